@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Tensor kernels, scheduled at compile time")
+
+option(WEFT_OPENMP "Run parallel loops on OpenMP, if it is found" ON)
+option(WEFT_BUILD_TESTS "Build Weft's tests" OFF)
+option(WEFT_BUILD_EXAMPLES "Build Weft's examples" OFF)
+option(WEFT_BUILD_BENCHMARKS "Build Weft's benchmarks" OFF)
+
+add_library(weft INTERFACE)
+add_library(weft::weft ALIAS weft)
+target_compile_features(weft INTERFACE cxx_std_20)
+target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+include(cmake/Dependencies.cmake)
+
+# Plans are lowered in constant evaluation, and a long pipeline outgrows the default limits.
+target_compile_options(weft INTERFACE
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=1073741824 -fconstexpr-depth=4096>
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-fconstexpr-steps=134217728 -fconstexpr-depth=1024>)
+
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  include(cmake/Development.cmake)
+  enable_testing()
+endif()
+if(WEFT_BUILD_TESTS)
+  add_subdirectory(tests)
+endif()
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,9 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND OR NOT TARGET weft_openblas)
+  message(STATUS "Weft: the benchmarks need Google Benchmark and OpenBLAS, and are left out")
+  return()
+endif()
+
+add_executable(weft_benchmarks main.cpp gemm.cpp blur.cpp)
+target_include_directories(weft_benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(weft_benchmarks PRIVATE weft_development weft_openblas benchmark::benchmark)

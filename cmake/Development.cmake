@@ -1,0 +1,24 @@
+# Settings for Weft's own tests, examples and benchmarks. None of them reaches a user's build.
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(WEFT_CCACHE ccache)
+if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${WEFT_CCACHE})
+endif()
+
+add_library(weft_development INTERFACE)
+target_link_libraries(weft_development INTERFACE weft::weft)
+target_compile_options(weft_development INTERFACE -Wall -Wextra -Wpedantic -Werror)
+
+# The peer. Its OpenMP build shares our thread pool, where the pthread build's pool would spin
+# against ours and slow both.
+find_path(WEFT_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas)
+find_library(WEFT_OPENBLAS_LIBRARY openblas PATH_SUFFIXES openblas-openmp)
+if(WEFT_OPENBLAS_INCLUDE_DIR AND WEFT_OPENBLAS_LIBRARY)
+  add_library(weft_openblas INTERFACE)
+  target_include_directories(weft_openblas SYSTEM INTERFACE ${WEFT_OPENBLAS_INCLUDE_DIR})
+  target_link_libraries(weft_openblas INTERFACE ${WEFT_OPENBLAS_LIBRARY})
+  target_compile_definitions(weft_openblas INTERFACE WEFT_HAVE_OPENBLAS)
+endif()

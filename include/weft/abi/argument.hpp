@@ -1,0 +1,94 @@
+// Parameters and arguments with their types erased, so that one copy of the checks serves all
+// kernels.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include <weft/abi/view.hpp>
+#include <weft/ir/function.hpp>
+
+namespace weft::detail {
+
+struct ParameterInfo {
+  std::string_view name;
+  ParameterKind kind;
+  Type type;
+  int rank;
+
+  constexpr bool is_tensor() const {
+    return kind == ParameterKind::input || kind == ParameterKind::output;
+  }
+};
+
+/// Points into the view that it describes.
+struct Argument {
+  bool is_view = false;
+  bool fits = false;  ///< For a number: whether its parameter can hold it
+  bool writable = false;
+  Type type = Type::float32;
+  int rank = 0;
+  const void* data = nullptr;
+  const std::int64_t* extents = nullptr;
+  const std::int64_t* strides = nullptr;
+  std::int64_t available = -1;
+};
+
+template <class V>
+concept AnyView = std::derived_from<V, View<typename V::element_type, V::rank>>;
+
+template <class A>
+concept CallArgument = AnyView<A> || Number<A>;
+
+template <class A>
+inline constexpr bool is_whole_range = false;
+template <class T>
+inline constexpr bool is_whole_range<WholeRange<T>> = true;
+
+/// The rank that a view has when it is given for a parameter of rank `wanted`.
+template <AnyView V>
+constexpr int rank_as(int wanted) {
+  return is_whole_range<V> && wanted == 0 ? 0 : static_cast<int>(V::rank);
+}
+
+/// Whether the type `A` suits the parameter. Its value may still not.
+template <CallArgument A>
+constexpr bool suits(const ParameterInfo& parameter) {
+  if constexpr (AnyView<A>) {
+    using T = typename A::element_type;
+    return parameter.is_tensor() && type_of<std::remove_const_t<T>> == parameter.type &&
+           rank_as<A>(parameter.rank) == parameter.rank &&
+           (parameter.kind == ParameterKind::input || !std::is_const_v<T>);
+  } else {
+    return !parameter.is_tensor();
+  }
+}
+
+template <CallArgument A>
+constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
+  if constexpr (AnyView<A>) {
+    using T = typename A::element_type;
+    return {.is_view = true,
+            .writable = !std::is_const_v<T>,
+            .type = type_of<std::remove_const_t<T>>,
+            .rank = rank_as<A>(parameter.rank),
+            .data = argument.data,
+            .extents = argument.extents.data(),
+            .strides = argument.strides.data(),
+            .available = argument.available};
+  } else {
+    const bool is_int64 = holds_exactly<std::int64_t>(argument);
+    const std::int64_t value = is_int64 ? static_cast<std::int64_t>(argument) : 0;
+    const Range range = parameter.type == Type::index     ? Range{0, max_extent}
+                        : parameter.type == Type::int32   ? Range{INT32_MIN, INT32_MAX}
+                        : parameter.type == Type::boolean ? Range{0, 1}
+                                                          : unbounded;
+    return {.fits =
+                is_float(parameter.type) || (is_int64 && value >= range.min && value <= range.max)};
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,73 @@
+// Scratch memory: the caller's, or else a kernel's own for the length of one call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+
+#include <weft/abi/view.hpp>
+#include <weft/ir/function.hpp>
+
+namespace weft {
+
+/// Owns nothing. Any alignment will do.
+struct Workspace {
+  void* data = nullptr;
+  std::size_t bytes = 0;
+};
+
+constexpr Workspace workspace(void* data, std::size_t bytes) { return {data, bytes}; }
+
+template <detail::ContiguousRange Range>
+  requires std::is_trivially_copyable_v<detail::ElementOf<Range>>
+// NOLINTNEXTLINE(cppcoreguidelines-missing-std-forward): a temporary span is only looked at.
+constexpr Workspace workspace(Range&& memory) {
+  return {std::data(memory), std::size(memory) * sizeof(detail::ElementOf<Range>)};
+}
+
+namespace detail {
+
+/// A workspace holds room to align its start, the shared part, and one part for each task.
+struct ScratchNeeds {
+  std::int64_t shared_bytes;
+  std::int64_t task_bytes;
+
+  /// `SIZE_MAX` if the sum is too large to count.
+  constexpr std::size_t total(std::int64_t tasks) const {
+    const std::int64_t parts = accumulate_end(shared_bytes, tasks, task_bytes, plus_infinity);
+    if (parts == 0 || parts == plus_infinity) {
+      return parts == 0 ? 0 : SIZE_MAX;
+    }
+    return static_cast<std::size_t>(parts) + scratch_alignment - 1;
+  }
+};
+
+inline std::byte* align_scratch(void* data) {
+  const std::uintptr_t padding = -reinterpret_cast<std::uintptr_t>(data) % scratch_alignment;
+  return static_cast<std::byte*>(data) + padding;
+}
+
+/// Uninitialised memory from the heap, or nothing for zero bytes.
+class OwnedScratch {
+ public:
+  explicit OwnedScratch(std::size_t bytes) : data_(bytes == 0 ? nullptr : ::operator new(bytes)) {}
+  OwnedScratch(const OwnedScratch&) = delete;
+  OwnedScratch& operator=(const OwnedScratch&) = delete;
+  OwnedScratch(OwnedScratch&&) = delete;
+  OwnedScratch& operator=(OwnedScratch&&) = delete;
+
+  ~OwnedScratch() {
+    if (data_ != nullptr) {
+      ::operator delete(data_);
+    }
+  }
+
+  void* data() const { return data_; }
+
+ private:
+  void* data_;
+};
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,348 @@
+// Symbolic intervals: the values that an index takes as some of its variables run over their
+// ranges.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/linear.hpp>
+#include <weft/arith/prove.hpp>
+#include <weft/arith/simplify.hpp>
+
+namespace weft::detail {
+
+enum class Side : std::uint8_t { lower, upper };
+
+constexpr Side opposite(Side side) { return side == Side::lower ? Side::upper : Side::lower; }
+
+/// Both ends are included; an end that is `none` is unknown. The ends are simplified sums, so their
+/// alignment shows in their scales: `xo * 8` is a multiple of 8.
+struct Interval {
+  ExprId min = ExprId::none;
+  ExprId max = ExprId::none;
+};
+
+/// How many values the interval holds; zero or less if it is empty.
+constexpr ExprId extent_of(Program& program, const Interval& interval) {
+  Linear extent = difference(program, interval.max, interval.min);
+  extent.add_constant(1);
+  return extent.to_expr(program);
+}
+
+/// Bounds indices in terms of what is not relaxed. Data from memory is always relaxed.
+class Relaxation {
+ public:
+  constexpr explicit Relaxation(Program& program) : program_(program) {}
+
+  constexpr void relax(VarId var) {
+    relaxed_.push_back(var);
+    oldest_ = oldest_ == VarId::none || var < oldest_ ? var : oldest_;
+  }
+
+  /// Relaxes all but the parameters.
+  constexpr void relax_all() {
+    all_ = true;
+    oldest_ = static_cast<VarId>(1);
+  }
+
+  /// Narrows later bounds to where `condition` has the value `truth`.
+  constexpr void assume(ExprId condition, bool truth = true) {
+    const ExprNode& node = program_[condition];
+    if (node.op == Op::logical_not) {
+      assume(node.value(), !truth);
+    } else if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
+      assume(node.lhs(), truth);
+      assume(node.rhs(), truth);
+    } else if (is_comparison(node.op) && is_integer(program_[node.lhs()].type)) {
+      const Linear gap = difference(program_, convert(program_, Type::index, node.rhs()),
+                                    convert(program_, Type::index, node.lhs()));
+      if (!gap.overflowed && magnitude({gap.offset, gap.offset}) < plus_infinity - 1) {
+        assume_gap(node.op, gap.to_expr(program_), truth);
+      }
+    }
+  }
+
+  /// The indices assumed to be at least zero.
+  constexpr const Vector<ExprId>& facts() const { return facts_; }
+
+  /// Keeps the first `count` facts.
+  constexpr void forget(int count) { facts_.truncate(count); }
+
+  /// Whether `a + margin <= b` follows from the ranges of the variables and at most one fact.
+  constexpr bool proves_at_most(ExprId a, ExprId b, std::int64_t margin = 0) const {
+    bool proved = detail::proves_at_most(program_, a, b, margin);
+    for (int i = facts_.size() - 1; i >= 0 && !proved; --i) {
+      Linear excess = difference(program_, a, b);
+      excess.add(program_, facts_[i]);
+      proved = Prover(program_, -margin).greatest(excess) <= -margin;
+    }
+    return proved;
+  }
+
+  constexpr bool varies(ExprId id) const {
+    const ExprNode& node = program_[id];
+    if (node.reads || oldest_ == VarId::none || node.last_var < oldest_) {
+      return node.reads;
+    }
+    if (is_relaxed(node.last_var)) {
+      return true;
+    }
+    for (const Operand& operand : node.operands) {
+      if (varies(operand.expr)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  constexpr Interval interval(ExprId id) {
+    return {bound(id, Side::lower), bound(id, Side::upper)};
+  }
+
+  constexpr ExprId bound(ExprId id, Side side) {
+    if (id == ExprId::none || !varies(id)) {
+      return id;
+    }
+    Linear sum = linear(program_, id);
+    return bound_sum(sum, side);
+  }
+
+ private:
+  constexpr bool is_relaxed(VarId var) const {
+    return all_ ? !program_[var].is_parameter : relaxed_.contains(var);
+  }
+
+  /// `gap` is the right side of a comparison less its left.
+  constexpr void assume_gap(Op op, ExprId gap, bool truth) {
+    if (op == Op::less || op == Op::less_equal) {
+      const std::int64_t margin = (op == Op::less) == truth ? -1 : 0;
+      facts_.push_back(affine(program_, gap, truth ? 1 : -1, margin));
+      return;
+    }
+    for (const ExprId signed_gap : {gap, negate(program_, gap)}) {
+      if ((op == Op::equal) == truth) {
+        facts_.push_back(signed_gap);
+      } else if (proves_at_most(program_.index(0), signed_gap)) {
+        facts_.push_back(plus(program_, signed_gap, -1));
+      }
+    }
+  }
+
+  constexpr int last_varying(const Linear& sum) const {
+    int position = sum.terms.size() - 1;
+    while (position >= 0 && !varies(sum.terms[position].expr)) {
+      --position;
+    }
+    return position;
+  }
+
+  /// Replaces the last varying term by a limit on it until none varies, so that terms can cancel.
+  constexpr ExprId bound_sum(Linear& sum, Side side) {
+    for (int position = last_varying(sum); position >= 0; position = last_varying(sum)) {
+      const Operand term = sum.take(position);
+      const Side term_side = term.scale > 0 ? side : opposite(side);
+      const ExprNode& node = program_[term.expr];
+      if ((node.op == Op::min || node.op == Op::max) && !is_constrained(term.expr)) {
+        return bound_choice(sum, term.scale, node, side);
+      }
+      if (node.op == Op::floor_div && last_varying(sum) >= 0 && divides(node.rhs(), term.scale)) {
+        return bound_multiple(sum, term, side);
+      }
+      const ExprId limit = constrain(term.expr, term_side, limit_of(node, term_side));
+      if (limit == ExprId::none) {
+        return limit;
+      }
+      sum.add(program_, limit, term.scale);
+    }
+    return sum.overflowed ? ExprId::none : sum.to_expr(program_);
+  }
+
+  /// `rest + scale * min(a, b)` is a choice between two sums, and likewise `max`.
+  constexpr ExprId bound_choice(Linear& rest, std::int64_t scale, const ExprNode& node, Side side) {
+    if (++choices_ > max_choices) {
+      return ExprId::none;
+    }
+    Linear other = rest;
+    rest.add(program_, node.lhs(), scale);
+    other.add(program_, node.rhs(), scale);
+    const ExprId a = bound_sum(rest, side);
+    const ExprId b = bound_sum(other, side);
+    const bool is_min = (node.op == Op::min) == (scale > 0);
+    return is_min == (side == Side::upper) ? tighter(a, b, side) : looser(a, b, side);
+  }
+
+  constexpr bool divides(ExprId divisor, std::int64_t number) const {
+    const std::int64_t value = rules::positive_divisor(program_, divisor);
+    return value != 0 && number % value == 0;
+  }
+
+  /// `c * floordiv(x, c)` is within `c` of `x`, whose terms may cancel against those of `rest`.
+  constexpr ExprId bound_multiple(Linear& rest, const Operand& term, Side side) {
+    if (++choices_ > max_choices) {
+      return ExprId::none;
+    }
+    const ExprNode& quotient = program_[term.expr];
+    const std::int64_t divisor = program_[quotient.rhs()].bits();
+    const Side term_side = term.scale > 0 ? side : opposite(side);
+    Linear cancelling = rest;
+    cancelling.add(program_,
+                   plus(program_, quotient.lhs(), term_side == Side::upper ? 0 : 1 - divisor),
+                   term.scale / divisor);
+    const ExprId together = bound_sum(cancelling, side);
+    const ExprId limit = constrain(term.expr, term_side, limit_of(quotient, term_side));
+    if (limit == ExprId::none) {
+      return together;
+    }
+    rest.add(program_, limit, term.scale);
+    return tighter(together, bound_sum(rest, side), side);
+  }
+
+  constexpr ExprId tighter(ExprId a, ExprId b, Side side) {
+    if (a == ExprId::none || b == ExprId::none) {
+      return a == ExprId::none ? b : a;
+    }
+    return binary(program_, side == Side::upper ? Op::min : Op::max, a, b);
+  }
+
+  constexpr ExprId looser(ExprId a, ExprId b, Side side) {
+    return a == ExprId::none || b == ExprId::none ? ExprId::none : tighter(a, b, opposite(side));
+  }
+
+  /// If `term` is the last varying term of `fact`, its scale there, with the other terms in `rest`.
+  constexpr std::int64_t scale_in(ExprId fact, ExprId term, Linear& rest) const {
+    rest.add(program_, fact);
+    const int position = last_varying(rest);
+    return position >= 0 && rest.terms[position].expr == term ? rest.take(position).scale : 0;
+  }
+
+  constexpr bool is_constrained(ExprId term) const {
+    for (const ExprId fact : facts_) {
+      if (Linear rest; scale_in(fact, term, rest) != 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// `limit`, improved by each fact `scale * term + rest >= 0`.
+  constexpr ExprId constrain(ExprId term, Side side, ExprId limit) {
+    for (const ExprId fact : facts_) {
+      Linear rest;
+      const std::int64_t scale = scale_in(fact, term, rest);
+      if (scale < 0 && side == Side::upper) {
+        limit = tighter(limit, divide_down(program_, rest.to_expr(program_), -scale), side);
+      } else if (scale > 0 && side == Side::lower) {
+        const ExprId quotient = divide_down(program_, rest.to_expr(program_), scale);
+        limit = tighter(limit, negate(program_, quotient), side);
+      }
+    }
+    return limit;
+  }
+
+  /// A limit on one term. It may mention older relaxed variables.
+  constexpr ExprId limit_of(const ExprNode& node, Side side) {
+    const ExprId limit = symbolic_limit(node, side);
+    const std::int64_t end = side == Side::lower ? node.range.min : node.range.max;
+    if (limit != ExprId::none || end == plus_infinity || end == minus_infinity) {
+      return limit;
+    }
+    return program_.index(end);
+  }
+
+  constexpr ExprId symbolic_limit(const ExprNode& node, Side side) {
+    switch (node.op) {
+      case Op::variable:
+        return side == Side::lower ? program_[node.var()].min : program_[node.var()].max;
+      case Op::min:
+      case Op::max: {
+        Linear nothing;
+        return bound_choice(nothing, 1, node, side);
+      }
+      case Op::select:
+        return looser(bound_where(node.condition(), true, node.if_true(), side),
+                      bound_where(node.condition(), false, node.if_false(), side), side);
+      case Op::mul:
+        return product_limit(node, side);
+      case Op::div:
+      case Op::floor_div:
+        return quotient_limit(node, side);
+      case Op::mod:
+      case Op::floor_mod:
+        return remainder_limit(node, side);
+      default:
+        return ExprId::none;
+    }
+  }
+
+  constexpr ExprId bound_where(ExprId condition, bool truth, ExprId id, Side side) {
+    if (++choices_ > max_choices) {
+      return ExprId::none;
+    }
+    const int known = facts_.size();
+    assume(condition, truth);
+    const ExprId result = bound(id, side);
+    forget(known);
+    return result;
+  }
+
+  constexpr ExprId product_limit(const ExprNode& node, Side side) {
+    const Interval a = interval(node.lhs());
+    const Interval b = interval(node.rhs());
+    if (a.min == ExprId::none || a.max == ExprId::none || b.min == ExprId::none ||
+        b.max == ExprId::none) {
+      return ExprId::none;
+    }
+    if (proves_nonnegative(program_, a.min) && proves_nonnegative(program_, b.min)) {
+      return side == Side::lower ? mul(program_, a.min, b.min) : mul(program_, a.max, b.max);
+    }
+    return looser(looser(mul(program_, a.min, b.min), mul(program_, a.min, b.max), side),
+                  looser(mul(program_, a.max, b.min), mul(program_, a.max, b.max), side), side);
+  }
+
+  constexpr ExprId quotient_limit(const ExprNode& node, Side side) {
+    const bool rising = proves_nonnegative(program_, node.rhs());
+    if (!varies(node.rhs()) && (rising || program_[node.rhs()].range.max <= 0)) {
+      const ExprId end = bound(node.lhs(), rising ? side : opposite(side));
+      return end == ExprId::none ? end : binary(program_, node.op, end, node.rhs());
+    }
+    // A quotient is no further from zero than its numerator.
+    const ExprId same = looser(bound(node.lhs(), side), program_.index(0), side);
+    const ExprId other = rising ? ExprId::none : bound(node.lhs(), opposite(side));
+    if (rising || other == ExprId::none) {
+      return rising ? same : other;
+    }
+    return looser(same, negate(program_, other), side);
+  }
+
+  /// A remainder lies between zero and its divisor if it rounds down, or its numerator if not.
+  constexpr ExprId remainder_limit(const ExprNode& node, Side side) {
+    const ExprId zero = program_.index(0);
+    const bool positive_divisor = proves_nonnegative(program_, node.rhs());
+    const bool upper = side == Side::upper;
+    if (node.op == Op::floor_mod && !upper && positive_divisor) {
+      return zero;
+    }
+    ExprId by_divisor = ExprId::none;
+    if (node.op == Op::floor_mod || positive_divisor) {
+      const ExprId end = bound(node.rhs(), node.op == Op::mod ? Side::upper : side);
+      const std::int64_t sign = node.op == Op::mod && !upper ? -1 : 1;
+      by_divisor = end == ExprId::none ? end : affine(program_, end, sign, upper ? -1 : 1);
+    }
+    ExprId by_numerator = ExprId::none;
+    if (node.op == Op::mod || (upper && proves_nonnegative(program_, node.lhs()))) {
+      by_numerator = bound(node.lhs(), side);
+    }
+    return looser(tighter(by_divisor, by_numerator, side), zero, side);
+  }
+
+  /// Each choice doubles the work. Past this many, the answer is "unknown", which is always safe.
+  static constexpr int max_choices = 4096;
+
+  Program& program_;
+  Vector<VarId> relaxed_;
+  VarId oldest_ = VarId::none;
+  bool all_ = false;
+  Vector<ExprId> facts_;
+  int choices_ = 0;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,116 @@
+// Proofs about indices, from the ranges of their variables.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/linear.hpp>
+#include <weft/support/integer.hpp>
+
+namespace weft::detail {
+
+/// Finds a constant that a sum never exceeds. It replaces the last term by a bound on it until no
+/// term is left. A variable's limits mention only older variables, so this ends, and terms cancel
+/// on the way: with `i <= n - 1`, `i - n` becomes `-1`.
+class Prover {
+ public:
+  /// The search stops as soon as it has a bound of at most `enough`.
+  constexpr Prover(const Program& program, std::int64_t enough)
+      : program_(program), enough_(enough) {}
+
+  /// Consumes `sum`.
+  constexpr std::int64_t greatest(Linear& sum) {
+    while (!sum.overflowed && !sum.terms.empty()) {
+      const Operand term = sum.take(sum.terms.size() - 1);
+      const ExprNode& node = program_[term.expr];
+      if (node.op == Op::variable) {
+        const ExprId limit = term.scale > 0 ? program_[node.var()].max : program_[node.var()].min;
+        if (limit == ExprId::none) {
+          return plus_infinity;
+        }
+        sum.add(program_, limit, term.scale);
+      } else if (fuel_ > 0 && (node.op == Op::min || node.op == Op::max)) {
+        const bool either = (node.op == Op::min) == (term.scale > 0);
+        return over_choices(sum, term.scale, node.lhs(), node.rhs(), either);
+      } else if (fuel_ > 0 && node.op == Op::select) {
+        return over_choices(sum, term.scale, node.if_true(), node.if_false(), false);
+      } else if (fuel_ > 0 && node.op == Op::floor_div && positive_constant(node.rhs())) {
+        return over_quotient(sum, term.scale, node);
+      } else {
+        const std::int64_t end = term.scale > 0 ? node.range.max : node.range.min;
+        sum.offset = accumulate_end(sum.offset, term.scale, end, plus_infinity);
+        if (sum.offset == plus_infinity) {
+          return plus_infinity;
+        }
+      }
+    }
+    return sum.overflowed ? plus_infinity : sum.offset;
+  }
+
+ private:
+  constexpr bool positive_constant(ExprId id) const {
+    return program_[id].op == Op::constant && program_[id].bits() > 0;
+  }
+
+  /// `rest + scale * (a or b)`. With `either`, the bound of each choice holds for the whole.
+  constexpr std::int64_t over_choices(Linear& rest, std::int64_t scale, ExprId a, ExprId b,
+                                      bool either) {
+    --fuel_;
+    Linear other = rest;
+    rest.add(program_, a, scale);
+    const std::int64_t first = greatest(rest);
+    if (either ? first <= enough_ : first == plus_infinity) {
+      return first;
+    }
+    other.add(program_, b, scale);
+    const std::int64_t second = greatest(other);
+    return either ? lesser(first, second) : greater(first, second);
+  }
+
+  /// `rest + scale * floordiv(x, c)`, by `x - c + 1 <= c * floordiv(x, c) <= x`.
+  constexpr std::int64_t over_quotient(Linear& rest, std::int64_t scale, const ExprNode& quotient) {
+    --fuel_;
+    const std::int64_t divisor = program_[quotient.rhs()].bits();
+    const std::int64_t common = common_divisor(scale, divisor);
+    rest.multiply(divisor / common);
+    rest.add(program_, quotient.lhs(), scale / common);
+    if (scale < 0) {
+      rest.offset = accumulate_end(rest.offset, -scale / common, divisor - 1, plus_infinity);
+    }
+    const std::int64_t scaled = rest.offset == plus_infinity ? plus_infinity : greatest(rest);
+    return scaled == plus_infinity ? scaled : floor_div(scaled, divisor / common);
+  }
+
+  const Program& program_;
+  std::int64_t enough_;
+  int fuel_ = 48;  ///< Choices double the work; past this many, constant ranges stand in.
+};
+
+/// A constant that the index never exceeds, or `plus_infinity`.
+constexpr std::int64_t greatest_value(const Program& program, ExprId id) {
+  Linear sum = linear(program, id);
+  return lesser(program[id].range.max, Prover(program, minus_infinity).greatest(sum));
+}
+
+/// Whether `a + margin <= b` always holds. False means only that no proof was found.
+constexpr bool proves_at_most(const Program& program, ExprId a, ExprId b, std::int64_t margin = 0) {
+  const Range& low = program[a].range;
+  const Range& high = program[b].range;
+  if (high.min != minus_infinity && low.max != plus_infinity && low.max + margin <= high.min) {
+    return true;
+  }
+  if (low.min > high.max) {
+    return false;
+  }
+  Linear excess = difference(program, a, b);
+  return Prover(program, -margin).greatest(excess) <= -margin;
+}
+
+constexpr bool proves_less(const Program& program, ExprId a, ExprId b) {
+  return proves_at_most(program, a, b, 1);
+}
+
+constexpr bool proves_nonnegative(Program& program, ExprId id) {
+  return program[id].range.min >= 0 || proves_at_most(program, program.index(0), id);
+}
+
+}  // namespace weft::detail

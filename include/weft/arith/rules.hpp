@@ -1,0 +1,252 @@
+// The table of rewrite rules for binary operations. The simplifier applies it and its tests check
+// it. Algebra is for the index type only: integer data wraps, and floats are never touched.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/linear.hpp>
+#include <weft/arith/prove.hpp>
+#include <weft/support/integer.hpp>
+
+namespace weft::detail {
+
+/// `a op b`, simplified. Rules build their results with it.
+constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b);
+
+/// `a op b` on 64-bit integers or truth values.
+constexpr std::int64_t evaluate_integers(Op op, std::int64_t a, std::int64_t b) {
+  switch (op) {
+    case Op::add:
+      return wrapping_add(a, b);
+    case Op::sub:
+      return wrapping_sub(a, b);
+    case Op::mul:
+      return wrapping_mul(a, b);
+    case Op::div:
+      return truncating_div(a, b);
+    case Op::mod:
+      return truncating_mod(a, b);
+    case Op::floor_div:
+      return floor_div(a, b);
+    case Op::floor_mod:
+      return floor_mod(a, b);
+    case Op::min:
+      return lesser(a, b);
+    case Op::max:
+      return greater(a, b);
+    case Op::less:
+      return a < b ? 1 : 0;
+    case Op::less_equal:
+      return a <= b ? 1 : 0;
+    case Op::equal:
+      return a == b ? 1 : 0;
+    default:
+      return a != b ? 1 : 0;
+  }
+}
+
+constexpr ExprId wrapped_constant(Program& program, Type type, std::int64_t value) {
+  return program.constant(type, type == Type::int32 ? static_cast<std::int32_t>(value) : value);
+}
+
+namespace rules {
+
+constexpr ExprId no_match = ExprId::none;
+
+/// `b`'s value if it is a positive constant, otherwise 0.
+constexpr std::int64_t positive_divisor(const Program& program, ExprId b) {
+  const ExprNode& node = program[b];
+  return node.op == Op::constant && node.bits() > 0 ? node.bits() : 0;
+}
+
+constexpr ExprId collect_terms(Program& program, Op op, ExprId a, ExprId b) {
+  return add_scaled(program, a, b, op == Op::add ? 1 : -1);
+}
+
+constexpr ExprId scale_terms(Program& program, Op /*op*/, ExprId a, ExprId b) {
+  if (program[a].op == Op::constant) {
+    return affine(program, b, program[a].bits(), 0);
+  }
+  return program[b].op == Op::constant ? affine(program, a, program[b].bits(), 0) : no_match;
+}
+
+constexpr ExprId fold_constants(Program& program, Op op, ExprId a, ExprId b) {
+  const ExprNode& lhs = program[a];
+  const ExprNode& rhs = program[b];
+  if (lhs.op != Op::constant || rhs.op != Op::constant) {
+    return no_match;
+  }
+  const std::int64_t value = evaluate_integers(op, lhs.bits(), rhs.bits());
+  return wrapped_constant(program, is_comparison(op) ? Type::boolean : lhs.type, value);
+}
+
+constexpr ExprId truncation_as_floor(Program& program, Op op, ExprId a, ExprId b) {
+  if (!proves_nonnegative(program, b) || !proves_nonnegative(program, a)) {
+    return no_match;
+  }
+  return binary(program, op == Op::div ? Op::floor_div : Op::floor_mod, a, b);
+}
+
+/// Splits `sum` into `factor * coarse + fine`, with as much as possible in `coarse`.
+constexpr void split_at_factor(const Linear& sum, std::int64_t factor, Linear& coarse,
+                               Linear& fine) {
+  coarse.offset = floor_div(sum.offset, factor);
+  fine.offset = floor_mod(sum.offset, factor);
+  for (const Operand& term : sum.terms) {
+    if (term.scale % factor == 0) {
+      coarse.terms.push_back({term.expr, term.scale / factor});
+    } else {
+      fine.terms.push_back(term);
+    }
+  }
+}
+
+constexpr ExprId extract_multiples(Program& program, Op op, ExprId a, ExprId b) {
+  const std::int64_t divisor = positive_divisor(program, b);
+  if (divisor == 0) {
+    return no_match;
+  }
+  Linear quotient;
+  Linear rest;
+  split_at_factor(linear(program, a), divisor, quotient, rest);
+  if (quotient.terms.empty() && quotient.offset == 0) {
+    return no_match;
+  }
+  const ExprId reduced = binary(program, op, rest.to_expr(program), b);
+  if (op == Op::floor_mod) {
+    return reduced;
+  }
+  quotient.add(program, reduced);
+  return quotient.to_expr(program);
+}
+
+constexpr ExprId single_quotient(Program& program, Op op, ExprId a, ExprId b) {
+  const std::int64_t divisor = positive_divisor(program, b);
+  const Range& range = program[a].range;
+  if (divisor == 0) {
+    const bool inside = proves_nonnegative(program, a) && proves_less(program, a, b);
+    return !inside ? no_match : op == Op::floor_div ? program.index(0) : a;
+  }
+  const std::int64_t quotient = floor_div(range.min, divisor);
+  if (magnitude(range) == plus_infinity || quotient != floor_div(range.max, divisor)) {
+    return no_match;
+  }
+  return op == Op::floor_div ? program.index(quotient) : add_scaled(program, a, b, -quotient);
+}
+
+constexpr ExprId cancel_common_factor(Program& program, Op op, ExprId a, ExprId b) {
+  const std::int64_t divisor = positive_divisor(program, b);
+  if (divisor == 0 || program[a].op != Op::affine) {
+    return no_match;
+  }
+  const Linear sum = linear(program, a);
+  for (const Operand& term : sum.terms) {
+    const std::int64_t factor = common_divisor(term.scale, divisor);
+    Linear coarse;
+    Linear fine;
+    if (factor == 1) {
+      continue;
+    }
+    split_at_factor(sum, factor, coarse, fine);
+    if (const Range range = fine.range(program); range.min >= 0 && range.max < factor) {
+      const ExprId reduced =
+          binary(program, op, coarse.to_expr(program), program.index(divisor / factor));
+      fine.add(program, reduced, factor);
+      return op == Op::floor_div ? reduced : fine.to_expr(program);
+    }
+  }
+  return no_match;
+}
+
+constexpr ExprId merge_divisions(Program& program, Op op, ExprId a, ExprId b) {
+  const ExprNode& inner = program[a];
+  if (inner.op != op) {
+    return no_match;
+  }
+  const std::int64_t first = positive_divisor(program, inner.rhs());
+  const std::int64_t second = positive_divisor(program, b);
+  const std::int64_t both = saturating_mul(first, second);
+  if (both == 0 || both == plus_infinity) {
+    return no_match;
+  }
+  if (op == Op::floor_div) {
+    return binary(program, op, inner.lhs(), program.index(both));
+  }
+  return first % second == 0 ? binary(program, op, inner.lhs(), b) : no_match;
+}
+
+constexpr ExprId choose_by_proof(Program& program, Op op, ExprId a, ExprId b) {
+  if (a == b || proves_at_most(program, a, b)) {
+    return op == Op::min ? a : b;
+  }
+  if (proves_at_most(program, b, a)) {
+    return op == Op::min ? b : a;
+  }
+  return no_match;
+}
+
+constexpr ExprId compare_by_proof(Program& program, Op op, ExprId a, ExprId b) {
+  const bool strict = op == Op::less;
+  if (proves_at_most(program, a, b, strict ? 1 : 0)) {
+    return program.boolean(true);
+  }
+  return proves_at_most(program, b, a, strict ? 0 : 1) ? program.boolean(false) : no_match;
+}
+
+constexpr ExprId equate_by_proof(Program& program, Op op, ExprId a, ExprId b) {
+  if (a == b) {
+    return program.boolean(op == Op::equal);
+  }
+  const bool differ = proves_less(program, a, b) || proves_less(program, b, a);
+  return differ ? program.boolean(op == Op::not_equal) : no_match;
+}
+
+}  // namespace rules
+
+struct Rule {
+  const char* idea;
+  Op first;  ///< The rule is tried on the operations from `first` to `last`.
+  Op last;
+  bool for_data;  ///< Holds for wrapping integers too.
+  ExprId (*rewrite)(Program&, Op, ExprId, ExprId);
+};
+
+/// The first rule that matches wins.
+inline constexpr Rule rule_table[] = {
+    {"(a*x + b) + (c*x + d) = (a + c)*x + b + d", Op::add, Op::sub, false, rules::collect_terms},
+    {"(a*x + b) * c = a*c*x + b*c", Op::mul, Op::mul, false, rules::scale_terms},
+    {"operations on constants", Op::add, Op::not_equal, true, rules::fold_constants},
+    {"x / y = floordiv(x, y) if neither is negative", Op::div, Op::mod, false,
+     rules::truncation_as_floor},
+    {"floordiv(x, c) = q if q*c <= x < q*c + c", Op::floor_div, Op::floor_mod, false,
+     rules::single_quotient},
+    {"floordiv(c*x + y, c) = x + floordiv(y, c)", Op::floor_div, Op::floor_mod, false,
+     rules::extract_multiples},
+    {"floordiv(g*x + y, g*c) = floordiv(x, c) if 0 <= y < g", Op::floor_div, Op::floor_mod, false,
+     rules::cancel_common_factor},
+    {"floordiv(floordiv(x, a), b) = floordiv(x, a*b)", Op::floor_div, Op::floor_mod, false,
+     rules::merge_divisions},
+    {"min(x, y) = x if x <= y", Op::min, Op::max, false, rules::choose_by_proof},
+    {"x < y is decided by proof", Op::less, Op::less_equal, false, rules::compare_by_proof},
+    {"x == y is decided by proof", Op::equal, Op::not_equal, false, rules::equate_by_proof},
+};
+
+constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b) {
+  const Type type = program[a].type;
+  const int lanes = program[a].lanes;
+  if (!is_float(type) && lanes == 1) {
+    for (const Rule& rule : rule_table) {
+      if (op >= rule.first && op <= rule.last && (type == Type::index || rule.for_data)) {
+        if (const ExprId result = rule.rewrite(program, op, a, b); result != rules::no_match) {
+          return result;
+        }
+      }
+    }
+  }
+  const bool commutes = type == Type::index && (op == Op::mul || op == Op::min || op == Op::max);
+  const bool swap = commutes && program[b].order < program[a].order;
+  const Operand operands[] = {{swap ? b : a, 1}, {swap ? a : b, 1}};
+  return program.intern(op, is_comparison(op) ? Type::boolean : type, lanes, 0, &operands[0], 2);
+}
+
+}  // namespace weft::detail

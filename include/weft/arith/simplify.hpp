@@ -1,0 +1,163 @@
+// Constructors that simplify as they build, so that every expression is kept in its simplest form.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/linear.hpp>
+#include <weft/arith/rules.hpp>
+#include <weft/ir/visit.hpp>
+
+namespace weft::detail {
+
+constexpr ExprId add(Program& p, ExprId a, ExprId b) { return binary(p, Op::add, a, b); }
+constexpr ExprId sub(Program& p, ExprId a, ExprId b) { return binary(p, Op::sub, a, b); }
+constexpr ExprId mul(Program& p, ExprId a, ExprId b) { return binary(p, Op::mul, a, b); }
+constexpr ExprId minimum(Program& p, ExprId a, ExprId b) { return binary(p, Op::min, a, b); }
+constexpr ExprId maximum(Program& p, ExprId a, ExprId b) { return binary(p, Op::max, a, b); }
+constexpr ExprId less(Program& p, ExprId a, ExprId b) { return binary(p, Op::less, a, b); }
+constexpr ExprId at_most(Program& p, ExprId a, ExprId b) { return binary(p, Op::less_equal, a, b); }
+constexpr ExprId equal(Program& p, ExprId a, ExprId b) { return binary(p, Op::equal, a, b); }
+
+constexpr ExprId divide_down(Program& program, ExprId a, std::int64_t divisor) {
+  return divisor == 1 ? a : binary(program, Op::floor_div, a, program.index(divisor));
+}
+
+constexpr ExprId divide_up(Program& program, ExprId a, std::int64_t divisor) {
+  return divide_down(program, plus(program, a, divisor - 1), divisor);
+}
+
+constexpr ExprId at_least_zero(Program& program, ExprId id) {
+  return program[id].range.min >= 0 ? id : maximum(program, id, program.index(0));
+}
+
+constexpr ExprId negate(Program& program, ExprId id) {
+  const ExprNode& node = program[id];
+  if (node.type == Type::index) {
+    return affine(program, id, -1, 0);
+  }
+  if (node.op == Op::constant && is_integer(node.type)) {
+    return sub(program, program.constant(node.type, 0), id);
+  }
+  return program.make(Op::negate, node.type, node.lanes, {id});
+}
+
+constexpr ExprId logical_not(Program& program, ExprId id) {
+  const ExprNode& node = program[id];
+  if (node.op == Op::constant) {
+    return program.boolean(node.bits() == 0);
+  }
+  if (node.op == Op::logical_not) {
+    return node.value();
+  }
+  return program.make(Op::logical_not, Type::boolean, node.lanes, {id});
+}
+
+/// `a && b` or `a || b`.
+constexpr ExprId logical(Program& program, Op op, ExprId a, ExprId b,
+                         Guarding guarding = Guarding::yes) {
+  const std::int64_t neutral = op == Op::logical_and ? 1 : 0;
+  if (program[a].op == Op::constant) {
+    return program[a].bits() == neutral ? b : a;
+  }
+  if (program[b].op == Op::constant || a == b) {
+    return program.is_constant(b, neutral) ? a : b;
+  }
+  return program.make(op, Type::boolean, program[a].lanes, {a, b},
+                      static_cast<std::int64_t>(guarding));
+}
+
+constexpr ExprId both(Program& p, ExprId a, ExprId b) { return logical(p, Op::logical_and, a, b); }
+constexpr ExprId either(Program& p, ExprId a, ExprId b) { return logical(p, Op::logical_or, a, b); }
+
+constexpr ExprId choose(Program& program, ExprId condition, ExprId if_true, ExprId if_false,
+                        Guarding guarding = Guarding::yes) {
+  if (program[condition].op == Op::constant || if_true == if_false) {
+    return program.is_false(condition) ? if_false : if_true;
+  }
+  const ExprNode& result = program[if_true];
+  return program.make(Op::select, result.type, result.lanes, {condition, if_true, if_false},
+                      static_cast<std::int64_t>(guarding));
+}
+
+constexpr ExprId convert(Program& program, Type type, ExprId id);
+
+/// Integer data as an index, with the cast pushed inwards wherever that shows the prover more.
+constexpr ExprId widen_to_index(Program& program, ExprId id) {
+  const ExprNode& node = program[id];
+  if (node.op == Op::cast) {
+    const ExprNode& source = program[node.value()];
+    const bool fits = node.type == Type::int64 ||
+                      (source.range.min >= INT32_MIN && source.range.max <= INT32_MAX);
+    if (!is_float(source.type) && fits) {
+      return convert(program, Type::index, node.value());
+    }
+  }
+  // The depth limit keeps this linear on a long chain of shared nodes.
+  if (node.depth < 8 && (node.op == Op::min || node.op == Op::max || node.op == Op::floor_mod ||
+                         node.op == Op::mod)) {
+    return binary(program, node.op, convert(program, Type::index, node.lhs()),
+                  convert(program, Type::index, node.rhs()));
+  }
+  if (node.depth < 8 && node.op == Op::select) {
+    return choose(program, node.condition(), convert(program, Type::index, node.if_true()),
+                  convert(program, Type::index, node.if_false()));
+  }
+  return program.make(Op::cast, Type::index, 1, {id});
+}
+
+constexpr ExprId convert(Program& program, Type type, ExprId id) {
+  const ExprNode& node = program[id];
+  if (node.type == type) {
+    return id;
+  }
+  if (node.op == Op::constant && !is_float(node.type) && !is_float(type)) {
+    return type == Type::boolean ? program.boolean(node.bits() != 0)
+                                 : wrapped_constant(program, type, node.bits());
+  }
+  if (type == Type::index && is_integer(node.type)) {
+    return widen_to_index(program, id);
+  }
+  return program.make(Op::cast, type, node.lanes, {id});
+}
+
+/// `node` with other operands, simplified anew.
+constexpr ExprId rebuild(Program& program, const ExprNode& node, const Vector<Operand>& operands) {
+  const auto guarding = static_cast<Guarding>(node.guards());
+  switch (node.op) {
+    case Op::affine: {
+      Linear sum;
+      sum.offset = node.offset();
+      for (const Operand& term : operands) {
+        sum.add(program, term.expr, term.scale);
+      }
+      return sum.to_expr(program);
+    }
+    case Op::cast:
+      return convert(program, node.type, operands[0].expr);
+    case Op::negate:
+      return negate(program, operands[0].expr);
+    case Op::logical_not:
+      return logical_not(program, operands[0].expr);
+    case Op::logical_and:
+    case Op::logical_or:
+      return logical(program, node.op, operands[0].expr, operands[1].expr, guarding);
+    case Op::select:
+      return choose(program, operands[0].expr, operands[1].expr, operands[2].expr, guarding);
+    default:
+      if (node.op >= Op::add && node.op <= Op::not_equal) {
+        return binary(program, node.op, operands[0].expr, operands[1].expr);
+      }
+      return program.intern(node.op, node.type, node.lanes, node.payload, operands.begin(),
+                            operands.size());
+  }
+}
+
+/// `id` with `map` applied to its operands, simplified anew.
+template <Mapping<ExprId> Map>
+constexpr ExprId map_simplified(Program& program, ExprId id, Map& map) {
+  const ExprNode& node = program[id];
+  Vector<Operand> mapped;
+  return map_operands(node, map, mapped) ? rebuild(program, node, mapped) : id;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,246 @@
+// `Expr`, the type of every expression in the front end, and its simplest nodes.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+
+#include <weft/dsl/reflection.hpp>
+#include <weft/ir/type.hpp>
+
+namespace weft {
+namespace detail {
+
+namespace hana = boost::hana;
+
+}  // namespace detail
+
+/// A symbolic value. Use `auto` to hold one: the template argument is not part of the interface.
+/// It is a node, which has a `value_type`, can `reflect` itself into IR and can `hash` its
+/// structure.
+template <class N>
+struct Expr {
+  /// `bool`, `int32_t`, `int64_t`, `float`, `double` or `IndexType`
+  using value_type = typename N::value_type;
+
+  N node;
+
+  /// The name of a dim, a scalar or a reduce axis.
+  constexpr const Name& name() const
+    requires requires { node.name; }
+  {
+    return node.name;
+  }
+
+  constexpr const Name& loop_name() const
+    requires requires { N::is_reduce_axis; }
+  {
+    return node.name;
+  }
+
+  constexpr detail::VarId reflect_parameter(detail::Graph& graph) const
+    requires requires { node.declare(graph); }
+  {
+    return node.declare(graph);
+  }
+
+  /// An expression has no value until the kernel runs. Use `select`, `&&` and `||`.
+  explicit operator bool() const = delete;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_expr = false;
+template <class N>
+inline constexpr bool is_expr<Expr<N>> = true;
+
+}  // namespace detail
+
+template <class T>
+concept Expression = detail::is_expr<T>;
+
+namespace detail {
+
+template <class T>
+concept Number = std::integral<T> || std::same_as<T, float> || std::same_as<T, double>;
+
+template <class T>
+concept Operable = Expression<T> || Number<T>;
+
+template <class T>
+concept IntegerType = ValueType<T> && is_integer(type_of<T>);
+
+/// One name for each element type, so that `long` and `long long` meet.
+template <ValueType T>
+using Canonical = std::conditional_t<std::same_as<T, IndexType>, T, Native<type_of<T>>>;
+
+/// The type that a number takes when no expression gives it one.
+template <Number N>
+using DefaultType = std::conditional_t<
+    std::floating_point<N> || std::same_as<N, bool>, N,
+    std::conditional_t<(std::numeric_limits<N>::digits <= 31), std::int32_t, std::int64_t>>;
+
+template <class T>
+struct ValueOfImpl {
+  using type = DefaultType<T>;
+};
+template <class N>
+struct ValueOfImpl<Expr<N>> {
+  using type = typename N::value_type;
+};
+template <Operable T>
+using ValueOf = typename ValueOfImpl<T>::type;
+
+template <std::signed_integral T, Number N>
+constexpr bool holds_exactly(N number) {
+  constexpr T min = std::numeric_limits<T>::min();
+  constexpr T max = std::numeric_limits<T>::max();
+  if constexpr (std::floating_point<N>) {
+    return number == number && number >= static_cast<N>(min) && number < -static_cast<N>(min) &&
+           static_cast<N>(static_cast<T>(number)) == number;
+  } else if constexpr (std::is_signed_v<N>) {
+    return static_cast<std::int64_t>(number) >= min && static_cast<std::int64_t>(number) <= max;
+  } else {
+    return static_cast<std::uint64_t>(number) <= static_cast<std::uint64_t>(max);
+  }
+}
+
+/// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
+template <std::floating_point T, Number N>
+constexpr T round_to(N number) {
+  if constexpr (std::same_as<T, float> && std::same_as<N, double>) {
+    constexpr double rounds_to_infinity = 0x1.ffffffp127;
+    constexpr T infinity = std::numeric_limits<T>::infinity();
+    if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
+      return number > 0 ? infinity : -infinity;
+    }
+  }
+  return static_cast<T>(number);
+}
+
+template <ValueType T>
+struct ConstantNode {
+  using value_type = T;
+
+  std::int64_t bits;
+  bool exact;
+
+  constexpr Hash hash() const {
+    return mix(static_cast<Hash>(type_of<T>), static_cast<Hash>(bits));
+  }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    if (!exact) {
+      into.fail({"a number is not exactly a value of the type ", name_of(type_of<T>),
+                 " that it is used with; cast the other side to a type that holds it"});
+    }
+    return into.graph.program.constant(type_of<T>, bits);
+  }
+};
+
+/// The node of an expression; or a number, as a constant of type `T`.
+template <ValueType T, Operable V>
+constexpr auto node_of(const V& value) {
+  if constexpr (Expression<V>) {
+    return value.node;
+  } else if constexpr (std::floating_point<T>) {
+    return ConstantNode<T>{to_bits(round_to<T>(value)), true};
+  } else if constexpr (std::same_as<T, bool>) {
+    return ConstantNode<T>{value != V{} ? 1 : 0, std::same_as<V, bool>};
+  } else {
+    const bool exact = holds_exactly<Native<type_of<T>>>(value);
+    return ConstantNode<T>{exact ? static_cast<std::int64_t>(value) : 0, exact};
+  }
+}
+
+template <class... Nodes>
+using NodeList = hana::basic_tuple<Nodes...>;
+
+template <class... Nodes>
+constexpr Hash hash_all(Hash seed, const NodeList<Nodes...>& list) {
+  return hana::unpack(list, [&](const Nodes&... nodes) {
+    ((seed = mix(seed, nodes.hash())), ...);
+    return seed;
+  });
+}
+
+template <class... Nodes>
+constexpr Vector<ExprId> reflect_all(Reflection& into, const NodeList<Nodes...>& list) {
+  Vector<ExprId> results;
+  hana::unpack(list, [&](const Nodes&... nodes) { (results.push_back(nodes.reflect(into)), ...); });
+  return results;
+}
+
+/// An operator, a `select` or a cast.
+template <Op op, ValueType T, class... Operands>
+struct ApplyNode {
+  using value_type = T;
+
+  NodeList<Operands...> operands;
+
+  constexpr Hash hash() const {
+    return hash_all(mix(static_cast<Hash>(op), static_cast<Hash>(type_of<T>)), operands);
+  }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    const Vector<ExprId> reflected = reflect_all(into, operands);
+    if constexpr (op == Op::cast) {
+      return convert(into.graph.program, type_of<T>, reflected[0]);
+    } else {
+      return into.definition.apply(op, reflected);
+    }
+  }
+};
+
+template <Op op, ValueType T, class... Operands>
+constexpr Expr<ApplyNode<op, T, Operands...>> make_apply(const Operands&... operands) {
+  return {{NodeList<Operands...>(operands...)}};
+}
+
+/// What a `compute` passes to its function for one dimension.
+struct AxisNode {
+  using value_type = IndexType;
+
+  Hash owner;
+  int position;
+
+  constexpr Hash hash() const { return mix(owner, static_cast<Hash>(position)); }
+  constexpr ExprId reflect(Reflection& into) const { return into.axis(owner, position); }
+};
+
+/// A dim or a scalar.
+template <ValueType T>
+struct ParameterNode {
+  using value_type = T;
+
+  Name name;
+
+  constexpr Hash hash() const { return mix(name.hash(), static_cast<Hash>(type_of<T>)); }
+  constexpr VarId declare(Graph& graph) const { return graph.parameter(name, type_of<T>); }
+  constexpr ExprId reflect(Reflection& into) const {
+    return into.graph.program.use(declare(into.graph));
+  }
+};
+
+}  // namespace detail
+
+using Dim = Expr<detail::ParameterNode<IndexType>>;
+
+template <Element T>
+using Scalar = Expr<detail::ParameterNode<detail::Canonical<T>>>;
+
+/// An extent that each call works out from its arguments.
+constexpr Dim dim(const Name& name) { return {{name}}; }
+
+/// A parameter passed by value.
+template <Element T>
+constexpr Scalar<T> scalar(const Name& name) {
+  return {{name}};
+}
+
+}  // namespace weft

@@ -1,0 +1,143 @@
+// Operators and functions on expressions, with their typing rules.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include <weft/dsl/expr.hpp>
+
+namespace weft {
+namespace detail {
+
+/// Two operands, at least one of them an expression.
+template <class A, class B>
+concept OperandPair = Operable<A> && Operable<B> && (Expression<A> || Expression<B>);
+
+/// A number takes the type of the expression beside it.
+template <Operable A, Operable B>
+using SharedType = ValueOf<std::conditional_t<Expression<A>, A, B>>;
+
+template <Op op, class A, class B>
+constexpr auto make_binary(const A& a, const B& b) {
+  using T = SharedType<A, B>;
+  constexpr bool on_truth_values = op == Op::logical_and || op == Op::logical_or;
+  constexpr bool on_anything = op == Op::equal || op == Op::not_equal;
+  constexpr bool on_integers = op == Op::mod || op == Op::floor_div || op == Op::floor_mod;
+  static_assert(!Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>,
+                "weft: an operation mixes two element types, and Weft converts nothing "
+                "implicitly; convert one side with cast<T>(x)");
+  static_assert(!on_truth_values || std::same_as<T, bool>,
+                "weft: && and || take conditions; compare the value, as in x != 0");
+  static_assert(on_truth_values || on_anything || !std::same_as<T, bool>,
+                "weft: a condition is not a number; write 0 < i && i < 7 rather than 0 < i < 7, "
+                "or convert it with cast<T>(c)");
+  static_assert(!on_integers || !std::floating_point<T>,
+                "weft: %, floordiv and floormod take integers; convert with cast<T>(x)");
+  using Result = std::conditional_t<is_comparison(op), bool, T>;
+  return make_apply<op, Result>(node_of<T>(a), node_of<T>(b));
+}
+
+}  // namespace detail
+
+#define WEFT_BINARY(function, op)                     \
+  template <class A, class B>                         \
+    requires detail::OperandPair<A, B>                \
+  constexpr auto function(const A& a, const B& b) {   \
+    return detail::make_binary<detail::Op::op>(a, b); \
+  }
+
+WEFT_BINARY(operator+, add)
+WEFT_BINARY(operator-, sub)
+WEFT_BINARY(operator*, mul)
+WEFT_BINARY(operator/, div)
+WEFT_BINARY(operator%, mod)
+WEFT_BINARY(operator<, less)
+WEFT_BINARY(operator<=, less_equal)
+WEFT_BINARY(operator==, equal)
+WEFT_BINARY(operator!=, not_equal)
+WEFT_BINARY(operator&&, logical_and)
+WEFT_BINARY(operator||, logical_or)
+WEFT_BINARY(floordiv, floor_div)
+WEFT_BINARY(floormod, floor_mod)
+WEFT_BINARY(min, min)
+WEFT_BINARY(max, max)
+
+#undef WEFT_BINARY
+
+template <class A, class B>
+  requires detail::OperandPair<A, B>
+constexpr auto operator>(const A& a, const B& b) {
+  return detail::make_binary<detail::Op::less>(b, a);
+}
+
+template <class A, class B>
+  requires detail::OperandPair<A, B>
+constexpr auto operator>=(const A& a, const B& b) {
+  return detail::make_binary<detail::Op::less_equal>(b, a);
+}
+
+/// `x` held within `[low, high]`.
+template <class N, detail::Operable Low, detail::Operable High>
+constexpr auto clamp(const Expr<N>& x, const Low& low, const High& high) {
+  return detail::make_binary<detail::Op::min>(detail::make_binary<detail::Op::max>(x, low), high);
+}
+
+// With operands of one type, these three are preferred to their namesakes in std.
+template <class N>
+constexpr auto min(const Expr<N>& a, const Expr<N>& b) {
+  return detail::make_binary<detail::Op::min>(a, b);
+}
+
+template <class N>
+constexpr auto max(const Expr<N>& a, const Expr<N>& b) {
+  return detail::make_binary<detail::Op::max>(a, b);
+}
+
+template <class N>
+constexpr auto clamp(const Expr<N>& x, const Expr<N>& low, const Expr<N>& high) {
+  return weft::min(weft::max(x, low), high);
+}
+
+template <class N>
+constexpr Expr<N> operator+(const Expr<N>& x) {
+  return x;
+}
+
+template <class N>
+constexpr auto operator-(const Expr<N>& x) {
+  using T = typename N::value_type;
+  static_assert(!std::same_as<T, bool>, "weft: a condition is not a number; negate it with !");
+  return detail::make_apply<detail::Op::negate, T>(x.node);
+}
+
+template <class N>
+constexpr auto operator!(const Expr<N>& x) {
+  static_assert(std::same_as<typename N::value_type, bool>,
+                "weft: ! takes a condition; compare the value, as in x == 0");
+  return detail::make_apply<detail::Op::logical_not, bool>(x.node);
+}
+
+/// Floats become integers by truncating and saturating, with NaN as 0. Integers narrow by wrapping.
+template <detail::ValueType T, detail::Operable X>
+constexpr auto cast(const X& x) {
+  return detail::make_apply<detail::Op::cast, detail::Canonical<T>>(
+      detail::node_of<detail::ValueOf<X>>(x));
+}
+
+/// `if_true` where `condition` holds, and `if_false` elsewhere. The side not taken reads nothing
+/// out of bounds.
+template <detail::Operable C, detail::Operable A, detail::Operable B>
+constexpr auto select(const C& condition, const A& if_true, const B& if_false) {
+  using namespace detail;
+  static_assert(std::same_as<ValueOf<C>, bool>,
+                "weft: select takes a condition first; compare the value, as in x != 0");
+  static_assert(!Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>,
+                "weft: the two sides of a select have different element types; convert one side "
+                "with cast<T>(x)");
+  using T = typename std::conditional_t<OperandPair<A, B>, std::type_identity<SharedType<A, B>>,
+                                        std::common_type<ValueOf<A>, ValueOf<B>>>::type;
+  return make_apply<Op::select, T>(node_of<bool>(condition), node_of<T>(if_true),
+                                   node_of<T>(if_false));
+}
+
+}  // namespace weft

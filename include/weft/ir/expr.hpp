@@ -1,0 +1,96 @@
+// Expression nodes.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/range.hpp>
+#include <weft/ir/type.hpp>
+#include <weft/support/hash.hpp>
+#include <weft/support/vector.hpp>
+
+namespace weft::detail {
+
+enum class ExprId : std::int32_t { none };
+enum class VarId : std::int32_t { none };
+enum class BufferId : std::int32_t { none };
+
+enum class Op : std::uint8_t {
+  constant,
+  variable,
+  affine,  ///< `offset + Σ scale·operand`: the one form that index sums take
+  load,    ///< One index a dimension until flattening, then one offset. Vectors are contiguous.
+  cast,
+  negate,
+  logical_not,
+  add,
+  sub,
+  mul,
+  div,
+  mod,
+  floor_div,
+  floor_mod,
+  min,
+  max,
+  less,
+  less_equal,
+  equal,
+  not_equal,
+  logical_and,
+  logical_or,
+  select,
+  fma,        ///< `a * b + c`, rounded once
+  let,        ///< `body` with `var` bound to `value`
+  broadcast,  ///< A scalar in every lane
+  per_lane,   ///< The vector whose lane `var` is the scalar `value`
+  lane,       ///< One lane of a vector
+};
+
+constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
+
+/// Whether operands after the first are evaluated only if the first calls for them.
+constexpr bool is_lazy(Op op) { return op >= Op::logical_and && op <= Op::select; }
+
+/// Whether the reads in a lazy operand may be in range only thanks to the condition. If not, they
+/// can be evaluated ahead of it, as vectors and shared subexpressions need.
+enum class Guarding : std::uint8_t { no, yes };
+
+struct Operand {
+  ExprId expr;
+  std::int64_t scale;  ///< 1, except in an affine sum
+};
+
+/// Nodes are immutable and shared: two handles are equal exactly when their expressions are.
+struct ExprNode {
+  Op op;
+  Type type;
+  int lanes;
+  std::int64_t payload;  ///< Read it through the accessors below.
+  Span<Operand> operands;
+
+  // Derived from the fields above when the node is made.
+  Range range;     ///< Holds every value of an integer, wherever its variables are in scope.
+  VarId last_var;  ///< The newest variable inside; in a loop nest, the innermost.
+  int depth;       ///< The longest path to a leaf
+  bool reads;      ///< Contains a load.
+  bool gathers;    ///< Contains a load whose index contains a load.
+  Hash hash;
+  std::uint64_t order;  ///< Sorts the terms of a sum, the same way however they were built.
+  ExprId next_in_bucket;
+
+  constexpr std::int64_t bits() const { return payload; }                       // constant
+  constexpr std::int64_t offset() const { return payload; }                     // affine
+  constexpr VarId var() const { return static_cast<VarId>(payload); }           // variable, binders
+  constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }  // load
+  constexpr bool guards() const { return is_lazy(op) && payload != 0; }
+
+  constexpr ExprId value() const { return operands.first[0].expr; }  // unary nodes, binders
+  constexpr ExprId body() const { return operands.first[1].expr; }   // let
+  constexpr ExprId lhs() const { return operands.first[0].expr; }
+  constexpr ExprId rhs() const { return operands.first[1].expr; }
+  constexpr ExprId condition() const { return operands.first[0].expr; }
+  constexpr ExprId if_true() const { return operands.first[1].expr; }
+  constexpr ExprId if_false() const { return operands.first[2].expr; }
+  constexpr ExprId index(int dimension) const { return operands.first[dimension].expr; }
+};
+
+}  // namespace weft::detail

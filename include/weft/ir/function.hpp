@@ -1,0 +1,64 @@
+// A lowered kernel: its parameters, what a call must satisfy, and its loops.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/expr.hpp>
+#include <weft/ir/stmt.hpp>
+#include <weft/support/text.hpp>
+#include <weft/support/vector.hpp>
+
+namespace weft::detail {
+
+/// No extent of an argument may exceed this, which lets lowering rule out most overflow statically.
+inline constexpr std::int64_t max_extent = std::int64_t{1} << 48;
+
+/// Scratch buffers start on a cache line, in the workspace and on the stack.
+inline constexpr int scratch_alignment = 64;
+
+enum class ParameterKind : std::uint8_t { input, output, scalar, extent };
+
+struct Parameter {
+  Text name;
+  ParameterKind kind = ParameterKind::input;
+  Type type = Type::float32;
+  BufferId buffer = BufferId::none;  ///< For tensors
+  VarId var = VarId::none;           ///< For values
+  Vector<VarId> extents{};           ///< The view's extents
+  Vector<VarId> strides{};           ///< The view's strides, except the last, which is 1
+};
+
+/// A dim, solved from the arguments. The checked call verifies that it is from 0 to `max_extent`.
+struct Binding {
+  VarId var = VarId::none;
+  ExprId value = ExprId::none;
+  Text message;  ///< If it is not; empty where it always is
+};
+
+/// What the checked call verifies before it writes anything.
+struct Requirement {
+  ExprId condition = ExprId::none;
+  Text message;
+  ExprId got = ExprId::none;  ///< With `need`, the two figures that end the message, if any
+  ExprId need = ExprId::none;
+};
+
+struct Function {
+  Vector<Parameter> parameters;
+  Vector<Binding> bindings;            ///< In order: each may use those before it.
+  Vector<Requirement> requirements;    ///< In order: each may rely on those before it.
+  ExprId shared_bytes = ExprId::none;  ///< Workspace used outside parallel loops
+  ExprId task_bytes = ExprId::none;    ///< Workspace for each task of a parallel loop
+  StmtId body = StmtId::none;
+
+  constexpr bool has_requirement(ExprId condition) const {
+    for (const Requirement& requirement : requirements) {
+      if (requirement.condition == condition) {
+        return true;
+      }
+    }
+    return false;
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,290 @@
+// The arena that owns all nodes of one plan, and the constructors that make them as given.
+// The constructors that simplify are in arith/.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include <weft/ir/expr.hpp>
+#include <weft/ir/range.hpp>
+#include <weft/ir/stmt.hpp>
+#include <weft/ir/symbols.hpp>
+#include <weft/support/arena.hpp>
+#include <weft/support/diagnostics.hpp>
+#include <weft/support/hash.hpp>
+
+namespace weft::detail {
+
+/// The arenas are bases rather than members, so that `program[id]` is one call in constant
+/// evaluation.
+class Program : public Diagnostics,
+                Arena<ExprId, ExprNode>,
+                Arena<StmtId, StmtNode>,
+                Arena<VarId, Var>,
+                Arena<BufferId, Buffer> {
+  using Exprs = Arena<ExprId, ExprNode>;
+  using Stmts = Arena<StmtId, StmtNode>;
+  using Vars = Arena<VarId, Var>;
+  using Buffers = Arena<BufferId, Buffer>;
+
+ public:
+  using Exprs::operator[];
+  using Stmts::operator[];
+  using Vars::operator[];
+  using Buffers::operator[];
+
+  constexpr Program() { rehash(256); }
+
+  constexpr VarId add_var(Var var) { return Vars::add(std::move(var)); }
+  constexpr BufferId add_buffer(Buffer buffer) { return Buffers::add(std::move(buffer)); }
+
+  /// The one node with these fields.
+  constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
+                          const Operand* operands, int count) {
+    Hash hash = (static_cast<Hash>(op) << 8U | static_cast<Hash>(type)) << 8U;
+    hash = (hash + static_cast<Hash>(lanes)) * 0x9e3779b97f4a7c15U;
+    for (int i = 0; i < count; ++i) {
+      hash = hash * 0x2545f4914f6cdd1dU + (*this)[operands[i].expr].hash;
+      hash = hash * 0x2545f4914f6cdd1dU + static_cast<Hash>(operands[i].scale);
+    }
+    hash = mix(hash, static_cast<Hash>(payload));
+    for (ExprId id = bucket(hash); id != ExprId::none;) {
+      const ExprNode& node = (*this)[id];
+      if (node.hash == hash && node.op == op && node.type == type && node.lanes == lanes &&
+          node.payload == payload && has_operands(node, operands, count)) {
+        return id;
+      }
+      id = node.next_in_bucket;
+    }
+    return add_node({op, type, lanes, payload, operand_lists_.add(operands, count), unbounded,
+                     VarId::none, 0, false, false, hash, 0, ExprId::none});
+  }
+
+  constexpr ExprId make(Op op, Type type, int lanes, std::initializer_list<ExprId> operands,
+                        std::int64_t payload = 0) {
+    Operand list[3]{};
+    int count = 0;
+    for (const ExprId operand : operands) {
+      list[count++] = {operand, 1};
+    }
+    return intern(op, type, lanes, payload, &list[0], count);
+  }
+
+  constexpr ExprId constant(Type type, std::int64_t bits) {
+    return intern(Op::constant, type, 1, bits, nullptr, 0);
+  }
+
+  constexpr ExprId index(std::int64_t value) {
+    return intern(Op::constant, Type::index, 1, value, nullptr, 0);
+  }
+
+  constexpr ExprId boolean(bool value) { return constant(Type::boolean, value ? 1 : 0); }
+
+  /// A use of `var`; a constant if it can take only one value.
+  constexpr ExprId use(VarId var) {
+    const Var& info = (*this)[var];
+    const ExprId id =
+        intern(Op::variable, info.type, info.lanes, static_cast<std::int64_t>(var), nullptr, 0);
+    const Range& range = (*this)[id].range;
+    return range.min == range.max ? index(range.min) : id;
+  }
+
+  constexpr ExprId load(BufferId buffer, const Vector<ExprId>& indices, int lanes = 1) {
+    Vector<Operand> list;
+    for (const ExprId index : indices) {
+      list.push_back({index, 1});
+    }
+    return intern(Op::load, (*this)[buffer].type, lanes, static_cast<std::int64_t>(buffer),
+                  list.begin(), list.size());
+  }
+
+  constexpr ExprId let(VarId var, ExprId value, ExprId body) {
+    const ExprNode& result = (*this)[body];
+    return make(Op::let, result.type, result.lanes, {value, body}, static_cast<std::int64_t>(var));
+  }
+
+  constexpr ExprId per_lane(VarId lane, int lanes, ExprId value) {
+    return make(Op::per_lane, (*this)[value].type, lanes, {value}, static_cast<std::int64_t>(lane));
+  }
+
+  constexpr bool is_constant(ExprId id, std::int64_t bits) const {
+    const ExprNode& node = (*this)[id];
+    return node.op == Op::constant && node.payload == bits;
+  }
+
+  constexpr bool is_true(ExprId id) const { return is_constant(id, 1); }
+  constexpr bool is_false(ExprId id) const { return is_constant(id, 0); }
+
+  /// Adds `node` with these children in place of its own.
+  constexpr StmtId add_stmt(StmtNode node, const Vector<StmtId>& children) {
+    node.children = stmt_lists_.add(children.begin(), children.size());
+    return Stmts::add(StmtNode(node));
+  }
+
+  constexpr StmtId store(ExprId target, ExprId value) {
+    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}}, {});
+  }
+
+  constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body) {
+    if (body == StmtId::none || (*this)[extent].range.max <= 0) {
+      return StmtId::none;
+    }
+    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}}, {body});
+  }
+
+  constexpr StmtId branch(ExprId condition, StmtId body, StmtId otherwise = StmtId::none) {
+    if ((*this)[condition].op == Op::constant || body == otherwise) {
+      return is_true(condition) ? body : otherwise;
+    }
+    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}}, {body, otherwise});
+  }
+
+  constexpr StmtId let(VarId var, ExprId value, StmtId body) {
+    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}}, {body});
+  }
+
+  constexpr StmtId allocate(const Vector<BufferId>& buffers, StmtId body) {
+    if (buffers.empty() || body == StmtId::none) {
+      return body;
+    }
+    const Span<BufferId> list = buffer_lists_.add(buffers.begin(), buffers.size());
+    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list}, {body});
+  }
+
+  constexpr StmtId block(const Vector<StmtId>& statements) {
+    Vector<StmtId> flat;
+    for (const StmtId statement : statements) {
+      const StmtNode& node = (*this)[statement];
+      if (node.kind == StmtKind::block) {
+        flat.append(node.children.first, node.children.count);
+      } else {
+        flat.push_back(statement);
+      }
+    }
+    if (flat.size() <= 1) {
+      return flat.empty() ? StmtId::none : flat[0];
+    }
+    return add_stmt({StmtKind::block, {}, {}, {}, {}, {}, {}}, flat);
+  }
+
+ private:
+  static constexpr bool has_operands(const ExprNode& node, const Operand* operands, int count) {
+    bool same = node.operands.count == count;
+    for (int i = 0; same && i < count; ++i) {
+      const Operand& own = node.operands.first[i];
+      same = own.expr == operands[i].expr && own.scale == operands[i].scale;
+    }
+    return same;
+  }
+
+  constexpr ExprId& bucket(Hash hash) { return buckets_[static_cast<int>(hash & bucket_mask_)]; }
+
+  constexpr void link(ExprId id) {
+    ExprNode& node = (*this)[id];
+    ExprId& head = bucket(node.hash);
+    node.next_in_bucket = head;
+    head = id;
+  }
+
+  constexpr void rehash(int bucket_count) {
+    buckets_.assign(bucket_count, ExprId::none);
+    bucket_mask_ = static_cast<Hash>(bucket_count - 1);
+    for (int id = 1; id < static_cast<int>(Exprs::next_id()); ++id) {
+      link(static_cast<ExprId>(id));
+    }
+  }
+
+  constexpr ExprId add_node(ExprNode&& node) {
+    derive_fields(node);
+    const ExprId id = Exprs::add(static_cast<ExprNode&&>(node));
+    if (static_cast<Hash>(id) > 4 * bucket_mask_) {
+      rehash(8 * buckets_.size());
+    } else {
+      link(id);
+    }
+    return id;
+  }
+
+  constexpr void derive_fields(ExprNode& node) const {
+    node.last_var = node.op == Op::variable ? node.var() : VarId::none;
+    node.reads = node.op == Op::load;
+    for (int i = 0; i < node.operands.count; ++i) {
+      const ExprNode& operand = (*this)[node.operands.first[i].expr];
+      node.last_var = operand.last_var > node.last_var ? operand.last_var : node.last_var;
+      node.depth = operand.depth >= node.depth ? operand.depth + 1 : node.depth;
+      node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
+      node.reads = node.reads || operand.reads;
+    }
+    // Data sorts last, and a term sorts after its own parts and after all older variables.
+    const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);
+    node.order = static_cast<std::uint64_t>(node.reads) << 63U |
+                 static_cast<std::uint64_t>(node.last_var) << 40U | depth << 32U | node.hash >> 32U;
+    if (node.op == Op::constant) {
+      node.range = {node.payload, node.payload};
+    } else if (node.type == Type::index) {
+      node.range = index_range(node);
+    } else if (node.type == Type::int32) {
+      node.range = {INT32_MIN, INT32_MAX};
+    } else if (node.type == Type::boolean) {
+      node.range = {0, 1};
+    }
+  }
+
+  constexpr Range index_range(const ExprNode& node) const {
+    switch (node.op) {
+      case Op::variable:
+        return variable_range((*this)[node.var()]);
+      case Op::affine: {
+        Range sum{node.payload, node.payload};
+        for (int i = 0; i < node.operands.count; ++i) {
+          const Operand& term = node.operands.first[i];
+          accumulate(sum, term.scale, (*this)[term.expr].range);
+        }
+        return sum;
+      }
+      case Op::cast:
+        return is_float((*this)[node.value()].type) ? unbounded : (*this)[node.value()].range;
+      case Op::select:
+        return hull((*this)[node.if_true()].range, (*this)[node.if_false()].range);
+      case Op::let:
+        return (*this)[node.body()].range;
+      default:
+        return node.operands.count == 2
+                   ? binary_range(node.op, (*this)[node.lhs()].range, (*this)[node.rhs()].range)
+                   : unbounded;
+    }
+  }
+
+  constexpr Range variable_range(const Var& var) const {
+    const std::int64_t min = var.min == ExprId::none ? minus_infinity : (*this)[var.min].range.min;
+    const std::int64_t max = var.max == ExprId::none ? plus_infinity : (*this)[var.max].range.max;
+    return {min, greater(min, max)};
+  }
+
+  static constexpr Range binary_range(Op op, const Range& a, const Range& b) {
+    switch (op) {
+      case Op::mul:
+        return product_range(a, b);
+      case Op::div:
+      case Op::floor_div:
+        return quotient_range(a, b, op == Op::floor_div);
+      case Op::mod:
+      case Op::floor_mod:
+        return remainder_range(a, b, op == Op::floor_mod);
+      case Op::min:
+        return {lesser(a.min, b.min), lesser(a.max, b.max)};
+      case Op::max:
+        return {greater(a.min, b.min), greater(a.max, b.max)};
+      default:
+        return unbounded;
+    }
+  }
+
+  ListPool<Operand> operand_lists_;
+  ListPool<StmtId> stmt_lists_;
+  ListPool<BufferId> buffer_lists_;
+  Vector<ExprId> buckets_;
+  Hash bucket_mask_ = 0;
+};
+
+}  // namespace weft::detail

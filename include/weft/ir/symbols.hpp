@@ -1,0 +1,43 @@
+// Variables and buffers: the named things that expressions refer to.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/expr.hpp>
+#include <weft/support/text.hpp>
+#include <weft/support/vector.hpp>
+
+namespace weft::detail {
+
+/// A variable has one range wherever it is in scope, so proofs need no context. Its limits mention
+/// only older variables, which gives the prover its order of elimination.
+struct Var {
+  Text name;
+  Type type = Type::index;
+  int lanes = 1;
+  bool is_parameter = false;  ///< Fixed for a whole call.
+  ExprId min = ExprId::none;  ///< Inclusive, or none
+  ExprId max = ExprId::none;  ///< Inclusive, or none
+};
+
+/// Who can see a buffer. A local one is an accumulator of one thread, and is written in full.
+enum class Scope : std::uint8_t { global, local };
+
+/// Where a buffer's memory comes from.
+enum class Storage : std::uint8_t { undecided, argument, stack, workspace, task_workspace };
+
+/// The element at `index` lives at `Σ (index - origin) · stride`.
+struct Buffer {
+  Text name;
+  Type type = Type::float32;
+  Scope scope = Scope::global;
+  Storage storage = Storage::undecided;
+  Vector<ExprId> shape{};    ///< The tensor's whole domain
+  Vector<ExprId> origin{};   ///< The first element held; empty for all zeros
+  Vector<ExprId> extents{};  ///< The size allocated, in terms of parameters alone
+  Vector<ExprId> strides{};
+  ExprId size = ExprId::none;    ///< In elements
+  ExprId offset = ExprId::none;  ///< In bytes, from the start of its part of the workspace
+};
+
+}  // namespace weft::detail

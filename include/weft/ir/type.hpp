@@ -1,0 +1,83 @@
+// Element types, and their correspondence with C++ types.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+namespace weft {
+
+/// The type of axes and extents, as in `cast<IndexType>(x)`: 64 bits wide, and never wrapping.
+struct IndexType {};
+
+/// What a tensor can hold. Both `long` and `long long` serve as 64-bit integers.
+template <class T>
+concept Element = std::same_as<T, std::remove_cv_t<T>> &&
+                  (std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, double> ||
+                   (std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8)));
+
+namespace detail {
+
+enum class Type : std::uint8_t { boolean, int32, int64, index, float32, float64 };
+
+constexpr bool is_float(Type type) { return type == Type::float32 || type == Type::float64; }
+
+constexpr bool is_integer(Type type) {
+  return type == Type::index || type == Type::int32 || type == Type::int64;
+}
+
+constexpr int size_of(Type type) {
+  if (type == Type::boolean) {
+    return 1;
+  }
+  return type == Type::int32 || type == Type::float32 ? 4 : 8;
+}
+
+constexpr const char* name_of(Type type) {
+  constexpr const char* names[] = {"bool", "int32", "int64", "index", "float", "double"};
+  return names[static_cast<int>(type)];
+}
+
+template <class T>
+concept ValueType = Element<T> || std::same_as<T, IndexType>;
+
+template <ValueType T>
+inline constexpr Type type_of = std::same_as<T, IndexType> ? Type::index
+                                : std::same_as<T, bool>    ? Type::boolean
+                                : std::same_as<T, float>   ? Type::float32
+                                : std::same_as<T, double>  ? Type::float64
+                                : sizeof(T) == 4           ? Type::int32
+                                                           : Type::int64;
+
+/// The C++ type that holds a value of `type` while a kernel runs.
+template <Type type>
+using Native = std::conditional_t<
+    is_float(type), std::conditional_t<type == Type::float32, float, double>,
+    std::conditional_t<type == Type::boolean, bool,
+                       std::conditional_t<type == Type::int32, std::int32_t, std::int64_t>>>;
+
+/// A constant as the IR keeps it: an integer's value, or the bits of a float.
+template <Element T>
+constexpr std::int64_t to_bits(T value) {
+  if constexpr (std::same_as<T, float>) {
+    return __builtin_bit_cast(std::int32_t, value);
+  } else if constexpr (std::same_as<T, double>) {
+    return __builtin_bit_cast(std::int64_t, value);
+  } else {
+    return value;
+  }
+}
+
+template <Element T>
+constexpr T from_bits(std::int64_t bits) {
+  if constexpr (std::same_as<T, float>) {
+    return __builtin_bit_cast(float, static_cast<std::int32_t>(bits));
+  } else if constexpr (std::same_as<T, double>) {
+    return __builtin_bit_cast(double, bits);
+  } else {
+    return static_cast<T>(bits);
+  }
+}
+
+}  // namespace detail
+}  // namespace weft

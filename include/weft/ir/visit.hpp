@@ -1,0 +1,126 @@
+// Walks over expressions and statements. A shared expression is visited once.
+#pragma once
+
+#include <concepts>
+
+#include <weft/ir/program.hpp>
+#include <weft/support/id_map.hpp>
+
+namespace weft::detail {
+
+template <class F, class Id>
+concept Mapping = requires(F& map, Id id) {
+  { map(id) } -> std::same_as<Id>;
+};
+
+/// The distinct loads of some expressions, inner ones first.
+class LoadCollector {
+ public:
+  constexpr explicit LoadCollector(const Program& program) : program_(program) {}
+
+  constexpr void visit(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (!node.reads || seen_.get(id)) {
+      return;
+    }
+    seen_.set(id, true);
+    for (const Operand& operand : node.operands) {
+      visit(operand.expr);
+    }
+    if (node.op == Op::load) {
+      loads_.push_back(id);
+    }
+  }
+
+  constexpr const Vector<ExprId>& loads() const { return loads_; }
+
+ private:
+  const Program& program_;
+  IdMap<ExprId, bool> seen_;
+  Vector<ExprId> loads_;
+};
+
+/// `node`'s operands after `map`. Returns whether any of them changed.
+template <Mapping<ExprId> Map>
+constexpr bool map_operands(const ExprNode& node, Map& map, Vector<Operand>& mapped) {
+  bool changed = false;
+  for (int i = 0; i < node.operands.count; ++i) {
+    const Operand& operand = node.operands.first[i];
+    const ExprId result = map(operand.expr);
+    changed = changed || result != operand.expr;
+    mapped.push_back({result, operand.scale});
+  }
+  return changed;
+}
+
+/// `id` with `map` applied to its operands, and no simplification.
+template <Mapping<ExprId> Map>
+constexpr ExprId map_verbatim(Program& program, ExprId id, Map& map) {
+  const ExprNode& node = program[id];
+  Vector<Operand> mapped;
+  if (!map_operands(node, map, mapped)) {
+    return id;
+  }
+  return program.intern(node.op, node.type, node.lanes, node.payload, mapped.begin(),
+                        mapped.size());
+}
+
+/// `node` with other children, less whatever they or a constant operand make pointless.
+constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<StmtId>& children) {
+  switch (node.kind) {
+    case StmtKind::block:
+      return program.block(children);
+    case StmtKind::loop:
+      return program.loop(node.loop_kind, node.var, node.extent(), children[0]);
+    case StmtKind::branch:
+      return program.branch(node.condition(), children[0], children[1]);
+    default:
+      return program.add_stmt(node, children);
+  }
+}
+
+/// `id` with `map` applied to the statements directly inside it.
+template <Mapping<StmtId> Map>
+constexpr StmtId map_children(Program& program, StmtId id, Map&& map) {
+  const StmtNode& node = program[id];
+  Vector<StmtId> children;
+  bool changed = false;
+  for (const StmtId child : node.children) {
+    children.push_back(map(child));
+    changed = changed || children.back() != child;
+  }
+  return changed ? remake(program, node, children) : id;
+}
+
+/// `id` with `map` applied to every expression of every statement, the targets of stores included.
+template <Mapping<ExprId> Map>
+constexpr StmtId map_expressions(Program& program, StmtId id, Map& map) {
+  const StmtNode& old = program[id];
+  const ExprId operand = old.operand == ExprId::none ? ExprId::none : map(old.operand);
+  const ExprId target = old.target == ExprId::none ? ExprId::none : map(old.target);
+  bool changed = operand != old.operand || target != old.target;
+  Vector<StmtId> children;
+  for (const StmtId child : old.children) {
+    children.push_back(map_expressions(program, child, map));
+    changed = changed || children.back() != child;
+  }
+  if (!changed) {
+    return id;
+  }
+  StmtNode node = old;
+  node.operand = operand;
+  node.target = target;
+  return remake(program, node, children);
+}
+
+/// Calls `visit` on `id` and on every statement inside it, outer ones first.
+template <std::invocable<const StmtNode&> Visit>
+constexpr void for_each_stmt(const Program& program, StmtId id, const Visit& visit) {
+  const StmtNode& node = program[id];
+  visit(node);
+  for (const StmtId child : node.children) {
+    for_each_stmt(program, child, visit);
+  }
+}
+
+}  // namespace weft::detail

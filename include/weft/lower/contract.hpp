@@ -1,0 +1,49 @@
+// Fuses multiplications into additions. C++ compilers differ on when they do this themselves.
+#pragma once
+
+#include <weft/ir/visit.hpp>
+
+namespace weft::detail {
+
+class Contractor {
+ public:
+  constexpr explicit Contractor(Program& program) : program_(program) {}
+
+  constexpr ExprId operator()(ExprId id) {
+    if (!is_float(program_[id].type) || program_[id].depth < 2 || program_[id].op == Op::load) {
+      return id;
+    }
+    ExprId result = results_.get(id);
+    if (result == ExprId::none) {
+      result = fuse(map_verbatim(program_, id, *this));
+      results_.set(id, result);
+    }
+    return result;
+  }
+
+ private:
+  constexpr ExprId fuse(ExprId id) {
+    const ExprNode& sum = program_[id];
+    if (sum.op != Op::add) {
+      return id;
+    }
+    const bool on_right = program_[sum.rhs()].op == Op::mul;
+    const ExprNode& product = program_[on_right ? sum.rhs() : sum.lhs()];
+    if (product.op != Op::mul) {
+      return id;
+    }
+    return program_.make(Op::fma, sum.type, sum.lanes,
+                         {product.lhs(), product.rhs(), on_right ? sum.lhs() : sum.rhs()});
+  }
+
+  Program& program_;
+  IdMap<ExprId, ExprId> results_;
+};
+
+/// c + a * b  →  fma(a, b, c)
+constexpr StmtId contract_multiply_adds(Program& program, StmtId body) {
+  Contractor contractor(program);
+  return map_expressions(program, body, contractor);
+}
+
+}  // namespace weft::detail

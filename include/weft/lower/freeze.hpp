@@ -1,0 +1,246 @@
+// A lowered function as plain arrays, which can outlive constant evaluation.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/function.hpp>
+#include <weft/ir/program.hpp>
+#include <weft/support/id_map.hpp>
+
+namespace weft::detail {
+
+/// A run of elements in one of the arrays of a `FrozenFunction`.
+struct Slice {
+  int first;
+  int count;
+
+  friend constexpr bool operator==(const Slice&, const Slice&) = default;
+};
+
+/// Compilers hold only the elements that were written, so spare capacity costs nothing.
+template <class T, int Capacity>
+struct FixedList {
+  T items[Capacity];
+  int size;
+
+  constexpr const T& operator[](int position) const { return items[position]; }
+
+  friend constexpr bool operator==(const FixedList& a, const FixedList& b) {
+    bool same = a.size == b.size;
+    for (int i = 0; same && i < a.size; ++i) {
+      same = a.items[i] == b.items[i];
+    }
+    return same;
+  }
+};
+
+// Frozen nodes name each other by position, and position 0 is "none". Nodes are numbered in the
+// order of a walk and hold no names, so equal programs freeze to equal arrays.
+
+struct FrozenExpr {
+  Op op;
+  Type type;
+  int lanes;
+  std::int64_t payload;
+  Slice operands;
+
+  constexpr std::int64_t bits() const { return payload; }
+  constexpr std::int64_t offset() const { return payload; }
+  constexpr VarId var() const { return static_cast<VarId>(payload); }
+  constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }
+
+  friend constexpr bool operator==(const FrozenExpr&, const FrozenExpr&) = default;
+};
+
+/// An operand of an expression, or a child of a statement.
+struct FrozenLink {
+  int node;
+  std::int64_t scale;
+
+  friend constexpr bool operator==(const FrozenLink&, const FrozenLink&) = default;
+};
+
+struct FrozenStmt {
+  StmtKind kind;
+  LoopKind loop_kind;
+  VarId var;
+  int target;
+  int operand;
+  Slice children;
+  Slice buffers;
+
+  friend constexpr bool operator==(const FrozenStmt&, const FrozenStmt&) = default;
+};
+
+struct FrozenBuffer {
+  BufferId id;
+  Type type;
+  Storage storage;
+  int place;  ///< An expression: the size on the stack, or else the offset in the workspace
+
+  friend constexpr bool operator==(const FrozenBuffer&, const FrozenBuffer&) = default;
+};
+
+struct FrozenParameter {
+  Slice name;
+  ParameterKind kind;
+  Type type;
+  BufferId buffer;
+  VarId var;
+  Slice extents;
+  Slice strides;
+};
+
+struct FrozenBinding {
+  VarId var;
+  int value;
+  Slice message;
+};
+
+struct FrozenRequirement {
+  int condition;
+  Slice message;
+  int got;
+  int need;
+};
+
+struct FrozenFunction {
+  FixedList<FrozenExpr, 16384> exprs;
+  FixedList<FrozenStmt, 8192> stmts;
+  FixedList<FrozenLink, 49152> links;
+  FixedList<FrozenBuffer, 1024> buffers;
+  FixedList<FrozenParameter, 256> parameters;
+  FixedList<VarId, 2048> vars;
+  FixedList<FrozenBinding, 256> bindings;
+  FixedList<FrozenRequirement, 1024> requirements;
+  FixedList<char, 65536> text;
+  int shared_bytes;
+  int task_bytes;
+  int body;
+  bool has_parallel_loop;
+  Slice error;  ///< If it is not empty, nothing else is valid.
+
+  constexpr int operand(int expr, int position) const {
+    return links.items[exprs.items[expr].operands.first + position].node;
+  }
+
+  constexpr int child(int stmt, int position) const {
+    return links.items[stmts.items[stmt].children.first + position].node;
+  }
+};
+
+/// Whether two functions have the same loops, whatever their names.
+constexpr bool same_loops(const FrozenFunction& a, const FrozenFunction& b) {
+  return a.exprs == b.exprs && a.stmts == b.stmts && a.links == b.links && a.buffers == b.buffers &&
+         a.body == b.body;
+}
+
+class Freezer {
+ public:
+  constexpr Freezer(Program& program, FrozenFunction& frozen) : program_(program), frozen_(frozen) {
+    push(frozen_.exprs, {});
+    push(frozen_.stmts, {});
+  }
+
+  constexpr void run(const Function& function) {
+    if (!program_.failed()) {
+      freeze_signature(function);
+      frozen_.body = freeze(function.body);
+    }
+    if (program_.failed()) {
+      frozen_.text.size = 0;
+      frozen_.error = freeze(program_.error());
+    }
+  }
+
+ private:
+  template <class T, int Capacity>
+  constexpr int push(FixedList<T, Capacity>& list, const T& item) {
+    if (list.size == Capacity) {
+      program_.fail({"compile(plan): the lowered program is too large; split the pipeline into ",
+                     "several kernels, or inline less"});
+      return 0;
+    }
+    list.items[list.size] = item;
+    return list.size++;
+  }
+
+  template <class T, int Capacity>
+  constexpr Slice push_all(FixedList<T, Capacity>& list, const T* items, int count) {
+    const Slice slice{list.size, count};
+    for (int i = 0; i < count; ++i) {
+      push(list, items[i]);
+    }
+    return slice;
+  }
+
+  constexpr Slice freeze(const Text& text) {
+    return push_all(frozen_.text, text.data(), text.size());
+  }
+
+  constexpr Slice freeze(const Vector<VarId>& vars) {
+    return push_all(frozen_.vars, vars.begin(), vars.size());
+  }
+
+  constexpr void freeze_signature(const Function& function) {
+    for (const Parameter& each : function.parameters) {
+      push(frozen_.parameters, {freeze(each.name), each.kind, each.type, each.buffer, each.var,
+                                freeze(each.extents), freeze(each.strides)});
+    }
+    for (const Binding& each : function.bindings) {
+      push(frozen_.bindings, {each.var, freeze(each.value), freeze(each.message)});
+    }
+    for (const Requirement& each : function.requirements) {
+      push(frozen_.requirements,
+           {freeze(each.condition), freeze(each.message), freeze(each.got), freeze(each.need)});
+    }
+    frozen_.shared_bytes = freeze(function.shared_bytes);
+    frozen_.task_bytes = freeze(function.task_bytes);
+  }
+
+  constexpr int freeze(ExprId id) {
+    if (id == ExprId::none) {
+      return 0;
+    }
+    if (const int known = positions_.get(id); known != 0) {
+      return known;
+    }
+    const ExprNode& node = program_[id];
+    Vector<FrozenLink> links;
+    for (int i = 0; i < node.operands.count; ++i) {
+      links.push_back({freeze(node.operands.first[i].expr), node.operands.first[i].scale});
+    }
+    const Slice operands = push_all(frozen_.links, links.begin(), links.size());
+    const int position =
+        push(frozen_.exprs, {node.op, node.type, node.lanes, node.payload, operands});
+    positions_.set(id, position);
+    return position;
+  }
+
+  constexpr int freeze(StmtId id) {
+    if (id == StmtId::none) {
+      return 0;
+    }
+    const StmtNode& node = program_[id];
+    frozen_.has_parallel_loop = frozen_.has_parallel_loop || node.loop_kind == LoopKind::parallel;
+    const Slice buffers{frozen_.buffers.size, node.buffers.count};
+    for (const BufferId each : node.buffers) {
+      const Buffer& buffer = program_[each];
+      const ExprId place = buffer.storage == Storage::stack ? buffer.size : buffer.offset;
+      push(frozen_.buffers, {each, buffer.type, buffer.storage, freeze(place)});
+    }
+    Vector<FrozenLink> links;
+    for (const StmtId child : node.children) {
+      links.push_back({freeze(child), 1});
+    }
+    const Slice children = push_all(frozen_.links, links.begin(), links.size());
+    return push(frozen_.stmts, {node.kind, node.loop_kind, node.var, freeze(node.target),
+                                freeze(node.operand), children, buffers});
+  }
+
+  Program& program_;
+  FrozenFunction& frozen_;
+  IdMap<ExprId, int> positions_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,42 @@
+// Replaces reads of inlined stages by their definitions.
+#pragma once
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail {
+
+/// Expands from the consumer down and remembers each read, so a chain of diamonds stays linear.
+class Inliner {
+ public:
+  constexpr explicit Inliner(ScheduleState& state)
+      : state_(state), rewriter_(state.program, Expand{this}) {}
+
+  constexpr ExprId operator()(ExprId id) { return rewriter_(id); }
+
+ private:
+  struct Expand {
+    Inliner* inliner;
+    constexpr ExprId operator()(ExprId load) const { return inliner->expand(load); }
+  };
+
+  constexpr ExprId expand(ExprId id) {
+    const ExprNode& load = state_.program[id];
+    const OperationId producer = state_.producer(load.buffer());
+    if (!state_.stage(producer).inlined) {
+      return id;
+    }
+    const Operation& operation = state_[producer];
+    Substitution substitute(state_.program);
+    for (int i = 0; i < operation.axes.size(); ++i) {
+      substitute.bind(operation.axes[i], load.index(i));
+    }
+    const int output = operation.outputs.find(load.buffer());
+    return rewriter_(substitute(state_.stage(producer).formula.values[output]));
+  }
+
+  ScheduleState& state_;
+  LoadRewriter<Expand> rewriter_;
+};
+
+}  // namespace weft::detail

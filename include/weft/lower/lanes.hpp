@@ -1,0 +1,125 @@
+// How indices and conditions behave across the lanes of one vector.
+#pragma once
+
+#include <weft/arith/interval.hpp>
+#include <weft/arith/rewrite.hpp>
+
+namespace weft::detail {
+
+/// An offset in a simpler form, which it has wherever `condition` holds.
+struct Straightened {
+  ExprId offset;
+  ExprId condition;
+};
+
+class Lanes {
+ public:
+  /// `var` counts the lanes. Requires: it is the newest variable in what is asked about.
+  constexpr Lanes(Program& program, VarId var, int count)
+      : var(var), count(count), program_(program), relaxation_(program) {
+    relaxation_.relax(var);
+  }
+
+  VarId var;
+  int count;
+
+  constexpr bool varies(ExprId id) const { return program_[id].last_var >= var; }
+
+  /// If `offset` is `base + lane`, its base; otherwise none.
+  constexpr ExprId contiguous_base(ExprId offset) const {
+    const ExprId base = sub(program_, offset, program_.use(var));
+    return varies(base) ? ExprId::none : base;
+  }
+
+  /// A scalar condition that is true only if `condition` has the value `truth` in every lane.
+  constexpr ExprId in_all_lanes(ExprId condition, bool truth) {
+    const ExprNode& node = program_[condition];
+    if (node.reads) {
+      return program_.boolean(false);
+    }
+    if (!varies(condition)) {
+      return truth ? condition : logical_not(program_, condition);
+    }
+    if (node.op == Op::logical_not) {
+      return in_all_lanes(node.value(), !truth);
+    }
+    if (node.op == Op::logical_and || node.op == Op::logical_or) {
+      const ExprId first = in_all_lanes(node.lhs(), truth);
+      const ExprId second = in_all_lanes(node.rhs(), truth);
+      return (node.op == Op::logical_and) == truth ? both(program_, first, second)
+                                                   : either(program_, first, second);
+    }
+    if (!is_comparison(node.op) || program_[node.lhs()].type != Type::index) {
+      return program_.boolean(false);
+    }
+    if (node.op == Op::less || node.op == Op::less_equal) {
+      const Op converse = node.op == Op::less ? Op::less_equal : Op::less;
+      return truth ? ordered(node.op, node.lhs(), node.rhs())
+                   : ordered(converse, node.rhs(), node.lhs());
+    }
+    if ((node.op == Op::equal) == truth) {
+      return program_.boolean(false);
+    }
+    const ExprId below = ordered(Op::less, node.lhs(), node.rhs());
+    return either(program_, below, ordered(Op::less, node.rhs(), node.lhs()));
+  }
+
+  /// Assumes that no lane reaches a clamp, and that all lanes are in one row of a fused loop.
+  constexpr Straightened straighten(ExprId offset) {
+    Straightener straightener{*this, program_.boolean(true)};
+    const ExprId result = program_[offset].reads ? offset : straightener(offset);
+    return {result, straightener.condition};
+  }
+
+ private:
+  struct Straightener {
+    Lanes& lanes;
+    ExprId condition;
+
+    constexpr ExprId operator()(ExprId id) {
+      if (!lanes.varies(id)) {
+        return id;
+      }
+      const ExprId mapped = map_simplified(lanes.program_, id, *this);
+      const Straightened step = lanes.straighten_node(mapped);
+      if (step.offset != mapped) {
+        condition = both(lanes.program_, condition, step.condition);
+      }
+      return step.offset;
+    }
+  };
+
+  constexpr Straightened straighten_node(ExprId id) {
+    const ExprNode& node = program_[id];
+    if ((node.op == Op::min || node.op == Op::max) && varies(node.lhs()) != varies(node.rhs())) {
+      const ExprId moving = varies(node.lhs()) ? node.lhs() : node.rhs();
+      const ExprId fixed = varies(node.lhs()) ? node.rhs() : node.lhs();
+      return {moving, node.op == Op::min ? ordered(Op::less_equal, moving, fixed)
+                                         : ordered(Op::less_equal, fixed, moving)};
+    }
+    if ((node.op == Op::floor_div || node.op == Op::floor_mod) && !varies(node.rhs())) {
+      if (const ExprId base = contiguous_base(node.lhs()); base != ExprId::none) {
+        const ExprId column = binary(program_, Op::floor_mod, base, node.rhs());
+        const ExprId one_row = at_most(program_, plus(program_, column, count), node.rhs());
+        return {node.op == Op::floor_mod ? add(program_, column, program_.use(var))
+                                         : binary(program_, Op::floor_div, base, node.rhs()),
+                both(program_, less(program_, program_.index(0), node.rhs()), one_row)};
+      }
+    }
+    return {id, ExprId::none};
+  }
+
+  constexpr ExprId ordered(Op op, ExprId a, ExprId b) {
+    const ExprId highest = relaxation_.bound(a, Side::upper);
+    const ExprId lowest = relaxation_.bound(b, Side::lower);
+    if (highest == ExprId::none || lowest == ExprId::none) {
+      return program_.boolean(false);
+    }
+    return binary(program_, op, highest, lowest);
+  }
+
+  Program& program_;
+  Relaxation relaxation_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,90 @@
+// Lowering from end to end, and the one table of passes.
+#pragma once
+
+#include <weft/ir/function.hpp>
+#include <weft/lower/assemble.hpp>
+#include <weft/lower/bind_shared.hpp>
+#include <weft/lower/check_overflow.hpp>
+#include <weft/lower/check_reads.hpp>
+#include <weft/lower/contract.hpp>
+#include <weft/lower/flatten.hpp>
+#include <weft/lower/infer_bounds.hpp>
+#include <weft/lower/plan_storage.hpp>
+#include <weft/lower/settle_loops.hpp>
+#include <weft/lower/signature.hpp>
+#include <weft/lower/vectorize.hpp>
+
+namespace weft::detail {
+
+/// The schedule as plain loops over tensors, before any pass.
+constexpr Function make_function(ScheduleState& state) {
+  Function function;
+  if (state.program.failed()) {
+    return function;
+  }
+  state.adopt_new_operations();
+  const Vector<OperationId> operations = needed_operations(state);
+  SignatureBuilder(state, function).build(operations);
+  for (const OperationId id : operations) {
+    if (state[id].kind == OperationKind::compute) {
+      check_reads(state.program, function, state[id]);
+    }
+  }
+  Nests nests;
+  infer_bounds(state, operations, nests);
+  if (!state.program.failed()) {
+    function.body = assemble(state, operations, nests);
+  }
+  return function;
+}
+
+struct PassInput {
+  Program& program;
+  Function& function;
+  const Target& target;
+};
+
+struct LoweringPass {
+  const char* name;
+  void (*run)(const PassInput&);
+};
+
+inline constexpr LoweringPass lowering_passes[] = {
+    {"remove_unit_loops",
+     [](const PassInput& in) {
+       in.function.body = remove_unit_loops(in.program, in.function.body);
+     }},
+    {"serialize_inner_loops",
+     [](const PassInput& in) {
+       in.function.body = serialize_inner_loops(in.program, in.function.body);
+     }},
+    {"plan_storage", [](const PassInput& in) { plan_storage(in.program, in.function); }},
+    {"check_overflow", [](const PassInput& in) { check_overflow(in.program, in.function); }},
+    {"flatten",
+     [](const PassInput& in) { in.function.body = flatten(in.program, in.function.body); }},
+    {"vectorize",
+     [](const PassInput& in) {
+       in.function.body = vectorize(in.program, in.target, in.function.body);
+     }},
+    {"contract_multiply_adds",
+     [](const PassInput& in) {
+       if (in.target.has_fma) {
+         in.function.body = contract_multiply_adds(in.program, in.function.body);
+       }
+     }},
+    {"bind_shared",
+     [](const PassInput& in) { in.function.body = bind_shared(in.program, in.function.body); }},
+};
+
+/// Requires: the state has not been lowered before.
+constexpr Function lower_schedule(ScheduleState& state) {
+  Function function = make_function(state);
+  for (const LoweringPass& pass : lowering_passes) {
+    if (!state.program.failed()) {
+      pass.run({state.program, function, state.target});
+    }
+  }
+  return function;
+}
+
+}  // namespace weft::detail

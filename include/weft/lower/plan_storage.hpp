@@ -1,0 +1,71 @@
+// Gives each scratch buffer its strides and its memory: the stack, or a part of the workspace.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/simplify.hpp>
+#include <weft/ir/function.hpp>
+
+namespace weft::detail {
+
+/// All of a kernel's stack buffers together take no more than this, on any one thread.
+inline constexpr std::int64_t max_stack_bytes = std::int64_t{32} << 10;
+
+class StoragePlanner {
+ public:
+  constexpr StoragePlanner(Program& program, Function& function)
+      : program_(program), function_(function) {}
+
+  /// `copies` counts how often unrolling repeats the statement.
+  constexpr void visit(StmtId id, bool in_parallel, std::int64_t copies) {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::loop) {
+      in_parallel = in_parallel || node.loop_kind == LoopKind::parallel;
+      if (node.loop_kind == LoopKind::unrolled) {
+        copies = saturating_mul(copies, program_[node.extent()].bits());
+      }
+    }
+    // Inner buffers are the hottest, so they have the first claim on the stack.
+    for (const StmtId child : node.children) {
+      visit(child, in_parallel, copies);
+    }
+    for (const BufferId buffer : node.buffers) {
+      place(program_[buffer], in_parallel, copies);
+    }
+  }
+
+ private:
+  constexpr void place(Buffer& buffer, bool in_parallel, std::int64_t copies) {
+    buffer.size = program_.index(1);
+    for (int i = buffer.extents.size() - 1; i >= 0; --i) {
+      buffer.strides.insert(0, buffer.size);
+      buffer.size = mul(program_, buffer.size, buffer.extents[i]);
+    }
+    const ExprId lines = divide_up(program_, buffer.size, scratch_alignment / size_of(buffer.type));
+    const ExprId bytes = affine(program_, lines, scratch_alignment, 0);
+    if (program_[bytes].op == Op::constant) {
+      const std::int64_t on_stack = saturating_mul(program_[bytes].bits(), copies);
+      if (on_stack <= stack_left_) {
+        stack_left_ -= on_stack;
+        buffer.storage = Storage::stack;
+        return;
+      }
+    }
+    ExprId& used = in_parallel ? function_.task_bytes : function_.shared_bytes;
+    buffer.storage = in_parallel ? Storage::task_workspace : Storage::workspace;
+    buffer.offset = used;
+    used = add(program_, used, bytes);
+  }
+
+  Program& program_;
+  Function& function_;
+  std::int64_t stack_left_ = max_stack_bytes;
+};
+
+constexpr void plan_storage(Program& program, Function& function) {
+  function.shared_bytes = program.index(0);
+  function.task_bytes = program.index(0);
+  StoragePlanner(program, function).visit(function.body, false, 1);
+}
+
+}  // namespace weft::detail

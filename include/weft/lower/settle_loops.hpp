@@ -1,0 +1,32 @@
+// Passes that settle which loops remain, and which of them run in parallel.
+#pragma once
+
+#include <weft/ir/visit.hpp>
+
+namespace weft::detail {
+
+/// for i < 1: body  →  let i = 0: body
+constexpr StmtId remove_unit_loops(Program& program, StmtId id) {
+  const StmtId result =
+      map_children(program, id, [&](StmtId child) { return remove_unit_loops(program, child); });
+  const StmtNode& node = program[result];
+  if (node.kind == StmtKind::loop && program.is_constant(node.extent(), 1)) {
+    return program.let(node.var, program.index(0), node.body());
+  }
+  return result;
+}
+
+/// A parallel loop inside another becomes serial: the outer one has the threads already.
+constexpr StmtId serialize_inner_loops(Program& program, StmtId id, bool in_parallel = false) {
+  const StmtNode& node = program[id];
+  const bool parallel = node.kind == StmtKind::loop && node.loop_kind == LoopKind::parallel;
+  if (parallel && in_parallel) {
+    const StmtId body = serialize_inner_loops(program, node.body(), true);
+    return program.loop(LoopKind::serial, node.var, node.extent(), body);
+  }
+  return map_children(program, id, [&](StmtId child) {
+    return serialize_inner_loops(program, child, in_parallel || parallel);
+  });
+}
+
+}  // namespace weft::detail

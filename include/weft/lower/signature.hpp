@@ -1,0 +1,217 @@
+// From `args` to a function's parameters: which stages are needed, and how dims are solved.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include <weft/arith/simplify.hpp>
+#include <weft/ir/describe.hpp>
+#include <weft/ir/function.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail {
+
+/// The operations that the outputs depend on, producers first.
+constexpr Vector<OperationId> needed_operations(ScheduleState& state) {
+  IdMap<OperationId, bool> needed;
+  for (const KernelArgument& argument : state.arguments) {
+    if (argument.tensor != OperationId::none) {
+      needed.set(argument.tensor, true);
+    }
+  }
+  for (int i = state.order.size() - 1; i >= 0; --i) {
+    const OperationId id = state.order[i];
+    const Operation& operation = state[id];
+    if (!needed.get(id) && state.stage(id).scheduled) {
+      state.program.fail({"args(...): ", operation.name, " is scheduled, but no output depends on ",
+                          "it; add it to args"},
+                         operation.where);
+    }
+    for (int k = 0; needed.get(id) && k < state.stage(id).formula.inputs.size(); ++k) {
+      needed.set(state.stage(id).formula.inputs[k], true);
+    }
+  }
+  Vector<OperationId> operations;
+  for (const OperationId id : state.order) {
+    if (needed.get(id)) {
+      operations.push_back(id);
+    }
+  }
+  return operations;
+}
+
+class SignatureBuilder {
+ public:
+  constexpr SignatureBuilder(ScheduleState& state, Function& function)
+      : state_(state), program_(state.program), function_(function) {}
+
+  constexpr void build(const Vector<OperationId>& needed) {
+    for (const KernelArgument& argument : state_.arguments) {
+      if (argument.tensor == OperationId::none) {
+        add_value(argument.value);
+      } else {
+        add_tensor(argument.tensor);
+      }
+    }
+    for (Dimension& dimension : dimensions_) {
+      solve_directly(dimension);
+    }
+    const int directly_known = known_.size();
+    for (Dimension& dimension : dimensions_) {
+      solve_linearly(dimension, directly_known);
+    }
+    check_complete(needed);
+    for (const Dimension& dimension : dimensions_) {
+      require_match(dimension);
+    }
+  }
+
+ private:
+  struct Dimension {
+    BufferId buffer;
+    int position;
+    ExprId declared;
+    ExprId actual;
+    bool always_matches;
+  };
+
+  constexpr void add_value(VarId var) {
+    const Var& info = program_[var];
+    if (known_.contains(var)) {
+      program_.fail({"args(...): ", info.name, " is listed twice; list each argument once"});
+    }
+    known_.push_back(var);
+    const auto kind = info.type == Type::index ? ParameterKind::extent : ParameterKind::scalar;
+    function_.parameters.push_back(
+        {.name = info.name, .kind = kind, .type = info.type, .var = var});
+  }
+
+  constexpr void add_tensor(OperationId id) {
+    const Operation& operation = state_[id];
+    const StageState& stage = state_.stage(id);
+    if (stage.inlined || stage.host_loop != AxisId::none) {
+      program_.fail({"args(...): ", operation.name, " is an output, so it must be computed whole; ",
+                     "remove its compute_at or compute_inline"});
+    }
+    const bool is_input = operation.kind == OperationKind::placeholder;
+    has_output_ = has_output_ || !is_input;
+    for (const BufferId buffer : operation.outputs) {
+      add_buffer(buffer, is_input ? ParameterKind::input : ParameterKind::output);
+    }
+  }
+
+  constexpr void add_buffer(BufferId id, ParameterKind kind) {
+    Buffer& buffer = program_[id];
+    if (buffer.storage == Storage::argument) {
+      program_.fail({"args(...): ", buffer.name, " is listed twice; list each argument once"});
+    }
+    buffer.storage = Storage::argument;
+    Parameter parameter{.name = buffer.name, .kind = kind, .type = buffer.type, .buffer = id};
+    for (int i = 0; i < buffer.shape.size(); ++i) {
+      parameter.extents.push_back(program_.add_var(
+          {.name = {buffer.name, ".extent", i}, .is_parameter = true, .min = program_.index(0)}));
+      dimensions_.push_back({id, i, buffer.shape[i], program_.use(parameter.extents[i]), false});
+      if (i + 1 < buffer.shape.size()) {
+        parameter.strides.push_back(
+            program_.add_var({.name = {buffer.name, ".stride", i}, .is_parameter = true}));
+        buffer.strides.push_back(program_.use(parameter.strides[i]));
+      } else {
+        buffer.strides.push_back(program_.index(1));
+      }
+    }
+    function_.parameters.push_back(std::move(parameter));
+  }
+
+  constexpr void solve_directly(Dimension& dimension) {
+    const ExprNode& node = program_[dimension.declared];
+    if (node.op == Op::variable && !known_.contains(node.var())) {
+      known_.push_back(node.var());
+      function_.bindings.push_back({node.var(), dimension.actual, {}});
+      dimension.always_matches = true;
+    }
+  }
+
+  /// Solves an extent such as `2 * n + m + 1` for `n`. The other dims must be among the first
+  /// `directly_known`, and the constants small, so that solving cannot overflow.
+  constexpr void solve_linearly(Dimension& dimension, int directly_known) {
+    Linear rest = linear(program_, dimension.declared);
+    int unknown = -1;
+    std::int64_t weight = magnitude({rest.offset, rest.offset}) / max_extent;
+    for (int i = 0; i < rest.terms.size(); ++i) {
+      const ExprNode& term = program_[rest.terms[i].expr];
+      const int position = term.op == Op::variable ? known_.find(term.var()) : directly_known;
+      if (position >= directly_known || (position < 0 && unknown >= 0)) {
+        return;
+      }
+      unknown = position < 0 ? i : unknown;
+      const std::int64_t scale = magnitude({rest.terms[i].scale, rest.terms[i].scale});
+      weight += position < 0 ? 0 : lesser(scale, max_extent);
+    }
+    if (unknown < 0 || weight > INT64_MAX / max_extent / 2) {
+      return;
+    }
+    const Operand term = rest.take(unknown);
+    const std::int64_t sign = term.scale > 0 ? 1 : -1;
+    const ExprId scaled = sub(program_, dimension.actual, rest.to_expr(program_));
+    const VarId var = program_[term.expr].var();
+    known_.push_back(var);
+    function_.bindings.push_back(
+        {var,
+         divide_down(program_, affine(program_, scaled, sign, 0), sign * term.scale),
+         {must_equal(dimension), ", which puts ", program_[var].name, " out of range"}});
+    dimension.always_matches = term.scale == sign;
+  }
+
+  constexpr Text must_equal(const Dimension& dimension) const {
+    return {"argument ",    program_[dimension.buffer].name,       ": extent ", dimension.position,
+            " must equal ", describe(program_, dimension.declared)};
+  }
+
+  constexpr void require_match(const Dimension& dimension) {
+    if (dimension.always_matches) {
+      return;
+    }
+    Text message = must_equal(dimension);
+    for (const Dimension& source : dimensions_) {
+      if (source.always_matches && source.declared == dimension.declared) {
+        message.append({", as in ", program_[source.buffer].name});
+      }
+    }
+    const ExprId matches =
+        program_.make(Op::equal, Type::boolean, 1, {dimension.actual, dimension.declared});
+    function_.requirements.push_back({matches, message, dimension.actual, dimension.declared});
+  }
+
+  constexpr void check_complete(const Vector<OperationId>& needed) {
+    if (!has_output_) {
+      program_.fail({"args(...) names no output; call s.args with the inputs and the computed ",
+                     "tensors that the kernel should write"});
+    }
+    for (const OperationId id : needed) {
+      const Operation& operation = state_[id];
+      if (operation.kind == OperationKind::placeholder && !state_.is_argument(id)) {
+        program_.fail({"args(...): the placeholder ", operation.name, " is read but is missing ",
+                       "from the arguments; add it to args"},
+                      operation.where);
+      }
+    }
+    for (const VarId var : state_.parameters) {
+      if (!known_.contains(var)) {
+        const bool is_dim = program_[var].type == Type::index;
+        program_.fail({"args(...): the ", is_dim ? "dim " : "scalar ", program_[var].name,
+                       is_dim ? " cannot be solved from the shapes of the arguments"
+                              : " is used but is missing from the arguments",
+                       "; add it to args, to pass it by value"});
+      }
+    }
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  Function& function_;
+  Vector<Dimension> dimensions_;
+  Vector<VarId> known_;
+  bool has_output_ = false;
+};
+
+}  // namespace weft::detail

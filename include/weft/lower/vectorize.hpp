@@ -1,0 +1,99 @@
+// Covers each vectorized loop, whatever its extent, with vectors that the target has.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/widen.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft::detail {
+
+/// Lanes are independent of each other, so their loop can go anywhere and be cut anywhere.
+class LoopVectorizer {
+ public:
+  constexpr LoopVectorizer(Program& program, const Target& target, const StmtNode& loop)
+      : program_(program), target_(target), loop_(loop), lane_(program) {
+    lane_.relax(loop.var);
+  }
+
+  /// Moves the loop as far in as it goes, so that its vectors give the processor independent work.
+  constexpr StmtId sink_into(StmtId id) {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::store || lane_.varies(node.operand)) {
+      return cover(id);
+    }
+    return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
+  }
+
+ private:
+  static constexpr int narrowest_vector_bytes = 16;
+  static constexpr std::int64_t most_unrolled = 8;
+
+  /// The widest vectors first, then narrower ones if the extent is a constant, then single
+  /// elements.
+  constexpr StmtId cover(StmtId body) {
+    Type type = Type::boolean;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      type = node.kind == StmtKind::store ? program_[node.target].type : type;
+    });
+    const ExprId extent = at_least_zero(program_, loop_.extent());
+    const bool constant = program_[extent].op == Op::constant;
+    Vector<StmtId> pieces;
+    ExprId start = program_.index(0);
+    int bytes = type == Type::boolean ? 0 : target_.vector_bytes;
+    for (; bytes >= narrowest_vector_bytes; bytes = constant ? bytes / 2 : 0) {
+      const int lanes = bytes / size_of(type);
+      const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
+      pieces.push_back(piece(body, type, start, count, lanes));
+      start = add_scaled(program_, start, count, lanes);
+    }
+    pieces.push_back(piece(body, type, start, sub(program_, extent, start), 1));
+    return program_.block(pieces);
+  }
+
+  /// `count` vectors of `lanes` each, from iteration `start` on.
+  constexpr StmtId piece(StmtId body, Type type, ExprId start, ExprId count, int lanes) {
+    if (program_.is_constant(count, 0)) {
+      return StmtId::none;
+    }
+    const VarId part = counter(".part", count);
+    const VarId lane = counter(".lane", program_.index(lanes));
+    Linear iteration = linear(program_, start);
+    iteration.add(program_, program_.use(part), lanes);
+    iteration.add(program_, program_.use(lane));
+    Substitution substitute(program_);
+    substitute.bind(loop_.var, iteration.to_expr(program_));
+    body = map_expressions(program_, body, substitute);
+    if (lanes > 1) {
+      Lanes analysis(program_, lane, lanes);
+      body = Widener(program_, analysis, type).statement(body);
+    }
+    if (program_.is_constant(count, 1)) {
+      return body;
+    }
+    const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
+    return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
+  }
+
+  constexpr VarId counter(const char* suffix, ExprId extent) {
+    return program_.add_var({.name = {program_[loop_.var].name, suffix},
+                             .min = program_.index(0),
+                             .max = plus(program_, extent, -1)});
+  }
+
+  Program& program_;
+  const Target& target_;
+  const StmtNode& loop_;
+  Relaxation lane_;
+};
+
+constexpr StmtId vectorize(Program& program, const Target& target, StmtId id) {
+  const StmtNode& node = program[id];
+  if (node.kind == StmtKind::loop && node.loop_kind == LoopKind::vectorized) {
+    return LoopVectorizer(program, target, node).sink_into(node.body());
+  }
+  return map_children(program, id, [&](StmtId child) { return vectorize(program, target, child); });
+}
+
+}  // namespace weft::detail

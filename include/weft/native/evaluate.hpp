@@ -1,0 +1,132 @@
+// The walker's expressions: one instantiation for each node of a frozen function.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include <weft/lower/freeze.hpp>
+#include <weft/native/frame.hpp>
+#include <weft/native/scalar_ops.hpp>
+#include <weft/native/vector_ops.hpp>
+
+namespace weft::detail {
+inline namespace WEFT_ISA {
+
+/// A type with the member `static constexpr FrozenFunction function`. As a template argument in its
+/// own right, the function would be spelled out in every symbol.
+template <class C>
+concept Code = std::same_as<decltype(C::function), const FrozenFunction>;
+
+template <int Count>
+using Positions = std::make_integer_sequence<int, Count>;
+
+template <Code C, int Id>
+struct ExprAt {
+  static constexpr FrozenExpr node = C::function.exprs[Id];
+  using T = Native<node.type>;
+
+  template <int Position>
+  using Operand = ExprAt<C, C::function.operand(Id, Position)>;
+
+  template <class F>
+  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& frame) {
+    if constexpr (node.op == Op::constant) {
+      constexpr T value = from_bits<T>(node.bits());
+      return value;
+    } else if constexpr (node.op == Op::variable) {
+      return lookup<node.var()>(frame);
+    } else if constexpr (node.op == Op::affine) {
+      return sum_terms(frame, Positions<node.operands.count>{});
+    } else if constexpr (node.op == Op::let) {
+      return Operand<1>::evaluate(extend(frame, slot<node.var()>(Operand<0>::evaluate(frame))));
+    } else if constexpr (node.op == Op::select && Operand<0>::node.lanes == 1) {
+      return Operand<0>::evaluate(frame) ? Operand<1>::evaluate(frame)
+                                         : Operand<2>::evaluate(frame);
+    } else if constexpr (node.op == Op::logical_not) {
+      return !Operand<0>::evaluate(frame);
+    } else if constexpr (is_comparison(node.op)) {
+      return compare<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+    } else if constexpr (node.lanes == 1) {
+      return evaluate_scalar(frame);
+    } else {
+      return evaluate_vector(frame);
+    }
+  }
+
+  /// Of the element that a load names.
+  template <class F>
+  WEFT_INLINE static auto* address(const F& frame) {
+    return lookup<node.buffer()>(frame) + Operand<0>::evaluate(frame);
+  }
+
+ private:
+  template <int Position>
+  static constexpr std::int64_t scale = C::function.links[node.operands.first + Position].scale;
+
+  template <class F, int... Position>
+  WEFT_INLINE static std::int64_t sum_terms(const F& frame,
+                                            std::integer_sequence<int, Position...> /*terms*/) {
+    constexpr std::int64_t offset = node.offset();
+    return (... + (Operand<Position>::evaluate(frame) * scale<Position>)) + offset;
+  }
+
+  template <class F>
+  WEFT_INLINE static T evaluate_scalar(const F& frame) {
+    if constexpr (node.op == Op::load) {
+      return static_cast<T>(*address(frame));
+    } else if constexpr (node.op == Op::cast) {
+      return convert_scalar<node.type>(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::negate) {
+      return negate_scalar(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::logical_and) {
+      return Operand<0>::evaluate(frame) && Operand<1>::evaluate(frame);
+    } else if constexpr (node.op == Op::logical_or) {
+      return Operand<0>::evaluate(frame) || Operand<1>::evaluate(frame);
+    } else if constexpr (node.op == Op::fma) {
+      return fused_multiply_add(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                                Operand<2>::evaluate(frame));
+    } else if constexpr (node.op == Op::lane) {
+      return Simd<T, Operand<0>::node.lanes>::lane(Operand<0>::evaluate(frame),
+                                                   Operand<1>::evaluate(frame));
+    } else if constexpr (node.op == Op::mul && node.type == Type::index) {
+      // An index never wraps, and the compiler optimises loops better for knowing it.
+      return Operand<0>::evaluate(frame) * Operand<1>::evaluate(frame);
+    } else {
+      return scalar_arithmetic<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+    }
+  }
+
+  template <class F>
+  WEFT_INLINE static auto evaluate_vector(const F& frame) {
+    using Vector = Simd<T, node.lanes>;
+    if constexpr (node.op == Op::load) {
+      return Vector::load(address(frame));
+    } else if constexpr (node.op == Op::broadcast) {
+      return Vector::broadcast(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::per_lane) {
+      T lanes[node.lanes];
+      for (std::int64_t lane = 0; lane < node.lanes; ++lane) {
+        lanes[lane] = Operand<0>::evaluate(extend(frame, slot<node.var()>(lane)));
+      }
+      return Vector::load(&lanes[0]);
+    } else if constexpr (node.op == Op::cast) {
+      return Vector::from_integers(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::negate) {
+      return Vector::negate(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::logical_and || node.op == Op::logical_or) {
+      return combine_masks<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+    } else if constexpr (node.op == Op::select) {
+      return Vector::select(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                            Operand<2>::evaluate(frame));
+    } else if constexpr (node.op == Op::fma) {
+      return Vector::multiply_add(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                                  Operand<2>::evaluate(frame));
+    } else {
+      return Vector::template arithmetic<node.op>(Operand<0>::evaluate(frame),
+                                                  Operand<1>::evaluate(frame));
+    }
+  }
+};
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

@@ -1,0 +1,186 @@
+// The walker's statements: one instantiation for each node of a frozen function.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include <weft/abi/executor.hpp>
+#include <weft/native/evaluate.hpp>
+
+namespace weft::detail {
+inline namespace WEFT_ISA {
+
+/// How a call runs its parallel loops. The executor's type is erased, so that each kernel is
+/// compiled once however many executors it is used with.
+struct Scheduler {
+  void (*execute)(const void* executor, std::int64_t count, const Task& task);
+  const void* executor;
+  std::int64_t tasks;
+  std::byte* task_workspaces;
+  std::int64_t task_bytes;
+};
+
+template <Code C, int Position>
+struct BufferAt {
+  static constexpr FrozenBuffer buffer = C::function.buffers[Position];
+  static constexpr bool on_stack = buffer.storage == Storage::stack;
+  static constexpr std::int64_t stack_size = on_stack ? C::function.exprs[buffer.place].bits() : 0;
+  using T = Native<buffer.type>;
+
+  /// Left uninitialised. A buffer that is not on the stack never touches it.
+  alignas(on_stack ? scratch_alignment : alignof(T)) T elements[stack_size > 0 ? stack_size : 1];
+
+  template <class F>
+  WEFT_INLINE auto bind([[maybe_unused]] const F& frame) {
+    if constexpr (on_stack) {
+      return slot<buffer.id>(&elements[0]);
+    } else {
+      constexpr Resource part =
+          buffer.storage == Storage::workspace ? Resource::workspace : Resource::task_workspace;
+      std::byte* start = lookup<part>(frame) + ExprAt<C, buffer.place>::evaluate(frame);
+      return slot<buffer.id>(static_cast<T*>(__builtin_assume_aligned(start, scratch_alignment)));
+    }
+  }
+};
+
+template <class... Buffers>
+struct Allocation : Buffers... {
+  template <class F>
+  WEFT_INLINE auto bind(const F& frame) {
+    return extend(frame, Buffers::bind(frame)...);
+  }
+};
+
+template <Code C, int Id>
+struct StmtAt {
+  static constexpr FrozenStmt node = C::function.stmts[Id];
+
+  template <int Position>
+  using Child = StmtAt<C, C::function.child(Id, Position)>;
+  using Operand = ExprAt<C, node.operand>;
+
+  template <class F>
+  WEFT_INLINE static void run([[maybe_unused]] const F& frame) {
+    if constexpr (node.kind == StmtKind::block) {
+      run_all(frame, Positions<node.children.count>{});
+    } else if constexpr (node.kind == StmtKind::branch) {
+      if (Operand::evaluate(frame)) {
+        Child<0>::run(frame);
+      } else {
+        Child<1>::run(frame);
+      }
+    } else if constexpr (node.kind == StmtKind::let) {
+      run_with(frame, Operand::evaluate(frame));
+    } else if constexpr (node.kind == StmtKind::allocate) {
+      allocate(frame, Positions<node.buffers.count>{});
+    } else if constexpr (node.kind == StmtKind::store) {
+      store(frame);
+    } else if constexpr (node.loop_kind == LoopKind::unrolled) {
+      unroll(frame, Positions<static_cast<int>(Operand::node.bits())>{});
+    } else if constexpr (node.loop_kind == LoopKind::parallel) {
+      share_out(frame);
+    } else {
+      run_range(frame, 0, Operand::evaluate(frame));
+    }
+  }
+
+ private:
+  template <class F, int... Position>
+  WEFT_INLINE static void run_all([[maybe_unused]] const F& frame,
+                                  std::integer_sequence<int, Position...> /*children*/) {
+    (Child<Position>::run(frame), ...);
+  }
+
+  template <class F, class T>
+  WEFT_INLINE static void run_with(const F& frame, T value) {
+    Child<0>::run(extend(frame, slot<node.var>(value)));
+  }
+
+  template <class F>
+  WEFT_INLINE static void run_range(const F& frame, std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) {
+      run_with(frame, i);
+    }
+  }
+
+  template <class F, int... Iteration>
+  WEFT_INLINE static void unroll(const F& frame, std::integer_sequence<int, Iteration...> /*all*/) {
+    (run_with(frame, std::int64_t{Iteration}), ...);
+  }
+
+  template <class F, int... Position>
+  WEFT_INLINE static void allocate(const F& frame,
+                                   std::integer_sequence<int, Position...> /*all*/) {
+    Allocation<BufferAt<C, node.buffers.first + Position>...> memory;
+    Child<0>::run(memory.bind(frame));
+  }
+
+  template <class F>
+  WEFT_INLINE static void store(const F& frame) {
+    using Target = ExprAt<C, node.target>;
+    if constexpr (Target::node.lanes == 1) {
+      *Target::address(frame) = Operand::evaluate(frame);
+    } else {
+      Simd<typename Target::T, Target::node.lanes>::store(Target::address(frame),
+                                                          Operand::evaluate(frame));
+    }
+  }
+
+  template <class F>
+  struct Shares {
+    F frame;
+    std::int64_t extent;
+    std::int64_t count;
+  };
+
+  /// Each task gets a run of consecutive iterations, and its own part of the workspace.
+  template <class... Slots>
+  WEFT_INLINE static void share_out(const Frame<Slots...>& frame) {
+    using Context = Shares<Frame<Slots...>>;
+    const Scheduler& scheduler = *lookup<Resource::scheduler>(frame);
+    const std::int64_t extent = Operand::evaluate(frame);
+    const Context shares{frame, extent, lesser(extent, scheduler.tasks)};
+    if (extent > 0) {
+      scheduler.execute(scheduler.executor, shares.count,
+                        Task(&Outlined<Slots...>::run_task, &shares));
+    }
+  }
+
+  template <class... Slots>
+  struct Outlined {
+    static void run_task(const void* context, std::int64_t task) noexcept {
+      const auto& shares = *static_cast<const Shares<Frame<Slots...>>*>(context);
+      const Scheduler& scheduler = *lookup<Resource::scheduler>(shares.frame);
+      const std::int64_t each = shares.extent / shares.count;
+      const std::int64_t longer = shares.extent % shares.count;
+      const std::int64_t begin = (task * each) + lesser(task, longer);
+      run_share(begin, begin + each + (task < longer ? 1 : 0),
+                scheduler.task_workspaces + (task * scheduler.task_bytes),
+                static_cast<const Slots&>(shares.frame).value...);
+    }
+
+    WEFT_NOINLINE static void run_share(
+        std::int64_t begin, std::int64_t end, std::byte* __restrict scratch,
+        typename Unaliased<decltype(Slots::value)>::type... values) {
+      run_range(extend(Frame<Slots...>{{values}...}, slot<Resource::task_workspace>(scratch)),
+                begin, end);
+    }
+  };
+};
+
+/// A whole function's body, as one C++ function.
+template <Code C, class... Slots>
+struct Body {
+  WEFT_NOINLINE static void run(typename Unaliased<decltype(Slots::value)>::type... values) {
+    StmtAt<C, C::function.body>::run(Frame<Slots...>{{values}...});
+  }
+};
+
+template <Code C, class... Slots>
+WEFT_INLINE void run_body(const Frame<Slots...>& frame) {
+  Body<C, Slots...>::run(static_cast<const Slots&>(frame).value...);
+}
+
+}  // namespace WEFT_ISA
+}  // namespace weft::detail

@@ -1,0 +1,143 @@
+// A compiled plan, as the user calls it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <weft/abi/check_arguments.hpp>
+#include <weft/abi/executor.hpp>
+#include <weft/abi/workspace.hpp>
+#include <weft/native/execute.hpp>
+#include <weft/native/signature.hpp>
+
+namespace weft {
+inline namespace WEFT_ISA {
+
+/// Use `auto` to hold one: the template arguments are not part of the interface. A kernel keeps no
+/// state between calls, so threads can share it, unless it has a workspace.
+template <detail::Code C, class E = detail::DefaultExecutor>
+class Kernel {
+  using Signature = detail::Signature<C>;
+  using Arguments = std::array<detail::Argument, Signature::count>;
+  static constexpr bool is_parallel = C::function.has_parallel_loop;
+
+ public:
+  constexpr Kernel() = default;
+
+  /// Checks the arguments and runs. If one is wrong, throws `Error` and writes nothing.
+  template <detail::CallArgument... As>
+  void operator()(const As&... arguments) const {
+    const Arguments erased = check_shapes(arguments...);
+    if constexpr (Signature::template takes<As...>()) {
+      const auto frame = Signature::template bind<true>(arguments...);
+      const Workspace used =
+          has_workspace_ ? detail::check_workspace(workspace_, bytes_for(frame)) : Workspace{};
+      std::array<detail::Footprint, Signature::count> footprints;
+      detail::check_memory(Signature::parameters.data(), erased.data(), footprints.data(),
+                           Signature::count, used);
+      run(frame);
+    }
+  }
+
+  /// Runs with no checks. Requires: the checked call would accept these arguments.
+  template <detail::CallArgument... As>
+  void unchecked(const As&... arguments) const noexcept {
+    static_assert(
+        Signature::template takes<As...>(),
+        "weft: the arguments of unchecked do not match args(...) in number, element type, "
+        "rank or constness; the checked call names the one that is wrong");
+    if constexpr (Signature::template takes<As...>()) {
+      run(Signature::template bind<false>(arguments...));
+    }
+  }
+
+  /// The size of the workspace that these arguments need. Only their extents are looked at.
+  template <detail::CallArgument... As>
+  std::size_t workspace_bytes(const As&... arguments) const {
+    check_shapes(arguments...);
+    if constexpr (Signature::template takes<As...>()) {
+      return bytes_for(Signature::template bind<true>(arguments...));
+    } else {
+      return 0;  // The check has thrown.
+    }
+  }
+
+  /// This kernel, keeping its scratch in `memory`.
+  [[nodiscard]] constexpr Kernel with(const Workspace& memory) const {
+    return Kernel(executor_, memory, true);
+  }
+
+  /// This kernel, running its parallel loops through `executor`. It refers to an lvalue, and keeps
+  /// a temporary.
+  template <class Other>
+    requires Executor<const Other>
+  [[nodiscard]] constexpr Kernel<C, Other> with(Other&& executor) const {
+    return Kernel<C, Other>(std::forward<Other>(executor), workspace_, has_workspace_);
+  }
+
+ private:
+  template <detail::Code, class>
+  friend class Kernel;
+
+  constexpr Kernel(E executor, const Workspace& memory, bool has_workspace)
+      : executor_(static_cast<E&&>(executor)), workspace_(memory), has_workspace_(has_workspace) {}
+
+  template <class... As>
+  static Arguments check_shapes(const As&... arguments) {
+    static_assert(sizeof...(As) == Signature::count,
+                  "weft: the call has the wrong number of arguments; pass one for each entry of "
+                  "args(...) in the plan, in that order");
+    Arguments erased;
+    if constexpr (sizeof...(As) == Signature::count) {
+      std::size_t position = 0;
+      ((erased[position] = detail::erase(arguments, Signature::parameters[position]), ++position),
+       ...);
+      detail::check_shapes(Signature::parameters.data(), erased.data(), Signature::count);
+    }
+    return erased;
+  }
+
+  template <class F>
+  WEFT_INLINE static detail::ScratchNeeds needs_of(const F& frame) {
+    return {detail::ExprAt<C, C::function.shared_bytes>::evaluate(frame),
+            detail::ExprAt<C, C::function.task_bytes>::evaluate(frame)};
+  }
+
+  template <class F>
+  std::size_t bytes_for(const F& frame) const {
+    return needs_of(frame).total(detail::workspace_tasks(executor_));
+  }
+
+  static void execute(const void* kernel, std::int64_t count, const Task& task) {
+    static_cast<const Kernel*>(kernel)->executor_(count, task);
+  }
+
+  template <class F>
+  WEFT_INLINE void run(const F& frame) const {
+    using detail::Resource;
+    const detail::ScratchNeeds needs = needs_of(frame);
+    std::int64_t tasks = is_parallel ? detail::wanted_tasks(executor_) : 1;
+    if (has_workspace_ && needs.task_bytes > 0) {
+      tasks = detail::lesser(tasks, detail::workspace_tasks(executor_));
+    }
+    const detail::OwnedScratch owned(has_workspace_ ? 0 : needs.total(tasks));
+    std::byte* scratch = nullptr;
+    if (needs.total(1) > 0) {
+      scratch = detail::align_scratch(has_workspace_ ? workspace_.data : owned.data());
+    }
+    const detail::Scheduler scheduler{&execute, this, tasks, scratch + needs.shared_bytes,
+                                      needs.task_bytes};
+    detail::run_body<C>(detail::extend(frame, detail::slot<Resource::workspace>(scratch),
+                                       detail::slot<Resource::scheduler>(&scheduler)));
+  }
+
+  [[no_unique_address]] E executor_{};
+  Workspace workspace_;
+  bool has_workspace_ = false;
+};
+
+}  // namespace WEFT_ISA
+}  // namespace weft

@@ -1,0 +1,163 @@
+// Primitives that stage reads and writes through small, well-arranged buffers.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/schedule/legality.hpp>
+#include <weft/schedule/reshape_loops.hpp>
+#include <weft/te/definition.hpp>
+
+namespace weft::detail::primitives {
+
+/// Each dimension of the source appears once: whole, or as its blocks and the place in a block.
+constexpr bool check_layout(ScheduleState& state, const Call& call) {
+  const Operation& source = state[call.other];
+  const int rank = source.shape.size();
+  for (const LayoutPart& part : call.layout) {
+    if (part.dimension < 0 || part.dimension >= rank) {
+      return refuse(state, call,
+                    {"the layout names dimension ", part.dimension, ", but ", source.name,
+                     " has rank ", rank, "; count dimensions from 0"});
+    }
+    if (part.kind == LayoutPart::Kind::blocks &&
+        (part.block_size < 1 || part.block_size > max_factor)) {
+      return refuse(state, call, {"a block size is out of range; give one from 1 to ", max_factor});
+    }
+  }
+  for (int dimension = 0; dimension < rank; ++dimension) {
+    int wholes = 0;
+    int blocks = 0;
+    int places = 0;
+    for (const LayoutPart& part : call.layout) {
+      int& count = part.kind == LayoutPart::Kind::whole    ? wholes
+                   : part.kind == LayoutPart::Kind::blocks ? blocks
+                                                           : places;
+      count += part.dimension == dimension ? 1 : 0;
+    }
+    if (wholes + blocks != 1 || blocks != places) {
+      return refuse(state, call,
+                    {"the layout must hold dimension ", dimension, " of ", source.name,
+                     " once; give its number, or both blocks_of and in_block"});
+    }
+  }
+  return true;
+}
+
+/// `layout` with the block size filled in on both parts of each blocked dimension.
+constexpr Vector<LayoutPart> with_block_sizes(Vector<LayoutPart> layout) {
+  for (const LayoutPart& blocks : layout) {
+    for (LayoutPart& part : layout) {
+      if (blocks.kind == LayoutPart::Kind::blocks && part.dimension == blocks.dimension) {
+        part.block_size = blocks.block_size;
+      }
+    }
+  }
+  return layout;
+}
+
+/// The last block is padded with copies of the last element, so a whole block is always readable.
+constexpr OperationId define_copy(ScheduleState& state, const Call& call,
+                                  const Vector<LayoutPart>& layout) {
+  Program& program = state.program;
+  const Operation& source = state[call.other];
+  Vector<ExprId> shape;
+  for (const LayoutPart& part : layout) {
+    const ExprId extent = source.shape[static_cast<int>(part.dimension)];
+    shape.push_back(part.kind == LayoutPart::Kind::whole ? extent
+                    : part.kind == LayoutPart::Kind::blocks
+                        ? divide_up(program, extent, part.block_size)
+                        : program.index(part.block_size));
+  }
+  Name name = Name(source.name.view()) + ".cache";
+  while (state.has(name)) {
+    name = name + "+";
+  }
+  Definition copy(state, name, shape, call.where);
+  Vector<ExprId> indices;
+  for (int dimension = 0; dimension < source.shape.size(); ++dimension) {
+    Linear index;
+    for (int i = 0; i < layout.size(); ++i) {
+      if (layout[i].dimension == dimension) {
+        const bool counts_blocks = layout[i].kind == LayoutPart::Kind::blocks;
+        index.add(program, copy.axis(i), counts_blocks ? layout[i].block_size : 1);
+      }
+    }
+    const ExprId last = plus(program, source.shape[dimension], -1);
+    indices.push_back(minimum(program, index.to_expr(program), last));
+  }
+  Vector<ExprId> values;
+  for (int output = 0; output < source.outputs.size(); ++output) {
+    values.push_back(copy.read(call.other, indices, output));
+  }
+  const OperationId id = copy.finish(values);
+  state[id].kind = OperationKind::copy;
+  return id;
+}
+
+constexpr ExprId index_in_copy(Program& program, const LayoutPart& part, const ExprNode& load) {
+  const ExprId index = load.index(static_cast<int>(part.dimension));
+  if (part.kind == LayoutPart::Kind::whole) {
+    return index;
+  }
+  const Op op = part.kind == LayoutPart::Kind::blocks ? Op::floor_div : Op::floor_mod;
+  return binary(program, op, index, program.index(part.block_size));
+}
+
+/// C reads B[k, j]  →  C reads B.cache[j / 16, k, j % 16], a new stage that copies B.
+/// Requires: the stage reads the source itself; the layout holds each of its dimensions once.
+constexpr Outcome cache_read(ScheduleState& state, const Call& call) {
+  Program& program = state.program;
+  Formula& formula = state.stage(call.stage).formula;
+  const int input = formula.inputs.find(call.other);
+  if (input < 0) {
+    refuse(state, call,
+           {state[call.stage].name, " does not read ", state[call.other].name,
+            " itself; call cache_read on the stage that does"});
+    return {};
+  }
+  if (!check_layout(state, call)) {
+    return {};
+  }
+  const Vector<LayoutPart> layout = with_block_sizes(call.layout);
+  const OperationId copy = define_copy(state, call, layout);
+  state.adopt_new_operations();
+  state.order.truncate(state.order.size() - 1);
+  state.order.insert(state.order.find(call.stage), copy);
+
+  LoadRewriter redirect(program, [&](ExprId id) {
+    const ExprNode& load = program[id];
+    const int output = state[call.other].outputs.find(load.buffer());
+    if (output < 0) {
+      return id;
+    }
+    Vector<ExprId> indices;
+    for (const LayoutPart& part : layout) {
+      indices.push_back(index_in_copy(program, part, load));
+    }
+    return program.load(state[copy].outputs[output], indices);
+  });
+  for (ExprId& value : formula.values) {
+    value = redirect(value);
+  }
+  formula.predicate = redirect(formula.predicate);
+  formula.inputs[input] = copy;
+  return {.stage = copy};
+}
+
+/// for io, ko, ii, ki: C[..] += ..  →  for io, ko: { for ii, ki: tile[ii] += ..; C[..] += tile }
+/// The tile has one element for each iteration of the spatial loops inside the given one.
+/// Requires: the loop is outside any vectorized one; the stage has no accumulator yet.
+constexpr Outcome cache_write(ScheduleState& state, const Call& call) {
+  StageState& stage = state.stage(call.stage);
+  const AxisId loop = call.loops.empty() ? AxisId::none : call.loops[0];
+  if (stage.accumulates) {
+    refuse(state, call, {"the stage has an accumulator already; keep one of the two calls"});
+  } else if (check_vector_nesting(state, call, stage.loops, {loop, state.axes[loop].kind, true})) {
+    stage.accumulates = true;
+    stage.accumulator_loop = loop;
+  }
+  return {};
+}
+
+}  // namespace weft::detail::primitives

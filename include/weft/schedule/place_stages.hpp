@@ -1,0 +1,79 @@
+// Primitives that say where a stage is computed.
+#pragma once
+
+#include <weft/schedule/legality.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail::primitives {
+
+constexpr bool check_not_output(ScheduleState& state, const Call& call) {
+  return !state.is_argument(call.stage) ||
+         refuse(state, call,
+                {state[call.stage].name, " is an output, so it must be computed whole; take it ",
+                 "out of args, or leave it at the root"});
+}
+
+/// Computes the stage once, before its consumers. This is the default.
+constexpr Outcome compute_root(ScheduleState& state, const Call& call) {
+  StageState& stage = state.stage(call.stage);
+  if (stage.host_loop != AxisId::none) {
+    --state.axes[stage.host_loop].attached_stages;
+  }
+  stage.host_loop = AxisId::none;
+  stage.inlined = false;
+  return {};
+}
+
+/// Computes, in each iteration of another stage's loop, the part that the iteration reads.
+/// Requires: the stage is no output; the host depends on it; the loop is outside any vectorized
+/// one. Lowering checks that every consumer is inside the loop, since later calls can move them.
+constexpr Outcome compute_at(ScheduleState& state, const Call& call) {
+  const Text& name = state[call.stage].name;
+  const AxisId loop = call.loops[0];
+  if (call.other == call.stage) {
+    refuse(state, call, {"a stage cannot be inside itself; name a stage that reads ", name});
+    return {};
+  }
+  if (!depends_on(state, call.other, call.stage)) {
+    refuse(state, call,
+           {state[call.other].name, " does not depend on ", name, "; name a stage that reads it"});
+    return {};
+  }
+  if (!check_not_output(state, call) || !check_has_loops(state, call, call.other) ||
+      !check_vector_nesting(state, call, state.stage(call.other).loops,
+                            {loop, state.axes[loop].kind, true})) {
+    return {};
+  }
+  compute_root(state, call);
+  state.stage(call.stage).host_loop = loop;
+  state.stage(call.stage).host_call = state.trace.size();
+  ++state.axes[loop].attached_stages;
+  return {};
+}
+
+/// P[i] = f(i), Q[i] = P[i + 1]  →  Q[i] = f(i + 1).
+/// Requires: the stage is no output and no reduction; nothing is placed in its loops.
+constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
+  if (!check_not_output(state, call)) {
+    return {};
+  }
+  if (state[call.stage].reduces()) {
+    refuse(state, call,
+           {"a reduction needs loops of its own; use compute_at on the innermost loop of its ",
+            "consumer"});
+    return {};
+  }
+  for (const AxisId loop : state.stage(call.stage).loops) {
+    if (state.axes[loop].attached_stages > 0) {
+      refuse(state, call,
+             {"another stage is computed at its loop ", state.axes[loop].name,
+              "; move that stage first"});
+      return {};
+    }
+  }
+  compute_root(state, call);
+  state.stage(call.stage).inlined = true;
+  return {};
+}
+
+}  // namespace weft::detail::primitives

@@ -1,0 +1,119 @@
+// Primitives that change which loops a stage has, and their order.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/schedule/legality.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail::primitives {
+
+inline constexpr std::int64_t max_factor = std::int64_t{1} << 31;
+
+constexpr bool check_split(ScheduleState& state, const Call& call) {
+  for (const std::int64_t factor : call.factors) {
+    if (factor < 1 || factor > max_factor) {
+      return refuse(state, call, {"the factor is out of range; give one from 1 to ", max_factor});
+    }
+  }
+  return check_replaceable(state, call);
+}
+
+constexpr Outcome split_loop(ScheduleState& state, AxisId whole, AxisRelation::Kind kind,
+                             std::int64_t factor) {
+  const AxisState& axis = state.axes[whole];
+  const AxisId outer = state.axes.add({{axis.name, ".outer"}, axis.stage, axis.reduces});
+  const AxisId inner = state.axes.add({{axis.name, ".inner"}, axis.stage, axis.reduces});
+  StageState& stage = state.stage(axis.stage);
+  stage.relations.push_back({kind, whole, outer, inner, factor});
+  const int position = stage.loops.find(whole);
+  stage.loops[position] = inner;
+  stage.loops.insert(position, outer);
+  return {{outer, inner}};
+}
+
+/// `loops` with `chosen` put, in their order, into the places that they hold between them.
+constexpr Vector<AxisId> reordered(Vector<AxisId> loops, const Vector<AxisId>& chosen) {
+  int next = 0;
+  for (AxisId& loop : loops) {
+    if (chosen.contains(loop)) {
+      loop = chosen[next++];
+    }
+  }
+  return loops;
+}
+
+/// i < 12  →  io < 3, ii < 4, by the factor 4 or into 3 parts.
+/// Requires: factor > 0; nothing is placed at i, and i is serial.
+constexpr Outcome split(ScheduleState& state, const Call& call) {
+  if (!check_split(state, call)) {
+    return {};
+  }
+  const auto kind = call.primitive == Primitive::split ? AxisRelation::Kind::split_by_factor
+                                                       : AxisRelation::Kind::split_into_parts;
+  return split_loop(state, call.loops[0], kind, call.factors[0]);
+}
+
+/// i, j  →  io, jo, ii, ji.  Requires: what splitting each of them does.
+constexpr Outcome tile(ScheduleState& state, const Call& call) {
+  if (!check_split(state, call)) {
+    return {};
+  }
+  constexpr auto kind = AxisRelation::Kind::split_by_factor;
+  const Outcome rows = split_loop(state, call.loops[0], kind, call.factors[0]);
+  const Outcome columns = split_loop(state, call.loops[1], kind, call.factors[1]);
+  Vector<AxisId>& loops = state.stage(call.stage).loops;
+  loops = reordered(loops, {rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]});
+  return {{rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]}};
+}
+
+/// i < 3, j < 4  →  f < 12, with i = f / 4 and j = f % 4.
+/// Requires: j is directly inside i; both or neither reduce; both are serial and hold nothing.
+constexpr Outcome fuse(ScheduleState& state, const Call& call) {
+  StageState& stage = state.stage(call.stage);
+  const AxisState& outer = state.axes[call.loops[0]];
+  const AxisState& inner = state.axes[call.loops[1]];
+  const int position = stage.loops.find(call.loops[0]);
+  if (stage.loops.find(call.loops[1]) != position + 1) {
+    refuse(state, call, {inner.name, " is not directly inside ", outer.name, "; reorder first"});
+    return {};
+  }
+  if (outer.reduces != inner.reduces) {
+    refuse(state, call, {"one loop reduces and the other does not; fuse loops of one kind"});
+    return {};
+  }
+  if (!check_replaceable(state, call)) {
+    return {};
+  }
+  const AxisId whole =
+      state.axes.add({{outer.name, ".", inner.name, ".fused"}, call.stage, outer.reduces});
+  stage.relations.push_back({AxisRelation::Kind::fuse, whole, call.loops[0], call.loops[1], 0});
+  stage.loops[position] = whole;
+  stage.loops.erase(position + 1);
+  return {{whole}};
+}
+
+/// i, j, k with reorder(k, i)  →  k, j, i.
+/// Requires: nothing moves into a vectorized loop that cannot be there.
+constexpr Outcome reorder(ScheduleState& state, const Call& call) {
+  StageState& stage = state.stage(call.stage);
+  const Vector<AxisId> loops = reordered(stage.loops, call.loops);
+  if (check_vector_nesting(state, call, loops)) {
+    stage.loops = loops;
+  }
+  return {};
+}
+
+/// Changes a loop's name.  Requires: no other loop of the stage has the new name.
+constexpr Outcome rename(ScheduleState& state, const Call& call) {
+  for (const AxisId loop : state.stage(call.stage).loops) {
+    if (loop != call.loops[0] && state.axes[loop].name.view() == call.text.view()) {
+      refuse(state, call, {"another loop is named ", call.text, "; give each its own label"});
+      return {};
+    }
+  }
+  state.axes[call.loops[0]].name = call.text;
+  return {};
+}
+
+}  // namespace weft::detail::primitives

@@ -1,0 +1,231 @@
+// `s[tensor]`: the schedule primitives, as users call them.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+
+#include <weft/schedule/apply.hpp>
+#include <weft/schedule/axis.hpp>
+#include <weft/schedule/layout.hpp>
+
+namespace weft {
+
+/// The rank of a stage whose type does not say it.
+inline constexpr std::size_t dynamic_rank = SIZE_MAX;
+
+namespace detail {
+
+/// Anything that can add itself to a graph: the typed tensors, and stages.
+template <class T>
+concept Reflects = requires(const T& tensor, Graph& graph) {
+  { tensor.reflect(graph) } -> std::same_as<OperationId>;
+  { T::rank } -> std::convertible_to<std::size_t>;
+};
+
+/// The part of a stage handle that does not depend on its rank.
+class StageBase {
+ public:
+  constexpr StageBase(ScheduleState& state, OperationId id) : state_(&state), id_(id) {}
+
+  constexpr OperationId reflect(Graph& /*graph*/) const { return id_; }
+
+  /// The loop over dimension `position` of the tensor, as it was before any split.
+  constexpr Axis axis(int position, SourceLocation where = SourceLocation::here()) const {
+    return pick(state_->stage(id_).axes, position, "axis", where);
+  }
+
+  /// The loop over the reduction's axis number `position`.
+  constexpr Axis reduce_axis(int position, SourceLocation where = SourceLocation::here()) const {
+    return pick(state_->stage(id_).reduce_axes, position, "reduce_axis", where);
+  }
+
+  /// Returns `[outer, inner]`, where `inner` counts to `factor`. Any extent works.
+  constexpr std::array<Axis, 2> split(LoopRef loop, std::int64_t factor) const {
+    const Outcome made = run({.primitive = Primitive::split, .factors = {factor}}, {loop});
+    return {Axis(made.loops[0]), Axis(made.loops[1])};
+  }
+
+  /// Returns `[outer, inner]`, where `outer` counts to `parts.count`.
+  constexpr std::array<Axis, 2> split(LoopRef loop, Parts parts) const {
+    const Outcome made =
+        run({.primitive = Primitive::split_into_parts, .factors = {parts.count}}, {loop});
+    return {Axis(made.loops[0]), Axis(made.loops[1])};
+  }
+
+  /// Returns `[io, jo, ii, ji]`, and puts the loops in that order.
+  constexpr std::array<Axis, 4> tile(LoopRef i, LoopRef j, std::int64_t i_factor,
+                                     std::int64_t j_factor) const {
+    const Outcome made =
+        run({.primitive = Primitive::tile, .factors = {i_factor, j_factor}}, {i, j});
+    return {Axis(made.loops[0]), Axis(made.loops[1]), Axis(made.loops[2]), Axis(made.loops[3])};
+  }
+
+  /// Makes one loop of `outer` and the loop directly inside it.
+  constexpr Axis fuse(LoopRef outer, LoopRef inner) const {
+    return Axis(run({.primitive = Primitive::fuse}, {outer, inner}).loops[0]);
+  }
+
+ protected:
+  constexpr ScheduleState& state() const { return *state_; }
+
+  constexpr Outcome run(Call call, std::initializer_list<LoopRef> loops = {}) const {
+    call.stage = id_;
+    const OperationId owner = call.primitive == Primitive::compute_at ? call.other : id_;
+    for (const LoopRef& loop : loops) {
+      call.where = call.loops.empty() ? loop.where() : call.where;
+      call.loops.push_back(loop.resolve(*state_, owner, call.primitive, call.where));
+    }
+    return apply_call(*state_, std::move(call));
+  }
+
+  /// With no `parts`, the copy has the layout of its source.
+  constexpr OperationId copy_of(OperationId source, const LayoutPart* parts, int count,
+                                SourceLocation where) const {
+    state_->adopt_new_operations();
+    Call call{.primitive = Primitive::cache_read, .other = source, .where = where};
+    call.layout.append(parts, count);
+    for (int i = 0; count == 0 && i < (*state_)[source].shape.size(); ++i) {
+      call.layout.push_back(as_layout_part(i));
+    }
+    return run(std::move(call)).stage;
+  }
+
+  constexpr void check_rank(std::size_t rank, SourceLocation where) const {
+    const Operation& operation = (*state_)[id_];
+    if (static_cast<std::size_t>(operation.shape.size()) != rank) {
+      state_->program.fail({"axes<", rank, ">() on ", operation.name, ": it has rank ",
+                            operation.shape.size(), "; ask for that many axes"},
+                           where);
+    }
+  }
+
+ private:
+  constexpr Axis pick(const Vector<AxisId>& axes, int position, const char* call,
+                      SourceLocation where) const {
+    if (position >= 0 && position < axes.size()) {
+      return Axis(axes[position]);
+    }
+    const Operation& operation = (*state_)[id_];
+    Text cause{"it has ", axes.size(), " such axes; count them from 0"};
+    if (operation.kind == OperationKind::placeholder) {
+      cause = {"a placeholder has no loops; schedule a stage that reads it"};
+    }
+    state_->program.fail({call, "(", position, ") on ", operation.name, ": ", cause}, where);
+    return {};
+  }
+
+  ScheduleState* state_;
+  OperationId id_;
+};
+
+}  // namespace detail
+
+/// A handle to one stage of a schedule, cheap to copy. Primitives that make no loops return the
+/// handle, so that calls chain.
+template <std::size_t Rank = dynamic_rank>
+class Stage : public detail::StageBase {
+  using LoopRef = detail::LoopRef;
+  using Primitive = detail::Primitive;
+  using Where = detail::SourceLocation;
+
+ public:
+  static constexpr std::size_t rank = Rank;
+
+  using StageBase::StageBase;
+
+  /// Forgets the rank.
+  template <std::size_t Known>
+    requires(Rank == dynamic_rank)
+  constexpr Stage(const Stage<Known>& stage)  // NOLINT(google-explicit-constructor)
+      : StageBase(stage) {}
+
+  /// One loop for each dimension of the tensor.
+  template <std::size_t Count = Rank>
+    requires(Count != dynamic_rank)
+  constexpr std::array<Axis, Count> axes(Where where = Where::here()) const {
+    check_rank(Count, where);
+    std::array<Axis, Count> loops{};
+    int position = 0;
+    for (Axis& loop : loops) {
+      loop = axis(position++, where);
+    }
+    return loops;
+  }
+
+  /// Puts the given loops in this order, outermost first. The others keep their places.
+  template <std::convertible_to<LoopRef>... Loops>
+  constexpr Stage reorder(LoopRef outermost, const Loops&... others) const {
+    return then({.primitive = Primitive::reorder}, {outermost, others...});
+  }
+
+  /// Runs the iterations in the lanes of vectors.
+  constexpr Stage vectorize(LoopRef loop) const {
+    return then({.primitive = Primitive::vectorize}, {loop});
+  }
+
+  /// Repeats the body for each iteration. The extent must have a constant bound.
+  constexpr Stage unroll(LoopRef loop) const {
+    return then({.primitive = Primitive::unroll}, {loop});
+  }
+
+  /// Shares the iterations among threads.
+  constexpr Stage parallel(LoopRef loop) const {
+    return then({.primitive = Primitive::parallel}, {loop});
+  }
+
+  /// Gives a loop the name by which errors and labels know it.
+  constexpr Stage rename(LoopRef loop, const Name& name) const {
+    return then({.primitive = Primitive::rename, .text = {name.view()}}, {loop});
+  }
+
+  /// Computes, in each iteration of `host`'s `loop`, just the part that the iteration needs.
+  constexpr Stage compute_at(const StageBase& host, LoopRef loop) const {
+    return then({.primitive = Primitive::compute_at, .other = host.reflect(state())}, {loop});
+  }
+
+  /// Substitutes the definition into its consumers.
+  constexpr Stage compute_inline(Where where = Where::here()) const {
+    return then({.primitive = Primitive::compute_inline, .where = where});
+  }
+
+  /// Computes the stage once, before its consumers. This is the default.
+  constexpr Stage compute_root(Where where = Where::here()) const {
+    return then({.primitive = Primitive::compute_root, .where = where});
+  }
+
+  /// Makes this stage read `source` through a copy, and returns the stage that copies.
+  template <detail::Reflects Source>
+  constexpr Stage<Source::rank> cache_read(const Source& source,
+                                           Where where = Where::here()) const {
+    return {state(), copy_of(source.reflect(state()), nullptr, 0, where)};
+  }
+
+  /// As above, with the copy arranged by `arrangement`.
+  template <detail::Reflects Source, std::size_t CopyRank>
+  constexpr Stage<CopyRank> cache_read(const Source& source, const Layout<CopyRank>& arrangement,
+                                       Where where = Where::here()) const {
+    return {state(), copy_of(source.reflect(state()), &arrangement.parts[0], CopyRank, where)};
+  }
+
+  /// In each iteration of `loop`, computes into a private tile and then writes the tile out.
+  constexpr Stage cache_write(LoopRef loop) const {
+    return then({.primitive = Primitive::cache_write}, {loop});
+  }
+
+  /// As above, with one tile for all of the stage's loops.
+  constexpr Stage cache_write(Where where = Where::here()) const {
+    return then({.primitive = Primitive::cache_write, .where = where});
+  }
+
+ private:
+  constexpr Stage then(detail::Call call, std::initializer_list<LoopRef> loops = {}) const {
+    run(std::move(call), loops);
+    return *this;
+  }
+};
+
+}  // namespace weft

@@ -1,0 +1,78 @@
+// A hash map from handles or hashes to small values, used to memoise walks.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::detail {
+
+/// A key must not be zero. An absent key reads as `Value{}`. An empty map allocates nothing.
+template <class Key, class Value>
+class IdMap {
+ public:
+  constexpr IdMap() = default;
+
+  constexpr IdMap(IdMap&& other) noexcept
+      : entries_(other.entries_), capacity_(other.capacity_), size_(other.size_) {
+    other.entries_ = nullptr;
+    other.capacity_ = 0;
+    other.size_ = 0;
+  }
+
+  IdMap(const IdMap&) = delete;
+  IdMap& operator=(const IdMap&) = delete;
+  IdMap& operator=(IdMap&&) = delete;
+  constexpr ~IdMap() { delete[] entries_; }
+
+  constexpr Value get(Key key) const { return size_ == 0 ? Value{} : slot(key).value; }
+
+  constexpr void set(Key key, Value value) {
+    if (4 * size_ >= 3 * capacity_) {
+      grow();
+    }
+    Entry& entry = slot(key);
+    if (entry.key != key) {
+      entry.key = key;
+      ++size_;
+    }
+    entry.value = value;
+  }
+
+ private:
+  struct Entry {
+    Key key;
+    Value value;
+  };
+
+  constexpr Entry& slot(Key key) const {
+    // The odd multiplier spreads consecutive handles, which would otherwise form long runs.
+    std::uint64_t position = static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U >> 32U;
+    while (true) {
+      Entry& entry = entries_[position++ & (capacity_ - 1)];
+      if (entry.key == key || entry.key == Key{}) {
+        return entry;
+      }
+    }
+  }
+
+  constexpr void grow() {
+    const Entry* old_entries = entries_;
+    const std::uint32_t old_capacity = capacity_;
+    capacity_ = old_capacity == 0 ? 8 : 4 * old_capacity;
+    entries_ = new Entry[capacity_];
+    for (std::uint32_t i = 0; i < capacity_; ++i) {
+      entries_[i] = Entry{};
+    }
+    for (std::uint32_t i = 0; i < old_capacity; ++i) {
+      if (old_entries[i].key != Key{}) {
+        slot(old_entries[i].key) = old_entries[i];
+      }
+    }
+    delete[] old_entries;
+  }
+
+  Entry* entries_ = nullptr;
+  std::uint32_t capacity_ = 0;
+  std::uint32_t size_ = 0;
+};
+
+}  // namespace weft::detail

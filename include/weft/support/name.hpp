@@ -1,0 +1,57 @@
+// The name of a tensor, an extent or a loop: a value that can live in a `constexpr` variable.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+
+#include <weft/support/hash.hpp>
+
+namespace weft {
+
+/// Any text. Names concatenate with `+`. A name longer than `capacity` bytes keeps its identity,
+/// but is shown as its beginning and a digest of the whole.
+class Name {
+ public:
+  static constexpr std::size_t capacity = 120;
+
+  constexpr Name() = default;
+
+  template <std::convertible_to<std::string_view> String>
+  constexpr Name(const String& text) {  // NOLINT(google-explicit-constructor): "A" is a name.
+    append(text);
+  }
+
+  constexpr std::string_view view() const { return {&characters_[0], size_}; }
+  constexpr detail::Hash hash() const { return hash_; }
+
+  friend constexpr bool operator==(const Name& a, const Name& b) { return a.hash_ == b.hash_; }
+
+  friend constexpr Name operator+(Name head, const Name& tail) {
+    head.append(tail.view());
+    return head;
+  }
+
+ private:
+  static constexpr std::size_t digest_size = 16;
+
+  constexpr void append(std::string_view text) {
+    hash_ = detail::hash_text(text, hash_);
+    const bool fits = size_ + text.size() <= capacity;
+    for (const char character : text.substr(0, capacity - size_)) {
+      characters_[size_++] = character;
+    }
+    if (!fits) {
+      characters_[capacity - digest_size - 1] = '~';
+      for (std::size_t i = 0; i < digest_size; ++i) {
+        characters_[capacity - 1 - i] = "0123456789abcdef"[hash_ >> (4 * i) & 15U];
+      }
+    }
+  }
+
+  char characters_[capacity]{};
+  std::size_t size_ = 0;
+  detail::Hash hash_ = detail::hash_text("");
+};
+
+}  // namespace weft

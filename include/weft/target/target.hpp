@@ -1,0 +1,73 @@
+// What a processor offers to a schedule.
+#pragma once
+
+#include <cstdint>
+
+namespace weft {
+
+/// A value that can be a template argument: `compile<cpu::sse2()>(plan)`. Cache sizes are typical
+/// figures for one core of the family; set the fields to describe a particular machine.
+struct Target {
+  int vector_bytes = 0;  ///< The width of a vector register; 0 where there are none.
+  int vector_registers = 16;
+  bool has_fma = false;
+  std::int64_t l1_bytes = std::int64_t{32} << 10;
+  std::int64_t l2_bytes = std::int64_t{512} << 10;
+  std::int64_t l3_bytes = std::int64_t{8} << 20;
+
+  /// How many elements of type `T` one register holds.
+  template <class T>
+  constexpr int lanes() const {
+    return vector_bytes == 0 ? 1 : vector_bytes / static_cast<int>(sizeof(T));
+  }
+
+  friend constexpr bool operator==(const Target&, const Target&) = default;
+};
+
+namespace cpu {
+
+constexpr Target generic() { return {}; }
+constexpr Target sse2() { return {.vector_bytes = 16}; }
+constexpr Target avx2() { return {.vector_bytes = 32, .has_fma = true}; }
+constexpr Target neon() { return {.vector_bytes = 16, .vector_registers = 32, .has_fma = true}; }
+
+constexpr Target avx512() {
+  return {.vector_bytes = 64,
+          .vector_registers = 32,
+          .has_fma = true,
+          .l2_bytes = std::int64_t{1} << 20};
+}
+
+// WEFT_ISA names an inline namespace, so that files built with different -march flags do not share
+// the symbols whose meaning depends on those flags.
+#if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)
+#define WEFT_ISA isa_avx512
+#define WEFT_NATIVE_TARGET avx512()
+#elif defined(__AVX2__) && defined(__FMA__)
+#define WEFT_ISA isa_avx2
+#define WEFT_NATIVE_TARGET avx2()
+#elif defined(__AVX__)
+#define WEFT_ISA isa_avx
+#define WEFT_NATIVE_TARGET {.vector_bytes = 32}
+#elif defined(__SSE2__)
+#define WEFT_ISA isa_sse2
+#define WEFT_NATIVE_TARGET sse2()
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#define WEFT_ISA isa_neon
+#define WEFT_NATIVE_TARGET neon()
+#else
+#define WEFT_ISA isa_generic
+#define WEFT_NATIVE_TARGET generic()
+#endif
+
+inline namespace WEFT_ISA {
+
+/// The target that this file is being compiled for.
+constexpr Target native() { return WEFT_NATIVE_TARGET; }
+
+}  // namespace WEFT_ISA
+
+#undef WEFT_NATIVE_TARGET
+
+}  // namespace cpu
+}  // namespace weft

@@ -1,0 +1,139 @@
+// The untyped builder: defines one computed tensor, with ranks and types chosen as values.
+#pragma once
+
+#include <utility>
+
+#include <weft/arith/interval.hpp>
+#include <weft/arith/simplify.hpp>
+#include <weft/te/graph.hpp>
+
+namespace weft::detail {
+
+/// Make the axes, build expressions on them, then `finish`.
+class Definition {
+ public:
+  constexpr Definition(Graph& graph, const Name& name, const Vector<ExprId>& shape,
+                       SourceLocation where = {})
+      : graph_(graph), program_(graph.program), name_(name) {
+    operation_.kind = OperationKind::compute;
+    operation_.where = where;
+    operation_.shape = shape;
+    for (const ExprId extent : shape) {
+      operation_.axes.push_back(program_.add_var({.name = {"axis", operation_.axes.size()},
+                                                  .min = program_.index(0),
+                                                  .max = plus(program_, extent, -1)}));
+    }
+  }
+
+  constexpr ExprId axis(int position) { return program_.use(operation_.axes[position]); }
+
+  /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the new axis runs
+  /// over every value it could take, and the predicate keeps the right ones.
+  constexpr ExprId reduce_axis(const Name& name, ExprId begin, ExprId end) {
+    Relaxation all(program_);
+    all.relax_all();
+    const ExprId last = plus(program_, end, -1);
+    Interval envelope{all.bound(begin, Side::lower), all.bound(last, Side::upper)};
+    if (program_[begin].reads || program_[end].reads || envelope.min == ExprId::none ||
+        envelope.max == ExprId::none) {
+      fail({"the range of ", name.view(), " is not bounded by extents; reduce over the widest ",
+            "range and select the terms you want"});
+      envelope = {program_.index(0), program_.index(0)};
+    }
+    const VarId var =
+        program_.add_var({.name = {name.view()}, .min = envelope.min, .max = envelope.max});
+    operation_.reduce_axes.push_back(var);
+    const ExprId axis = program_.use(var);
+    if (envelope.min != begin || envelope.max != last) {
+      where(both(program_, at_most(program_, begin, axis), less(program_, axis, end)));
+    }
+    return axis;
+  }
+
+  /// Restricts the reduction to the points where `condition` holds.
+  constexpr void where(ExprId condition) {
+    ExprId& predicate = operation_.formula.predicate;
+    predicate = predicate == ExprId::none ? condition : both(program_, predicate, condition);
+  }
+
+  constexpr void reduce_with(Reducer reducer) { operation_.reducer = std::move(reducer); }
+
+  constexpr ExprId read(OperationId tensor, Vector<ExprId> indices, int output = 0) {
+    const Operation& source = graph_[tensor];
+    if (program_.failed()) {
+      return program_.index(0);
+    }
+    if (indices.size() != source.shape.size()) {
+      fail({source.name, " has rank ", source.shape.size(), " but is read with ", indices.size(),
+            " indices; give one for each dimension"});
+      return program_.index(0);
+    }
+    if (!operation_.formula.inputs.contains(tensor)) {
+      operation_.formula.inputs.push_back(tensor);
+    }
+    for (ExprId& index : indices) {
+      index = convert(program_, Type::index, index);
+    }
+    return program_.load(source.outputs[output], indices);
+  }
+
+  /// `op` on operands of matching types.
+  constexpr ExprId apply(Op op, const Vector<ExprId>& operands) {
+    const ExprId first = operands[0];
+    if (op == Op::negate || op == Op::logical_not) {
+      return op == Op::negate ? negate(program_, first) : logical_not(program_, first);
+    }
+    const ExprId a = operands[operands.size() - 2];
+    const ExprId b = operands.back();
+    if (program_[a].type != program_[b].type) {
+      fail({syntax_of(op).spelling, " mixes ", name_of(program_[a].type), " and ",
+            name_of(program_[b].type), "; convert one side with cast"});
+      return first;
+    }
+    if (!is_lazy(op)) {
+      return binary(program_, op, a, b);
+    }
+    const bool gathers = program_[b].gathers || (op == Op::select && program_[a].gathers);
+    const Guarding guarding = may_guard(first, gathers) ? Guarding::yes : Guarding::no;
+    return op == Op::select ? choose(program_, first, a, b, guarding)
+                            : logical(program_, op, a, b, guarding);
+  }
+
+  /// Adds the tensor to the graph, with one output for each value. Indices are stored as int64.
+  constexpr OperationId finish(const Vector<ExprId>& values, Hash fingerprint = 0) {
+    Vector<Type> types;
+    for (const ExprId value : values) {
+      types.push_back(program_[value].type == Type::index ? Type::int64 : program_[value].type);
+      operation_.formula.values.push_back(convert(program_, types.back(), value));
+    }
+    operation_.fingerprint = fingerprint;
+    return graph_.add(name_, std::move(operation_), types);
+  }
+
+  constexpr void fail(TextPieces cause) {
+    program_.fail({"compute(", name_.view(), "): ", Text(cause)}, operation_.where);
+  }
+
+ private:
+  /// Whether a condition is worth using to prove reads in range. Either answer is sound, because
+  /// the proof uses only the conditions marked here.
+  constexpr bool may_guard(ExprId condition, bool gathers) const {
+    const ExprNode& node = program_[condition];
+    if (is_comparison(node.op)) {
+      return is_integer(program_[node.lhs()].type) &&
+             (gathers || !node.reads || program_[node.lhs()].type == Type::index);
+    }
+    if (node.op == Op::logical_not) {
+      return may_guard(node.value(), gathers);
+    }
+    return (node.op == Op::logical_and || node.op == Op::logical_or) &&
+           (may_guard(node.lhs(), gathers) || may_guard(node.rhs(), gathers));
+  }
+
+  Graph& graph_;
+  Program& program_;
+  Name name_;
+  Operation operation_;
+};
+
+}  // namespace weft::detail

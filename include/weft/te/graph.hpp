@@ -1,0 +1,111 @@
+// The tensors and parameters of one plan, found by name.
+#pragma once
+
+#include <utility>
+
+#include <weft/ir/describe.hpp>
+#include <weft/ir/program.hpp>
+#include <weft/support/id_map.hpp>
+#include <weft/support/name.hpp>
+#include <weft/te/operation.hpp>
+
+namespace weft::detail {
+
+class Graph : Arena<OperationId, Operation> {
+  using Operations = Arena<OperationId, Operation>;
+
+ public:
+  using Operations::next_id;
+  using Operations::operator[];
+
+  Program program;
+  Vector<VarId> parameters;  ///< Every dim and scalar
+
+  /// The scalar called `name`; with the index type, the dim.
+  constexpr VarId parameter(const Name& name, Type type) {
+    VarId var = parameters_.get(name.hash());
+    if (var == VarId::none) {
+      const ExprId min = type == Type::index ? program.index(0) : ExprId::none;
+      var =
+          program.add_var({.name = {name.view()}, .type = type, .is_parameter = true, .min = min});
+      parameters_.set(name.hash(), var);
+      parameters.push_back(var);
+    } else if (program[var].type != type) {
+      program.fail({"two different parameters are named ", name.view(), ", one of type ",
+                    name_of(program[var].type), " and one of type ", name_of(type),
+                    "; give each its own name"});
+    }
+    return var;
+  }
+
+  /// The operation called `name`, or none. It is an error if its fingerprint is another.
+  constexpr OperationId find(const Name& name, Hash fingerprint, SourceLocation where) {
+    const OperationId id = by_name_.get(name.hash());
+    if (id != OperationId::none && (*this)[id].fingerprint != fingerprint) {
+      report_repeated_name(name, where);
+    }
+    return id;
+  }
+
+  constexpr bool has(const Name& name) const {
+    return by_name_.get(name.hash()) != OperationId::none;
+  }
+
+  /// Adds an operation whose inputs are all here already, and makes a buffer for each output.
+  constexpr OperationId add(const Name& name, Operation operation, const Vector<Type>& types) {
+    if (has(name)) {
+      report_repeated_name(name, operation.where);
+    }
+    operation.name = {name.view()};
+    check_shape(operation);
+    const OperationId id = next_id();
+    for (const Type type : types) {
+      Buffer buffer{.name = operation.name, .type = type, .shape = operation.shape};
+      if (types.size() > 1) {
+        buffer.name.append({".", operation.outputs.size()});
+      }
+      operation.outputs.push_back(program.add_buffer(std::move(buffer)));
+      producers_.set(operation.outputs.back(), id);
+    }
+    by_name_.set(name.hash(), id);
+    return Operations::add(std::move(operation));
+  }
+
+  constexpr OperationId placeholder(const Name& name, Type type, const Vector<ExprId>& shape,
+                                    Hash fingerprint = 0, SourceLocation where = {}) {
+    Operation operation;
+    operation.fingerprint = fingerprint;
+    operation.where = where;
+    operation.shape = shape;
+    return add(name, std::move(operation), {type});
+  }
+
+  constexpr OperationId producer(BufferId buffer) const { return producers_.get(buffer); }
+
+ private:
+  constexpr void report_repeated_name(const Name& name, SourceLocation where) {
+    program.fail({"two different tensors are named ", name.view(),
+                  "; a name identifies a tensor, so give each its own"},
+                 where);
+  }
+
+  constexpr void check_shape(const Operation& operation) {
+    for (const ExprId extent : operation.shape) {
+      if (program[extent].reads) {
+        program.fail({"the shape of ", operation.name, ": the extent ", describe(program, extent),
+                      " reads a tensor; use integers and dims"},
+                     operation.where);
+      } else if (program[extent].range.max < 0) {
+        program.fail({"the shape of ", operation.name, ": the extent ", describe(program, extent),
+                      " is negative; an extent is zero or more"},
+                     operation.where);
+      }
+    }
+  }
+
+  IdMap<Hash, VarId> parameters_;
+  IdMap<Hash, OperationId> by_name_;
+  IdMap<BufferId, OperationId> producers_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,15 @@
+// The static path: define tensors, schedule them, and `compile` the plan into a kernel.
+#pragma once
+
+#include <weft/abi/executor.hpp>
+#include <weft/abi/view.hpp>
+#include <weft/abi/workspace.hpp>
+#include <weft/dsl/operators.hpp>
+#include <weft/dsl/reduce.hpp>
+#include <weft/dsl/shape.hpp>
+#include <weft/dsl/steps.hpp>
+#include <weft/dsl/tensor.hpp>
+#include <weft/native/compile.hpp>
+#include <weft/schedule/schedule.hpp>
+#include <weft/support/error.hpp>
+#include <weft/target/target.hpp>
