@@ -1,0 +1,54 @@
+option(WEFT_TEST_CORE "Also test the core at run time, which does not depend on the compiler" ON)
+
+find_package(Catch2 2.13 QUIET)
+if(NOT Catch2_FOUND)
+  find_package(Catch2 3 REQUIRED)
+endif()
+
+add_library(harness STATIC harness/machine.cpp harness/lowered.cpp)
+target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
+target_link_libraries(harness PUBLIC weft_development)
+
+if(Catch2_VERSION VERSION_LESS 3)
+  # Version 2 has no library. Unoptimised and uninstrumented, its main builds in a third of the time.
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main STATIC ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
+  target_compile_features(catch_main PRIVATE cxx_std_20)
+  target_compile_options(catch_main PRIVATE -O0 -fno-sanitize=all)
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+else()
+  add_library(catch_main ALIAS Catch2::Catch2WithMain)
+endif()
+
+function(weft_add_tests name)
+  add_executable(${name}_tests ${ARGN})
+  target_link_libraries(${name}_tests PRIVATE harness catch_main)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+endfunction()
+
+# Kernels that the C++ compiler lowers, checked against plain loops.
+find_package(Threads REQUIRED)
+file(GLOB kernel_sources CONFIGURE_DEPENDS native/*.cpp)
+weft_add_tests(kernel ${kernel_sources})
+target_link_libraries(kernel_tests PRIVATE Threads::Threads)
+
+# The same core at run time, checked by the harness.
+if(WEFT_TEST_CORE)
+  file(GLOB core_sources CONFIGURE_DEPENDS
+    support/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp dsl/*.cpp lower/*.cpp abi/*.cpp)
+  weft_add_tests(core ${core_sources})
+endif()
+
+# Wrong programs, and what the compiler says about them.
+set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+  -idirafter${WEFT_HANA_INCLUDE_DIR} -idirafter${WEFT_XSIMD_INCLUDE_DIR})
+file(GLOB wrong_programs CONFIGURE_DEPENDS compile_errors/*.cpp)
+foreach(source IN LISTS wrong_programs)
+  cmake_path(GET source STEM name)
+  add_test(NAME compile_error/${name}
+    COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${check_syntax}" -DSOURCE=${source}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_error.cmake)
+endforeach()
+
+# What lowering costs in constant evaluation, which is counted and so does not vary between runs.
+add_test(NAME budget COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/budget/budget.sh check ${check_syntax})

@@ -206,6 +206,16 @@ std::string plain_loops(const AnyPlan& plan) {
   return ir::print(state.program, function.body);
 }
 
+std::unique_ptr<ir::FrozenFunction> freeze(const AnyPlan& plan, const weft::Target& target) {
+  weft::Schedule schedule(target);
+  plan(schedule);
+  ir::ScheduleState& state = ir::state_of(schedule);
+  const ir::Function function = ir::lower_schedule(state);
+  auto frozen = std::make_unique<ir::FrozenFunction>();
+  ir::Freezer(state.program, *frozen).run(function);
+  return frozen;
+}
+
 std::string refusal(const AnyPlan& plan) {
   try {
     const Lowered lowered(plan);

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <weft/ir/function.hpp>
+#include <weft/lower/freeze.hpp>
 #include <weft/schedule/schedule.hpp>
 
 namespace harness {
@@ -97,6 +99,9 @@ class Lowered {
 
 /// The plan's loops before any pass.
 std::string plain_loops(const AnyPlan& plan);
+
+/// The plan, lowered at run time into the form that `compile` makes.
+std::unique_ptr<ir::FrozenFunction> freeze(const AnyPlan& plan, const weft::Target& target);
 
 /// Why the plan is refused; empty if it is not.
 std::string refusal(const AnyPlan& plan);

@@ -96,8 +96,9 @@ class RandomPipeline {
 
   /// An index that may be anywhere.
   constexpr ExprId wild_index(int depth) {
-    ExprId index = affine(program_, any_axis(), random_.pick({1, 1, 1, 1, 2, -1}), 0);
-    index = plus(program_, index, random_.between(-2, 2));
+    const ExprId axis = any_axis();
+    const int scale = random_.pick({1, 1, 1, 1, 2, -1});
+    const ExprId index = affine(program_, axis, scale, random_.between(-2, 2));
     switch (random_.below(10)) {
       case 0:
       case 1:

@@ -18,8 +18,8 @@
 
 namespace weft {
 
-/// One share of a parallel loop for each index. It is two pointers, cheap to copy, and valid until
-/// the executor returns.
+/// The work of a parallel loop, one part for each index. It is two pointers, cheap to copy, and
+/// valid until the executor returns.
 class Task {
  public:
   using Function = void (*)(const void* context, std::int64_t index) noexcept;

@@ -69,6 +69,9 @@ class Relaxation {
 
   /// Whether `a + margin <= b` follows from the ranges of the variables and at most one fact.
   constexpr bool proves_at_most(ExprId a, ExprId b, std::int64_t margin = 0) const {
+    if (const ExprNode& node = program_[a]; node.op == Op::max && node.depth < 8) {
+      return proves_at_most(node.lhs(), b, margin) && proves_at_most(node.rhs(), b, margin);
+    }
     bool proved = detail::proves_at_most(program_, a, b, margin);
     for (int i = facts_.size() - 1; i >= 0 && !proved; --i) {
       Linear excess = difference(program_, a, b);

@@ -17,6 +17,8 @@ class ReadChecker {
   }
 
   constexpr void run() {
+    assume_not_empty(operation_.axes);
+    assume_not_empty(operation_.reduce_axes);
     const Formula& formula = operation_.formula;
     visit(formula.predicate);
     for (const ExprId value : formula.values) {
@@ -29,6 +31,13 @@ class ReadChecker {
   }
 
  private:
+  constexpr void assume_not_empty(const Vector<VarId>& axes) {
+    for (const VarId axis : axes) {
+      const Var& var = program_[axis];
+      domain_.assume(program_.make(Op::less_equal, Type::boolean, 1, {var.min, var.max}));
+    }
+  }
+
   constexpr void visit(ExprId id) {
     const ExprNode& node = program_[id];
     if (!node.reads || open_scopes_.contains(visited_in_.get(id))) {
@@ -70,6 +79,9 @@ class ReadChecker {
     }
     if (!domain_.proves_at_most(index, extent, 1)) {
       const ExprId most = domain_.bound(index, Side::upper);
+      if (most != ExprId::none && domain_.proves_at_most(most, extent, 1)) {
+        return;
+      }
       // The largest int32 bounds any int32, but no one means that as a limit on an extent.
       if (most == ExprId::none ||
           (program_[index].reads && program_[most].range.min >= INT32_MAX)) {
@@ -108,11 +120,6 @@ class ReadChecker {
   /// A condition on the parameters under which the current read never happens.
   constexpr ExprId never_runs() {
     ExprId never = program_.boolean(false);
-    Vector<VarId> axes = operation_.axes;
-    axes.append(operation_.reduce_axes);
-    for (const VarId axis : axes) {
-      never = either(program_, never, less(program_, program_[axis].max, program_[axis].min));
-    }
     const Vector<ExprId> facts = domain_.facts();
     for (const ExprId fact : facts) {
       if (const ExprId most = domain_.bound(fact, Side::upper); most != ExprId::none) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/abi/executor.hpp>
+#include <weft/abi/shares.hpp>
 #include <weft/native/evaluate.hpp>
 
 namespace weft::detail {
@@ -61,7 +62,7 @@ struct StmtAt {
   using Operand = ExprAt<C, node.operand>;
 
   template <class F>
-  WEFT_INLINE static void run([[maybe_unused]] const F& frame) {
+  WEFT_STATEMENT static void run([[maybe_unused]] const F& frame) {
     if constexpr (node.kind == StmtKind::block) {
       run_all(frame, Positions<node.children.count>{});
     } else if constexpr (node.kind == StmtKind::branch) {
@@ -127,37 +128,31 @@ struct StmtAt {
     }
   }
 
-  template <class F>
-  struct Shares {
-    F frame;
-    std::int64_t extent;
-    std::int64_t count;
-  };
-
-  /// Each task gets a run of consecutive iterations, and its own part of the workspace.
   template <class... Slots>
   WEFT_INLINE static void share_out(const Frame<Slots...>& frame) {
-    using Context = Shares<Frame<Slots...>>;
     const Scheduler& scheduler = *lookup<Resource::scheduler>(frame);
     const std::int64_t extent = Operand::evaluate(frame);
-    const Context shares{frame, extent, lesser(extent, scheduler.tasks)};
     if (extent > 0) {
-      scheduler.execute(scheduler.executor, shares.count,
-                        Task(&Outlined<Slots...>::run_task, &shares));
+      const Outlined<Slots...> loop{frame, Shares(extent, scheduler.tasks)};
+      scheduler.execute(scheduler.executor, loop.shares.tasks(),
+                        Task(&Outlined<Slots...>::run_task, &loop));
     }
   }
 
+  /// A parallel loop as functions that tasks can call. Each task has its own part of the workspace.
   template <class... Slots>
   struct Outlined {
+    Frame<Slots...> frame;
+    Shares shares;
+
     static void run_task(const void* context, std::int64_t task) noexcept {
-      const auto& shares = *static_cast<const Shares<Frame<Slots...>>*>(context);
-      const Scheduler& scheduler = *lookup<Resource::scheduler>(shares.frame);
-      const std::int64_t each = shares.extent / shares.count;
-      const std::int64_t longer = shares.extent % shares.count;
-      const std::int64_t begin = (task * each) + lesser(task, longer);
-      run_share(begin, begin + each + (task < longer ? 1 : 0),
-                scheduler.task_workspaces + (task * scheduler.task_bytes),
-                static_cast<const Slots&>(shares.frame).value...);
+      const auto& loop = *static_cast<const Outlined*>(context);
+      const Scheduler& scheduler = *lookup<Resource::scheduler>(loop.frame);
+      for (std::int64_t share = task; share < loop.shares.count(); share = loop.shares.claim()) {
+        run_share(loop.shares.start(share), loop.shares.start(share + 1),
+                  scheduler.task_workspaces + (task * scheduler.task_bytes),
+                  static_cast<const Slots&>(loop.frame).value...);
+      }
     }
 
     WEFT_NOINLINE static void run_share(

@@ -52,7 +52,7 @@ class LoopRef {
 
   template <NamesLoop Named>
   constexpr LoopRef(const Named& named, SourceLocation where = SourceLocation::here())
-      : name_(&named.loop_name()), where_(where) {}
+      : name_(&named.loop_name()), by_name_(true), where_(where) {}
   // NOLINTEND(google-explicit-constructor)
 
   constexpr SourceLocation where() const { return where_; }
@@ -60,7 +60,7 @@ class LoopRef {
   /// Looks for a name among the loops of `owner`.
   constexpr AxisId resolve(ScheduleState& state, OperationId owner, Primitive primitive,
                            SourceLocation where) const {
-    if (name_ == nullptr) {
+    if (!by_name_) {
       return id_;
     }
     Vector<AxisId> matches;
@@ -86,6 +86,7 @@ class LoopRef {
  private:
   AxisId id_ = AxisId::none;
   const Name* name_ = nullptr;
+  bool by_name_ = false;
   SourceLocation where_;
 };
 

@@ -31,7 +31,7 @@ class Diagnostics {
       return false;
     }
     Text text(message);
-    if (where.file != nullptr) {
+    if (where.line != 0) {
       text.append({" (", base_name(where.file), ":", where.line, ")"});
     }
     if (!std::is_constant_evaluated()) {

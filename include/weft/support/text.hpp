@@ -19,7 +19,7 @@ class TextPiece {
   // NOLINTBEGIN(google-explicit-constructor): messages are written as lists of mixed pieces.
   constexpr TextPiece(const char* text) : text_(text), size_(length(text)) {}
   constexpr TextPiece(std::string_view text)
-      : text_(text.empty() ? "" : text.data()), size_(static_cast<int>(text.size())) {}
+      : text_(text.data()), size_(static_cast<int>(text.size())) {}
   constexpr TextPiece(const Text& text);
   template <std::integral T>
   constexpr TextPiece(T number) : number_(static_cast<std::int64_t>(number)) {}
@@ -31,7 +31,7 @@ class TextPiece {
   static constexpr int length(const char* text) { return static_cast<int>(__builtin_strlen(text)); }
 
   const char* text_ = nullptr;
-  int size_ = 0;
+  int size_ = -1;  ///< Negative for a number
   std::int64_t number_ = 0;
 };
 
@@ -44,7 +44,7 @@ class Text {
 
   constexpr void append(TextPieces pieces) {
     for (const TextPiece& piece : pieces) {
-      if (piece.text_ != nullptr) {
+      if (piece.size_ >= 0) {
         characters_.append(piece.text_, piece.size_);
       } else {
         append_number(piece.number_);

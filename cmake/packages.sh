@@ -1,0 +1,55 @@
+# Sourced by ./dev. `need GROUP...` makes sure that the groups' packages are there.
+
+# Each line is a Debian package, then how to find it elsewhere: a command, or a <header>.
+packages_in() {
+  case $1 in
+    library)
+      printf '%s\n' 'g++ g++' 'cmake cmake' 'ninja-build ninja' 'ccache' \
+        'libboost-dev <boost/hana.hpp>' 'libxsimd-dev <xsimd/xsimd.hpp>' ;;
+    openblas) echo 'libopenblas-openmp-dev <cblas.h> <openblas/cblas.h>' ;;
+    benchmark) echo 'libbenchmark-dev <benchmark/benchmark.h>' ;;
+    catch2) echo 'catch2 <catch2/catch.hpp> <catch2/catch_all.hpp>' ;;
+    clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;
+    linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-19 clang-tidy-19' ;;
+  esac
+}
+
+is_debian() { command -v dpkg-query >/dev/null && command -v apt-get >/dev/null; }
+
+is_present() { # PACKAGE [PROBE...]; a package with no probe is optional outside Debian
+  if is_debian; then
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+    return
+  fi
+  shift
+  (($# == 0)) && return
+  for probe; do
+    if [[ $probe == '<'* ]]; then
+      echo "#include $probe" | "${CXX:-c++}" -std=c++20 -E -x c++ - &>/dev/null && return
+    else
+      command -v "$probe" >/dev/null && return
+    fi
+  done
+  return 1
+}
+
+need() {
+  local missing=() group entry
+  for group; do
+    while read -ra entry; do
+      is_present "${entry[@]}" || missing+=("${entry[0]}")
+    done < <(packages_in "$group")
+  done
+  ((${#missing[@]} == 0)) && return
+
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  if ! is_debian || ! command -v "${as_root[0]:-apt-get}" >/dev/null; then
+    echo "Please install these, given by their Debian names: ${missing[*]}" >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -q >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qy --no-install-recommends "${missing[@]}" >&2
+}

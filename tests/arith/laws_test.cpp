@@ -1,0 +1,174 @@
+// The simplifier, the prover and the intervals, against brute force.
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include <weft/arith/interval.hpp>
+#include <weft/ir/describe.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/machine.hpp"
+#include "harness/random.hpp"
+
+using namespace weft::detail;
+
+namespace {
+
+/// A dim n, and x < 6, y < n and -4 <= z <= x.
+class Space {
+ public:
+  Program program;
+  harness::Machine machine{program};
+  harness::Random random{1};
+  VarId n = program.add_var({.name = {"n"}, .is_parameter = true, .min = program.index(0)});
+  VarId x = program.add_var({.name = {"x"}, .min = program.index(0), .max = program.index(5)});
+  VarId y = program.add_var(
+      {.name = {"y"}, .min = program.index(0), .max = plus(program, program.use(n), -1)});
+  VarId z = program.add_var({.name = {"z"}, .min = program.index(-4), .max = program.use(x)});
+
+  std::string text(ExprId id) const { return std::string(describe(program, id).view()); }
+
+  bool everywhere(const std::function<bool()>& holds) {
+    bool all = true;
+    for (const int size : {1, 4}) {
+      machine.set(n, size);
+      for (int point = 0; point < 6 * size * 10; ++point) {
+        machine.set(x, point % 6);
+        machine.set(z, point / 6 % 10 - 4);
+        machine.set(y, point / 60);
+        all = all && (point / 6 % 10 - 4 > point % 6 || holds());
+      }
+    }
+    return all;
+  }
+
+  ExprId constant() { return program.index(random.pick({-3, -1, 0, 1, 2, 2, 3, 4, 4, 6, 8, 12})); }
+
+  ExprId index(int depth) {
+    if (depth == 0 || random.one_in(5)) {
+      const ExprId var = program.use(random.pick({n, x, x, y, z}));
+      return random.one_in(4) ? constant() : affine(program, var, random.pick({1, 1, 4, 6, -2}), 0);
+    }
+    const ExprId a = index(depth - 1);
+    const ExprId b = random.one_in(2) ? constant() : index(depth - 1);
+    if (random.one_in(12)) {
+      return choose(program, condition(), a, b);
+    }
+    const Op op = random.pick({Op::add, Op::add, Op::add, Op::sub, Op::mul, Op::div, Op::mod,
+                               Op::floor_div, Op::floor_div, Op::floor_mod, Op::min, Op::max});
+    return binary(program, op, a, b);
+  }
+
+  ExprId condition() {
+    const Op op = random.pick({Op::less, Op::less_equal, Op::equal, Op::not_equal});
+    const ExprId a = index(1);
+    return binary(program, op, a, index(1));
+  }
+};
+
+}  // namespace
+
+TEST_CASE("each rule in the table fires, and keeps the value") {
+  Space space;
+  for (const Rule& rule : rule_table) {
+    int fired = 0;
+    for (int trial = 0; trial < 20'000 && fired < 60; ++trial) {
+      const auto op = static_cast<Op>(
+          space.random.between(static_cast<int>(rule.first), static_cast<int>(rule.last)));
+      const ExprId a = space.index(2);
+      const ExprId b = space.random.one_in(2) ? space.constant() : space.index(2);
+      const ExprId result = rule.rewrite(space.program, op, a, b);
+      if (result != rules::no_match) {
+        ++fired;
+        const ExprId plain = space.program.make(op, space.program[result].type, 1, {a, b});
+        INFO(rule.idea << ": " << space.text(plain) << " became " << space.text(result));
+        REQUIRE(space.everywhere(
+            [&] { return space.machine.evaluate(plain) == space.machine.evaluate(result); }));
+      }
+    }
+    INFO(rule.idea);
+    CHECK(fired == 60);
+  }
+}
+
+TEST_CASE("constant ranges and the prover's bound hold every value") {
+  Space space;
+  for (int trial = 0; trial < 1500; ++trial) {
+    const ExprId id = space.index(3);
+    const std::int64_t greatest = greatest_value(space.program, id);
+    INFO(space.text(id));
+    REQUIRE(space.everywhere([&] {
+      const std::int64_t value = space.machine.evaluate(id);
+      return space.program[id].range.min <= value && value <= greatest;
+    }));
+  }
+}
+
+TEST_CASE("an interval holds every value at which the assumptions hold") {
+  Space space;
+  for (int trial = 0; trial < 1500; ++trial) {
+    Relaxation relaxation(space.program);
+    relaxation.relax(space.z);
+    relaxation.relax(space.y);
+    if (space.random.one_in(2)) {
+      relaxation.relax(space.x);
+    }
+    const ExprId assumed = space.condition();
+    const bool truth = space.random.one_in(2);
+    relaxation.assume(assumed, truth);
+    const ExprId id = space.index(3);
+    const Interval interval = relaxation.interval(id);
+    INFO(space.text(id) << " where " << space.text(assumed) << " is " << truth);
+    REQUIRE((interval.min != ExprId::none && interval.max != ExprId::none));
+    REQUIRE_FALSE((relaxation.varies(interval.min) || relaxation.varies(interval.max)));
+    REQUIRE(space.everywhere([&] {
+      const std::int64_t value = space.machine.evaluate(id);
+      return (space.machine.evaluate(assumed) != 0) != truth ||
+             (space.machine.evaluate(interval.min) <= value &&
+              value <= space.machine.evaluate(interval.max));
+    }));
+  }
+}
+
+TEST_CASE("the interval of a sum is tight") {
+  Space space;
+  space.machine.set(space.n, 4);
+  for (int trial = 0; trial < 200; ++trial) {
+    Linear sum;
+    for (const VarId var : {space.x, space.y, space.z}) {
+      sum.add(space.program, space.program.use(var), space.random.between(-5, 5));
+    }
+    const ExprId id = sum.to_expr(space.program);
+    Range seen{plus_infinity, minus_infinity};
+    space.everywhere([&] {
+      seen = hull(seen, {space.machine.evaluate(id), space.machine.evaluate(id)});
+      return true;
+    });
+    Relaxation all(space.program);
+    all.relax_all();
+    INFO(space.text(id));
+    REQUIRE(space.machine.evaluate(all.bound(id, Side::lower)) == seen.min);
+    REQUIRE(space.machine.evaluate(all.bound(id, Side::upper)) == seen.max);
+  }
+}
+
+TEST_CASE("floor division's identities are not applied to truncation") {
+  Space space;
+  Program& program = space.program;
+  const ExprId numerator = add_scaled(program, program.use(space.z), program.use(space.x), 3);
+  CHECK(space.text(binary(program, Op::div, numerator, program.index(3))) == "(x * 3 + z) / 3");
+  CHECK(space.text(divide_down(program, numerator, 3)) == "x + floordiv(z, 3)");
+}
+
+TEST_CASE("algebra is not applied to data") {
+  Program program;
+  for (const Type type : {Type::float32, Type::int32}) {
+    const ExprId value = program.use(program.add_var({.name = {"v"}, .type = type}));
+    CHECK(program[mul(program, value, program.constant(type, 0))].op == Op::mul);
+    CHECK(program[sub(program, value, value)].op == Op::sub);
+  }
+  const ExprId largest = program.constant(Type::int32, INT32_MAX);
+  CHECK(program[add(program, largest, largest)].bits() == -2);
+  CHECK_THROWS_WITH(plus(program, program.index(INT64_MAX), 1), says("does not fit in 64 bits"));
+}

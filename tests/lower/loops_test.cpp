@@ -1,0 +1,93 @@
+// The loops that a schedule becomes, as printed programs.
+#include <string>
+
+#include "gemm_plan.hpp"
+#include "harness/catch.hpp"
+#include "harness/machine.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+
+TEST_CASE("a reduction is initialised just outside its first reduction loop") {
+  CHECK(harness::plain_loops([](Schedule& s) {
+          s.args(A, S);
+          s[P].compute_inline();
+          const auto [io, ii] = s[S].split(s[S].axis(0), 4);
+          s[S].rename(io, "io").rename(ii, "ii").reorder(k, ii).unroll(ii);
+        }) == R"(for io < floordiv(m + 3, 4):
+  unrolled for ii < 4:
+    if io * 4 + ii < m:
+      S[io * 4 + ii] = 0.0
+  for k < n:
+    unrolled for ii < 4:
+      if io * 4 + ii < m:
+        S[io * 4 + ii] = S[io * 4 + ii] + A[io * 4 + ii, k]
+)");
+}
+
+TEST_CASE("a ragged plain loop ends early, and an even one is left alone") {
+  const auto loops = [](int extent) {
+    return harness::plain_loops([=](Schedule& s) {
+      const auto B = compute("B", shape(extent), [](auto) { return 1; });
+      s.args(B);
+      const auto [io, ii] = s[B].split(s[B].axis(0), 4);
+      s[B].rename(io, "io").rename(ii, "ii");
+    });
+  };
+  CHECK(loops(12) == "for io < 3:\n  for ii < 4:\n    B[io * 4 + ii] = 1\n");
+  CHECK(loops(13) == "for io < 4:\n  for ii < min(4, -io * 4 + 13):\n    B[io * 4 + ii] = 1\n");
+}
+
+TEST_CASE("a loop of extent 1 becomes a let") {
+  const auto B = compute("B", shape(1, 2), [](auto i, auto j) { return i + j; });
+  CHECK(harness::Lowered([&](Schedule& s) {
+          s.args(B);
+          s[B].parallel(s[B].axis(0));
+        }).text() == "let axis0 = 0\nfor axis1 < 2:\n  B[axis1] = int64(axis1)\n");
+}
+
+TEST_CASE("any number of lanes is covered by the target's vectors") {
+  const auto X = placeholder<float>("X", 31);
+  const auto Y = compute("Y", shape(31), [&](auto i) { return X(i) * X(i) + 1; });
+  const auto plan = [&](Schedule& s) {
+    s.args(X, Y);
+    s[Y].rename(s[Y].axis(0), "i").vectorize(s[Y].axis(0));
+  };
+  CHECK(harness::Lowered(plan).text() == R"(unrolled for i.part < 3:
+  Y[i.part * 8 : 8] = let(t0, X[i.part * 8 : 8], fma(t0, t0, broadcast(1.0)))
+Y[24 : 4] = let(t0, X[24 : 4], fma(t0, t0, broadcast(1.0)))
+unrolled for i.part < 3:
+  Y[i.part + 28] = let(t0, X[i.part + 28], fma(t0, t0, 1.0))
+)");
+}
+
+TEST_CASE("the GEMM's hot loop has no guard, and reads whole panels") {
+  const std::string text = harness::Lowered(gemm_plan<float>).text();
+  const std::size_t start = text.find("for k.inner");
+  const std::string hot = text.substr(start, text.find('\n', text.find("fma(")) - start);
+  CHECK_THAT(hot, says("fma(broadcast(A["));
+  for (const char* slow : {"if ", "select", "per_lane"}) {
+    CHECK_THAT(hot, !says(slow));
+  }
+}
+
+TEST_CASE("a chain of inlined diamonds stays linear") {
+  const auto length = [](int count) {
+    const harness::Lowered lowered([=](Schedule& s) {
+      const auto X = placeholder<std::int32_t>("X", n);
+      auto last = s.tensor(X);
+      for (int level = 0; level < count; ++level) {
+        last = s.tensor(compute("t" + std::to_string(level), shape(n), [=](auto i) {
+          return select(i % 7 < level % 5 + 1, last(i) * last(i), last(i) + 1);
+        }));
+        if (level + 1 < count) {
+          s[last].compute_inline();
+        }
+      }
+      s.args(X, last);
+    });
+    CHECK(lowered.is_right({{"n", 9}}));
+    return lowered.text().size();
+  };
+  CHECK(length(60) < 3 * length(30));
+}

@@ -1,0 +1,81 @@
+// The examples' plans, on extents around every factor that they split by.
+#include <cstdint>
+
+#include "blur_plan.hpp"
+#include "gemm_plan.hpp"
+#include "harness/catch.hpp"
+#include "harness/data.hpp"
+#include "harness/diamonds.hpp"
+
+using namespace harness;
+using namespace weft;
+
+namespace {
+
+template <class T, Target target = cpu::native()>
+bool gemm_is_right(std::int64_t m, std::int64_t n, std::int64_t k) {
+  const auto a = numbers<T>(m * k);
+  const auto b = numbers<T>(k * n);
+  auto c = poison<T>(m * n);
+  compile<target>(gemm_plan<T>)(view(a, m, k), view(b, k, n), view(c, m, n));
+  return c == tabulate<T>(m * n, [&](std::int64_t i) {
+           T total = 0;
+           for (std::int64_t p = 0; p < k; ++p) {
+             total += a[i / n * k + p] * b[p * n + i % n];
+           }
+           return total;
+         });
+}
+
+}  // namespace
+
+TEST_CASE("the GEMM is right on empty, tiny, prime and ragged extents") {
+  for (const int m : {0, 1, 5, 6, 7, 11, 12, 13}) {
+    for (const int n : {0, 1, 7, 8, 9, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 257}) {
+      for (const int k : {0, 1, 7, 8, 9, 511, 512, 513, 1031}) {
+        INFO(m << " x " << n << " x " << k);
+        REQUIRE(gemm_is_right<float>(m, n, k));
+      }
+    }
+  }
+}
+
+TEST_CASE("the GEMM plan serves other element types and targets") {
+  CHECK(gemm_is_right<double>(13, 67, 515));
+  CHECK(gemm_is_right<std::int32_t>(7, 131, 515));
+  CHECK(gemm_is_right<float, cpu::generic()>(7, 131, 515));
+}
+
+TEST_CASE("the GEMM's scratch does not grow with M") {
+  const auto bytes = [](std::int64_t m) {
+    float* const none = nullptr;
+    return compile(gemm_plan<float>)
+        .workspace_bytes(view(none, m, 700), view(none, 700, 900), view(none, m, 900));
+  };
+  CHECK(bytes(1) > 0);
+  CHECK(bytes(1) == bytes(1'000'000));
+}
+
+TEST_CASE("the blur is right on empty, tiny, prime and ragged extents") {
+  for (const std::int64_t h : {0, 1, 31, 32, 33, 67}) {
+    for (const std::int64_t w : {0, 1, 7, 8, 9, 53}) {
+      const auto image = numbers<float>((h + 2) * (w + 2));
+      auto out = poison<float>(h * w);
+      compile(blur::plan)(view(image, h + 2, w + 2), view(out, h, w));
+      REQUIRE(out == tabulate<float>(h * w, [&](std::int64_t i) {
+                float total = 0;
+                for (int tap = 0; tap < 9; ++tap) {
+                  total += image[(i / w + tap / 3) * (w + 2) + i % w + tap % 3];
+                }
+                return total;
+              }));
+    }
+  }
+}
+
+TEST_CASE("twenty chained diamonds") {
+  const auto input = numbers<float>(11);
+  auto out = poison<float>(11);
+  compile(diamonds_plan<20>)(view(input), view(out));
+  CHECK(out == tabulate<float>(11, [&](std::int64_t i) { return input[i] + 20; }));
+}

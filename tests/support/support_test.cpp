@@ -1,0 +1,63 @@
+#include <cstdint>
+#include <string>
+
+#include <weft/support/arena.hpp>
+#include <weft/support/id_map.hpp>
+#include <weft/support/integer.hpp>
+#include <weft/support/name.hpp>
+#include <weft/support/text.hpp>
+
+#include "harness/catch.hpp"
+
+using namespace weft;
+using namespace weft::detail;
+
+namespace {
+enum class Id : std::uint16_t { none };
+}
+
+TEST_CASE("names concatenate, at compile time too") {
+  static_assert(Name("blur") + ".box" == Name("blur.box"));
+  static_assert((Name("blur") + ".box").view() == "blur.box");
+  CHECK(Name(std::string("a\"\n*/é")).view() == "a\"\n*/é");
+  CHECK(Name("ab") != Name("ba"));
+}
+
+TEST_CASE("a long name keeps its identity") {
+  const std::string stem(300, 'x');
+  CHECK(Name(stem + "a") != Name(stem + "b"));
+  CHECK(Name(stem + "a").view() != Name(stem + "b").view());
+  CHECK(Name(stem) + "a" == Name(stem + "a"));
+  CHECK((Name(stem) + "a").view() == Name(stem + "a").view());
+}
+
+TEST_CASE("text holds strings and any integer") {
+  CHECK(Text{"a", 0, " ", -12, " ", INT64_MIN, Text{"!"}}.view() == "a0 -12 -9223372036854775808!");
+}
+
+TEST_CASE("an arena's elements stay where they are") {
+  Arena<Id, int> arena;
+  const int* first = &arena[arena.add(7)];
+  IdMap<Id, int> map;
+  for (int i = 0; i < 1000; ++i) {
+    map.set(arena.add(int{i}), i);
+  }
+  CHECK(first == &arena[Id{1}]);
+  CHECK(map.get(Id{1}) == 0);
+  for (std::uint16_t id = 2; id < 1002; ++id) {
+    REQUIRE(map.get(Id{id}) == arena[Id{id}]);
+  }
+}
+
+TEST_CASE("division is total, and floor division rounds down") {
+  for (int a = -9; a <= 9; ++a) {
+    CHECK((floor_div(a, 0) == 0 && floor_mod(a, 0) == 0 && truncating_div(a, 0) == 0));
+    for (const int b : {-4, -3, -1, 1, 2, 5}) {
+      const int remainder = floor_mod(a, b);
+      CHECK(floor_div(a, b) * b + remainder == a);
+      CHECK((b > 0 ? remainder >= 0 && remainder < b : remainder <= 0 && remainder > b));
+    }
+  }
+  CHECK(floor_div(INT32_MIN, -1) == INT32_MIN);
+  CHECK(truncating_mod(INT32_MIN, -1) == 0);
+}
