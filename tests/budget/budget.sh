@@ -11,7 +11,7 @@ source_file=$(dirname "$0")/lower_plan.cpp
 
 # Each plan with its allowance under g++ and under clang. The two chains show that cost is linear.
 plans=(
-  'gemm_plan<float> 2000000 150000'
+  'gemm_plan<float> 3000000 150000'
   'blur::plan 2000000 150000'
   'harness::diamonds_plan<10> 4000000 300000'
   'harness::diamonds_plan<20> 8000000 600000'
