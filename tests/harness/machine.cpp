@@ -81,7 +81,8 @@ std::int64_t binary(Op op, Type type, std::int64_t a, std::int64_t b) {
 /// Requires: a float is within the range of `to`.
 std::int64_t convert(Type to, Type from, std::int64_t bits) {
   if (to == Type::boolean) {
-    return (ir::is_float(from) ? to_real(from, bits) != 0 : bits != 0) ? 1 : 0;
+    const bool is_zero = ir::is_float(from) ? to_real(from, bits) == 0 : bits == 0;
+    return is_zero ? 0 : 1;
   }
   if (ir::is_float(to)) {
     return from_real(to, ir::is_float(from) ? to_real(from, bits) : static_cast<double>(bits));

@@ -128,7 +128,10 @@ TEST_CASE("floats follow IEEE") {
   check_pairs(
       floats(),
       [](auto a, auto) { return select(a < 0, 1e300, select(a > 0, nan_value, a + 1e-40)); },
-      [](float a, float) { return a < 0 ? infinity : (a == 0 ? 1e-40F : nan_value); });
+      [](float a, float) {
+        const float otherwise = a == 0 ? 1e-40F : nan_value;
+        return a < 0 ? infinity : otherwise;
+      });
 }
 
 TEST_CASE("min and max propagate NaN") {

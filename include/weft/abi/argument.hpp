@@ -82,10 +82,8 @@ constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
   } else {
     const bool is_int64 = holds_exactly<std::int64_t>(argument);
     const std::int64_t value = is_int64 ? static_cast<std::int64_t>(argument) : 0;
-    const Range range = parameter.type == Type::index     ? Range{0, max_extent}
-                        : parameter.type == Type::int32   ? Range{INT32_MIN, INT32_MAX}
-                        : parameter.type == Type::boolean ? Range{0, 1}
-                                                          : unbounded;
+    const Range range =
+        parameter.kind == ParameterKind::extent ? Range{0, max_extent} : range_of(parameter.type);
     return {.fits =
                 is_float(parameter.type) || (is_int64 && value >= range.min && value <= range.max)};
   }

@@ -124,8 +124,10 @@ constexpr ExprId single_quotient(Program& program, Op op, ExprId a, ExprId b) {
   const std::int64_t divisor = positive_divisor(program, b);
   const Range& range = program[a].range;
   if (divisor == 0) {
-    const bool inside = proves_nonnegative(program, a) && proves_less(program, a, b);
-    return !inside ? no_match : op == Op::floor_div ? program.index(0) : a;
+    if (!proves_nonnegative(program, a) || !proves_less(program, a, b)) {
+      return no_match;
+    }
+    return op == Op::floor_div ? program.index(0) : a;
   }
   const std::int64_t quotient = floor_div(range.min, divisor);
   if (magnitude(range) == plus_infinity || quotient != floor_div(range.max, divisor)) {

@@ -13,9 +13,18 @@ namespace detail {
 template <class A, class B>
 concept OperandPair = Operable<A> && Operable<B> && (Expression<A> || Expression<B>);
 
-/// A number takes the type of the expression beside it.
+template <class A, class B>
+struct Sharing : std::common_type<ValueOf<A>, ValueOf<B>> {};
+
+template <class A, class B>
+  requires OperandPair<A, B>
+struct Sharing<A, B> {
+  using type = ValueOf<std::conditional_t<Expression<A>, A, B>>;
+};
+
+/// A number takes the type of the expression beside it; two numbers meet as they do in C++.
 template <Operable A, Operable B>
-using SharedType = ValueOf<std::conditional_t<Expression<A>, A, B>>;
+using SharedType = typename Sharing<A, B>::type;
 
 template <Op op, class A, class B>
 constexpr auto make_binary(const A& a, const B& b) {
@@ -134,8 +143,7 @@ constexpr auto select(const C& condition, const A& if_true, const B& if_false) {
   static_assert(!Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>,
                 "weft: the two sides of a select have different element types; convert one side "
                 "with cast<T>(x)");
-  using T = typename std::conditional_t<OperandPair<A, B>, std::type_identity<SharedType<A, B>>,
-                                        std::common_type<ValueOf<A>, ValueOf<B>>>::type;
+  using T = SharedType<A, B>;
   return make_apply<Op::select, T>(node_of<bool>(condition), node_of<T>(if_true),
                                    node_of<T>(if_false));
 }

@@ -221,12 +221,8 @@ class Program : public Diagnostics,
                  static_cast<std::uint64_t>(node.last_var) << 40U | depth << 32U | node.hash >> 32U;
     if (node.op == Op::constant) {
       node.range = {node.payload, node.payload};
-    } else if (node.type == Type::index) {
-      node.range = index_range(node);
-    } else if (node.type == Type::int32) {
-      node.range = {INT32_MIN, INT32_MAX};
-    } else if (node.type == Type::boolean) {
-      node.range = {0, 1};
+    } else {
+      node.range = node.type == Type::index ? index_range(node) : range_of(node.type);
     }
   }
 

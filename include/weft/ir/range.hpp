@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <weft/ir/type.hpp>
 #include <weft/support/integer.hpp>
 
 namespace weft::detail {
@@ -17,6 +18,13 @@ struct Range {
 };
 
 inline constexpr Range unbounded{minus_infinity, plus_infinity};
+
+constexpr Range range_of(Type type) {
+  if (type == Type::boolean) {
+    return {0, 1};
+  }
+  return type == Type::int32 ? Range{INT32_MIN, INT32_MAX} : unbounded;
+}
 
 constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {
   if (a == 0 || b == 0) {

@@ -42,12 +42,15 @@ template <class T>
 concept ValueType = Element<T> || std::same_as<T, IndexType>;
 
 template <ValueType T>
-inline constexpr Type type_of = std::same_as<T, IndexType> ? Type::index
-                                : std::same_as<T, bool>    ? Type::boolean
-                                : std::same_as<T, float>   ? Type::float32
-                                : std::same_as<T, double>  ? Type::float64
-                                : sizeof(T) == 4           ? Type::int32
-                                                           : Type::int64;
+inline constexpr Type type_of = sizeof(T) == 4 ? Type::int32 : Type::int64;
+template <>
+inline constexpr Type type_of<IndexType> = Type::index;
+template <>
+inline constexpr Type type_of<bool> = Type::boolean;
+template <>
+inline constexpr Type type_of<float> = Type::float32;
+template <>
+inline constexpr Type type_of<double> = Type::float64;
 
 /// The C++ type that holds a value of `type` while a kernel runs.
 template <Type type>

@@ -81,7 +81,7 @@ constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<Stm
 
 /// `id` with `map` applied to the statements directly inside it.
 template <Mapping<StmtId> Map>
-constexpr StmtId map_children(Program& program, StmtId id, Map&& map) {
+constexpr StmtId map_children(Program& program, StmtId id, const Map& map) {
   const StmtNode& node = program[id];
   Vector<StmtId> children;
   bool changed = false;

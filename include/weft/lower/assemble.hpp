@@ -78,7 +78,7 @@ class StageAssembler {
     for (int position = nest_.loops.size() - 1; position >= depth; --position) {
       for (const NestGuard& guard : nest_.guards) {
         if (guard.depth == position + 1 && !guard.reduces &&
-            !(guard.pads && sweep == Sweep::reset)) {
+            (!guard.pads || sweep != Sweep::reset)) {
           body = program_.branch(guard.condition, body);
         }
       }

@@ -151,10 +151,7 @@ class Widener {
   constexpr ExprId conversion(ExprId id, const ExprNode& node) {
     const Type source = program_[node.value()].type;
     if (source == Type::boolean) {
-      const std::int64_t one = node.type == Type::float32   ? to_bits(1.0F)
-                               : node.type == Type::float64 ? to_bits(1.0)
-                                                            : 1;
-      const ExprId ones = from_scalars(program_.constant(node.type, one));
+      const ExprId ones = from_scalars(convert(program_, node.type, program_.index(1)));
       const ExprId zeros = from_scalars(program_.constant(node.type, 0));
       return choose(program_, value(node.value()), ones, zeros, Guarding::no);
     }

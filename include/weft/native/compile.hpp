@@ -1,14 +1,14 @@
-// `compile`: lowers a plan in constant evaluation, and turns a refusal into a compile error.
+// `compile`: lowers a plan in constant evaluation, and hands the result to the walker.
 #pragma once
 
 #include <concepts>
 #include <cstddef>
 #include <type_traits>
-#include <utility>
 
 #include <weft/lower/freeze.hpp>
 #include <weft/lower/passes.hpp>
 #include <weft/native/kernel.hpp>
+#include <weft/native/refusal.hpp>
 #include <weft/schedule/schedule.hpp>
 #include <weft/target/target.hpp>
 
@@ -36,44 +36,6 @@ template <const auto& plan>
 struct PlanAt {
   constexpr void operator()(Schedule& schedule) const { plan(schedule); }
 };
-
-/// Text as a template argument, which compilers print when the template fails.
-template <int Size>
-struct Says {
-  char text[Size + 1];
-};
-
-template <Code C, int First, int Size>
-inline constexpr Says<Size> error_text = [] {
-  Says<Size> part{};
-  for (int i = 0; i < Size; ++i) {
-    const char character = C::function.text[First + i];
-    part.text[i] = character == '\'' ? '`' : character;  // Compilers would print an escape.
-  }
-  return part;
-}();
-
-template <auto... message>
-struct WrongPlan {
-  static_assert(sizeof...(message) < 0, "weft: this plan is refused, for the reason quoted above");
-};
-
-/// Clang cuts a string in a template argument after 31 characters.
-#ifdef __clang__
-inline constexpr int error_chunk = 31;
-#else
-inline constexpr int error_chunk = 1 << 16;
-#endif
-
-template <Code C, int... Chunk>
-auto refusal_of(std::integer_sequence<int, Chunk...> /*chunks*/) -> WrongPlan<
-    error_text<C, error_chunk * Chunk,
-               lesser(error_chunk, C::function.error.count - (error_chunk * Chunk))>...>;
-
-/// Incomplete until it is used, and a compile error then.
-template <Code C>
-using Refusal =
-    decltype(refusal_of<C>(Positions<(C::function.error.count + error_chunk - 1) / error_chunk>{}));
 
 /// Stands in for a kernel after an error, so that its uses add no errors of their own.
 struct NoKernel {
@@ -105,7 +67,7 @@ constexpr auto compile(const P& /*plan*/) {
     using Code = detail::Lowered<P, target>;
     constexpr bool accepted = Code::function.error.count == 0;
     if constexpr (!accepted) {
-      static_cast<void>(sizeof(detail::Refusal<Code>));
+      static_cast<void>(&detail::Refusal<Code>::Type::report);
     }
     return std::conditional_t<accepted, Kernel<Code>, detail::NoKernel>{};
   } else {

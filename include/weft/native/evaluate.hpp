@@ -9,8 +9,7 @@
 #include <weft/native/scalar_ops.hpp>
 #include <weft/native/vector_ops.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 /// A type with the member `static constexpr FrozenFunction function`. As a template argument in its
 /// own right, the function would be spelled out in every symbol.
@@ -128,5 +127,4 @@ struct ExprAt {
   }
 };
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

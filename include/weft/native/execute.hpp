@@ -9,8 +9,7 @@
 #include <weft/abi/shares.hpp>
 #include <weft/native/evaluate.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 /// How a call runs its parallel loops. The executor's type is erased, so that each kernel is
 /// compiled once however many executors it is used with.
@@ -177,5 +176,4 @@ WEFT_INLINE void run_body(const Frame<Slots...>& frame) {
   Body<C, Slots...>::run(static_cast<const Slots&>(frame).value...);
 }
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

@@ -7,8 +7,7 @@
 #include <weft/support/compiler.hpp>
 #include <weft/target/target.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 /// Keys for what a kernel needs beyond its own variables and buffers.
 enum class Resource : std::uint8_t { workspace, task_workspace, scheduler };
@@ -60,5 +59,4 @@ struct Unaliased<T*> {
   using type = T* __restrict;
 };
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

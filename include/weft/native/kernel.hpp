@@ -13,8 +13,7 @@
 #include <weft/native/execute.hpp>
 #include <weft/native/signature.hpp>
 
-namespace weft {
-inline namespace WEFT_ISA {
+namespace weft::inline WEFT_ISA {
 
 /// Use `auto` to hold one: the template arguments are not part of the interface. A kernel keeps no
 /// state between calls, so threads can share it, unless it has a workspace.
@@ -139,5 +138,4 @@ class Kernel {
   bool has_workspace_ = false;
 };
 
-}  // namespace WEFT_ISA
-}  // namespace weft
+}  // namespace weft::inline WEFT_ISA

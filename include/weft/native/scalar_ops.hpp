@@ -10,8 +10,7 @@
 #include <weft/support/integer.hpp>
 #include <weft/target/target.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 template <Type to, class From>
 WEFT_INLINE Native<to> convert_scalar(From value) {
@@ -83,7 +82,8 @@ WEFT_INLINE T divide(T a, T b) {
 template <Op op, class T>
 WEFT_INLINE T scalar_arithmetic(T a, T b) {
   if constexpr (op == Op::min || op == Op::max) {
-    const T chosen = (op == Op::min ? a < b : a > b) ? a : b;
+    const bool a_wins = op == Op::min ? a < b : a > b;
+    const T chosen = a_wins ? a : b;
     if constexpr (std::floating_point<T>) {
       return __builtin_isnan(a) ? a : chosen;
     } else {
@@ -107,5 +107,4 @@ WEFT_INLINE double fused_multiply_add(double a, double b, double c) {
   return __builtin_fma(a, b, c);
 }
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

@@ -12,8 +12,7 @@
 #include <weft/abi/check_arguments.hpp>
 #include <weft/native/evaluate.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 template <Code C>
 class Signature {
@@ -137,5 +136,4 @@ class Signature {
   }
 };
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

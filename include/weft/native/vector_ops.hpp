@@ -10,8 +10,7 @@
 
 #include <weft/native/scalar_ops.hpp>
 
-namespace weft::detail {
-inline namespace WEFT_ISA {
+namespace weft::detail::inline WEFT_ISA {
 
 template <class T, int Lanes>
 struct Simd;
@@ -95,5 +94,4 @@ WEFT_INLINE Mask combine_masks(const Mask& a, const OtherMask& b) {
 
 #endif
 
-}  // namespace WEFT_ISA
-}  // namespace weft::detail
+}  // namespace weft::detail::inline WEFT_ISA

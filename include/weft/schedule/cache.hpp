@@ -26,16 +26,16 @@ constexpr bool check_layout(ScheduleState& state, const Call& call) {
     }
   }
   for (int dimension = 0; dimension < rank; ++dimension) {
-    int wholes = 0;
-    int blocks = 0;
-    int places = 0;
-    for (const LayoutPart& part : call.layout) {
-      int& count = part.kind == LayoutPart::Kind::whole    ? wholes
-                   : part.kind == LayoutPart::Kind::blocks ? blocks
-                                                           : places;
-      count += part.dimension == dimension ? 1 : 0;
-    }
-    if (wholes + blocks != 1 || blocks != places) {
+    const auto count = [&](LayoutPart::Kind kind) {
+      int total = 0;
+      for (const LayoutPart& part : call.layout) {
+        total += part.kind == kind && part.dimension == dimension ? 1 : 0;
+      }
+      return total;
+    };
+    const int blocks = count(LayoutPart::Kind::blocks);
+    if (count(LayoutPart::Kind::whole) + blocks != 1 ||
+        count(LayoutPart::Kind::in_block) != blocks) {
       return refuse(state, call,
                     {"the layout must hold dimension ", dimension, " of ", source.name,
                      " once; give its number, or both blocks_of and in_block"});
@@ -64,10 +64,13 @@ constexpr OperationId define_copy(ScheduleState& state, const Call& call,
   Vector<ExprId> shape;
   for (const LayoutPart& part : layout) {
     const ExprId extent = source.shape[static_cast<int>(part.dimension)];
-    shape.push_back(part.kind == LayoutPart::Kind::whole ? extent
-                    : part.kind == LayoutPart::Kind::blocks
-                        ? divide_up(program, extent, part.block_size)
-                        : program.index(part.block_size));
+    if (part.kind == LayoutPart::Kind::whole) {
+      shape.push_back(extent);
+    } else if (part.kind == LayoutPart::Kind::blocks) {
+      shape.push_back(divide_up(program, extent, part.block_size));
+    } else {
+      shape.push_back(program.index(part.block_size));
+    }
   }
   Name name = Name(source.name.view()) + ".cache";
   while (state.has(name)) {

@@ -28,7 +28,7 @@ class Chunks {
   }
 
   constexpr T* add(int size) {
-    chunks_.push_back(new T[size]);
+    chunks_.push_back(new T[static_cast<unsigned>(size)]);
     return chunks_.back();
   }
 

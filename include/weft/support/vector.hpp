@@ -66,7 +66,7 @@ class Vector {
       return;
     }
     capacity_ = capacity < 2 * capacity_ + 4 ? 2 * capacity_ + 4 : capacity;
-    T* grown = new T[capacity_];
+    T* grown = new T[static_cast<unsigned>(capacity_)];
     for (int i = 0; i < size_; ++i) {
       grown[i] = static_cast<T&&>(items_[i]);
     }
