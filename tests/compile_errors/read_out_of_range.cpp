@@ -1,4 +1,4 @@
-// says: compute(B): the read of A at axis0 + 1 in dimension 0 is out of range
+// says: compute(B): the read of A at axis0 + 1 in dimension 0 may be out of range
 // says: clamp the index, or guard the read with select (read_out_of_range.cpp:9)
 #include <weft/weft.hpp>
 

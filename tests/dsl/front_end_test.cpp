@@ -71,7 +71,7 @@ TEST_CASE("an axis belongs to its tensor or its reduction") {
                const auto r = reduce_axis("r", cast<IndexType>(I(i)));
                return sum(r, r);
              }),
-             says("the range of r is not bounded by extents"));
+             says("the length of r is not bounded by extents"));
 }
 
 TEST_CASE("arguments are complete and distinct") {

@@ -43,6 +43,11 @@ TEST_CASE("steps that shape and place loops") {
 }
 
 TEST_CASE("steps that cache") {
+  CHECK(same_program(args(A, P) | on(P, cache_read(A, layout(1, 0))), [](Schedule& s) {
+    s.args(A, P);
+    s[P].cache_read(A, layout(1, 0));
+  }));
+
   constexpr auto packing = layout(blocks_of(0, 8), 1, in_block(0));
   constexpr auto steps =
       args(A, S) |

@@ -80,12 +80,15 @@ class RandomPipeline {
   }
 
   constexpr void add_reduce_axis(int position) {
-    const ExprId begin = program_.index(random_.one_in(5) ? 1 : 0);
-    const ExprId extent = position == 0 ? random_.pick(extents_) : extents_.back();
-    const bool triangular = !axes_.empty() && random_.one_in(8);
-    axes_.push_back(
-        definition_->reduce_axis(position == 0 ? "k" : "l", begin, triangular ? axes_[0] : extent));
-    axis_extents_.push_back(triangular ? ExprId::none : extent);
+    ExprId begin = program_.index(random_.one_in(5) ? 1 : 0);
+    ExprId end = position == 0 ? random_.pick(extents_) : extents_.back();
+    const bool dependent = !axes_.empty() && random_.one_in(6);
+    axis_extents_.push_back(dependent ? ExprId::none : end);
+    if (dependent) {
+      end = any_axis();
+      begin = random_.one_in(2) ? at_least_zero(program_, plus(program_, end, -3)) : begin;
+    }
+    axes_.push_back(definition_->reduce_axis(position == 0 ? "k" : "l", begin, end));
   }
 
   constexpr ExprId constant(Type type, int value) {

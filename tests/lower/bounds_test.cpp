@@ -71,6 +71,45 @@ TEST_CASE("chunks of a fused loop may span rows") {
   }
 }
 
+TEST_CASE("a long chain of clamped stencils keeps tight regions") {
+  const harness::Lowered lowered([](Schedule& s) {
+    const auto X = placeholder<float>("X", n);
+    std::vector stages{s.tensor(X)};
+    for (int level = 0; level < 12; ++level) {
+      const auto t = stages.back();
+      stages.push_back(s.tensor(compute("t" + std::to_string(level), shape(n), [=](auto i) {
+        return t(max(i - 1, 0)) - t(i) + t(min(i + 1, n - 1));
+      })));
+    }
+    const auto out = stages.back();
+    s.args(X, out);
+    const Axis strip = s[out].split(s[out].axis(0), 8)[0];
+    for (int level = 1; level < 12; ++level) {
+      s[stages[level]].compute_at(out, strip);
+    }
+  });
+  CHECK(lowered.allocation("t0") == "30");
+  CHECK(lowered.text().size() < 12 * 500);
+  for (const int size : {0, 1, 9, 50}) {
+    CHECK(lowered.is_right({{"n", size}}));
+  }
+}
+
+TEST_CASE("a window that moves with an axis is a short loop") {
+  const auto window = compute("window", shape(m, n), [](auto i, auto j) {
+    const auto r = reduce_axis("r", max(j - 1, 0), min(j + 2, n));
+    return reduce_max(P(i, r), r);
+  });
+  const harness::Lowered lowered([&](Schedule& s) {
+    s.args(A, window);
+    s[window].unroll(s[window].reduce_axis(0));
+    s[P].compute_at(window, s[window].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("unrolled for r < 3:"));
+  CHECK(lowered.allocation("P") == "1, 3");
+  check_sizes(lowered);
+}
+
 TEST_CASE("the examples' scratch is a strip and a block") {
   CHECK(harness::Lowered(blur::plan).allocation("bx") == "34, W");
   const harness::Lowered gemm(gemm_plan<float>);

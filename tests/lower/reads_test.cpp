@@ -45,6 +45,19 @@ TEST_CASE("reads are proved from ranges and guards") {
   })));
 }
 
+TEST_CASE("a guard on a remainder narrows the quotient") {
+  const harness::Lowered lowered([](Schedule& s) {
+    const auto even = placeholder<float>("even", (n + 1) / 2);
+    const auto odd = placeholder<float>("odd", n / 2);
+    s.args(even, odd, compute("out", shape(n), [=](auto i) {
+             return select(i % 2 == 0, even(i / 2), odd(i / 2));
+           }));
+  });
+  for (const int size : {0, 1, 4, 5}) {
+    CHECK(lowered.is_right({{"n", size}}));
+  }
+}
+
 TEST_CASE("a read that depends on the extents is checked at the call") {
   const harness::Lowered lowered(plan_of(m, [](auto i) { return X(i + 1); }));
   CHECK(lowered.is_right({{"m", 4}, {"n", 5}}));
@@ -81,12 +94,20 @@ TEST_CASE("an index from data needs a clamp or a guard") {
   check([=](auto i) { return X(clamp(at(i), 0, n - 1)); });
   check([](auto i) { return X(clamp(L(i), 0, cast<std::int64_t>(n - 1))); });
   check([](auto i) { return X(floormod(I(i), 4)); });
+  check([](auto i) { return X(clamp(I(i), 0, 2) + 1); });
+  check([](auto i) { return X(floormod(I(i), 2) * 2 + floormod(I(i) / 2, 2)); });
+  check([=](auto i) { return X(clamp(at(i) * at(i), 0, n - 1)); });
+  CHECK_THAT(refusal(plan_of(m, [](auto i) { return X(max(I(i), -1) + 1); })), says("some data"));
   check([](auto i) { return select(I(i) >= 0 && I(i) < 4, X(I(i)), 0); });
 }
 
 TEST_CASE("indices cannot overflow") {
   CHECK_THAT(harness::refusal(plan_of(m, [](auto i) { return cast<IndexType>(L(i)) * 2; })),
              says("could overflow 64 bits for some data"));
+
+  CHECK_THAT(
+      harness::refusal(plan_of(m, [](auto i) { return cast<IndexType>(I(i)) * (1LL << 40); })),
+      says("could overflow 64 bits for some data"));
 
   const auto big = dim("big");
   const auto cube = compute("cube", shape(2), [=](auto i) { return big * big * big + i; });

@@ -18,13 +18,14 @@ bool gemm_is_right(std::int64_t m, std::int64_t n, std::int64_t k) {
   const auto b = numbers<T>(k * n);
   auto c = poison<T>(m * n);
   compile<target>(gemm_plan<T>)(view(a, m, k), view(b, k, n), view(c, m, n));
-  return c == tabulate<T>(m * n, [&](std::int64_t i) {
-           T total = 0;
-           for (std::int64_t p = 0; p < k; ++p) {
-             total += a[i / n * k + p] * b[p * n + i % n];
-           }
-           return total;
-         });
+  const auto expected = tabulate<T>(m * n, [&](std::int64_t i) {
+    T total = 0;
+    for (std::int64_t p = 0; p < k; ++p) {
+      total += a[i / n * k + p] * b[p * n + i % n];
+    }
+    return total;
+  });
+  return c == expected;
 }
 
 }  // namespace
@@ -62,13 +63,14 @@ TEST_CASE("the blur is right on empty, tiny, prime and ragged extents") {
       const auto image = numbers<float>((h + 2) * (w + 2));
       auto out = poison<float>(h * w);
       compile(blur::plan)(view(image, h + 2, w + 2), view(out, h, w));
-      REQUIRE(out == tabulate<float>(h * w, [&](std::int64_t i) {
-                float total = 0;
-                for (int tap = 0; tap < 9; ++tap) {
-                  total += image[(i / w + tap / 3) * (w + 2) + i % w + tap % 3];
-                }
-                return total;
-              }));
+      const auto expected = tabulate<float>(h * w, [&](std::int64_t i) {
+        float total = 0;
+        for (int tap = 0; tap < 9; ++tap) {
+          total += image[(i / w + tap / 3) * (w + 2) + i % w + tap % 3];
+        }
+        return total;
+      });
+      REQUIRE(out == expected);
     }
   }
 }

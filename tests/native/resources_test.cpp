@@ -34,13 +34,13 @@ constexpr auto kernel = compile(blur::plan);
 struct Images {
   std::vector<float> source =
       tabulate<float>(202L * 21, [](long i) { return 1.0 / double(i + 1); });
-  std::vector<float> result = poison<float>(200L * 19);
+  mutable std::vector<float> result = poison<float>(200L * 19);
   View<float, 2> in = view(source, 202, 21);
   View<float, 2> out = view(result, 200, 19);
 };
 
 std::vector<float> expected() {
-  Images images;
+  const Images images;
   kernel(images.in, images.out);
   return images.result;
 }
@@ -104,7 +104,9 @@ TEST_CASE("a workspace may have any alignment, but not too few bytes") {
   Images images;
   const std::size_t bytes = kernel.with(serial).workspace_bytes(images.in, images.out);
   CHECK(bytes == 34 * 19 * 4 / 64 * 64 + 64 + 63);
-  CHECK(bytes <= kernel.workspace_bytes(images.in, images.out));
+  const auto any_pool = [](std::int64_t /*count*/, const Task& /*task*/) {};
+  CHECK(kernel.with(any_pool).workspace_bytes(images.in, images.out) ==
+        kernel.workspace_bytes(images.in, images.out));
   std::vector<char> memory(bytes + 1);
   const auto with = [](Workspace scratch) { return kernel.with(serial).with(scratch); };
   CHECK_THROWS_WITH(with(workspace(memory.data(), bytes - 1))(images.in, images.out),
@@ -118,13 +120,13 @@ TEST_CASE("a workspace may have any alignment, but not too few bytes") {
 
 TEST_CASE("the number of threads never changes a result") {
   for (const int count : {1, 2, 3, 16}) {
-    Images images;
+    const Images images;
     Threads threads{count};
     kernel.with(threads)(images.in, images.out);
     CHECK(threads.calls == 1);
     CHECK(images.result == expected());
 
-    Images others;
+    const Images others;
     std::vector<std::byte> memory(kernel.workspace_bytes(others.in, others.out));
     kernel.with(threads).with(workspace(memory))(others.in, others.out);
     CHECK(others.result == expected());

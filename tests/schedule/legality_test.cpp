@@ -131,6 +131,13 @@ TEST_CASE("what depends on the whole schedule is refused at lowering") {
              }),
              says("it makes 5000 copies of the body"));
   CHECK_THAT(harness::refusal([](Schedule& s) {
+               s.args(A, Q);
+               const Axis row = s[Q].split(s[Q].axis(0), 64)[1];
+               s[Q].unroll(row);
+               s[P].compute_at(Q, row).unroll(s[P].split(s[P].axis(1), 64)[1]);
+             }),
+             says("it makes 4096 copies of the body"));
+  CHECK_THAT(harness::refusal([](Schedule& s) {
                s[P].compute_inline();
                s.args(A, P, Q);
              }),

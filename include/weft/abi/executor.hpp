@@ -71,7 +71,13 @@ struct OpenMpExecutor {
 
 using DefaultExecutor = OpenMpExecutor;
 #else
-using DefaultExecutor = SerialExecutor;
+/// Has no `concurrency()`, so that a workspace sized for it suits any executor given later.
+struct SingleThreadExecutor {
+  void operator()(std::int64_t count, const Task& task) const { serial(count, task); }
+  static std::int64_t threads_now() { return 1; }
+};
+
+using DefaultExecutor = SingleThreadExecutor;
 #endif
 
 /// The same for the life of the process. An atomic, because a static's guard could take a lock.

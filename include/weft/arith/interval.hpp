@@ -72,6 +72,9 @@ class Relaxation {
     if (const ExprNode& node = program_[a]; node.op == Op::max && node.depth < 8) {
       return proves_at_most(node.lhs(), b, margin) && proves_at_most(node.rhs(), b, margin);
     }
+    if (const ExprNode& node = program_[b]; node.op == Op::min && node.depth < 8) {
+      return proves_at_most(a, node.lhs(), margin) && proves_at_most(a, node.rhs(), margin);
+    }
     bool proved = detail::proves_at_most(program_, a, b, margin);
     for (int i = facts_.size() - 1; i >= 0 && !proved; --i) {
       Linear excess = difference(program_, a, b);
@@ -79,6 +82,15 @@ class Relaxation {
       proved = Prover(program_, -margin).greatest(excess) <= -margin;
     }
     return proved;
+  }
+
+  /// The lesser of two lower bounds or the greater of two upper ones, simplified by the facts.
+  constexpr ExprId outermost(ExprId a, ExprId b, Side side) {
+    const bool lower = side == Side::lower;
+    if (a == b || proves_at_most(lower ? a : b, lower ? b : a)) {
+      return a;
+    }
+    return proves_at_most(lower ? b : a, lower ? a : b) ? b : looser(a, b, side);
   }
 
   constexpr bool varies(ExprId id) const {
@@ -114,18 +126,34 @@ class Relaxation {
     return all_ ? !program_[var].is_parameter : relaxed_.contains(var);
   }
 
+  /// A fact about `floormod(x, c)` is also one about `floordiv(x, c)`.
+  constexpr void add_fact(ExprId fact) {
+    facts_.push_back(fact);
+    Linear sum = linear(program_, fact);
+    if (sum.terms.empty()) {
+      return;
+    }
+    const Operand term = sum.take(sum.terms.size() - 1);
+    const ExprNode& node = program_[term.expr];
+    if (node.op == Op::floor_mod && rules::positive_divisor(program_, node.rhs()) != 0) {
+      const ExprId quotient = binary(program_, Op::floor_div, node.lhs(), node.rhs());
+      sum.add(program_, sub(program_, node.lhs(), mul(program_, quotient, node.rhs())), term.scale);
+      facts_.push_back(sum.to_expr(program_));
+    }
+  }
+
   /// `gap` is the right side of a comparison less its left.
   constexpr void assume_gap(Op op, ExprId gap, bool truth) {
     if (op == Op::less || op == Op::less_equal) {
       const std::int64_t margin = (op == Op::less) == truth ? -1 : 0;
-      facts_.push_back(affine(program_, gap, truth ? 1 : -1, margin));
+      add_fact(affine(program_, gap, truth ? 1 : -1, margin));
       return;
     }
     for (const ExprId signed_gap : {gap, negate(program_, gap)}) {
       if ((op == Op::equal) == truth) {
-        facts_.push_back(signed_gap);
+        add_fact(signed_gap);
       } else if (proves_at_most(program_.index(0), signed_gap)) {
-        facts_.push_back(plus(program_, signed_gap, -1));
+        add_fact(plus(program_, signed_gap, -1));
       }
     }
   }
@@ -337,7 +365,8 @@ class Relaxation {
     return looser(tighter(by_divisor, by_numerator, side), zero, side);
   }
 
-  /// Each choice doubles the work. Past this many, the answer is "unknown", which is always safe.
+  /// Each choice doubles the work. Past this many, the answer is "unknown", which every caller must
+  /// allow for.
   static constexpr int max_choices = 4096;
 
   Program& program_;

@@ -187,6 +187,36 @@ constexpr ExprId choose_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   return no_match;
 }
 
+/// If `nested` is a choice of the same kind plus other terms, and `other` makes one of its two
+/// alternatives pointless, the one that is left.
+constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, ExprId other) {
+  const ExprNode& outer = program[nested];
+  const bool is_sum = outer.op == Op::affine;
+  const ExprId choice = is_sum ? outer.operands[outer.operands.count - 1].expr : nested;
+  const ExprNode& node = program[choice];
+  if (node.op != op || (is_sum && outer.operands[outer.operands.count - 1].scale != 1)) {
+    return no_match;
+  }
+  const ExprId rest = add_scaled(program, nested, choice, -1);
+  const ExprId alternatives[] = {add_scaled(program, rest, node.lhs(), 1),
+                                 add_scaled(program, rest, node.rhs(), 1)};
+  for (int i = 0; i < 2; ++i) {
+    if (op == Op::max ? proves_at_most(program, alternatives[i], other)
+                      : proves_at_most(program, other, alternatives[i])) {
+      return alternatives[1 - i];
+    }
+  }
+  return no_match;
+}
+
+constexpr ExprId absorb_choice(Program& program, Op op, ExprId a, ExprId b) {
+  if (const ExprId rest = useful_alternative(program, op, a, b); rest != no_match) {
+    return binary(program, op, rest, b);
+  }
+  const ExprId rest = useful_alternative(program, op, b, a);
+  return rest == no_match ? no_match : binary(program, op, a, rest);
+}
+
 constexpr ExprId compare_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   const bool strict = op == Op::less;
   if (proves_at_most(program, a, b, strict ? 1 : 0)) {
@@ -229,6 +259,8 @@ inline constexpr Rule rule_table[] = {
     {"floordiv(floordiv(x, a), b) = floordiv(x, a*b)", Op::floor_div, Op::floor_mod, false,
      rules::merge_divisions},
     {"min(x, y) = x if x <= y", Op::min, Op::max, false, rules::choose_by_proof},
+    {"min(min(x, y) + r, z) = min(x + r, z) if z <= y + r", Op::min, Op::max, false,
+     rules::absorb_choice},
     {"x < y is decided by proof", Op::less, Op::less_equal, false, rules::compare_by_proof},
     {"x == y is decided by proof", Op::equal, Op::not_equal, false, rules::equate_by_proof},
 };

@@ -98,6 +98,18 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
     return binary(program, node.op, convert(program, Type::index, node.lhs()),
                   convert(program, Type::index, node.rhs()));
   }
+  if (node.depth < 8 && node.op >= Op::add && node.op <= Op::floor_div) {
+    const ExprId a = convert(program, Type::index, node.lhs());
+    const ExprId b = convert(program, Type::index, node.rhs());
+    if (magnitude(program[a].range) <= -std::int64_t{INT32_MIN} &&
+        magnitude(program[b].range) <= -std::int64_t{INT32_MIN}) {
+      const ExprId exact = binary(program, node.op, a, b);
+      const Range& range = program[exact].range;
+      if (range.min >= INT32_MIN && range.max <= INT32_MAX) {
+        return exact;  // It cannot wrap.
+      }
+    }
+  }
   if (node.depth < 8 && node.op == Op::select) {
     return choose(program, node.condition(), convert(program, Type::index, node.if_true()),
                   convert(program, Type::index, node.if_false()));

@@ -96,6 +96,10 @@ constexpr steps::PlanStep<Action> plan_step(const Action& action) {
   return {action};
 }
 
+struct NoAction {
+  constexpr void operator()(Schedule& /*schedule*/, const Stage<>& /*stage*/) const {}
+};
+
 /// A step that needs its stage and nothing else.
 template <std::invocable<const Stage<>&> Action>
 constexpr auto loop_step(const Action& action) {
@@ -208,17 +212,17 @@ constexpr auto compute_root(detail::SourceLocation where = detail::SourceLocatio
 }
 
 /// `for_copy` schedules the stage that copies.
-template <detail::Reflects Tensor, class Action>
-constexpr auto cache_read(const Tensor& source, const StageStep<Action>& for_copy,
+template <detail::Reflects Tensor, class Action = detail::NoAction>
+constexpr auto cache_read(const Tensor& source, const StageStep<Action>& for_copy = {},
                           detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) {
     for_copy.action(schedule, stage.cache_read(source, where));
   });
 }
 
-template <detail::Reflects Tensor, std::size_t Rank, class Action>
+template <detail::Reflects Tensor, std::size_t Rank, class Action = detail::NoAction>
 constexpr auto cache_read(const Tensor& source, const Layout<Rank>& arrangement,
-                          const StageStep<Action>& for_copy,
+                          const StageStep<Action>& for_copy = {},
                           detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) {
     for_copy.action(schedule, stage.cache_read(source, arrangement, where));

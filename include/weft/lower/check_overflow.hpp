@@ -37,7 +37,7 @@ class OverflowChecker {
 
  private:
   /// A quarter of the range is kept spare for rounding in the check and for later passes.
-  static constexpr double limit = 0x1p61;
+  static constexpr double limit = 0x1.8p62;
 
   static constexpr double absolute(std::int64_t value) {
     return value < 0 ? -static_cast<double>(value) : static_cast<double>(value);
@@ -85,6 +85,13 @@ class OverflowChecker {
     return maximum(program_, highest, negate(program_, lowest));
   }
 
+  constexpr void refuse(ExprId id) {
+    program_.fail({"the index ", describe(program_, id), " could overflow 64 bits",
+                   program_[id].reads
+                       ? " for some data; clamp the data before doing arithmetic on it"
+                       : "; for wrapping arithmetic, cast<int64_t> first"});
+  }
+
   /// `id` is a sum or a product.
   constexpr void require_small(ExprId id) {
     const ExprNode& node = program_[id];
@@ -93,13 +100,16 @@ class OverflowChecker {
     for (const Operand& operand : node.operands) {
       ExprId size = size_at_call(operand.expr);
       if (size == ExprId::none) {
-        program_.fail({"the index ", describe(program_, id), " could overflow 64 bits for some ",
-                       "data; clamp the data before doing arithmetic on it"});
+        refuse(id);
         return;
       }
       size = operand.scale == 1 ? size : mul(program_, size, real(absolute(operand.scale)));
       total = total == ExprId::none ? size
                                     : binary(program_, is_product ? Op::mul : Op::add, total, size);
+    }
+    if (program_[total].last_var == VarId::none) {
+      refuse(id);  // No extents could pass.
+      return;
     }
     const ExprId small = at_most(program_, total, real(limit));
     if (!checks_.has_requirement(small)) {

@@ -99,17 +99,19 @@ class ReadChecker {
     if (program_.is_true(safe) || (function_.has_requirement(safe) && !program_.is_false(inside))) {
       return;
     }
-    const Text cause{"compute(",       operation_.name, "): the read of ",
-                     buffer.name,      " at ",          describe(program_, index),
-                     " in dimension ", dimension,       " is out of range"};
+    Text cause{"compute(", operation_.name, "): the read of ", buffer.name};
+    cause.append({" at ", describe(program_, index), " in dimension ", dimension});
+    cause.append({" may be out of range"});
     const ExprId extent = buffer.shape[dimension];
     if (!program_.is_false(inside) && need == ExprId::none) {
       function_.requirements.push_back({safe, {cause, ", below 0"}});
     } else if (!program_.is_false(inside)) {
       function_.requirements.push_back({safe, {cause, "; that extent is too small"}, extent, need});
     } else if (program_[index].reads) {
-      program_.fail({cause, " for some data; clamp the index, or guard the read with select"},
-                    operation_.where);
+      program_.fail(
+          {cause, " for some data; clamp the index itself, as the last step, or guard the ",
+           "read with select"},
+          operation_.where);
     } else {
       program_.fail({cause, " of [0, ", describe(program_, extent), "); fix the shapes, clamp the ",
                      "index, or guard the read with select"},

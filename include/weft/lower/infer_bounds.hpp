@@ -40,19 +40,21 @@ class BoundInference {
     nest.computed = true;
     if (operation.kind == OperationKind::opaque) {
       for (const OperationId input : operation.formula.inputs) {
-        reads_[input].push_back({id, ExprId::none});
+        reads_[input].push_back({id, domain(state_[input])});
       }
       return;
     }
-    const Vector<ExprId> reduce_values = LoopMaker(state_, id, nest).run(region);
+    const Vector<ExprId> reduce_values = LoopMaker(state_, id, nest).run(region, copies_around(id));
     bind_formula(state_, id, region, reduce_values, expand_, nest);
     note_reads(id, nest);
   }
 
  private:
-  struct Read {
-    OperationId consumer;
-    ExprId load;  ///< None if the consumer reads anywhere it likes
+  /// All that one consumer reads of a stage, at one point of its loops. The loops' ranges show how
+  /// a stencil's clamped taps are ordered, so the box is formed before they are relaxed.
+  struct Reads {
+    OperationId consumer = OperationId::none;
+    Region box;
   };
 
   /// A place in a stage's nest; the root if the stage is none.
@@ -76,7 +78,15 @@ class BoundInference {
       collector.visit(value);
     }
     for (const ExprId load : collector.loads()) {
-      reads_[state_.producer(program_[load].buffer())].push_back({consumer, load});
+      Vector<Reads>& reads = reads_[state_.producer(program_[load].buffer())];
+      if (reads.empty() || reads.back().consumer != consumer) {
+        reads.push_back({consumer, {}});
+      }
+      Region point;
+      for (const Operand& index : program_[load].operands) {
+        point.push_back({index.expr, index.expr});
+      }
+      widen(reads.back().box, point, program_[program_[load].buffer()].shape);
     }
   }
 
@@ -108,28 +118,52 @@ class BoundInference {
   constexpr Region region_read(OperationId id, const Region& whole) {
     const AxisId host_loop = state_.stage(id).host_loop;
     Region hull;
-    for (const Read& read : reads_[id]) {
+    for (const Reads& reads : reads_[id]) {
       Relaxation relaxation(program_);
-      if (!relax_inside(host_loop, read.consumer, relaxation)) {
-        refuse_placement(id, read.consumer);
+      if (!relax_inside(host_loop, reads.consumer, relaxation)) {
+        refuse_placement(id, reads.consumer);
         return whole;
       }
-      for (int i = 0; i < whole.size(); ++i) {
-        Interval interval = read.load == ExprId::none
-                                ? whole[i]
-                                : relaxation.interval(program_[read.load].index(i));
-        interval.min = interval.min == ExprId::none ? whole[i].min : interval.min;
-        interval.max = interval.max == ExprId::none ? whole[i].max : interval.max;
-        if (i == hull.size()) {
-          hull.push_back(interval);
-        } else {
-          hull[i].min = minimum(program_, hull[i].min, interval.min);
-          hull[i].max = maximum(program_, hull[i].max, interval.max);
-        }
+      Region region;
+      for (const Interval& at_point : reads.box) {
+        const Interval& all = whole[region.size()];
+        region.push_back({simple_or(relaxation.bound(at_point.min, Side::lower), all.min),
+                          simple_or(relaxation.bound(at_point.max, Side::upper), all.max)});
       }
+      widen(hull, region, state_[id].shape);
     }
     clip(hull, whole, site_of(host_loop));
     return hull;
+  }
+
+  /// Each producer's bounds are built from its consumer's, and the work doubles with every `min` or
+  /// `max` in them. An end that has grown past use gives way to the end of the domain.
+  constexpr ExprId simple_or(ExprId end, ExprId fallback) const {
+    int choices_left = 24;
+    return end != ExprId::none && is_simple(end, choices_left) ? end : fallback;
+  }
+
+  constexpr bool is_simple(ExprId id, int& choices_left) const {
+    const ExprNode& node = program_[id];
+    choices_left -= node.op == Op::min || node.op == Op::max ? 1 : 0;
+    for (int i = 0; i < node.operands.count && choices_left >= 0; ++i) {
+      is_simple(node.operands[i].expr, choices_left);
+    }
+    return choices_left >= 0;
+  }
+
+  /// Grows `hull` to hold `region`. Both are of a tensor that is read, so `shape` is not empty.
+  constexpr void widen(Region& hull, const Region& region, const Vector<ExprId>& shape) {
+    if (hull.empty()) {
+      hull = region;
+      return;
+    }
+    for (int i = 0; i < region.size(); ++i) {
+      Relaxation in_use(program_);
+      in_use.assume(less(program_, program_.index(0), shape[i]));
+      hull[i] = {in_use.outermost(hull[i].min, region[i].min, Side::lower),
+                 in_use.outermost(hull[i].max, region[i].max, Side::upper)};
+    }
   }
 
   constexpr void clip(Region& region, const Region& whole, const Site& site) {
@@ -172,6 +206,19 @@ class BoundInference {
     }
   }
 
+  /// How often the unrolled loops of its hosts repeat a stage.
+  constexpr std::int64_t copies_around(OperationId id) const {
+    std::int64_t copies = 1;
+    for (Site at = site_of(state_.stage(id).host_loop); at.stage != OperationId::none;
+         at = site_of(state_.stage(at.stage).host_loop)) {
+      for (int i = 0; i < at.depth; ++i) {
+        const NestLoop& loop = nests_[at.stage].loops[i];
+        copies *= loop.kind == LoopKind::unrolled ? program_[loop.extent].bits() : 1;
+      }
+    }
+    return copies;
+  }
+
   constexpr Site site_of(AxisId loop) const {
     const OperationId stage = state_.axes[loop].stage;
     return {stage, state_.stage(stage).loops.find(loop) + 1};
@@ -181,7 +228,7 @@ class BoundInference {
   Program& program_;
   Nests& nests_;
   Inliner expand_;
-  Arena<OperationId, Vector<Read>> reads_;
+  Arena<OperationId, Vector<Reads>> reads_;
 };
 
 /// `operations` has producers first.

@@ -27,7 +27,9 @@ class LoopMaker {
         nest_(nest) {}
 
   /// Fills in all of the nest but its formula, and returns the values of the reduce axes.
-  constexpr Vector<ExprId> run(const Region& region) {
+  /// The stage's hosts make `copies` of it.
+  constexpr Vector<ExprId> run(const Region& region, std::int64_t copies) {
+    copies_ = copies;
     seed_extents(region);
     for (const AxisRelation& relation : stage_.relations) {
       pass_extents_down(relation);

@@ -75,18 +75,18 @@ class Signature {
   template <int Position, CallArgument A>
   WEFT_INLINE static auto bind_one(const A& argument) {
     constexpr FrozenParameter parameter = C::function.parameters[Position];
-    using T = Native<parameter.type>;
     if constexpr (AnyView<A>) {
-      // Views of const and of mutable elements share one instantiation of the body.
+      // Views of const and of mutable elements share one instantiation of the body. The element
+      // keeps its spelling, because `long` and `long long` must not alias.
+      using T = typename A::element_type;
       using Pointer = std::conditional_t<parameter.kind == ParameterKind::input, const T*, T*>;
       const auto extents = bind_vars<parameter.extents.first>(argument.extents,
                                                               Positions<parameter.extents.count>{});
       const auto steps = bind_vars<parameter.strides.first>(argument.strides,
                                                             Positions<parameter.strides.count>{});
-      return extend(join(extents, steps),
-                    slot<parameter.buffer>(reinterpret_cast<Pointer>(argument.data)));
+      return extend(join(extents, steps), slot<parameter.buffer>(Pointer{argument.data}));
     } else {
-      return extend(Frame<>{}, slot<parameter.var>(static_cast<T>(argument)));
+      return extend(Frame<>{}, slot<parameter.var>(static_cast<Native<parameter.type>>(argument)));
     }
   }
 

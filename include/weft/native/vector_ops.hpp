@@ -25,8 +25,17 @@ struct Simd {
   using Mask = xsimd::batch_bool<T, Arch>;
 
   WEFT_INLINE static Batch broadcast(T value) { return Batch(value); }
-  WEFT_INLINE static Batch load(const T* address) { return Batch::load_unaligned(address); }
-  WEFT_INLINE static void store(T* address, const Batch& value) { value.store_unaligned(address); }
+
+  // `Stored` is `T`, or another spelling of it. Vector accesses may alias anything.
+  template <Element Stored>
+  WEFT_INLINE static Batch load(const Stored* address) {
+    return Batch::load_unaligned(reinterpret_cast<const T*>(address));
+  }
+
+  template <Element Stored>
+  WEFT_INLINE static void store(Stored* address, const Batch& value) {
+    value.store_unaligned(reinterpret_cast<T*>(address));
+  }
 
   WEFT_INLINE static T lane(const Batch& value, std::int64_t position) {
     T lanes[Lanes];

@@ -183,8 +183,12 @@ class Stage : public detail::StageBase {
   }
 
   /// Computes, in each iteration of `host`'s `loop`, just the part that the iteration needs.
-  constexpr Stage compute_at(const StageBase& host, LoopRef loop) const {
-    return then({.primitive = Primitive::compute_at, .other = host.reflect(state())}, {loop});
+  /// `host` is a stage or a tensor.
+  template <detail::Reflects Host>
+  constexpr Stage compute_at(const Host& host, LoopRef loop) const {
+    const detail::OperationId id = host.reflect(state());
+    state().adopt_new_operations();
+    return then({.primitive = Primitive::compute_at, .other = id}, {loop});
   }
 
   /// Substitutes the definition into its consumers.

@@ -38,17 +38,23 @@ constexpr Target avx512() {
           .l2_bytes = std::int64_t{1} << 20};
 }
 
-// WEFT_ISA names an inline namespace, so that files built with different -march flags do not share
-// the symbols whose meaning depends on those flags.
+// WEFT_ISA names an inline namespace, so that files built for different instruction sets do not
+// share their kernels.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)
 #define WEFT_ISA isa_avx512
 #define WEFT_NATIVE_TARGET avx512()
 #elif defined(__AVX2__) && defined(__FMA__)
 #define WEFT_ISA isa_avx2
 #define WEFT_NATIVE_TARGET avx2()
+#elif defined(__AVX2__)
+#define WEFT_ISA isa_avx2_without_fma
+#define WEFT_NATIVE_TARGET {.vector_bytes = 32}
 #elif defined(__AVX__)
 #define WEFT_ISA isa_avx
 #define WEFT_NATIVE_TARGET {.vector_bytes = 32}
+#elif defined(__SSE4_1__)
+#define WEFT_ISA isa_sse4
+#define WEFT_NATIVE_TARGET sse2()
 #elif defined(__SSE2__)
 #define WEFT_ISA isa_sse2
 #define WEFT_NATIVE_TARGET sse2()

@@ -27,27 +27,27 @@ class Definition {
 
   constexpr ExprId axis(int position) { return program_.use(operation_.axes[position]); }
 
-  /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the new axis runs
-  /// over every value it could take, and the predicate keeps the right ones.
+  /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the loop counts from
+  /// `begin` to the greatest length that the range can have, and the predicate ends it.
   constexpr ExprId reduce_axis(const Name& name, ExprId begin, ExprId end) {
     Relaxation all(program_);
     all.relax_all();
-    const ExprId last = plus(program_, end, -1);
-    Interval envelope{all.bound(begin, Side::lower), all.bound(last, Side::upper)};
-    if (program_[begin].reads || program_[end].reads || envelope.min == ExprId::none ||
-        envelope.max == ExprId::none) {
-      fail({"the range of ", name.view(), " is not bounded by extents; reduce over the widest ",
+    const ExprId length = sub(program_, end, begin);
+    ExprId longest = program_[length].reads ? ExprId::none : all.bound(length, Side::upper);
+    if (longest == ExprId::none) {
+      fail({"the length of ", name.view(), " is not bounded by extents; reduce over the widest ",
             "range and select the terms you want"});
-      envelope = {program_.index(0), program_.index(0)};
+      longest = program_.index(0);
     }
-    const VarId var =
-        program_.add_var({.name = {name.view()}, .min = envelope.min, .max = envelope.max});
+    const ExprId first = all.varies(begin) ? program_.index(0) : begin;
+    const ExprId last = plus(program_, add(program_, first, longest), -1);
+    const VarId var = program_.add_var({.name = {name.view()}, .min = first, .max = last});
     operation_.reduce_axes.push_back(var);
-    const ExprId axis = program_.use(var);
-    if (envelope.min != begin || envelope.max != last) {
-      where(both(program_, at_most(program_, begin, axis), less(program_, axis, end)));
+    const ExprId steps = sub(program_, program_.use(var), first);
+    if (longest != length) {
+      where(less(program_, steps, length));
     }
-    return axis;
+    return add(program_, begin, steps);
   }
 
   /// Restricts the reduction to the points where `condition` holds.
