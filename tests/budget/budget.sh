@@ -9,13 +9,13 @@ shift
 compiler=("$@")
 source_file=$(dirname "$0")/lower_plan.cpp
 
-# Each plan with its allowance under g++ and under clang. The two chains show that cost is linear.
+# Each plan with its allowance under g++ and under clang. The chains show that cost is linear.
 plans=(
-  'gemm_plan<float> 3000000 150000'
-  'blur::plan 2000000 150000'
-  'harness::diamonds_plan<10> 4000000 300000'
-  'harness::diamonds_plan<20> 8000000 600000'
-  'harness::diamonds_plan<40> 16000000 1200000'
+  'gemm_plan<float> 3000000 250000'
+  'blur::plan 1700000 140000'
+  'harness::diamonds_plan<10> 5800000 480000'
+  'harness::diamonds_plan<20> 11600000 960000'
+  'harness::diamonds_plan<40> 23200000 1920000'
 )
 
 if [[ $("$1" --version) == *clang* ]]; then

@@ -118,6 +118,9 @@ constexpr Linear difference(const Program& program, ExprId a, ExprId b) {
 
 /// The index `a + scale * b`.
 constexpr ExprId add_scaled(Program& program, ExprId a, ExprId b, std::int64_t scale) {
+  if (program.is_constant(b, 0)) {
+    return a;
+  }
   Linear sum;
   sum.add(program, a);
   sum.add(program, b, scale);
@@ -126,6 +129,9 @@ constexpr ExprId add_scaled(Program& program, ExprId a, ExprId b, std::int64_t s
 
 /// The index `scale * id + offset`.
 constexpr ExprId affine(Program& program, ExprId id, std::int64_t scale, std::int64_t offset) {
+  if (scale == 1 && offset == 0) {
+    return id;
+  }
   Linear sum;
   sum.offset = offset;
   sum.add(program, id, scale);
