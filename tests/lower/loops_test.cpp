@@ -71,6 +71,13 @@ TEST_CASE("the GEMM's hot loop has no guard, and reads whole panels") {
   }
 }
 
+TEST_CASE("a whole panel is packed with no test inside its loops") {
+  const std::string text = harness::Lowered(gemm_plan<float>).text();
+  const std::size_t start = text.find("for axis1.inner < ");
+  const std::string packing = text.substr(start, text.find("else:", start) - start);
+  CHECK_THAT(packing, says("= B[") && !says("if ") && !says("select"));
+}
+
 TEST_CASE("a chain of inlined diamonds stays linear") {
   const auto length = [](int count) {
     const harness::Lowered lowered([=](Schedule& s) {

@@ -109,6 +109,10 @@ TEST_CASE("indices cannot overflow") {
       harness::refusal(plan_of(m, [](auto i) { return cast<IndexType>(I(i)) * (1LL << 40); })),
       says("could overflow 64 bits for some data"));
 
+  // Each factor is 0 or 1, which the range of its terms alone does not show.
+  const auto step = [](auto i) { return min(i + 1, n) - min(i, n); };
+  CHECK(harness::refusal(plan_of(m, [=](auto i) { return step(i) * step(i + 1); })).empty());
+
   const auto big = dim("big");
   const auto cube = compute("cube", shape(2), [=](auto i) { return big * big * big + i; });
   const harness::Lowered lowered([&](Schedule& s) { s.args(big, cube); });

@@ -74,6 +74,10 @@ class OverflowChecker {
     if (interval.min == ExprId::none || interval.max == ExprId::none) {
       return ExprId::none;
     }
+    if (program_[interval.min].op == Op::constant && program_[interval.max].op == Op::constant) {
+      return real(
+          absolute(magnitude({program_[interval.min].bits(), program_[interval.max].bits()})));
+    }
     // The call works these out as indices, so they need checks of their own, and first.
     visit(interval.min);
     visit(interval.max);
@@ -83,6 +87,16 @@ class OverflowChecker {
     }
     const ExprId lowest = convert(program_, Type::float64, interval.min);
     return maximum(program_, highest, negate(program_, lowest));
+  }
+
+  /// The simplifier leaves floats alone, but a size that no extent affects is settled here.
+  constexpr ExprId combine(Op op, ExprId a, ExprId b) {
+    if (program_[a].op != Op::constant || program_[b].op != Op::constant) {
+      return binary(program_, op, a, b);
+    }
+    const auto x = from_bits<double>(program_[a].bits());
+    const auto y = from_bits<double>(program_[b].bits());
+    return real(op == Op::mul ? x * y : x + y);
   }
 
   constexpr void refuse(ExprId id) {
@@ -103,12 +117,13 @@ class OverflowChecker {
         refuse(id);
         return;
       }
-      size = operand.scale == 1 ? size : mul(program_, size, real(absolute(operand.scale)));
-      total = total == ExprId::none ? size
-                                    : binary(program_, is_product ? Op::mul : Op::add, total, size);
+      size = operand.scale == 1 ? size : combine(Op::mul, size, real(absolute(operand.scale)));
+      total = total == ExprId::none ? size : combine(is_product ? Op::mul : Op::add, total, size);
     }
-    if (program_[total].last_var == VarId::none) {
-      refuse(id);  // No extents could pass.
+    if (program_[total].op == Op::constant) {
+      if (from_bits<double>(program_[total].bits()) > limit) {
+        refuse(id);
+      }
       return;
     }
     const ExprId small = at_most(program_, total, real(limit));

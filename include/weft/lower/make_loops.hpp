@@ -12,9 +12,6 @@ namespace weft::detail {
 /// The most copies of a stage's body that unrolling may make.
 inline constexpr std::int64_t max_unrolled_copies = 1024;
 
-/// A longer vectorized loop is treated like one whose extent is not known.
-inline constexpr std::int64_t max_rigid_lanes = 256;
-
 /// Extents flow from the axes to the loops, and values flow back. Where a split is ragged, a plain
 /// loop is cut short and a rigid one gets a guard.
 class LoopMaker {

@@ -9,6 +9,9 @@ namespace weft::detail {
 /// For each dimension, the indices that a stage computes. It may be empty at run time.
 using Region = Vector<Interval>;
 
+/// A longer vectorized loop is treated like one whose extent is not known.
+inline constexpr std::int64_t max_rigid_lanes = 256;
+
 struct NestLoop {
   AxisId axis;
   VarId var;

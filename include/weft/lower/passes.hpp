@@ -8,6 +8,7 @@
 #include <weft/lower/check_reads.hpp>
 #include <weft/lower/contract.hpp>
 #include <weft/lower/flatten.hpp>
+#include <weft/lower/hoist_branches.hpp>
 #include <weft/lower/infer_bounds.hpp>
 #include <weft/lower/plan_storage.hpp>
 #include <weft/lower/settle_loops.hpp>
@@ -66,6 +67,8 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = vectorize(in.program, in.target, in.function.body);
      }},
+    {"hoist_branches",
+     [](const PassInput& in) { in.function.body = hoist_branches(in.program, in.function.body); }},
     {"contract_multiply_adds",
      [](const PassInput& in) {
        if (in.target.has_fma) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
+#include <weft/lower/nest.hpp>
 #include <weft/lower/widen.hpp>
 #include <weft/target/target.hpp>
 
@@ -20,7 +21,10 @@ class LoopVectorizer {
   /// Moves the loop as far in as it goes, so that its vectors give the processor independent work.
   constexpr StmtId sink_into(StmtId id) {
     const StmtNode& node = program_[id];
-    if (node.kind == StmtKind::store || lane_.varies(node.operand)) {
+    if (node.kind == StmtKind::store) {
+      return cover_store(id);
+    }
+    if (lane_.varies(node.operand)) {
       return cover(id);
     }
     return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
@@ -29,6 +33,30 @@ class LoopVectorizer {
  private:
   static constexpr int narrowest_vector_bytes = 16;
   static constexpr std::int64_t most_unrolled = 8;
+
+  /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little
+  /// itself, but leaves the processor less room to overlap the loads' cache misses.
+  constexpr StmtId cover_store(StmtId id) {
+    const ExprNode& extent = program_[loop_.extent()];
+    const StmtNode& store = program_[id];
+    if (extent.op != Op::constant || extent.bits() > max_rigid_lanes ||
+        program_[store.value()].last_var != loop_.var) {
+      return cover(id);
+    }
+    Lanes whole_loop(program_, loop_.var, static_cast<int>(extent.bits()));
+    ExprId unclamped = program_.boolean(true);
+    LoadRewriter straighten(program_, [&](ExprId load) {
+      const Straightened access = whole_loop.straighten(program_[load].index(0));
+      unclamped = both(program_, unclamped, access.condition);
+      return program_.load(program_[load].buffer(), {access.offset});
+    });
+    const ExprId value = straighten(store.value());
+    if (program_[unclamped].op == Op::constant) {
+      return cover(id);
+    }
+    const StmtId straight = cover(program_.store(store.target, value));
+    return program_.branch(unclamped, straight, cover(id));
+  }
 
   /// The widest vectors first, then narrower ones if the extent is a constant, then single
   /// elements.
