@@ -16,7 +16,7 @@ if(line_count GREATER most_lines OR NOT error_count EQUAL 1)
 endif()
 
 # Clang quotes a message in chunks.
-string(REGEX REPLACE "\"}, (weft::detail::)?Says<[0-9]+>{\"" "" joined "${output}")
+string(REGEX REPLACE "\"}, (weft::detail::)?Says<[a-z0-9]+>{\"" "" joined "${output}")
 file(STRINGS ${SOURCE} expectations REGEX "^// says: ")
 if(NOT expectations)
   message(FATAL_ERROR "the source has no says: line")

@@ -26,13 +26,18 @@ struct Sharing<A, B> {
 template <Operable A, Operable B>
 using SharedType = typename Sharing<A, B>::type;
 
+template <Operable A, Operable B>
+inline constexpr bool agree =
+    !Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>;
+
 template <Op op, class A, class B>
 constexpr auto make_binary(const A& a, const B& b) {
   using T = SharedType<A, B>;
   constexpr bool on_truth_values = op == Op::logical_and || op == Op::logical_or;
   constexpr bool on_anything = op == Op::equal || op == Op::not_equal;
   constexpr bool on_integers = op == Op::mod || op == Op::floor_div || op == Op::floor_mod;
-  static_assert(!Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>,
+  constexpr bool types_agree = agree<A, B>;
+  static_assert(types_agree,
                 "weft: an operation mixes two element types, and Weft converts nothing "
                 "implicitly; convert one side with cast<T>(x)");
   static_assert(!on_truth_values || std::same_as<T, bool>,
@@ -140,7 +145,8 @@ constexpr auto select(const C& condition, const A& if_true, const B& if_false) {
   using namespace detail;
   static_assert(std::same_as<ValueOf<C>, bool>,
                 "weft: select takes a condition first; compare the value, as in x != 0");
-  static_assert(!Expression<A> || !Expression<B> || std::same_as<ValueOf<A>, ValueOf<B>>,
+  constexpr bool types_agree = agree<A, B>;
+  static_assert(types_agree,
                 "weft: the two sides of a select have different element types; convert one side "
                 "with cast<T>(x)");
   using T = SharedType<A, B>;

@@ -52,13 +52,8 @@ struct LocatedName {
   SourceLocation where;
 };
 
-template <std::size_t>
-using AxisExpr = Expr<AxisNode>;
-
-template <class Function, std::size_t... Positions>
-constexpr bool takes_axes(std::index_sequence<Positions...> /*positions*/) {
-  return std::invocable<const Function&, AxisExpr<Positions>...>;
-}
+template <class ExtentNode>
+using AxisFor = Expr<AxisNode>;
 
 /// The node of `function`'s result on the symbolic axes of the tensor called `name`.
 template <class Function, std::size_t... Positions>
@@ -167,7 +162,7 @@ template <class... Nodes, std::copy_constructible Function>
 constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& extents,
                        Function function) {
   using Positions = std::index_sequence_for<Nodes...>;
-  constexpr bool fits = detail::takes_axes<Function>(Positions{});
+  constexpr bool fits = requires { std::as_const(function)(detail::AxisFor<Nodes>{}...); };
   static_assert(fits,
                 "weft: the function given to compute does not match the rank of its shape; give it "
                 "one auto parameter for each dimension");

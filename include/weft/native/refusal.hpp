@@ -48,9 +48,9 @@ constexpr int piece_size(const FrozenFunction& function, int first) {
 
 template <Code C, int First, int Size>
 constexpr auto quote() {
-  constexpr int padded = Size < shortest_quote ? shortest_quote : Size;
-  Says<padded> says{};
-  for (int i = 0; i < padded; ++i) {
+  constexpr int size = Size < shortest_quote ? shortest_quote : Size;
+  Says<size> says{};
+  for (int i = 0; i < size; ++i) {
     const char character = i < Size ? C::function.text[First + i] : ' ';
     says.text[i] = character == '\'' ? '`' : character;  // Compilers would print an escape.
   }
