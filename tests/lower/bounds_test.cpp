@@ -89,7 +89,7 @@ TEST_CASE("a long chain of clamped stencils keeps tight regions") {
     }
   });
   CHECK(lowered.allocation("t0") == "30");
-  CHECK(lowered.text().size() < 12 * 500);
+  CHECK(lowered.text().size() < 6000);
   for (const int size : {0, 1, 9, 50}) {
     CHECK(lowered.is_right({{"n", size}}));
   }

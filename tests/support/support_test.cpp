@@ -40,7 +40,7 @@ TEST_CASE("an arena's elements stay where they are") {
   const int* first = &arena[arena.add(7)];
   IdMap<Id, int> map;
   for (int i = 0; i < 1000; ++i) {
-    map.set(arena.add(int{i}), i);
+    map.set(arena.add(i - 500), i - 500);
   }
   CHECK(first == &arena[Id{1}]);
   CHECK(map.get(Id{1}) == 0);
