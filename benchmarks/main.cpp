@@ -98,9 +98,8 @@ void add(const std::string& workload, const std::string& shape, const std::strin
 
 std::vector<float> random_values(std::size_t size) {
   std::minstd_rand random(size);
-  std::uniform_real_distribution<float> distribution(-0.5F, 0.5F);
   std::vector<float> values(size);
-  std::ranges::generate(values, [&] { return distribution(random); });
+  std::ranges::generate(values, [&] { return static_cast<float>(random()) * 0x1p-31F - 0.5F; });
   return values;
 }
 
