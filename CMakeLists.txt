@@ -13,14 +13,19 @@ target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 include(cmake/Dependencies.cmake)
 
 # Plans are lowered in constant evaluation, and a long pipeline outgrows the default limits.
+set(WEFT_CONSTEXPR_FLAGS_GNU -fconstexpr-ops-limit=1073741824 -fconstexpr-depth=4096)
+set(WEFT_CONSTEXPR_FLAGS_Clang -fconstexpr-steps=134217728 -fconstexpr-depth=1024)
 target_compile_options(weft INTERFACE
-  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fconstexpr-ops-limit=1073741824 -fconstexpr-depth=4096>
-  $<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:-fconstexpr-steps=134217728 -fconstexpr-depth=1024>)
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${WEFT_CONSTEXPR_FLAGS_GNU}>"
+  "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${WEFT_CONSTEXPR_FLAGS_Clang}>")
 
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
   include(cmake/Development.cmake)
   enable_testing()
 endif()
+include(cmake/Jit.cmake)
+include(cmake/WeftGenerate.cmake)
+
 if(WEFT_BUILD_TESTS)
   add_subdirectory(tests)
 endif()

@@ -4,6 +4,9 @@ if(NOT benchmark_FOUND OR NOT TARGET weft_openblas)
   return()
 endif()
 
-add_executable(weft_benchmarks main.cpp gemm.cpp blur.cpp)
-target_include_directories(weft_benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(weft_benchmarks PRIVATE weft_development weft_openblas benchmark::benchmark)
+add_executable(weft_benchmarks main.cpp gemm.cpp blur.cpp lowering.cpp)
+target_include_directories(weft_benchmarks PRIVATE
+  ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(weft_benchmarks PRIVATE WEFT_BENCHMARK_CXX="${CMAKE_CXX_COMPILER}")
+target_link_libraries(weft_benchmarks PRIVATE
+  weft_development weft::jit_compiled weft_openblas benchmark::benchmark)

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <weft/runtime/jit.hpp>
+
 namespace contest {
 
 /// One implementation, with its data in place.
@@ -22,7 +24,11 @@ void add(const std::string& workload, const std::string& shape, const std::strin
 /// From -0.5 to 0.5, and the same for the same `size`.
 std::vector<float> random_values(std::size_t size);
 
+/// The compiler that built the benchmarks, and a cache that lasts as long as they run.
+weft::JitOptions jit_options();
+
 void add_gemm();
 void add_blur();
+void add_lowering();
 
 }  // namespace contest

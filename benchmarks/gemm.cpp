@@ -8,6 +8,8 @@
 
 #include <cblas.h>
 
+#include <weft/jit.hpp>
+
 #include "contest.hpp"
 #include "gemm_plan.hpp"
 
@@ -50,6 +52,12 @@ void with_weft(Problem& p) {
   weft::compile(gemm_plan<float>)(view(p.a, p.m, p.k), view(p.b, p.k, p.n), view(p.c, p.m, p.n));
 }
 
+void with_jit(Problem& p) {
+  using weft::view;
+  static const weft::RuntimeKernel kernel = weft::jit(gemm_plan<float>, jit_options());
+  kernel(view(p.a, p.m, p.k), view(p.b, p.k, p.n), view(p.c, p.m, p.n));
+}
+
 void with_openblas(Problem& p) {
   const auto m = static_cast<blasint>(p.m);
   const auto n = static_cast<blasint>(p.n);
@@ -69,6 +77,7 @@ void add_shape(std::size_t m, std::size_t n, std::size_t k) {
   };
   for (const int threads : {1, 2}) {
     add("gemm", shape, "weft", threads, entry(with_weft));
+    add("gemm", shape, "weft_jit", threads, entry(with_jit));
     add("gemm", shape, "openblas", threads, entry(with_openblas));
   }
 }

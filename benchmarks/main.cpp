@@ -13,6 +13,8 @@
 #include <omp.h>
 #endif
 
+#include <weft/support/files.hpp>
+
 #include "contest.hpp"
 
 namespace contest {
@@ -74,7 +76,7 @@ void print_ratios() {
     for (const auto& [time, implementation] : ours) {
       if (!peers.empty()) {
         const auto& [peer_time, peer] = *peers.begin();
-        static_cast<void>(std::fprintf(stderr, "%-32s %s %7.2f ms, %s %7.2f ms: %.2fx\n",
+        static_cast<void>(std::fprintf(stderr, "%-32s %-8s %7.2f ms, %s %7.2f ms: %.2fx\n",
                                        name.c_str(), implementation.c_str(), 1e3 * time,
                                        peer.c_str(), 1e3 * peer_time, peer_time / time));
       }
@@ -96,6 +98,11 @@ void add(const std::string& workload, const std::string& shape, const std::strin
   })->Unit(benchmark::kMillisecond);
 }
 
+weft::JitOptions jit_options() {
+  static const weft::detail::TemporaryDirectory cache(weft::detail::system_temporary_directory());
+  return {.compiler = WEFT_BENCHMARK_CXX, .cache_directory = cache.path()};
+}
+
 std::vector<float> random_values(std::size_t size) {
   std::minstd_rand random(size);
   std::vector<float> values(size);
@@ -113,6 +120,7 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("openblas", openblas_get_config());
   contest::add_gemm();
   contest::add_blur();
+  contest::add_lowering();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
   contest::print_ratios();

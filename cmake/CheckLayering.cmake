@@ -1,10 +1,10 @@
 # Run with cmake -P. A folder of include/weft may include only itself and the folders before it,
 # and only native/ may include xsimd.
 set(layers support target ir arith te autodiff schedule dsl lower autoschedule ops abi native
-           text pass emit runtime tune graph)
+           module text pass emit runtime tune graph)
 
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../include/weft)
-file(GLOB_RECURSE headers RELATIVE ${root} ${root}/*.hpp)
+file(GLOB_RECURSE headers RELATIVE ${root} ${root}/*.hpp ${root}/*.ipp)
 list(FILTER headers INCLUDE REGEX /)
 
 foreach(header IN LISTS headers)

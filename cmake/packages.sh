@@ -5,7 +5,8 @@ packages_in() {
   case $1 in
     library)
       printf '%s\n' 'g++ g++' 'cmake cmake' 'ninja-build ninja' 'ccache' \
-        'libboost-dev <boost/hana.hpp>' 'libxsimd-dev <xsimd/xsimd.hpp>' ;;
+        'libboost-dev <boost/hana.hpp>' 'libxsimd-dev <xsimd/xsimd.hpp>' \
+        'nlohmann-json3-dev <nlohmann/json.hpp>' ;;
     openblas) echo 'libopenblas-openmp-dev <cblas.h> <openblas/cblas.h>' ;;
     benchmark) echo 'libbenchmark-dev <benchmark/benchmark.h>' ;;
     catch2) echo 'catch2 <catch2/catch.hpp> <catch2/catch_all.hpp>' ;;

@@ -1,12 +1,17 @@
 # Each example checks its own result, so each is also a test.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE weft_development)
-  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   add_test(NAME example/${name} COMMAND example_${name})
 endforeach()
+
+target_link_libraries(example_jit PRIVATE weft::jit_compiled)
+set_tests_properties(example/jit PROPERTIES
+  ENVIRONMENT "WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+add_subdirectory(from_c)
 
 if(TARGET weft_openblas)
   target_link_libraries(example_gemm PRIVATE weft_openblas)

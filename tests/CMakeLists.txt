@@ -5,9 +5,11 @@ if(NOT Catch2_FOUND)
   find_package(Catch2 3 REQUIRED)
 endif()
 
-add_library(harness STATIC harness/machine.cpp harness/lowered.cpp)
+add_library(harness STATIC harness/everywhere.cpp harness/lowered.cpp)
 target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
-target_link_libraries(harness PUBLIC weft_development)
+target_link_libraries(harness PUBLIC weft_development weft::jit_compiled Catch2::Catch2)
+target_compile_definitions(harness PUBLIC
+  WEFT_TEST_CXX="${CMAKE_CXX_COMPILER}" WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 if(Catch2_VERSION VERSION_LESS 3)
   # Version 2 has no library. Unoptimised and uninstrumented, its main builds in a third of the time.
@@ -26,22 +28,40 @@ function(weft_add_tests name)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
-# Kernels that the C++ compiler lowers, checked against plain loops.
+# Kernels that the C++ compiler builds, ahead of time or at run time.
 find_package(Threads REQUIRED)
-file(GLOB kernel_sources CONFIGURE_DEPENDS native/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS native/*.cpp emit/*.cpp runtime/*.cpp)
 weft_add_tests(kernel ${kernel_sources})
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
 
-# The same core at run time, checked by the harness.
+# The core at run time, checked by the interpreter.
 if(WEFT_TEST_CORE)
-  file(GLOB core_sources CONFIGURE_DEPENDS
-    support/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp dsl/*.cpp lower/*.cpp abi/*.cpp)
+  file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp
+    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp fuzz/*_test.cpp)
   weft_add_tests(core ${core_sources})
+  target_link_libraries(core_tests PRIVATE fuzzer Threads::Threads)
 endif()
 
-# Wrong programs, and what the compiler says about them.
-set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/include
+# The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.
+add_library(fuzzer STATIC fuzz/check.cpp fuzz/generate.cpp fuzz/oracle.cpp fuzz/plan.cpp
+  fuzz/shrink.cpp fuzz/source.cpp)
+target_include_directories(fuzzer PUBLIC .)
+target_link_libraries(fuzzer PUBLIC weft_development weft::jit_compiled)
+add_executable(weft_fuzz fuzz/main.cpp)
+target_link_libraries(weft_fuzz PRIVATE fuzzer)
+set(include_flags -I${PROJECT_SOURCE_DIR}/include
   -idirafter${WEFT_HANA_INCLUDE_DIR} -idirafter${WEFT_XSIMD_INCLUDE_DIR})
+separate_arguments(fuzz_options UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+list(APPEND fuzz_options ${include_flags} ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
+list(TRANSFORM fuzz_options PREPEND --flag=)
+list(APPEND fuzz_options --compiler=${CMAKE_CXX_COMPILER})
+list(JOIN fuzz_options "\n" option_lines)
+file(GENERATE OUTPUT fuzz_options.txt CONTENT "${option_lines}\n")
+add_test(NAME fuzz COMMAND weft_fuzz ${fuzz_options}
+  --programs=1500 --save-every=5 --jit-every=25 --compile-every=250)
+
+# Wrong programs, and what the compiler says about them.
+set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${include_flags})
 file(GLOB wrong_programs CONFIGURE_DEPENDS compile_errors/*.cpp)
 foreach(source IN LISTS wrong_programs)
   cmake_path(GET source STEM name)

@@ -6,9 +6,9 @@
 
 #include <weft/arith/interval.hpp>
 #include <weft/ir/describe.hpp>
+#include <weft/runtime/evaluator.hpp>
 
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
 #include "harness/random.hpp"
 
 using namespace weft::detail;
@@ -19,7 +19,7 @@ namespace {
 class Space {
  public:
   Program program;
-  harness::Machine machine{program};
+  Evaluator machine{program};
   harness::Random random{1};
   VarId n = program.add_var({.name = {"n"}, .is_parameter = true, .min = program.index(0)});
   VarId x = program.add_var({.name = {"x"}, .min = program.index(0), .max = program.index(5)});
@@ -89,6 +89,29 @@ TEST_CASE("each rule in the table fires, and keeps the value") {
     }
     INFO(rule.idea);
     CHECK(fired == 60);
+  }
+}
+
+TEST_CASE("each rule that is marked for data holds where integers wrap") {
+  Space space;
+  Program& program = space.program;
+  const auto number = [&](Type type) {
+    const Range ends = range_of(type);
+    return program.constant(
+        type, space.random.pick<std::int64_t>({ends.min, ends.min + 1, -7, -1, 0, 1, 3, ends.max}));
+  };
+  for (const Rule& rule : rule_table) {
+    for (int trial = 0; rule.for_data && trial < 3000; ++trial) {
+      const auto op = static_cast<Op>(
+          space.random.between(static_cast<int>(rule.first), static_cast<int>(rule.last)));
+      const Type type = space.random.pick({Type::int32, Type::int64});
+      const ExprId a = number(type);
+      const ExprId b = number(type);
+      const ExprId result = rule.rewrite(program, op, a, b);
+      const ExprId plain = program.make(op, program[result].type, 1, {a, b});
+      INFO(rule.idea << ": " << space.text(plain) << " became " << space.text(result));
+      REQUIRE(space.machine.evaluate(plain) == space.machine.evaluate(result));
+    }
   }
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;

@@ -2,7 +2,7 @@
 #include <weft/dsl/steps.hpp>
 
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;
@@ -16,8 +16,8 @@ constexpr auto jo = label("jo");
 constexpr auto ji = label("ji");
 constexpr auto tiles = label("tiles");
 
-bool same_program(const harness::AnyPlan& a, const harness::AnyPlan& b) {
-  return same_loops(*harness::freeze(a, cpu::avx2()), *harness::freeze(b, cpu::avx2()));
+bool same_program(const AnyPlan& a, const AnyPlan& b) {
+  return structural_equal(lower(a, cpu::avx2()), lower(b, cpu::avx2()));
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
-// Random numbers that are the same in constant evaluation and at run time.
+// Random numbers that are the same with every compiler and standard library.
 #pragma once
 
 #include <cstdint>
 #include <initializer_list>
+#include <vector>
 
 #include <weft/support/hash.hpp>
-#include <weft/support/vector.hpp>
 
 namespace harness {
 
@@ -28,8 +28,8 @@ class Random {
   }
 
   template <class T>
-  constexpr T pick(const weft::detail::Vector<T>& choices) {
-    return choices[below(choices.size())];
+  constexpr T pick(const std::vector<T>& choices) {
+    return choices[below(static_cast<int>(choices.size()))];
   }
 
  private:

@@ -2,7 +2,7 @@
 #include "blur_plan.hpp"
 #include "gemm_plan.hpp"
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;

@@ -3,7 +3,7 @@
 
 #include "gemm_plan.hpp"
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;
@@ -43,7 +43,7 @@ TEST_CASE("a loop of extent 1 becomes a let") {
   CHECK(harness::Lowered([&](Schedule& s) {
           s.args(B);
           s[B].parallel(s[B].axis(0));
-        }).text() == "let axis0 = 0\nfor axis1 < 2:\n  B[axis1] = int64(axis1)\n");
+        }).text() == "let i = 0\nfor j < 2:\n  B[j] = int64(j)\n");
 }
 
 TEST_CASE("any number of lanes is covered by the target's vectors") {
@@ -54,16 +54,19 @@ TEST_CASE("any number of lanes is covered by the target's vectors") {
     s[Y].rename(s[Y].axis(0), "i").vectorize(s[Y].axis(0));
   };
   CHECK(harness::Lowered(plan).text() == R"(unrolled for i.part < 3:
-  Y[i.part * 8 : 8] = let(t0, X[i.part * 8 : 8], fma(t0, t0, broadcast(1.0)))
-Y[24 : 4] = let(t0, X[24 : 4], fma(t0, t0, broadcast(1.0)))
-unrolled for i.part < 3:
-  Y[i.part + 28] = let(t0, X[i.part + 28], fma(t0, t0, 1.0))
+  let t0 = X[i.part * 8 : 8]
+  Y[i.part * 8 : 8] = fma(t0, t0, broadcast(1.0))
+let t0_1 = X[24 : 4]
+Y[24 : 4] = fma(t0_1, t0_1, broadcast(1.0))
+unrolled for i.part_1 < 3:
+  let t0_2 = X[i.part_1 + 28]
+  Y[i.part_1 + 28] = fma(t0_2, t0_2, 1.0)
 )");
 }
 
 TEST_CASE("the GEMM's hot loop has no guard, and reads whole panels") {
   const std::string text = harness::Lowered(gemm_plan<float>).text();
-  const std::size_t start = text.find("for k.inner");
+  const std::size_t start = text.find("for k.i <");
   const std::string hot = text.substr(start, text.find('\n', text.find("fma(")) - start);
   CHECK_THAT(hot, says("fma(broadcast(A["));
   for (const char* slow : {"if ", "select", "per_lane"}) {
@@ -73,7 +76,7 @@ TEST_CASE("the GEMM's hot loop has no guard, and reads whole panels") {
 
 TEST_CASE("a whole panel is packed with no test inside its loops") {
   const std::string text = harness::Lowered(gemm_plan<float>).text();
-  const std::size_t start = text.find("for axis1.inner < ");
+  const std::size_t start = text.find("for i1.i < ");
   const std::string packing = text.substr(start, text.find("else:", start) - start);
   CHECK_THAT(packing, says("= B[") && !says("if ") && !says("select"));
 }

@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;
@@ -13,14 +13,15 @@ constexpr auto X = placeholder<float>("X", n);
 constexpr auto I = placeholder<std::int32_t>("I", m);
 constexpr auto L = placeholder<std::int64_t>("L", m);
 
-harness::AnyPlan plan_of(const auto& extent, const auto& function) {
+AnyPlan plan_of(const auto& extent, const auto& function) {
   return [=](Schedule& s) { s.args(X, I, L, compute("out", shape(extent), function)); };
 }
 
 /// Whether the plan is right, with no check at the call but that the extents match.
-bool is_proved(const harness::AnyPlan& plan) {
+bool is_proved(const AnyPlan& plan) {
   const harness::Lowered lowered(plan);
-  for (const detail::Requirement& requirement : lowered.function().requirements) {
+  for (const detail::Requirement& requirement :
+       detail::Inside::of(lowered.function())->code.requirements) {
     if (!requirement.message.view().starts_with("argument ")) {
       return false;
     }

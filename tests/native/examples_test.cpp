@@ -1,23 +1,27 @@
 // The examples' plans, on extents around every factor that they split by.
 #include <cstdint>
+#include <memory>
 
 #include "blur_plan.hpp"
 #include "gemm_plan.hpp"
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
 #include "harness/diamonds.hpp"
+#include "harness/lowered.hpp"
+#include "reduce_plan.hpp"
+#include "vector_add_plan.hpp"
 
 using namespace harness;
 using namespace weft;
 
 namespace {
 
-template <class T, Target target = cpu::native()>
-bool gemm_is_right(std::int64_t m, std::int64_t n, std::int64_t k) {
+template <class T>
+bool gemm_is_right(const auto& kernel, std::int64_t m, std::int64_t n, std::int64_t k) {
   const auto a = numbers<T>(m * k);
   const auto b = numbers<T>(k * n);
   auto c = poison<T>(m * n);
-  compile<target>(gemm_plan<T>)(view(a, m, k), view(b, k, n), view(c, m, n));
+  kernel(view(a, m, k), view(b, k, n), view(c, m, n));
   const auto expected = tabulate<T>(m * n, [&](std::int64_t i) {
     T total = 0;
     for (std::int64_t p = 0; p < k; ++p) {
@@ -28,23 +32,44 @@ bool gemm_is_right(std::int64_t m, std::int64_t n, std::int64_t k) {
   return c == expected;
 }
 
+/// Compares every node, name and message.
+template <Plan P>
+bool lowers_alike_at_both_times(const P& plan) {
+  const ir::Function function = lower(plan, cpu::native()).only();
+  const detail::LoweredFunction& inside = *detail::Inside::of(function);
+  const auto at_run_time = std::make_unique<detail::FrozenFunction>();
+  detail::Freezer(*inside.program, *at_run_time).run(inside.code);
+  return *at_run_time == detail::Lowered<P, cpu::native()>::function;
+}
+
 }  // namespace
 
+TEST_CASE("each example's plan gives the same IR at compile time and at run time") {
+  CHECK(lowers_alike_at_both_times(vector_add::plan));
+  CHECK(lowers_alike_at_both_times(blur::plan));
+  CHECK(lowers_alike_at_both_times(gemm_plan<float>));
+  CHECK(lowers_alike_at_both_times([](Schedule& s) { reduce_plan(s, DataType::float32, 3, 1); }));
+}
+
 TEST_CASE("the GEMM is right on empty, tiny, prime and ragged extents") {
+  const RuntimeKernel built = jit(gemm_plan<float>, jit_options());
   for (const int m : {0, 1, 5, 6, 7, 11, 12, 13}) {
     for (const int n : {0, 1, 7, 8, 9, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 257}) {
       for (const int k : {0, 1, 7, 8, 9, 511, 512, 513, 1031}) {
         INFO(m << " x " << n << " x " << k);
-        REQUIRE(gemm_is_right<float>(m, n, k));
+        REQUIRE(gemm_is_right<float>(compile(gemm_plan<float>), m, n, k));
+        REQUIRE(gemm_is_right<float>(built, m, n, k));
       }
     }
   }
 }
 
 TEST_CASE("the GEMM plan serves other element types and targets") {
-  CHECK(gemm_is_right<double>(13, 67, 515));
-  CHECK(gemm_is_right<std::int32_t>(7, 131, 515));
-  CHECK(gemm_is_right<float, cpu::generic()>(7, 131, 515));
+  CHECK(gemm_is_right<double>(compile(gemm_plan<double>), 13, 67, 515));
+  CHECK(gemm_is_right<std::int32_t>(compile(gemm_plan<std::int32_t>), 7, 131, 515));
+  CHECK(gemm_is_right<float>(compile<cpu::generic()>(gemm_plan<float>), 7, 131, 515));
+  CHECK(gemm_is_right<double>(jit(gemm_plan<double>, cpu::avx512(), jit_options()), 13, 67, 515));
+  CHECK(gemm_is_right<float>(interpret(gemm_plan<float>), 7, 19, 515));
 }
 
 TEST_CASE("the GEMM's scratch does not grow with M") {

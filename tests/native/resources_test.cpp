@@ -12,6 +12,7 @@
 #include "blur_plan.hpp"
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
+#include "harness/lowered.hpp"
 
 using namespace harness;
 using namespace weft;
@@ -29,7 +30,13 @@ long allocations_in(const auto& action) {
   return allocations() - before;
 }
 
-constexpr auto kernel = compile(blur::plan);
+struct Compiled {
+  static auto kernel() { return compile(blur::plan); }
+};
+
+struct Jitted {
+  static auto kernel() { return jit(blur::plan, jit_options()); }
+};
 
 struct Images {
   std::vector<float> source =
@@ -41,7 +48,7 @@ struct Images {
 
 std::vector<float> expected() {
   const Images images;
-  kernel(images.in, images.out);
+  Compiled::kernel()(images.in, images.out);
   return images.result;
 }
 
@@ -82,7 +89,9 @@ struct Threads {
 }
 // NOLINTEND(cppcoreguidelines-no-malloc)
 
-TEST_CASE("with a workspace and an executor, a call allocates nothing") {
+TEMPLATE_TEST_CASE("with a workspace and an executor, a call allocates nothing", "", Compiled,
+                   Jitted) {
+  const auto kernel = TestType::kernel();
   Images images;
   std::vector<std::byte> memory(kernel.workspace_bytes(images.in, images.out));
   const auto through_function = [](std::int64_t count,
@@ -100,7 +109,9 @@ TEST_CASE("with a workspace and an executor, a call allocates nothing") {
   CHECK(images.result == expected());
 }
 
-TEST_CASE("a workspace may have any alignment, but not too few bytes") {
+TEMPLATE_TEST_CASE("a workspace may have any alignment, but not too few bytes", "", Compiled,
+                   Jitted) {
+  const auto kernel = TestType::kernel();
   Images images;
   const std::size_t bytes = kernel.with(serial).workspace_bytes(images.in, images.out);
   CHECK(bytes == 34 * 19 * 4 / 64 * 64 + 64 + 63);
@@ -108,7 +119,7 @@ TEST_CASE("a workspace may have any alignment, but not too few bytes") {
   CHECK(kernel.with(any_pool).workspace_bytes(images.in, images.out) ==
         kernel.workspace_bytes(images.in, images.out));
   std::vector<char> memory(bytes + 1);
-  const auto with = [](Workspace scratch) { return kernel.with(serial).with(scratch); };
+  const auto with = [&](Workspace scratch) { return kernel.with(serial).with(scratch); };
   CHECK_THROWS_WITH(with(workspace(memory.data(), bytes - 1))(images.in, images.out),
                     says("the workspace has too few bytes"));
   CHECK_THROWS_WITH(with(workspace(images.result))(images.in, images.out),
@@ -118,7 +129,8 @@ TEST_CASE("a workspace may have any alignment, but not too few bytes") {
   CHECK(images.result == expected());
 }
 
-TEST_CASE("the number of threads never changes a result") {
+TEMPLATE_TEST_CASE("the number of threads never changes a result", "", Compiled, Jitted) {
+  const auto kernel = TestType::kernel();
   for (const int count : {1, 2, 3, 16}) {
     const Images images;
     Threads threads{count};
@@ -133,13 +145,14 @@ TEST_CASE("the number of threads never changes a result") {
   }
 }
 
-TEST_CASE("a kernel is re-entrant") {
+TEMPLATE_TEST_CASE("a kernel is re-entrant", "", Compiled, Jitted) {
+  const auto kernel = TestType::kernel();
   std::vector<Images> each(4);
   {
     std::vector<std::jthread> callers;
     callers.reserve(each.size());
     for (Images& images : each) {
-      callers.emplace_back([&images] { kernel(images.in, images.out); });
+      callers.emplace_back([&] { kernel(images.in, images.out); });
     }
   }
   for (const Images& images : each) {

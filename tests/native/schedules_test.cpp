@@ -1,12 +1,11 @@
-// Schedules that tensor compilers are known to get wrong.
+// Schedules that tensor compilers are known to get wrong, on every back end.
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
-#include <weft/weft.hpp>
-
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
+#include "harness/everywhere.hpp"
 
 using namespace harness;
 using namespace weft;
@@ -17,7 +16,7 @@ constexpr auto n = dim("n");
 
 template <int factor>
 void check_fused_chunks() {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<float>("A", 12, 6);
     const auto P = compute("P", shape(12, 6), [=](auto i, auto j) { return A(i, j); });
     const auto Q = compute("Q", shape(12, 6), [=](auto i, auto j) { return P(i, j) + 3; });
@@ -38,7 +37,7 @@ TEST_CASE("a reduction at a ragged inner loop is initialised under the tail guar
   static constexpr auto k = reduce_axis("k", 101);
   static constexpr auto B = compute("B", shape(101), [](auto i) { return sum(A(i, k), k); });
   static constexpr auto C = compute("C", shape(101), [](auto i) { return B(i); });
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     s.args(A, C);
     s[B].compute_at(s[C], s[C].split(s[C].axis(0), 100)[1]);
   });
@@ -56,7 +55,7 @@ TEST_CASE("a chunk of a fused loop may span three rows") {
 }
 
 TEST_CASE("one reduce axis serves two reductions") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<float>("A", 3, n);
     const auto k = reduce_axis("k", n);
     const auto top = compute("top", shape(3), [=](auto i) { return reduce_max(A(i, k), k); });
@@ -71,7 +70,7 @@ TEST_CASE("one reduce axis serves two reductions") {
 }
 
 TEST_CASE("the range of a modulo does not prove a tail guard away") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<float>("A", 320 * n);
     const auto B = compute("B", shape(320 * n), [=](auto i) { return A(i) + 1; });
     s.args(A, B);
@@ -89,7 +88,7 @@ TEST_CASE("the range of a modulo does not prove a tail guard away") {
 }
 
 TEST_CASE("tensors of rank 0") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto x = placeholder<double>("x");
     const auto A = placeholder<double>("A", n);
     const auto k = reduce_axis("k", n);
@@ -107,7 +106,7 @@ TEST_CASE("tensors of rank 0") {
 }
 
 TEST_CASE("axes of extent 1 can be fused, vectorized and run in parallel") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<float>("A", 1, 1, n, 1);
     const auto B = compute("B", shape(1, 1, n, 1),
                            [=](auto i, auto j, auto k, auto l) { return A(i, j, k, l) * 2; });
@@ -130,10 +129,10 @@ TEST_CASE("no load rises above nested guards") {
   const auto expected = tabulate<float>(
       130, [&](std::int64_t i) { return i >= 1 && i < 129 ? a[i - 1] * a[i - 1] : 0; });
   auto b = poison<float>(130);
-  compile([](Schedule& s) { s.args(A, B); })(view(a), view(b));
+  everywhere([](Schedule& s) { s.args(A, B); })(view(a), view(b));
   CHECK(b == expected);
   b = poison<float>(130);
-  compile([](Schedule& s) {
+  everywhere([](Schedule& s) {
     s.args(A, B);
     s[B].vectorize(s[B].axis(0));
   })(view(a), view(b));
@@ -141,7 +140,7 @@ TEST_CASE("no load rises above nested guards") {
 }
 
 TEST_CASE("a vector reads nothing in the lanes that its guard excludes") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<float>("A", 6);
     const auto P =
         compute("P", shape(8), [=](auto i) { return select(1 <= i && i < 7, A(i - 1), 0); });
@@ -154,7 +153,7 @@ TEST_CASE("a vector reads nothing in the lanes that its guard excludes") {
 }
 
 TEST_CASE("a fused loop of run-time extents is vectorized, in parts") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto m = dim("m");
     const auto A = placeholder<std::int32_t>("A", m, n);
     const auto B = compute("B", shape(m, n), [=](auto i, auto j) { return A(i, j) - A(i, 0); });

@@ -1,4 +1,5 @@
-// What each operation gives at the edges, in vectors and in their scalar tails alike.
+// What each operation gives at the edges, in vectors and in their scalar tails alike, on every back
+// end.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -7,10 +8,9 @@
 #include <limits>
 #include <vector>
 
-#include <weft/weft.hpp>
-
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
+#include "harness/everywhere.hpp"
 
 using namespace harness;
 using namespace weft;
@@ -32,7 +32,7 @@ bool same(T a, T b) {
 /// Checks `Function` against `expected` on every pair of `values`.
 template <class T, class Function>
 void check_pairs(const std::vector<T>& values, Function /*function*/, const auto& expected) {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto n = dim("n");
     const auto A = placeholder<T>("A", n);
     const auto B = placeholder<T>("B", n);
@@ -102,7 +102,7 @@ TEST_CASE("integer division truncates or rounds down, and by zero gives 0") {
 }
 
 TEST_CASE("indices round down when asked, and truncate otherwise") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto A = placeholder<std::int32_t>("A", 4);
     const auto rolled = compute("rolled", shape(4), [=](auto i) { return A(floormod(i - 1, 4)); });
     const auto down = compute("down", shape(4), [](auto i) { return floordiv(i - 3, 4); });
@@ -170,7 +170,7 @@ TEST_CASE("casts saturate, and NaN gives 0") {
 }
 
 TEST_CASE("an empty maximum is the identity, and one with a NaN is NaN") {
-  constexpr auto kernel = compile([](Schedule& s) {
+  const auto kernel = everywhere([](Schedule& s) {
     const auto n = dim("n");
     const auto A = placeholder<float>("A", n);
     const auto k = reduce_axis("k", 1, n);

@@ -1,6 +1,6 @@
 // Each refusal of a schedule, with its reason.
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
 
 using namespace tensors;

@@ -1,8 +1,8 @@
-// What the IR can say beyond the typed front end.
+// What the IR can say beyond what either front end makes.
 #include <weft/te/definition.hpp>
 
 #include "harness/catch.hpp"
-#include "harness/machine.hpp"
+#include "harness/lowered.hpp"
 
 using namespace weft;
 using namespace weft::detail;
@@ -37,7 +37,7 @@ TEST_CASE("a stage can reduce several values at once, under a predicate") {
     const OperationId input = state.placeholder("input", Type::int32, {n, n});
     Definition best(state, "best", {n});
     const ExprId k = best.reduce_axis("k", program.index(0), n);
-    best.where(best.apply(Op::not_equal, {k, best.axis(0)}));
+    best.where(binary(program, Op::not_equal, k, best.axis(0)));
     best.reduce_with(argmax_reducer(program));
     const OperationId id = best.finish({best.read(input, {best.axis(0), k}), k});
     state.arguments = {{input, {}}, {id, {}}};
@@ -48,14 +48,14 @@ TEST_CASE("a stage can reduce several values at once, under a predicate") {
     const auto [ko, ki] = stage.split(stage.reduce_axis(0), 4);
     stage.reorder(io, ko, ki, ii).vectorize(ii).cache_write(ko);
   });
-  CHECK(lowered.function().parameters.size() == 3);
+  CHECK(lowered.function().parameters().size() == 3);
   for (const int n : {0, 1, 7, 8, 19}) {
     CHECK(lowered.is_right({{"n", n}}));
   }
 }
 
 TEST_CASE("an opaque stage runs as written, with its inputs computed whole") {
-  const harness::AnyPlan plan = [](Schedule& s) {
+  const AnyPlan plan = [](Schedule& s) {
     ScheduleState& state = state_of(s);
     Program& program = state.program;
     Definition ramp(state, "ramp", {program.index(4)});
@@ -70,18 +70,10 @@ TEST_CASE("an opaque stage runs as written, with its inputs computed whole") {
   };
   CHECK(harness::plain_loops(plan) ==
         "allocate ramp: int64[4]\n"
-        "for axis0 < 4:\n"
-        "  ramp[axis0] = int64(axis0)\n"
+        "for i < 4:\n"
+        "  ramp[i] = int64(i)\n"
         "last[] = ramp[3]\n");
-  CHECK(harness::Lowered(plan).run({}, {}).at("last").elements[0] == 3);
-}
-
-TEST_CASE("the untyped builder checks ranks and types") {
-  Graph graph;
-  const OperationId input = graph.placeholder("A", Type::float32, {graph.program.index(4)});
-  Definition definition(graph, "B", {graph.program.index(4)});
-  CHECK_THROWS_WITH(definition.read(input, {}), says("A has rank 1 but is read with 0 indices"));
-  const ExprId value = definition.read(input, {definition.axis(0)});
-  CHECK_THROWS_WITH(definition.apply(Op::add, {value, definition.axis(0)}),
-                    says("compute(B): + mixes float and index"));
+  std::int64_t last = 0;
+  interpret(plan)(view(&last));
+  CHECK(last == 3);
 }

@@ -11,18 +11,21 @@
 #include <weft/abi/view.hpp>
 #include <weft/ir/function.hpp>
 
-namespace weft::detail {
+namespace weft {
 
+/// What a kernel expects of one argument.
 struct ParameterInfo {
   std::string_view name;
   ParameterKind kind;
-  Type type;
+  DataType type;
   int rank;
 
-  constexpr bool is_tensor() const {
-    return kind == ParameterKind::input || kind == ParameterKind::output;
-  }
+  constexpr bool is_tensor() const { return detail::is_tensor(kind); }
 };
+
+}  // namespace weft
+
+namespace weft::detail {
 
 /// Points into the view that it describes.
 struct Argument {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
 
+#include <weft/abi/executor.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/support/integer.hpp>
 
@@ -40,6 +43,24 @@ class Shares {
   std::int64_t tasks_;
   std::int64_t count_;
   mutable std::atomic<std::int64_t> next_;
+};
+
+/// How a call runs its parallel loops. The executor's type is erased, so that each kernel is
+/// compiled once however many executors it is used with.
+struct Scheduler {
+  void (*execute)(const void* executor, std::int64_t count, const Task& task);
+  const void* executor;
+  std::int64_t tasks;
+  std::byte* task_workspaces;
+  std::int64_t task_bytes;
+
+  /// Calls `run(begin, end, scratch)` for each share that falls to `task`.
+  template <std::invocable<std::int64_t, std::int64_t, std::byte*> Run>
+  WEFT_INLINE void work(const Shares& shares, std::int64_t task, const Run& run) const {
+    for (std::int64_t share = task; share < shares.count(); share = shares.claim()) {
+      run(shares.start(share), shares.start(share + 1), task_workspaces + (task * task_bytes));
+    }
+  }
 };
 
 }  // namespace weft::detail

@@ -69,5 +69,23 @@ class OwnedScratch {
   void* data_;
 };
 
+/// The scratch of one call: in `given` if there is one, and otherwise on the heap.
+class CallScratch {
+ public:
+  CallScratch(const ScratchNeeds& needs, std::int64_t tasks, const Workspace* given)
+      : owned_(given != nullptr ? 0 : needs.total(tasks)) {
+    if (needs.total(1) > 0) {
+      start_ = align_scratch(given != nullptr ? given->data : owned_.data());
+    }
+  }
+
+  /// Aligned; null if none is needed.
+  std::byte* start() const { return start_; }
+
+ private:
+  OwnedScratch owned_;
+  std::byte* start_ = nullptr;
+};
+
 }  // namespace detail
 }  // namespace weft

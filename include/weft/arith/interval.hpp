@@ -33,6 +33,7 @@ class Relaxation {
  public:
   constexpr explicit Relaxation(Program& program) : program_(program) {}
 
+  /// Requires: nothing has been bounded yet.
   constexpr void relax(VarId var) {
     relaxed_.push_back(var);
     oldest_ = oldest_ == VarId::none || var < oldest_ ? var : oldest_;
@@ -46,19 +47,8 @@ class Relaxation {
 
   /// Narrows later bounds to where `condition` has the value `truth`.
   constexpr void assume(ExprId condition, bool truth = true) {
-    const ExprNode& node = program_[condition];
-    if (node.op == Op::logical_not) {
-      assume(node.value(), !truth);
-    } else if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
-      assume(node.lhs(), truth);
-      assume(node.rhs(), truth);
-    } else if (is_comparison(node.op) && is_integer(program_[node.lhs()].type)) {
-      const Linear gap = difference(program_, convert(program_, Type::index, node.rhs()),
-                                    convert(program_, Type::index, node.lhs()));
-      if (!gap.overflowed && magnitude({gap.offset, gap.offset}) < plus_infinity - 1) {
-        assume_gap(node.op, gap.to_expr(program_), truth);
-      }
-    }
+    int parts_left = max_parts;
+    assume_parts(condition, truth, parts_left);
   }
 
   /// The indices assumed to be at least zero.
@@ -68,12 +58,14 @@ class Relaxation {
   constexpr void forget(int count) { facts_.truncate(count); }
 
   /// Whether `a + margin <= b` follows from the ranges of the variables and at most one fact.
-  constexpr bool proves_at_most(ExprId a, ExprId b, std::int64_t margin = 0) const {
-    if (const ExprNode& node = program_[a]; node.op == Op::max && node.depth < 8) {
-      return proves_at_most(node.lhs(), b, margin) && proves_at_most(node.rhs(), b, margin);
+  constexpr bool proves_at_most(ExprId a, ExprId b, std::int64_t margin = 0, int level = 0) const {
+    if (const ExprNode& node = program_[a]; node.op == Op::max && level < shallow) {
+      return proves_at_most(node.lhs(), b, margin, level + 1) &&
+             proves_at_most(node.rhs(), b, margin, level + 1);
     }
-    if (const ExprNode& node = program_[b]; node.op == Op::min && node.depth < 8) {
-      return proves_at_most(a, node.lhs(), margin) && proves_at_most(a, node.rhs(), margin);
+    if (const ExprNode& node = program_[b]; node.op == Op::min && level < shallow) {
+      return proves_at_most(a, node.lhs(), margin, level + 1) &&
+             proves_at_most(a, node.rhs(), margin, level + 1);
     }
     bool proved = detail::proves_at_most(program_, a, b, margin);
     for (int i = facts_.size() - 1; i >= 0 && !proved; --i) {
@@ -93,7 +85,7 @@ class Relaxation {
     return proves_at_most(lower ? b : a, lower ? a : b) ? b : looser(a, b, side);
   }
 
-  constexpr bool varies(ExprId id) const {
+  constexpr bool varies(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.reads || oldest_ == VarId::none || node.last_var < oldest_) {
       return node.reads;
@@ -101,10 +93,16 @@ class Relaxation {
     if (is_relaxed(node.last_var)) {
       return true;
     }
+    if (node.depth >= shallow && is_fixed_.get(id)) {
+      return false;
+    }
     for (const Operand& operand : node.operands) {
       if (varies(operand.expr)) {
         return true;
       }
+    }
+    if (node.depth >= shallow) {
+      is_fixed_.set(id, true);
     }
     return false;
   }
@@ -117,13 +115,42 @@ class Relaxation {
     if (id == ExprId::none || !varies(id)) {
       return id;
     }
+    // A product asks for both ends of both factors, which would double the work at each level.
+    const bool is_kept = facts_.empty() && program_[id].op == Op::mul;
+    IdMap<ExprId, ExprId>& kept = side == Side::lower ? lower_products_ : upper_products_;
+    if (is_kept && kept.get(id) != ExprId::none) {
+      return kept.get(id);
+    }
     Linear sum = linear(program_, id);
-    return bound_sum(sum, side);
+    const ExprId result = bound_sum(sum, side);
+    if (is_kept) {
+      kept.set(id, result);
+    }
+    return result;
   }
 
  private:
   constexpr bool is_relaxed(VarId var) const {
     return all_ ? !program_[var].is_parameter : relaxed_.contains(var);
+  }
+
+  constexpr void assume_parts(ExprId condition, bool truth, int& parts_left) {
+    const ExprNode& node = program_[condition];
+    if (--parts_left < 0) {
+      return;
+    }
+    if (node.op == Op::logical_not) {
+      assume_parts(node.value(), !truth, parts_left);
+    } else if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
+      assume_parts(node.lhs(), truth, parts_left);
+      assume_parts(node.rhs(), truth, parts_left);
+    } else if (is_comparison(node.op) && is_integer(program_[node.lhs()].type)) {
+      const Linear gap = difference(program_, convert(program_, Type::index, node.rhs()),
+                                    convert(program_, Type::index, node.lhs()));
+      if (!gap.overflowed && magnitude({gap.offset, gap.offset}) < plus_infinity - 1) {
+        assume_gap(node.op, gap.to_expr(program_), truth);
+      }
+    }
   }
 
   /// A fact about `floormod(x, c)` is also one about `floordiv(x, c)`.
@@ -158,7 +185,7 @@ class Relaxation {
     }
   }
 
-  constexpr int last_varying(const Linear& sum) const {
+  constexpr int last_varying(const Linear& sum) {
     int position = sum.terms.size() - 1;
     while (position >= 0 && !varies(sum.terms[position].expr)) {
       --position;
@@ -239,13 +266,13 @@ class Relaxation {
   }
 
   /// If `term` is the last varying term of `fact`, its scale there, with the other terms in `rest`.
-  constexpr std::int64_t scale_in(ExprId fact, ExprId term, Linear& rest) const {
+  constexpr std::int64_t scale_in(ExprId fact, ExprId term, Linear& rest) {
     rest.add(program_, fact);
     const int position = last_varying(rest);
     return position >= 0 && rest.terms[position].expr == term ? rest.take(position).scale : 0;
   }
 
-  constexpr bool is_constrained(ExprId term) const {
+  constexpr bool is_constrained(ExprId term) {
     for (const ExprId fact : facts_) {
       if (Linear rest; scale_in(fact, term, rest) != 0) {
         return true;
@@ -271,7 +298,8 @@ class Relaxation {
 
   /// A limit on one term. It may mention older relaxed variables.
   constexpr ExprId limit_of(const ExprNode& node, Side side) {
-    const ExprId limit = symbolic_limit(node, side);
+    const bool affordable = node.depth < shallow || ++choices_ <= max_choices;
+    const ExprId limit = affordable ? symbolic_limit(node, side) : ExprId::none;
     const std::int64_t end = side == Side::lower ? node.range.min : node.range.max;
     if (limit != ExprId::none || end == plus_infinity || end == minus_infinity) {
       return limit;
@@ -369,12 +397,18 @@ class Relaxation {
   /// allow for.
   static constexpr int max_choices = 4096;
 
+  /// Of one condition. The rest of a longer one is not assumed.
+  static constexpr int max_parts = 512;
+
   Program& program_;
   Vector<VarId> relaxed_;
   VarId oldest_ = VarId::none;
   bool all_ = false;
   Vector<ExprId> facts_;
   int choices_ = 0;
+  IdMap<ExprId, bool> is_fixed_;  ///< The deep nodes that are known not to vary
+  IdMap<ExprId, ExprId> lower_products_;
+  IdMap<ExprId, ExprId> upper_products_;
 };
 
 }  // namespace weft::detail

@@ -9,6 +9,10 @@
 
 namespace weft::detail {
 
+/// Walks that keep no memo go no deeper than this, which keeps them linear on a long chain of
+/// shared nodes.
+inline constexpr int shallow = 8;
+
 constexpr ExprId add(Program& p, ExprId a, ExprId b) { return binary(p, Op::add, a, b); }
 constexpr ExprId sub(Program& p, ExprId a, ExprId b) { return binary(p, Op::sub, a, b); }
 constexpr ExprId mul(Program& p, ExprId a, ExprId b) { return binary(p, Op::mul, a, b); }
@@ -92,13 +96,12 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
       return convert(program, Type::index, node.value());
     }
   }
-  // The depth limit keeps this linear on a long chain of shared nodes.
-  if (node.depth < 8 && (node.op == Op::min || node.op == Op::max || node.op == Op::floor_mod ||
-                         node.op == Op::mod)) {
+  if (node.depth < shallow && (node.op == Op::min || node.op == Op::max ||
+                               node.op == Op::floor_mod || node.op == Op::mod)) {
     return binary(program, node.op, convert(program, Type::index, node.lhs()),
                   convert(program, Type::index, node.rhs()));
   }
-  if (node.depth < 8 && node.op >= Op::add && node.op <= Op::floor_div) {
+  if (node.depth < shallow && node.op >= Op::add && node.op <= Op::floor_div) {
     const ExprId a = convert(program, Type::index, node.lhs());
     const ExprId b = convert(program, Type::index, node.rhs());
     if (magnitude(program[a].range) <= -std::int64_t{INT32_MIN} &&
@@ -110,7 +113,7 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
       }
     }
   }
-  if (node.depth < 8 && node.op == Op::select) {
+  if (node.depth < shallow && node.op == Op::select) {
     return choose(program, node.condition(), convert(program, Type::index, node.if_true()),
                   convert(program, Type::index, node.if_false()));
   }

@@ -3,13 +3,14 @@
 
 #include <concepts>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
 
+#include <weft/arith/apply.hpp>
 #include <weft/dsl/reflection.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/ir/type.hpp>
 
 namespace weft {
@@ -67,9 +68,6 @@ concept Expression = detail::is_expr<T>;
 namespace detail {
 
 template <class T>
-concept Number = std::integral<T> || std::same_as<T, float> || std::same_as<T, double>;
-
-template <class T>
 concept Operable = Expression<T> || Number<T>;
 
 template <class T>
@@ -78,12 +76,6 @@ concept IntegerType = ValueType<T> && is_integer(type_of<T>);
 /// One name for each element type, so that `long` and `long long` meet.
 template <ValueType T>
 using Canonical = std::conditional_t<std::same_as<T, IndexType>, T, Native<type_of<T>>>;
-
-/// The type that a number takes when no expression gives it one.
-template <Number N>
-using DefaultType = std::conditional_t<
-    std::floating_point<N> || std::same_as<N, bool>, N,
-    std::conditional_t<(std::numeric_limits<N>::digits <= 31), std::int32_t, std::int64_t>>;
 
 template <class T>
 struct ValueOfImpl {
@@ -95,33 +87,6 @@ struct ValueOfImpl<Expr<N>> {
 };
 template <Operable T>
 using ValueOf = typename ValueOfImpl<T>::type;
-
-template <std::signed_integral T, Number N>
-constexpr bool holds_exactly(N number) {
-  constexpr T min = std::numeric_limits<T>::min();
-  constexpr T max = std::numeric_limits<T>::max();
-  if constexpr (std::floating_point<N>) {
-    return number == number && number >= static_cast<N>(min) && number < -static_cast<N>(min) &&
-           static_cast<N>(static_cast<T>(number)) == number;
-  } else if constexpr (std::is_signed_v<N>) {
-    return static_cast<std::int64_t>(number) >= min && static_cast<std::int64_t>(number) <= max;
-  } else {
-    return static_cast<std::uint64_t>(number) <= static_cast<std::uint64_t>(max);
-  }
-}
-
-/// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
-template <std::floating_point T, Number N>
-constexpr T round_to(N number) {
-  if constexpr (std::same_as<T, float> && std::same_as<N, double>) {
-    constexpr double rounds_to_infinity = 0x1.ffffffp127;
-    constexpr T infinity = std::numeric_limits<T>::infinity();
-    if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
-      return number > 0 ? infinity : -infinity;
-    }
-  }
-  return static_cast<T>(number);
-}
 
 template <ValueType T>
 struct ConstantNode {
@@ -136,8 +101,7 @@ struct ConstantNode {
 
   constexpr ExprId reflect(Reflection& into) const {
     if (!exact) {
-      into.fail({"a number is not exactly a value of the type ", name_of(type_of<T>),
-                 " that it is used with; cast the other side to a type that holds it"});
+      into.fail({inexact_number(type_of<T>)});
     }
     return into.graph.program.constant(type_of<T>, bits);
   }
@@ -148,13 +112,9 @@ template <ValueType T, Operable V>
 constexpr auto node_of(const V& value) {
   if constexpr (Expression<V>) {
     return value.node;
-  } else if constexpr (std::floating_point<T>) {
-    return ConstantNode<T>{to_bits(round_to<T>(value)), true};
-  } else if constexpr (std::same_as<T, bool>) {
-    return ConstantNode<T>{value != V{} ? 1 : 0, std::same_as<V, bool>};
   } else {
-    const bool exact = holds_exactly<Native<type_of<T>>>(value);
-    return ConstantNode<T>{exact ? static_cast<std::int64_t>(value) : 0, exact};
+    const Converted number = convert_number<T>(value);
+    return ConstantNode<T>{number.bits, number.exact};
   }
 }
 
@@ -192,7 +152,7 @@ struct ApplyNode {
     if constexpr (op == Op::cast) {
       return convert(into.graph.program, type_of<T>, reflected[0]);
     } else {
-      return into.definition.apply(op, reflected);
+      return apply_operator(into.graph.program, op, reflected);
     }
   }
 };

@@ -32,8 +32,6 @@ struct ReduceAxisNode {
   }
 };
 
-enum class Reduction : std::uint8_t { sum, max };
-
 template <Reduction reduction, Element T, class Term, class... Axes>
 struct ReduceNode {
   using value_type = T;
@@ -52,13 +50,8 @@ struct ReduceNode {
 
   /// Makes the definition a reduction, and returns its term.
   constexpr ExprId reflect_as_root(Reflection& into) const {
-    Program& program = into.graph.program;
     hana::unpack(axes, [&](const Axes&... axis) { (axis.bind(into), ...); });
-    if constexpr (reduction == Reduction::sum) {
-      into.definition.reduce_with(sum_reducer(program, type_of<T>));
-    } else {
-      into.definition.reduce_with(max_reducer(program, type_of<T>));
-    }
+    into.definition.reduce_with(make_reducer(into.graph.program, reduction, type_of<T>));
     return term.reflect(into);
   }
 };

@@ -23,10 +23,6 @@ class Reflection {
   }
 
   constexpr void bind_reduce_axis(const Name& name, Hash hash, ExprId begin, ExprId end) {
-    if (names_.contains(name.hash())) {
-      fail({"it reduces twice over an axis named ", name.view(), "; give each axis its own name"});
-    }
-    names_.push_back(name.hash());
     hashes_.push_back(hash);
     values_.push_back(definition.reduce_axis(name, begin, end));
   }
@@ -48,8 +44,7 @@ class Reflection {
 
  private:
   Hash owner_;
-  Vector<Hash> names_;  // These three describe the reduce axes.
-  Vector<Hash> hashes_;
+  Vector<Hash> hashes_;  // These two describe the reduce axes.
   Vector<ExprId> values_;
 };
 

@@ -11,6 +11,7 @@
 #include <weft/dsl/expr.hpp>
 #include <weft/dsl/reduce.hpp>
 #include <weft/dsl/shape.hpp>
+#include <weft/te/tensor.hpp>
 
 namespace weft {
 namespace detail {
@@ -40,17 +41,6 @@ struct FromCaller {};
 
 /// The source of a handle's values.
 struct FromGraph {};
-
-/// A name that notes where it was written, for errors.
-struct LocatedName {
-  template <std::convertible_to<Name> Text>
-  // NOLINTNEXTLINE(google-explicit-constructor): this type exists to be converted to.
-  constexpr LocatedName(const Text& text, SourceLocation where = SourceLocation::here())
-      : name(text), where(where) {}
-
-  Name name;
-  SourceLocation where;
-};
 
 template <class ExtentNode>
 using AxisFor = Expr<AxisNode>;

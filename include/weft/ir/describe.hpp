@@ -24,11 +24,23 @@ constexpr OpSyntax syntax_of(Op op) {
   return table[static_cast<int>(op)];
 }
 
+/// How an error message spells names and fractions. A printer has its own.
+struct PlainSpelling {
+  static constexpr const Text& name(const Program& program, Handle auto id) {
+    return program[id].name;
+  }
+
+  static constexpr Text fraction(const ExprNode& constant) {
+    return {name_of(constant.type), "_from_bits(", constant.bits(), ")"};
+  }
+};
+
+template <class Spelling>
 class ExprWriter {
  public:
   /// Stops descending after `limit` characters: a shared expression can be huge as a tree.
-  constexpr ExprWriter(const Program& program, Text& text, int limit)
-      : program_(program), text_(text), limit_(limit) {}
+  constexpr ExprWriter(const Program& program, Spelling& spelling, Text& text, int limit)
+      : program_(program), spelling_(spelling), text_(text), limit_(limit) {}
 
   constexpr void write(ExprId id, int context = 0) {
     const ExprNode& node = program_[id];
@@ -49,11 +61,11 @@ class ExprWriter {
     if (node.op == Op::constant) {
       write_constant(node);
     } else if (node.op == Op::variable) {
-      text_.append({program_[node.var()].name});
+      text_.append({spelling_.name(program_, node.var())});
     } else if (node.op == Op::affine) {
       write_sum(node);
     } else if (node.op == Op::load) {
-      text_.append({program_[node.buffer()].name, "["});
+      text_.append({spelling_.name(program_, node.buffer()), "["});
       write_operands(node);
       if (node.lanes > 1) {
         text_.append({" : ", node.lanes});
@@ -66,7 +78,7 @@ class ExprWriter {
     } else {
       text_.append({node.op == Op::cast ? name_of(node.type) : syntax.spelling, "("});
       if (node.op == Op::let || node.op == Op::per_lane) {
-        text_.append({program_[node.var()].name, ", "});
+        text_.append({spelling_.name(program_, node.var()), ", "});
       }
       write_operands(node);
       text_.append({")"});
@@ -120,25 +132,26 @@ class ExprWriter {
     }
   }
 
-  /// Whole numbers are shown as such, and all else exactly, as bits.
   constexpr void write_float(double value, const ExprNode& node) {
     const bool small = value == value && value > -1e15 && value < 1e15;
     const auto whole = static_cast<std::int64_t>(small ? value : 0);
     if (small && static_cast<double>(whole) == value && (whole != 0 || node.bits() == 0)) {
       text_.append({whole, ".0"});
     } else {
-      text_.append({name_of(node.type), "_from_bits(", node.bits(), ")"});
+      text_.append({spelling_.fraction(node)});
     }
   }
 
   const Program& program_;
+  Spelling& spelling_;
   Text& text_;
   int limit_;
 };
 
 constexpr Text describe(const Program& program, ExprId id, int limit = 160) {
   Text text;
-  ExprWriter(program, text, limit).write(id);
+  PlainSpelling spelling;
+  ExprWriter(program, spelling, text, limit).write(id);
   return text;
 }
 

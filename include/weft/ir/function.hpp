@@ -8,6 +8,13 @@
 #include <weft/support/text.hpp>
 #include <weft/support/vector.hpp>
 
+namespace weft {
+
+/// An `extent` is a dim that is passed by value.
+enum class ParameterKind : std::uint8_t { input, output, scalar, extent };
+
+}  // namespace weft
+
 namespace weft::detail {
 
 /// No extent of an argument may exceed this, which lets lowering rule out most overflow statically.
@@ -16,7 +23,9 @@ inline constexpr std::int64_t max_extent = std::int64_t{1} << 48;
 /// Scratch buffers start on a cache line, in the workspace and on the stack.
 inline constexpr int scratch_alignment = 64;
 
-enum class ParameterKind : std::uint8_t { input, output, scalar, extent };
+constexpr bool is_tensor(ParameterKind kind) {
+  return kind == ParameterKind::input || kind == ParameterKind::output;
+}
 
 struct Parameter {
   Text name;

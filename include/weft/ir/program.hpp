@@ -3,9 +3,11 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include <weft/ir/expr.hpp>
+#include <weft/ir/limits.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/stmt.hpp>
 #include <weft/ir/symbols.hpp>
@@ -34,6 +36,33 @@ class Program : public Diagnostics,
   using Buffers::operator[];
 
   constexpr Program() { rehash(256); }
+
+  /// Every handle means the same in the copy.
+  constexpr explicit Program(const Program& other)
+      : Diagnostics(other),
+        Exprs(other),
+        Stmts(other),
+        Vars(other),
+        Buffers(other),
+        buckets_(other.buckets_),
+        bucket_mask_(other.bucket_mask_) {
+    for (int id = 1; id < count<ExprId>(); ++id) {
+      Span<Operand>& operands = (*this)[static_cast<ExprId>(id)].operands;
+      operands = operand_lists_.add(operands.first, operands.count);
+    }
+    for (int id = 1; id < count<StmtId>(); ++id) {
+      StmtNode& node = (*this)[static_cast<StmtId>(id)];
+      node.children = stmt_lists_.add(node.children.first, node.children.count);
+      node.buffers = buffer_lists_.add(node.buffers.first, node.buffers.count);
+    }
+  }
+
+  /// One more than the greatest handle of this kind.
+  template <Handle Id>
+  constexpr int count() const {
+    using Element = std::remove_cvref_t<decltype((*this)[Id{}])>;
+    return static_cast<int>(Arena<Id, Element>::next_id());
+  }
 
   constexpr VarId add_var(Var var) { return Vars::add(std::move(var)); }
   constexpr BufferId add_buffer(Buffer buffer) { return Buffers::add(std::move(buffer)); }
@@ -118,29 +147,38 @@ class Program : public Diagnostics,
   /// Adds `node` with these children in place of its own.
   constexpr StmtId add_stmt(StmtNode node, const Vector<StmtId>& children) {
     node.children = stmt_lists_.add(children.begin(), children.size());
+    node.depth = 0;
+    for (int i = 0; i < node.children.count; ++i) {
+      const int depth = (*this)[node.children.first[i]].depth;
+      node.depth = depth >= node.depth ? depth + 1 : node.depth;
+    }
+    if (node.depth > max_statement_depth) {
+      fail({"statements are nested more than ", max_statement_depth, " deep; compute some stages ",
+            "at the root"});
+    }
     return Stmts::add(StmtNode(node));
   }
 
   constexpr StmtId store(ExprId target, ExprId value) {
-    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}}, {});
+    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0}, {});
   }
 
   constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body) {
     if (body == StmtId::none || (*this)[extent].range.max <= 0) {
       return StmtId::none;
     }
-    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}}, {body});
+    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0}, {body});
   }
 
   constexpr StmtId branch(ExprId condition, StmtId body, StmtId otherwise = StmtId::none) {
     if ((*this)[condition].op == Op::constant || body == otherwise) {
       return is_true(condition) ? body : otherwise;
     }
-    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}}, {body, otherwise});
+    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}, 0}, {body, otherwise});
   }
 
   constexpr StmtId let(VarId var, ExprId value, StmtId body) {
-    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}}, {body});
+    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}, 0}, {body});
   }
 
   constexpr StmtId allocate(const Vector<BufferId>& buffers, StmtId body) {
@@ -148,7 +186,7 @@ class Program : public Diagnostics,
       return body;
     }
     const Span<BufferId> list = buffer_lists_.add(buffers.begin(), buffers.size());
-    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list}, {body});
+    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list, 0}, {body});
   }
 
   constexpr StmtId block(const Vector<StmtId>& statements) {
@@ -164,7 +202,12 @@ class Program : public Diagnostics,
     if (flat.size() <= 1) {
       return flat.empty() ? StmtId::none : flat[0];
     }
-    return add_stmt({StmtKind::block, {}, {}, {}, {}, {}, {}}, flat);
+    return add_stmt({StmtKind::block, {}, {}, {}, {}, {}, {}, 0}, flat);
+  }
+
+  constexpr void refuse_depth() {
+    fail({"an expression is more than ", max_expression_depth, " operations deep; compute a part ",
+          "of it in a stage that is not inlined"});
   }
 
  private:
@@ -196,6 +239,9 @@ class Program : public Diagnostics,
 
   constexpr ExprId add_node(ExprNode&& node) {
     derive_fields(node);
+    if (node.depth > max_expression_depth) {
+      refuse_depth();
+    }
     const ExprId id = Exprs::add(static_cast<ExprNode&&>(node));
     if (static_cast<Hash>(id) > 4 * bucket_mask_) {
       rehash(8 * buckets_.size());

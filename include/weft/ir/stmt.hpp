@@ -28,6 +28,7 @@ struct StmtNode {
   ExprId operand;          ///< Read it through the accessors below.
   Span<StmtId> children;   ///< A block's statements; otherwise use the accessors.
   Span<BufferId> buffers;  ///< What an allocation provides to its body.
+  int depth;               ///< The longest path to a store; derived when the node is made.
 
   constexpr ExprId extent() const { return operand; }     // loop
   constexpr ExprId condition() const { return operand; }  // branch

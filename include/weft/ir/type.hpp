@@ -16,9 +16,12 @@ concept Element = std::same_as<T, std::remove_cv_t<T>> &&
                   (std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, double> ||
                    (std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8)));
 
+/// An element type as a value, or `index` for `IndexType`.
+enum class DataType : std::uint8_t { boolean, int32, int64, index, float32, float64 };
+
 namespace detail {
 
-enum class Type : std::uint8_t { boolean, int32, int64, index, float32, float64 };
+using Type = DataType;
 
 constexpr bool is_float(Type type) { return type == Type::float32 || type == Type::float64; }
 
@@ -59,6 +62,23 @@ using Native = std::conditional_t<
     std::conditional_t<type == Type::boolean, bool,
                        std::conditional_t<type == Type::int32, std::int32_t, std::int64_t>>>;
 
+/// Returns `function(T{})`, where `T` is `Native<type>`.
+template <std::invocable<bool> Function>
+constexpr auto with_native_type(Type type, const Function& function) {
+  switch (type) {
+    case Type::boolean:
+      return function(bool{});
+    case Type::int32:
+      return function(std::int32_t{});
+    case Type::float32:
+      return function(float{});
+    case Type::float64:
+      return function(double{});
+    default:
+      return function(std::int64_t{});
+  }
+}
+
 /// A constant as the IR keeps it: an integer's value, or the bits of a float.
 template <Element T>
 constexpr std::int64_t to_bits(T value) {
@@ -83,4 +103,12 @@ constexpr T from_bits(std::int64_t bits) {
 }
 
 }  // namespace detail
+
+/// `data_type<float>` is `DataType::float32`.
+template <detail::ValueType T>
+inline constexpr DataType data_type = detail::type_of<T>;
+
+/// In bytes.
+constexpr int element_size(DataType type) { return detail::size_of(type); }
+
 }  // namespace weft

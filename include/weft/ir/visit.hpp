@@ -123,4 +123,27 @@ constexpr void for_each_stmt(const Program& program, StmtId id, const Visit& vis
   }
 }
 
+constexpr bool has_parallel_loop(const Program& program, StmtId id) {
+  bool found = false;
+  for_each_stmt(program, id, [&](const StmtNode& node) {
+    found = found || node.loop_kind == LoopKind::parallel;
+  });
+  return found;
+}
+
+/// The buffers that `id` allocates, each once, outer ones first.
+constexpr Vector<BufferId> scratch_buffers(const Program& program, StmtId id) {
+  IdMap<BufferId, bool> seen;
+  Vector<BufferId> buffers;
+  for_each_stmt(program, id, [&](const StmtNode& node) {
+    for (const BufferId buffer : node.buffers) {
+      if (!seen.get(buffer)) {
+        seen.set(buffer, true);
+        buffers.push_back(buffer);
+      }
+    }
+  });
+  return buffers;
+}
+
 }  // namespace weft::detail

@@ -2,6 +2,9 @@
 // trees. A let never moves a read out from under its guard, or past a store.
 #pragma once
 
+#include <concepts>
+#include <cstdint>
+
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
@@ -9,7 +12,10 @@ namespace weft::detail {
 /// Serves one expression of one statement.
 class SharedBinder {
  public:
-  constexpr explicit SharedBinder(Program& program) : program_(program) {}
+  /// `budget` counts down the nodes of a whole function. What two different guards share is bound
+  /// under each, so a long chain of those has no small tree.
+  constexpr SharedBinder(Program& program, std::int64_t& budget)
+      : program_(program), budget_(budget) {}
 
   constexpr ExprId run(ExprId root) {
     count_uses(root);
@@ -23,8 +29,9 @@ class SharedBinder {
     IdMap<ExprId, bool> seen;
   };
 
+  /// And does so with no variable of its own in scope.
   static constexpr bool always_evaluates(const ExprNode& node, int operand) {
-    return node.op != Op::per_lane && (operand == 0 || !node.guards());
+    return node.op != Op::per_lane && (operand == 0 || (!node.guards() && node.op != Op::let));
   }
 
   constexpr void count_uses(ExprId id) {
@@ -69,6 +76,7 @@ class SharedBinder {
     }
   }
 
+  /// The outermost of the shared nodes that either side is sure to evaluate.
   constexpr Vector<ExprId> on_both_sides(ExprId id, const ExprNode& select) {
     if (common_position_.get(id) == 0) {
       NodeSet if_true;
@@ -76,9 +84,12 @@ class SharedBinder {
       collect_certain(select.if_true(), if_true);
       collect_certain(select.if_false(), if_false);
       Vector<ExprId> common;
-      for (const ExprId each : if_true.shared) {
-        if (if_false.seen.get(each)) {
+      NodeSet implied;
+      for (int i = if_true.shared.size() - 1; i >= 0; --i) {
+        if (const ExprId each = if_true.shared[i];
+            if_false.seen.get(each) && !implied.seen.get(each)) {
           common.push_back(each);
+          collect_certain(each, implied);
         }
       }
       common_.push_back(common);
@@ -111,6 +122,10 @@ class SharedBinder {
     if (const ExprId var = bound_.get(id); var != ExprId::none) {
       return var;
     }
+    if (--budget_ < 0) {
+      program_.fail({function_too_large()});
+      return id;
+    }
     const ExprNode& node = program_[id];
     int position = 0;
     auto rewrite_operand = [&](ExprId operand) {
@@ -120,6 +135,7 @@ class SharedBinder {
   }
 
   Program& program_;
+  std::int64_t& budget_;
   IdMap<ExprId, int> uses_;
   bool any_shared_ = false;
   int let_count_ = 0;
@@ -128,13 +144,25 @@ class SharedBinder {
   Vector<Vector<ExprId>> common_;
 };
 
-constexpr StmtId bind_shared(Program& program, StmtId body) {
-  auto bind = [&](ExprId id) { return program[id].depth < 2 ? id : SharedBinder(program).run(id); };
+/// Leaves alone the expressions for which `is_bound` holds.
+template <std::predicate<ExprId> IsBound>
+constexpr StmtId bind_shared(Program& program, StmtId body, const IsBound& is_bound) {
+  std::int64_t budget = max_function_size;
+  auto bind = [&](ExprId id) {
+    return program[id].depth < 2 ? id : SharedBinder(program, budget).run(id);
+  };
   // A store's target stays an access: only its offset may gain lets.
   auto bind_root = [&](ExprId id) {
+    if (is_bound(id)) {
+      return id;
+    }
     return program[id].op == Op::load ? map_verbatim(program, id, bind) : bind(id);
   };
   return map_expressions(program, body, bind_root);
+}
+
+constexpr StmtId bind_shared(Program& program, StmtId body) {
+  return bind_shared(program, body, [](ExprId /*id*/) { return false; });
 }
 
 }  // namespace weft::detail

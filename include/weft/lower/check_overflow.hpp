@@ -110,6 +110,11 @@ class OverflowChecker {
   constexpr void require_small(ExprId id) {
     const ExprNode& node = program_[id];
     const bool is_product = node.op == Op::mul;
+    // A tower of products this high is no use at any extents, and slow to bound.
+    if (constexpr int highest = 64; is_product && node.depth > highest) {
+      refuse(id);
+      return;
+    }
     ExprId total = is_product || node.offset() == 0 ? ExprId::none : real(absolute(node.offset()));
     for (const Operand& operand : node.operands) {
       ExprId size = size_at_call(operand.expr);

@@ -38,35 +38,55 @@ class ReadChecker {
     }
   }
 
-  constexpr void visit(ExprId id) {
+  /// Returns whether the reads in `id` are in range under any guards or none.
+  constexpr bool visit(ExprId id) {
     const ExprNode& node = program_[id];
-    if (!node.reads || open_scopes_.contains(visited_in_.get(id))) {
-      return;
+    const int scope = node.reads ? visited_in_.get(id) : everywhere;
+    if (scope == everywhere || open_scopes_.contains(scope)) {
+      return scope == everywhere;
     }
-    visited_in_.set(id, open_scopes_.back());
-    if (node.guards()) {
-      visit(node.condition());
-      visit_where(node.condition(), node.op != Op::logical_or, node.if_true());
-      if (node.op == Op::select) {
-        visit_where(node.condition(), false, node.if_false());
-      }
-      return;
+    if (scope != 0 && ++revisits_ > max_revisits) {
+      program_.fail({"compute(", operation_.name, "): its reads are shared by too many different ",
+                     "guards to check; give the shared part a compute of its own"},
+                    operation_.where);
+      return false;
     }
-    for (const Operand& operand : node.operands) {
-      visit(operand.expr);
-    }
-    for (int i = 0; node.op == Op::load && i < node.operands.size(); ++i) {
-      check(program_[node.buffer()], i, node.index(i));
-    }
+    const bool safe = node.guards() ? visit_guarded(node) : visit_plain(node);
+    visited_in_.set(id, safe ? everywhere : open_scopes_.back());
+    return safe;
   }
 
-  constexpr void visit_where(ExprId condition, bool truth, ExprId id) {
+  constexpr bool visit_guarded(const ExprNode& node) {
+    const bool first = visit(node.condition());
+    const bool second = visit_where(node.condition(), node.op != Op::logical_or, node.if_true());
+    return (node.op != Op::select || visit_where(node.condition(), false, node.if_false())) &&
+           first && second;
+  }
+
+  constexpr bool visit_plain(const ExprNode& node) {
+    bool safe = true;
+    for (const Operand& operand : node.operands) {
+      safe = visit(operand.expr) && safe;
+    }
+    for (int i = 0; node.op == Op::load && i < node.operands.size(); ++i) {
+      const Buffer& buffer = program_[node.buffer()];
+      if (!proves_nonnegative(program_, node.index(i)) ||
+          !proves_less(program_, node.index(i), buffer.shape[i])) {
+        check(buffer, i, node.index(i));
+        safe = false;
+      }
+    }
+    return safe;
+  }
+
+  constexpr bool visit_where(ExprId condition, bool truth, ExprId id) {
     const int known = domain_.facts().size();
     domain_.assume(condition, truth);
     open_scopes_.push_back(++scope_count_);
-    visit(id);
+    const bool safe = visit(id);
     open_scopes_.truncate(open_scopes_.size() - 1);
     domain_.forget(known);
+    return safe;
   }
 
   constexpr void check(const Buffer& buffer, int dimension, ExprId index) {
@@ -131,6 +151,9 @@ class ReadChecker {
     return never;
   }
 
+  static constexpr int everywhere = -1;
+  static constexpr int max_revisits = 1 << 16;
+
   Program& program_;
   Function& function_;
   const Operation& operation_;
@@ -140,6 +163,7 @@ class ReadChecker {
   IdMap<ExprId, int> visited_in_;
   Vector<int> open_scopes_{1};
   int scope_count_ = 1;
+  int revisits_ = 0;
 };
 
 constexpr void check_reads(Program& program, Function& function, const Operation& operation) {

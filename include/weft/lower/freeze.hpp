@@ -35,7 +35,7 @@ struct FixedList {
 };
 
 // Frozen nodes name each other by position, and position 0 is "none". Nodes are numbered in the
-// order of a walk and hold no names, so equal programs freeze to equal arrays.
+// order of a walk, so equal programs freeze to equal arrays.
 
 struct FrozenExpr {
   Op op;
@@ -89,12 +89,16 @@ struct FrozenParameter {
   VarId var;
   Slice extents;
   Slice strides;
+
+  friend constexpr bool operator==(const FrozenParameter&, const FrozenParameter&) = default;
 };
 
 struct FrozenBinding {
   VarId var;
   int value;
   Slice message;
+
+  friend constexpr bool operator==(const FrozenBinding&, const FrozenBinding&) = default;
 };
 
 struct FrozenRequirement {
@@ -102,6 +106,8 @@ struct FrozenRequirement {
   Slice message;
   int got;
   int need;
+
+  friend constexpr bool operator==(const FrozenRequirement&, const FrozenRequirement&) = default;
 };
 
 struct FrozenFunction {
@@ -127,13 +133,9 @@ struct FrozenFunction {
   constexpr int child(int stmt, int position) const {
     return links.items[stmts.items[stmt].children.first + position].node;
   }
-};
 
-/// Whether two functions have the same loops, whatever their names.
-constexpr bool same_loops(const FrozenFunction& a, const FrozenFunction& b) {
-  return a.exprs == b.exprs && a.stmts == b.stmts && a.links == b.links && a.buffers == b.buffers &&
-         a.body == b.body;
-}
+  friend constexpr bool operator==(const FrozenFunction&, const FrozenFunction&) = default;
+};
 
 class Freezer {
  public:

@@ -19,37 +19,64 @@ class BoundInference {
     }
   }
 
-  /// Requires: every consumer of the stage has been through here.
-  constexpr void infer(OperationId id) {
-    const Operation& operation = state_[id];
-    const bool is_output = state_.is_argument(id);
-    if (operation.kind == OperationKind::placeholder || (!is_output && reads_[id].empty())) {
-      return;
+  /// Goes through all of `operations`, which has producers first.
+  constexpr void run(const Vector<OperationId>& operations) {
+    for (int i = operations.size() - 1; i >= 0 && !program_.failed(); --i) {
+      infer(operations[i]);
     }
-    Region region = domain(operation);
+  }
+
+  /// Whether the stage is an output, or has been found to be read.
+  constexpr bool is_used(OperationId id) const {
+    return !reads_[id].empty() ||
+           (state_[id].kind != OperationKind::placeholder && state_.is_argument(id));
+  }
+
+  /// What the stage computes in one iteration of its host; of a placeholder, what is read.
+  /// Requires: the stage is used, and its consumers have been inferred.
+  constexpr Region region_of(OperationId id) {
+    const Operation& operation = state_[id];
+    Region region = whole_region(program_, operation.shape);
+    const bool is_output = operation.kind != OperationKind::placeholder && state_.is_argument(id);
     if (!is_output && operation.kind != OperationKind::opaque) {
       region = region_read(id, region);
     }
+    return region;
+  }
+
+ private:
+  constexpr void infer(OperationId id) {
+    const Operation& operation = state_[id];
+    if (operation.kind == OperationKind::placeholder || !is_used(id)) {
+      return;
+    }
+    const Region region = region_of(id);
     if (program_.failed()) {
       return;
     }
-    if (!is_output) {
+    if (!state_.is_argument(id)) {
       size_buffers(operation, region);
     }
     LoopNest& nest = nests_[id];
     nest.computed = true;
     if (operation.kind == OperationKind::opaque) {
       for (const OperationId input : operation.formula.inputs) {
-        reads_[input].push_back({id, domain(state_[input])});
+        reads_[input].push_back({id, whole_region(program_, state_[input].shape)});
       }
       return;
     }
-    const Vector<ExprId> reduce_values = LoopMaker(state_, id, nest).run(region, copies_around(id));
+    const Surroundings around = surroundings(id);
+    if (around.loops + state_.stage(id).loops.size() > max_loop_depth) {
+      program_.fail({operation.name, " is inside more than ", max_loop_depth, " loops, counting ",
+                     "those of its hosts; split less, or compute it further out"},
+                    operation.where);
+      return;
+    }
+    const Vector<ExprId> reduce_values = LoopMaker(state_, id, nest).run(region, around.copies);
     bind_formula(state_, id, region, reduce_values, expand_, nest);
     note_reads(id, nest);
   }
 
- private:
   /// All that one consumer reads of a stage, at one point of its loops. The loops' ranges show how
   /// a stencil's clamped taps are ordered, so the box is formed before they are relaxed.
   struct Reads {
@@ -63,13 +90,11 @@ class BoundInference {
     int depth;
   };
 
-  constexpr Region domain(const Operation& operation) {
-    Region region;
-    for (const ExprId extent : operation.shape) {
-      region.push_back({program_.index(0), plus(program_, extent, -1)});
-    }
-    return region;
-  }
+  /// What its hosts put around a stage.
+  struct Surroundings {
+    int loops;
+    std::int64_t copies;  ///< That unrolling makes
+  };
 
   constexpr void note_reads(OperationId consumer, const LoopNest& nest) {
     LoadCollector collector(program_);
@@ -86,7 +111,7 @@ class BoundInference {
       for (const Operand& index : program_[load].operands) {
         point.push_back({index.expr, index.expr});
       }
-      widen(reads.back().box, point, program_[program_[load].buffer()].shape);
+      widen(program_, reads.back().box, point, program_[program_[load].buffer()].shape);
     }
   }
 
@@ -127,43 +152,14 @@ class BoundInference {
       Region region;
       for (const Interval& at_point : reads.box) {
         const Interval& all = whole[region.size()];
-        region.push_back({simple_or(relaxation.bound(at_point.min, Side::lower), all.min),
-                          simple_or(relaxation.bound(at_point.max, Side::upper), all.max)});
+        region.push_back(
+            {simple_or(program_, relaxation.bound(at_point.min, Side::lower), all.min),
+             simple_or(program_, relaxation.bound(at_point.max, Side::upper), all.max)});
       }
-      widen(hull, region, state_[id].shape);
+      widen(program_, hull, region, state_[id].shape);
     }
     clip(hull, whole, site_of(host_loop));
     return hull;
-  }
-
-  /// Each producer's bounds are built from its consumer's, and the work doubles with every `min` or
-  /// `max` in them. An end that has grown past use gives way to the end of the domain.
-  constexpr ExprId simple_or(ExprId end, ExprId fallback) const {
-    int choices_left = 24;
-    return end != ExprId::none && is_simple(end, choices_left) ? end : fallback;
-  }
-
-  constexpr bool is_simple(ExprId id, int& choices_left) const {
-    const ExprNode& node = program_[id];
-    choices_left -= node.op == Op::min || node.op == Op::max ? 1 : 0;
-    for (int i = 0; i < node.operands.count && choices_left >= 0; ++i) {
-      is_simple(node.operands[i].expr, choices_left);
-    }
-    return choices_left >= 0;
-  }
-
-  /// Grows `hull` to hold `region`. Both are of a tensor that is read, so `shape` is not empty.
-  constexpr void widen(Region& hull, const Region& region, const Vector<ExprId>& shape) {
-    if (hull.empty()) {
-      hull = region;
-      return;
-    }
-    for (int i = 0; i < region.size(); ++i) {
-      Relaxation in_use(program_);
-      in_use.assume(less(program_, program_.index(0), shape[i]));
-      hull[i] = {in_use.outermost(hull[i].min, region[i].min, Side::lower),
-                 in_use.outermost(hull[i].max, region[i].max, Side::upper)};
-    }
   }
 
   constexpr void clip(Region& region, const Region& whole, const Site& site) {
@@ -191,14 +187,8 @@ class BoundInference {
     Vector<ExprId> origin;
     Vector<ExprId> extents;
     for (const Interval& interval : region) {
-      const ExprId whole = at_least_zero(program_, operation.shape[origin.size()]);
-      const ExprId capacity = capacity_for(program_, extent_of(program_, interval));
+      extents.push_back(allocation_for(program_, interval, operation.shape[origin.size()]));
       origin.push_back(interval.min);
-      if (capacity == ExprId::none || program_[capacity].op == Op::constant) {
-        extents.push_back(capacity == ExprId::none ? whole : capacity);
-      } else {
-        extents.push_back(minimum(program_, capacity, whole));
-      }
     }
     for (const BufferId output : operation.outputs) {
       program_[output].origin = origin;
@@ -206,17 +196,17 @@ class BoundInference {
     }
   }
 
-  /// How often the unrolled loops of its hosts repeat a stage.
-  constexpr std::int64_t copies_around(OperationId id) const {
-    std::int64_t copies = 1;
+  constexpr Surroundings surroundings(OperationId id) const {
+    Surroundings around{0, 1};
     for (Site at = site_of(state_.stage(id).host_loop); at.stage != OperationId::none;
          at = site_of(state_.stage(at.stage).host_loop)) {
+      around.loops += at.depth;
       for (int i = 0; i < at.depth; ++i) {
         const NestLoop& loop = nests_[at.stage].loops[i];
-        copies *= loop.kind == LoopKind::unrolled ? program_[loop.extent].bits() : 1;
+        around.copies *= loop.kind == LoopKind::unrolled ? program_[loop.extent].bits() : 1;
       }
     }
-    return copies;
+    return around;
   }
 
   constexpr Site site_of(AxisId loop) const {
@@ -230,14 +220,5 @@ class BoundInference {
   Inliner expand_;
   Arena<OperationId, Vector<Reads>> reads_;
 };
-
-/// `operations` has producers first.
-constexpr void infer_bounds(ScheduleState& state, const Vector<OperationId>& operations,
-                            Nests& nests) {
-  BoundInference inference(state, nests);
-  for (int i = operations.size() - 1; i >= 0 && !state.program.failed(); --i) {
-    inference.infer(operations[i]);
-  }
-}
 
 }  // namespace weft::detail

@@ -32,11 +32,29 @@ class Inliner {
       substitute.bind(operation.axes[i], load.index(i));
     }
     const int output = operation.outputs.find(load.buffer());
-    return rewriter_(substitute(state_.stage(producer).formula.values[output]));
+    const ExprId value = substitute(state_.stage(producer).formula.values[output]);
+    // The recursion goes down before any deep node is made, so it keeps its own count.
+    const int levels = static_cast<int>(greater(state_.program[value].depth, 2));
+    depth_ += levels;
+    if (depth_ > max_expression_depth) {
+      state_.program.refuse_depth();
+      return id;
+    }
+    if (++expansions_ > max_inlined_reads) {
+      state_.program.fail({"inlining makes more than ", max_inlined_reads,
+                           " different reads; compute ", operation.name,
+                           " or one of its consumers in loops of its own"});
+      return id;
+    }
+    const ExprId result = rewriter_(value);
+    depth_ -= levels;
+    return result;
   }
 
   ScheduleState& state_;
   LoadRewriter<Expand> rewriter_;
+  int depth_ = 0;
+  int expansions_ = 0;
 };
 
 }  // namespace weft::detail

@@ -33,6 +33,50 @@ class Lanes {
 
   /// A scalar condition that is true only if `condition` has the value `truth` in every lane.
   constexpr ExprId in_all_lanes(ExprId condition, bool truth) {
+    IdMap<ExprId, ExprId>& known = truth ? true_in_all_ : false_in_all_;
+    if (known.get(condition) == ExprId::none) {
+      known.set(condition, agreement(condition, truth));
+    }
+    return known.get(condition);
+  }
+
+  /// Assumes that no lane reaches a clamp, and that all lanes are in one row of a fused loop.
+  constexpr Straightened straighten(ExprId offset) {
+    Straightener straightener{*this, program_.boolean(true)};
+    const ExprId result = program_[offset].reads ? offset : straightener(offset);
+    return {result, straightener.condition};
+  }
+
+ private:
+  struct Straightener {
+    Lanes& lanes;
+    ExprId condition;
+    IdMap<ExprId, ExprId> results{};  ///< Of deep nodes
+
+    constexpr ExprId operator()(ExprId id) {
+      if (!lanes.varies(id)) {
+        return id;
+      }
+      if (lanes.program_[id].depth < shallow) {
+        return straighten(id);
+      }
+      if (results.get(id) == ExprId::none) {
+        results.set(id, straighten(id));
+      }
+      return results.get(id);
+    }
+
+    constexpr ExprId straighten(ExprId id) {
+      const ExprId mapped = map_simplified(lanes.program_, id, *this);
+      const Straightened step = lanes.straighten_node(mapped);
+      if (step.offset != mapped) {
+        condition = both(lanes.program_, condition, step.condition);
+      }
+      return step.offset;
+    }
+  };
+
+  constexpr ExprId agreement(ExprId condition, bool truth) {
     const ExprNode& node = program_[condition];
     if (node.reads) {
       return program_.boolean(false);
@@ -63,31 +107,6 @@ class Lanes {
     const ExprId below = ordered(Op::less, node.lhs(), node.rhs());
     return either(program_, below, ordered(Op::less, node.rhs(), node.lhs()));
   }
-
-  /// Assumes that no lane reaches a clamp, and that all lanes are in one row of a fused loop.
-  constexpr Straightened straighten(ExprId offset) {
-    Straightener straightener{*this, program_.boolean(true)};
-    const ExprId result = program_[offset].reads ? offset : straightener(offset);
-    return {result, straightener.condition};
-  }
-
- private:
-  struct Straightener {
-    Lanes& lanes;
-    ExprId condition;
-
-    constexpr ExprId operator()(ExprId id) {
-      if (!lanes.varies(id)) {
-        return id;
-      }
-      const ExprId mapped = map_simplified(lanes.program_, id, *this);
-      const Straightened step = lanes.straighten_node(mapped);
-      if (step.offset != mapped) {
-        condition = both(lanes.program_, condition, step.condition);
-      }
-      return step.offset;
-    }
-  };
 
   constexpr Straightened straighten_node(ExprId id) {
     const ExprNode& node = program_[id];
@@ -120,6 +139,8 @@ class Lanes {
 
   Program& program_;
   Relaxation relaxation_;
+  IdMap<ExprId, ExprId> true_in_all_;
+  IdMap<ExprId, ExprId> false_in_all_;
 };
 
 }  // namespace weft::detail

@@ -9,9 +9,6 @@
 
 namespace weft::detail {
 
-/// The most copies of a stage's body that unrolling may make.
-inline constexpr std::int64_t max_unrolled_copies = 1024;
-
 /// Extents flow from the axes to the loops, and values flow back. Where a split is ragged, a plain
 /// loop is cut short and a rigid one gets a guard.
 class LoopMaker {
@@ -112,7 +109,7 @@ class LoopMaker {
       }
     }
     const VarId var = program_.add_var(
-        {.name = axis.name, .min = program_.index(0), .max = plus(program_, extent, -1)});
+        {.name = axis.symbol, .min = program_.index(0), .max = plus(program_, extent, -1)});
     values_.set(id, program_.use(var));
     nest_.loops.push_back({id, var, extent, axis.kind, axis.reduces, rigid});
   }

@@ -2,15 +2,10 @@
 #pragma once
 
 #include <weft/arith/interval.hpp>
+#include <weft/lower/region.hpp>
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail {
-
-/// For each dimension, the indices that a stage computes. It may be empty at run time.
-using Region = Vector<Interval>;
-
-/// A longer vectorized loop is treated like one whose extent is not known.
-inline constexpr std::int64_t max_rigid_lanes = 256;
 
 struct NestLoop {
   AxisId axis;
@@ -49,23 +44,5 @@ struct LoopNest {
 };
 
 using Nests = Arena<OperationId, LoopNest>;
-
-/// A bound on `extent` in terms of parameters alone, and never negative; none if there is none.
-constexpr ExprId capacity_for(Program& program, ExprId extent) {
-  // A large constant is more likely a loose bound than a tile size, so the extents may cut it.
-  constexpr std::int64_t largest_tile = 4096;
-  const std::int64_t greatest = greatest_value(program, extent);
-  if (greatest <= largest_tile) {
-    return program.index(greater(greatest, 0));
-  }
-  Relaxation all(program);
-  all.relax_all();
-  ExprId bound = all.bound(extent, Side::upper);
-  if (greatest != plus_infinity) {
-    const ExprId constant = program.index(greatest);
-    bound = bound == ExprId::none ? constant : minimum(program, bound, constant);
-  }
-  return bound == ExprId::none ? bound : at_least_zero(program, bound);
-}
 
 }  // namespace weft::detail

@@ -5,7 +5,6 @@
 #include <weft/lower/assemble.hpp>
 #include <weft/lower/bind_shared.hpp>
 #include <weft/lower/check_overflow.hpp>
-#include <weft/lower/check_reads.hpp>
 #include <weft/lower/contract.hpp>
 #include <weft/lower/flatten.hpp>
 #include <weft/lower/hoist_branches.hpp>
@@ -23,16 +22,9 @@ constexpr Function make_function(ScheduleState& state) {
   if (state.program.failed()) {
     return function;
   }
-  state.adopt_new_operations();
-  const Vector<OperationId> operations = needed_operations(state);
-  SignatureBuilder(state, function).build(operations);
-  for (const OperationId id : operations) {
-    if (state[id].kind == OperationKind::compute) {
-      check_reads(state.program, function, state[id]);
-    }
-  }
+  const Vector<OperationId> operations = make_signature(state, function);
   Nests nests;
-  infer_bounds(state, operations, nests);
+  BoundInference(state, nests).run(operations);
   if (!state.program.failed()) {
     function.body = assemble(state, operations, nests);
   }

@@ -8,9 +8,6 @@
 
 namespace weft::detail {
 
-/// All of a kernel's stack buffers together take no more than this, on any one thread.
-inline constexpr std::int64_t max_stack_bytes = std::int64_t{32} << 10;
-
 class StoragePlanner {
  public:
   constexpr StoragePlanner(Program& program, Function& function)
@@ -55,6 +52,10 @@ class StoragePlanner {
     buffer.storage = in_parallel ? Storage::task_workspace : Storage::workspace;
     buffer.offset = used;
     used = add(program_, used, bytes);
+    // Each offset repeats the terms of the one before, so a long sum is made into one term.
+    if (constexpr int most_terms = 16; program_[used].operands.size() > most_terms) {
+      used = program_.make(Op::max, Type::index, 1, {program_.index(0), used});
+    }
   }
 
   Program& program_;

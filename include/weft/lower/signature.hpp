@@ -7,6 +7,7 @@
 #include <weft/arith/simplify.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/lower/check_reads.hpp>
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail {
@@ -213,5 +214,19 @@ class SignatureBuilder {
   Vector<VarId> known_;
   bool has_output_ = false;
 };
+
+/// Fills in the parameters and what a call must satisfy. Returns the operations that are needed,
+/// producers first.
+constexpr Vector<OperationId> make_signature(ScheduleState& state, Function& function) {
+  state.adopt_new_operations();
+  const Vector<OperationId> operations = needed_operations(state);
+  SignatureBuilder(state, function).build(operations);
+  for (const OperationId id : operations) {
+    if (state[id].kind == OperationKind::compute) {
+      check_reads(state.program, function, state[id]);
+    }
+  }
+  return operations;
+}
 
 }  // namespace weft::detail

@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/nest.hpp>
 #include <weft/lower/widen.hpp>
 #include <weft/target/target.hpp>
 

@@ -11,16 +11,6 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// How a call runs its parallel loops. The executor's type is erased, so that each kernel is
-/// compiled once however many executors it is used with.
-struct Scheduler {
-  void (*execute)(const void* executor, std::int64_t count, const Task& task);
-  const void* executor;
-  std::int64_t tasks;
-  std::byte* task_workspaces;
-  std::int64_t task_bytes;
-};
-
 template <Code C, int Position>
 struct BufferAt {
   static constexpr FrozenBuffer buffer = C::function.buffers[Position];
@@ -147,11 +137,10 @@ struct StmtAt {
     static void run_task(const void* context, std::int64_t task) noexcept {
       const auto& loop = *static_cast<const Outlined*>(context);
       const Scheduler& scheduler = *lookup<Resource::scheduler>(loop.frame);
-      for (std::int64_t share = task; share < loop.shares.count(); share = loop.shares.claim()) {
-        run_share(loop.shares.start(share), loop.shares.start(share + 1),
-                  scheduler.task_workspaces + (task * scheduler.task_bytes),
-                  static_cast<const Slots&>(loop.frame).value...);
-      }
+      scheduler.work(
+          loop.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
+            run_share(begin, end, scratch, static_cast<const Slots&>(loop.frame).value...);
+          });
     }
 
     WEFT_NOINLINE static void run_share(

@@ -42,8 +42,8 @@ WEFT_INLINE Frame<Slots..., More...> extend(const Frame<Slots...>& frame, const 
 }
 
 template <class... Slots, class... More>
-WEFT_INLINE Frame<Slots..., More...> join(const Frame<Slots...>& frame,
-                                          const Frame<More...>& more) {
+WEFT_INLINE Frame<Slots..., More...> merge(const Frame<Slots...>& frame,
+                                           const Frame<More...>& more) {
   return {static_cast<const Slots&>(frame)..., static_cast<const More&>(more)...};
 }
 

@@ -122,11 +122,8 @@ class Kernel {
     if (has_workspace_ && needs.task_bytes > 0) {
       tasks = detail::lesser(tasks, detail::workspace_tasks(executor_));
     }
-    const detail::OwnedScratch owned(has_workspace_ ? 0 : needs.total(tasks));
-    std::byte* scratch = nullptr;
-    if (needs.total(1) > 0) {
-      scratch = detail::align_scratch(has_workspace_ ? workspace_.data : owned.data());
-    }
+    const detail::CallScratch memory(needs, tasks, has_workspace_ ? &workspace_ : nullptr);
+    std::byte* scratch = memory.start();
     const detail::Scheduler scheduler{&execute, this, tasks, scratch + needs.shared_bytes,
                                       needs.task_bytes};
     detail::run_body<C>(detail::extend(frame, detail::slot<Resource::workspace>(scratch),

@@ -84,7 +84,7 @@ class Signature {
                                                               Positions<parameter.extents.count>{});
       const auto steps = bind_vars<parameter.strides.first>(argument.strides,
                                                             Positions<parameter.strides.count>{});
-      return extend(join(extents, steps), slot<parameter.buffer>(Pointer{argument.data}));
+      return extend(merge(extents, steps), slot<parameter.buffer>(Pointer{argument.data}));
     } else {
       return extend(Frame<>{}, slot<parameter.var>(static_cast<Native<parameter.type>>(argument)));
     }
@@ -95,7 +95,7 @@ class Signature {
     if constexpr (sizeof...(Rest) == 0) {
       return bind_one<Position>(first);
     } else {
-      return join(bind_one<Position>(first), bind_from<Position + 1>(rest...));
+      return merge(bind_one<Position>(first), bind_from<Position + 1>(rest...));
     }
   }
 

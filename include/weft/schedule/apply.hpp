@@ -53,12 +53,12 @@ constexpr Outcome apply_call(ScheduleState& state, Call call) {
                       call.primitive == Primitive::compute_root;
   const bool needs_no_loops =
       state.stage(call.stage).inlined && (places || call.primitive == Primitive::cache_read);
-  const OperationId owner = call.primitive == Primitive::compute_at ? call.other : call.stage;
   if (!(needs_no_loops || check_has_loops(state, call, call.stage)) ||
-      !check_loops(state, call, owner)) {
+      !check_loops(state, call, call.owner())) {
     return {};
   }
   const Outcome outcome = dispatch(state, call);
+  call.made = outcome;
   state.stage(call.stage).scheduled = true;
   state.trace.push_back(std::move(call));
   return outcome;

@@ -10,6 +10,15 @@ constexpr bool exists(const ScheduleState& state, AxisId axis) {
   return axis != AxisId::none && axis < state.axes.next_id();
 }
 
+constexpr OperationId require_stage(ScheduleState& state, const Name& name, SourceLocation where) {
+  if (!state.has(name)) {
+    state.program.fail({"the plan has no tensor named ", name.view(), "; check the name, and ",
+                        "call args before you look for a stage"},
+                       where);
+  }
+  return state.named(name);
+}
+
 /// As in `split(k, 4) on C`.
 constexpr Text describe(const ScheduleState& state, const Call& call) {
   Text text{name_of(call.primitive), "("};
@@ -80,6 +89,10 @@ constexpr bool check_loops(ScheduleState& state, const Call& call, OperationId o
 
 /// Nothing refers to the call's loops, so they can be replaced.
 constexpr bool check_replaceable(ScheduleState& state, const Call& call) {
+  if (state.stage(call.stage).relations.size() >= max_reshapes) {
+    return refuse(state, call,
+                  {"the stage has had ", max_reshapes, " splits and fusions, which is the limit"});
+  }
   for (const AxisId loop : call.loops) {
     const AxisState& axis = state.axes[loop];
     if (axis.kind != LoopKind::serial) {

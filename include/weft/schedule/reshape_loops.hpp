@@ -22,8 +22,10 @@ constexpr bool check_split(ScheduleState& state, const Call& call) {
 constexpr Outcome split_loop(ScheduleState& state, AxisId whole, AxisRelation::Kind kind,
                              std::int64_t factor) {
   const AxisState& axis = state.axes[whole];
-  const AxisId outer = state.axes.add({{axis.name, ".outer"}, axis.stage, axis.reduces});
-  const AxisId inner = state.axes.add({{axis.name, ".inner"}, axis.stage, axis.reduces});
+  const AxisId outer =
+      state.axes.add({{axis.name, ".outer"}, {axis.symbol, ".o"}, axis.stage, axis.reduces});
+  const AxisId inner =
+      state.axes.add({{axis.name, ".inner"}, {axis.symbol, ".i"}, axis.stage, axis.reduces});
   StageState& stage = state.stage(axis.stage);
   stage.relations.push_back({kind, whole, outer, inner, factor});
   const int position = stage.loops.find(whole);
@@ -67,6 +69,9 @@ constexpr Outcome tile(ScheduleState& state, const Call& call) {
   return {{rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]}};
 }
 
+/// Splitting and fusing in turn would double the length of a name each time.
+constexpr Text abridged(const Text& name) { return {Name(name.view()).view()}; }
+
 /// i < 3, j < 4  →  f < 12, with i = f / 4 and j = f % 4.
 /// Requires: j is directly inside i; both or neither reduce; both are serial and hold nothing.
 constexpr Outcome fuse(ScheduleState& state, const Call& call) {
@@ -86,7 +91,8 @@ constexpr Outcome fuse(ScheduleState& state, const Call& call) {
     return {};
   }
   const AxisId whole =
-      state.axes.add({{outer.name, ".", inner.name, ".fused"}, call.stage, outer.reduces});
+      state.axes.add({abridged({outer.name, ".", inner.name, ".fused"}),
+                      abridged({outer.symbol, ".", inner.symbol}), call.stage, outer.reduces});
   stage.relations.push_back({AxisRelation::Kind::fuse, whole, call.loops[0], call.loops[1], 0});
   stage.loops[position] = whole;
   stage.loops.erase(position + 1);
@@ -113,6 +119,7 @@ constexpr Outcome rename(ScheduleState& state, const Call& call) {
     }
   }
   state.axes[call.loops[0]].name = call.text;
+  state.axes[call.loops[0]].symbol = call.text;
   return {};
 }
 

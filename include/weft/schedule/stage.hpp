@@ -11,27 +11,44 @@
 #include <weft/schedule/apply.hpp>
 #include <weft/schedule/axis.hpp>
 #include <weft/schedule/layout.hpp>
+#include <weft/support/list.hpp>
+#include <weft/te/tensor.hpp>
 
 namespace weft {
-
-/// The rank of a stage whose type does not say it.
-inline constexpr std::size_t dynamic_rank = SIZE_MAX;
-
 namespace detail {
-
-/// Anything that can add itself to a graph: the typed tensors, and stages.
-template <class T>
-concept Reflects = requires(const T& tensor, Graph& graph) {
-  { tensor.reflect(graph) } -> std::same_as<OperationId>;
-  { T::rank } -> std::convertible_to<std::size_t>;
-};
 
 /// The part of a stage handle that does not depend on its rank.
 class StageBase {
  public:
+  constexpr StageBase() = default;
   constexpr StageBase(ScheduleState& state, OperationId id) : state_(&state), id_(id) {}
 
   constexpr OperationId reflect(Graph& /*graph*/) const { return id_; }
+
+  /// The name of the stage's tensor.
+  constexpr Name name() const { return (*state_)[id_].name.view(); }
+
+  /// The rank of the stage's tensor.
+  constexpr int dimensions() const { return (*state_)[id_].shape.size(); }
+
+  /// Whether the caller supplies the tensor.
+  constexpr bool is_placeholder() const {
+    return (*state_)[id_].kind == OperationKind::placeholder;
+  }
+
+  /// The loops as they are now, outermost first.
+  constexpr List<Axis> loops() const {
+    List<Axis> current;
+    for (const AxisId loop : state_->stage(id_).loops) {
+      current.push_back(Axis(loop));
+    }
+    return current;
+  }
+
+  /// Whether `loop` runs over a reduction.
+  constexpr bool reduces(Axis loop) const {
+    return exists(*state_, loop.id_) && state_->axes[loop.id_].reduces;
+  }
 
   /// The loop over dimension `position` of the tensor, as it was before any split.
   constexpr Axis axis(int position, SourceLocation where = SourceLocation::here()) const {
@@ -71,13 +88,14 @@ class StageBase {
 
  protected:
   constexpr ScheduleState& state() const { return *state_; }
+  constexpr OperationId id() const { return id_; }
+  static constexpr AxisId id_of(Axis loop) { return loop.id_; }
 
   constexpr Outcome run(Call call, std::initializer_list<LoopRef> loops = {}) const {
     call.stage = id_;
-    const OperationId owner = call.primitive == Primitive::compute_at ? call.other : id_;
     for (const LoopRef& loop : loops) {
       call.where = call.loops.empty() ? loop.where() : call.where;
-      call.loops.push_back(loop.resolve(*state_, owner, call.primitive, call.where));
+      call.loops.push_back(loop.resolve(*state_, call.owner(), call.primitive, call.where));
     }
     return apply_call(*state_, std::move(call));
   }
@@ -89,7 +107,7 @@ class StageBase {
     Call call{.primitive = Primitive::cache_read, .other = source, .where = where};
     call.layout.append(parts, count);
     for (int i = 0; count == 0 && i < (*state_)[source].shape.size(); ++i) {
-      call.layout.push_back(as_layout_part(i));
+      call.layout.push_back(i);
     }
     return run(std::move(call)).stage;
   }
@@ -118,8 +136,8 @@ class StageBase {
     return {};
   }
 
-  ScheduleState* state_;
-  OperationId id_;
+  ScheduleState* state_ = nullptr;
+  OperationId id_ = OperationId::none;
 };
 
 }  // namespace detail
@@ -156,10 +174,27 @@ class Stage : public detail::StageBase {
     return loops;
   }
 
+  /// The stages that this one reads directly, copies made by `cache_read` included.
+  constexpr List<Stage<>> inputs() const {
+    List<Stage<>> stages;
+    for (const detail::OperationId input : state().stage(id()).formula.inputs) {
+      stages.push_back({state(), input});
+    }
+    return stages;
+  }
+
   /// Puts the given loops in this order, outermost first. The others keep their places.
   template <std::convertible_to<LoopRef>... Loops>
   constexpr Stage reorder(LoopRef outermost, const Loops&... others) const {
     return then({.primitive = Primitive::reorder}, {outermost, others...});
+  }
+
+  constexpr Stage reorder(const List<Axis>& order, Where where = Where::here()) const {
+    detail::Call call{.primitive = Primitive::reorder, .where = where};
+    for (const Axis loop : order) {
+      call.loops.push_back(id_of(loop));
+    }
+    return then(std::move(call));
   }
 
   /// Runs the iterations in the lanes of vectors.
@@ -186,9 +221,9 @@ class Stage : public detail::StageBase {
   /// `host` is a stage or a tensor.
   template <detail::Reflects Host>
   constexpr Stage compute_at(const Host& host, LoopRef loop) const {
-    const detail::OperationId id = host.reflect(state());
+    const detail::OperationId other = host.reflect(state());
     state().adopt_new_operations();
-    return then({.primitive = Primitive::compute_at, .other = id}, {loop});
+    return then({.primitive = Primitive::compute_at, .other = other}, {loop});
   }
 
   /// Substitutes the definition into its consumers.
@@ -213,6 +248,13 @@ class Stage : public detail::StageBase {
   constexpr Stage<CopyRank> cache_read(const Source& source, const Layout<CopyRank>& arrangement,
                                        Where where = Where::here()) const {
     return {state(), copy_of(source.reflect(state()), &arrangement.parts[0], CopyRank, where)};
+  }
+
+  /// As above, for a layout whose rank is chosen at run time.
+  template <detail::Reflects Source>
+  constexpr Stage<> cache_read(const Source& source, const List<LayoutPart>& parts,
+                               Where where = Where::here()) const {
+    return {state(), copy_of(source.reflect(state()), parts.begin(), parts.size(), where)};
   }
 
   /// In each iteration of `loop`, computes into a private tile and then writes the tile out.

@@ -11,7 +11,8 @@
 namespace weft::detail {
 
 struct AxisState {
-  Text name;
+  Text name;    ///< In errors, and for labels
+  Text symbol;  ///< Of its variable in printed loops
   OperationId stage = OperationId::none;
   bool reduces = false;
   LoopKind kind = LoopKind::serial;
@@ -55,6 +56,18 @@ class ScheduleState : public Graph {
  public:
   constexpr explicit ScheduleState(const Target& target) : target(target) {}
 
+  /// The same tensors and arguments, with nothing scheduled.
+  constexpr ScheduleState(const Graph& graph, const Target& target,
+                          const Vector<KernelArgument>& arguments)
+      : Graph(graph), target(target), arguments(arguments) {
+    adopt_new_operations();
+    for (const OperationId id : order) {
+      if ((*this)[id].kind == OperationKind::copy) {
+        retire(id);
+      }
+    }
+  }
+
   Target target;
   detail::Arena<AxisId, AxisState> axes;
   Vector<OperationId> order;  ///< Every operation, producers first
@@ -72,10 +85,11 @@ class ScheduleState : public Graph {
       StageState& stage = stages_[stages_.add({})];
       stage.formula = operation.formula;
       for (const VarId var : operation.axes) {
-        stage.axes.push_back(axes.add({program[var].name, id, false}));
+        const Text symbol = axis_symbol(stage.axes.size(), operation.axes.size());
+        stage.axes.push_back(axes.add({program[var].name, symbol, id, false}));
       }
       for (const VarId var : operation.reduce_axes) {
-        stage.reduce_axes.push_back(axes.add({program[var].name, id, true}));
+        stage.reduce_axes.push_back(axes.add({program[var].name, program[var].name, id, true}));
       }
       stage.loops = stage.axes;
       stage.loops.append(stage.reduce_axes);
@@ -93,6 +107,13 @@ class ScheduleState : public Graph {
   }
 
  private:
+  static constexpr Text axis_symbol(int position, int rank) {
+    if (rank <= 2) {
+      return {position == 0 ? "i" : "j"};
+    }
+    return {"i", position};
+  }
+
   detail::Arena<OperationId, StageState> stages_;
 };
 

@@ -45,6 +45,12 @@ class Arena {
  public:
   constexpr Arena() { add(T{}); }
 
+  constexpr explicit Arena(const Arena& other) {
+    while (size_ < other.size_) {
+      add(T(other[next_id()]));
+    }
+  }
+
   constexpr T& operator[](Id id) {
     return table_[static_cast<int>(id) / chunk_size][static_cast<int>(id) % chunk_size];
   }

@@ -10,6 +10,14 @@
 #endif
 #endif
 
+// Marks the definition of a run-time entry point, in a file named *.ipp. Such files are included
+// everywhere by default, and in one place with WEFT_SEPARATE_COMPILATION.
+#ifdef WEFT_SEPARATE_COMPILATION
+#define WEFT_API
+#else
+#define WEFT_API inline
+#endif
+
 #define WEFT_NOINLINE [[gnu::noinline]]
 
 // The walker is hundreds of tiny functions, and is fast only if every one of them disappears. A

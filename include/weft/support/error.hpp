@@ -16,11 +16,18 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A program that was being interpreted did what none may, such as read outside a buffer. Unless
+/// the IR was changed by hand, this is a bug in Weft.
+class Fault : public Error {
+ public:
+  using Error::Error;
+};
+
 namespace detail {
 
 /// Throws `Error`. Where exceptions are switched off, prints the message and aborts.
 [[noreturn, gnu::cold, gnu::noinline]] inline void throw_error(TextPieces message) {
-  const std::string text(Text(message).view());
+  const std::string text = join(message);
 #ifdef __cpp_exceptions
   throw Error(text);
 #else

@@ -18,7 +18,14 @@ class IdMap {
     other.size_ = 0;
   }
 
-  IdMap(const IdMap&) = delete;
+  constexpr explicit IdMap(const IdMap& other) {
+    for (std::uint32_t i = 0; i < other.capacity_; ++i) {
+      if (other.entries_[i].key != Key{}) {
+        set(other.entries_[i].key, other.entries_[i].value);
+      }
+    }
+  }
+
   IdMap& operator=(const IdMap&) = delete;
   IdMap& operator=(IdMap&&) = delete;
   constexpr ~IdMap() { delete[] entries_; }

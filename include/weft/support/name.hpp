@@ -23,9 +23,13 @@ class Name {
   }
 
   constexpr std::string_view view() const { return {&characters_[0], size_}; }
-  constexpr detail::Hash hash() const { return hash_; }
 
-  friend constexpr bool operator==(const Name& a, const Name& b) { return a.hash_ == b.hash_; }
+  /// An abbreviated name is the same name as the text that shows it.
+  constexpr detail::Hash hash() const {
+    return size_ == capacity ? detail::hash_text(view()) : hash_;
+  }
+
+  friend constexpr bool operator==(const Name& a, const Name& b) { return a.hash() == b.hash(); }
 
   friend constexpr Name operator+(Name head, const Name& tail) {
     head.append(tail.view());

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 
 #include <weft/support/vector.hpp>
@@ -20,6 +21,7 @@ class TextPiece {
   constexpr TextPiece(const char* text) : text_(text), size_(length(text)) {}
   constexpr TextPiece(std::string_view text)
       : text_(text.data()), size_(static_cast<int>(text.size())) {}
+  TextPiece(const std::string& text) : TextPiece(std::string_view(text)) {}
   constexpr TextPiece(const Text& text);
   template <std::integral T>
   constexpr TextPiece(T number) : number_(static_cast<std::int64_t>(number)) {}
@@ -74,5 +76,8 @@ class Text {
 };
 
 constexpr TextPiece::TextPiece(const Text& text) : text_(text.data()), size_(text.size()) {}
+
+/// The pieces, joined.
+inline std::string join(TextPieces pieces) { return std::string(Text(pieces).view()); }
 
 }  // namespace weft::detail

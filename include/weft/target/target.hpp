@@ -24,6 +24,15 @@ struct Target {
   friend constexpr bool operator==(const Target&, const Target&) = default;
 };
 
+namespace detail {
+
+constexpr bool is_supported(const Target& target) {
+  const int bytes = target.vector_bytes;
+  return bytes == 0 || bytes == 16 || bytes == 32 || bytes == 64;
+}
+
+}  // namespace detail
+
 namespace cpu {
 
 constexpr Target generic() { return {}; }

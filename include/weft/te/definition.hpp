@@ -1,4 +1,4 @@
-// The untyped builder: defines one computed tensor, with ranks and types chosen as values.
+// Defines one computed tensor. Both front ends and the schedule primitives build on this.
 #pragma once
 
 #include <utility>
@@ -30,6 +30,12 @@ class Definition {
   /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the loop counts from
   /// `begin` to the greatest length that the range can have, and the predicate ends it.
   constexpr ExprId reduce_axis(const Name& name, ExprId begin, ExprId end) {
+    for (const VarId earlier : operation_.reduce_axes) {
+      if (program_[earlier].name.view() == name.view()) {
+        fail(
+            {"it reduces twice over an axis named ", name.view(), "; give each axis its own name"});
+      }
+    }
     Relaxation all(program_);
     all.relax_all();
     const ExprId length = sub(program_, end, begin);
@@ -58,46 +64,19 @@ class Definition {
 
   constexpr void reduce_with(Reducer reducer) { operation_.reducer = std::move(reducer); }
 
-  constexpr ExprId read(OperationId tensor, Vector<ExprId> indices, int output = 0) {
-    const Operation& source = graph_[tensor];
-    if (program_.failed()) {
-      return program_.index(0);
-    }
-    if (indices.size() != source.shape.size()) {
-      fail({source.name, " has rank ", source.shape.size(), " but is read with ", indices.size(),
-            " indices; give one for each dimension"});
-      return program_.index(0);
-    }
+  constexpr ExprId read(OperationId tensor, const Vector<ExprId>& indices, int output = 0) {
+    note_input(tensor);
+    return graph_.read(tensor, indices, output);
+  }
+
+  constexpr void note_input(OperationId tensor) {
     if (!operation_.formula.inputs.contains(tensor)) {
       operation_.formula.inputs.push_back(tensor);
     }
-    for (ExprId& index : indices) {
-      index = convert(program_, Type::index, index);
-    }
-    return program_.load(source.outputs[output], indices);
   }
 
-  /// `op` on operands of matching types.
-  constexpr ExprId apply(Op op, const Vector<ExprId>& operands) {
-    const ExprId first = operands[0];
-    if (op == Op::negate || op == Op::logical_not) {
-      return op == Op::negate ? negate(program_, first) : logical_not(program_, first);
-    }
-    const ExprId a = operands[operands.size() - 2];
-    const ExprId b = operands.back();
-    if (program_[a].type != program_[b].type) {
-      fail({syntax_of(op).spelling, " mixes ", name_of(program_[a].type), " and ",
-            name_of(program_[b].type), "; convert one side with cast"});
-      return first;
-    }
-    if (!is_lazy(op)) {
-      return binary(program_, op, a, b);
-    }
-    const bool gathers = program_[b].gathers || (op == Op::select && program_[a].gathers);
-    const Guarding guarding = may_guard(first, gathers) ? Guarding::yes : Guarding::no;
-    return op == Op::select ? choose(program_, first, a, b, guarding)
-                            : logical(program_, op, a, b, guarding);
-  }
+  /// What has been defined so far.
+  constexpr const Operation& operation() const { return operation_; }
 
   /// Adds the tensor to the graph, with one output for each value. Indices are stored as int64.
   constexpr OperationId finish(const Vector<ExprId>& values, Hash fingerprint = 0) {
@@ -115,21 +94,6 @@ class Definition {
   }
 
  private:
-  /// Whether a condition is worth using to prove reads in range. Either answer is sound, because
-  /// the proof uses only the conditions marked here.
-  constexpr bool may_guard(ExprId condition, bool gathers) const {
-    const ExprNode& node = program_[condition];
-    if (is_comparison(node.op)) {
-      return is_integer(program_[node.lhs()].type) &&
-             (gathers || !node.reads || program_[node.lhs()].type == Type::index);
-    }
-    if (node.op == Op::logical_not) {
-      return may_guard(node.value(), gathers);
-    }
-    return (node.op == Op::logical_and || node.op == Op::logical_or) &&
-           (may_guard(node.lhs(), gathers) || may_guard(node.rhs(), gathers));
-  }
-
   Graph& graph_;
   Program& program_;
   Name name_;

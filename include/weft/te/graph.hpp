@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include <weft/arith/simplify.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/support/id_map.hpp>
@@ -10,6 +11,8 @@
 #include <weft/te/operation.hpp>
 
 namespace weft::detail {
+
+class Definition;
 
 class Graph : Arena<OperationId, Operation> {
   using Operations = Arena<OperationId, Operation>;
@@ -20,6 +23,7 @@ class Graph : Arena<OperationId, Operation> {
 
   Program program;
   Vector<VarId> parameters;  ///< Every dim and scalar
+  Vector<Definition*> open;  ///< The untyped definitions whose functions are running
 
   /// The scalar called `name`; with the index type, the dim.
   constexpr VarId parameter(const Name& name, Type type) {
@@ -47,8 +51,13 @@ class Graph : Arena<OperationId, Operation> {
     return id;
   }
 
-  constexpr bool has(const Name& name) const {
-    return by_name_.get(name.hash()) != OperationId::none;
+  /// The operation called `name`, or none.
+  constexpr OperationId named(const Name& name) const { return by_name_.get(name.hash()); }
+  constexpr bool has(const Name& name) const { return named(name) != OperationId::none; }
+
+  /// Frees the name of an operation that nothing reads.
+  constexpr void retire(OperationId id) {
+    by_name_.set(Name((*this)[id].name.view()).hash(), OperationId::none);
   }
 
   /// Adds an operation whose inputs are all here already, and makes a buffer for each output.
@@ -59,6 +68,9 @@ class Graph : Arena<OperationId, Operation> {
     operation.name = {name.view()};
     check_shape(operation);
     const OperationId id = next_id();
+    if (static_cast<int>(id) > max_stages) {
+      program.fail({"the plan has more than ", max_stages, " tensors; split it into several"});
+    }
     for (const Type type : types) {
       Buffer buffer{.name = operation.name, .type = type, .shape = operation.shape};
       if (types.size() > 1) {
@@ -80,6 +92,17 @@ class Graph : Arena<OperationId, Operation> {
     return add(name, std::move(operation), {type});
   }
 
+  /// Requires: one index for each dimension, each of an integer type.
+  constexpr ExprId read(OperationId tensor, Vector<ExprId> indices, int output) {
+    if (program.failed()) {
+      return program.index(0);
+    }
+    for (ExprId& index : indices) {
+      index = convert(program, Type::index, index);
+    }
+    return program.load((*this)[tensor].outputs[output], indices);
+  }
+
   constexpr OperationId producer(BufferId buffer) const { return producers_.get(buffer); }
 
  private:
@@ -90,6 +113,11 @@ class Graph : Arena<OperationId, Operation> {
   }
 
   constexpr void check_shape(const Operation& operation) {
+    if (operation.shape.size() > max_rank) {
+      program.fail({"the shape of ", operation.name, ": its rank is ", operation.shape.size(),
+                    ", and the limit is ", max_rank, "; merge some dimensions"},
+                   operation.where);
+    }
     for (const ExprId extent : operation.shape) {
       if (program[extent].reads) {
         program.fail({"the shape of ", operation.name, ": the extent ", describe(program, extent),

@@ -54,4 +54,13 @@ constexpr Reducer max_reducer(Program& program, Type type) {
   return binary_reducer(program, Op::max, program.constant(type, lowest));
 }
 
+enum class Reduction : std::uint8_t { sum, max };
+
+constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type) {
+  if (reduction == Reduction::sum) {
+    return sum_reducer(program, type);
+  }
+  return max_reducer(program, type);
+}
+
 }  // namespace weft::detail

@@ -1,87 +1,25 @@
-// Prints a loop program.
+// IR and traces as text for people.
 #pragma once
 
 #include <string>
 
-#include <weft/ir/describe.hpp>
-#include <weft/ir/program.hpp>
+#include <weft/module/module.hpp>
+#include <weft/module/trace.hpp>
 
-namespace weft::detail {
+namespace weft {
+namespace ir {
 
-class StmtPrinter {
- public:
-  explicit StmtPrinter(const Program& program) : program_(program) {}
+// Different variables get different names, and a name that is not a plain word is quoted.
+std::string to_string(const Expr& expr);
+std::string to_string(const Stmt& stmt);
+std::string to_string(const Function& function);
 
-  std::string text() const { return std::string(text_.view()); }
+}  // namespace ir
 
-  void print(StmtId id, int indent) {
-    const StmtNode& node = program_[id];
-    switch (node.kind) {
-      case StmtKind::block:
-        for (const StmtId child : node.children) {
-          print(child, indent);
-        }
-        break;
-      case StmtKind::loop:
-        line(indent,
-             {node.loop_kind == LoopKind::serial ? Text{} : Text{name_of(node.loop_kind), " "},
-              "for ", program_[node.var].name, " < ", expr(node.extent()), ":"});
-        print(node.body(), indent + 1);
-        break;
-      case StmtKind::branch:
-        line(indent, {"if ", expr(node.condition()), ":"});
-        print(node.body(), indent + 1);
-        if (node.otherwise() != StmtId::none) {
-          line(indent, {"else:"});
-          print(node.otherwise(), indent + 1);
-        }
-        break;
-      case StmtKind::let:
-        line(indent, {"let ", program_[node.var].name, " = ", expr(node.value())});
-        print(node.body(), indent);
-        break;
-      case StmtKind::allocate:
-        for (const BufferId buffer : node.buffers) {
-          line(indent, {"allocate ", declaration(program_[buffer])});
-        }
-        print(node.body(), indent);
-        break;
-      case StmtKind::store:
-        line(indent, {expr(node.target), " = ", expr(node.value())});
-        break;
-    }
-  }
+std::string to_string(const Module& module);
 
- private:
-  Text expr(ExprId id) const {
-    constexpr int longest_line = 1 << 16;
-    return describe(program_, id, longest_line);
-  }
+/// The statements that make these calls on a `Schedule` named `s`, to paste into a plan after its
+/// `args`.
+std::string to_cpp(const Trace& trace);
 
-  Text declaration(const Buffer& buffer) const {
-    Text extents;
-    for (const ExprId extent : buffer.extents) {
-      extents.append({extents.empty() ? "" : ", ", expr(extent)});
-    }
-    return {buffer.name, ": ", name_of(buffer.type), "[", extents, "]"};
-  }
-
-  void line(int indent, TextPieces pieces) {
-    for (int i = 0; i < indent; ++i) {
-      text_.append({"  "});
-    }
-    text_.append(pieces);
-    text_.append({"\n"});
-  }
-
-  const Program& program_;
-  Text text_;
-};
-
-inline std::string print(const Program& program, StmtId id) {
-  StmtPrinter printer(program);
-  printer.print(id, 0);
-  return printer.text();
-}
-
-}  // namespace weft::detail
+}  // namespace weft

@@ -1,0 +1,40 @@
+# The run-time path, <weft/jit.hpp>:
+#   weft::jit            header-only, or with WEFT_SEPARATE_COMPILATION the same as weft::jit_compiled
+#   weft::jit_compiled   a static library, built once if something links it
+
+option(WEFT_SEPARATE_COMPILATION "Make weft::jit a library that is compiled once" OFF)
+
+find_path(WEFT_JSON_INCLUDE_DIR nlohmann/json.hpp)
+if(NOT WEFT_JSON_INCLUDE_DIR)
+  message(STATUS "Weft: there is no weft::jit without <nlohmann/json.hpp>: install "
+                 "nlohmann-json3-dev, or set WEFT_JSON_INCLUDE_DIR")
+  return()
+endif()
+
+add_library(weft_jit_headers INTERFACE)
+target_link_libraries(weft_jit_headers INTERFACE weft::weft ${CMAKE_DL_LIBS})
+target_include_directories(weft_jit_headers SYSTEM INTERFACE $<BUILD_INTERFACE:${WEFT_JSON_INCLUDE_DIR}>)
+
+# One source for each folder, so that they build side by side.
+add_library(weft_jit_compiled STATIC EXCLUDE_FROM_ALL)
+foreach(folder IN ITEMS module text pass emit runtime)
+  file(GLOB includes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
+    ${PROJECT_SOURCE_DIR}/include/weft/${folder}/*.ipp)
+  list(TRANSFORM includes REPLACE ".+" "#include <\\0>\n")
+  string(JOIN "" text ${includes})
+  file(CONFIGURE OUTPUT jit/${folder}.cpp CONTENT "${text}")
+  target_sources(weft_jit_compiled PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/jit/${folder}.cpp)
+endforeach()
+target_link_libraries(weft_jit_compiled PUBLIC weft_jit_headers)
+target_compile_definitions(weft_jit_compiled PUBLIC WEFT_SEPARATE_COMPILATION)
+set_target_properties(weft_jit_compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
+if(TARGET weft_development)
+  target_link_libraries(weft_jit_compiled PRIVATE weft_development)
+endif()
+add_library(weft::jit_compiled ALIAS weft_jit_compiled)
+
+if(WEFT_SEPARATE_COMPILATION)
+  add_library(weft::jit ALIAS weft_jit_compiled)
+else()
+  add_library(weft::jit ALIAS weft_jit_headers)
+endif()

@@ -1,0 +1,36 @@
+// Sums a tensor along one dimension, with the element type, the rank and the dimension as values.
+#pragma once
+
+#include <weft/weft.hpp>
+
+constexpr void reduce_plan(weft::Schedule& s, weft::DataType type, int rank, int dimension) {
+  using namespace weft;
+  const te::Builder b = s.builder();
+
+  // What to compute.
+  List<te::Value> whole;
+  List<te::Value> kept;
+  Name name = "n";
+  for (int i = 0; i < rank; ++i, name = name + "'") {
+    whole.push_back(b.dim(name));
+    if (i != dimension) {
+      kept.push_back(whole.back());
+    }
+  }
+  const te::Tensor input = b.placeholder("input", type, whole);
+  const te::ReduceAxis k = b.reduce_axis("k", whole[dimension]);
+  const te::Tensor total = b.compute("total", kept, [&](const List<te::Value>& axes) {
+    List<te::Value> indices;
+    for (int i = 0, next = 0; i < rank; ++i) {
+      indices.push_back(i == dimension ? te::Value(k) : axes[next++]);
+    }
+    return sum(input(indices), k);
+  });
+  s.args(input, total);
+
+  // How. If the last dimension is kept, whole rows are added in vectors.
+  if (dimension < rank - 1) {
+    const Axis last = s[total].axis(rank - 2);
+    s[total].reorder(k, last).vectorize(last);
+  }
+}

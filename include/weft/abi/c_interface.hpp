@@ -1,0 +1,82 @@
+// Version 1 of the interface to emitted code, as the library that loads such code sees it.
+// emit/c_declarations.hpp has the same structures as text. They may never change: a new version
+// gets new ones beside them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/ir/function.hpp>
+#include <weft/ir/type.hpp>
+
+namespace weft::detail::c {
+
+inline constexpr std::int32_t interface_version = 1;
+inline constexpr std::size_t message_size = 1024;
+
+/// A function's descriptor is the symbol with this after its name.
+inline constexpr const char* descriptor_suffix = "_weft_kernel";
+
+/// Each type at its code less one.
+inline constexpr Type types[] = {Type::boolean, Type::int32, Type::int64, Type::float32,
+                                 Type::float64};
+
+/// Each kind at its code.
+inline constexpr ParameterKind kinds[] = {ParameterKind::input, ParameterKind::output,
+                                          ParameterKind::scalar, ParameterKind::extent};
+
+/// An index travels as an int64.
+constexpr std::int32_t code_of(Type type) {
+  std::int32_t code = 1;
+  while (types[code - 1] != (type == Type::index ? Type::int64 : type)) {
+    ++code;
+  }
+  return code;
+}
+
+constexpr std::int32_t code_of(ParameterKind kind) {
+  std::int32_t code = 0;
+  while (kinds[code] != kind) {
+    ++code;
+  }
+  return code;
+}
+
+/// A value is a tensor of rank 0.
+struct Tensor {
+  void* data;
+  std::int32_t type;
+  std::int32_t rank;
+  const std::int64_t* extents;
+  const std::int64_t* strides;
+};
+
+struct Parameter {
+  const char* name;
+  std::int32_t kind;
+  std::int32_t type;
+  std::int32_t rank;
+};
+
+/// Runs the iterations from `begin` up to `end`, with one task's part of the workspace.
+using Loop = void (*)(const void* closure, std::int64_t begin, std::int64_t end, char* scratch);
+
+struct Threads {
+  void (*run)(const Threads* self, std::int64_t extent, Loop loop, const void* closure);
+};
+
+struct Kernel {
+  std::int32_t version;
+  std::int32_t vector_bytes;
+  std::int32_t has_fma;
+  std::int32_t has_parallel_loop;
+  std::int32_t parameter_count;
+  const Parameter* parameters;
+
+  /// Verifies the requirements. Returns 0, with the shared and the task's bytes of the workspace
+  /// in `bytes`; or else a status, with a `message`.
+  int (*measure)(const Tensor* arguments, std::int64_t* bytes, char* message);
+  void (*run)(const Tensor* arguments, char* workspace, const Threads* threads);
+};
+
+}  // namespace weft::detail::c

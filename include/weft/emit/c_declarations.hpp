@@ -1,0 +1,83 @@
+// Version 1 of the C interface, as the text that headers and sources get. abi/c_interface.hpp
+// mirrors it.
+#pragma once
+
+#include <string_view>
+
+#include <weft/abi/c_interface.hpp>
+
+namespace weft::detail::c {
+
+inline const char* type_constant(Type type) {
+  constexpr const char* names[] = {"WEFT_BOOL", "WEFT_INT32", "WEFT_INT64", "WEFT_FLOAT32",
+                                   "WEFT_FLOAT64"};
+  return names[code_of(type) - 1];
+}
+
+/// What callers see.
+inline constexpr std::string_view public_declarations = R"(#ifndef WEFT_INTERFACE_VERSION
+#define WEFT_INTERFACE_VERSION 1
+
+enum weft_type { WEFT_BOOL = 1, WEFT_INT32, WEFT_INT64, WEFT_FLOAT32, WEFT_FLOAT64 };
+
+enum weft_status {
+  WEFT_OK,
+  WEFT_ERROR_VERSION,      /* The context is of another version of this interface. */
+  WEFT_ERROR_TYPE,         /* A tensor is missing, or has the wrong element type. */
+  WEFT_ERROR_SHAPE,        /* A rank, an extent or a dim is wrong. */
+  WEFT_ERROR_LAYOUT,       /* A stride or a pointer is wrong, or an output overlaps something. */
+  WEFT_ERROR_WORKSPACE,    /* The workspace is too small. */
+  WEFT_ERROR_OUT_OF_MEMORY
+};
+
+typedef struct weft_tensor {
+  void* data;
+  int32_t type; /* An enum weft_type */
+  int32_t rank;
+  const int64_t* extents;
+  const int64_t* strides; /* In elements, the last being 1; or null for dense and row-major */
+} weft_tensor;
+
+/* Start from WEFT_CONTEXT_INIT. Calls that run at the same time need one each. */
+typedef struct weft_context {
+  int32_t version;
+  int32_t threads; /* The most tasks in a parallel loop; 0 for as many as OpenMP has threads */
+  void* workspace; /* Null to let the call allocate */
+  size_t workspace_bytes;
+  /* Calls task(closure, i) for each i below count, and returns when all are done. Null for OpenMP. */
+  void (*execute)(void* user, int64_t count, void (*task)(void* closure, int64_t i), void* closure);
+  void* user;
+  char message[1024]; /* Why the last call failed */
+} weft_context;
+
+#define WEFT_CONTEXT_INIT {WEFT_INTERFACE_VERSION, 0, NULL, 0, NULL, NULL, {0}}
+#endif
+)";
+
+/// What the library needs to load a function.
+inline constexpr std::string_view loader_declarations = R"(struct weft_parameter {
+  const char* name;
+  int32_t kind;  // 0 for an input, 1 for an output, 2 for a scalar, 3 for a dim
+  int32_t type;
+  int32_t rank;
+};
+
+typedef void weft_loop(const void* closure, int64_t begin, int64_t end, char* scratch);
+
+struct weft_threads {
+  void (*run)(const weft_threads* self, int64_t extent, weft_loop* loop, const void* closure);
+};
+
+struct weft_kernel {
+  int32_t version;
+  int32_t vector_bytes;
+  int32_t has_fma;
+  int32_t has_parallel_loop;
+  int32_t parameter_count;
+  const weft_parameter* parameters;
+  int (*measure)(const weft_tensor* arguments, int64_t* bytes, char* message);
+  void (*run)(const weft_tensor* arguments, char* workspace, const weft_threads* threads);
+};
+)";
+
+}  // namespace weft::detail::c

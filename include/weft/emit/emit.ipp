@@ -1,0 +1,175 @@
+// Puts source files and headers together, with the C functions that check a call and make it.
+#pragma once
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <weft/emit/c_runtime.hpp>
+#include <weft/emit/cpp_kernel.hpp>
+#include <weft/emit/emit.hpp>
+#include <weft/module/structure.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft::detail {
+
+inline constexpr const char* sizing_suffix = "_workspace_bytes";
+
+/// The C library has many more names; these are the ones that emitted code itself relies on.
+inline bool is_needed_from_c(const std::string& name) {
+  static const std::set<std::string> names{"fma",    "fmaf",    "free",   "main",     "malloc",
+                                           "memcpy", "memmove", "memset", "snprintf", "std"};
+  return names.contains(name) || name.starts_with("omp_") || name.starts_with("GOMP_");
+}
+
+inline void check_exportable(const Module& module) {
+  verify(module);
+  if (module.size() == 0) {
+    throw_error({"the module has no function to emit"});
+  }
+  for (const ir::Function& function : module) {
+    const std::string& name = function.name();
+    if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_word_character) ||
+        is_reserved(name) || is_needed_from_c(name) || name.ends_with(c::descriptor_suffix)) {
+      throw_error({string_literal(name),
+                   " cannot name a C function; start with a letter, use only ",
+                   "letters, digits and _, and avoid keywords and the C library's names"});
+    }
+    if (module.contains(name + sizing_suffix)) {
+      throw_error({"the function ", name, " comes with a function ", name, sizing_suffix,
+                   ", and the module has one of that name too; rename it"});
+    }
+  }
+}
+
+/// The two C functions of one lowered function.
+class CFunctions {
+ public:
+  explicit CFunctions(const ir::Function& function) : function_(function) {}
+
+  /// Names stand in comments only, where no macro of the caller's can reach them.
+  std::string declarations() const {
+    Lines lines;
+    std::vector<std::string> parameters;
+    lines.add({"/* ", function_.name(),
+               " returns an enum weft_status, and writes nothing unless that is WEFT_OK."});
+    for (const ir::Parameter& each : function_.parameters()) {
+      lines.add({" *   ", comment_safe(description(each))});
+      parameters.push_back(type_of(each) + " /* " + identifier_like(each.name) + " */");
+    }
+    lines.add({" * The context may be null. */"});
+    const std::string list = comma_separated(parameters);
+    lines.add({"int ", function_.name(), "(", list, ", weft_context*);"});
+    lines.add({"int ", function_.name(), sizing_suffix, "(", list,
+               ", size_t* /* result */, weft_context*);"});
+    return lines.text();
+  }
+
+  std::string definitions() const { return definition(false) + '\n' + definition(true); }
+
+ private:
+  static std::string type_of(const ir::Parameter& parameter) {
+    return is_tensor(parameter.kind) ? "const weft_tensor*" : c_type(parameter.type);
+  }
+
+  static std::string description(const ir::Parameter& parameter) {
+    const char* const kinds[] = {"input", "output", "scalar", "dim"};
+    std::string text = join({kinds[c::code_of(parameter.kind)], " ", parameter.name, ": ",
+                             c::type_constant(parameter.type)});
+    if (parameter.buffer) {
+      std::vector<std::string> extents;
+      for (const ir::Expr& extent : parameter.buffer->extents()) {
+        extents.push_back(join({describe(*Inside::of(extent).program, Inside::of(extent).id)}));
+      }
+      text += " [" + comma_separated(extents) + ']';
+    }
+    return text;
+  }
+
+  /// Nothing in the result can open, end or continue a comment.
+  static std::string comment_safe(std::string text) {
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      const bool joins = i > 0 &&
+                         (text[i - 1] == '*' || text[i - 1] == '/' || text[i - 1] == '?') &&
+                         (text[i] == '*' || text[i] == '/' || text[i] == '?');
+      if (text[i] < ' ' || text[i] > '~' || text[i] == '\\' || joins) {
+        text[i] = '_';
+      }
+    }
+    return text;
+  }
+
+  std::string definition(bool sizes) const {
+    std::vector<std::string> parameters;
+    std::vector<std::string> tensors;
+    Lines values;
+    for (const ir::Parameter& each : function_.parameters()) {
+      const std::string name = join({"argument", parameters.size()});
+      parameters.push_back(type_of(each) + ' ' + name);
+      tensors.push_back(is_tensor(each.kind) ? name : '&' + name + "_tensor");
+      if (!is_tensor(each.kind)) {
+        values.add({"const weft_tensor ", name, "_tensor = {&", name, ", ",
+                    c::type_constant(each.type), ", 0, nullptr, nullptr};"});
+      }
+    }
+    const std::string& name = function_.name();
+    Lines lines;
+    lines.open({"WEFT_EXPORT int ", name, sizes ? sizing_suffix : "", "(",
+                comma_separated(parameters), sizes ? ", size_t* result" : "",
+                ", weft_context* context)"});
+    lines.append(values);
+    if (sizes) {
+      lines.add({"size_t ignored;"});
+    }
+    lines.add({"return weft_call::call(weft_function_", name, "::", name, c::descriptor_suffix,
+               ", {", comma_separated(tensors), "}, ",
+               sizes ? "result ? result : &ignored" : "nullptr", ", context);"});
+    lines.close();
+    return lines.text();
+  }
+
+  const ir::Function& function_;
+};
+
+WEFT_API std::string emit_for_jit(const ir::Function& function) {
+  ir::verify(function);
+  return cpp_preamble() + CppKernel(*Inside::of(function), jit_symbol).text();
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+WEFT_API std::string emit_cpp(const Module& module) {
+  detail::check_exportable(module);
+  std::string text = detail::cpp_preamble();
+  for (const ir::Function& function : module) {
+    text += detail::CppKernel(*detail::Inside::of(function), function.name()).text() + '\n';
+  }
+  text += "// The rest checks a call from C, and gives it memory and threads.\n\n";
+  text += detail::c::checked_call;
+  for (const ir::Function& function : module) {
+    text += '\n' + detail::CFunctions(function).definitions();
+  }
+  return text;
+}
+
+WEFT_API std::string emit_cpp(const AnyPlan& plan, const std::string& name, const Target& target) {
+  return emit_cpp(lower(plan, name, target));
+}
+
+WEFT_API std::string emit_c_header(const Module& module) {
+  detail::check_exportable(module);
+  const std::string guard = "WEFT_GENERATED_" + module.begin()->name();
+  std::string text = detail::join(
+      {"/* Generated by Weft. */\n#ifndef ", guard, "\n#define ", guard, "\n\n",
+       "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n",
+       "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", detail::c::public_declarations});
+  for (const ir::Function& function : module) {
+    text += '\n' + detail::CFunctions(function).declarations();
+  }
+  return text + "\n#ifdef __cplusplus\n}\n#endif\n#endif\n";
+}
+
+}  // namespace weft

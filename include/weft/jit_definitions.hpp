@@ -1,0 +1,21 @@
+// The definitions behind <weft/jit.hpp>. With WEFT_SEPARATE_COMPILATION defined in every file of a
+// program, exactly one of them includes this.
+#pragma once
+
+#include <weft/emit/emit.ipp>
+#include <weft/module/equality.ipp>
+#include <weft/module/module.ipp>
+#include <weft/module/nodes.ipp>
+#include <weft/module/trace.ipp>
+#include <weft/module/verify.ipp>
+#include <weft/module/walk.ipp>
+#include <weft/pass/lower.ipp>
+#include <weft/runtime/export.ipp>
+#include <weft/runtime/interpret.ipp>
+#include <weft/runtime/jit.ipp>
+#include <weft/runtime/kernel.ipp>
+#include <weft/runtime/reference.ipp>
+#include <weft/text/load_module.ipp>
+#include <weft/text/print.ipp>
+#include <weft/text/save_module.ipp>
+#include <weft/text/trace_json.ipp>

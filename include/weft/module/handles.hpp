@@ -1,0 +1,100 @@
+// Between public handles and the nodes of one program.
+#pragma once
+
+#include <vector>
+
+#include <weft/module/nodes.hpp>
+#include <weft/module/typing.hpp>
+
+namespace weft::detail {
+
+/// Handles can be combined only if they come from one function, or from functions derived from it.
+class Handles {
+ public:
+  explicit Handles(SharedProgram program) : program_(std::move(program)) {}
+
+  /// For the first of these that belongs to a program. Plain numbers get a program of their own.
+  template <class... Public>
+  static Handles of(const Public&... handles) {
+    SharedProgram found;
+    ((found = found ? found : Inside::of(handles).program), ...);
+    return Handles(found ? found : std::make_shared<Program>());
+  }
+
+  Program& program() const { return *program_; }
+
+  ir::Expr wrap(ExprId id) const { return Inside::make<ir::Expr>(NodeRef<ExprId>{program_, id}); }
+  ir::Stmt wrap(StmtId id) const { return Inside::make<ir::Stmt>(NodeRef<StmtId>{program_, id}); }
+  ir::Var wrap(VarId id) const { return Inside::make<ir::Var>(NodeRef<VarId>{program_, id}); }
+
+  ir::Buffer wrap(BufferId id) const {
+    return Inside::make<ir::Buffer>(NodeRef<BufferId>{program_, id});
+  }
+
+  template <class Ids>
+  auto wrap_all(const Ids& ids) const {
+    std::vector<decltype(wrap(*ids.begin()))> handles;
+    handles.reserve(static_cast<std::size_t>(ids.size()));
+    for (const auto id : ids) {
+      handles.push_back(wrap(id));
+    }
+    return handles;
+  }
+
+  Term term(const ir::Expr& expr) const {
+    const TermRef& ref = Inside::of(expr);
+    if (!ref.program) {
+      return {.number = ref.number};
+    }
+    if (ref.node().op == Op::constant) {
+      return {program_->constant(ref.node().type, ref.node().bits())};
+    }
+    return {own(ref)};
+  }
+
+  /// A number becomes a constant of `type`, and a scalar is spread over `lanes`.
+  ExprId unwrap(const ir::Expr& expr, Type type, int lanes = 1) const {
+    TypeCheck check(*program_);
+    const ExprId id = check.settle(term(expr), type);
+    if (!check.mistake.empty()) {
+      throw_error({check.mistake});
+    }
+    return spread(id, lanes);
+  }
+
+  /// As `unwrap`, but the result must have that type and that many lanes.
+  ExprId unwrap_as(const char* role, const ir::Expr& expr, Type type, int lanes = 1) const {
+    const ExprId id = unwrap(expr, type, lanes);
+    if (const ExprNode& node = (*program_)[id]; node.type != type || node.lanes != lanes) {
+      throw_error({role, " must be ", name_of(type), " x ", lanes, ", but is ", name_of(node.type),
+                   " x ", node.lanes, "; convert it with cast"});
+    }
+    return id;
+  }
+
+  ExprId spread(ExprId id, int lanes) const {
+    const ExprNode& node = (*program_)[id];
+    return lanes == 1 || node.lanes != 1
+               ? id
+               : intern_checked(*program_, Op::broadcast, node.type, lanes, 0, {{id, 1}});
+  }
+
+  StmtId unwrap(const ir::Stmt& stmt) const {
+    return stmt.empty() ? StmtId::none : own(Inside::of(stmt));
+  }
+
+  VarId unwrap(const ir::Var& var) const { return own(Inside::of(var)); }
+
+ private:
+  template <Handle Id>
+  Id own(const NodeRef<Id>& ref) const {
+    if (ref.program != program_) {
+      throw_error({"nodes of two unrelated functions cannot be combined; take both from one"});
+    }
+    return ref.id;
+  }
+
+  SharedProgram program_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,120 @@
+// Lowered functions, and modules that hold them by name.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <weft/ir/function.hpp>
+#include <weft/module/nodes.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft {
+namespace ir {
+
+using Attribute = std::variant<bool, std::int64_t, double, std::string>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+}  // namespace ir
+
+namespace detail {
+
+struct LoweredFunction {
+  SharedProgram program;
+  Function code;
+  std::string name;
+  Target target;
+  ir::Attributes attributes{};
+};
+
+}  // namespace detail
+
+namespace ir {
+
+struct Parameter {
+  std::string name;
+  ParameterKind kind;
+  DataType type;
+  std::optional<Buffer> buffer;  ///< For a tensor
+  std::optional<Var> var;        ///< For a value
+};
+
+/// An immutable value, cheap to copy. It shares its nodes with the functions derived from it:
+/// threads may read those together, but one that builds nodes meanwhile needs a `clone()`.
+class Function {
+ public:
+  const std::string& name() const { return inside_->name; }
+  const Target& target() const { return inside_->target; }
+
+  /// Notes for passes and tools. They are saved, printed and compared, and change no result.
+  const Attributes& attributes() const { return inside_->attributes; }
+
+  std::vector<Parameter> parameters() const;
+
+  /// The dims that the call solves from the extents of its arguments.
+  std::vector<Var> dims() const;
+
+  /// The tensors among the parameters, then all scratch.
+  std::vector<Buffer> buffers() const;
+
+  Stmt body() const;
+
+  [[nodiscard]] Function with_name(std::string name) const;
+  [[nodiscard]] Function with_attribute(const std::string& key, Attribute value) const;
+  [[nodiscard]] Function with_body(const Stmt& body) const;
+
+  /// An equal function that shares nothing with this one.
+  [[nodiscard]] Function clone() const;
+
+  /// A new variable, for a loop or a let in a new body.
+  Var make_var(std::string_view name, DataType type = DataType::index) const;
+
+ private:
+  friend struct detail::Inside;
+  explicit Function(detail::LoweredFunction inside)
+      : inside_(std::make_shared<const detail::LoweredFunction>(std::move(inside))) {}
+
+  std::shared_ptr<const detail::LoweredFunction> inside_;
+};
+
+}  // namespace ir
+
+/// Functions with different names, in the order in which they were added.
+class Module {
+ public:
+  Module() = default;
+  Module(const ir::Function& function);  // NOLINT(google-explicit-constructor)
+
+  /// Adds a function, or all those of another module. If a name is taken, throws and adds none.
+  Module& add(const Module& more);
+
+  /// Puts `function` in the place of the one that has its name.
+  Module& replace(const ir::Function& function);
+
+  bool contains(std::string_view name) const;
+
+  /// Throws if there is none of that name.
+  ir::Function operator[](std::string_view name) const;
+
+  /// The function of a module that has just one.
+  ir::Function only() const;
+
+  std::size_t size() const { return functions_.size(); }
+  auto begin() const { return functions_.begin(); }
+  auto end() const { return functions_.end(); }
+
+ private:
+  std::size_t position_of(std::string_view name) const;
+
+  std::vector<ir::Function> functions_;
+};
+
+}  // namespace weft

@@ -1,0 +1,139 @@
+// Deriving one function from another, and finding functions by name.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/lower/bind_shared.hpp>
+#include <weft/module/handles.hpp>
+#include <weft/module/module.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft {
+namespace ir {
+
+WEFT_API std::vector<Parameter> Function::parameters() const {
+  const detail::Handles handles(inside_->program);
+  std::vector<Parameter> list;
+  for (const detail::Parameter& each : inside_->code.parameters) {
+    list.push_back({std::string(each.name.view()), each.kind, each.type, {}, {}});
+    if (detail::is_tensor(each.kind)) {
+      list.back().buffer = handles.wrap(each.buffer);
+    } else {
+      list.back().var = handles.wrap(each.var);
+    }
+  }
+  return list;
+}
+
+WEFT_API std::vector<Var> Function::dims() const {
+  detail::Vector<detail::VarId> vars;
+  for (const detail::Binding& binding : inside_->code.bindings) {
+    vars.push_back(binding.var);
+  }
+  return detail::Handles(inside_->program).wrap_all(vars);
+}
+
+WEFT_API std::vector<Buffer> Function::buffers() const {
+  detail::Vector<detail::BufferId> ids;
+  for (const detail::Parameter& each : inside_->code.parameters) {
+    if (detail::is_tensor(each.kind)) {
+      ids.push_back(each.buffer);
+    }
+  }
+  ids.append(scratch_buffers(*inside_->program, inside_->code.body));
+  return detail::Handles(inside_->program).wrap_all(ids);
+}
+
+WEFT_API Stmt Function::body() const {
+  return detail::Handles(inside_->program).wrap(inside_->code.body);
+}
+
+WEFT_API Function Function::with_name(std::string name) const {
+  detail::LoweredFunction changed = *inside_;
+  changed.name = std::move(name);
+  return Function(std::move(changed));
+}
+
+WEFT_API Function Function::with_attribute(const std::string& key, Attribute value) const {
+  detail::LoweredFunction changed = *inside_;
+  changed.attributes.insert_or_assign(key, std::move(value));
+  return Function(std::move(changed));
+}
+
+WEFT_API Function Function::with_body(const Stmt& body) const {
+  detail::Program& program = *inside_->program;
+  detail::IdMap<detail::ExprId, bool> is_old;
+  for_each_stmt(program, inside_->code.body, [&](const detail::StmtNode& node) {
+    for (const detail::ExprId root : {node.operand, node.target}) {
+      if (root != detail::ExprId::none) {
+        is_old.set(root, true);
+      }
+    }
+  });
+  detail::LoweredFunction changed = *inside_;
+  changed.code.body = bind_shared(program, detail::Handles(inside_->program).unwrap(body),
+                                  [&](detail::ExprId root) { return is_old.get(root); });
+  return Function(std::move(changed));
+}
+
+WEFT_API Function Function::clone() const {
+  detail::LoweredFunction copy = *inside_;
+  copy.program = std::make_shared<detail::Program>(*inside_->program);
+  return Function(std::move(copy));
+}
+
+WEFT_API Var Function::make_var(std::string_view name, DataType type) const {
+  return detail::Handles(inside_->program)
+      .wrap(inside_->program->add_var({.name = {name}, .type = type}));
+}
+
+}  // namespace ir
+
+WEFT_API Module::Module(const ir::Function& function) : functions_{function} {}
+
+WEFT_API Module& Module::add(const Module& more) {
+  for (const ir::Function& function : more) {
+    if (contains(function.name())) {
+      detail::throw_error({"the module already has a function named ", function.name(),
+                           "; give each its own name, as in lower(plan, name)"});
+    }
+  }
+  functions_.insert(functions_.end(), more.begin(), more.end());
+  return *this;
+}
+
+WEFT_API Module& Module::replace(const ir::Function& function) {
+  functions_[position_of(function.name())] = function;
+  return *this;
+}
+
+WEFT_API bool Module::contains(std::string_view name) const {
+  return std::ranges::find(functions_, name, &ir::Function::name) != functions_.end();
+}
+
+WEFT_API ir::Function Module::operator[](std::string_view name) const {
+  return functions_[position_of(name)];
+}
+
+WEFT_API ir::Function Module::only() const {
+  if (size() != 1) {
+    detail::throw_error({"the module has ", size(), " functions; choose one with module[name]"});
+  }
+  return functions_.front();
+}
+
+WEFT_API std::size_t Module::position_of(std::string_view name) const {
+  detail::Text names;
+  for (std::size_t i = 0; i < size(); ++i) {
+    if (functions_[i].name() == name) {
+      return i;
+    }
+    names.append({i == 0 ? "" : ", ", functions_[i].name()});
+  }
+  detail::throw_error({"the module has no function named ", name, "; it has [", names, "]"});
+}
+
+}  // namespace weft

@@ -1,0 +1,181 @@
+// Handles to the nodes of a lowered function: variables, buffers, expressions and statements.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/arith/apply.hpp>
+#include <weft/ir/program.hpp>
+
+namespace weft {
+namespace detail {
+
+using SharedProgram = std::shared_ptr<Program>;
+
+/// A handle keeps its nodes alive.
+template <Handle Id>
+struct NodeRef {
+  SharedProgram program;
+  Id id = Id::none;
+
+  const auto& node() const { return (*program)[id]; }
+  friend bool operator==(const NodeRef&, const NodeRef&) = default;
+};
+
+/// The library's way into the public handles.
+struct Inside {
+  template <class Public, class Contents>
+  static Public make(Contents contents) {
+    return Public(std::move(contents));
+  }
+
+  template <class Public>
+  static const auto& of(const Public& handle) {
+    return handle.inside_;
+  }
+};
+
+/// An expression, or a number if `program` is null.
+struct TermRef : NodeRef<ExprId> {
+  Literal number{};
+};
+
+}  // namespace detail
+
+namespace ir {
+
+using ExprKind = detail::Op;
+using StmtKind = detail::StmtKind;
+using LoopKind = detail::LoopKind;
+using Storage = detail::Storage;
+
+class Buffer;
+
+/// Two handles are equal if they name one variable, whatever it is called.
+class Var {
+ public:
+  std::string name() const { return std::string(inside_.node().name.view()); }
+  DataType type() const { return inside_.node().type; }
+  int lanes() const { return inside_.node().lanes; }
+
+  friend bool operator==(const Var&, const Var&) = default;
+
+ private:
+  friend struct detail::Inside;
+  explicit Var(detail::NodeRef<detail::VarId> inside) : inside_(std::move(inside)) {}
+
+  detail::NodeRef<detail::VarId> inside_;
+};
+
+/// An immutable expression. The operators build new ones, `==` included, and simplify index
+/// arithmetic. A scalar beside a vector is broadcast. An accessor throws on the wrong kind of node.
+class Expr : public detail::Operators<Expr> {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): numbers and variables are expressions.
+  /// Takes the type of what it is used with.
+  template <detail::Number N>
+  Expr(N number) : inside_{{}, detail::Literal(number)} {}
+  Expr(const Var& var);
+  // NOLINTEND(google-explicit-constructor)
+
+  ExprKind kind() const;
+  DataType type() const;
+  int lanes() const;
+  std::vector<Expr> operands() const;
+
+  /// Whether both are one node. Equal expressions of one function always are.
+  bool same_as(const Expr& other) const;
+
+  std::int64_t integer() const;  ///< Of a constant that is not a float
+  double real() const;           ///< Of a float constant
+  Var var() const;               ///< Of a variable, a `let` or a `per_lane`
+  Buffer buffer() const;         ///< Of a load
+
+  /// An `affine` node is `offset() + Σ scales()[i] * operands()[i]`.
+  std::int64_t offset() const;
+  std::vector<std::int64_t> scales() const;
+
+ private:
+  friend struct detail::Inside;
+  friend class detail::Operators<Expr>;
+
+  explicit Expr(detail::NodeRef<detail::ExprId> inside) : inside_{std::move(inside)} {}
+  static Expr combine(ExprKind kind, std::initializer_list<Expr> operands);
+
+  detail::TermRef inside_;
+};
+
+Expr cast(DataType type, const Expr& x);
+
+/// An argument or a piece of scratch. Accesses name an element by one offset.
+class Buffer {
+ public:
+  std::string name() const { return std::string(inside_.node().name.view()); }
+  DataType type() const { return inside_.node().type; }
+  Storage storage() const { return inside_.node().storage; }
+
+  /// The shape of an argument; of scratch, what is allocated.
+  std::vector<Expr> extents() const;
+  std::vector<Expr> strides() const;
+
+  /// `lanes` consecutive elements, from `offset` on.
+  Expr load(const Expr& offset, int lanes = 1) const;
+
+  friend bool operator==(const Buffer&, const Buffer&) = default;
+
+ private:
+  friend struct detail::Inside;
+  explicit Buffer(detail::NodeRef<detail::BufferId> inside) : inside_(std::move(inside)) {}
+
+  detail::NodeRef<detail::BufferId> inside_;
+};
+
+/// An immutable statement. An accessor throws on the wrong kind of node.
+class Stmt {
+ public:
+  /// The statement that does nothing: a block with no children.
+  Stmt() = default;
+
+  StmtKind kind() const;
+  bool empty() const { return inside_.id == detail::StmtId::none; }
+
+  /// The statements directly inside, of any kind of node.
+  std::vector<Stmt> children() const;
+
+  LoopKind loop_kind() const;           ///< Of a loop
+  Expr extent() const;                  ///< Of a loop, which counts from 0
+  Var var() const;                      ///< Of a loop or a let
+  Expr condition() const;               ///< Of a branch
+  Stmt body() const;                    ///< Of a loop, a branch, a let or an allocation
+  Stmt otherwise() const;               ///< Of a branch
+  Expr target() const;                  ///< Of a store: the elements written, as a load
+  Expr value() const;                   ///< Of a store or a let
+  std::vector<Buffer> buffers() const;  ///< Of an allocation
+
+  /// Whether both are one node.
+  bool same_as(const Stmt& other) const {
+    return inside_ == other.inside_ || (empty() && other.empty());
+  }
+
+ private:
+  friend struct detail::Inside;
+  explicit Stmt(detail::NodeRef<detail::StmtId> inside) : inside_(std::move(inside)) {}
+
+  detail::NodeRef<detail::StmtId> inside_;
+};
+
+/// `target` is a load.
+Stmt store(const Expr& target, const Expr& value);
+Stmt block(const std::vector<Stmt>& statements);
+Stmt branch(const Expr& condition, const Stmt& body, const Stmt& otherwise = {});
+Stmt let(const Var& var, const Expr& value, const Stmt& body);
+
+/// A variable knows its range, so for a new extent the loop gets a new variable of the same name.
+Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body);
+
+}  // namespace ir
+}  // namespace weft

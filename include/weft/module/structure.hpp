@@ -1,0 +1,36 @@
+// Questions about the structure of IR: whether it is valid, and whether it equals other IR.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/module/module.hpp>
+#include <weft/module/nodes.hpp>
+
+namespace weft {
+namespace ir {
+
+/// Throws `Error`, saying where and why, unless types fit, every name is in scope, storage is where
+/// it may be, and the size is within the limits. Only `interpret` can tell that accesses are in
+/// range.
+void verify(const Function& function);
+
+// Variables and buffers match by the place where they are bound, or if they are free, by the order
+// in which they appear. Names do not count, nor does the order of the terms of an index.
+bool structural_equal(const Expr& a, const Expr& b);
+bool structural_equal(const Stmt& a, const Stmt& b);
+bool structural_equal(const Function& a, const Function& b);
+
+// Equal for what is structurally equal. The values may change between releases.
+std::uint64_t structural_hash(const Expr& expr);
+std::uint64_t structural_hash(const Stmt& stmt);
+std::uint64_t structural_hash(const Function& function);
+
+}  // namespace ir
+
+void verify(const Module& module);
+
+/// Functions are matched by name.
+bool structural_equal(const Module& a, const Module& b);
+std::uint64_t structural_hash(const Module& module);
+
+}  // namespace weft

@@ -1,0 +1,169 @@
+// The rule for each kind of expression: how many operands it has, and of what types.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include <weft/arith/apply.hpp>
+#include <weft/ir/program.hpp>
+
+namespace weft::detail {
+
+/// Judges one node, given that its operands and its variable or buffer exist.
+class NodeRule {
+ public:
+  NodeRule(const Program& program, const ExprNode& node) : program_(program), node_(node) {}
+
+  /// What is wrong with it, or null.
+  const char* mistake() const {
+    if (node_.operands.count != arity() && node_.op != Op::affine) {
+      return "it has the wrong number of operands";
+    }
+    for (const Operand& operand : node_.operands) {
+      if (operand.expr == ExprId::none || (operand.scale != 1 && node_.op != Op::affine)) {
+        return "an operand is missing or scaled";
+      }
+    }
+    if (node_.lanes != 1 && !is_vector_shape()) {
+      return "no vector has that type and number of lanes";
+    }
+    if (node_.lanes != 1 && !exists_on_vectors()) {
+      return "the operation does not exist on such vectors";
+    }
+    return is_well_typed() ? nullptr : "its type and those of its operands do not fit together";
+  }
+
+ private:
+  const ExprNode& operand(int position) const { return program_[node_.operands[position].expr]; }
+
+  static bool is(const ExprNode& node, Type type, int lanes) {
+    return node.type == type && node.lanes == lanes;
+  }
+
+  bool is_like_result(int position) const { return is(operand(position), node_.type, node_.lanes); }
+
+  int arity() const {
+    switch (node_.op) {
+      case Op::constant:
+      case Op::variable:
+        return 0;
+      case Op::load:
+      case Op::cast:
+      case Op::negate:
+      case Op::logical_not:
+      case Op::broadcast:
+      case Op::per_lane:
+        return 1;
+      case Op::select:
+      case Op::fma:
+        return 3;
+      default:
+        return 2;
+    }
+  }
+
+  bool is_vector_shape() const {
+    constexpr int widest_bytes = 64;
+    return node_.lanes > 1 && std::has_single_bit(static_cast<unsigned>(node_.lanes)) &&
+           node_.type != Type::index && node_.lanes <= widest_bytes / size_of(node_.type);
+  }
+
+  /// A vector of conditions is a mask, which only comparisons make.
+  bool exists_on_vectors() const {
+    switch (node_.op) {
+      case Op::variable:
+      case Op::let:
+      case Op::logical_not:
+      case Op::logical_and:
+      case Op::logical_or:
+        return true;
+      case Op::cast:
+        return node_.type == Type::float32 && operand(0).type == Type::int32;
+      case Op::div:
+        return is_float(node_.type);
+      case Op::constant:
+      case Op::mod:
+      case Op::floor_div:
+      case Op::floor_mod:
+      case Op::lane:
+        return false;
+      default:
+        return (is_comparison(node_.op) ? operand(0).type : node_.type) != Type::boolean;
+    }
+  }
+
+  bool is_well_typed() const {
+    switch (node_.op) {
+      case Op::constant:
+        return is_constant_of_its_type();
+      case Op::variable:
+        return is(node_, program_[node_.var()].type, program_[node_.var()].lanes);
+      case Op::affine:
+        return is_index_sum();
+      case Op::load:
+        return node_.type == program_[node_.buffer()].type && is(operand(0), Type::index, 1);
+      case Op::cast:
+        return operand(0).lanes == node_.lanes;
+      case Op::select:
+        return (is(operand(0), Type::boolean, 1) || is(operand(0), Type::boolean, node_.lanes)) &&
+               is_like_result(1) && is_like_result(2);
+      case Op::fma:
+        return is_float(node_.type) && is_like_result(0) && is_like_result(1) && is_like_result(2);
+      case Op::let:
+        return is(operand(0), program_[node_.var()].type, program_[node_.var()].lanes) &&
+               is_like_result(1);
+      case Op::per_lane:
+        return program_[node_.var()].type == Type::index && program_[node_.var()].lanes == 1 &&
+               node_.lanes > 1 && is(operand(0), node_.type, 1);
+      case Op::broadcast:
+        return node_.lanes > 1 && is(operand(0), node_.type, 1);
+      case Op::lane:
+        return operand(0).lanes > 1 && operand(0).type == node_.type &&
+               node_.type != Type::boolean && is(operand(1), Type::index, 1);
+      default:
+        return is_operator_on_like_operands();
+    }
+  }
+
+  bool is_constant_of_its_type() const {
+    const Range range = range_of(node_.type == Type::float32 ? Type::int32 : node_.type);
+    return node_.bits() >= range.min && node_.bits() <= range.max;
+  }
+
+  bool is_index_sum() const {
+    bool fits = is(node_, Type::index, 1) && node_.operands.count > 0;
+    for (const Operand& term : node_.operands) {
+      fits = fits && is(program_[term.expr], Type::index, 1) && term.scale != 0 &&
+             term.scale != INT64_MIN;
+    }
+    return fits;
+  }
+
+  bool is_operator_on_like_operands() const {
+    const Type type = operand(0).type;
+    return type_mistake(node_.op, type).empty() && operand(0).lanes == node_.lanes &&
+           is(operand(arity() - 1), type, node_.lanes) &&
+           node_.type == (is_comparison(node_.op) ? Type::boolean : type);
+  }
+
+  const Program& program_;
+  const ExprNode& node_;
+};
+
+/// The node with these fields. Throws if it breaks its rule.
+inline ExprId intern_checked(Program& program, Op op, Type type, int lanes, std::int64_t payload,
+                             const Vector<Operand>& operands) {
+  ExprNode node{};
+  node.op = op;
+  node.type = type;
+  node.lanes = lanes;
+  node.payload = payload;
+  node.operands = {operands.begin(), operands.size()};
+  if (const char* mistake = NodeRule(program, node).mistake()) {
+    throw_error({"cannot make ", syntax_of(op).spelling, " of type ", name_of(type), " with ",
+                 lanes, lanes == 1 ? " lane: " : " lanes: ", mistake});
+  }
+  return program.intern(op, type, lanes, payload, operands.begin(), operands.size());
+}
+
+}  // namespace weft::detail

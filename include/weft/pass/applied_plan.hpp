@@ -1,0 +1,32 @@
+// A plan that has run, and whose nodes can outlive it.
+#pragma once
+
+#include <memory>
+
+#include <weft/module/handles.hpp>
+#include <weft/pass/lower.hpp>
+
+namespace weft::detail {
+
+class AppliedPlan {
+ public:
+  AppliedPlan(const AnyPlan& plan, const Target& target)
+      : schedule_(std::make_shared<Schedule>(target)) {
+    if (!plan) {
+      throw_error({"the plan is an empty AnyPlan; assign it a callable that takes a Schedule&"});
+    }
+    plan(*schedule_);
+    state().adopt_new_operations();
+  }
+
+  Schedule& schedule() const { return *schedule_; }
+  ScheduleState& state() const { return state_of(*schedule_); }
+
+  /// Keeps the whole schedule alive, so that nothing is copied.
+  SharedProgram program() const { return {schedule_, &state().program}; }
+
+ private:
+  std::shared_ptr<Schedule> schedule_;
+};
+
+}  // namespace weft::detail

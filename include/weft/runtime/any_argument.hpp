@@ -1,0 +1,128 @@
+// Arguments whose element types and ranks are chosen at run time.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <weft/abi/argument.hpp>
+#include <weft/abi/view.hpp>
+#include <weft/ir/literal.hpp>
+#include <weft/support/error.hpp>
+#include <weft/support/list.hpp>
+
+namespace weft {
+
+/// A `View` with its element type and rank as values. It owns its extents, but not its data.
+struct DynamicView {
+  DataType type = DataType::float32;
+  const void* data = nullptr;
+  bool writable = false;
+  List<std::int64_t> extents;
+  List<std::int64_t> strides;
+  std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
+};
+
+/// With no `strides`, the view is dense and row-major.
+template <class T>
+DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,
+                 List<std::int64_t> strides = {}) {
+  if (strides.empty()) {
+    strides = extents;
+    std::int64_t step = 1;
+    for (int i = extents.size() - 1; i >= 0; --i) {
+      strides[i] = std::exchange(step, detail::saturating_mul(step, extents[i]));
+    }
+  }
+  return {type, data, !std::is_const_v<T>, extents, std::move(strides)};
+}
+
+namespace detail {
+
+/// A number as its parameter holds it.
+union ScalarBytes {
+  bool boolean;
+  std::int32_t int32;
+  std::int64_t int64;
+  float float32;
+  double float64;
+};
+
+/// An argument as it was passed, before its parameter is known. It points into a view.
+struct Passed {
+  Argument view{};
+  bool is_whole_range = false;
+  Literal number{};
+};
+
+template <AnyView V>
+Passed pass(const V& view) {
+  return {erase(view, {"", ParameterKind::input, Type::boolean, 1}), is_whole_range<V>};
+}
+
+template <Number N>
+Passed pass(N number) {
+  return {.number = Literal(number)};
+}
+
+inline Passed pass(const DynamicView& view) {
+  if (view.strides.size() != view.extents.size()) {
+    throw_error({"a view has ", view.extents.size(), " extents but ", view.strides.size(),
+                 " strides; give one stride for each extent"});
+  }
+  if (view.type > Type::float64) {
+    throw_error({"a view's type is not a DataType"});
+  }
+  return {{.is_view = true,
+           .writable = view.writable,
+           .type = view.type,
+           .rank = view.extents.size(),
+           .data = view.data,
+           .extents = view.extents.begin(),
+           .strides = view.strides.begin(),
+           .available = view.available}};
+}
+
+}  // namespace detail
+
+/// One entry of a list of arguments: a view of either kind, or a number.
+class AnyArgument {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): lists are written as their views and numbers.
+  AnyArgument(DynamicView view) : view_(std::move(view)), is_view_(true) {}
+
+  template <detail::Number N>
+  AnyArgument(N number) : number_(number) {}
+
+  template <detail::AnyView V>
+  AnyArgument(const V& view)
+      : view_{data_type<std::remove_const_t<typename V::element_type>>,
+              view.data,
+              !std::is_const_v<typename V::element_type>,
+              view.extents,
+              view.strides,
+              view.available},
+        is_view_(true),
+        is_whole_range_(detail::is_whole_range<V>) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// Serves `RuntimeKernel`.
+  detail::Passed passed() const {
+    return is_view_ ? detail::Passed{detail::pass(view_).view, is_whole_range_}
+                    : detail::Passed{.number = number_};
+  }
+
+ private:
+  DynamicView view_;
+  detail::Literal number_;
+  bool is_view_ = false;
+  bool is_whole_range_ = false;
+};
+
+namespace detail {
+
+inline Passed pass(const AnyArgument& argument) { return argument.passed(); }
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,213 @@
+// Evaluates expressions, one lane at a time. Whoever derives from it supplies the memory.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <weft/abi/c_interface.hpp>
+#include <weft/abi/check_arguments.hpp>
+#include <weft/ir/describe.hpp>
+#include <weft/ir/function.hpp>
+#include <weft/runtime/arithmetic.hpp>
+
+namespace weft::detail {
+
+/// A table with an entry for each handle of one program.
+template <Handle Id, class T>
+class TableOf {
+ public:
+  explicit TableOf(const Program& program) : program_(program) {}
+
+  /// A reference lasts until the program grows.
+  T& operator[](Id id) {
+    if (static_cast<std::size_t>(id) >= entries_.size()) {
+      entries_.resize(static_cast<std::size_t>(program_.count<Id>()));
+    }
+    return entries_[static_cast<std::size_t>(id)];
+  }
+
+ private:
+  const Program& program_;
+  std::vector<T> entries_;
+};
+
+class Evaluator {
+ public:
+  explicit Evaluator(const Program& program) : program_(program) {}
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  virtual ~Evaluator() = default;
+
+  void set(VarId var, std::int64_t bits) {
+    vars_[var].assign(1, bits);
+    forget();
+  }
+
+  /// The bits of one lane. A node is worked out once, until a variable or memory changes.
+  std::int64_t evaluate(ExprId id, int lane = 0) {
+    const ExprNode& node = program_[id];
+    lane = node.lanes == 1 ? 0 : lane;
+    if (node.op == Op::constant || node.op == Op::variable) {
+      return node.op == Op::constant ? node.bits() : variable(node.var(), lane);
+    }
+    if (const Known& known = known_[id]; known.time == time_ && known.lane == lane) {
+      return known.bits;
+    }
+    const std::int64_t bits = compute(id, node, lane);
+    known_[id] = {time_, lane, bits};
+    return bits;
+  }
+
+  /// Gives the parameters and dims their values, and throws `Error` unless the requirements hold.
+  void begin_call(const Function& function, const c::Tensor* arguments) {
+    for (const Parameter& parameter : function.parameters) {
+      const c::Tensor& argument = *arguments++;
+      if (!is_tensor(parameter.kind)) {
+        set(parameter.var, load_bits(parameter.type, argument.data));
+      }
+      set_all(parameter.extents, argument.extents);
+      set_all(parameter.strides, argument.strides);
+    }
+    for (const Binding& binding : function.bindings) {
+      const std::int64_t value = evaluate(binding.value);
+      if (!binding.message.empty() && (value < 0 || value > max_extent)) {
+        throw_error({binding.message, " at ", value});
+      }
+      set(binding.var, value);
+    }
+    for (const Requirement& requirement : function.requirements) {
+      verify(requirement);
+    }
+  }
+
+ protected:
+  const Program& program() const { return program_; }
+
+  /// One lane of the load `id`.
+  virtual std::int64_t read(ExprId id, int /*lane*/) {
+    fault({describe(program_, id), " is read where there is no memory"});
+  }
+
+  /// Must be called when memory changes.
+  void forget() { ++time_; }
+
+  void set_all(const Vector<VarId>& vars, const std::int64_t* values) {
+    for (const VarId var : vars) {
+      set(var, *values++);
+    }
+  }
+
+  std::vector<std::int64_t> all_lanes(ExprId id) {
+    std::vector<std::int64_t> lanes(static_cast<std::size_t>(program_[id].lanes));
+    std::ranges::generate(lanes, [&, lane = 0]() mutable { return evaluate(id, lane++); });
+    return lanes;
+  }
+
+ private:
+  struct Known {
+    std::int64_t time = 0;
+    int lane = 0;
+    std::int64_t bits = 0;
+  };
+
+  void verify(const Requirement& requirement) {
+    if (evaluate(requirement.condition) != 0) {
+      return;
+    }
+    if (requirement.got == ExprId::none) {
+      throw_error({requirement.message});
+    }
+    reject(requirement.message.view(), evaluate(requirement.got), evaluate(requirement.need));
+  }
+
+  std::int64_t variable(VarId var, int lane) {
+    const std::vector<std::int64_t>& lanes = vars_[var];
+    if (lanes.empty()) {
+      fault({program_[var].name, " has no value"});
+    }
+    return lanes[static_cast<std::size_t>(lane)];
+  }
+
+  std::int64_t compute(ExprId id, const ExprNode& node, int lane) {
+    switch (node.op) {
+      case Op::affine:
+        return sum(node);
+      case Op::load:
+        return read(id, lane);
+      case Op::cast:
+        return exact::convert(node.type, program_[node.value()].type, evaluate(node.value(), lane));
+      case Op::negate:
+        return exact::negate(node.type, evaluate(node.value(), lane));
+      case Op::logical_not:
+        return 1 - evaluate(node.value(), lane);
+      case Op::logical_and:
+      case Op::logical_or:
+      case Op::select:
+        return choice(node, lane);
+      case Op::fma:
+        return exact::fused(node.type, evaluate(node.lhs(), lane), evaluate(node.rhs(), lane),
+                            evaluate(node.operands[2].expr, lane));
+      case Op::let:
+        bind(node);
+        return evaluate(node.body(), lane);
+      case Op::per_lane:
+        set(node.var(), lane);
+        return evaluate(node.value());
+      case Op::broadcast:
+        return evaluate(node.value());
+      case Op::lane:
+        return one_lane(node);
+      default:
+        return exact::binary(node.op, program_[node.lhs()].type, evaluate(node.lhs(), lane),
+                             evaluate(node.rhs(), lane));
+    }
+  }
+
+  WEFT_NOINLINE void bind(const ExprNode& let) {
+    std::vector<std::int64_t> value = all_lanes(let.value());
+    vars_[let.var()] = std::move(value);
+    forget();
+  }
+
+  WEFT_NOINLINE std::int64_t one_lane(const ExprNode& node) {
+    const std::int64_t position = evaluate(node.rhs());
+    if (position < 0 || position >= program_[node.lhs()].lanes) {
+      fault({"a vector has no lane ", position});
+    }
+    return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
+  }
+
+  /// Back ends add from the left, so each partial sum must fit.
+  std::int64_t sum(const ExprNode& node) {
+    exact::Wide total = 0;
+    for (const Operand& term : node.operands) {
+      total += exact::narrow(Type::index, exact::Wide{evaluate(term.expr)} * term.scale);
+      exact::narrow(Type::index, total);
+    }
+    return exact::narrow(Type::index, total + node.offset());
+  }
+
+  std::int64_t choice(const ExprNode& node, int lane) {
+    const bool condition = evaluate(node.condition(), lane) != 0;
+    // What claims to guard nothing must be safe to evaluate in full, and a vector always is.
+    const bool eager = !node.guards() || program_[node.condition()].lanes > 1;
+    const int taken = condition == (node.op != Op::logical_or) ? 1 : 2;
+    std::int64_t result = condition ? 1 : 0;
+    for (int i = 1; i < node.operands.size(); ++i) {
+      if (eager || i == taken) {
+        const std::int64_t value = evaluate(node.operands[i].expr, lane);
+        result = i == taken ? value : result;
+      }
+    }
+    return result;
+  }
+
+  const Program& program_;
+  TableOf<VarId, std::vector<std::int64_t>> vars_{program_};
+  TableOf<ExprId, Known> known_{program_};
+  std::int64_t time_ = 1;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,53 @@
+// Emits, finds or builds, and loads.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <weft/emit/emit.hpp>
+#include <weft/runtime/cache_key.hpp>
+#include <weft/runtime/disk_cache.hpp>
+#include <weft/runtime/jit.hpp>
+#include <weft/runtime/loaded_backend.hpp>
+#include <weft/runtime/system_compiler.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft {
+
+WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
+  using namespace detail;
+  const std::string source = emit_for_jit(module.only());
+  const SystemCompiler compiler(options.compiler);
+  // The few functions of the C library that a kernel calls are in this process already.
+  const Flags flags = concatenated(
+      {emitted_code_flags(), {"-march=native", "-shared", "-nostdlib"}, options.flags});
+  const std::string key = cache_key(this_processor(), compiler.identity(), flags, source);
+  const DiskCache cache(
+      options.cache_directory.empty() ? default_cache_directory() : options.cache_directory,
+      options.cache_bytes);
+  const std::optional<std::string> known = cache.find(key);
+  const std::string library =
+      known ? *known
+            : read_file(compiler.build(source, flags, TemporaryDirectory(cache.directory())));
+  std::shared_ptr<LoadedBackend> backend;
+  try {
+    backend = std::make_shared<LoadedBackend>(library, cache.directory(), jit_symbol);
+  } catch (const Error& error) {
+    throw_error({"cannot load the kernel that the C++ compiler built: ", error.what()});
+  }
+  if (!known) {
+    cache.insert(key, library);
+  }
+  return RuntimeKernel(backend);
+}
+
+WEFT_API RuntimeKernel jit(const AnyPlan& plan, const Target& target, const JitOptions& options) {
+  return jit(lower(plan, target), options);
+}
+
+WEFT_API RuntimeKernel jit(const AnyPlan& plan, const JitOptions& options) {
+  return jit(lower(plan), options);
+}
+
+}  // namespace weft

@@ -1,0 +1,101 @@
+// The checked call of a run-time kernel.
+#pragma once
+
+#include <vector>
+
+#include <weft/abi/check_arguments.hpp>
+#include <weft/runtime/arithmetic.hpp>
+#include <weft/runtime/kernel.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft::detail {
+
+/// Fills in the forms of one argument.
+inline void meet_parameter(const ParameterInfo& parameter, const CallSpace& space, std::size_t i) {
+  const Passed& passed = space.passed[i];
+  Argument& argument = space.arguments[i];
+  const void* data = &space.scalars[i];
+  if (passed.view.is_view) {
+    argument = passed.view;
+    argument.rank = passed.is_whole_range && parameter.rank == 0 ? 0 : argument.rank;
+    data = argument.data;
+  } else {
+    argument = passed.number.visit([&](auto number) { return erase(number, parameter); });
+    const Type held = parameter.type == Type::boolean ? Type::int32 : parameter.type;
+    store_bits(parameter.type, &space.scalars[i], passed.number.as(held).bits);
+  }
+  space.tensors[i] = {const_cast<void*>(data), c::code_of(parameter.type), argument.rank,
+                      argument.extents, argument.strides};
+}
+
+inline void check_count(std::span<const ParameterInfo> parameters, std::size_t count) {
+  if (count != parameters.size()) {
+    Text names;
+    for (const ParameterInfo& parameter : parameters) {
+      names.append({names.empty() ? "" : ", ", parameter.name});
+    }
+    throw_error({"the call has ", count, " arguments, but the kernel takes ", parameters.size(),
+                 "; pass one for each of [", names, "], in that order"});
+  }
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+WEFT_API const detail::Backend& RuntimeKernel::backend() const {
+  if (!backend_) {
+    detail::throw_error({"the RuntimeKernel is empty; assign it a kernel, as from jit(plan)"});
+  }
+  return *backend_;
+}
+
+WEFT_API std::size_t RuntimeKernel::invoke_list(Mode mode,
+                                                const std::vector<AnyArgument>& list) const {
+  std::vector<detail::Passed> passed;
+  passed.reserve(list.size());
+  for (const AnyArgument& argument : list) {
+    passed.push_back(argument.passed());
+  }
+  std::vector<detail::Argument> arguments(list.size());
+  std::vector<detail::Footprint> footprints(list.size());
+  std::vector<detail::ScalarBytes> scalars(list.size());
+  std::vector<detail::c::Tensor> tensors(list.size());
+  return invoke(mode, {list.size(), passed.data(), arguments.data(), footprints.data(),
+                       scalars.data(), tensors.data()});
+}
+
+WEFT_API std::size_t RuntimeKernel::invoke(Mode mode, const detail::CallSpace& space) const {
+  using namespace detail;
+  const std::span<const ParameterInfo> expected = parameters();
+  const auto count = static_cast<int>(space.count);
+  check_count(expected, space.count);
+  for (std::size_t i = 0; i < space.count; ++i) {
+    meet_parameter(expected[i], space, i);
+  }
+  if (mode != Mode::unchecked) {
+    check_shapes(expected.data(), space.arguments, count);
+  }
+  const void* executor = executor_.object.get();
+  const ScratchNeeds needs = backend_->measure(space.tensors);
+  const std::int64_t room = executor_.workspace_tasks(executor);
+  if (mode == Mode::size_only) {
+    return needs.total(room);
+  }
+  if (mode == Mode::checked) {
+    const Workspace used =
+        workspace_ ? check_workspace(*workspace_, needs.total(room)) : Workspace{};
+    check_memory(expected.data(), space.arguments, space.footprints, count, used);
+  }
+  std::int64_t tasks = backend_->is_parallel() ? executor_.wanted_tasks(executor) : 1;
+  if (workspace_ && needs.task_bytes > 0) {
+    tasks = lesser(tasks, room);
+  }
+  const CallScratch scratch(needs, tasks, workspace_ ? &*workspace_ : nullptr);
+  backend_->run(
+      space.tensors, scratch.start(),
+      {executor_.execute, executor, tasks, scratch.start() + needs.shared_bytes, needs.task_bytes});
+  return needs.total(room);
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+// The list that public functions take and return where its length is chosen at run time.
+#pragma once
+
+#include <concepts>
+#include <initializer_list>
+
+#include <weft/support/vector.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class R, class T>
+concept RangeOf = requires(const R& range) {
+  { *range.begin() } -> std::convertible_to<T>;
+  range.end();
+};
+
+}  // namespace detail
+
+/// Made from a braced list or from any range, such as a `std::vector`. Unlike that, it is cheap in
+/// constant evaluation.
+template <class T>
+class List : detail::Vector<T> {
+  using Items = detail::Vector<T>;
+
+ public:
+  using value_type = T;
+
+  constexpr List() = default;
+  constexpr List(std::initializer_list<T> items) : Items(items) {}
+
+  template <detail::RangeOf<T> Range>
+  constexpr List(const Range& range) {  // NOLINT(google-explicit-constructor)
+    for (const auto& item : range) {
+      push_back(item);
+    }
+  }
+
+  using Items::back;
+  using Items::begin;
+  using Items::empty;
+  using Items::end;
+  using Items::push_back;
+  using Items::size;
+  using Items::operator[];
+};
+
+}  // namespace weft

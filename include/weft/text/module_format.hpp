@@ -1,0 +1,41 @@
+// The words of the saved form of a module. They outlive any change to the enumerations.
+#pragma once
+
+#include <weft/ir/function.hpp>
+#include <weft/ir/symbols.hpp>
+#include <weft/text/json_document.hpp>
+
+namespace weft::detail::saved {
+
+inline constexpr Format module_format{"weft.module", 1};
+
+inline constexpr auto types =
+    saved_names<Type>("bool", "int32", "int64", "index", "float32", "float64");
+inline constexpr auto ops =
+    saved_names<Op>("constant", "variable", "affine", "load", "cast", "negate", "logical_not",
+                    "add", "sub", "mul", "div", "mod", "floor_div", "floor_mod", "min", "max",
+                    "less", "less_equal", "equal", "not_equal", "logical_and", "logical_or",
+                    "select", "fma", "let", "broadcast", "per_lane", "lane");
+inline constexpr auto statements =
+    saved_names<StmtKind>("block", "loop", "branch", "let", "allocate", "store");
+inline constexpr auto loops = saved_names<LoopKind>("serial", "parallel", "unrolled", "vectorized");
+inline constexpr auto scopes = saved_names<Scope>("global", "local");
+inline constexpr auto storages =
+    saved_names<Storage>("undecided", "argument", "stack", "workspace", "task_workspace");
+inline constexpr auto parameters =
+    saved_names<ParameterKind>("input", "output", "scalar", "extent");
+
+static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1);
+static_assert(ops.names.size() == static_cast<std::size_t>(Op::lane) + 1);
+
+constexpr bool has_variable(Op op) {
+  return op == Op::variable || op == Op::let || op == Op::per_lane;
+}
+
+/// The key of a statement's expression; null if it has none.
+constexpr const char* operand_key(StmtKind kind) {
+  constexpr const char* keys[] = {nullptr, "extent", "condition", "value", nullptr, "value"};
+  return keys[static_cast<int>(kind)];
+}
+
+}  // namespace weft::detail::saved

@@ -1,0 +1,220 @@
+// Prints loop programs and traces.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <variant>
+
+#include <weft/ir/describe.hpp>
+#include <weft/module/handles.hpp>
+#include <weft/support/compiler.hpp>
+#include <weft/text/print.hpp>
+#include <weft/text/quote.hpp>
+#include <weft/text/trace_source.hpp>
+
+namespace weft::detail {
+
+inline std::string word_or_quoted(std::string_view name) {
+  const bool plain = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
+    return is_word_character(c) || c == '.' || static_cast<unsigned char>(c) > 127;
+  });
+  return plain ? std::string(name) : string_literal(name);
+}
+
+class UniqueSpelling {
+ public:
+  const std::string& name(const Program& program, VarId id) { return find(vars_, program, id); }
+
+  const std::string& name(const Program& program, BufferId id) {
+    return find(buffers_, program, id);
+  }
+
+  static std::string fraction(const ExprNode& constant) {
+    return constant.type == Type::float32 ? shortest_decimal(from_bits<float>(constant.bits()))
+                                          : shortest_decimal(from_bits<double>(constant.bits()));
+  }
+
+ private:
+  template <Handle Id>
+  const std::string& find(std::unordered_map<Id, std::string>& known, const Program& program,
+                          Id id) {
+    const auto [entry, is_new] = known.try_emplace(id);
+    if (is_new) {
+      entry->second = word_or_quoted(names_.take(join({program[id].name})));
+    }
+    return entry->second;
+  }
+
+  UniqueNames names_;
+  std::unordered_map<VarId, std::string> vars_;
+  std::unordered_map<BufferId, std::string> buffers_;
+};
+
+class Printer {
+ public:
+  explicit Printer(const Program& program) : program_(program) {}
+
+  std::string text() const { return join({text_}); }
+
+  /// An expression that shares its nodes can be huge as a tree, so it is cut off at `limit`.
+  Text expr(ExprId id, int limit = 1 << 22) {
+    Text text;
+    ExprWriter(program_, spelling_, text, limit).write(id);
+    return text;
+  }
+
+  void function(const LoweredFunction& lowered) {
+    const Function& code = lowered.code;
+    Text parameters;
+    for (const Parameter& each : code.parameters) {
+      parameters.append({parameters.empty() ? "" : ", ",
+                         each.kind == ParameterKind::output ? "out " : "", declaration(each)});
+    }
+    line(0, {"function ", word_or_quoted(lowered.name), "(", parameters, "):"});
+    for (const auto& [key, value] : lowered.attributes) {
+      line(1, {"attribute ", word_or_quoted(key), " = ", attribute(value)});
+    }
+    for (const Binding& each : code.bindings) {
+      line(1, {"let ", name(each.var), " = ", fixed(each.value)});
+    }
+    for (const Requirement& each : code.requirements) {
+      line(1, {"require ", fixed(each.condition)});
+    }
+    statement(code.body, 1);
+  }
+
+  void statement(StmtId id, int indent) {
+    const StmtNode& node = program_[id];
+    const Text operand = node.operand == ExprId::none ? Text{} : after_lets(node.operand, indent);
+    switch (node.kind) {
+      case StmtKind::block:
+        break;
+      case StmtKind::loop: {
+        const bool serial = node.loop_kind == LoopKind::serial;
+        line(indent++, {serial ? "" : name_of(node.loop_kind), serial ? "for " : " for ",
+                        name(node.var), " < ", operand, ":"});
+        break;
+      }
+      case StmtKind::branch:
+        line(indent, {"if ", operand, ":"});
+        statement(node.body(), indent + 1);
+        if (node.otherwise() != StmtId::none) {
+          line(indent, {"else:"});
+          statement(node.otherwise(), indent + 1);
+        }
+        return;
+      case StmtKind::let:
+        line(indent, {"let ", name(node.var), " = ", operand});
+        break;
+      case StmtKind::allocate:
+        for (const BufferId buffer : node.buffers) {
+          line(indent, {"allocate ", declaration(buffer, program_[buffer].extents)});
+        }
+        break;
+      case StmtKind::store:
+        line(indent, {expr(node.target), " = ", operand});
+        break;
+    }
+    for (const StmtId child : node.children) {
+      statement(child, indent);
+    }
+  }
+
+ private:
+  const std::string& name(Handle auto id) { return spelling_.name(program_, id); }
+  Text fixed(ExprId id) { return expr(id, 1 << 10); }
+
+  /// Gives each of the outermost lets a line of its own, and returns the rest.
+  Text after_lets(ExprId id, int indent) {
+    for (; program_[id].op == Op::let; id = program_[id].body()) {
+      line(indent, {"let ", name(program_[id].var()), " = ", expr(program_[id].value())});
+    }
+    return expr(id);
+  }
+
+  Text declaration(const Parameter& parameter) {
+    if (is_tensor(parameter.kind)) {
+      return declaration(parameter.buffer, program_[parameter.buffer].shape);
+    }
+    return {name(parameter.var), ": ", name_of(parameter.type)};
+  }
+
+  Text declaration(BufferId buffer, const Vector<ExprId>& extents) {
+    Text text{name(buffer), ": ", name_of(program_[buffer].type), "["};
+    for (int i = 0; i < extents.size(); ++i) {
+      text.append({i == 0 ? "" : ", ", fixed(extents[i])});
+    }
+    text.append({"]"});
+    return text;
+  }
+
+  static std::string attribute(const ir::Attribute& attribute) {
+    if (const auto* text = std::get_if<std::string>(&attribute)) {
+      return string_literal(*text);
+    }
+    if (const auto* truth = std::get_if<bool>(&attribute)) {
+      return *truth ? "true" : "false";
+    }
+    const auto* real = std::get_if<double>(&attribute);
+    return real != nullptr ? shortest_decimal(*real) : join({std::get<std::int64_t>(attribute)});
+  }
+
+  void line(int indent, TextPieces pieces) {
+    text_.append({std::string(2 * static_cast<std::size_t>(indent), ' ')});
+    text_.append(pieces);
+    text_.append({"\n"});
+  }
+
+  const Program& program_;
+  UniqueSpelling spelling_;
+  Text text_;
+};
+
+}  // namespace weft::detail
+
+namespace weft {
+namespace ir {
+
+WEFT_API std::string to_string(const Expr& expr) {
+  const auto handles = detail::Handles::of(expr);
+  const detail::TermRef& ref = detail::Inside::of(expr);
+  const detail::ExprId id = ref.program ? ref.id : handles.unwrap(expr, expr.type());
+  return detail::join({detail::Printer(handles.program()).expr(id)});
+}
+
+WEFT_API std::string to_string(const Stmt& stmt) {
+  const auto handles = detail::Handles::of(stmt);
+  detail::Printer printer(handles.program());
+  printer.statement(handles.unwrap(stmt), 0);
+  return printer.text();
+}
+
+WEFT_API std::string to_string(const Function& function) {
+  const detail::LoweredFunction& lowered = *detail::Inside::of(function);
+  detail::Printer printer(*lowered.program);
+  printer.function(lowered);
+  return printer.text();
+}
+
+}  // namespace ir
+
+WEFT_API std::string to_string(const Module& module) {
+  std::string text;
+  for (const ir::Function& function : module) {
+    text += (text.empty() ? "" : "\n") + ir::to_string(function);
+  }
+  return text;
+}
+
+WEFT_API std::string to_cpp(const Trace& trace) {
+  detail::TraceSource source(detail::Inside::of(trace));
+  std::string text;
+  for (std::size_t i = 0; i < trace.size(); ++i) {
+    text += source.write(i);
+  }
+  return text;
+}
+
+}  // namespace weft

@@ -1,0 +1,164 @@
+// Saves and loads traces.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <weft/support/compiler.hpp>
+#include <weft/text/json.hpp>
+#include <weft/text/json_document.hpp>
+
+namespace weft::detail {
+namespace saved {
+
+inline constexpr Format trace_format{"weft.trace", 1};
+
+inline constexpr auto primitives = saved_names<Primitive>(
+    "split", "split_into_parts", "tile", "fuse", "reorder", "rename", "vectorize", "unroll",
+    "parallel", "compute_at", "compute_inline", "compute_root", "cache_read", "cache_write");
+inline constexpr auto loop_origins = saved_names<LoopOrigin::Kind>("axis", "reduce_axis", "result");
+inline constexpr auto layout_parts = saved_names<LayoutPart::Kind>("whole", "blocks", "in_block");
+
+static_assert(primitives.names.size() == static_cast<std::size_t>(last_primitive) + 1);
+
+}  // namespace saved
+
+inline JsonOut step_to_json(const TraceStep& step) {
+  const auto stage = [](const StageOrigin& origin) {
+    JsonOut json{{"name", text_to_json(origin.name)}};
+    if (origin.step != no_step) {
+      json["step"] = origin.step;
+    }
+    return json;
+  };
+  const PrimitiveForm form = form_of(step.primitive);
+  JsonOut json{{"primitive", saved::primitives(step.primitive)}, {"stage", stage(step.stage)}};
+  if (form.names_other) {
+    json["other"] = stage(step.other);
+  }
+  if (form.most_loops > 0) {
+    json["loops"] = JsonOut::array();
+  }
+  for (const LoopOrigin& loop : step.loops) {
+    json["loops"].push_back(
+        {{"kind", saved::loop_origins(loop.kind)}, {"position", loop.position}});
+    if (loop.step != no_step) {
+      json["loops"].back()["step"] = loop.step;
+    }
+  }
+  if (form.factors > 0) {
+    json["factors"] = step.factors;
+  } else if (step.primitive == Primitive::rename) {
+    json["text"] = text_to_json(step.text);
+  } else if (step.primitive == Primitive::cache_read) {
+    json["layout"] = JsonOut::array();
+  }
+  for (const LayoutPart& part : step.layout) {
+    json["layout"].push_back({{"kind", saved::layout_parts(part.kind)},
+                              {"dimension", part.dimension},
+                              {"block_size", part.block_size}});
+  }
+  return json;
+}
+
+/// Checks the form of each step. Whether it is legal shows when it is replayed.
+class TraceReader {
+ public:
+  TraceSteps run(const Field& rows) {
+    for (const Field& row : rows.items()) {
+      steps_.push_back(step(row));
+    }
+    return steps_;
+  }
+
+ private:
+  int earlier(const Field& number) const {
+    return number.position(static_cast<int>(steps_.size()), "step");
+  }
+
+  Primitive primitive_of(int step) const {
+    return steps_[static_cast<std::size_t>(step)].primitive;
+  }
+
+  StageOrigin stage(const Field& json) const {
+    const int step = json.has("step") ? earlier(json["step"]) : no_step;
+    if (step != no_step && primitive_of(step) != Primitive::cache_read) {
+      json.fail({"step ", step, " makes no stage"});
+    }
+    return {json["name"].text(), step};
+  }
+
+  LoopOrigin loop(const Field& json) const {
+    LoopOrigin origin{json["kind"].choice(saved::loop_origins), json["position"].integer<int>(0)};
+    if (origin.kind == LoopOrigin::Kind::result) {
+      origin.step = earlier(json["step"]);
+      if (origin.position >= form_of(primitive_of(origin.step)).loops_made) {
+        json.fail({"step ", origin.step, " makes no loop number ", origin.position});
+      }
+    }
+    return origin;
+  }
+
+  static std::vector<Field> list(const Field& row, const char* key, int least, int most) {
+    std::vector<Field> items = most > 0 || row.has(key) ? row[key].items() : std::vector<Field>{};
+    if (std::ssize(items) < least || std::ssize(items) > most) {
+      row[key].fail({"its primitive takes ", most, " of them"});
+    }
+    return items;
+  }
+
+  TraceStep step(const Field& row) const {
+    TraceStep result;
+    result.primitive = row["primitive"].choice(saved::primitives);
+    const PrimitiveForm form = form_of(result.primitive);
+    result.stage = stage(row["stage"]);
+    if (form.names_other) {
+      result.other = stage(row["other"]);
+    }
+    for (const Field& each : list(row, "loops", form.least_loops, form.most_loops)) {
+      result.loops.push_back(loop(each));
+    }
+    for (const Field& each : list(row, "factors", form.factors, form.factors)) {
+      result.factors.push_back(each.integer());
+    }
+    const bool copies = result.primitive == Primitive::cache_read;
+    for (const Field& part : list(row, "layout", 0, copies ? max_rank : 0)) {
+      result.layout.push_back({part["kind"].choice(saved::layout_parts),
+                               part["dimension"].integer<int>(), part["block_size"].integer()});
+    }
+    if (result.primitive == Primitive::rename) {
+      result.text = row["text"].text();
+    }
+    return result;
+  }
+
+  TraceSteps steps_;
+};
+
+}  // namespace weft::detail
+
+namespace weft {
+
+WEFT_API std::string to_json(const Trace& trace) {
+  detail::JsonOut steps = detail::JsonOut::array();
+  for (const detail::TraceStep& step : detail::Inside::of(trace)) {
+    steps.push_back(step_to_json(step));
+  }
+  return write_document(detail::saved::trace_format, "steps", std::move(steps), 2);
+}
+
+WEFT_API Trace trace_from_json(std::string_view json) {
+  const nlohmann::json document = read_document(detail::saved::trace_format, json);
+  return detail::Inside::make<Trace>(
+      detail::TraceReader().run(detail::Field(document, "")["steps"]));
+}
+
+WEFT_API void save(const Trace& trace, const std::filesystem::path& path) {
+  detail::replace_file(path, to_json(trace));
+}
+
+WEFT_API Trace load_trace(const std::filesystem::path& path) {
+  return detail::load_document(path, trace_from_json);
+}
+
+}  // namespace weft

@@ -1,0 +1,150 @@
+// Writes the steps of a trace as the C++ that makes them.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <weft/module/trace.hpp>
+#include <weft/text/quote.hpp>
+
+namespace weft::detail {
+
+/// An argument that converts to a `Name`.
+inline std::string name_literal(const std::string& name) {
+  const std::string literal = string_literal(name);
+  const bool has_null = name.find('\0') != std::string::npos;
+  return has_null ? join({"std::string_view(", literal, ", ", name.size(), ")"}) : literal;
+}
+
+class TraceSource {
+ public:
+  explicit TraceSource(const TraceSteps& steps) : steps_(steps), made_(steps.size()) {
+    names_.take("s");
+    for (const TraceStep& step : steps) {
+      used_.insert({step.stage.step, step.other.step});
+      for (const LoopOrigin& loop : step.loops) {
+        used_.insert(loop.step);
+      }
+    }
+  }
+
+  /// The lines of one step. Requires: the steps before it have been written.
+  std::string write(std::size_t number) {
+    const TraceStep& step = steps_[number];
+    std::string lines;
+    const std::string stage = variable(step.stage, lines);
+    const std::string other =
+        form_of(step.primitive).names_other ? variable(step.other, lines) : "";
+    const std::string call =
+        join({stage, ".", name_of(step.primitive), "(", arguments(step, stage, other), ");\n"});
+    if (!used_.contains(static_cast<int>(number))) {
+      return lines + call;
+    }
+    made_[number] = result_names(step);
+    const std::string results = comma_separated(made_[number]);
+    const bool several = made_[number].size() > 1;
+    return join(
+        {lines, "const auto ", several ? "[" : "", results, several ? "]" : "", " = ", call});
+  }
+
+ private:
+  const std::vector<std::string>& results_of(int step) const {
+    return made_[static_cast<std::size_t>(step)];
+  }
+
+  /// Declares it in `lines` when it is first used.
+  std::string variable(const StageOrigin& stage, std::string& lines) {
+    if (stage.step != no_step) {
+      return results_of(stage.step)[0];
+    }
+    const auto [entry, is_new] = stages_.try_emplace(stage.name);
+    if (is_new) {
+      entry->second = names_.take(identifier_like(stage.name) + "_stage");
+      lines +=
+          join({"const auto ", entry->second, " = s.stage(", name_literal(stage.name), ");\n"});
+    }
+    return entry->second;
+  }
+
+  /// As an argument, given the variable of its stage; with none, as the stem of a name.
+  std::string spell(const LoopOrigin& loop, const std::string& owner = "") const {
+    if (loop.kind == LoopOrigin::Kind::result) {
+      return results_of(loop.step)[static_cast<std::size_t>(loop.position)];
+    }
+    const bool reduces = loop.kind == LoopOrigin::Kind::reduce_axis;
+    if (owner.empty()) {
+      return join({reduces ? "r" : "i", loop.position});
+    }
+    return join({owner, reduces ? ".reduce_axis(" : ".axis(", loop.position, ")"});
+  }
+
+  std::string arguments(const TraceStep& step, const std::string& stage,
+                        const std::string& other) const {
+    std::vector<std::string> list;
+    if (!other.empty()) {
+      list.push_back(other);
+    }
+    for (const LoopOrigin& loop : step.loops) {
+      list.push_back(spell(loop, other.empty() ? stage : other));
+    }
+    for (const std::int64_t factor : step.factors) {
+      const bool parts = step.primitive == Primitive::split_into_parts;
+      list.push_back(parts ? join({"weft::nparts(", factor, ")"}) : join({factor}));
+    }
+    if (step.primitive == Primitive::rename) {
+      list.push_back(name_literal(step.text));
+    } else if (step.primitive == Primitive::reorder && list.empty()) {
+      list.emplace_back("weft::List<weft::Axis>{}");
+    } else if (const std::string parts = layout(step.layout); !parts.empty()) {
+      list.push_back(parts);
+    }
+    return comma_separated(list);
+  }
+
+  /// Empty for the layout of the source.
+  static std::string layout(const std::vector<LayoutPart>& parts) {
+    std::vector<std::string> list;
+    bool unchanged = true;
+    for (const LayoutPart& part : parts) {
+      unchanged = unchanged && part == LayoutPart(std::ssize(list));
+      if (part.kind == LayoutPart::Kind::blocks) {
+        list.push_back(join({"weft::blocks_of(", part.dimension, ", ", part.block_size, ")"}));
+      } else if (part.kind == LayoutPart::Kind::in_block) {
+        list.push_back(join({"weft::in_block(", part.dimension, ")"}));
+      } else {
+        list.push_back(join({part.dimension}));
+      }
+    }
+    return unchanged ? "" : "weft::layout(" + comma_separated(list) + ")";
+  }
+
+  std::vector<std::string> result_names(const TraceStep& step) {
+    std::vector<std::string> wanted;
+    if (step.primitive == Primitive::cache_read) {
+      wanted = {step.other.name + "_cache"};
+    } else if (step.primitive == Primitive::fuse) {
+      wanted = {spell(step.loops[0]) + "_" + spell(step.loops[1])};
+    } else {
+      for (const char* half : {"_o", "_i"}) {
+        for (const LoopOrigin& loop : step.loops) {
+          wanted.push_back(spell(loop) + half);
+        }
+      }
+    }
+    for (std::string& name : wanted) {
+      name = names_.take(identifier_like(name));
+    }
+    return wanted;
+  }
+
+  const TraceSteps& steps_;
+  std::set<int> used_;  ///< The steps whose results a later one takes
+  std::vector<std::vector<std::string>> made_;
+  std::map<std::string, std::string> stages_;
+  UniqueNames names_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,227 @@
+// Runs a program through the back ends and the formats, and compares exactly.
+#include "fuzz/check.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <stdexcept>
+
+#include <weft/runtime/system_compiler.hpp>
+#include <weft/support/files.hpp>
+
+#include "harness/random.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace weft;
+using detail::TemporaryDirectory;
+
+constexpr const char* largest_factor = "2147483648";
+
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) {
+    throw std::logic_error(otherwise);
+  }
+}
+
+/// As opposed to a bug that Weft has noticed in itself.
+bool is_refusal(const Error& error) {
+  const std::string_view text = error.what();
+  return dynamic_cast<const Fault*>(&error) == nullptr &&
+         text.find("internal error") == std::string_view::npos &&
+         text.find("is not valid") == std::string_view::npos;
+}
+
+class Checker {
+ public:
+  Checker(const Program& program, const Checks& checks,
+          const std::function<void(const std::string&)>& entering)
+      : program_(program), checks_(checks), entering_(entering) {}
+
+  Verdict run() {
+    try {
+      return run_parts();
+    } catch (const std::exception& error) {
+      return {Verdict::Kind::failed, part_, error.what()};
+    }
+  }
+
+ private:
+  void enter(const std::string& part) { entering_(part_ = part); }
+
+  Verdict run_parts() {
+    enter("lower");
+    if (const std::string reason = refusal_of([&] { module_ = lower(plan_, program_.target); });
+        !reason.empty()) {
+      return {Verdict::Kind::refused, part_, reason};
+    }
+    enter("trace");
+    require(structural_equal(module_, replayed(trace_)), "the replayed trace gives other loops");
+    enter("reference");
+    data_ = expected_data(program_);
+    const std::string reason = call(reference(plan_, program_.target));
+    enter("interpret");
+    require(call(interpret(module_)) == reason,
+            "it does not refuse the call as the reference does");
+    if (checks_.saving) {
+      enter("saving");
+      check_saving(reason);
+    }
+    if (checks_.jit) {
+      enter("jit");
+      const TemporaryDirectory cache(detail::system_temporary_directory());
+      const RuntimeKernel kernel =
+          jit(module_, {.compiler = checks_.compiler, .cache_directory = cache.path()});
+      require(call(kernel) == reason, "it does not refuse the call as the reference does");
+    }
+    if (checks_.compile && reason.empty()) {
+      enter("compile");
+      check_compile();
+    }
+    return {reason.empty() ? Verdict::Kind::right : Verdict::Kind::refused, part_, reason};
+  }
+
+  static std::string refusal_of(const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      require(is_refusal(error), error.what());
+      return error.what();
+    }
+    return "";
+  }
+
+  Module replayed(const Trace& trace) const {
+    return lower(
+        [&](Schedule& s) {
+          define(program_, s);
+          trace.replay(s);
+        },
+        program_.target);
+  }
+
+  /// Checks the results, and returns why the call was refused, if it was.
+  std::string call(const RuntimeKernel& kernel) const {
+    std::vector<harness::Array> arrays = data_.before;
+    std::vector<AnyArgument> arguments;
+    arguments.reserve(arrays.size() + 1);
+    for (harness::Array& array : arrays) {
+      arguments.emplace_back(array.view());
+    }
+    if (program_.uses_scalar()) {
+      arguments.emplace_back(scalar_value);
+    }
+    std::string reason = refusal_of([&] { kernel.call(arguments); });
+    require(arrays == (reason.empty() ? data_.after : data_.before),
+            reason.empty() ? "wrong answer" : "it wrote, and then refused: " + reason);
+    return reason;
+  }
+
+  void check_saving(const std::string& reason) const {
+    const std::string json = to_json(module_);
+    const Module loaded = module_from_json(json);
+    require(
+        structural_equal(loaded, module_) && structural_hash(loaded) == structural_hash(module_),
+        "the loaded module differs");
+    require(to_json(loaded) == json && to_string(loaded) == to_string(module_),
+            "the loaded module reads otherwise");
+    require(call(interpret(loaded)) == reason, "the loaded module refuses otherwise");
+    require(trace_from_json(to_json(trace_)) == trace_, "the loaded trace differs");
+    check_damage(json, program_.seed, 4, [](const std::string& damaged) {
+      const Module module = module_from_json(damaged);
+      require(structural_equal(module, module_from_json(to_json(module))),
+              "it does not save again");
+      to_string(module);
+      emit_cpp(module);
+    });
+    check_damage(to_json(trace_), program_.seed, 4, [&](const std::string& damaged) {
+      const Trace trace = trace_from_json(damaged);
+      to_cpp(trace);
+      const RuntimeKernel kernel = interpret(replayed(trace));
+      // Billions of parts are legal, but take too long.
+      if (damaged.find(largest_factor) == std::string::npos) {
+        require(call(kernel) == reason, "another schedule refuses otherwise");
+      }
+    });
+  }
+
+  void check_compile() const {
+    Program narrowed = program_;
+    narrowed.target.vector_bytes =
+        std::min(program_.target.vector_bytes, cpu::native().vector_bytes);
+    narrowed.target.has_fma = program_.target.has_fma && cpu::native().has_fma;
+    const detail::Flags flags =
+        detail::concatenated({{"-std=c++20"}, checks_.flags, {"-ffp-contract=off"}});
+    const TemporaryDirectory scratch(detail::system_temporary_directory());
+    const detail::Finished finished =
+        detail::run_program({detail::SystemCompiler(checks_.compiler)
+                                 .build(to_source(narrowed, "compile"), flags, scratch)});
+    require(finished.succeeded,
+            "wrong answer, or a crash: " + finished.ending + '\n' + finished.output);
+  }
+
+  const Program& program_;
+  const Checks& checks_;
+  const std::function<void(const std::string&)>& entering_;
+  std::string part_;
+  Trace trace_;
+  AnyPlan plan_ = [this](Schedule& s) {
+    define(program_, s);
+    attempt_schedule(program_, s);
+    trace_ = Trace(s);
+  };
+  Module module_;
+  Data data_;
+};
+
+/// Mostly keeps it JSON, since the parser is not ours.
+std::string damaged(std::string json, harness::Random& random) {
+  const auto somewhere = [&](const char* characters) {
+    const std::size_t at =
+        json.find_first_of(characters, random.below(static_cast<int>(json.size())));
+    return at == std::string::npos ? 0 : at;
+  };
+  const int kind = random.below(10);
+  if (kind < 6) {
+    const std::size_t at = somewhere("0123456789");
+    const std::string number =
+        random.one_in(4)
+            ? random.pick({"-1", "null", "1.5", "[]", largest_factor, "9223372036854775807"})
+            : std::to_string(random.below(kind < 3 ? 4 : 40));
+    return json.replace(at, json.find_first_not_of("0123456789", at) - at, number);
+  }
+  if (kind < 8) {
+    // One word for another of the same document.
+    const auto word = [&] {
+      const std::size_t key_end = json.find("\":\"", somewhere(":"));
+      const std::size_t start = key_end == std::string::npos ? 0 : key_end + 3;
+      return std::pair{start, json.find('"', start) - start};
+    };
+    const auto [from, length] = word();
+    const auto [to, old_length] = word();
+    return json.replace(to, old_length, json.substr(from, length));
+  }
+  const std::size_t at = somewhere("\n");
+  return kind == 8 ? json.erase(at, json.find('\n', at + 1) - at) : json.substr(0, somewhere(","));
+}
+
+}  // namespace
+
+Verdict check(const Program& program, const Checks& checks,
+              const std::function<void(const std::string&)>& entering) {
+  return Checker(program, checks, entering).run();
+}
+
+void check_damage(const std::string& json, std::uint64_t seed, int copies,
+                  const std::function<void(const std::string&)>& load) {
+  harness::Random random(seed);
+  for (int copy = 0; copy < copies; ++copy) {
+    try {
+      load(damaged(json, random));
+    } catch (const Error& error) {
+      require(dynamic_cast<const Fault*>(&error) == nullptr, error.what());
+    }
+  }
+}
+
+}  // namespace fuzz

@@ -1,0 +1,201 @@
+// The fuzzer. Each program is checked in a process of its own, so a crash or a hang is a failure
+// like any other, and can be shrunk.
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <iostream>
+#include <map>
+#include <stdexcept>
+#include <thread>
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <weft/runtime/process.hpp>
+
+#include "fuzz/check.hpp"
+
+namespace fuzz {
+namespace {
+
+constexpr const char* usage =
+    R"(usage: weft_fuzz [--NAME=NUMBER...] [--compiler=PATH] [--flag=FLAG...]
+  seconds, programs          stop after either
+  seed                       of the first program; the next has the next
+  save-every, jit-every,     check one program in so many through JSON, jit and compile; 0 for none
+    compile-every
+  jobs                       processes at once
+The flags are for building the programs that go through compile.
+)";
+
+struct Options {
+  std::map<std::string, std::int64_t> numbers{
+      {"seconds", INT32_MAX},
+      {"programs", INT64_MAX},
+      {"seed", 0},
+      {"save-every", 10},
+      {"jit-every", 100},
+      {"compile-every", 2500},
+      {"jobs", std::max(std::thread::hardware_concurrency(), 1U)}};
+  Checks tools;
+
+  Options(int argc, char** argv) {
+    for (const std::string argument : std::span(argv + 1, argc - 1)) {
+      const std::size_t equals = argument.find('=');
+      const std::string name = argument.starts_with("--") ? argument.substr(2, equals - 2) : "";
+      const std::string value = argument.substr(equals + 1);
+      if (name == "compiler") {
+        tools.compiler = value;
+      } else if (name == "flag") {
+        tools.flags.push_back(value);
+      } else if (numbers.contains(name) && std::ranges::all_of(value, ::isdigit)) {
+        numbers[name] = std::stoll(value);
+      } else {
+        throw std::invalid_argument(argument);
+      }
+    }
+  }
+
+  /// They depend on the seed alone, so that a run of one program repeats them.
+  Checks checks_for(std::int64_t seed) const {
+    const auto due = [&](const char* period) {
+      return numbers.at(period) > 0 && seed % numbers.at(period) == 0;
+    };
+    const bool compile = due("compile-every");
+    return {due("save-every"), compile || due("jit-every"), compile, tools.compiler, tools.flags};
+  }
+};
+
+/// A check under way. The child writes a line for each part that it enters, then a null and the
+/// detail, and exits with the kind of its verdict.
+class Child {
+ public:
+  Child(const Program& program, const Checks& checks) {
+    std::array<int, 2> ends{};
+    if (pipe(ends.data()) != 0 || (id_ = fork()) < 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    }
+    if (id_ == 0) {
+      constexpr std::size_t fits_in_pipe = 1 << 13;
+      const auto say = [&](const std::string& text) {
+        static_cast<void>(!write(ends[1], text.data(), std::min(text.size(), fits_in_pipe)));
+      };
+      alarm(checks.compile || checks.jit ? 300 : 60);
+      const Verdict verdict =
+          check(program, checks, [&](const std::string& part) { say('\n' + part); });
+      say('\0' + verdict.detail);
+      _exit(first_status + static_cast<int>(verdict.kind));
+    }
+    close(ends[1]);
+    report_ = ends[0];
+  }
+
+  pid_t id() const { return id_; }
+
+  /// `status` is what `wait` gave.
+  Verdict finish(int status) const {
+    const std::string text = weft::detail::drain(report_);
+    close(report_);
+    const std::size_t end = text.find('\0');
+    const std::string parts = text.substr(0, end);
+    const std::string part = parts.substr(parts.rfind('\n') + 1);
+    if (end == std::string::npos || !WIFEXITED(status)) {
+      const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
+      return {Verdict::Kind::failed, part, hung ? "it hung" : "it crashed"};
+    }
+    return {static_cast<Verdict::Kind>(WEXITSTATUS(status) - first_status), part,
+            text.substr(end + 1)};
+  }
+
+ private:
+  static constexpr int first_status = 40;
+
+  pid_t id_ = 0;
+  int report_ = 0;
+};
+
+Verdict check_apart(const Program& program, const Checks& checks) {
+  const Child child(program, checks);
+  int status = 0;
+  waitpid(child.id(), &status, 0);
+  return child.finish(status);
+}
+
+void report_smallest(std::int64_t seed, const std::string& part, const Options& options) {
+  Checks checks = options.tools;
+  checks.saving = part == "saving";
+  checks.jit = part == "jit";
+  checks.compile = part == "compile";
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  const Program smallest = shrink(random_program(seed), [&](const Program& program) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return false;
+    }
+    const Verdict verdict = check_apart(program, checks);
+    return verdict.kind == Verdict::Kind::failed && verdict.part == part;
+  });
+  const bool is_back_end = checks.jit || checks.compile || part == "reference";
+  std::cout << "// Seed " << seed << ", shrunk, fails in " << part << ".\n"
+            << to_source(smallest, is_back_end ? part : "interpret") << "/* "
+            << check_apart(smallest, checks).detail << " */\n";
+}
+
+int run(const Options& options) {
+  const auto start = std::chrono::steady_clock::now();
+  const auto seconds = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  };
+  constexpr std::size_t most_failures = 5;
+  std::map<pid_t, std::pair<Child, std::int64_t>> running;
+  std::map<std::int64_t, std::string> failures;
+  std::map<std::string, std::int64_t> last_parts;
+  std::int64_t started = 0;
+  std::int64_t refused = 0;
+  const auto wants_more = [&] {
+    return started < options.numbers.at("programs") && failures.size() < most_failures &&
+           seconds() < static_cast<double>(options.numbers.at("seconds"));
+  };
+  while (wants_more() || !running.empty()) {
+    if (wants_more() &&
+        std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
+      const std::int64_t seed = options.numbers.at("seed") + started++;
+      const Child child(random_program(seed), options.checks_for(seed));
+      running.emplace(child.id(), std::pair{child, seed});
+      continue;
+    }
+    int status = 0;
+    const auto [child, seed] = running.extract(wait(&status)).mapped();
+    const Verdict verdict = child.finish(status);
+    if (verdict.kind == Verdict::Kind::failed) {
+      failures[seed] = verdict.part;
+      std::cout << "seed " << seed << " fails in " << verdict.part << ", after " << started
+                << " programs and " << seconds() << " s: " << verdict.detail << '\n'
+                << std::flush;
+    }
+    refused += verdict.kind == Verdict::Kind::refused ? 1 : 0;
+    last_parts[verdict.part] += verdict.kind == Verdict::Kind::right ? 1 : 0;
+  }
+  if (!failures.empty()) {
+    report_smallest(failures.begin()->first, failures.begin()->second, options);
+  }
+  std::cout << "right through jit: " << last_parts["jit"] + last_parts["compile"]
+            << ", and through compile: " << last_parts["compile"] << '\n';
+  // A change that refuses everything would otherwise pass.
+  const bool too_few = started >= 100 && 2 * refused > started;
+  std::cout << (too_few ? "fewer than half were accepted\n" : "") << started << " programs, "
+            << refused << " refused, " << failures.size() << " failed\n";
+  return failures.empty() && !too_few ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace fuzz
+
+int main(int argc, char** argv) {
+  try {
+    return fuzz::run(fuzz::Options(argc, argv));
+  } catch (const std::invalid_argument&) {
+    std::cerr << fuzz::usage;
+    return 2;
+  }
+}

@@ -1,0 +1,55 @@
+// Plans checked at run time. Tests use this for bulk cases, which would take too long to compile.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <weft/jit.hpp>
+
+#include "harness/array.hpp"
+
+namespace harness {
+
+/// The values of dims and scalars, by name.
+using Values = std::map<std::string, std::int64_t>;
+
+/// A plan, applied and lowered. Throws `weft::Error` if it is refused.
+class Lowered {
+ public:
+  explicit Lowered(const weft::AnyPlan& plan, const weft::Target& target = weft::cpu::avx2());
+
+  const weft::ir::Function& function() const { return function_; }
+
+  /// The loops after all passes.
+  std::string text() const { return to_string(function_.body()); }
+
+  /// The extents allocated for a stage, as in "1, 3".
+  std::string allocation(const std::string& stage) const;
+
+  /// Calls `kernel` on small whole numbers, and returns its tensors.
+  std::vector<Array> run(const weft::RuntimeKernel& kernel, const Values& values) const;
+
+  /// Whether `kernel` agrees exactly with the reference.
+  bool agrees(const weft::RuntimeKernel& kernel, const Values& values = {}) const;
+
+  /// Whether the interpreter does.
+  bool is_right(const Values& values = {}) const { return agrees(interpreter_, values); }
+
+ private:
+  weft::ir::Function function_;
+  weft::RuntimeKernel interpreter_;
+  weft::RuntimeKernel reference_;
+};
+
+/// The plan's loops before any pass.
+std::string plain_loops(const weft::AnyPlan& plan);
+
+/// Why the plan is refused; empty if it is not.
+std::string refusal(const weft::AnyPlan& plan);
+
+/// A cache that lasts as long as the test program, and the compiler that built that.
+weft::JitOptions jit_options();
+
+}  // namespace harness

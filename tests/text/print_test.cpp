@@ -1,0 +1,40 @@
+// Printed modules.
+#include <limits>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+
+TEST_CASE("a function prints with its signature, and each variable has a name of its own") {
+  const auto gain = scalar<float>("gain");
+  const auto out = compute("out", shape(m), [&](auto i) { return S(i) * gain + 0.1; });
+  const auto plan = [&](Schedule& s) {
+    s.args(A, gain, out);
+    s[P].compute_inline();
+  };
+  const ir::Function function = lower(plan, "row sums", cpu::sse2()).only();
+  CHECK(to_string(function.with_attribute("by", "me").with_attribute("cost", 2.5)) ==
+        R"(function "row sums"(A: float[m, n], gain: float, out out: float[m]):
+  attribute by = "me"
+  attribute cost = 2.5
+  let m = A.extent0
+  let n = A.extent1
+  require out.extent0 == m
+  allocate S: float[m]
+  for i < m:
+    S[i] = 0.0
+    for k < n:
+      S[i] = S[i] + A[A.stride0 * i + k]
+  for i_1 < m:
+    out[i_1] = S[i_1] * gain + 0.1
+)");
+}
+
+TEST_CASE("floats print exactly") {
+  CHECK(to_string(ir::Expr(3.141592653589793)) == "3.141592653589793");
+  CHECK(to_string(ir::Expr(1e-40F)) == "1e-40");
+  CHECK(to_string(ir::Expr(-0.0F)) == "-0.0");
+  CHECK(to_string(ir::Expr(-std::numeric_limits<float>::infinity())) == "-inf");
+}
