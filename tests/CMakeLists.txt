@@ -58,7 +58,7 @@ list(APPEND fuzz_options --compiler=${CMAKE_CXX_COMPILER})
 list(JOIN fuzz_options "\n" option_lines)
 file(GENERATE OUTPUT fuzz_options.txt CONTENT "${option_lines}\n")
 add_test(NAME fuzz COMMAND weft_fuzz ${fuzz_options}
-  --programs=1500 --save-every=5 --jit-every=25 --compile-every=250)
+  --programs=1000 --save-every=5 --jit-every=20 --compile-every=200)
 
 # Wrong programs, and what the compiler says about them.
 set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${include_flags})

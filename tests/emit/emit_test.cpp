@@ -110,6 +110,21 @@ TEST_CASE("arithmetic on a choice between small numbers has 64 bits") {
   CHECK(big == std::vector<std::int64_t>{5'999'999'999, 10'000'000'000});
 }
 
+TEST_CASE("300 guards inside each other build") {
+  const auto plan = [](Schedule& s) {
+    const te::Builder b = s.builder();
+    const te::Tensor A = b.placeholder("A", DataType::int32, {b.dim("n")});
+    s.args(A, b.compute("B", A.shape(), [&](const List<te::Value>& i) {
+      te::Value value = 0;
+      for (int distance = 0; distance < 300; ++distance) {
+        value = select(i[0] >= distance, A(i[0] - distance), value);
+      }
+      return value;
+    }));
+  };
+  CHECK(harness::Lowered(plan).agrees(jit(plan, harness::jit_options()), {{"n", 9}}));
+}
+
 TEST_CASE("any text can name a tensor, a dim, a scalar or a loop") {
   const std::vector<std::string> names{"a\"b",
                                        "line\n#error",

@@ -126,15 +126,27 @@ TEST_CASE("the IR of a chain grows linearly from 100 stages to 1,000") {
   }
 }
 
-TEST_CASE("an expression just within the limit goes through every walk") {
-  const harness::Lowered lowered(
-      repeated(4000, [](const Value& e, const Value&, int) { return e + 1; }));
-  const ir::Function& function = lowered.function();
-  CHECK(lowered.is_right({{"n", 9}}));
-  CHECK(structural_equal(module_from_json(to_json(function)).only(), function));
-  CHECK(
-      rewrite_exprs(function.body(), [](const ir::Expr& e) { return e; }).same_as(function.body()));
-  CHECK(emit_cpp(function).size() > lowered.text().size());
+TEST_CASE("expressions just within the limit go through every walk") {
+  const auto check = [](const AnyPlan& plan) {
+    const harness::Lowered lowered(plan, cpu::generic());
+    const ir::Function& function = lowered.function();
+    CHECK(lowered.is_right({{"m", 1}, {"n", 2}}));
+    CHECK(structural_equal(module_from_json(to_json(function)).only(), function));
+    CHECK(rewrite_exprs(function.body(), [](const ir::Expr& e) {
+            return e;
+          }).same_as(function.body()));
+    CHECK(emit_cpp(function).size() > lowered.text().size());
+  };
+  check(repeated(4000, [](const Value& e, const Value&, int) { return e + 1; }));
+  check(repeated(4000, [](const Value& e, const Value& i, int level) {
+    return select(i == level + 9, 1, e);
+  }));
+  check(repeated(4000, [](const Value& e, const Value&, int) { return e * e; }));
+  check(read_at(2000, [](const Value& e, const Value& i, int) { return floormod(e + i, 1009); }));
+  check(chain_plan(Chain::inlined, 2000));
+  CHECK(harness::Lowered(repeated(4000, [](const Value& e, const Value&, int) {
+          return -e;
+        })).is_right({{"n", 9}}));
 }
 
 TEST_CASE("past a limit comes a refusal that states it") {

@@ -130,55 +130,55 @@ class CppExpressions {
     const std::string lane = names_.rebind(node.var());
     lines_.add({type_of(node), " ", result, " = {};"});
     lines_.open({"for (int64_t ", lane, " = 0; ", lane, " < ", node.lanes, "; ++", lane, ")"});
-    assign(join({result, "[", lane, "]"}), fragment(node.value()));
+    lines_.add({result, "[", lane, "] = ", fragment(node.value()).text, ";"});
     lines_.close();
     return {result};
   }
 
-  /// Is written as an `if`, which is taken back if neither side turns out to need a line.
-  WEFT_NOINLINE Fragment lazy(const ExprNode& node) {
-    std::vector<Fragment> operands{fragment(node.condition())};
-    const std::size_t start = begin_choice(node, operands[0]);
-    std::vector<std::size_t> assignments;
-    for (int i = 1; i < node.operands.size(); ++i) {
-      if (i > 1) {
-        lines_.otherwise();
-      }
-      operands.push_back(fragment(node.operands[i].expr));
-      assignments.push_back(lines_.size());
-      lines_.add({});
+  /// A lazy node is written as an `if`, which is taken back if neither side needs a line.
+  struct Choice {
+    std::vector<Fragment> operands;
+    std::size_t start = 0;                 ///< The line that declares the result
+    std::vector<std::size_t> assignments;  ///< The lines that give it each side's value
+  };
+
+  Fragment lazy(const ExprNode& node) {
+    Choice choice;
+    for (const Operand& operand : node.operands) {
+      continue_choice(node, choice, fragment(operand.expr));
     }
-    lines_.close();
-    return end_choice(node, operands, start, assignments);
+    return end_choice(node, choice);
   }
 
-  WEFT_NOINLINE std::size_t begin_choice(const ExprNode& node, const Fragment& condition) {
+  WEFT_NOINLINE void continue_choice(const ExprNode& node, Choice& choice,
+                                     const Fragment& operand) {
+    choice.operands.push_back(operand);
+    if (choice.operands.size() == 1) {
+      choice.start = lines_.size();
+      lines_.add({});
+      const bool negated = node.op == Op::logical_or;
+      lines_.open({"if (", negated ? "!" + operand.within(Fragment::tightest) : operand.text, ")"});
+      return;
+    }
+    choice.assignments.push_back(lines_.size());
     lines_.add({});
-    const bool negated = node.op == Op::logical_or;
-    lines_.open(
-        {"if (", negated ? "!" + condition.within(Fragment::tightest) : condition.text, ")"});
-    return lines_.size() - 2;
+    std::ssize(choice.operands) < node.operands.size() ? lines_.otherwise() : lines_.close();
   }
 
-  WEFT_NOINLINE Fragment end_choice(const ExprNode& node, const std::vector<Fragment>& operands,
-                                    std::size_t start,
-                                    const std::vector<std::size_t>& assignments) {
-    if (lines_.size() == start + 2 * operands.size()) {
-      lines_.truncate(start);
-      const Fragment plain = combine(node, operands);
+  WEFT_NOINLINE Fragment end_choice(const ExprNode& node, const Choice& choice) {
+    if (lines_.size() == choice.start + 2 * choice.operands.size()) {
+      lines_.truncate(choice.start);
+      const Fragment plain = combine(node, choice.operands);
       return plain.text.size() > longest ? temporary(node, plain) : plain;
     }
     const std::string result = names_.fresh("chosen");
     const char* otherwise = node.op == Op::logical_or ? " = true;" : " = false;";
-    lines_.replace(start, {type_of(node), " ", result, node.op == Op::select ? ";" : otherwise});
-    for (std::size_t i = 0; i < assignments.size(); ++i) {
-      lines_.replace(assignments[i], {result, " = ", operands[i + 1].text, ";"});
+    lines_.replace(choice.start,
+                   {type_of(node), " ", result, node.op == Op::select ? ";" : otherwise});
+    for (std::size_t i = 0; i < choice.assignments.size(); ++i) {
+      lines_.replace(choice.assignments[i], {result, " = ", choice.operands[i + 1].text, ";"});
     }
     return {result};
-  }
-
-  void assign(const std::string& target, const Fragment& value) {
-    lines_.add({target, " = ", value.text, ";"});
   }
 
   static Fragment call(const std::string& function, const std::vector<Fragment>& operands) {

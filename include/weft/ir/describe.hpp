@@ -44,67 +44,72 @@ class ExprWriter {
 
   constexpr void write(ExprId id, int context = 0) {
     const ExprNode& node = program_[id];
+    if (text_.size() > limit_) {
+      put("...");
+      return;
+    }
     const int precedence = syntax_of(node.op).precedence;
     const bool parenthesised = precedence != 0 && precedence < context;
-    text_.append({parenthesised ? "(" : ""});
-    if (text_.size() > limit_) {
-      text_.append({"..."});
-    } else {
-      write_node(node);
+    put(parenthesised ? "(" : "");
+    // The recursion stays here, in a small frame.
+    for (int i = 0; i < node.operands.count; ++i) {
+      write_before(node, i);
+      const int inner = node.op == Op::affine ? syntax_of(Op::mul).precedence : precedence + i;
+      write(node.operands[i].expr, precedence == 0 ? 0 : inner);
     }
-    text_.append({parenthesised ? ")" : ""});
+    write_before(node, node.operands.count);
+    put(parenthesised ? ")" : "");
   }
 
  private:
-  constexpr void write_node(const ExprNode& node) {
+  WEFT_NOINLINE constexpr void put(const char* text) { text_.append({text}); }
+
+  /// What comes before the operand at `position`, or after the last.
+  WEFT_NOINLINE constexpr void write_before(const ExprNode& node, int position) {
     const OpSyntax syntax = syntax_of(node.op);
+    const bool is_end = position == node.operands.count;
     if (node.op == Op::constant) {
       write_constant(node);
     } else if (node.op == Op::variable) {
       text_.append({spelling_.name(program_, node.var())});
     } else if (node.op == Op::affine) {
-      write_sum(node);
-    } else if (node.op == Op::load) {
-      text_.append({spelling_.name(program_, node.buffer()), "["});
-      write_operands(node);
-      if (node.lanes > 1) {
-        text_.append({" : ", node.lanes});
-      }
-      text_.append({"]"});
-    } else if (syntax.precedence != 0) {
-      write(node.lhs(), syntax.precedence);
+      write_between_terms(node, position);
+    } else if (syntax.precedence == 0) {
+      write_between_arguments(node, position);
+    } else if (position > 0 && !is_end) {
       text_.append({" ", syntax.spelling, " "});
-      write(node.rhs(), syntax.precedence + 1);
+    }
+  }
+
+  constexpr void write_between_arguments(const ExprNode& node, int position) {
+    const bool is_load = node.op == Op::load;
+    if (position == 0 && is_load) {
+      text_.append({spelling_.name(program_, node.buffer()), "["});
+    } else if (position == 0) {
+      text_.append({node.op == Op::cast ? name_of(node.type) : syntax_of(node.op).spelling, "("});
+    }
+    if (position == 0 && is_binder(node.op)) {
+      text_.append({spelling_.name(program_, node.var()), ", "});
+    }
+    if (position < node.operands.count) {
+      put(position == 0 ? "" : ", ");
+    } else if (is_load && node.lanes > 1) {
+      text_.append({" : ", node.lanes, "]"});
     } else {
-      text_.append({node.op == Op::cast ? name_of(node.type) : syntax.spelling, "("});
-      if (node.op == Op::let || node.op == Op::per_lane) {
-        text_.append({spelling_.name(program_, node.var()), ", "});
-      }
-      write_operands(node);
-      text_.append({")"});
+      put(is_load ? "]" : ")");
     }
   }
 
-  constexpr void write_operands(const ExprNode& node) {
-    const char* separator = "";
-    for (const Operand& operand : node.operands) {
-      text_.append({separator});
-      write(operand.expr);
-      separator = ", ";
-    }
-  }
-
-  constexpr void write_sum(const ExprNode& node) {
-    bool first = true;
-    for (const Operand& term : node.operands) {
-      const std::int64_t scale = write_sign(term.scale, first);
-      write(term.expr, syntax_of(Op::mul).precedence);
-      if (scale != 1) {
-        text_.append({" * ", scale});
+  constexpr void write_between_terms(const ExprNode& node, int position) {
+    if (position > 0) {
+      const std::int64_t scale = node.operands[position - 1].scale;
+      if (scale != 1 && scale != -1) {
+        text_.append({" * ", scale < 0 ? -scale : scale});
       }
-      first = false;
     }
-    if (node.offset() != 0) {
+    if (position < node.operands.count) {
+      write_sign(node.operands[position].scale, position == 0);
+    } else if (node.offset() != 0) {
       const std::int64_t offset = write_sign(node.offset(), false);
       text_.append({offset});
     }

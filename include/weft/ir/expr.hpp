@@ -47,6 +47,9 @@ enum class Op : std::uint8_t {
 
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
+/// Whether the last operand has a variable of its own.
+constexpr bool is_binder(Op op) { return op == Op::let || op == Op::per_lane; }
+
 /// Whether operands after the first are evaluated only if the first calls for them.
 constexpr bool is_lazy(Op op) { return op >= Op::logical_and && op <= Op::select; }
 

@@ -138,29 +138,33 @@ class Summary {
       return 0;
     }
     if (memo.get(id) == 0) {
-      const std::uint64_t summary = summarise((*program_)[id], memo);
-      found_.push_back(summary);
+      const ExprNode& node = (*program_)[id];
+      const std::uint64_t outside = level_;
+      for (int i = 0; i < node.operands.size(); ++i) {
+        if (is_binder(node.op) && i + 1 == node.operands.size()) {
+          bind(vars_, node.var());
+        }
+        expression(node.operands[i].expr, memo);
+      }
+      level_ = outside;
+      found_.push_back(summarise(node, memo));
       memo.set(id, found_.size());
     }
     return found_[memo.get(id) - 1];
   }
 
-  std::uint64_t summarise(const ExprNode& node, Memo& memo) {
-    const std::uint64_t outside = level_;
-    const bool binds = node.op == Op::let || node.op == Op::per_lane;
+  /// Requires: the operands are in `memo`.
+  WEFT_NOINLINE std::uint64_t summarise(const ExprNode& node, const Memo& memo) {
     std::vector<std::pair<std::uint64_t, std::int64_t>> operands;
     for (const Operand& operand : node.operands) {
-      if (binds && std::ssize(operands) + 1 == node.operands.size()) {
-        bind(vars_, node.var());
-      }
-      operands.emplace_back(expression(operand.expr, memo), operand.scale);
+      operands.emplace_back(found_[memo.get(operand.expr) - 1], operand.scale);
     }
-    level_ = outside;
     const bool commutes = node.op == Op::mul || node.op == Op::min || node.op == Op::max;
     if (node.op == Op::affine || (commutes && node.type == Type::index)) {
       std::ranges::sort(operands);
     }
-    Words words{word(node.op), word(node.type), word(node.lanes), binds ? 0 : payload(node)};
+    Words words{word(node.op), word(node.type), word(node.lanes),
+                is_binder(node.op) ? 0 : payload(node)};
     for (const auto& [operand, scale] : operands) {
       words.insert(words.end(), {operand, word(scale)});
     }

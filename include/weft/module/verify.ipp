@@ -169,14 +169,13 @@ class Verifier {
     count(place);
     check_node(id);
     const ExprNode& node = program_[id];
-    const bool binds = node.op == Op::let || node.op == Op::per_lane;
     for (int i = 0; i < node.operands.size(); ++i) {
-      if (binds && i + 1 == node.operands.size()) {
+      if (is_binder(node.op) && i + 1 == node.operands.size()) {
         open(node.var());
       }
       expression(node.operands[i].expr, place);
     }
-    if (binds) {
+    if (is_binder(node.op)) {
       close(node.var());
     }
   }

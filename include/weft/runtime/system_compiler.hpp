@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <weft/ir/limits.hpp>
 #include <weft/runtime/process.hpp>
 #include <weft/support/files.hpp>
 #include <weft/text/quote.hpp>
@@ -46,20 +47,8 @@ class SystemCompiler {
                  "name one, with no flags, in WEFT_CXX or the option `compiler`"});
   }
 
-  /// Changes when the compiler does. Its version is asked too, since the file may be a wrapper.
-  std::string identity() const {
-    const fs::path real = fs::canonical(path_);
-    const std::string file =
-        join({path_.native(), " = ", real.native(), ", ", fs::file_size(real), " bytes, ",
-              fs::last_write_time(real).time_since_epoch().count()});
-    static std::mutex mutex;
-    static std::map<std::string, std::string> versions;
-    const std::scoped_lock lock(mutex);
-    if (!versions.contains(file)) {
-      versions[file] = run_program({path_, "--version"}).output;
-    }
-    return file + '\n' + versions[file];
-  }
+  /// Changes when the compiler does. The version counts too, since the file may be a wrapper.
+  std::string identity() const { return file_identity() + '\n' + version(); }
 
   /// Compiles `source` in `directory`, and returns the path of the result.
   fs::path build(const std::string& source, const Flags& flags,
@@ -67,7 +56,7 @@ class SystemCompiler {
     const fs::path input = directory.path() / "kernel.cpp";
     fs::path output = directory.path() / "kernel.out";
     write_file(input, source);
-    const Flags command = concatenated({{path_, input, "-o", output}, flags});
+    const Flags command = concatenated({{path_, input, "-o", output}, nesting_flags(), flags});
     const Finished finished = run_program(command);
     if (!finished.succeeded || !fs::exists(output)) {
       std::string shown;
@@ -84,6 +73,30 @@ class SystemCompiler {
   }
 
  private:
+  std::string file_identity() const {
+    const fs::path real = fs::canonical(path_);
+    return join({path_.native(), " = ", real.native(), ", ", fs::file_size(real), " bytes, ",
+                 fs::last_write_time(real).time_since_epoch().count()});
+  }
+
+  /// Asked once in a process.
+  std::string version() const {
+    static std::mutex mutex;
+    static std::map<std::string, std::string> versions;
+    const std::string file = file_identity();
+    const std::scoped_lock lock(mutex);
+    if (!versions.contains(file)) {
+      versions[file] = run_program({path_, "--version"}).output;
+    }
+    return versions[file];
+  }
+
+  /// Each guard inside another is a block, and clang stops at 256 of those.
+  Flags nesting_flags() const {
+    const bool is_clang = version().find("clang") != std::string::npos;
+    return is_clang ? Flags{join({"-fbracket-depth=", 2 * max_expression_depth})} : Flags{};
+  }
+
   fs::path path_;
 };
 

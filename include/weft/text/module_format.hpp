@@ -28,9 +28,7 @@ inline constexpr auto parameters =
 static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1);
 static_assert(ops.names.size() == static_cast<std::size_t>(Op::lane) + 1);
 
-constexpr bool has_variable(Op op) {
-  return op == Op::variable || op == Op::let || op == Op::per_lane;
-}
+constexpr bool has_variable(Op op) { return op == Op::variable || is_binder(op); }
 
 /// The key of a statement's expression; null if it has none.
 constexpr const char* operand_key(StmtKind kind) {
