@@ -39,10 +39,7 @@ void time_lowering(benchmark::State& state, const weft::AnyPlan& plan) {
 
 void time_jit(benchmark::State& state, bool cached) {
   weft::JitOptions options = jit_options();
-  if (!cached) {
-    options.cache_directory /= "nothing kept";
-    options.cache_bytes = 0;
-  }
+  options.cache_bytes = cached ? options.cache_bytes : 0;
   weft::jit(gemm_plan<float>, options);
   for ([[maybe_unused]] const auto iteration : state) {
     benchmark::DoNotOptimize(weft::jit(gemm_plan<float>, options));

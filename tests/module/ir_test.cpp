@@ -1,4 +1,5 @@
 // The IR in users' hands: reading it, rewriting it, comparing it and verifying it.
+#include <set>
 #include <string>
 #include <vector>
 
@@ -117,6 +118,34 @@ TEST_CASE("a loop with a new extent does not keep its variable's old range") {
   CHECK(run(function.with_body(guarded)) == std::vector<float>{2, 4, 6, 8, 10, 12, -1, -1});
 }
 
+TEST_CASE("a guard that a user writes is not proved away by the loop's old extent") {
+  const ir::Function function = scaled("");
+  const ir::Stmt old = function.body();
+  const ir::Stmt guarded = branch(ir::Expr(old.var()) < old.extent(), old.body());
+  CHECK(run(function.with_body(loop(LoopKind::serial, old.var(), 11, guarded))) == run(function));
+
+  const ir::Var outer = function.make_var("outer");
+  const ir::Var inner = function.make_var("inner");
+  const ir::Stmt tile = substitute(guarded, {{old.var(), ir::Expr(outer) * 3 + inner}});
+  CHECK(run(function.with_body(loop(LoopKind::serial, outer, 3,
+                                    loop(LoopKind::unrolled, inner, 3, tile)))) == run(function));
+}
+
+TEST_CASE("what a node dissolves into is not rewritten again") {
+  const ir::Function function = scaled("");
+  const ir::Expr i = function.body().var();
+  const ir::Buffer A = function.buffers()[0];
+  const auto step = [&](const ir::Expr& e) { return e.same_as(i) ? e + 1 : e; };
+  CHECK(to_string(rewrite_exprs(A.load(max(0, i - 1)), step)) == "A[max(0, i)]");
+
+  const ir::Expr small = i < 3;
+  const auto shift = [&](const ir::Expr& e) {
+    const ir::Expr other = e.kind() == ExprKind::load ? A.load(e.operands()[0] + 1) : e;
+    return e.same_as(small) ? true : other;
+  };
+  CHECK(to_string(rewrite_exprs(select(small, A.load(i), 0), shift)) == "A[i + 1]");
+}
+
 TEST_CASE("a new body may share its nodes") {
   const ir::Function function = scaled("");
   const ir::Stmt old = function.body();
@@ -144,6 +173,10 @@ TEST_CASE("equality and hashing ignore names, and nothing else") {
 
   const ir::Var x = function.make_var("x");
   const ir::Var y = function.make_var("y");
+  CHECK_FALSE(structural_equal(ir::Expr(x) + 1, ir::Expr(y) + 1));
+  CHECK_FALSE(structural_equal(function.buffers()[0].load(x), function.buffers()[1].load(x)));
+  CHECK(structural_equal(ir::Expr(x) + 1, ir::Expr(scaled("").make_var("z")) + 1));
+  CHECK(std::set{x, y, x}.size() == 2);
   const auto nest = [&](const ir::Var& outer, const ir::Var& inner, const ir::Expr& offset) {
     const ir::Stmt fill = store(function.buffers()[1].load(offset), 0);
     return loop(LoopKind::serial, outer, 2, loop(LoopKind::serial, inner, 2, fill));

@@ -152,8 +152,8 @@ TEST_CASE("the cache drops what was used longest ago, and what was abandoned") {
   CHECK(box.files().size() == 2);
   CHECK((box.works(1) && box.works(3) && box.builds() == 3));
   box.options.cache_bytes = 0;
-  CHECK(box.works(4));
-  CHECK(box.files().empty());
+  CHECK((box.works(1) && box.builds() == 4));
+  CHECK(box.files().size() == 2);
 }
 
 TEST_CASE("processes and threads can share a cache, even one that holds a single entry") {

@@ -57,5 +57,6 @@ TEST_CASE("arguments can be listed at run time") {
                     says("const elements"));
   CHECK_THROWS_WITH(kernel(view(DataType::float32, a.data(), {2, 2}, {1}), view(sums)),
                     says("1 strides"));
+  CHECK(jit([](Schedule& s) { s.args(A, P); }, harness::jit_options()).parameters()[1].name == "P");
   CHECK_THROWS_WITH(RuntimeKernel()(1), says("is empty"));
 }

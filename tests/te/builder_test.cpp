@@ -1,5 +1,6 @@
 // The untyped builder: it says what the typed front end says, and refuses what that refuses.
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "blur_plan.hpp"
@@ -110,6 +111,25 @@ TEST_CASE("a value of one plan is refused in another") {
   CHECK_THAT(
       refusal_of([&](const te::Builder&, const te::Tensor&, const te::Value& i) { return i + n; }),
       says("from another plan"));
+}
+
+TEST_CASE("a tensor of an earlier plan is refused in one at the same address") {
+  std::optional<Schedule> s(std::in_place, cpu::avx2());
+  const te::Tensor stale = s->builder().placeholder("A", DataType::int32, {4});
+  s.emplace(cpu::avx2());
+  s->builder().placeholder("Z", DataType::int32, {4});
+  CHECK_THROWS_WITH(stale(0), says("from another plan"));
+}
+
+TEST_CASE("a wrong position or type is an error") {
+  Schedule s(cpu::avx2());
+  const te::Builder b = s.builder();
+  CHECK_THROWS_WITH(b.compute("B", {4}, [](const Axes& i) { return i[1]; }),
+                    says("a list of 1 has no element 1"));
+  CHECK_THROWS_WITH(cast(static_cast<DataType>(9), b.dim("n")),
+                    says("not the value of any DataType"));
+  float x = 0;
+  CHECK_THROWS_WITH(view(DataType::float64, &x, {1}), says("the pointer is to float"));
 }
 
 TEST_CASE("stages are listed after those that they read") {

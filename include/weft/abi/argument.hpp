@@ -11,21 +11,16 @@
 #include <weft/abi/view.hpp>
 #include <weft/ir/function.hpp>
 
-namespace weft {
+namespace weft::detail {
 
-/// What a kernel expects of one argument.
 struct ParameterInfo {
   std::string_view name;
   ParameterKind kind;
-  DataType type;
+  Type type;
   int rank;
 
   constexpr bool is_tensor() const { return detail::is_tensor(kind); }
 };
-
-}  // namespace weft
-
-namespace weft::detail {
 
 /// Points into the view that it describes.
 struct Argument {

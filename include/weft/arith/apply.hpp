@@ -158,6 +158,10 @@ class Operators {
   friend constexpr E operator||(const E& a, const E& b) { return apply(Op::logical_or, {a, b}); }
   friend constexpr E operator-(const E& x) { return apply(Op::negate, {x}); }
   friend constexpr E operator!(const E& x) { return apply(Op::logical_not, {x}); }
+  friend constexpr E& operator+=(E& a, const E& b) { return a = a + b; }
+  friend constexpr E& operator-=(E& a, const E& b) { return a = a - b; }
+  friend constexpr E& operator*=(E& a, const E& b) { return a = a * b; }
+  friend constexpr E& operator/=(E& a, const E& b) { return a = a / b; }
   friend constexpr E floordiv(const E& a, const E& b) { return apply(Op::floor_div, {a, b}); }
   friend constexpr E floormod(const E& a, const E& b) { return apply(Op::floor_mod, {a, b}); }
   friend constexpr E min(const E& a, const E& b) { return apply(Op::min, {a, b}); }

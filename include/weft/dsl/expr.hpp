@@ -1,4 +1,4 @@
-// `Expr`, the type of every expression in the front end, and its simplest nodes.
+// `TypedExpr`, the type of every expression in the front end, and its simplest nodes.
 #pragma once
 
 #include <concepts>
@@ -24,7 +24,7 @@ namespace hana = boost::hana;
 /// It is a node, which has a `value_type`, can `reflect` itself into IR and can `hash` its
 /// structure.
 template <class N>
-struct Expr {
+struct TypedExpr {
   /// `bool`, `int32_t`, `int64_t`, `float`, `double` or `IndexType`
   using value_type = typename N::value_type;
 
@@ -58,7 +58,7 @@ namespace detail {
 template <class T>
 inline constexpr bool is_expr = false;
 template <class N>
-inline constexpr bool is_expr<Expr<N>> = true;
+inline constexpr bool is_expr<TypedExpr<N>> = true;
 
 }  // namespace detail
 
@@ -82,7 +82,7 @@ struct ValueOfImpl {
   using type = DefaultType<T>;
 };
 template <class N>
-struct ValueOfImpl<Expr<N>> {
+struct ValueOfImpl<TypedExpr<N>> {
   using type = typename N::value_type;
 };
 template <Operable T>
@@ -158,7 +158,7 @@ struct ApplyNode {
 };
 
 template <Op op, ValueType T, class... Operands>
-constexpr Expr<ApplyNode<op, T, Operands...>> make_apply(const Operands&... operands) {
+constexpr TypedExpr<ApplyNode<op, T, Operands...>> make_apply(const Operands&... operands) {
   return {{NodeList<Operands...>(operands...)}};
 }
 
@@ -189,10 +189,10 @@ struct ParameterNode {
 
 }  // namespace detail
 
-using Dim = Expr<detail::ParameterNode<IndexType>>;
+using Dim = TypedExpr<detail::ParameterNode<IndexType>>;
 
 template <Element T>
-using Scalar = Expr<detail::ParameterNode<detail::Canonical<T>>>;
+using Scalar = TypedExpr<detail::ParameterNode<detail::Canonical<T>>>;
 
 /// An extent that each call works out from its arguments.
 constexpr Dim dim(const Name& name) { return {{name}}; }

@@ -92,40 +92,40 @@ constexpr auto operator>=(const A& a, const B& b) {
 
 /// `x` held within `[low, high]`.
 template <class N, detail::Operable Low, detail::Operable High>
-constexpr auto clamp(const Expr<N>& x, const Low& low, const High& high) {
+constexpr auto clamp(const TypedExpr<N>& x, const Low& low, const High& high) {
   return detail::make_binary<detail::Op::min>(detail::make_binary<detail::Op::max>(x, low), high);
 }
 
 // With operands of one type, these three are preferred to their namesakes in std.
 template <class N>
-constexpr auto min(const Expr<N>& a, const Expr<N>& b) {
+constexpr auto min(const TypedExpr<N>& a, const TypedExpr<N>& b) {
   return detail::make_binary<detail::Op::min>(a, b);
 }
 
 template <class N>
-constexpr auto max(const Expr<N>& a, const Expr<N>& b) {
+constexpr auto max(const TypedExpr<N>& a, const TypedExpr<N>& b) {
   return detail::make_binary<detail::Op::max>(a, b);
 }
 
 template <class N>
-constexpr auto clamp(const Expr<N>& x, const Expr<N>& low, const Expr<N>& high) {
+constexpr auto clamp(const TypedExpr<N>& x, const TypedExpr<N>& low, const TypedExpr<N>& high) {
   return weft::min(weft::max(x, low), high);
 }
 
 template <class N>
-constexpr Expr<N> operator+(const Expr<N>& x) {
+constexpr TypedExpr<N> operator+(const TypedExpr<N>& x) {
   return x;
 }
 
 template <class N>
-constexpr auto operator-(const Expr<N>& x) {
+constexpr auto operator-(const TypedExpr<N>& x) {
   using T = typename N::value_type;
   static_assert(!std::same_as<T, bool>, "weft: a condition is not a number; negate it with !");
   return detail::make_apply<detail::Op::negate, T>(x.node);
 }
 
 template <class N>
-constexpr auto operator!(const Expr<N>& x) {
+constexpr auto operator!(const TypedExpr<N>& x) {
   static_assert(std::same_as<typename N::value_type, bool>,
                 "weft: ! takes a condition; compare the value, as in x == 0");
   return detail::make_apply<detail::Op::logical_not, bool>(x.node);

@@ -66,7 +66,7 @@ constexpr auto make_reduction(const Term& term, const Axes&... axes) {
   static_assert(!std::same_as<T, bool>,
                 "weft: a condition is not a number; to count, reduce over cast<int32_t>(c)");
   using Node = ReduceNode<reduction, Stored<T>, decltype(node_of<T>(term)), Axes...>;
-  return Expr<Node>{{node_of<T>(term), NodeList<Axes...>(axes...)}};
+  return TypedExpr<Node>{{node_of<T>(term), NodeList<Axes...>(axes...)}};
 }
 
 }  // namespace detail
@@ -81,7 +81,7 @@ constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end)
   const auto last = detail::node_of<IndexType>(end);
   using Node = detail::ReduceAxisNode<std::remove_const_t<decltype(first)>,
                                       std::remove_const_t<decltype(last)>>;
-  return Expr<Node>{{name, first, last}};
+  return TypedExpr<Node>{{name, first, last}};
 }
 
 template <Extent End>

@@ -43,13 +43,13 @@ struct FromCaller {};
 struct FromGraph {};
 
 template <class ExtentNode>
-using AxisFor = Expr<AxisNode>;
+using AxisFor = TypedExpr<AxisNode>;
 
 /// The node of `function`'s result on the symbolic axes of the tensor called `name`.
 template <class Function, std::size_t... Positions>
 constexpr auto body_of(const Function& function, [[maybe_unused]] const Name& name,
                        std::index_sequence<Positions...> /*positions*/) {
-  const auto result = function(Expr<AxisNode>{{name.hash(), static_cast<int>(Positions)}}...);
+  const auto result = function(TypedExpr<AxisNode>{{name.hash(), static_cast<int>(Positions)}}...);
   using Result = std::remove_const_t<decltype(result)>;
   static_assert(Operable<Result>, "weft: the function given to compute must return an expression");
   return node_of<ValueOf<Result>>(result);
@@ -77,7 +77,7 @@ class TypedTensor {
     requires(Dimension < rank)
   constexpr auto extent() const {
     const auto& node = boost::hana::at_c<Dimension>(shape_.nodes);
-    return Expr<std::remove_cvref_t<decltype(node)>>{node};
+    return TypedExpr<std::remove_cvref_t<decltype(node)>>{node};
   }
 
   /// One element.
@@ -89,7 +89,8 @@ class TypedTensor {
     static_assert((detail::Subscript<Indices> && ...),
                   "weft: an index must be an integer; convert it with cast<IndexType>(x)");
     using Node = detail::ReadNode<TypedTensor, decltype(detail::node_of<IndexType>(indices))...>;
-    return Expr<Node>{{*this, decltype(Node::indices)(detail::node_of<IndexType>(indices)...)}};
+    return TypedExpr<Node>{
+        {*this, decltype(Node::indices)(detail::node_of<IndexType>(indices)...)}};
   }
 
   // The rest serves `Schedule` and the expression nodes.

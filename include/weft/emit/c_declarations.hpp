@@ -31,7 +31,7 @@ enum weft_status {
 };
 
 typedef struct weft_tensor {
-  void* data;
+  const void* data; /* An output is written through it all the same. */
   int32_t type; /* An enum weft_type */
   int32_t rank;
   const int64_t* extents;

@@ -140,7 +140,7 @@ int check_shape(const weft_parameter& parameter, const weft_tensor* given, View&
   if (given->rank > 0 && !given->extents) {
     return reject(WEFT_ERROR_SHAPE, message, name, "its extents are null");
   }
-  if (parameter.kind == 3 && uint64_t(*static_cast<int64_t*>(given->data)) > uint64_t(max_extent)) {
+  if (parameter.kind == 3 && uint64_t(*(const int64_t*)given->data) > uint64_t(max_extent)) {
     return reject(WEFT_ERROR_SHAPE, message, name, "a dim is a whole number from 0 to 2^48");
   }
   view.tensor = *given;

@@ -164,7 +164,8 @@ class Program : public Diagnostics,
   }
 
   constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body) {
-    if (body == StmtId::none || (*this)[extent].range.max <= 0) {
+    if (body == StmtId::none ||
+        ((*this)[extent].op == Op::constant && (*this)[extent].bits() <= 0)) {
       return StmtId::none;
     }
     return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0}, {body});

@@ -3,7 +3,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <string>
 #include <type_traits>
+
+#include <weft/support/error.hpp>
 
 namespace weft {
 
@@ -22,6 +25,13 @@ enum class DataType : std::uint8_t { boolean, int32, int64, index, float32, floa
 namespace detail {
 
 using Type = DataType;
+
+/// For a type that a user made from a number.
+constexpr void check_data_type(Type type) {
+  if (type > Type::float64) {
+    throw_error({static_cast<int>(type), " is not the value of any DataType"});
+  }
+}
 
 constexpr bool is_float(Type type) { return type == Type::float32 || type == Type::float64; }
 
@@ -107,6 +117,8 @@ constexpr T from_bits(std::int64_t bits) {
 /// `data_type<float>` is `DataType::float32`.
 template <detail::ValueType T>
 inline constexpr DataType data_type = detail::type_of<T>;
+
+inline std::string to_string(DataType type) { return detail::name_of(type); }
 
 /// In bytes.
 constexpr int element_size(DataType type) { return detail::size_of(type); }

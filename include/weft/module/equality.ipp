@@ -23,7 +23,11 @@ class Summary {
   using Words = std::vector<std::uint64_t>;
   using Combine = std::function<std::uint64_t(const Words&)>;
 
-  explicit Summary(Combine combine) : combine_(std::move(combine)) {}
+  /// What tells apart the variables and buffers that are not bound inside.
+  enum class FreeNames : std::uint8_t { identity, order, nothing };
+
+  Summary(Combine combine, FreeNames free_names)
+      : combine_(std::move(combine)), free_names_(free_names) {}
 
   std::uint64_t of(const ir::Expr& expr) {
     const Handles handles = Handles::of(expr);
@@ -99,8 +103,9 @@ class Summary {
 
   template <Handle Id>
   std::uint64_t name(std::unordered_map<Id, std::uint64_t>& names, Id id) {
-    const auto [entry, is_new] = names.try_emplace(id, 2 * free_count_ + 1);
-    free_count_ += is_new ? 1 : 0;
+    const std::uint64_t number = free_names_ == FreeNames::identity ? word(id) : free_count_;
+    const auto [entry, is_new] = names.try_emplace(id, (2 * number) + 1);
+    free_count_ += is_new && free_names_ == FreeNames::order ? 1 : 0;
     return entry->second;
   }
 
@@ -179,6 +184,7 @@ class Summary {
   }
 
   Combine combine_;
+  FreeNames free_names_;
   const Program* program_ = nullptr;
   std::unordered_map<VarId, std::uint64_t> vars_;
   std::unordered_map<BufferId, std::uint64_t> buffers_;
@@ -190,12 +196,13 @@ class Summary {
 
 /// Both sides number their nodes in one table, so no two different ones can get one word.
 template <class Public>
-bool summaries_match(const Public& a, const Public& b) {
+bool summaries_match(const Public& a, const Public& b, bool one_family) {
+  const auto free_names = one_family ? Summary::FreeNames::identity : Summary::FreeNames::order;
   std::map<Summary::Words, std::uint64_t> numbers;
   const auto number = [&](const Summary::Words& words) {
     return numbers.try_emplace(words, numbers.size() + 1).first->second;
   };
-  return Summary(number).of(a) == Summary(number).of(b);
+  return Summary(number, free_names).of(a) == Summary(number, free_names).of(b);
 }
 
 template <class Public>
@@ -207,7 +214,7 @@ Hash hashed_summary(const Public& handle) {
     }
     return seed;
   };
-  return Summary(hash).of(handle);
+  return Summary(hash, Summary::FreeNames::nothing).of(handle);
 }
 
 }  // namespace weft::detail
@@ -216,15 +223,17 @@ namespace weft {
 namespace ir {
 
 WEFT_API bool structural_equal(const Expr& a, const Expr& b) {
-  return detail::summaries_match(a, b);
+  return detail::summaries_match(a, b,
+                                 detail::Inside::of(a).program == detail::Inside::of(b).program);
 }
 
 WEFT_API bool structural_equal(const Stmt& a, const Stmt& b) {
-  return detail::summaries_match(a, b);
+  return detail::summaries_match(a, b,
+                                 detail::Inside::of(a).program == detail::Inside::of(b).program);
 }
 
 WEFT_API bool structural_equal(const Function& a, const Function& b) {
-  return detail::summaries_match(a, b);
+  return detail::summaries_match(a, b, false);
 }
 
 WEFT_API std::uint64_t structural_hash(const Expr& expr) { return detail::hashed_summary(expr); }

@@ -86,6 +86,7 @@ WEFT_API Function Function::clone() const {
 }
 
 WEFT_API Var Function::make_var(std::string_view name, DataType type) const {
+  detail::check_data_type(type);
   return detail::Handles(inside_->program)
       .wrap(inside_->program->add_var({.name = {name}, .type = type}));
 }

@@ -1,6 +1,8 @@
 // Handles to the nodes of a lowered function: variables, buffers, expressions and statements.
 #pragma once
 
+#include <compare>
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -23,7 +25,7 @@ struct NodeRef {
   Id id = Id::none;
 
   const auto& node() const { return (*program)[id]; }
-  friend bool operator==(const NodeRef&, const NodeRef&) = default;
+  friend std::strong_ordering operator<=>(const NodeRef&, const NodeRef&) = default;
 };
 
 /// The library's way into the public handles.
@@ -55,14 +57,15 @@ using Storage = detail::Storage;
 
 class Buffer;
 
-/// Two handles are equal if they name one variable, whatever it is called.
+/// Two handles are equal if they name one variable, whatever it is called. They can key a
+/// `std::map`.
 class Var {
  public:
   std::string name() const { return std::string(inside_.node().name.view()); }
   DataType type() const { return inside_.node().type; }
   int lanes() const { return inside_.node().lanes; }
 
-  friend bool operator==(const Var&, const Var&) = default;
+  friend std::strong_ordering operator<=>(const Var&, const Var&) = default;
 
  private:
   friend struct detail::Inside;
@@ -71,8 +74,9 @@ class Var {
   detail::NodeRef<detail::VarId> inside_;
 };
 
-/// An immutable expression. The operators build new ones, `==` included, and simplify index
-/// arithmetic. A scalar beside a vector is broadcast. An accessor throws on the wrong kind of node.
+/// An immutable expression. The operators build new ones, `==` included, and simplify only sums
+/// and constants. A scalar beside a vector is broadcast. An accessor throws on the wrong kind of
+/// node.
 class Expr : public detail::Operators<Expr> {
  public:
   // NOLINTBEGIN(google-explicit-constructor): numbers and variables are expressions.
@@ -111,6 +115,11 @@ class Expr : public detail::Operators<Expr> {
 
 Expr cast(DataType type, const Expr& x);
 
+template <detail::ValueType T, std::same_as<Expr> E>
+Expr cast(const E& x) {
+  return cast(data_type<T>, x);
+}
+
 /// An argument or a piece of scratch. Accesses name an element by one offset.
 class Buffer {
  public:
@@ -125,7 +134,7 @@ class Buffer {
   /// `lanes` consecutive elements, from `offset` on.
   Expr load(const Expr& offset, int lanes = 1) const;
 
-  friend bool operator==(const Buffer&, const Buffer&) = default;
+  friend std::strong_ordering operator<=>(const Buffer&, const Buffer&) = default;
 
  private:
   friend struct detail::Inside;

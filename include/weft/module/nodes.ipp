@@ -42,9 +42,7 @@ namespace weft::ir {
 WEFT_API Expr::Expr(const Var& var) {
   const detail::NodeRef<detail::VarId>& ref = detail::Inside::of(var);
   inside_.program = ref.program;
-  // `use` would give a constant for a variable with one value, and that has no `var()`.
-  inside_.id = ref.program->make(ExprKind::variable, var.type(), var.lanes(), {},
-                                 static_cast<std::int64_t>(ref.id));
+  inside_.id = variable_node(*ref.program, ref.id);
 }
 
 WEFT_API ExprKind Expr::kind() const {
@@ -133,16 +131,20 @@ WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands)
   const auto guarding = is_lazy(kind) ? Guarding::yes : Guarding::no;
   const ExprId plain =
       intern_checked(program, kind, type, lanes, static_cast<std::int64_t>(guarding), spread);
-  return handles.wrap(rebuild(program, program[plain], spread));
+  return handles.wrap(rebuild_without_ranges(program, program[plain], spread));
 }
 
 WEFT_API Expr cast(DataType type, const Expr& x) {
   const auto handles = detail::Handles::of(x);
   const detail::ExprId id = handles.unwrap(x, x.type());
-  if (type != x.type()) {
-    intern_checked(handles.program(), ExprKind::cast, type, x.lanes(), 0, {{id, 1}});
+  detail::check_data_type(type);
+  if (type == x.type()) {
+    return handles.wrap(id);
   }
-  return handles.wrap(convert(handles.program(), type, id));
+  detail::Program& program = handles.program();
+  const detail::ExprId plain =
+      intern_checked(program, ExprKind::cast, type, x.lanes(), 0, {{id, 1}});
+  return handles.wrap(rebuild_without_ranges(program, program[plain], {{id, 1}}));
 }
 
 WEFT_API std::vector<Expr> Buffer::extents() const {

@@ -1,6 +1,7 @@
 // Rewrites the expressions of statements, and keeps the range of each loop's variable true.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <unordered_map>
 #include <utility>
@@ -9,9 +10,31 @@
 
 namespace weft::detail {
 
+/// As `rebuild`, but with no use of the ranges of variables. A user may be about to give a loop
+/// more iterations, and a guard that is written for those must not be proved away first.
+inline ExprId rebuild_without_ranges(Program& program, const ExprNode& node,
+                                     const Vector<Operand>& operands) {
+  const auto constants = std::ranges::count_if(
+      operands, [&](const Operand& operand) { return program[operand.expr].op == Op::constant; });
+  const bool is_linear = node.type == Type::index &&
+                         (node.op == Op::affine || node.op == Op::negate || node.op == Op::add ||
+                          node.op == Op::sub || (node.op == Op::mul && constants > 0));
+  if (is_linear || is_lazy(node.op) || constants == operands.size()) {
+    return rebuild(program, node, operands);
+  }
+  return program.intern(node.op, node.type, node.lanes, node.payload, operands.begin(),
+                        operands.size());
+}
+
+/// Unlike `use`, it stays a variable even if its range has one value.
+inline ExprId variable_node(Program& program, VarId var) {
+  return program.make(Op::variable, program[var].type, program[var].lanes, {},
+                      static_cast<std::int64_t>(var));
+}
+
 class Rebinding {
  public:
-  /// Sees each node once its operands are done. It may be empty.
+  /// Sees each node once its operands are done, unless that makes it dissolve. It may be empty.
   using Step = std::function<ExprId(ExprId)>;
 
   Rebinding(Program& program, Step step) : program_(program), step_(std::move(step)) {}
@@ -20,9 +43,7 @@ class Rebinding {
   void bind(VarId var, ExprId value) { values_[var] = value; }
 
   ExprId expression(ExprId root) {
-    return replace_vars(
-        step_ ? apply(root, [&](ExprId /*old*/, ExprId id) { return step_(id); }) : root,
-        {&values_, &renewed_});
+    return replace_vars(step_ ? apply(root, step_) : root, {&values_, &renewed_});
   }
 
   StmtId statement(StmtId id) {
@@ -52,7 +73,7 @@ class Rebinding {
   StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body) {
     const VarId fresh = program_.add_var(
         {.name = program_[var].name, .min = program_.index(0), .max = plus(program_, extent, -1)});
-    renewed_[var] = program_.use(fresh);
+    renewed_[var] = variable_node(program_, fresh);
     const StmtId inside = statement(body);
     renewed_.erase(var);
     return program_.loop(kind, fresh, extent, inside);
@@ -61,32 +82,37 @@ class Rebinding {
  private:
   using Values = std::unordered_map<VarId, ExprId>;
 
-  /// Gets a node as it was, and as it is with its new operands.
-  using Finish = std::function<ExprId(ExprId, ExprId)>;
-
   struct Walk {
     Program& program;
-    const Finish& finish;
+    const Step& step;
     IdMap<ExprId, ExprId> results{};
 
     ExprId operator()(ExprId id) {
-      ExprId result = results.get(id);
-      if (result == ExprId::none) {
-        result = finish(id, map_simplified(program, id, *this));
-        results.set(id, result);
+      if (results.get(id) == ExprId::none) {
+        Vector<Operand> operands;
+        const bool changed = map_operands(program[id], *this, operands);
+        results.set(id, changed ? finish(program[id], operands) : step(id));
       }
-      return result;
+      return results.get(id);
+    }
+
+    /// What a node dissolves into is made of parts that have had their step.
+    ExprId finish(const ExprNode& node, const Vector<Operand>& operands) const {
+      const ExprId rebuilt = rebuild_without_ranges(program, node, operands);
+      const bool dissolved = program[rebuilt].op != node.op ||
+                             std::ranges::count(operands, rebuilt, &Operand::expr) > 0;
+      return dissolved ? rebuilt : step(rebuilt);
     }
   };
 
-  ExprId apply(ExprId root, const Finish& finish) { return Walk{program_, finish}(root); }
+  ExprId apply(ExprId root, const Step& step) { return Walk{program_, step}(root); }
 
   /// Applies each of `tables` in turn.
   ExprId replace_vars(ExprId root, std::initializer_list<const Values*> tables) {
     for (const Values* table : tables) {
       if (!table->empty()) {
-        root = apply(root, [&](ExprId old, ExprId id) {
-          const ExprNode& node = program_[old];
+        root = apply(root, [&](ExprId id) {
+          const ExprNode& node = program_[id];
           return node.op == Op::variable && table->contains(node.var()) ? table->at(node.var())
                                                                         : id;
         });

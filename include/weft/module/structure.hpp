@@ -14,8 +14,9 @@ namespace ir {
 /// range.
 void verify(const Function& function);
 
-// Variables and buffers match by the place where they are bound, or if they are free, by the order
-// in which they appear. Names do not count, nor does the order of the terms of an index.
+// Variables and buffers match by the place where they are bound. Free ones must be the same, or if
+// the two sides are from unrelated functions, appear in the same order. Names do not count, nor
+// does the order of the terms of an index.
 bool structural_equal(const Expr& a, const Expr& b);
 bool structural_equal(const Stmt& a, const Stmt& b);
 bool structural_equal(const Function& a, const Function& b);

@@ -28,6 +28,13 @@ struct DynamicView {
 template <class T>
 DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,
                  List<std::int64_t> strides = {}) {
+  detail::check_data_type(type);
+  if constexpr (Element<std::remove_const_t<T>>) {
+    if (constexpr DataType own = data_type<std::remove_const_t<T>>; own != type) {
+      detail::throw_error({"view: the pointer is to ", to_string(own), ", but the type given is ",
+                           to_string(type)});
+    }
+  }
   if (strides.empty()) {
     strides = extents;
     std::int64_t step = 1;
@@ -71,9 +78,7 @@ inline Passed pass(const DynamicView& view) {
     throw_error({"a view has ", view.extents.size(), " extents but ", view.strides.size(),
                  " strides; give one stride for each extent"});
   }
-  if (view.type > Type::float64) {
-    throw_error({"a view's type is not a DataType"});
-  }
+  check_data_type(view.type);
   return {{.is_view = true,
            .writable = view.writable,
            .type = view.type,

@@ -22,8 +22,8 @@ struct ExportOptions {
   bool openmp = true;
 };
 
-// Each writes `path`, and the C header beside it, with the extension .h. If the build fails,
-// neither file changes.
+// Each writes `path`, and the C header beside it, with the extension .h. They refuse to replace a
+// header that Weft did not write. If the build fails, neither file changes.
 void export_source(const Module& module, const std::filesystem::path& path);
 void export_object(const Module& module, const std::filesystem::path& path,
                    const ExportOptions& options = {});

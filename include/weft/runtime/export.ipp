@@ -34,7 +34,13 @@ inline fs::path header_beside(fs::path path) {
     throw_error({"cannot export to ", string_literal(path.native()),
                  "; name a file, and not a .h, ", "since the header is written beside it"});
   }
-  return path.replace_extension(".h");
+  path.replace_extension(".h");
+  if (std::error_code missing;
+      fs::exists(path, missing) && !read_file(path, 0).starts_with(header_banner)) {
+    throw_error({"exporting would replace ", path.native(),
+                 ", which Weft did not write; choose another name"});
+  }
+  return path;
 }
 
 /// One file has one set of flags, and a function must not need more than its own target has.

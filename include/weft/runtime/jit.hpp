@@ -22,7 +22,8 @@ struct JitOptions {
   /// By default `$WEFT_CACHE_DIR`, or else `$XDG_CACHE_HOME/weft` or `~/.cache/weft`.
   std::filesystem::path cache_directory{};
 
-  /// Past this, the entries used longest ago are removed.
+  /// Past this, the entries used longest ago are removed. With 0, entries are left alone and
+  /// unused.
   std::uintmax_t cache_bytes = std::uintmax_t{256} << 20U;
 };
 

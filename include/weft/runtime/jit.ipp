@@ -26,7 +26,8 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   const DiskCache cache(
       options.cache_directory.empty() ? default_cache_directory() : options.cache_directory,
       options.cache_bytes);
-  const std::optional<std::string> known = cache.find(key);
+  const bool is_cached = options.cache_bytes > 0;
+  const std::optional<std::string> known = is_cached ? cache.find(key) : std::nullopt;
   const std::string library =
       known ? *known
             : read_file(compiler.build(source, flags, TemporaryDirectory(cache.directory())));
@@ -36,7 +37,7 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   } catch (const Error& error) {
     throw_error({"cannot load the kernel that the C++ compiler built: ", error.what()});
   }
-  if (!known) {
+  if (is_cached && !known) {
     cache.insert(key, library);
   }
   return RuntimeKernel(backend);

@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -84,6 +85,14 @@ concept Passable = requires(const A& argument) { detail::pass(argument); };
 
 }  // namespace detail
 
+/// What a kernel expects of one argument.
+struct KernelParameter {
+  std::string name;
+  ParameterKind kind;
+  DataType type;
+  int rank;
+};
+
 /// Is called as a compiled kernel is, but checks the number of its arguments at run time, and also
 /// takes a `DynamicView`. Copies share their code, and threads can share one unless it has a
 /// workspace.
@@ -94,8 +103,7 @@ class RuntimeKernel {
   explicit RuntimeKernel(std::shared_ptr<const detail::Backend> backend)
       : backend_(std::move(backend)) {}
 
-  /// Valid while the kernel or a copy of it lives.
-  std::span<const ParameterInfo> parameters() const { return backend().parameters(); }
+  std::vector<KernelParameter> parameters() const;
 
   /// Checks the arguments and runs. If one is wrong, throws `Error` and writes nothing.
   template <detail::Passable... As>

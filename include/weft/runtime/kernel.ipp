@@ -50,6 +50,14 @@ WEFT_API const detail::Backend& RuntimeKernel::backend() const {
   return *backend_;
 }
 
+WEFT_API std::vector<KernelParameter> RuntimeKernel::parameters() const {
+  std::vector<KernelParameter> list;
+  for (const detail::ParameterInfo& each : backend().parameters()) {
+    list.push_back({std::string(each.name), each.kind, each.type, each.rank});
+  }
+  return list;
+}
+
 WEFT_API std::size_t RuntimeKernel::invoke_list(Mode mode,
                                                 const std::vector<AnyArgument>& list) const {
   std::vector<detail::Passed> passed;
@@ -67,7 +75,7 @@ WEFT_API std::size_t RuntimeKernel::invoke_list(Mode mode,
 
 WEFT_API std::size_t RuntimeKernel::invoke(Mode mode, const detail::CallSpace& space) const {
   using namespace detail;
-  const std::span<const ParameterInfo> expected = parameters();
+  const std::span<const ParameterInfo> expected = backend().parameters();
   const auto count = static_cast<int>(space.count);
   check_count(expected, space.count);
   for (std::size_t i = 0; i < space.count; ++i) {

@@ -39,6 +39,9 @@ class Reference : public Evaluator {
     if (operation.kind == OperationKind::placeholder || count == 0) {
       return;
     }
+    if (count > max_extent) {
+      throw_error({"the extents are too large: the reference cannot hold all of ", operation.name});
+    }
     for (const BufferId output : operation.outputs) {
       arrays_[output].elements.reserve(static_cast<std::size_t>(count));
     }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <initializer_list>
 
+#include <weft/support/error.hpp>
 #include <weft/support/vector.hpp>
 
 namespace weft {
@@ -36,13 +38,27 @@ class List : detail::Vector<T> {
     }
   }
 
-  using Items::back;
   using Items::begin;
   using Items::empty;
   using Items::end;
   using Items::push_back;
   using Items::size;
-  using Items::operator[];
+
+  constexpr T& operator[](std::int64_t position) { return Items::operator[](checked(position)); }
+
+  constexpr const T& operator[](std::int64_t position) const {
+    return Items::operator[](checked(position));
+  }
+
+  constexpr const T& back() const { return (*this)[size() - 1]; }
+
+ private:
+  constexpr int checked(std::int64_t position) const {
+    if (position < 0 || position >= size()) {
+      detail::throw_error({"a list of ", size(), " has no element ", position, "; count from 0"});
+    }
+    return static_cast<int>(position);
+  }
 };
 
 }  // namespace weft

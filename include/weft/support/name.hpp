@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <iosfwd>
 #include <string_view>
 
 #include <weft/support/hash.hpp>
@@ -30,6 +31,11 @@ class Name {
   }
 
   friend constexpr bool operator==(const Name& a, const Name& b) { return a.hash() == b.hash(); }
+
+  template <class Traits>
+  friend auto& operator<<(std::basic_ostream<char, Traits>& stream, const Name& name) {
+    return stream << name.view();
+  }
 
   friend constexpr Name operator+(Name head, const Name& tail) {
     head.append(tail.view());

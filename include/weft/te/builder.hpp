@@ -78,7 +78,11 @@ class ReduceAxis : public Value {
   Value end_;
 };
 
-/// What the function of a `compute` returns: a value, or a reduction of one. Hold it with `auto`.
+// With operands of one type, these are preferred to their namesakes in std.
+constexpr Value min(const ReduceAxis& a, const ReduceAxis& b) { return min(Value(a), Value(b)); }
+constexpr Value max(const ReduceAxis& a, const ReduceAxis& b) { return max(Value(a), Value(b)); }
+
+/// What the function of a `compute` returns: a value, or a reduction of one.
 class Body {
  public:
   template <std::convertible_to<Value> V>
@@ -136,6 +140,7 @@ class Builder {
   /// An integer constant must be exact.
   template <detail::Number N>
   constexpr Value constant(DataType type, N number) const {
+    detail::check_data_type(type);
     return {graph_, Value(number).in(graph_, type)};
   }
 
@@ -147,9 +152,9 @@ class Builder {
 
   /// The tensor whose element at `axes` is `function(axes)`. The function runs once, here.
   template <std::invocable<const List<Value>&> Function>
-    requires std::convertible_to<std::invoke_result_t<const Function&, const List<Value>&>, Body>
+    requires std::convertible_to<std::invoke_result_t<Function&, const List<Value>&>, Body>
   constexpr Tensor compute(const detail::LocatedName& name, const List<Value>& shape,
-                           const Function& function) const {
+                           Function function) const {
     detail::Definition definition(graph_, name.name, extents(name, shape), name.where);
     const detail::OpenDefinition open(graph_, definition);
     List<Value> axes;
@@ -184,7 +189,8 @@ class Builder {
   constexpr Value use(detail::VarId var) const { return {graph_, graph_.program.use(var)}; }
 
   constexpr void check_element_type(const Name& name, DataType type) const {
-    if (type == DataType::index || type > DataType::float64) {
+    detail::check_data_type(type);
+    if (type == DataType::index) {
       graph_.program.fail({name.view(), ": its type is not an element type; for whole numbers ",
                            "use int64, or a dim"});
     }

@@ -1,6 +1,9 @@
 // The tensors and parameters of one plan, found by name.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include <weft/arith/simplify.hpp>
@@ -14,6 +17,12 @@ namespace weft::detail {
 
 class Definition;
 
+/// Tells a graph from an earlier one at the same address, whose handles a user may have kept.
+inline std::uint32_t next_graph_serial() {
+  static std::atomic<std::uint32_t> count{0};
+  return ++count;
+}
+
 class Graph : Arena<OperationId, Operation> {
   using Operations = Arena<OperationId, Operation>;
 
@@ -22,6 +31,7 @@ class Graph : Arena<OperationId, Operation> {
   using Operations::operator[];
 
   Program program;
+  std::uint32_t serial = std::is_constant_evaluated() ? 0 : next_graph_serial();
   Vector<VarId> parameters;  ///< Every dim and scalar
   Vector<Definition*> open;  ///< The untyped definitions whose functions are running
 

@@ -95,7 +95,7 @@ class Tensor {
 
   /// Serves `Schedule`.
   constexpr detail::OperationId reflect(detail::Graph& graph) const {
-    if (!assigned_ || graph_ != &graph || id_ >= graph.next_id()) {
+    if (!assigned_ || graph_ != &graph || serial_ != graph.serial) {
       graph.program.fail({"a te::Tensor is empty or from another plan; make it with the builder ",
                           "of the plan that uses it"});
       return detail::OperationId::none;
@@ -107,16 +107,17 @@ class Tensor {
   friend class Builder;
 
   constexpr Tensor(detail::Graph& graph, detail::OperationId id)
-      : graph_(&graph), id_(id), assigned_(true) {}
+      : graph_(&graph), serial_(graph.serial), id_(id), assigned_(true) {}
 
   constexpr const detail::Operation& operation() const {
     if (!assigned_) {
       detail::throw_error({"a te::Tensor is empty; assign it a tensor from the builder"});
     }
-    return (*graph_)[id_];
+    return (*graph_)[reflect(*graph_)];
   }
 
   detail::Graph* graph_ = nullptr;
+  std::uint32_t serial_ = 0;
   detail::OperationId id_ = detail::OperationId::none;
   bool assigned_ = false;
 };

@@ -1,6 +1,8 @@
 // Expressions of the untyped builder, whose types are checked when they are made.
 #pragma once
 
+#include <concepts>
+#include <cstdint>
 #include <initializer_list>
 
 #include <weft/arith/apply.hpp>
@@ -59,13 +61,13 @@ class Value : public detail::Operators<Value> {
   friend class Builder;
   friend class Tensor;
 
-  constexpr Value(detail::Graph& graph, detail::ExprId expr) : graph_(&graph), term_{expr} {}
+  constexpr Value(detail::Graph& graph, detail::ExprId expr)
+      : graph_(&graph), serial_(graph.serial), term_{expr} {}
 
   constexpr bool is_number() const { return term_.expr == detail::ExprId::none; }
 
   constexpr detail::Term term_in(detail::Graph& graph) const {
-    if (!is_number() && (graph_ != &graph ||
-                         static_cast<int>(term_.expr) >= graph.program.count<detail::ExprId>())) {
+    if (!is_number() && (graph_ != &graph || serial_ != graph.serial)) {
       detail::report(graph, {"a value is from another plan; make it in the plan that uses it"});
       return {};
     }
@@ -94,7 +96,8 @@ class Value : public detail::Operators<Value> {
 
   constexpr Value converted(DataType type) const {
     detail::Graph& graph = graph_of({*this});
-    return {graph, detail::convert(graph.program, type, term_.expr)};
+    detail::check_data_type(type);
+    return {graph, detail::convert(graph.program, type, in(graph, type))};
   }
 
   static constexpr Value combine(detail::Op op, std::initializer_list<Value> values) {
@@ -113,6 +116,7 @@ class Value : public detail::Operators<Value> {
   }
 
   detail::Graph* graph_ = nullptr;
+  std::uint32_t serial_ = 0;
   detail::Term term_;
 };
 
