@@ -73,7 +73,8 @@ class Child {
  public:
   Child(const Program& program, const Checks& checks) {
     std::array<int, 2> ends{};
-    if (pipe(ends.data()) != 0 || (id_ = fork()) < 0) {
+    id_ = pipe(ends.data()) == 0 ? fork() : -1;
+    if (id_ < 0) {
       throw std::system_error(errno, std::generic_category(), "cannot start a process");
     }
     if (id_ == 0) {

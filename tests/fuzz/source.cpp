@@ -90,8 +90,8 @@ std::string definition(const Program& program, const Tensor& tensor) {
 
 std::string plan(const Program& program) {
   std::string text = "constexpr auto plan = [](Schedule& s) {\n";
-  for (int i = 0; const Dim& dim : program.dims) {
-    const char* name = dim_names[i++];
+  for (std::size_t i = 0; const char* name : dim_names) {
+    const Dim& dim = program.dims.at(i++);
     text +=
         join({"  const auto ", name, " = ",
               dim.is_static ? join({"cast<IndexType>(", dim.value}) : join({"dim(\"", name, "\""}),

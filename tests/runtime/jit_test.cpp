@@ -180,7 +180,7 @@ TEST_CASE("a missing compiler, a failed build and a full disk each say so, and l
   CHECK_THROWS_WITH(box.build(1), says("with signal 9"));
   box.install_compiler("true");
   CHECK_THROWS_WITH(box.build(1), says("with no output file"));
-  box.install_compiler("[ \"$1\" = --version ] || echo text >\"$3\"");
+  box.install_compiler(R"([ "$1" = --version ] || echo text >"$3")");
   CHECK_THROWS_WITH(box.build(1), says("it is not a shared library"));
 
   box.options.compiler = WEFT_TEST_CXX;

@@ -26,7 +26,7 @@ TEST_CASE("a module loads as it was saved, with any names and attributes") {
   const std::string odd("q\"\n*/\xff\0é", 9);
   const auto plan = [&](Schedule& s) { s.args(compute(odd, shape(2), [](auto) { return NAN; })); };
   Module module = lower(gemm_plan<float>, "gemm");
-  module.add(lower(plan, odd).only().with_attribute(odd, odd).with_attribute("x", -INFINITY * 1.0));
+  module.add(lower(plan, odd).only().with_attribute(odd, odd).with_attribute("x", -HUGE_VAL));
   module.add(
       lower(blur::plan, "blur").only().with_attribute("n", INT64_MIN).with_attribute("b", false));
 
@@ -69,13 +69,13 @@ TEST_CASE("a wrong module is refused, with the place") {
   check(std::string((std::size_t{64} << 20U) + 1, ' '), "larger than 64 MiB");
   check(to_json(trace_of(blur::plan)), "expected weft.module, but found weft.trace");
   check(replaced(json, "\"version\": 1", "\"version\": 2"), "load it with a newer Weft");
-  check(replaced(json, "\"op\":\"add\"", "\"op\":\"plus\""), "].op: expected one of constant,");
-  check(replaced(json, "\"op\":\"add\"", "\"op\":\"select\",\"guards\":true"),
+  check(replaced(json, R"("op":"add")", R"("op":"plus")"), "].op: expected one of constant,");
+  check(replaced(json, R"("op":"add")", R"("op":"select","guards":true)"),
         "wrong number of operands");
   check(replaced(json, "\"operands\":[0]", "\"operands\":[900]"),
         "no earlier expression number 900");
-  check(replaced(json, "\"kind\":\"output\"", "\"kind\":\"input\""), "it writes to the input by");
-  check(replaced(json, "\"storage\":\"task_workspace\"", "\"storage\":\"stack\""),
+  check(replaced(json, R"("kind":"output")", R"("kind":"input")"), "it writes to the input by");
+  check(replaced(json, R"("storage":"task_workspace")", R"("storage":"stack")"),
         "bx is on the stack");
   CHECK_THROWS_WITH(load_module("/no such/file.json"),
                     says("cannot read /no such/file.json: No such file"));

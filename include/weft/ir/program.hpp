@@ -38,7 +38,7 @@ class Program : public Diagnostics,
   constexpr Program() { rehash(256); }
 
   /// Every handle means the same in the copy.
-  constexpr explicit Program(const Program& other)
+  constexpr Program(const Program& other)
       : Diagnostics(other),
         Exprs(other),
         Stmts(other),

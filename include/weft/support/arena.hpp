@@ -45,7 +45,7 @@ class Arena {
  public:
   constexpr Arena() { add(T{}); }
 
-  constexpr explicit Arena(const Arena& other) {
+  constexpr Arena(const Arena& other) {
     while (size_ < other.size_) {
       add(T(other[next_id()]));
     }

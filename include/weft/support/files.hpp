@@ -51,12 +51,13 @@ inline std::string read_file(const fs::path& path, std::size_t limit = SIZE_MAX)
 }
 
 /// Errors name `shown`, if it is given.
-inline void write_file(const fs::path& path, std::string_view contents,
+inline void write_file(const fs::path& file, std::string_view contents,
                        const fs::path& shown = {}) {
-  const OpenFile file(std::fopen(path.c_str(), "wbe"));
-  if (!file || std::fwrite(contents.data(), 1, contents.size(), file.get()) != contents.size() ||
-      std::fflush(file.get()) != 0) {
-    throw_file_error("write", shown.empty() ? path : shown);
+  const OpenFile stream(std::fopen(file.c_str(), "wbe"));
+  if (!stream ||
+      std::fwrite(contents.data(), 1, contents.size(), stream.get()) != contents.size() ||
+      std::fflush(stream.get()) != 0) {
+    throw_file_error("write", shown.empty() ? file : shown);
   }
 }
 

@@ -18,7 +18,7 @@ class IdMap {
     other.size_ = 0;
   }
 
-  constexpr explicit IdMap(const IdMap& other) {
+  constexpr IdMap(const IdMap& other) {
     for (std::uint32_t i = 0; i < other.capacity_; ++i) {
       if (other.entries_[i].key != Key{}) {
         set(other.entries_[i].key, other.entries_[i].value);

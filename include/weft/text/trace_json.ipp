@@ -123,8 +123,8 @@ class TraceReader {
     }
     const bool copies = result.primitive == Primitive::cache_read;
     for (const Field& part : list(row, "layout", 0, copies ? max_rank : 0)) {
-      result.layout.push_back({part["kind"].choice(saved::layout_parts),
-                               part["dimension"].integer<int>(), part["block_size"].integer()});
+      result.layout.emplace_back(part["kind"].choice(saved::layout_parts),
+                                 part["dimension"].integer<int>(), part["block_size"].integer());
     }
     if (result.primitive == Primitive::rename) {
       result.text = row["text"].text();
