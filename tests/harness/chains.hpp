@@ -36,15 +36,15 @@ inline weft::AnyPlan chain_plan(Chain kind, int stages) {
         return kind == Chain::diamonds ? max(last(i[0], min(i[1] + 1, n - 1)), before(i))
                                        : last(i) + 1;
       };
-      const te::Tensor next =
-          b.compute("t" + std::to_string(left), {m + growth * left, n + growth * left}, element);
+      const te::Tensor next = b.compute(Name("t") + std::to_string(left),
+                                        {m + growth * left, n + growth * left}, element);
       before = last;
       last = next;
     }
     s.args(x, last);
     const Axis tile = s[last].split(s[last].axis(1), 64)[0];
     for (int left = 1; left < stages; ++left) {
-      const Stage<> stage = s.stage("t" + std::to_string(left));
+      const Stage<> stage = s.stage(Name("t") + std::to_string(left));
       if (kind == Chain::inlined) {
         stage.compute_inline();
       } else if (kind == Chain::tiled) {

@@ -3,6 +3,8 @@
 
 #include <initializer_list>
 
+#include <weft/support/compiler.hpp>
+
 namespace weft::detail {
 
 /// `std::vector` spends several times the constant-evaluation operations of this one, most of them
@@ -61,7 +63,8 @@ class Vector {
   constexpr const T* begin() const { return items_; }
   constexpr const T* end() const { return size_ == 0 ? items_ : items_ + size_; }
 
-  constexpr void reserve(int capacity) {
+  /// Inlined at -O3, it makes g++ 12 warn of overflows that cannot happen.
+  WEFT_NOINLINE constexpr void reserve(int capacity) {
     if (capacity <= capacity_) {
       return;
     }

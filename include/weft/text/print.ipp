@@ -203,7 +203,7 @@ WEFT_API std::string to_string(const Function& function) {
 WEFT_API std::string to_string(const Module& module) {
   std::string text;
   for (const ir::Function& function : module) {
-    text += (text.empty() ? "" : "\n") + ir::to_string(function);
+    text.append(text.empty() ? "" : "\n").append(ir::to_string(function));
   }
   return text;
 }

@@ -85,7 +85,7 @@ inline std::string identifier_like(std::string_view name) {
 inline std::string comma_separated(const std::vector<std::string>& items) {
   std::string text;
   for (const std::string& item : items) {
-    text += (text.empty() ? "" : ", ") + item;
+    text.append(text.empty() ? "" : ", ").append(item);
   }
   return text;
 }
