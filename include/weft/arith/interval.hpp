@@ -90,8 +90,8 @@ class Relaxation {
     if (node.reads || oldest_ == VarId::none || node.last_var < oldest_) {
       return node.reads;
     }
-    if (is_relaxed(node.last_var)) {
-      return true;
+    if (all_ || relaxed_.contains(node.last_var)) {
+      return !all_ || node.has_locals;
     }
     if (node.depth >= shallow && is_fixed_.get(id)) {
       return false;
@@ -130,10 +130,6 @@ class Relaxation {
   }
 
  private:
-  constexpr bool is_relaxed(VarId var) const {
-    return all_ ? !program_[var].is_parameter : relaxed_.contains(var);
-  }
-
   constexpr void assume_parts(ExprId condition, bool truth, int& parts_left) {
     const ExprNode& node = program_[condition];
     if (--parts_left < 0) {

@@ -71,11 +71,12 @@ struct ExprNode {
   Span<Operand> operands;
 
   // Derived from the fields above when the node is made.
-  Range range;     ///< Holds every value of an integer, wherever its variables are in scope.
-  VarId last_var;  ///< The newest variable inside; in a loop nest, the innermost.
-  int depth;       ///< The longest path to a leaf
-  bool reads;      ///< Contains a load.
-  bool gathers;    ///< Contains a load whose index contains a load.
+  Range range;      ///< Holds every value of an integer, wherever its variables are in scope.
+  VarId last_var;   ///< The newest variable inside; in a loop nest, the innermost.
+  int depth;        ///< The longest path to a leaf
+  bool reads;       ///< Contains a load.
+  bool gathers;     ///< Contains a load whose index contains a load.
+  bool has_locals;  ///< Contains a variable that is not a parameter.
   Hash hash;
   std::uint64_t order;  ///< Sorts the terms of a sum, the same way however they were built.
   ExprId next_in_bucket;

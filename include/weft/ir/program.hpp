@@ -86,7 +86,7 @@ class Program : public Diagnostics,
       id = node.next_in_bucket;
     }
     return add_node({op, type, lanes, payload, operand_lists_.add(operands, count), unbounded,
-                     VarId::none, 0, false, false, hash, 0, ExprId::none});
+                     VarId::none, 0, false, false, false, hash, 0, ExprId::none});
   }
 
   constexpr ExprId make(Op op, Type type, int lanes, std::initializer_list<ExprId> operands,
@@ -244,8 +244,10 @@ class Program : public Diagnostics,
       refuse_depth();
     }
     const ExprId id = Exprs::add(static_cast<ExprNode&&>(node));
-    if (static_cast<Hash>(id) > 4 * bucket_mask_) {
-      rehash(8 * buckets_.size());
+    // Constant evaluation pays for each bucket, and a processor for each link that it follows.
+    if (static_cast<Hash>(id) >
+        (std::is_constant_evaluated() ? 4 * bucket_mask_ : bucket_mask_ / 2)) {
+      rehash((std::is_constant_evaluated() ? 8 : 4) * buckets_.size());
     } else {
       link(id);
     }
@@ -255,12 +257,14 @@ class Program : public Diagnostics,
   constexpr void derive_fields(ExprNode& node) const {
     node.last_var = node.op == Op::variable ? node.var() : VarId::none;
     node.reads = node.op == Op::load;
+    node.has_locals = node.op == Op::variable && !(*this)[node.var()].is_parameter;
     for (int i = 0; i < node.operands.count; ++i) {
       const ExprNode& operand = (*this)[node.operands.first[i].expr];
       node.last_var = operand.last_var > node.last_var ? operand.last_var : node.last_var;
       node.depth = operand.depth >= node.depth ? operand.depth + 1 : node.depth;
       node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
       node.reads = node.reads || operand.reads;
+      node.has_locals = node.has_locals || operand.has_locals;
     }
     // Data sorts last, and a term sorts after its own parts and after all older variables.
     const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);

@@ -145,21 +145,25 @@ constexpr bool check_vector_nesting(ScheduleState& state, const Call& call,
 }
 
 /// Whether `consumer` reads `producer`, directly or through other stages.
-constexpr bool depends_on(const ScheduleState& state, OperationId consumer, OperationId producer) {
+constexpr bool depends_on(ScheduleState& state, OperationId consumer, OperationId producer) {
+  if (state.stage(producer).known_dependent == consumer) {
+    return true;
+  }
+  // Searching twice as far as needed, and noting the finds, keeps a long chain at one host linear.
+  int enough = INT32_MAX;
   IdMap<OperationId, bool> seen;
   Vector<OperationId> pending{consumer};
-  for (int next = 0; next < pending.size(); ++next) {
+  for (int next = 0; next < pending.size() && next < enough; ++next) {
     for (const OperationId input : state.stage(pending[next]).formula.inputs) {
-      if (input == producer) {
-        return true;
-      }
       if (!seen.get(input)) {
         seen.set(input, true);
         pending.push_back(input);
+        state.stage(input).known_dependent = consumer;
+        enough = input == producer ? 2 * next : enough;
       }
     }
   }
-  return false;
+  return seen.get(producer);
 }
 
 }  // namespace weft::detail

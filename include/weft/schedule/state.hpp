@@ -42,6 +42,8 @@ struct StageState {
   AxisId host_loop = AxisId::none;  ///< Set by `compute_at`; none at the root.
   int host_call = 0;                ///< That call's place in the trace
 
+  OperationId known_dependent = OperationId::none;  ///< A memo of `depends_on`
+
   bool accumulates = false;                ///< Set by `cache_write`
   AxisId accumulator_loop = AxisId::none;  ///< None if it is outside all loops
 };
