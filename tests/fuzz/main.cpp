@@ -82,7 +82,8 @@ class Child {
       const auto say = [&](const std::string& text) {
         static_cast<void>(!write(ends[1], text.data(), std::min(text.size(), fits_in_pipe)));
       };
-      alarm(checks.compile || checks.jit ? 300 : 60);
+      // A legal schedule can repeat so much work that it takes the interpreter minutes.
+      alarm(600);
       const Verdict verdict =
           check(program, checks, [&](const std::string& part) { say('\n' + part); });
       say('\0' + verdict.detail);

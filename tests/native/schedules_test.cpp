@@ -171,3 +171,24 @@ TEST_CASE("a fused loop of run-time extents is vectorized, in parts") {
     }
   }
 }
+
+TEST_CASE("a tile whose size varies within one cache line gets a constant size on the stack") {
+  const auto kernel = everywhere([](Schedule& s) {
+    const auto m = dim("m");
+    const auto F = placeholder<float>("F", m + 2, n + 2);
+    const auto P =
+        compute("P", shape(n + 2, n + 2), [=](auto i, auto) { return max(F(0, i), F(m, 0)); });
+    const auto Q = compute("Q", shape(m + 2, n), [=](auto, auto j) { return P(j, 0); });
+    const auto last = compute("last", shape(), [=] { return Q(0, n - 1); });
+    s.args(F, compute("out", shape(m, n), [=](auto, auto) { return last(); }));
+    const auto first = s[P].cache_read(F, layout(blocks_of(1, 1), 0, in_block(1)));
+    const auto second = first.cache_read(F, layout(blocks_of(1, 2), 0, in_block(1)));
+    const auto [outer, inner] = second.split(second.axis(1), 3);
+    const Axis fused = second.reorder(inner, outer).fuse(second.axis(0), inner);
+    const auto third = second.cache_read(F, layout(blocks_of(0, 1), in_block(0), 1));
+    third.compute_at(second, second.split(fused, nparts(3))[1]).cache_write(third.axis(1));
+  });
+  auto out = poison<float>(3);
+  kernel(view(tabulate<float>(15, [](std::int64_t i) { return -i; }), 3, 5), view(out, 1, 3));
+  CHECK(out == std::vector<float>(3, -2));
+}

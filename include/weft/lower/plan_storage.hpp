@@ -45,6 +45,10 @@ class StoragePlanner {
       if (on_stack <= stack_left_) {
         stack_left_ -= on_stack;
         buffer.storage = Storage::stack;
+        // A size can vary and still always take the same number of lines.
+        if (program_[buffer.size].op != Op::constant) {
+          buffer.size = program_.index(program_[bytes].bits() / size_of(buffer.type));
+        }
         return;
       }
     }
