@@ -16,7 +16,9 @@ using weft::detail::join;
 using Words = std::vector<std::string>;
 
 const char* type_name(DataType type) {
-  constexpr const char* names[] = {"bool", "int", "long", "IndexType", "float", "double"};
+  constexpr const char* names[] = {"bool",      "int8_t",   "int16_t",  "int",      "long",
+                                   "IndexType", "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
+                                   "float16",   "bfloat16", "float",    "double"};
   return names[static_cast<int>(type)];
 }
 

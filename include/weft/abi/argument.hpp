@@ -65,6 +65,15 @@ constexpr bool suits(const ParameterInfo& parameter) {
   }
 }
 
+/// A condition takes 0 and 1 as well.
+constexpr bool fits(const Literal& number, const ParameterInfo& parameter) {
+  const bool is_truth = parameter.type == Type::boolean;
+  const Converted value = number.as(is_truth ? Type::int64 : parameter.type);
+  const bool is_bounded = is_truth || parameter.kind == ParameterKind::extent;
+  return value.exact &&
+         (!is_bounded || (value.bits >= 0 && value.bits <= (is_truth ? 1 : max_extent)));
+}
+
 template <CallArgument A>
 constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
   if constexpr (AnyView<A>) {
@@ -78,12 +87,7 @@ constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
             .strides = argument.strides.data(),
             .available = argument.available};
   } else {
-    const bool is_int64 = holds_exactly<std::int64_t>(argument);
-    const std::int64_t value = is_int64 ? static_cast<std::int64_t>(argument) : 0;
-    const Range range =
-        parameter.kind == ParameterKind::extent ? Range{0, max_extent} : range_of(parameter.type);
-    return {.fits =
-                is_float(parameter.type) || (is_int64 && value >= range.min && value <= range.max)};
+    return {.fits = fits(Literal(argument), parameter)};
   }
 }
 

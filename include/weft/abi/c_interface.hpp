@@ -17,22 +17,10 @@ inline constexpr std::size_t message_size = 1024;
 /// A function's descriptor is the symbol with this after its name.
 inline constexpr const char* descriptor_suffix = "_weft_kernel";
 
-/// Each type at its code less one.
-inline constexpr Type types[] = {Type::boolean, Type::int32, Type::int64, Type::float32,
-                                 Type::float64};
-
 /// Each kind at its code.
 inline constexpr ParameterKind kinds[] = {ParameterKind::input, ParameterKind::output,
-                                          ParameterKind::scalar, ParameterKind::extent};
-
-/// An index travels as an int64.
-constexpr std::int32_t code_of(Type type) {
-  std::int32_t code = 1;
-  while (types[code - 1] != (type == Type::index ? Type::int64 : type)) {
-    ++code;
-  }
-  return code;
-}
+                                          ParameterKind::scalar, ParameterKind::extent,
+                                          ParameterKind::inout};
 
 constexpr std::int32_t code_of(ParameterKind kind) {
   std::int32_t code = 0;
@@ -41,15 +29,6 @@ constexpr std::int32_t code_of(ParameterKind kind) {
   }
   return code;
 }
-
-/// A value is a tensor of rank 0.
-struct Tensor {
-  void* data;
-  std::int32_t type;
-  std::int32_t rank;
-  const std::int64_t* extents;
-  const std::int64_t* strides;
-};
 
 struct Parameter {
   const char* name;

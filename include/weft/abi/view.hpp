@@ -10,6 +10,7 @@
 #include <weft/dsl/shape.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
+#include <weft/ir/view.hpp>
 
 namespace weft {
 
@@ -23,19 +24,6 @@ template <std::integral... Steps>
 constexpr Strides<sizeof...(Steps)> strides(Steps... steps) {
   return {{static_cast<std::int64_t>(steps)...}};
 }
-
-/// Owns nothing. `T` may be const.
-template <class T, std::size_t Rank>
-  requires Element<std::remove_const_t<T>>
-struct View {
-  using element_type = T;
-  static constexpr std::size_t rank = Rank;
-
-  T* data = nullptr;
-  std::array<std::int64_t, Rank> extents{};
-  std::array<std::int64_t, Rank> strides{};
-  std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
-};
 
 namespace detail {
 

@@ -140,7 +140,8 @@ class Relaxation {
     } else if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
       assume_parts(node.lhs(), truth, parts_left);
       assume_parts(node.rhs(), truth, parts_left);
-    } else if (is_comparison(node.op) && is_integer(program_[node.lhs()].type)) {
+    } else if (is_comparison(node.op) && is_integer(program_[node.lhs()].type) &&
+               program_[node.lhs()].type != Type::uint64) {
       const Linear gap = difference(program_, convert(program_, Type::index, node.rhs()),
                                     convert(program_, Type::index, node.lhs()));
       if (!gap.overflowed && magnitude({gap.offset, gap.offset}) < plus_infinity - 1) {

@@ -34,6 +34,16 @@ constexpr std::int64_t evaluate_integers(Op op, std::int64_t a, std::int64_t b) 
       return lesser(a, b);
     case Op::max:
       return greater(a, b);
+    case Op::bit_and:
+      return a & b;
+    case Op::bit_or:
+      return a | b;
+    case Op::bit_xor:
+      return a ^ b;
+    case Op::shift_left:
+      return b < 0 || b > 63 ? 0 : a << b;
+    case Op::shift_right:
+      return a >> (b < 0 || b > 63 ? 63 : b);
     case Op::less:
       return a < b ? 1 : 0;
     case Op::less_equal:
@@ -46,7 +56,7 @@ constexpr std::int64_t evaluate_integers(Op op, std::int64_t a, std::int64_t b) 
 }
 
 constexpr ExprId wrapped_constant(Program& program, Type type, std::int64_t value) {
-  return program.constant(type, type == Type::int32 ? static_cast<std::int32_t>(value) : value);
+  return program.constant(type, type == Type::boolean ? value : wrap(type, value));
 }
 
 namespace rules {
@@ -75,6 +85,9 @@ constexpr ExprId fold_constants(Program& program, Op op, ExprId a, ExprId b) {
   const ExprNode& rhs = program[b];
   if (lhs.op != Op::constant || rhs.op != Op::constant) {
     return no_match;
+  }
+  if (lhs.type == Type::uint64 && (lhs.bits() < 0 || rhs.bits() < 0) && op > Op::mul) {
+    return no_match;  // The upper half of its values is kept as negative numbers.
   }
   const std::int64_t value = evaluate_integers(op, lhs.bits(), rhs.bits());
   return wrapped_constant(program, is_comparison(op) ? Type::boolean : lhs.type, value);

@@ -88,13 +88,26 @@ constexpr ExprId convert(Program& program, Type type, ExprId id);
 /// Integer data as an index, with the cast pushed inwards wherever that shows the prover more.
 constexpr ExprId widen_to_index(Program& program, ExprId id) {
   const ExprNode& node = program[id];
+  const Range held = range_of(node.type);
   if (node.op == Op::cast) {
     const ExprNode& source = program[node.value()];
-    const bool fits = node.type == Type::int64 ||
-                      (source.range.min >= INT32_MIN && source.range.max <= INT32_MAX);
-    if (!is_float(source.type) && fits) {
+    if (!is_float(source.type) && source.range.min >= held.min && source.range.max <= held.max) {
       return convert(program, Type::index, node.value());
     }
+  }
+  if (node.type == Type::uint64) {
+    return program.make(Op::cast, Type::index, 1, {id});  // Its order is not that of an index.
+  }
+  if (node.depth < shallow && node.op == Op::bit_and && program[node.rhs()].op == Op::constant &&
+      program[node.rhs()].bits() >= 0) {
+    return minimum(program, at_least_zero(program, program.make(Op::cast, Type::index, 1, {id})),
+                   program.index(program[node.rhs()].bits()));
+  }
+  if (node.depth < shallow && node.op == Op::shift_right &&
+      program[node.rhs()].op == Op::constant && program[node.rhs()].bits() >= 0 &&
+      program[node.rhs()].bits() < 63) {
+    return divide_down(program, convert(program, Type::index, node.lhs()),
+                       std::int64_t{1} << program[node.rhs()].bits());
   }
   if (node.depth < shallow && (node.op == Op::min || node.op == Op::max ||
                                node.op == Op::floor_mod || node.op == Op::mod)) {
@@ -108,7 +121,7 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
         magnitude(program[b].range) <= -std::int64_t{INT32_MIN}) {
       const ExprId exact = binary(program, node.op, a, b);
       const Range& range = program[exact].range;
-      if (range.min >= INT32_MIN && range.max <= INT32_MAX) {
+      if (range.min >= held.min && range.max <= held.max) {
         return exact;  // It cannot wrap.
       }
     }

@@ -113,7 +113,7 @@ constexpr auto node_of(const V& value) {
   if constexpr (Expression<V>) {
     return value.node;
   } else {
-    const Converted number = convert_number<T>(value);
+    const Converted number = Literal(value).as(type_of<T>);
     return ConstantNode<T>{number.bits, number.exact};
   }
 }

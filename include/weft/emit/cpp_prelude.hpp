@@ -13,7 +13,9 @@
 namespace weft::detail {
 
 inline const char* c_type(Type type) {
-  constexpr const char* names[] = {"bool", "int32_t", "int64_t", "int64_t", "float", "double"};
+  constexpr const char* names[] = {"bool",     "int8_t",   "int16_t",  "int32_t",  "int64_t",
+                                   "int64_t",  "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
+                                   "uint16_t", "uint16_t", "float",    "double"};
   return names[static_cast<int>(type)];
 }
 

@@ -15,12 +15,15 @@ struct OpSyntax {
 
 constexpr OpSyntax syntax_of(Op op) {
   constexpr OpSyntax table[] = {
-      {"constant", 0}, {"variable", 0},  {"+", 4},        {"load", 0}, {"cast", 0},   {"-", 0},
-      {"!", 0},        {"+", 4},         {"-", 4},        {"*", 5},    {"/", 5},      {"%", 5},
-      {"floordiv", 0}, {"floormod", 0},  {"min", 0},      {"max", 0},  {"<", 3},      {"<=", 3},
-      {"==", 3},       {"!=", 3},        {"&&", 2},       {"||", 1},   {"select", 0}, {"fma", 0},
-      {"let", 0},      {"broadcast", 0}, {"per_lane", 0}, {"lane", 0}};
-  static_assert(sizeof(table) / sizeof(table[0]) == static_cast<int>(Op::lane) + 1);
+      {"constant", 0},    {"variable", 0}, {"+", 4},        {"load", 0},        {"cast", 0},
+      {"-", 0},           {"!", 0},        {"+", 4},        {"-", 4},           {"*", 5},
+      {"/", 5},           {"%", 5},        {"floordiv", 0}, {"floormod", 0},    {"min", 0},
+      {"max", 0},         {"bit_and", 0},  {"bit_or", 0},   {"bit_xor", 0},     {"shift_left", 0},
+      {"shift_right", 0}, {"<", 3},        {"<=", 3},       {"==", 3},          {"!=", 3},
+      {"&&", 2},          {"||", 1},       {"select", 0},   {"fma", 0},         {"let", 0},
+      {"broadcast", 0},   {"per_lane", 0}, {"lane", 0},     {"reinterpret", 0}, {"math", 0},
+      {"checked", 0},     {"reduce", 0}};
+  static_assert(sizeof(table) / sizeof(table[0]) == static_cast<int>(Op::reduce) + 1);
   return table[static_cast<int>(op)];
 }
 
@@ -85,16 +88,22 @@ class ExprWriter {
     const bool is_load = node.op == Op::load;
     if (position == 0 && is_load) {
       text_.append({spelling_.name(program_, node.buffer()), "["});
+    } else if (position == 0 && node.op == Op::reinterpret) {
+      text_.append({"reinterpret<", name_of(node.type), ">("});
+    } else if (position == 0 && node.op == Op::math) {
+      text_.append({name_of(node.function()), "("});
     } else if (position == 0) {
       text_.append({node.op == Op::cast ? name_of(node.type) : syntax_of(node.op).spelling, "("});
     }
     if (position == 0 && is_binder(node.op)) {
       text_.append({spelling_.name(program_, node.var()), ", "});
     }
-    if (position < node.operands.count) {
+    if (is_load && node.is_masked() && position == 1) {
+      put(" : ");
+    } else if (position < node.operands.count) {
       put(position == 0 ? "" : ", ");
     } else if (is_load && node.lanes > 1) {
-      text_.append({" : ", node.lanes, "]"});
+      text_.append({node.is_masked() ? " of " : " : ", node.lanes, "]"});
     } else {
       put(is_load ? "]" : ")");
     }
@@ -128,10 +137,11 @@ class ExprWriter {
   constexpr void write_constant(const ExprNode& node) {
     if (node.type == Type::boolean) {
       text_.append({node.bits() != 0 ? "true" : "false"});
-    } else if (node.type == Type::float32) {
-      write_float(from_bits<float>(node.bits()), node);
-    } else if (node.type == Type::float64) {
-      write_float(from_bits<double>(node.bits()), node);
+    } else if (is_float(node.type)) {
+      write_float(real_of(node.type, node.bits()), node);
+    } else if (node.type == Type::uint64 && node.bits() < 0) {
+      const auto value = from_bits<std::uint64_t>(node.bits());
+      text_.append({value / 10, value % 10});
     } else {
       text_.append({node.bits()});
     }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <weft/ir/math.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
 #include <weft/support/hash.hpp>
@@ -18,7 +19,9 @@ enum class Op : std::uint8_t {
   constant,
   variable,
   affine,  ///< `offset + Σ scale·operand`: the one form that index sums take
-  load,    ///< One index a dimension until flattening, then one offset. Vectors are contiguous.
+  /// One index a dimension until flattening, then one offset. Vectors are contiguous. One with a
+  /// second operand is masked: only that many lanes touch memory, and the others read as 0.
+  load,
   cast,
   negate,
   logical_not,
@@ -31,6 +34,11 @@ enum class Op : std::uint8_t {
   floor_mod,
   min,
   max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,  ///< A count that is negative or not below the width shifts everything out.
+  shift_right,
   less,
   less_equal,
   equal,
@@ -38,12 +46,22 @@ enum class Op : std::uint8_t {
   logical_and,
   logical_or,
   select,
-  fma,        ///< `a * b + c`, rounded once
-  let,        ///< `body` with `var` bound to `value`
-  broadcast,  ///< A scalar in every lane
-  per_lane,   ///< The vector whose lane `var` is the scalar `value`
-  lane,       ///< One lane of a vector
+  fma,          ///< `a * b + c`, rounded once
+  let,          ///< `body` with `var` bound to `value`
+  broadcast,    ///< A scalar in every lane
+  per_lane,     ///< The vector whose lane `var` is the scalar `value`
+  lane,         ///< One lane of a vector
+  reinterpret,  ///< The same bits as another type of their size
+  math,         ///< A function of <cmath>
+  checked,  ///< The index `lhs`. Unless it is from 0 up to `rhs`, the program stops with `label`.
+  reduce,   ///< A reduction inside an expression, until its tensor is defined
 };
+
+/// Text that a node carries.
+enum class LabelId : std::int32_t { none };
+
+constexpr bool is_bitwise(Op op) { return op >= Op::bit_and && op <= Op::shift_right; }
+constexpr bool is_division(Op op) { return op >= Op::div && op <= Op::floor_mod; }
 
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
@@ -77,6 +95,7 @@ struct ExprNode {
   bool reads;       ///< Contains a load.
   bool gathers;     ///< Contains a load whose index contains a load.
   bool has_locals;  ///< Contains a variable that is not a parameter.
+  bool costly;      ///< Contains a maths function, or a division by what is not a constant.
   Hash hash;
   std::uint64_t order;  ///< Sorts the terms of a sum, the same way however they were built.
   ExprId next_in_bucket;
@@ -85,6 +104,9 @@ struct ExprNode {
   constexpr std::int64_t offset() const { return payload; }                     // affine
   constexpr VarId var() const { return static_cast<VarId>(payload); }           // variable, binders
   constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }  // load
+  constexpr Math function() const { return static_cast<Math>(payload); }        // math
+  constexpr LabelId label() const { return static_cast<LabelId>(payload); }     // checked
+  constexpr bool is_masked() const { return lanes > 1 && operands.count == 2; }  // load
   constexpr bool guards() const { return is_lazy(op) && payload != 0; }
 
   constexpr ExprId value() const { return operands.first[0].expr; }  // unary nodes, binders

@@ -10,8 +10,8 @@
 
 namespace weft {
 
-/// An `extent` is a dim that is passed by value.
-enum class ParameterKind : std::uint8_t { input, output, scalar, extent };
+/// An `extent` is a dim that is passed by value. An `inout` tensor is read and then replaced.
+enum class ParameterKind : std::uint8_t { input, output, scalar, extent, inout };
 
 }  // namespace weft
 
@@ -23,8 +23,12 @@ inline constexpr std::int64_t max_extent = std::int64_t{1} << 48;
 /// Scratch buffers start on a cache line, in the workspace and on the stack.
 inline constexpr int scratch_alignment = 64;
 
+constexpr bool is_written(ParameterKind kind) {
+  return kind == ParameterKind::output || kind == ParameterKind::inout;
+}
+
 constexpr bool is_tensor(ParameterKind kind) {
-  return kind == ParameterKind::input || kind == ParameterKind::output;
+  return kind == ParameterKind::input || is_written(kind);
 }
 
 struct Parameter {
@@ -34,7 +38,9 @@ struct Parameter {
   BufferId buffer = BufferId::none;  ///< For tensors
   VarId var = VarId::none;           ///< For values
   Vector<VarId> extents{};           ///< The view's extents
-  Vector<VarId> strides{};           ///< The view's strides, except the last, which is 1
+  Vector<VarId> strides{};           ///< The view's strides. If the last is left out, it is 1.
+  std::int64_t alignment = 1;        ///< Of the view's pointer, in bytes
+  std::int64_t offset = 0;           ///< From that pointer to the first element, in elements
 };
 
 /// A dim, solved from the arguments. The checked call verifies that it is from 0 to `max_extent`.

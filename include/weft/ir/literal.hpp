@@ -4,63 +4,36 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
+#include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
 
 namespace weft::detail {
 
 template <class T>
-concept Number = std::integral<T> || std::same_as<T, float> || std::same_as<T, double>;
+concept Number = Element<T>;
 
 /// The type that a number takes when no expression gives it one.
 template <Number N>
-using DefaultType = std::conditional_t<
-    std::floating_point<N> || std::same_as<N, bool>, N,
-    std::conditional_t<(std::numeric_limits<N>::digits <= 31), std::int32_t, std::int64_t>>;
-
-template <std::signed_integral T, Number N>
-constexpr bool holds_exactly(N number) {
-  constexpr T min = std::numeric_limits<T>::min();
-  constexpr T max = std::numeric_limits<T>::max();
-  if constexpr (std::floating_point<N>) {
-    return number == number && number >= static_cast<N>(min) && number < -static_cast<N>(min) &&
-           static_cast<N>(static_cast<T>(number)) == number;
-  } else if constexpr (std::is_signed_v<N>) {
-    return static_cast<std::int64_t>(number) >= min && static_cast<std::int64_t>(number) <= max;
-  } else {
-    return static_cast<std::uint64_t>(number) <= static_cast<std::uint64_t>(max);
-  }
-}
-
-/// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
-template <std::floating_point T, Number N>
-constexpr T round_to(N number) {
-  if constexpr (std::same_as<T, float> && std::same_as<N, double>) {
-    constexpr double rounds_to_infinity = 0x1.ffffffp127;
-    constexpr T infinity = std::numeric_limits<T>::infinity();
-    if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
-      return number > 0 ? infinity : -infinity;
-    }
-  }
-  return static_cast<T>(number);
-}
+using DefaultType = Native<type_of<N>>;
 
 struct Converted {
   std::int64_t bits;
   bool exact;  ///< A float may be rounded, and counts as exact.
 };
 
-template <ValueType T, Number N>
-constexpr Converted convert_number(N number) {
-  if constexpr (std::floating_point<T>) {
-    return {to_bits(round_to<T>(number)), true};
-  } else if constexpr (std::same_as<T, bool>) {
-    return {number != N{} ? 1 : 0, std::same_as<N, bool>};
-  } else {
-    const bool exact = holds_exactly<Native<type_of<T>>>(number);
-    return {exact ? static_cast<std::int64_t>(number) : 0, exact};
+/// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
+template <class N>
+  requires std::is_arithmetic_v<N>
+constexpr float round_to_float(N number) {
+  if constexpr (std::same_as<N, double>) {
+    constexpr double rounds_to_infinity = 0x1.ffffffp127;
+    constexpr float infinity = std::numeric_limits<float>::infinity();
+    if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
+      return number > 0 ? infinity : -infinity;
+    }
   }
+  return static_cast<float>(number);
 }
 
 /// A number whose C++ type is known only at run time.
@@ -69,30 +42,78 @@ class Literal {
   constexpr Literal() = default;
 
   template <Number N>
-  constexpr explicit Literal(N number) {
-    const Converted own = convert_number<DefaultType<N>>(number);
-    type_ = own.exact ? type_of<DefaultType<N>> : Type::float64;
-    bits_ = own.exact ? own.bits : to_bits(static_cast<double>(number));
-  }
+  constexpr explicit Literal(N number) : type_(type_of<N>), bits_(to_bits(number)) {}
 
   /// The type that it has on its own.
   constexpr Type type() const { return type_; }
 
-  /// Returns `function(number)`.
-  template <std::invocable<bool> Function>
-  constexpr auto visit(const Function& function) const {
-    return with_native_type(type_, [&]<class T>(T) { return function(from_bits<T>(bits_)); });
-  }
-
   constexpr Converted as(Type wanted) const {
-    return visit([&](auto number) {
-      return with_native_type(wanted, [&]<class To>(To) { return convert_number<To>(number); });
-    });
+    if (wanted == type_) {
+      return {bits_, true};
+    }
+    if (is_float(wanted)) {
+      return {as_float(wanted), true};
+    }
+    if (wanted == Type::boolean) {
+      return {(is_float(type_) ? real_of(type_, bits_) != 0 : bits_ != 0) ? 1 : 0, false};
+    }
+    return is_float(type_) ? whole(real_of(type_, bits_), wanted)
+                           : fitted(bits_, type_ == Type::uint64 && bits_ < 0, wanted);
   }
 
  private:
+  /// With `is_huge`, the bits are those of a `uint64_t` that no other type holds.
+  static constexpr Converted fitted(std::int64_t bits, bool is_huge, Type wanted) {
+    const bool exact =
+        wanted == Type::uint64 ? is_huge || bits >= 0 : !is_huge && wrap(wanted, bits) == bits;
+    return {exact ? bits : 0, exact};
+  }
+
+  static constexpr Converted whole(double value, Type wanted) {
+    if (value != value || value < -0x1p63 || value >= 0x1p64) {
+      return {0, false};
+    }
+    if (value >= 0x1p63) {
+      return fitted(to_bits(static_cast<std::uint64_t>(value)), true, wanted);
+    }
+    const auto bits = static_cast<std::int64_t>(value);
+    return static_cast<double>(bits) == value ? fitted(bits, false, wanted) : Converted{0, false};
+  }
+
+  constexpr std::int64_t as_float(Type wanted) const {
+    if (is_float(type_)) {
+      return rounded(real_of(type_, bits_), wanted);
+    }
+    return type_ == Type::uint64 ? rounded(from_bits<std::uint64_t>(bits_), wanted)
+                                 : rounded(bits_, wanted);
+  }
+
+  template <Number N>
+  static constexpr std::int64_t rounded(N number, Type wanted) {
+    if (wanted == Type::float64) {
+      return to_bits(static_cast<double>(number));
+    }
+    const float single = round_to_float(number);
+    if (wanted == Type::float32) {
+      return to_bits(single);
+    }
+    return wanted == Type::float16 ? to_bits(float16(single)) : to_bits(bfloat16(single));
+  }
+
   Type type_ = Type::int32;
   std::int64_t bits_ = 0;
 };
+
+/// The constant that no value of `type` is below, or with `highest`, above.
+constexpr std::int64_t extreme_of(Type type, bool highest) {
+  if (is_float(type)) {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    return Literal(highest ? infinity : -infinity).as(type).bits;
+  }
+  if (type == Type::uint64) {
+    return highest ? -1 : 0;
+  }
+  return highest ? range_of(type).max : range_of(type).min;
+}
 
 }  // namespace weft::detail

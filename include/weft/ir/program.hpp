@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <weft/ir/expr.hpp>
+#include <weft/ir/external.hpp>
 #include <weft/ir/limits.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/stmt.hpp>
@@ -44,8 +45,11 @@ class Program : public Diagnostics,
         Stmts(other),
         Vars(other),
         Buffers(other),
+        labels_(other.labels_),
+        externals_(other.externals_),
         buckets_(other.buckets_),
-        bucket_mask_(other.bucket_mask_) {
+        bucket_mask_(other.bucket_mask_),
+        types_(other.types_) {
     for (int id = 1; id < count<ExprId>(); ++id) {
       Span<Operand>& operands = (*this)[static_cast<ExprId>(id)].operands;
       operands = operand_lists_.add(operands.first, operands.count);
@@ -67,6 +71,27 @@ class Program : public Diagnostics,
   constexpr VarId add_var(Var var) { return Vars::add(std::move(var)); }
   constexpr BufferId add_buffer(Buffer buffer) { return Buffers::add(std::move(buffer)); }
 
+  constexpr const Text& operator[](LabelId id) const { return labels_[static_cast<int>(id) - 1]; }
+
+  constexpr LabelId add_label(Text text) {
+    labels_.push_back(std::move(text));
+    return static_cast<LabelId>(labels_.size());
+  }
+
+  constexpr const External& operator[](ExternalId id) const {
+    return externals_[static_cast<int>(id) - 1];
+  }
+
+  constexpr ExternalId add_external(External external) {
+    externals_.push_back(std::move(external));
+    return static_cast<ExternalId>(externals_.size());
+  }
+
+  // These let a pass return at once where it has nothing to do.
+  constexpr bool has_labels() const { return !labels_.empty(); }
+  constexpr bool has_externals() const { return !externals_.empty(); }
+  constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
+
   /// The one node with these fields.
   constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
                           const Operand* operands, int count) {
@@ -86,7 +111,7 @@ class Program : public Diagnostics,
       id = node.next_in_bucket;
     }
     return add_node({op, type, lanes, payload, operand_lists_.add(operands, count), unbounded,
-                     VarId::none, 0, false, false, false, hash, 0, ExprId::none});
+                     VarId::none, 0, false, false, false, false, hash, 0, ExprId::none});
   }
 
   constexpr ExprId make(Op op, Type type, int lanes, std::initializer_list<ExprId> operands,
@@ -159,27 +184,30 @@ class Program : public Diagnostics,
     return Stmts::add(StmtNode(node));
   }
 
-  constexpr StmtId store(ExprId target, ExprId value) {
-    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0}, {});
+  constexpr StmtId store(ExprId target, ExprId value, Manner manner = Manner::plain) {
+    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0, static_cast<int>(manner)},
+                    {});
   }
 
-  constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body) {
+  constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body,
+                        Manner manner = Manner::plain) {
     if (body == StmtId::none ||
         ((*this)[extent].op == Op::constant && (*this)[extent].bits() <= 0)) {
       return StmtId::none;
     }
-    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0}, {body});
+    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0, static_cast<int>(manner)},
+                    {body});
   }
 
   constexpr StmtId branch(ExprId condition, StmtId body, StmtId otherwise = StmtId::none) {
     if ((*this)[condition].op == Op::constant || body == otherwise) {
       return is_true(condition) ? body : otherwise;
     }
-    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}, 0}, {body, otherwise});
+    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}, 0, 0}, {body, otherwise});
   }
 
   constexpr StmtId let(VarId var, ExprId value, StmtId body) {
-    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}, 0}, {body});
+    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}, 0, 0}, {body});
   }
 
   constexpr StmtId allocate(const Vector<BufferId>& buffers, StmtId body) {
@@ -187,7 +215,7 @@ class Program : public Diagnostics,
       return body;
     }
     const Span<BufferId> list = buffer_lists_.add(buffers.begin(), buffers.size());
-    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list, 0}, {body});
+    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list, 0, 0}, {body});
   }
 
   constexpr StmtId block(const Vector<StmtId>& statements) {
@@ -203,7 +231,15 @@ class Program : public Diagnostics,
     if (flat.size() <= 1) {
       return flat.empty() ? StmtId::none : flat[0];
     }
-    return add_stmt({StmtKind::block, {}, {}, {}, {}, {}, {}, 0}, flat);
+    return add_stmt({StmtKind::block, {}, {}, {}, {}, {}, {}, 0, 0}, flat);
+  }
+
+  /// A statement of one of the kinds that have no constructor of their own.
+  template <class Payload = Manner>
+  constexpr StmtId statement(StmtKind kind, ExprId target, ExprId operand,
+                             const Vector<StmtId>& children = {}, Payload payload = {}) {
+    return add_stmt({kind, {}, {}, target, operand, {}, {}, 0, static_cast<int>(payload)},
+                    children);
   }
 
   constexpr void refuse_depth() {
@@ -240,6 +276,7 @@ class Program : public Diagnostics,
 
   constexpr ExprId add_node(ExprNode&& node) {
     derive_fields(node);
+    types_ |= 1U << static_cast<int>(node.type);
     if (node.depth > max_expression_depth) {
       refuse_depth();
     }
@@ -256,7 +293,9 @@ class Program : public Diagnostics,
 
   constexpr void derive_fields(ExprNode& node) const {
     node.last_var = node.op == Op::variable ? node.var() : VarId::none;
-    node.reads = node.op == Op::load;
+    node.reads = node.op == Op::load || node.op == Op::reduce;
+    node.costly = node.op == Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
+                                          (*this)[node.rhs()].op != Op::constant);
     node.has_locals = node.op == Op::variable && !(*this)[node.var()].is_parameter;
     for (int i = 0; i < node.operands.count; ++i) {
       const ExprNode& operand = (*this)[node.operands.first[i].expr];
@@ -265,6 +304,7 @@ class Program : public Diagnostics,
       node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
       node.reads = node.reads || operand.reads;
       node.has_locals = node.has_locals || operand.has_locals;
+      node.costly |= operand.costly;
     }
     // Data sorts last, and a term sorts after its own parts and after all older variables.
     const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);
@@ -330,8 +370,11 @@ class Program : public Diagnostics,
   ListPool<Operand> operand_lists_;
   ListPool<StmtId> stmt_lists_;
   ListPool<BufferId> buffer_lists_;
+  Vector<Text> labels_;
+  Vector<External> externals_;
   Vector<ExprId> buckets_;
   Hash bucket_mask_ = 0;
+  unsigned types_ = 0;  ///< A bit for each type that a node has
 };
 
 }  // namespace weft::detail

@@ -23,7 +23,11 @@ constexpr Range range_of(Type type) {
   if (type == Type::boolean) {
     return {0, 1};
   }
-  return type == Type::int32 ? Range{INT32_MIN, INT32_MAX} : unbounded;
+  if (!is_integer(type) || size_of(type) == 8) {
+    return unbounded;  // Of a uint64, as the IR keeps it.
+  }
+  const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
+  return is_unsigned(type) ? Range{0, count - 1} : Range{-count / 2, count / 2 - 1};
 }
 
 constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {

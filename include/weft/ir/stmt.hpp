@@ -11,7 +11,33 @@ namespace weft::detail {
 /// `none` is the statement that does nothing.
 enum class StmtId : std::int32_t { none };
 
-enum class StmtKind : std::uint8_t { block, loop, branch, let, allocate, store };
+enum class StmtKind : std::uint8_t {
+  block,
+  loop,
+  branch,
+  let,
+  allocate,
+  store,
+  /// Calls an external function. Each child is an `argument`.
+  call,
+  /// A `value`; or a view, whose first element is `target` and whose children are values: its
+  /// extents, and then its strides.
+  argument,
+  prefetch,    ///< Asks for the cache line of `target`, which may be outside its buffer.
+  fence,       ///< Orders the non-temporal stores before it.
+  annotation,  ///< Runs its body. Its `label` and its `value`, an index, are notes for passes.
+};
+
+enum class ExternalId : std::int32_t { none };
+
+/// What sets a statement apart from others of its kind.
+enum class Manner : std::uint8_t {
+  plain,
+  non_temporal,  ///< A store that may bypass the caches
+  masked,        ///< A vectorized loop whose partial vectors use masked accesses
+  writes,        ///< A view that the function may write
+  updates,       ///< A view that it also reads
+};
 enum class LoopKind : std::uint8_t { serial, parallel, unrolled, vectorized };
 
 constexpr const char* name_of(LoopKind kind) {
@@ -24,15 +50,20 @@ struct StmtNode {
   StmtKind kind;
   LoopKind loop_kind;
   VarId var;               ///< Bound by a loop or a let.
-  ExprId target;           ///< The element that a store writes, in the form of a load.
+  ExprId target;           ///< An element that is named and not read, in the form of a load
   ExprId operand;          ///< Read it through the accessors below.
   Span<StmtId> children;   ///< A block's statements; otherwise use the accessors.
   Span<BufferId> buffers;  ///< What an allocation provides to its body.
   int depth;               ///< The longest path to a store; derived when the node is made.
+  int payload;             ///< Read it through the accessors below.
+
+  constexpr Manner manner() const { return static_cast<Manner>(payload); }  // store, loop, view
+  constexpr ExternalId external() const { return static_cast<ExternalId>(payload); }  // call
+  constexpr LabelId label() const { return static_cast<LabelId>(payload); }           // annotation
 
   constexpr ExprId extent() const { return operand; }     // loop
   constexpr ExprId condition() const { return operand; }  // branch
-  constexpr ExprId value() const { return operand; }      // let, store
+  constexpr ExprId value() const { return operand; }      // let, store, argument, annotation
   constexpr StmtId body() const { return children.first[0]; }
   constexpr StmtId otherwise() const { return children.first[1]; }  // branch
 };

@@ -71,7 +71,7 @@ constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<Stm
     case StmtKind::block:
       return program.block(children);
     case StmtKind::loop:
-      return program.loop(node.loop_kind, node.var, node.extent(), children[0]);
+      return program.loop(node.loop_kind, node.var, node.extent(), children[0], node.manner());
     case StmtKind::branch:
       return program.branch(node.condition(), children[0], children[1]);
     default:

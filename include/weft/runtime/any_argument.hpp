@@ -14,16 +14,6 @@
 
 namespace weft {
 
-/// A `View` with its element type and rank as values. It owns its extents, but not its data.
-struct DynamicView {
-  DataType type = DataType::float32;
-  const void* data = nullptr;
-  bool writable = false;
-  List<std::int64_t> extents;
-  List<std::int64_t> strides;
-  std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
-};
-
 /// With no `strides`, the view is dense and row-major.
 template <class T>
 DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,

@@ -20,7 +20,7 @@ inline void meet_parameter(const ParameterInfo& parameter, const CallSpace& spac
     argument.rank = passed.is_whole_range && parameter.rank == 0 ? 0 : argument.rank;
     data = argument.data;
   } else {
-    argument = passed.number.visit([&](auto number) { return erase(number, parameter); });
+    argument = {.fits = fits(passed.number, parameter)};
     const Type held = parameter.type == Type::boolean ? Type::int32 : parameter.type;
     store_bits(parameter.type, &space.scalars[i], passed.number.as(held).bits);
   }

@@ -112,7 +112,7 @@ class Reference : public Evaluator {
       double sum = from_bits<float>(total[0]);
       for_each_term(operation,
                     [&] { sum += from_bits<float>(evaluate(operation.formula.values[0])); });
-      return {to_bits(round_to<float>(sum))};
+      return {to_bits(round_to_float(sum))};
     }
     for_each_term(operation, [&] {
       const std::vector<std::int64_t> terms = evaluate_all(operation.formula.values);

@@ -10,12 +10,14 @@ namespace weft::detail::saved {
 inline constexpr Format module_format{"weft.module", 1};
 
 inline constexpr auto types =
-    saved_names<Type>("bool", "int32", "int64", "index", "float32", "float64");
-inline constexpr auto ops =
-    saved_names<Op>("constant", "variable", "affine", "load", "cast", "negate", "logical_not",
-                    "add", "sub", "mul", "div", "mod", "floor_div", "floor_mod", "min", "max",
-                    "less", "less_equal", "equal", "not_equal", "logical_and", "logical_or",
-                    "select", "fma", "let", "broadcast", "per_lane", "lane");
+    saved_names<Type>("bool", "int8", "int16", "int32", "int64", "index", "uint8", "uint16",
+                      "uint32", "uint64", "float16", "bfloat16", "float32", "float64");
+inline constexpr auto ops = saved_names<Op>(
+    "constant", "variable", "affine", "load", "cast", "negate", "logical_not", "add", "sub", "mul",
+    "div", "mod", "floor_div", "floor_mod", "min", "max", "bit_and", "bit_or", "bit_xor",
+    "shift_left", "shift_right", "less", "less_equal", "equal", "not_equal", "logical_and",
+    "logical_or", "select", "fma", "let", "broadcast", "per_lane", "lane", "reinterpret", "math",
+    "checked");
 inline constexpr auto statements =
     saved_names<StmtKind>("block", "loop", "branch", "let", "allocate", "store");
 inline constexpr auto loops = saved_names<LoopKind>("serial", "parallel", "unrolled", "vectorized");
@@ -23,10 +25,10 @@ inline constexpr auto scopes = saved_names<Scope>("global", "local");
 inline constexpr auto storages =
     saved_names<Storage>("undecided", "argument", "stack", "workspace", "task_workspace");
 inline constexpr auto parameters =
-    saved_names<ParameterKind>("input", "output", "scalar", "extent");
+    saved_names<ParameterKind>("input", "output", "scalar", "extent", "inout");
 
 static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1);
-static_assert(ops.names.size() == static_cast<std::size_t>(Op::lane) + 1);
+static_assert(ops.names.size() == static_cast<std::size_t>(Op::checked) + 1);
 
 constexpr bool has_variable(Op op) { return op == Op::variable || is_binder(op); }
 

@@ -1,0 +1,46 @@
+// The functions of <cmath> that the IR has, listed once for the front ends and the back ends.
+#pragma once
+
+#include <cstdint>
+
+// Each list calls X(name) for its functions. All but `rsqrt` have that name in the C library.
+
+/// Lowering spells these out in plain operations, which work on vectors.
+#define WEFT_EXPANDED_UNARY_MATH(X) \
+  X(fabs) X(floor) X(ceil) X(trunc) X(round) X(rint) X(exp) X(log) X(tanh) X(erf)
+#define WEFT_EXPANDED_BINARY_MATH(X) X(copysign) X(fmin) X(fmax)
+
+/// Back ends call the C library for these, lane by lane.
+#define WEFT_LIBRARY_UNARY_MATH(X)                                                                \
+  X(cbrt)                                                                                         \
+  X(exp2) X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) \
+      X(cosh) X(asinh) X(acosh) X(atanh) X(erfc) X(tgamma)
+#define WEFT_LIBRARY_BINARY_MATH(X) X(pow) X(atan2) X(hypot) X(fmod) X(remainder) X(fdim)
+
+#define WEFT_UNARY_MATH(X) X(rsqrt) WEFT_EXPANDED_UNARY_MATH(X) X(sqrt) WEFT_LIBRARY_UNARY_MATH(X)
+#define WEFT_BINARY_MATH(X) WEFT_EXPANDED_BINARY_MATH(X) WEFT_LIBRARY_BINARY_MATH(X)
+
+namespace weft::detail {
+
+#define WEFT_ENUMERATOR(name) name,
+enum class Math : std::uint8_t {
+  WEFT_UNARY_MATH(WEFT_ENUMERATOR) WEFT_BINARY_MATH(WEFT_ENUMERATOR)
+};
+#undef WEFT_ENUMERATOR
+
+#define WEFT_SPELLING(name) #name,
+inline constexpr const char* math_names[] = {WEFT_UNARY_MATH(WEFT_SPELLING)
+                                                 WEFT_BINARY_MATH(WEFT_SPELLING)};
+#undef WEFT_SPELLING
+
+inline constexpr int math_count = sizeof(math_names) / sizeof(math_names[0]);
+
+constexpr const char* name_of(Math function) { return math_names[static_cast<int>(function)]; }
+constexpr int arity_of(Math function) { return function < Math::copysign ? 1 : 2; }
+
+/// Whether lowering leaves none of it for the back ends.
+constexpr bool is_expanded(Math function) {
+  return function < Math::sqrt || (function >= Math::copysign && function <= Math::fmax);
+}
+
+}  // namespace weft::detail

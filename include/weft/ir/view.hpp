@@ -1,0 +1,74 @@
+// Memory with extents and strides: what a kernel is given, and what it gives a user's function.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <weft/ir/type.hpp>
+#include <weft/support/list.hpp>
+
+namespace weft {
+
+/// Owns nothing. `T` may be const.
+template <class T, std::size_t Rank>
+  requires Element<std::remove_const_t<T>>
+struct View {
+  using element_type = T;
+  static constexpr std::size_t rank = Rank;
+
+  T* data = nullptr;
+  std::array<std::int64_t, Rank> extents{};
+  std::array<std::int64_t, Rank> strides{};
+  std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
+
+  /// One element, unchecked.
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) == Rank)
+  constexpr T& operator()(Indices... indices) const {
+    [[maybe_unused]] const std::int64_t* stride = strides.data();
+    std::int64_t offset = 0;
+    ((offset += static_cast<std::int64_t>(indices) * *stride++), ...);
+    return data[offset];
+  }
+};
+
+/// A `View` with its element type and rank as values. It owns its extents, but not its data.
+struct DynamicView {
+  DataType type = DataType::float32;
+  const void* data = nullptr;
+  bool writable = false;
+  List<std::int64_t> extents;
+  List<std::int64_t> strides;
+  std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
+};
+
+namespace detail::c {
+
+/// `weft_tensor` of the C interface. A value is a tensor of rank 0.
+struct Tensor {
+  void* data;
+  std::int32_t type;
+  std::int32_t rank;
+  const std::int64_t* extents;
+  const std::int64_t* strides;
+};
+
+/// Each type at its code less one.
+inline constexpr Type types[] = {Type::boolean, Type::int32,  Type::int64,  Type::float32,
+                                 Type::float64, Type::int8,   Type::int16,  Type::uint8,
+                                 Type::uint16,  Type::uint32, Type::uint64, Type::float16,
+                                 Type::bfloat16};
+
+/// An index travels as an int64.
+constexpr std::int32_t code_of(Type type) {
+  std::int32_t code = 1;
+  while (types[code - 1] != stored_type(type)) {
+    ++code;
+  }
+  return code;
+}
+
+}  // namespace detail::c
+}  // namespace weft
