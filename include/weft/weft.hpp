@@ -4,8 +4,16 @@
 #include <weft/abi/executor.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/abi/workspace.hpp>
+#include <weft/dsl/border.hpp>
+#include <weft/dsl/elementwise.hpp>
+#include <weft/dsl/functions.hpp>
+#include <weft/dsl/intrinsic.hpp>
+#include <weft/dsl/opaque.hpp>
 #include <weft/dsl/operators.hpp>
 #include <weft/dsl/reduce.hpp>
+#include <weft/dsl/reducer.hpp>
+#include <weft/dsl/scan.hpp>
+#include <weft/dsl/setting_steps.hpp>
 #include <weft/dsl/shape.hpp>
 #include <weft/dsl/steps.hpp>
 #include <weft/dsl/tensor.hpp>

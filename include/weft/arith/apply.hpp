@@ -28,6 +28,34 @@ constexpr bool may_guard(const Program& program, ExprId condition, bool gathers,
   return false;
 }
 
+/// The IR has bit operations on integer data only.
+constexpr ExprId bitwise(Program& program, Op op, ExprId a, ExprId b) {
+  const Type type = program[a].type;
+  if (type == Type::boolean) {
+    return op == Op::bit_xor
+               ? binary(program, Op::not_equal, a, b)
+               : logical(program, op == Op::bit_and ? Op::logical_and : Op::logical_or, a, b,
+                         Guarding::no);
+  }
+  if (op >= Op::shift_left && program.is_constant(b, 0)) {
+    return a;
+  }
+  if (type != Type::index) {
+    return binary(program, op, a, b);
+  }
+  if (const std::int64_t bits = program[b].bits(); program[b].op == Op::constant && bits >= 0) {
+    if (op >= Op::shift_left && bits < 63) {
+      const ExprId power = program.index(std::int64_t{1} << bits);
+      return binary(program, op == Op::shift_left ? Op::mul : Op::floor_div, a, power);
+    }
+    if (op == Op::bit_and && bits < INT64_MAX && (bits & (bits + 1)) == 0) {
+      return binary(program, Op::floor_mod, a, program.index(bits + 1));
+    }
+  }
+  const ExprId first = convert(program, Type::int64, a);
+  return convert(program, type, binary(program, op, first, convert(program, Type::int64, b)));
+}
+
 /// Requires: the operands' types suit `op`.
 constexpr ExprId apply_operator(Program& program, Op op, const Vector<ExprId>& operands) {
   const ExprId first = operands[0];
@@ -37,7 +65,7 @@ constexpr ExprId apply_operator(Program& program, Op op, const Vector<ExprId>& o
   const ExprId a = operands[operands.size() - 2];
   const ExprId b = operands.back();
   if (!is_lazy(op)) {
-    return binary(program, op, a, b);
+    return is_bitwise(op) ? bitwise(program, op, a, b) : binary(program, op, a, b);
   }
   const bool gathers = program[b].gathers || (op == Op::select && program[a].gathers);
   const Guarding guarding = may_guard(program, first, gathers) ? Guarding::yes : Guarding::no;
@@ -50,6 +78,14 @@ constexpr Text inexact_number(Type type) {
           " that it is used with; cast the other side to a type that holds it"};
 }
 
+constexpr bool works_on_conditions(Op op) {
+  return op >= Op::equal || (op >= Op::bit_and && op <= Op::bit_xor);
+}
+
+constexpr bool needs_integers(Op op) {
+  return (is_division(op) && op != Op::div) || is_bitwise(op);
+}
+
 /// Why `op` cannot work on values of `type`; empty if it can.
 constexpr Text type_mistake(Op op, Type type) {
   const char* spelling = syntax_of(op).spelling;
@@ -57,9 +93,9 @@ constexpr Text type_mistake(Op op, Type type) {
     if (type != Type::boolean) {
       return {spelling, " takes conditions; compare the value, as in x != 0"};
     }
-  } else if (type == Type::boolean && op != Op::select && op != Op::equal && op != Op::not_equal) {
+  } else if (type == Type::boolean && !works_on_conditions(op)) {
     return {spelling, " takes numbers, and a condition is not a number; convert it with cast"};
-  } else if (is_float(type) && (op == Op::mod || op == Op::floor_div || op == Op::floor_mod)) {
+  } else if (is_float(type) && needs_integers(op)) {
     return {spelling, " takes integers; convert with cast"};
   }
   return {};
@@ -102,31 +138,42 @@ class TypeCheck {
         note({"select takes a condition first; compare the value, as in x != 0"});
       }
     }
-    const Type type = shared_type(terms[settled.size()], terms.back());
-    while (settled.size() < terms.size()) {
-      settled.push_back(settle(terms[settled.size()], type));
-      if (const Type own = program_[settled.back()].type; own != type) {
-        note({syntax_of(op).spelling, " mixes ", name_of(type), " and ", name_of(own),
-              "; convert one side with cast"});
-      }
-    }
-    note(type_mistake(op, type));
+    settle_alike(syntax_of(op).spelling, terms, settled);
+    note(type_mistake(op, program_[settled.back()].type));
     return settled;
   }
 
- private:
-  /// A number takes the type of the expression beside it; two numbers meet as they do in C++.
-  constexpr Type shared_type(const Term& a, const Term& b) const {
-    if (a.expr == ExprId::none && b.expr == ExprId::none) {
-      return a.number.type() > b.number.type() ? a.number.type() : b.number.type();
+  /// Adds to `settled` the terms that it lacks, which must have one type.
+  constexpr void settle_alike(const char* function, const Vector<Term>& terms,
+                              Vector<ExprId>& settled) {
+    Term leader = terms[settled.size()];
+    for (int i = settled.size() + 1; i < terms.size() && leader.expr == ExprId::none; ++i) {
+      leader =
+          terms[i].expr != ExprId::none || outranks(terms[i].number.type(), leader.number.type())
+              ? terms[i]
+              : leader;
     }
-    return program_[a.expr == ExprId::none ? b.expr : a.expr].type;
+    const Type type = leader.type(program_);
+    while (settled.size() < terms.size()) {
+      settled.push_back(settle(terms[settled.size()], type));
+      if (const Type own = program_[settled.back()].type; own != type) {
+        note({function, " mixes ", name_of(type), " and ", name_of(own),
+              "; convert one side with cast"});
+      }
+    }
   }
 
   constexpr void note(const Text& cause) {
     if (mistake.empty()) {
       mistake = cause;
     }
+  }
+
+ private:
+  /// A number takes the type of the expression beside it; two numbers meet much as they do in C++.
+  static constexpr bool outranks(Type a, Type b) {
+    return is_integer(a) && is_integer(b) && size_of(a) != size_of(b) ? size_of(a) > size_of(b)
+                                                                      : a > b;
   }
 
   Program& program_;
@@ -148,6 +195,11 @@ class Operators {
   friend constexpr E operator*(const E& a, const E& b) { return apply(Op::mul, {a, b}); }
   friend constexpr E operator/(const E& a, const E& b) { return apply(Op::div, {a, b}); }
   friend constexpr E operator%(const E& a, const E& b) { return apply(Op::mod, {a, b}); }
+  friend constexpr E operator&(const E& a, const E& b) { return apply(Op::bit_and, {a, b}); }
+  friend constexpr E operator|(const E& a, const E& b) { return apply(Op::bit_or, {a, b}); }
+  friend constexpr E operator^(const E& a, const E& b) { return apply(Op::bit_xor, {a, b}); }
+  friend constexpr E operator<<(const E& a, const E& b) { return apply(Op::shift_left, {a, b}); }
+  friend constexpr E operator>>(const E& a, const E& b) { return apply(Op::shift_right, {a, b}); }
   friend constexpr E operator<(const E& a, const E& b) { return apply(Op::less, {a, b}); }
   friend constexpr E operator>(const E& a, const E& b) { return apply(Op::less, {b, a}); }
   friend constexpr E operator<=(const E& a, const E& b) { return apply(Op::less_equal, {a, b}); }
@@ -157,6 +209,7 @@ class Operators {
   friend constexpr E operator&&(const E& a, const E& b) { return apply(Op::logical_and, {a, b}); }
   friend constexpr E operator||(const E& a, const E& b) { return apply(Op::logical_or, {a, b}); }
   friend constexpr E operator-(const E& x) { return apply(Op::negate, {x}); }
+  friend constexpr E operator~(const E& x) { return -(x >> 0) - 1; }  // The shift refuses floats.
   friend constexpr E operator!(const E& x) { return apply(Op::logical_not, {x}); }
   friend constexpr E& operator+=(E& a, const E& b) { return a = a + b; }
   friend constexpr E& operator-=(E& a, const E& b) { return a = a - b; }

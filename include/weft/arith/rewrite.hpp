@@ -12,11 +12,13 @@ class Substitution {
  public:
   constexpr explicit Substitution(Program& program) : program_(program) {}
 
-  /// Requires: the substitution has not been applied yet.
-  constexpr void bind(VarId var, ExprId value) {
-    const ExprId use = program_.use(var);
-    if (program_[use].op == Op::variable) {
-      results_.set(use, value);
+  /// Requires: nothing that has `var` in it has been substituted yet.
+  constexpr void bind(VarId var, ExprId value) { replace(program_.use(var), value); }
+
+  /// As above, for any expression that has a variable in it.
+  constexpr void replace(ExprId id, ExprId value) {
+    if (const VarId var = program_[id].last_var; var != VarId::none) {
+      results_.set(id, value);
       oldest_ = oldest_ == VarId::none || var < oldest_ ? var : oldest_;
     }
   }

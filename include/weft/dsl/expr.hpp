@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 #include <boost/hana/basic_tuple.hpp>
@@ -25,7 +26,7 @@ namespace hana = boost::hana;
 /// structure.
 template <class N>
 struct TypedExpr {
-  /// `bool`, `int32_t`, `int64_t`, `float`, `double` or `IndexType`
+  /// An element type, or `IndexType`
   using value_type = typename N::value_type;
 
   N node;
@@ -47,6 +48,11 @@ struct TypedExpr {
     requires requires { node.declare(graph); }
   {
     return node.declare(graph);
+  }
+
+  /// Serves the primitives that take an expression in parameters.
+  constexpr detail::ExprId reflect_value(detail::Graph& graph) const {
+    return reflect_alone(graph, "a schedule", node);
   }
 
   /// An expression has no value until the kernel runs. Use `select`, `&&` and `||`.
@@ -120,6 +126,33 @@ constexpr auto node_of(const V& value) {
 
 template <class... Nodes>
 using NodeList = hana::basic_tuple<Nodes...>;
+
+template <class... Nodes>
+constexpr NodeList<Nodes...> list_of(const Nodes&... nodes) {
+  return NodeList<Nodes...>(nodes...);
+}
+
+template <class T>
+concept TupleLike = requires { std::tuple_size<T>::value; };
+
+/// A `std::tuple`, `std::pair` or `std::array` as a tuple, and anything else as a tuple of one.
+template <class T>
+constexpr auto as_tuple(const T& value) {
+  if constexpr (TupleLike<T>) {
+    return std::apply(
+        []<class... Each>(const Each&... each) { return std::tuple<Each...>(each...); }, value);
+  } else {
+    return std::tuple<T>(value);
+  }
+}
+
+template <class T>
+inline constexpr bool all_operable = false;
+template <Operable... Each>
+inline constexpr bool all_operable<std::tuple<Each...>> = sizeof...(Each) > 0;
+
+template <class T>
+concept OperableOrTuple = Operable<T> || all_operable<decltype(as_tuple(std::declval<T>()))>;
 
 template <class... Nodes>
 constexpr Hash hash_all(Hash seed, const NodeList<Nodes...>& list) {

@@ -34,19 +34,20 @@ template <Op op, class A, class B>
 constexpr auto make_binary(const A& a, const B& b) {
   using T = SharedType<A, B>;
   constexpr bool on_truth_values = op == Op::logical_and || op == Op::logical_or;
-  constexpr bool on_anything = op == Op::equal || op == Op::not_equal;
-  constexpr bool on_integers = op == Op::mod || op == Op::floor_div || op == Op::floor_mod;
+  constexpr bool on_anything = works_on_conditions(op);
+  constexpr bool on_integers = needs_integers(op);
   constexpr bool types_agree = agree<A, B>;
   static_assert(types_agree,
                 "weft: an operation mixes two element types, and Weft converts nothing "
                 "implicitly; convert one side with cast<T>(x)");
   static_assert(!on_truth_values || std::same_as<T, bool>,
                 "weft: && and || take conditions; compare the value, as in x != 0");
-  static_assert(on_truth_values || on_anything || !std::same_as<T, bool>,
+  static_assert(on_anything || !std::same_as<T, bool>,
                 "weft: a condition is not a number; write 0 < i && i < 7 rather than 0 < i < 7, "
                 "or convert it with cast<T>(c)");
-  static_assert(!on_integers || !std::floating_point<T>,
-                "weft: %, floordiv and floormod take integers; convert with cast<T>(x)");
+  static_assert(!on_integers || !AnyFloat<T>,
+                "weft: %, floordiv, floormod and the bit operations take integers; convert with "
+                "cast<T>(x), or reinterpret<T>(x)");
   using Result = std::conditional_t<is_comparison(op), bool, T>;
   return make_apply<op, Result>(node_of<T>(a), node_of<T>(b));
 }
@@ -65,6 +66,11 @@ WEFT_BINARY(operator-, sub)
 WEFT_BINARY(operator*, mul)
 WEFT_BINARY(operator/, div)
 WEFT_BINARY(operator%, mod)
+WEFT_BINARY(operator&, bit_and)
+WEFT_BINARY(operator|, bit_or)
+WEFT_BINARY(operator^, bit_xor)
+WEFT_BINARY(operator<<, shift_left)
+WEFT_BINARY(operator>>, shift_right)
 WEFT_BINARY(operator<, less)
 WEFT_BINARY(operator<=, less_equal)
 WEFT_BINARY(operator==, equal)
@@ -122,6 +128,13 @@ constexpr auto operator-(const TypedExpr<N>& x) {
   using T = typename N::value_type;
   static_assert(!std::same_as<T, bool>, "weft: a condition is not a number; negate it with !");
   return detail::make_apply<detail::Op::negate, T>(x.node);
+}
+
+template <class N>
+constexpr auto operator~(const TypedExpr<N>& x) {
+  static_assert(detail::IntegerType<typename N::value_type>,
+                "weft: ~ takes an integer; for a condition, use !");
+  return -x - 1;
 }
 
 template <class N>

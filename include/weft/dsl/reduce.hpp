@@ -2,13 +2,13 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
+#include <cstddef>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
-#include <weft/dsl/expr.hpp>
 #include <weft/dsl/shape.hpp>
 #include <weft/schedule/axis.hpp>
-#include <weft/te/reducer.hpp>
 
 namespace weft {
 namespace detail {
@@ -26,33 +26,70 @@ struct ReduceAxisNode {
   constexpr ExprId reflect(Reflection& into) const { return into.reduce_axis(name, hash()); }
 
   /// Each reduction gets a variable of its own, so one axis can serve several.
-  constexpr void bind(Reflection& into) const {
+  constexpr void bind(Reflection& into, ReduceDomain& domain) const {
     const ExprId first = begin.reflect(into);
-    into.bind_reduce_axis(name, hash(), first, end.reflect(into));
+    into.bind(hash(), domain.add_axis(into.graph.program, name, first, end.reflect(into)));
+  }
+
+  constexpr void restrict(Reflection& /*into*/, ReduceDomain& /*domain*/) const {}
+};
+
+template <class Condition>
+struct WhereNode {
+  Condition condition;
+
+  constexpr Hash hash() const { return mix(condition.hash(), 1); }
+  constexpr void bind(Reflection& /*into*/, ReduceDomain& /*domain*/) const {}
+
+  constexpr void restrict(Reflection& into, ReduceDomain& domain) const {
+    domain.require(into.graph.program, condition.reflect(into));
   }
 };
 
-template <Reduction reduction, Element T, class Term, class... Axes>
+/// One total of a reduction. `Kind` makes the totals from the terms.
+template <Element T, class Kind, class Terms, class... Clauses>
 struct ReduceNode {
   using value_type = T;
 
-  Term term;
-  NodeList<Axes...> axes;
+  Kind kind;
+  Terms terms;
+  NodeList<Clauses...> clauses;
+  int total;
 
-  constexpr Hash hash() const {
-    return hash_all(mix(term.hash(), static_cast<Hash>(reduction)), axes);
-  }
+  constexpr Hash hash() const { return mix(shared_hash(), static_cast<Hash>(total)); }
+  constexpr Hash shared_hash() const { return hash_all(hash_all(kind.hash(), terms), clauses); }
 
   constexpr ExprId reflect(Reflection& into) const {
-    return into.fail({"a reduction must be the whole of its expression; give the reduction a ",
-                      "compute of its own, and read that"});
+    const Hash key = into.in_present_scope(shared_hash());
+    if (into.total(key, total) == ExprId::none) {
+      const int outside = into.bound_count();
+      ReduceDomain domain;
+      hana::unpack(clauses, [&](const Clauses&... each) {
+        (each.bind(into, domain), ...);
+        (each.restrict(into, domain), ...);
+      });
+      const Vector<ExprId> reflected = reflect_all(into, terms);
+      into.unbind(outside);
+      into.keep_totals(key, kind.reflect(into, domain, reflected));
+    }
+    return into.total(key, total);
+  }
+};
+
+template <Reduction reduction, Type type, bool names_accumulator>
+struct NamedKind {
+  static constexpr NamedReduction named{reduction, type, names_accumulator};
+
+  static constexpr Hash hash() {
+    return mix(static_cast<Hash>(reduction) + 1, static_cast<Hash>(type));
   }
 
-  /// Makes the definition a reduction, and returns its term.
-  constexpr ExprId reflect_as_root(Reflection& into) const {
-    hana::unpack(axes, [&](const Axes&... axis) { (axis.bind(into), ...); });
-    into.definition.reduce_with(make_reducer(into.graph.program, reduction, type_of<T>));
-    return term.reflect(into);
+  static constexpr Vector<ExprId> reflect(Reflection& into, const ReduceDomain& domain,
+                                          const Vector<ExprId>& terms) {
+    if (const Text mistake = named.mistake(into.graph.program, terms[0]); !mistake.empty()) {
+      return {into.fail({mistake})};
+    }
+    return {named.over(into.graph, domain, terms[0])};
   }
 };
 
@@ -60,13 +97,22 @@ struct ReduceNode {
 template <ValueType T>
 using Stored = Native<type_of<T>>;
 
-template <Reduction reduction, Operable Term, class... Axes>
-constexpr auto make_reduction(const Term& term, const Axes&... axes) {
-  using T = ValueOf<Term>;
-  static_assert(!std::same_as<T, bool>,
-                "weft: a condition is not a number; to count, reduce over cast<int32_t>(c)");
-  using Node = ReduceNode<reduction, Stored<T>, decltype(node_of<T>(term)), Axes...>;
-  return TypedExpr<Node>{{node_of<T>(term), NodeList<Axes...>(axes...)}};
+template <class T>
+concept ReduceClause = requires(const T& clause, Reflection& into, ReduceDomain& domain) {
+  clause.node.restrict(into, domain);
+};
+
+/// `Accumulator` is void if the user names none.
+template <Reduction reduction, class Accumulator, Operable Term, class... Clauses>
+constexpr auto make_reduction(const Term& term, const Clauses&... clauses) {
+  constexpr bool is_named = !std::is_void_v<Accumulator>;
+  using Kind =
+      NamedKind<reduction, type_of<std::conditional_t<is_named, Accumulator, ValueOf<Term>>>,
+                is_named>;
+  using Terms = NodeList<decltype(node_of<ValueOf<Term>>(term))>;
+  using Node = ReduceNode<Native<Kind::named.result_type()>, Kind, Terms, Clauses...>;
+  return TypedExpr<Node>{
+      {{}, Terms(node_of<ValueOf<Term>>(term)), NodeList<Clauses...>(clauses...), 0}};
 }
 
 }  // namespace detail
@@ -89,16 +135,52 @@ constexpr auto reduce_axis(const Name& name, const End& extent) {
   return weft::reduce_axis(name, 0, extent);
 }
 
-/// The sum of `term` over the axes; 0 if they are empty.
-template <detail::Operable Term, ReduceAxis First, ReduceAxis... Others>
-constexpr auto sum(const Term& term, const First& axis, const Others&... others) {
-  return detail::make_reduction<detail::Reduction::sum>(term, axis.node, others.node...);
+template <class Condition>
+struct Where {
+  detail::WhereNode<Condition> node;
+};
+
+/// After the axes of a reduction, leaves out the terms at which `condition` is false. Those read
+/// nothing.
+template <class N>
+constexpr Where<N> where(const TypedExpr<N>& condition) {
+  static_assert(std::same_as<typename N::value_type, bool>,
+                "weft: where takes a condition; compare the value, as in x != 0");
+  return {{condition.node}};
 }
 
-/// The greatest `term`, or NaN if any is; minus infinity or the lowest integer if there is none.
-template <detail::Operable Term, ReduceAxis First, ReduceAxis... Others>
-constexpr auto reduce_max(const Term& term, const First& axis, const Others&... others) {
-  return detail::make_reduction<detail::Reduction::max>(term, axis.node, others.node...);
+// Each takes its term, then its axes, and then any `where`. docs/language.md says what they give.
+#define WEFT_REDUCTION(name, kind)                                                     \
+  template <detail::Operable Term, ReduceAxis Axis, detail::ReduceClause... Clauses>   \
+  constexpr auto name(const Term& term, const Axis& axis, const Clauses&... clauses) { \
+    return detail::make_reduction<detail::Reduction::kind, void>(term, axis.node,      \
+                                                                 clauses.node...);     \
+  }
+
+WEFT_REDUCTION(reduce_max, max)
+WEFT_REDUCTION(reduce_min, min)
+WEFT_REDUCTION(reduce_any, any)
+WEFT_REDUCTION(reduce_all, all)
+WEFT_REDUCTION(argmax, argmax)
+WEFT_REDUCTION(argmin, argmin)
+
+#undef WEFT_REDUCTION
+
+/// The terms are converted to `Accumulator`, which integers of under 32 bits must name.
+template <class Accumulator = void, detail::Operable Term, ReduceAxis Axis,
+          detail::ReduceClause... Clauses>
+  requires std::is_void_v<Accumulator> || Element<Accumulator>
+constexpr auto sum(const Term& term, const Axis& axis, const Clauses&... clauses) {
+  return detail::make_reduction<detail::Reduction::sum, Accumulator>(term, axis.node,
+                                                                     clauses.node...);
+}
+
+template <class Accumulator = void, detail::Operable Term, ReduceAxis Axis,
+          detail::ReduceClause... Clauses>
+  requires std::is_void_v<Accumulator> || Element<Accumulator>
+constexpr auto prod(const Term& term, const Axis& axis, const Clauses&... clauses) {
+  return detail::make_reduction<detail::Reduction::prod, Accumulator>(term, axis.node,
+                                                                      clauses.node...);
 }
 
 }  // namespace weft

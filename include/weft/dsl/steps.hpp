@@ -138,12 +138,12 @@ constexpr auto on(const Tensor& tensor, const StageStep<Action>& step) {
 }
 
 template <class Factor>
-  requires std::integral<Factor> || std::same_as<Factor, Parts>
+  requires std::integral<Factor> || std::same_as<Factor, Parts> || Expression<Factor>
 constexpr auto split(const detail::LoopChoice& loop, Factor factor, const Label& outer,
-                     const Label& inner) {
+                     const Label& inner, Tail tail = Tail::guard) {
   return detail::loop_step([=](const Stage<>& stage) {
     const detail::LoopRef whole = loop.in(stage);
-    const auto made = stage.split(whole, factor);
+    const auto made = stage.split(whole, factor, tail);
     stage.rename({made[0], whole.where()}, outer.loop_name());
     stage.rename({made[1], whole.where()}, inner.loop_name());
   });
@@ -151,10 +151,10 @@ constexpr auto split(const detail::LoopChoice& loop, Factor factor, const Label&
 
 constexpr auto tile(const detail::LoopChoice& i, const detail::LoopChoice& j, std::int64_t i_factor,
                     std::int64_t j_factor, const Label& io, const Label& jo, const Label& ii,
-                    const Label& ji) {
+                    const Label& ji, Tail tail = Tail::guard) {
   return detail::loop_step([=](const Stage<>& stage) {
     const detail::LoopRef rows = i.in(stage);
-    const auto made = stage.tile(rows, j.in(stage), i_factor, j_factor);
+    const auto made = stage.tile(rows, j.in(stage), i_factor, j_factor, tail);
     std::size_t position = 0;
     for (const Label* name : {&io, &jo, &ii, &ji}) {
       stage.rename({made[position++], rows.where()}, name->loop_name());
@@ -235,6 +235,15 @@ constexpr auto cache_write(const detail::LoopChoice& loop) {
 
 constexpr auto cache_write(detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::loop_step([=](const Stage<>& stage) { stage.cache_write(where); });
+}
+
+/// `for_partial` schedules the new stage.
+template <class Action = detail::NoAction>
+constexpr auto rfactor(const detail::LoopChoice& loop, int position = 0,
+                       const StageStep<Action>& for_partial = {}) {
+  return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) {
+    for_partial.action(schedule, stage.rfactor(loop.in(stage), position));
+  });
 }
 
 }  // namespace steps

@@ -36,8 +36,9 @@ struct Buffer {
   Vector<ExprId> origin{};   ///< The first element held; empty for all zeros
   Vector<ExprId> extents{};  ///< The size allocated, in terms of parameters alone
   Vector<ExprId> strides{};
-  ExprId size = ExprId::none;    ///< In elements
-  ExprId offset = ExprId::none;  ///< In bytes, from the start of its part of the workspace
+  ExprId size = ExprId::none;      ///< In elements
+  ExprId offset = ExprId::none;    ///< In bytes, from the start of its part of the workspace
+  BufferId home = BufferId::none;  ///< The buffer whose memory it has, if it has none of its own
 };
 
 }  // namespace weft::detail

@@ -30,14 +30,23 @@ class LoadCollector {
     if (node.op == Op::load) {
       loads_.push_back(id);
     }
+    has_reduction_ = has_reduction_ || node.op == Op::reduce;
+  }
+
+  constexpr void visit(const Vector<ExprId>& all) {
+    for (const ExprId id : all) {
+      visit(id);
+    }
   }
 
   constexpr const Vector<ExprId>& loads() const { return loads_; }
+  constexpr bool has_reduction() const { return has_reduction_; }
 
  private:
   const Program& program_;
   IdMap<ExprId, bool> seen_;
   Vector<ExprId> loads_;
+  bool has_reduction_ = false;
 };
 
 /// `node`'s operands after `map`. Returns whether any of them changed.

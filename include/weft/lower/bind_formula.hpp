@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
+#include <weft/lower/check_presence.hpp>
 #include <weft/lower/inline.hpp>
 #include <weft/lower/nest.hpp>
 
@@ -11,8 +12,8 @@ namespace weft::detail {
 /// guard. An index that is in range regardless, as in a padded panel, is left unclamped.
 class TilePadder {
  public:
-  constexpr TilePadder(Program& program, Substitution& raw, Substitution& clamped)
-      : program_(program), raw_(raw), clamped_(clamped) {}
+  constexpr TilePadder(ScheduleState& state, Substitution& raw, Substitution& clamped)
+      : state_(state), program_(state.program), raw_(raw), clamped_(clamped) {}
 
   constexpr ExprId operator()(ExprId id) {
     const ExprNode& node = program_[id];
@@ -29,10 +30,14 @@ class TilePadder {
 
  private:
   constexpr ExprId pad_load(const ExprNode& load) {
+    // Of these, only what the real points read is sure to be there.
+    const OperationId source = state_.producer(load.buffer());
+    const bool is_partial =
+        state_[source].scan != OperationId::none || has_store_predicate(state_, source);
     Vector<ExprId> indices;
     for (const ExprId extent : program_[load.buffer()].shape) {
       const ExprId index = load.index(indices.size());
-      const ExprId raw = program_[index].reads ? ExprId::none : raw_(index);
+      const ExprId raw = program_[index].reads || is_partial ? ExprId::none : raw_(index);
       const bool in_range = raw != ExprId::none && proves_less(program_, raw, extent) &&
                             proves_nonnegative(program_, raw);
       indices.push_back(in_range ? raw : (*this)(index));
@@ -40,6 +45,7 @@ class TilePadder {
     return program_.load(load.buffer(), indices);
   }
 
+  const ScheduleState& state_;
   Program& program_;
   Substitution& raw_;
   Substitution& clamped_;
@@ -50,16 +56,13 @@ constexpr void bind_formula(ScheduleState& state, OperationId id, const Region& 
                             const Vector<ExprId>& reduce_values, Inliner& expand, LoopNest& nest) {
   Program& program = state.program;
   const Operation& operation = state[id];
-  bool pads = false;
-  for (const NestGuard& guard : nest.guards) {
-    pads = pads || guard.pads;
-  }
-
+  const bool pads = nest.pads();
+  nest.formula = state.stage(id).formula;
   Substitution raw(program);
   Substitution clamped(program);
   for (int i = 0; i < reduce_values.size(); ++i) {
-    raw.bind(operation.reduce_axes[i], reduce_values[i]);
-    clamped.bind(operation.reduce_axes[i], reduce_values[i]);
+    raw.bind(nest.formula.reduce_axes[i], reduce_values[i]);
+    clamped.bind(nest.formula.reduce_axes[i], reduce_values[i]);
   }
   for (int i = 0; i < region.size(); ++i) {
     raw.bind(operation.axes[i], nest.coordinates[i]);
@@ -70,12 +73,18 @@ constexpr void bind_formula(ScheduleState& state, OperationId id, const Region& 
     }
   }
 
-  TilePadder pad(program, raw, clamped);
-  const auto bind = [&](ExprId value) { return pads ? pad(expand(value)) : raw(expand(value)); };
-  for (const ExprId value : state.stage(id).formula.values) {
-    nest.values.push_back(bind(value));
+  TilePadder pad(state, raw, clamped);
+  const auto bind = [&](ExprId value, bool padded) {
+    return padded ? pad(expand(value)) : raw(expand(value));
+  };
+  for (ExprId& value : nest.formula.values) {
+    value = bind(value, pads);
   }
-  nest.predicate = bind(state.stage(id).formula.predicate);
+  nest.formula.predicate = bind(nest.formula.predicate, pads);
+  // The write-back obeys the guards, but a tail that is rounded up has none.
+  for (ExprId& result : nest.formula.results) {
+    result = bind(result, !nest.multiples.empty());
+  }
 }
 
 }  // namespace weft::detail

@@ -5,36 +5,92 @@
 #include <weft/arith/interval.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/ir/function.hpp>
-#include <weft/te/operation.hpp>
+#include <weft/lower/check_presence.hpp>
 
 namespace weft::detail {
 
 class ReadChecker {
  public:
-  constexpr ReadChecker(Program& program, Function& function, const Operation& operation)
-      : program_(program), function_(function), operation_(operation), domain_(program) {
+  constexpr ReadChecker(ScheduleState& state, Function& function, OperationId id)
+      : program_(state.program),
+        function_(function),
+        operation_(state[id]),
+        domain_(program_),
+        presence_(state, id, domain_) {
     domain_.relax_all();
-  }
-
-  constexpr void run() {
-    assume_not_empty(operation_.axes);
-    assume_not_empty(operation_.reduce_axes);
-    const Formula& formula = operation_.formula;
-    visit(formula.predicate);
-    for (const ExprId value : formula.values) {
-      if (formula.predicate == ExprId::none) {
-        visit(value);
-      } else {
-        visit_where(formula.predicate, true, value);
-      }
+    if (operation_.scan != OperationId::none) {
+      const ExprId first_step = state[operation_.scan].first_step;
+      runs_ = !proves_at_most(program_, operation_.shape[0], first_step);
+      domain_.assume(at_most(program_, first_step, program_.use(operation_.axes[0])));
     }
   }
 
+  constexpr void run() {
+    if (!runs_) {
+      return;
+    }
+    visit_statement(operation_.statement);
+    for (const VarId axis : operation_.axes) {
+      assume_not_empty(axis);
+    }
+    const Formula& formula = operation_.formula;
+    for (const ExprId result : formula.results) {
+      visit(result);
+    }
+    for (const VarId axis : formula.reduce_axes) {
+      assume_not_empty(axis);
+    }
+    visit(formula.predicate);
+    const Scope scope = enter(formula.predicate, true);
+    for (const ExprId value : formula.values) {
+      visit(value);
+    }
+    leave(scope);
+  }
+
  private:
-  constexpr void assume_not_empty(const Vector<VarId>& axes) {
-    for (const VarId axis : axes) {
-      const Var& var = program_[axis];
-      domain_.assume(program_.make(Op::less_equal, Type::boolean, 1, {var.min, var.max}));
+  /// How many facts there were outside.
+  enum class Scope : int {};
+
+  constexpr void assume_not_empty(VarId axis) {
+    const Var& var = program_[axis];
+    domain_.assume(program_.make(Op::less_equal, Type::boolean, 1, {var.min, var.max}));
+  }
+
+  constexpr Scope enter(ExprId condition, bool truth) {
+    const int known = domain_.facts().size();
+    if (condition != ExprId::none) {
+      domain_.assume(condition, truth);
+    }
+    presence_.enter(condition, truth);
+    open_scopes_.push_back(++scope_count_);
+    return static_cast<Scope>(known);
+  }
+
+  constexpr void leave(Scope scope) {
+    open_scopes_.truncate(open_scopes_.size() - 1);
+    presence_.leave();
+    domain_.forget(static_cast<int>(scope));
+  }
+
+  /// Of imperative code. A test of memory that the code writes may be false by the next statement.
+  constexpr void visit_statement(StmtId id) {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::call) {
+      presence_.check_whole_inputs();
+      return;
+    }
+    visit(node.operand);
+    visit(node.target);
+    const bool is_test =
+        node.kind == StmtKind::branch && !presence_.reads_own_memory(node.condition());
+    for (int i = 0; i < node.children.count; ++i) {
+      const Scope scope = enter(is_test ? node.condition() : ExprId::none, i == 0);
+      if (node.kind == StmtKind::loop) {
+        assume_not_empty(node.var);
+      }
+      visit_statement(node.children[i]);
+      leave(scope);
     }
   }
 
@@ -76,16 +132,13 @@ class ReadChecker {
         safe = false;
       }
     }
-    return safe;
+    return (node.op != Op::load || presence_.check(node)) && safe;
   }
 
   constexpr bool visit_where(ExprId condition, bool truth, ExprId id) {
-    const int known = domain_.facts().size();
-    domain_.assume(condition, truth);
-    open_scopes_.push_back(++scope_count_);
+    const Scope scope = enter(condition, truth);
     const bool safe = visit(id);
-    open_scopes_.truncate(open_scopes_.size() - 1);
-    domain_.forget(known);
+    leave(scope);
     return safe;
   }
 
@@ -119,7 +172,9 @@ class ReadChecker {
     if (program_.is_true(safe) || (function_.has_requirement(safe) && !program_.is_false(inside))) {
       return;
     }
-    Text cause{"compute(", operation_.name, "): the read of ", buffer.name};
+    const bool is_code = operation_.kind == OperationKind::opaque;
+    Text cause{is_code ? "imperative(" : "compute(", operation_.name,
+               is_code ? "): the access of " : "): the read of ", buffer.name};
     cause.append({" at ", describe(program_, index), " in dimension ", dimension});
     cause.append({" may be out of range"});
     const ExprId extent = buffer.shape[dimension];
@@ -158,6 +213,8 @@ class ReadChecker {
   Function& function_;
   const Operation& operation_;
   Relaxation domain_;
+  PresenceCheck presence_;
+  bool runs_ = true;
 
   // A node checked under some guards need not be checked again under more of them.
   IdMap<ExprId, int> visited_in_;
@@ -166,8 +223,8 @@ class ReadChecker {
   int revisits_ = 0;
 };
 
-constexpr void check_reads(Program& program, Function& function, const Operation& operation) {
-  ReadChecker(program, function, operation).run();
+constexpr void check_reads(ScheduleState& state, Function& function, OperationId id) {
+  ReadChecker(state, function, id).run();
 }
 
 }  // namespace weft::detail

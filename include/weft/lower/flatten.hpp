@@ -5,6 +5,19 @@
 
 namespace weft::detail {
 
+/// Gives each view of a call the strides of the dimensions that it names.
+constexpr StmtId fill_in_strides(Program& program, StmtId id, BufferId viewed = BufferId::none) {
+  const StmtNode& node = program[id];
+  if (node.kind == StmtKind::argument && node.target == ExprId::none &&
+      node.operand == ExprId::none) {
+    return program.statement(StmtKind::argument, ExprId::none,
+                             program[viewed].strides[node.payload]);
+  }
+  return map_children(program, id, [&](StmtId child) {
+    return fill_in_strides(program, child, program[node.target].buffer());
+  });
+}
+
 /// A[i, j]  →  A[(i - origin0) * stride0 + (j - origin1)]
 constexpr StmtId flatten(Program& program, StmtId body) {
   LoadRewriter to_offsets(program, [&](ExprId id) {
@@ -21,9 +34,11 @@ constexpr StmtId flatten(Program& program, StmtId body) {
         offset.add(program, mul(program, index, buffer.strides[i]));
       }
     }
-    return program.load(access.buffer(), {offset.to_expr(program)});
+    return program.load(buffer.home == BufferId::none ? access.buffer() : buffer.home,
+                        {offset.to_expr(program)});
   });
-  return map_expressions(program, body, to_offsets);
+  return map_expressions(program, program.has_externals() ? fill_in_strides(program, body) : body,
+                         to_offsets);
 }
 
 }  // namespace weft::detail

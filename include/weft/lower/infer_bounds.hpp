@@ -2,204 +2,236 @@
 // read in one iteration of the loop that hosts it.
 #pragma once
 
-#include <weft/arith/interval.hpp>
+#include <cstdint>
+
 #include <weft/lower/bind_formula.hpp>
 #include <weft/lower/make_loops.hpp>
-#include <weft/lower/nest.hpp>
+#include <weft/lower/prefetch.hpp>
+#include <weft/lower/scan_regions.hpp>
+#include <weft/lower/settle_stages.hpp>
 
 namespace weft::detail {
 
 class BoundInference {
  public:
   constexpr BoundInference(ScheduleState& state, Nests& nests)
-      : state_(state), program_(state.program), nests_(nests), expand_(state) {
+      : state_(state),
+        program_(state.program),
+        nests_(nests),
+        expand_(state),
+        reads_(state, nests) {
     while (nests_.next_id() != state.next_id()) {
       nests_.add({});
-      reads_.add({});
     }
   }
 
   /// Goes through all of `operations`, which has producers first.
   constexpr void run(const Vector<OperationId>& operations) {
+    settle_stages(state_, operations);
     for (int i = operations.size() - 1; i >= 0 && !program_.failed(); --i) {
       infer(operations[i]);
     }
+    for (int i = 0; i < operations.size() && !program_.failed(); ++i) {
+      if (nests_[operations[i]].computed) {
+        finish(operations[i]);
+      }
+    }
   }
+
+  constexpr const ReadTable& reads() const { return reads_; }
 
   /// Whether the stage is an output, or has been found to be read.
   constexpr bool is_used(OperationId id) const {
-    return !reads_[id].empty() ||
-           (state_[id].kind != OperationKind::placeholder && state_.is_argument(id));
+    return !reads_.of(id).empty() || is_output(id) ||
+           (!nests_[id].limit.empty() && lives_in_scan(program_, state_[id]));
   }
 
-  /// What the stage computes in one iteration of its host; of a placeholder, what is read.
+  /// What the stage needs to compute in one iteration of its host; of a placeholder, what is read.
   /// Requires: the stage is used, and its consumers have been inferred.
   constexpr Region region_of(OperationId id) {
     const Operation& operation = state_[id];
-    Region region = whole_region(program_, operation.shape);
-    const bool is_output = operation.kind != OperationKind::placeholder && state_.is_argument(id);
-    if (!is_output && operation.kind != OperationKind::opaque) {
-      region = region_read(id, region);
+    Region region = limit_of(id);
+    const bool follows_reads =
+        operation.has_formula() || operation.kind == OperationKind::placeholder;
+    if (follows_reads && !is_output(id) && !lives_in_scan(program_, operation)) {
+      region = reads_.region_read(id, BufferId::none, region);
     }
     return region;
   }
 
  private:
-  constexpr void infer(OperationId id) {
-    const Operation& operation = state_[id];
-    if (operation.kind == OperationKind::placeholder || !is_used(id)) {
-      return;
-    }
-    const Region region = region_of(id);
-    if (program_.failed()) {
-      return;
-    }
-    if (!state_.is_argument(id)) {
-      size_buffers(operation, region);
-    }
-    LoopNest& nest = nests_[id];
-    nest.computed = true;
-    if (operation.kind == OperationKind::opaque) {
-      for (const OperationId input : operation.formula.inputs) {
-        reads_[input].push_back({id, whole_region(program_, state_[input].shape)});
-      }
-      return;
-    }
-    const Surroundings around = surroundings(id);
-    if (around.loops + state_.stage(id).loops.size() > max_loop_depth) {
-      program_.fail({operation.name, " is inside more than ", max_loop_depth, " loops, counting ",
-                     "those of its hosts; split less, or compute it further out"},
-                    operation.where);
-      return;
-    }
-    const Vector<ExprId> reduce_values = LoopMaker(state_, id, nest).run(region, around.copies);
-    bind_formula(state_, id, region, reduce_values, expand_, nest);
-    note_reads(id, nest);
-  }
-
-  /// All that one consumer reads of a stage, at one point of its loops. The loops' ranges show how
-  /// a stencil's clamped taps are ordered, so the box is formed before they are relaxed.
-  struct Reads {
-    OperationId consumer = OperationId::none;
-    Region box;
-  };
-
-  /// A place in a stage's nest; the root if the stage is none.
-  struct Site {
-    OperationId stage;
-    int depth;
-  };
-
   /// What its hosts put around a stage.
   struct Surroundings {
     int loops;
     std::int64_t copies;  ///< That unrolling makes
   };
 
-  constexpr void note_reads(OperationId consumer, const LoopNest& nest) {
-    LoadCollector collector(program_);
-    collector.visit(nest.predicate);
-    for (const ExprId value : nest.values) {
-      collector.visit(value);
+  constexpr bool is_output(OperationId id) const {
+    return state_[id].kind != OperationKind::placeholder && state_.is_argument(id);
+  }
+
+  constexpr Region limit_of(OperationId id) const {
+    if (!nests_[id].limit.empty()) {
+      return nests_[id].limit;
     }
-    for (const ExprId load : collector.loads()) {
-      Vector<Reads>& reads = reads_[state_.producer(program_[load].buffer())];
-      if (reads.empty() || reads.back().consumer != consumer) {
-        reads.push_back({consumer, {}});
-      }
-      Region point;
-      for (const Operand& index : program_[load].operands) {
-        point.push_back({index.expr, index.expr});
-      }
-      widen(program_, reads.back().box, point, program_[program_[load].buffer()].shape);
+    return whole_region(program_, program_[state_[id].outputs[0]].shape);
+  }
+
+  constexpr void infer(OperationId id) {
+    const Operation& operation = state_[id];
+    if (operation.kind == OperationKind::placeholder || operation.kind == OperationKind::state ||
+        !is_used(id)) {
+      return;
+    }
+    nests_[id].computed = true;
+    nests_[id].storage_loop = state_.stage(id).host_loop;
+    if (operation.kind == OperationKind::scan) {
+      infer_scan(id);
+    } else if (operation.kind == OperationKind::opaque) {
+      infer_opaque(id);
+    } else {
+      infer_formula(id);
     }
   }
 
-  /// Relaxes the loops around `consumer`'s body that are inside `host_loop`, and assumes their
-  /// guards. Returns whether the body is inside that loop at all.
-  constexpr bool relax_inside(AxisId host_loop, OperationId consumer,
-                              Relaxation& relaxation) const {
-    const Site site = site_of(host_loop);
-    for (Site at{consumer, nests_[consumer].loops.size()}; at.stage != OperationId::none;
-         at = site_of(state_.stage(at.stage).host_loop)) {
-      const LoopNest& nest = nests_[at.stage];
-      const int outermost = at.stage == site.stage ? site.depth : 0;
-      for (int i = outermost; i < at.depth; ++i) {
-        relaxation.relax(nest.loops[i].var);
-      }
-      for (const NestGuard& guard : nest.guards) {
-        if (!guard.pads && guard.depth > outermost && guard.depth <= at.depth) {
-          relaxation.assume(guard.condition);
-        }
-      }
-      if (at.stage == site.stage) {
-        return site.depth <= at.depth;
-      }
+  constexpr void infer_formula(OperationId id) {
+    Region region = region_of(id);
+    Region stored = region;
+    if (!state_.stage(id).settings.empty() && !program_.failed()) {
+      stored = Window(state_, nests_, reads_, id).apply(region, limit_of(id));
     }
-    return host_loop == AxisId::none;
-  }
-
-  /// The hull of all reads, within the domain. Guarded reads may stray outside; they never happen.
-  constexpr Region region_read(OperationId id, const Region& whole) {
-    const AxisId host_loop = state_.stage(id).host_loop;
-    Region hull;
-    for (const Reads& reads : reads_[id]) {
-      Relaxation relaxation(program_);
-      if (!relax_inside(host_loop, reads.consumer, relaxation)) {
-        refuse_placement(id, reads.consumer);
-        return whole;
+    const Vector<ExprId> reduce_values = make_loops(id, region);
+    if (!program_.failed()) {
+      for (const BufferId output : state_[id].outputs) {
+        size_buffer(output, stored, nests_[id].multiples);
       }
-      Region region;
-      for (const Interval& at_point : reads.box) {
-        const Interval& all = whole[region.size()];
-        region.push_back(
-            {simple_or(program_, relaxation.bound(at_point.min, Side::lower), all.min),
-             simple_or(program_, relaxation.bound(at_point.max, Side::upper), all.max)});
-      }
-      widen(program_, hull, region, state_[id].shape);
-    }
-    clip(hull, whole, site_of(host_loop));
-    return hull;
-  }
-
-  constexpr void clip(Region& region, const Region& whole, const Site& site) {
-    Relaxation at_site(program_);
-    for (const NestGuard& guard : nests_[site.stage].guards) {
-      if (!guard.pads && guard.depth <= site.depth) {
-        at_site.assume(guard.condition);
-      }
-    }
-    for (int i = 0; i < whole.size(); ++i) {
-      region[i].min = maximum(program_, region[i].min, whole[i].min);
-      if (!at_site.proves_at_most(region[i].max, whole[i].max)) {
-        region[i].max = minimum(program_, region[i].max, whole[i].max);
-      }
+      bind_formula(state_, id, region, reduce_values, expand_, nests_[id]);
+      reads_.note_formula(id);
     }
   }
 
-  constexpr void refuse_placement(OperationId id, OperationId consumer) {
-    refuse(state_, state_.trace[state_.stage(id).host_call],
-           {state_[consumer].name, " also reads ", state_[id].name, ", from outside that loop; ",
-            "compute ", state_[consumer].name, " inside it too, or choose a loop around both"});
+  constexpr void infer_opaque(OperationId id) {
+    for (const BufferId output : state_[id].outputs) {
+      size_buffer(output, whole_region(program_, program_[output].shape), {});
+    }
+    for (const OperationId input : state_[id].formula.inputs) {
+      reads_.note_whole(id, input);
+    }
   }
 
-  constexpr void size_buffers(const Operation& operation, const Region& region) {
-    Vector<ExprId> origin;
-    Vector<ExprId> extents;
-    for (const Interval& interval : region) {
-      extents.push_back(allocation_for(program_, interval, operation.shape[origin.size()]));
-      origin.push_back(interval.min);
+  constexpr void infer_scan(OperationId id) {
+    const Operation& scan = state_[id];
+    const ExprId last = plus(program_, scan.shape[0], -1);
+    ScanRegions regions(state_, id);
+    for (int i = 0; i < scan.outputs.size(); ++i) {
+      if (const Region region = wanted_of(id, scan.outputs[i]); !region.empty()) {
+        regions.want(i, region);
+      }
     }
-    for (const BufferId output : operation.outputs) {
-      program_[output].origin = origin;
-      program_[output].extents = extents;
+    const ExprId first = at_least_zero(program_, scan.first_step);
+    make_loops(id, {{first, last}});
+    if (program_.failed()) {
+      return;
+    }
+    const ExprId now = nests_[id].coordinates[0];
+    for (const OperationId member : regions.members) {
+      nests_[member].limit = regions.limit(member, {now, now});
+    }
+    for (int i = scan.outputs.size() - 1; i >= 0; --i) {
+      const ScanState& each = scan.states[i];
+      const OperationId state = state_.producer(each.state);
+      nests_[id].limit = regions.limit(state, {program_.index(0), last});
+      size_buffer(scan.outputs[i], nests_[id].limit, {});
+      const ExprId last_initial = plus(program_, program_[each.initial].shape[0], -1);
+      nests_[state_.producer(each.initial)].limit =
+          regions.limit(state, {program_.index(0), last_initial});
+    }
+  }
+
+  /// What is needed of one output of a scan; empty if nothing is.
+  constexpr Region wanted_of(OperationId scan, BufferId output) {
+    const Region whole = whole_region(program_, program_[output].shape);
+    if (program_[output].storage == Storage::argument) {
+      return whole;
+    }
+    for (const Reads& reads : reads_.of(scan)) {
+      if (reads.buffer == output) {
+        return reads_.region_read(scan, output, whole);
+      }
+    }
+    return {};
+  }
+
+  constexpr Vector<ExprId> make_loops(OperationId id, const Region& region) {
+    const Surroundings around = surroundings(id);
+    if (around.loops + state_.stage(id).loops.size() > max_loop_depth) {
+      program_.fail({state_[id].name, " is inside more than ", max_loop_depth, " loops, counting ",
+                     "those of its hosts; split less, or compute it further out"},
+                    state_[id].where);
+    }
+    if (program_.failed()) {
+      return {};
+    }
+    return LoopMaker(state_, id, nests_[id]).run(region, around.copies);
+  }
+
+  /// What can be done only when all reads are known.
+  constexpr void finish(OperationId id) {
+    for (int i = 0; state_[id].kind == OperationKind::scan && i < state_[id].outputs.size(); ++i) {
+      fold_time(id, i);
+    }
+    for (const int position : state_.stage(id).settings) {
+      if (const Call& call = state_.trace[position]; call.primitive == Primitive::prefetch) {
+        nests_[id].prefetches.push_back(
+            {call.loops[0], make_prefetch(state_, nests_, reads_, call)});
+      }
+    }
+  }
+
+  /// A scan keeps only the steps that it looks back on, and those that are read after it.
+  constexpr void fold_time(OperationId id, int position) {
+    const Operation& scan = state_[id];
+    const BufferId output = scan.outputs[position];
+    std::int64_t steps = greatest_value(program_, scan.first_step);
+    if (const Region after = wanted_of(id, output); !after.empty()) {
+      steps = greater(steps, greatest_value(program_, sub(program_, scan.shape[0], after[0].min)));
+    }
+    const Region whole = whole_region(program_, program_[output].shape);
+    for (const Reads& reads : reads_.of(state_.producer(scan.states[position].state))) {
+      Region earlier;
+      reads_.add_to(earlier, reads, {id, 1}, whole);
+      const ExprId span =
+          sub(program_, plus(program_, nests_[id].coordinates[0], 1), earlier[0].min);
+      steps = greater(steps, greatest_value(program_, span));
+    }
+    const std::int64_t size = fold_size(program_, steps, scan.shape[0]);
+    if (size > 0 && program_[output].storage != Storage::argument) {
+      nests_[id].folds.push_back({output, 0, size});
+    }
+  }
+
+  constexpr void size_buffer(BufferId id, const Region& region, const Vector<ExprId>& multiples) {
+    Buffer& buffer = program_[id];
+    if (buffer.storage == Storage::argument) {
+      return;
+    }
+    buffer.origin.truncate(0);
+    buffer.extents.truncate(0);
+    for (int i = 0; i < region.size(); ++i) {
+      ExprId extent = allocation_for(program_, region[i], buffer.shape[i]);
+      if (!multiples.empty()) {
+        extent =
+            mul(program_, AxisAlgebra::blocks_in(program_, extent, multiples[i]), multiples[i]);
+      }
+      buffer.extents.push_back(extent);
+      buffer.origin.push_back(region[i].min);
     }
   }
 
   constexpr Surroundings surroundings(OperationId id) const {
     Surroundings around{0, 1};
-    for (Site at = site_of(state_.stage(id).host_loop); at.stage != OperationId::none;
-         at = site_of(state_.stage(at.stage).host_loop)) {
+    for (Site at = site_of(state_, id); at.stage != OperationId::none;
+         at = site_of(state_, at.stage)) {
       around.loops += at.depth;
       for (int i = 0; i < at.depth; ++i) {
         const NestLoop& loop = nests_[at.stage].loops[i];
@@ -209,16 +241,11 @@ class BoundInference {
     return around;
   }
 
-  constexpr Site site_of(AxisId loop) const {
-    const OperationId stage = state_.axes[loop].stage;
-    return {stage, state_.stage(stage).loops.find(loop) + 1};
-  }
-
   ScheduleState& state_;
   Program& program_;
   Nests& nests_;
   Inliner expand_;
-  Arena<OperationId, Vector<Reads>> reads_;
+  ReadTable reads_;
 };
 
 }  // namespace weft::detail

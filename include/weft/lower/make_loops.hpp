@@ -3,22 +3,18 @@
 
 #include <cstdint>
 
-#include <weft/arith/simplify.hpp>
+#include <weft/arith/rewrite.hpp>
 #include <weft/lower/nest.hpp>
-#include <weft/schedule/legality.hpp>
+#include <weft/lower/tails.hpp>
+#include <weft/schedule/axis_algebra.hpp>
 
 namespace weft::detail {
 
-/// Extents flow from the axes to the loops, and values flow back. Where a split is ragged, a plain
-/// loop is cut short and a rigid one gets a guard.
+/// Where a split is ragged, a plain loop is cut short and a rigid one gets a guard.
 class LoopMaker {
  public:
   constexpr LoopMaker(ScheduleState& state, OperationId id, LoopNest& nest)
-      : state_(state),
-        program_(state.program),
-        operation_(state[id]),
-        stage_(state.stage(id)),
-        nest_(nest) {}
+      : state_(state), program_(state.program), id_(id), stage_(state.stage(id)), nest_(nest) {}
 
   /// Fills in all of the nest but its formula, and returns the values of the reduce axes.
   /// The stage's hosts make `copies` of it.
@@ -26,13 +22,13 @@ class LoopMaker {
     copies_ = copies;
     seed_extents(region);
     for (const AxisRelation& relation : stage_.relations) {
-      pass_extents_down(relation);
+      algebra_.pass_extents_down(relation);
     }
-    nest_.accumulator_depth =
-        stage_.accumulates ? stage_.loops.find(stage_.accumulator_loop) + 1 : -1;
+    read_settings();
     for (const AxisId axis : stage_.loops) {
       add_loop(axis);
     }
+    place_accumulators();
     for (int i = stage_.relations.size() - 1; i >= 0; --i) {
       pass_values_up(stage_.relations[i]);
     }
@@ -40,78 +36,97 @@ class LoopMaker {
       shorten_loop(position);
     }
     for (const Limit& limit : limits_) {
-      add_guard(limit);
+      if (!limit.enforced) {
+        add_guard(less(program_, limit.value, limit.extent), limit.reduces);
+      }
     }
     for (int i = 0; i < region.size(); ++i) {
-      nest_.coordinates.push_back(add(program_, region[i].min, values_.get(stage_.axes[i])));
+      nest_.coordinates.push_back(
+          add(program_, region[i].min, algebra_.values.get(stage_.axes[i])));
     }
+    guard_stores();
     Vector<ExprId> reduce_values;
     for (int i = 0; i < stage_.reduce_axes.size(); ++i) {
-      const ExprId first = program_[operation_.reduce_axes[i]].min;
-      reduce_values.push_back(add(program_, first, values_.get(stage_.reduce_axes[i])));
+      const ExprId first = program_[stage_.formula.reduce_axes[i]].min;
+      reduce_values.push_back(add(program_, first, algebra_.values.get(stage_.reduce_axes[i])));
     }
     return reduce_values;
   }
 
  private:
-  /// An axis whose value must stay below its extent.
-  struct Limit {
-    AxisId axis;
-    bool enforced;
+  struct Limit : AxisLimit {
+    bool reduces = false;
+    bool enforced = false;
   };
 
   constexpr void seed_extents(const Region& region) {
     for (int i = 0; i < region.size(); ++i) {
-      extents_.set(stage_.axes[i], extent_of(program_, region[i]));
+      algebra_.extents.set(stage_.axes[i], extent_of(program_, region[i]));
     }
     nest_.no_terms = program_.boolean(false);
     for (int i = 0; i < stage_.reduce_axes.size(); ++i) {
-      const Var& var = program_[operation_.reduce_axes[i]];
+      const Var& var = program_[stage_.formula.reduce_axes[i]];
       const ExprId extent = extent_of(program_, {var.min, var.max});
-      extents_.set(stage_.reduce_axes[i], extent);
+      algebra_.extents.set(stage_.reduce_axes[i], extent);
       nest_.no_terms =
           either(program_, nest_.no_terms, at_most(program_, extent, program_.index(0)));
     }
   }
 
-  constexpr void pass_extents_down(const AxisRelation& relation) {
-    if (relation.kind == AxisRelation::Kind::fuse) {
-      const ExprId outer = at_least_zero(program_, extents_.get(relation.outer));
-      const ExprId inner = at_least_zero(program_, extents_.get(relation.inner));
-      extents_.set(relation.inner, inner);
-      extents_.set(relation.whole, mul(program_, outer, inner));
-      return;
+  constexpr void read_settings() {
+    first_unrolled_ = stage_.loops.size();
+    for (const int position : stage_.settings) {
+      const Call& call = state_.trace[position];
+      if (call.primitive == Primitive::tensorize) {
+        nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
+      } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
+        unroll_innermost(stage_.loops.find(call.loops[0]),
+                         lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
+      }
     }
-    const ExprId whole = extents_.get(relation.whole);
-    if (relation.kind == AxisRelation::Kind::split_by_factor) {
-      const std::int64_t factor =
-          lesser(relation.factor, greater(greatest_value(program_, whole), 1));
-      extents_.set(relation.outer, divide_up(program_, whole, factor));
-      extents_.set(relation.inner, program_.index(factor));
-    } else {
-      extents_.set(relation.outer, program_.index(relation.factor));
-      extents_.set(relation.inner,
-                   divide_up(program_, at_least_zero(program_, whole), relation.factor));
+  }
+
+  /// As many loops from `outermost` inwards as have constant extents and at most `steps` iterations
+  /// between them.
+  constexpr void unroll_innermost(int outermost, std::int64_t steps) {
+    for (int position = stage_.loops.size() - 1; position >= outermost; --position) {
+      const AxisId axis = stage_.loops[position];
+      const ExprNode& extent = program_[algebra_.extents.get(axis)];
+      if (state_.axes[axis].kind != LoopKind::vectorized) {
+        if (extent.op != Op::constant || extent.bits() > steps) {
+          return;
+        }
+        steps /= greater(extent.bits(), 1);
+      }
+      first_unrolled_ = static_cast<int>(lesser(first_unrolled_, position));
     }
   }
 
   constexpr void add_loop(AxisId id) {
     const AxisState& axis = state_.axes[id];
-    ExprId extent = extents_.get(id);
+    const int position = nest_.loops.size();
+    const bool is_tensorized = nest_.intrinsic_depth >= 0 && position >= nest_.intrinsic_depth;
+    ExprId extent = algebra_.extents.get(id);
+    LoopKind kind = axis.kind;
+    if (kind == LoopKind::serial && position >= first_unrolled_ && !is_tensorized &&
+        saturating_mul(copies_, program_[extent].bits()) <= max_unrolled_copies) {
+      kind = LoopKind::unrolled;
+    }
     bool rigid = false;
-    if (axis.kind == LoopKind::unrolled || axis.kind == LoopKind::vectorized) {
+    if (kind == LoopKind::unrolled || kind == LoopKind::vectorized || is_tensorized) {
       const std::int64_t greatest = greatest_value(program_, extent);
-      rigid = axis.kind == LoopKind::unrolled ? check_unroll(id, greatest)
-                                              : greatest <= max_rigid_lanes;
-      if (rigid && program_[extent].op != Op::constant) {
-        limits_.push_back({id, false});
-        extent = program_.index(greatest);
-      }
+      rigid = kind == LoopKind::unrolled
+                  ? check_unroll(id, greatest)
+                  : greatest <= (is_tensorized ? max_extent : max_rigid_lanes);
+      extent = rigid ? program_.index(greatest) : extent;
     }
     const VarId var = program_.add_var(
         {.name = axis.symbol, .min = program_.index(0), .max = plus(program_, extent, -1)});
-    values_.set(id, program_.use(var));
-    nest_.loops.push_back({id, var, extent, axis.kind, axis.reduces, rigid});
+    algebra_.values.set(id, program_.use(var));
+    if (extent != algebra_.extents.get(id)) {
+      limits_.push_back({{program_.use(var), algebra_.extents.get(id)}, axis.reduces});
+    }
+    nest_.loops.push_back({id, var, extent, kind, axis.reduces, rigid});
   }
 
   constexpr bool check_unroll(AxisId axis, std::int64_t extent) {
@@ -121,7 +136,8 @@ class LoopMaker {
     }
     Text cause{"it makes ", copies_, " copies of the body, and the limit is ", max_unrolled_copies};
     if (extent == plus_infinity) {
-      cause = {"its extent ", describe(program_, extents_.get(axis)), " has no constant bound"};
+      cause = {"its extent ", describe(program_, algebra_.extents.get(axis)),
+               " has no constant bound"};
     }
     for (const Call& call : state_.trace) {
       if (call.primitive == Primitive::unroll && call.loops[0] == axis) {
@@ -131,20 +147,38 @@ class LoopMaker {
     return false;
   }
 
-  constexpr void pass_values_up(const AxisRelation& relation) {
-    const ExprId stride = extents_.get(relation.inner);
-    if (relation.kind == AxisRelation::Kind::fuse) {
-      const ExprId whole = values_.get(relation.whole);
-      values_.set(relation.outer, binary(program_, Op::floor_div, whole, stride));
-      values_.set(relation.inner, binary(program_, Op::floor_mod, whole, stride));
+  /// Totals that are not the outputs need a place of their own. Unless `cache_write` has chosen one
+  /// that sees the whole reduction, that is just outside the reduction.
+  constexpr void place_accumulators() {
+    if (stage_.accumulates) {
+      nest_.accumulator_depth = stage_.loops.find(stage_.accumulator_loop) + 1;
+    }
+    if (stage_.formula.results.empty()) {
       return;
     }
-    const ExprId start = mul(program_, values_.get(relation.outer), stride);
-    values_.set(relation.whole, add(program_, start, values_.get(relation.inner)));
-    const ExprId covered = mul(program_, extents_.get(relation.outer), stride);
-    if (covered != extents_.get(relation.whole)) {
-      limits_.push_back({relation.whole, false});
+    int depth = 0;
+    while (depth < nest_.first_reduction(0) && depth != nest_.accumulator_depth &&
+           depth != nest_.intrinsic_depth && nest_.loops[depth].kind != LoopKind::vectorized) {
+      ++depth;
     }
+    nest_.results_depth = depth;
+    nest_.accumulator_depth = stage_.accumulates ? nest_.accumulator_depth : depth;
+  }
+
+  constexpr void pass_values_up(const AxisRelation& relation) {
+    const AxisLimit limit = algebra_.pass_values_up(relation);
+    nest_.masks = nest_.masks || relation.tail == Tail::masked;
+    if (limit.value == ExprId::none) {
+      return;
+    }
+    if (relation.tail == Tail::round_up && !proves_less(program_, limit.value, limit.extent)) {
+      round_tail_up(state_, id_, relation, algebra_, nest_);
+      return;
+    }
+    if (relation.tail == Tail::shift_inwards) {
+      shift_tail(state_, relation, algebra_, nest_);
+    }
+    limits_.push_back({limit, state_.axes[relation.whole].reduces});
   }
 
   /// Ends a plain loop at the first iteration in which some limit is passed throughout.
@@ -164,12 +198,11 @@ class LoopMaker {
 
   /// With `value = scale * var + outer terms + inner terms`, and the inner terms at least 0.
   constexpr ExprId extent_within(Limit& limit, const NestLoop& loop) {
-    const ExprId value = values_.get(limit.axis);
-    if (program_[value].last_var < loop.var || state_.axes[limit.axis].reduces != loop.reduces) {
+    if (program_[limit.value].last_var < loop.var || limit.reduces != loop.reduces) {
       return ExprId::none;
     }
-    Linear room = linear(program_, extents_.get(limit.axis));
-    const Linear terms = linear(program_, value);
+    Linear room = linear(program_, limit.extent);
+    const Linear terms = linear(program_, limit.value);
     room.add_constant(-terms.offset);
     std::int64_t scale = 0;
     bool innermost = true;
@@ -202,33 +235,42 @@ class LoopMaker {
     return lanes.varies(id);
   }
 
-  constexpr void add_guard(const Limit& limit) {
-    if (limit.enforced) {
-      return;
-    }
-    const ExprId condition = less(program_, values_.get(limit.axis), extents_.get(limit.axis));
+  constexpr void add_guard(ExprId condition, bool reduces) {
     if (program_.is_true(condition)) {
       return;
     }
-    const bool reduces = state_.axes[limit.axis].reduces;
     // A reduction's guard must not keep its initialisation from running.
     int depth = reduces ? nest_.first_reduction(0) + 1 : 0;
     while (depth < nest_.loops.size() && nest_.loops[depth].var <= program_[condition].last_var) {
       ++depth;
     }
-    const bool pads = !reduces && nest_.accumulator_depth >= 0 && depth > nest_.accumulator_depth;
+    const bool pads = !reduces && nest_.accumulator_depth >= 0 && depth > nest_.accumulator_depth &&
+                      nest_.intrinsic_depth < 0;
     nest_.guards.push_back({condition, depth, reduces, pads});
+  }
+
+  constexpr void guard_stores() {
+    for (const int position : stage_.settings) {
+      if (const Call& call = state_.trace[position];
+          call.primitive == Primitive::set_store_predicate) {
+        Substitution substitute(program_);
+        for (int i = 0; i < nest_.coordinates.size(); ++i) {
+          substitute.bind(state_[id_].axes[i], nest_.coordinates[i]);
+        }
+        add_guard(substitute(call.expression), false);
+      }
+    }
   }
 
   ScheduleState& state_;
   Program& program_;
-  const Operation& operation_;
+  OperationId id_;
   const StageState& stage_;
   LoopNest& nest_;
-  IdMap<AxisId, ExprId> extents_;
-  IdMap<AxisId, ExprId> values_;
+  AxisAlgebra algebra_{program_};
   Vector<Limit> limits_;
   std::int64_t copies_ = 1;
+  int first_unrolled_ = 0;  ///< By a pragma
 };
 
 }  // namespace weft::detail

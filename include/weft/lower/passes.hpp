@@ -4,12 +4,16 @@
 #include <weft/ir/function.hpp>
 #include <weft/lower/assemble.hpp>
 #include <weft/lower/bind_shared.hpp>
+#include <weft/lower/check_bounds.hpp>
 #include <weft/lower/check_overflow.hpp>
+#include <weft/lower/common_subexpressions.hpp>
 #include <weft/lower/contract.hpp>
 #include <weft/lower/flatten.hpp>
 #include <weft/lower/hoist_branches.hpp>
 #include <weft/lower/infer_bounds.hpp>
+#include <weft/lower/partition.hpp>
 #include <weft/lower/plan_storage.hpp>
+#include <weft/lower/reuse_storage.hpp>
 #include <weft/lower/settle_loops.hpp>
 #include <weft/lower/signature.hpp>
 #include <weft/lower/vectorize.hpp>
@@ -22,11 +26,9 @@ constexpr Function make_function(ScheduleState& state) {
   if (state.program.failed()) {
     return function;
   }
-  const Vector<OperationId> operations = make_signature(state, function);
-  Nests nests;
-  BoundInference(state, nests).run(operations);
+  make_signature(state, function);
   if (!state.program.failed()) {
-    function.body = assemble(state, operations, nests);
+    function.body = assemble_variants(state);
   }
   return function;
 }
@@ -35,6 +37,7 @@ struct PassInput {
   Program& program;
   Function& function;
   const Target& target;
+  const LoweringOptions& options;
 };
 
 struct LoweringPass {
@@ -51,10 +54,46 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = serialize_inner_loops(in.program, in.function.body);
      }},
+    {"reuse_storage",
+     [](const PassInput& in) {
+       if (in.options.reuse_storage) {
+         in.function.body = reuse_storage(in.program, in.function.body);
+       }
+     }},
     {"plan_storage", [](const PassInput& in) { plan_storage(in.program, in.function); }},
     {"check_overflow", [](const PassInput& in) { check_overflow(in.program, in.function); }},
+    {"check_bounds",
+     [](const PassInput& in) {
+       if (in.options.check_bounds) {
+         in.function.body = check_bounds(in.program, in.function);
+       }
+     }},
     {"flatten",
      [](const PassInput& in) { in.function.body = flatten(in.program, in.function.body); }},
+    {"expand_markers",
+     [](const PassInput& in) {
+       if (in.program.has_labels()) {
+         in.function.body = expand_markers(in.program, in.function.body);
+       }
+     }},
+    {"partition_loops",
+     [](const PassInput& in) {
+       if (in.options.partition_loops) {
+         in.function.body = partition_loops(in.program, in.function.body);
+       }
+     }},
+    {"hoist_invariants",
+     [](const PassInput& in) {
+       if (in.options.hoist_invariants) {
+         in.function.body = hoist_invariants(in.program, in.function.body);
+       }
+     }},
+    {"eliminate_common_subexpressions",
+     [](const PassInput& in) {
+       if (in.options.eliminate_common_subexpressions) {
+         in.function.body = eliminate_common_subexpressions(in.program, in.function.body);
+       }
+     }},
     {"vectorize",
      [](const PassInput& in) {
        in.function.body = vectorize(in.program, in.target, in.function.body);
@@ -76,7 +115,7 @@ constexpr Function lower_schedule(ScheduleState& state) {
   Function function = make_function(state);
   for (const LoweringPass& pass : lowering_passes) {
     if (!state.program.failed()) {
-      pass.run({state.program, function, state.target});
+      pass.run({state.program, function, state.target, state.options});
     }
   }
   return function;

@@ -5,6 +5,7 @@
 
 #include <weft/arith/simplify.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/lower/arrange_storage.hpp>
 
 namespace weft::detail {
 
@@ -27,20 +28,22 @@ class StoragePlanner {
       visit(child, in_parallel, copies);
     }
     for (const BufferId buffer : node.buffers) {
-      place(program_[buffer], in_parallel, copies);
+      // The variants of a schedule share the local buffers of imperative code.
+      if (!is_placed_.get(buffer)) {
+        is_placed_.set(buffer, true);
+        place(program_[buffer], in_parallel, copies);
+      }
     }
   }
 
  private:
   constexpr void place(Buffer& buffer, bool in_parallel, std::int64_t copies) {
-    buffer.size = program_.index(1);
-    for (int i = buffer.extents.size() - 1; i >= 0; --i) {
-      buffer.strides.insert(0, buffer.size);
-      buffer.size = mul(program_, buffer.size, buffer.extents[i]);
+    if (buffer.size == ExprId::none) {
+      lay_out_densely(program_, buffer);
     }
     const ExprId lines = divide_up(program_, buffer.size, scratch_alignment / size_of(buffer.type));
     const ExprId bytes = affine(program_, lines, scratch_alignment, 0);
-    if (program_[bytes].op == Op::constant) {
+    if (program_[bytes].op == Op::constant && buffer.storage != Storage::workspace) {
       const std::int64_t on_stack = saturating_mul(program_[bytes].bits(), copies);
       if (on_stack <= stack_left_) {
         stack_left_ -= on_stack;
@@ -51,6 +54,11 @@ class StoragePlanner {
         }
         return;
       }
+    }
+    if (buffer.storage == Storage::stack) {
+      program_.fail({"set_scope(local) on ", buffer.name, ": it takes ", describe(program_, bytes),
+                     " bytes, and the stack has ", "room for a constant size of up to ",
+                     stack_left_ / copies, "; compute it at a loop further in"});
     }
     ExprId& used = in_parallel ? function_.task_bytes : function_.shared_bytes;
     buffer.storage = in_parallel ? Storage::task_workspace : Storage::workspace;
@@ -64,6 +72,7 @@ class StoragePlanner {
 
   Program& program_;
   Function& function_;
+  IdMap<BufferId, bool> is_placed_;
   std::int64_t stack_left_ = max_stack_bytes;
 };
 

@@ -8,6 +8,7 @@
 #include <weft/ir/describe.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/lower/check_reads.hpp>
+#include <weft/lower/promises.hpp>
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail {
@@ -16,8 +17,10 @@ namespace weft::detail {
 constexpr Vector<OperationId> needed_operations(ScheduleState& state) {
   IdMap<OperationId, bool> needed;
   for (const KernelArgument& argument : state.arguments) {
-    if (argument.tensor != OperationId::none) {
-      needed.set(argument.tensor, true);
+    for (const BufferId tensor : {argument.tensor, argument.replaces}) {
+      if (tensor != BufferId::none) {
+        needed.set(state.producer(tensor), true);
+      }
     }
   }
   for (int i = state.order.size() - 1; i >= 0; --i) {
@@ -48,10 +51,10 @@ class SignatureBuilder {
 
   constexpr void build(const Vector<OperationId>& needed) {
     for (const KernelArgument& argument : state_.arguments) {
-      if (argument.tensor == OperationId::none) {
+      if (argument.tensor == BufferId::none) {
         add_value(argument.value);
       } else {
-        add_tensor(argument.tensor);
+        add_tensor(argument);
       }
     }
     for (Dimension& dimension : dimensions_) {
@@ -62,9 +65,12 @@ class SignatureBuilder {
       solve_linearly(dimension, directly_known);
     }
     check_complete(needed);
+    check_promises_are_used(state_);
+    function_.requirements = state_.requirements;
     for (const Dimension& dimension : dimensions_) {
       require_match(dimension);
     }
+    function_.requirements.append(promised_);
   }
 
  private:
@@ -74,6 +80,7 @@ class SignatureBuilder {
     ExprId declared;
     ExprId actual;
     bool always_matches;
+    bool broadcasts;
   };
 
   constexpr void add_value(VarId var) {
@@ -87,31 +94,49 @@ class SignatureBuilder {
         {.name = info.name, .kind = kind, .type = info.type, .var = var});
   }
 
-  constexpr void add_tensor(OperationId id) {
-    const Operation& operation = state_[id];
+  constexpr ParameterKind kind_of(const KernelArgument& argument) {
+    const OperationId id = state_.producer(argument.tensor);
     const StageState& stage = state_.stage(id);
     if (stage.inlined || stage.host_loop != AxisId::none) {
-      program_.fail({"args(...): ", operation.name, " is an output, so it must be computed whole; ",
+      program_.fail({"args(...): ", state_[id].name,
+                     " is an output, so it must be computed whole; ",
                      "remove its compute_at or compute_inline"});
     }
-    const bool is_input = operation.kind == OperationKind::placeholder;
+    const bool is_input = state_[id].kind == OperationKind::placeholder;
     has_output_ = has_output_ || !is_input;
-    for (const BufferId buffer : operation.outputs) {
-      add_buffer(buffer, is_input ? ParameterKind::input : ParameterKind::output);
+    if (argument.replaces == BufferId::none) {
+      return is_input ? ParameterKind::input : ParameterKind::output;
     }
+    const Buffer& old = program_[argument.replaces];
+    const Buffer& result = program_[argument.tensor];
+    if (is_input || state_[state_.producer(argument.replaces)].kind != OperationKind::placeholder ||
+        old.type != result.type || old.shape != result.shape) {
+      program_.fail({"inout(", old.name, ", ", result.name,
+                     "): give a placeholder, and then a computed tensor of its type and shape"});
+    }
+    return ParameterKind::inout;
   }
 
-  constexpr void add_buffer(BufferId id, ParameterKind kind) {
-    Buffer& buffer = program_[id];
-    if (buffer.storage == Storage::argument) {
-      program_.fail({"args(...): ", buffer.name, " is listed twice; list each argument once"});
+  constexpr void add_tensor(const KernelArgument& argument) {
+    for (const BufferId tensor : {argument.tensor, argument.replaces}) {
+      if (listed_.contains(tensor) && tensor != BufferId::none) {
+        program_.fail(
+            {"args(...): ", program_[tensor].name, " is listed twice; list each argument once"});
+      }
+      listed_.push_back(tensor);
     }
+    const BufferId id = argument.tensor;
+    Buffer& buffer = program_[id];
     buffer.storage = Storage::argument;
-    Parameter parameter{.name = buffer.name, .kind = kind, .type = buffer.type, .buffer = id};
+    Parameter parameter{
+        .name = buffer.name, .kind = kind_of(argument), .type = buffer.type, .buffer = id};
+    const int promise = find_promise(state_, argument);
     for (int i = 0; i < buffer.shape.size(); ++i) {
       parameter.extents.push_back(program_.add_var(
           {.name = {buffer.name, ".extent", i}, .is_parameter = true, .min = program_.index(0)}));
-      dimensions_.push_back({id, i, buffer.shape[i], program_.use(parameter.extents[i]), false});
+      const bool broadcasts = promise >= 0 && state_.promises[promise].broadcasts[i];
+      dimensions_.push_back(
+          {id, i, buffer.shape[i], program_.use(parameter.extents[i]), false, broadcasts});
       if (i + 1 < buffer.shape.size()) {
         parameter.strides.push_back(
             program_.add_var({.name = {buffer.name, ".stride", i}, .is_parameter = true}));
@@ -120,12 +145,15 @@ class SignatureBuilder {
         buffer.strides.push_back(program_.index(1));
       }
     }
+    if (promise >= 0) {
+      promised_.append(apply_promise(program_, state_.promises[promise], parameter));
+    }
     function_.parameters.push_back(std::move(parameter));
   }
 
   constexpr void solve_directly(Dimension& dimension) {
     const ExprNode& node = program_[dimension.declared];
-    if (node.op == Op::variable && !known_.contains(node.var())) {
+    if (node.op == Op::variable && !known_.contains(node.var()) && !dimension.broadcasts) {
       known_.push_back(node.var());
       function_.bindings.push_back({node.var(), dimension.actual, {}});
       dimension.always_matches = true;
@@ -148,7 +176,7 @@ class SignatureBuilder {
       const std::int64_t scale = magnitude({rest.terms[i].scale, rest.terms[i].scale});
       weight += position < 0 ? 0 : lesser(scale, max_extent);
     }
-    if (unknown < 0 || weight > INT64_MAX / max_extent / 2) {
+    if (unknown < 0 || dimension.broadcasts || weight > INT64_MAX / max_extent / 2) {
       return;
     }
     const Operand term = rest.take(unknown);
@@ -178,8 +206,12 @@ class SignatureBuilder {
         message.append({", as in ", program_[source.buffer].name});
       }
     }
-    const ExprId matches =
+    ExprId matches =
         program_.make(Op::equal, Type::boolean, 1, {dimension.actual, dimension.declared});
+    if (dimension.broadcasts) {
+      matches = either(program_, matches, equal(program_, dimension.actual, program_.index(1)));
+      message.append({", or 1"});
+    }
     function_.requirements.push_back({matches, message, dimension.actual, dimension.declared});
   }
 
@@ -212,6 +244,8 @@ class SignatureBuilder {
   Function& function_;
   Vector<Dimension> dimensions_;
   Vector<VarId> known_;
+  Vector<BufferId> listed_;
+  Vector<Requirement> promised_;
   bool has_output_ = false;
 };
 
@@ -221,9 +255,11 @@ constexpr Vector<OperationId> make_signature(ScheduleState& state, Function& fun
   state.adopt_new_operations();
   const Vector<OperationId> operations = needed_operations(state);
   SignatureBuilder(state, function).build(operations);
+  check_store_predicates(state);
   for (const OperationId id : operations) {
-    if (state[id].kind == OperationKind::compute) {
-      check_reads(state.program, function, state[id]);
+    check_keeps_out_of_scans(state, id);
+    if (state[id].kind == OperationKind::compute || state[id].kind == OperationKind::opaque) {
+      check_reads(state, function, id);
     }
   }
   return operations;

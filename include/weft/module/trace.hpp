@@ -34,6 +34,24 @@ struct LoopOrigin {
   friend bool operator==(const LoopOrigin&, const LoopOrigin&) = default;
 };
 
+/// One step in working out an expression, whose operands come before it.
+struct TraceTerm {
+  Op op = Op::constant;
+  Type type = Type::index;
+  std::int64_t number = 0;  ///< A constant's bits; or of a variable, which axis, or -1
+  std::string name{};       ///< Of a variable that is no axis
+
+  friend bool operator==(const TraceTerm&, const TraceTerm&) = default;
+};
+
+/// Requires: `op` is one that a trace can hold.
+constexpr int arity_of(Op op) {
+  if (op <= Op::logical_not) {
+    return op <= Op::variable ? 0 : 1;
+  }
+  return op == Op::select ? 3 : 2;
+}
+
 /// A `Call` that holds no handles.
 struct TraceStep {
   Primitive primitive = Primitive::split;
@@ -43,6 +61,8 @@ struct TraceStep {
   std::vector<std::int64_t> factors;
   std::vector<LayoutPart> layout;
   std::string text;
+  Tail tail = Tail::guard;
+  std::vector<TraceTerm> expression{};
 
   friend bool operator==(const TraceStep&, const TraceStep&) = default;
 };

@@ -18,7 +18,7 @@ namespace weft::detail {
 /// The plain loops of `finished`, had it stopped after `count` of its `steps`.
 inline std::string loops_after(const ScheduleState& finished, const TraceSteps& steps,
                                std::size_t count) {
-  const auto state = std::make_shared<ScheduleState>(finished, finished.target, finished.arguments);
+  const auto state = std::make_shared<ScheduleState>(finished, finished);
   replay_steps(steps, count, *state);
   const StmtId body = make_function(*state).body;
   return ir::to_string(Handles({state, &state->program}).wrap(body));
@@ -59,7 +59,8 @@ WEFT_API std::vector<RegionDimension> inferred_region(const AnyPlan& plan, const
   std::vector<RegionDimension> dimensions;
   int position = 0;
   for (const Interval& interval : inference.region_of(id)) {
-    const ExprId capacity = allocation_for(state.program, interval, state[id].shape[position++]);
+    const ExprId capacity = allocation_for(state.program, interval,
+                                           state.program[state[id].outputs[0]].shape[position++]);
     dimensions.push_back({handles.wrap(interval.min),
                           handles.wrap(extent_of(state.program, interval)),
                           handles.wrap(capacity)});

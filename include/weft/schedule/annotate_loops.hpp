@@ -15,7 +15,7 @@ constexpr Outcome annotate(ScheduleState& state, const Call& call, LoopKind kind
            {axis.name, " is already ", name_of(axis.kind), "; split it to get a loop for each"});
   } else if (axis.reduces && kind != LoopKind::unrolled) {
     refuse(state, call,
-           {"its iterations all reduce into one element; choose a spatial axis instead"});
+           {"its iterations all reduce into one element; rfactor ", axis.name, " first"});
   } else if (check_vector_nesting(state, call, state.stage(call.stage).loops,
                                   {.loop = call.loops[0], .kind = kind})) {
     axis.kind = kind;

@@ -7,6 +7,8 @@
 #include <weft/schedule/cache.hpp>
 #include <weft/schedule/place_stages.hpp>
 #include <weft/schedule/reshape_loops.hpp>
+#include <weft/schedule/rfactor.hpp>
+#include <weft/schedule/settings.hpp>
 
 namespace weft::detail {
 
@@ -14,6 +16,7 @@ constexpr Outcome dispatch(ScheduleState& state, const Call& call) {
   switch (call.primitive) {
     case Primitive::split:
     case Primitive::split_into_parts:
+    case Primitive::split_by_value:
       return primitives::split(state, call);
     case Primitive::tile:
       return primitives::tile(state, call);
@@ -39,27 +42,37 @@ constexpr Outcome dispatch(ScheduleState& state, const Call& call) {
       return primitives::cache_read(state, call);
     case Primitive::cache_write:
       return primitives::cache_write(state, call);
+    case Primitive::rfactor:
+      return primitives::rfactor(state, call);
+    case Primitive::begin_variant:
+      return primitives::begin_variant(state, call);
+    case Primitive::end_variant:
+      return primitives::end_variant(state, call);
+    default:
+      return primitives::add_setting(state, call);
   }
-  return {};
+}
+
+/// What every call on a stage must satisfy.
+constexpr bool check_call(ScheduleState& state, const Call& call) {
+  const bool places =
+      call.primitive >= Primitive::compute_at && call.primitive <= Primitive::compute_root;
+  const bool needs_no_loops =
+      state.stage(call.stage).inlined && (places || call.primitive == Primitive::cache_read);
+  return check_is_present(state, call) &&
+         (needs_no_loops || check_has_loops(state, call, call.stage)) &&
+         (call.primitive == Primitive::storage_align || check_loops(state, call, call.owner())) &&
+         check_keeps_time(state, call);
 }
 
 /// A refused call changes nothing.
 constexpr Outcome apply_call(ScheduleState& state, Call call) {
-  if (state.program.failed()) {
-    return {};
-  }
-  const bool places = call.primitive == Primitive::compute_at ||
-                      call.primitive == Primitive::compute_inline ||
-                      call.primitive == Primitive::compute_root;
-  const bool needs_no_loops =
-      state.stage(call.stage).inlined && (places || call.primitive == Primitive::cache_read);
-  if (!(needs_no_loops || check_has_loops(state, call, call.stage)) ||
-      !check_loops(state, call, call.owner())) {
+  if (state.program.failed() || (has_stage(call.primitive) && !check_call(state, call))) {
     return {};
   }
   const Outcome outcome = dispatch(state, call);
   call.made = outcome;
-  state.stage(call.stage).scheduled = true;
+  state.stage(call.stage).scheduled = has_stage(call.primitive);
   state.trace.push_back(std::move(call));
   return outcome;
 }

@@ -11,8 +11,8 @@
 namespace weft::detail::primitives {
 
 /// Each dimension of the source appears once: whole, or as its blocks and the place in a block.
-constexpr bool check_layout(ScheduleState& state, const Call& call) {
-  const Operation& source = state[call.other];
+constexpr bool check_layout(ScheduleState& state, const Call& call, OperationId tensor) {
+  const Buffer& source = state.program[state.output(tensor, 0)];
   const int rank = source.shape.size();
   for (const LayoutPart& part : call.layout) {
     if (part.dimension < 0 || part.dimension >= rank) {
@@ -56,23 +56,42 @@ constexpr Vector<LayoutPart> with_block_sizes(Vector<LayoutPart> layout) {
   return layout;
 }
 
+constexpr ExprId extent_in_layout(Program& program, const LayoutPart& part, ExprId extent) {
+  if (part.kind == LayoutPart::Kind::in_block) {
+    return program.index(part.block_size);
+  }
+  return part.kind == LayoutPart::Kind::whole ? extent
+                                              : divide_up(program, extent, part.block_size);
+}
+
+constexpr bool check_source(ScheduleState& state, const Call& call) {
+  const Operation& source = state[call.other];
+  if (source.scan != OperationId::none) {
+    return refuse(state, call,
+                  {source.name, " is part of a scan's step; define the copy as a ",
+                   "compute, with time as its first axis"});
+  }
+  for (const BufferId output : source.outputs) {
+    if (state.program[output].shape != state.program[source.outputs[0]].shape) {
+      return refuse(state, call,
+                    {"the outputs of ", source.name,
+                     " differ in shape; define the copy of one as a compute"});
+    }
+  }
+  return check_layout(state, call, call.other);
+}
+
 /// The last block is padded with copies of the last element, so a whole block is always readable.
 constexpr OperationId define_copy(ScheduleState& state, const Call& call,
                                   const Vector<LayoutPart>& layout) {
   Program& program = state.program;
-  const Operation& source = state[call.other];
+  const Buffer& source = program[state.output(call.other, 0)];
   Vector<ExprId> shape;
   for (const LayoutPart& part : layout) {
-    const ExprId extent = source.shape[static_cast<int>(part.dimension)];
-    if (part.kind == LayoutPart::Kind::whole) {
-      shape.push_back(extent);
-    } else if (part.kind == LayoutPart::Kind::blocks) {
-      shape.push_back(divide_up(program, extent, part.block_size));
-    } else {
-      shape.push_back(program.index(part.block_size));
-    }
+    shape.push_back(
+        extent_in_layout(program, part, source.shape[static_cast<int>(part.dimension)]));
   }
-  Name name = Name(source.name.view()) + ".cache";
+  Name name = Name(state[call.other].name.view()) + ".cache";
   while (state.has(name)) {
     name = name + "+";
   }
@@ -90,16 +109,14 @@ constexpr OperationId define_copy(ScheduleState& state, const Call& call,
     indices.push_back(minimum(program, index.to_expr(program), last));
   }
   Vector<ExprId> values;
-  for (int output = 0; output < source.outputs.size(); ++output) {
+  for (int output = 0; output < state[call.other].outputs.size(); ++output) {
     values.push_back(copy.read(call.other, indices, output));
   }
-  const OperationId id = copy.finish(values);
-  state[id].kind = OperationKind::copy;
-  return id;
+  return copy.finish(values);
 }
 
-constexpr ExprId index_in_copy(Program& program, const LayoutPart& part, const ExprNode& load) {
-  const ExprId index = load.index(static_cast<int>(part.dimension));
+/// Where `index` of the part's dimension goes.
+constexpr ExprId index_in_layout(Program& program, const LayoutPart& part, ExprId index) {
   if (part.kind == LayoutPart::Kind::whole) {
     return index;
   }
@@ -119,14 +136,12 @@ constexpr Outcome cache_read(ScheduleState& state, const Call& call) {
             " itself; call cache_read on the stage that does"});
     return {};
   }
-  if (!check_layout(state, call)) {
+  if (!check_source(state, call)) {
     return {};
   }
   const Vector<LayoutPart> layout = with_block_sizes(call.layout);
   const OperationId copy = define_copy(state, call, layout);
-  state.adopt_new_operations();
-  state.order.truncate(state.order.size() - 1);
-  state.order.insert(state.order.find(call.stage), copy);
+  state.adopt_before(call.stage);
 
   LoadRewriter redirect(program, [&](ExprId id) {
     const ExprNode& load = program[id];
@@ -136,14 +151,12 @@ constexpr Outcome cache_read(ScheduleState& state, const Call& call) {
     }
     Vector<ExprId> indices;
     for (const LayoutPart& part : layout) {
-      indices.push_back(index_in_copy(program, part, load));
+      indices.push_back(
+          index_in_layout(program, part, load.index(static_cast<int>(part.dimension))));
     }
     return program.load(state[copy].outputs[output], indices);
   });
-  for (ExprId& value : formula.values) {
-    value = redirect(value);
-  }
-  formula.predicate = redirect(formula.predicate);
+  map_formula(formula, redirect);
   formula.inputs[input] = copy;
   return {.stage = copy};
 }

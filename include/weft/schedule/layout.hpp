@@ -1,4 +1,4 @@
-// How `cache_read` arranges its copy of a tensor.
+// How `cache_read` and `transform_layout` arrange a tensor in memory.
 #pragma once
 
 #include <concepts>
@@ -27,6 +27,9 @@ struct LayoutPart {
 template <std::size_t Rank>
 struct Layout {
   LayoutPart parts[Rank];
+
+  constexpr const LayoutPart* begin() const { return &parts[0]; }
+  constexpr const LayoutPart* end() const { return begin() + Rank; }
 };
 
 /// In a layout, counts the blocks of `size` elements along `dimension`.

@@ -3,6 +3,7 @@
 
 #include <weft/schedule/state.hpp>
 #include <weft/support/id_map.hpp>
+#include <weft/te/reduce.hpp>
 
 namespace weft::detail {
 
@@ -21,22 +22,37 @@ constexpr OperationId require_stage(ScheduleState& state, const Name& name, Sour
 
 /// As in `split(k, 4) on C`.
 constexpr Text describe(const ScheduleState& state, const Call& call) {
-  Text text{name_of(call.primitive), "("};
-  const char* separator = "";
+  Text arguments;
+  const auto add = [&](TextPieces argument) {
+    arguments.append({arguments.empty() ? "" : ", "});
+    arguments.append(argument);
+  };
   if (call.other != OperationId::none) {
-    text.append({state[call.other].name});
-    separator = ", ";
+    add({state[call.other].name});
   }
   for (const AxisId loop : call.loops) {
-    text.append({separator, exists(state, loop) ? state.axes[loop].name.view() : "?"});
-    separator = ", ";
+    add({exists(state, loop) ? state.axes[loop].name.view() : "?"});
+  }
+  if (!call.text.empty() && call.primitive != Primitive::rename) {
+    add({call.text});
+  }
+  if (call.expression != ExprId::none) {
+    add({describe(state.program, call.expression)});
   }
   const bool parts = call.primitive == Primitive::split_into_parts;
   for (const std::int64_t factor : call.factors) {
-    text.append({separator, parts ? "nparts(" : "", factor, parts ? ")" : ""});
+    if (call.primitive == Primitive::set_scope && factor >= 0 &&
+        factor <= static_cast<int>(MemoryScope::local)) {
+      add({scope_names[factor]});
+    } else {
+      add({parts ? "nparts(" : "", factor, parts ? ")" : ""});
+    }
   }
-  text.append({") on ", state[call.stage].name});
-  return text;
+  if (call.tail != Tail::guard && call.tail <= Tail::masked) {
+    add({tail_names[static_cast<int>(call.tail)]});
+  }
+  return {name_of(call.primitive), "(", arguments, has_stage(call.primitive) ? ") on " : ")",
+          state[call.stage].name};
 }
 
 /// Reports `call`, then the cause and the fix. Returns false.
@@ -44,10 +60,87 @@ constexpr bool refuse(ScheduleState& state, const Call& call, TextPieces reason)
   return state.program.fail({describe(state, call), ": ", Text(reason)}, call.where);
 }
 
+constexpr bool refuse_regrouping(ScheduleState& state, const Call& call) {
+  return refuse(
+      state, call,
+      {"a fold keeps the order of its terms; if that order does not matter, use ", "comm_reducer"});
+}
+
+/// What a variant made is gone when it ends.
+constexpr bool check_is_present(ScheduleState& state, const Call& call) {
+  for (int i = 0; !state.variants.empty() && i < 2; ++i) {
+    const OperationId id = i == 0 ? call.stage : call.other;
+    if (id != OperationId::none && !state.order.contains(id)) {
+      return refuse(
+          state, call,
+          {state[id].name, " is part of a specialization that has ended; schedule it in there"});
+    }
+  }
+  return true;
+}
+
+/// Spends `budget` on the nodes of `id` as a tree. Returns whether it lasted, and all were of kinds
+/// that a trace can hold.
+constexpr bool fits_in_trace(const Program& program, ExprId id, int& budget) {
+  const ExprNode& node = program[id];
+  bool fits = --budget >= 0 && node.op <= Op::select && !node.reads;
+  for (const Operand& operand : node.operands) {
+    fits = fits && fits_in_trace(program, operand.expr, budget);
+  }
+  return fits;
+}
+
+/// The call's expression has the type `type`, and is known before the stage runs.
+constexpr bool check_expression(ScheduleState& state, const Call& call, Type type) {
+  const ExprNode& node = state.program[call.expression];
+  if (node.type != type) {
+    return refuse(state, call,
+                  {type == Type::boolean ? "it takes a condition; compare the value, as in x != 0"
+                                         : "a factor is made of integers and dims"});
+  }
+  FreeVariables used(state);
+  used.visit(call.expression);
+  const bool has_axes = call.primitive == Primitive::set_store_predicate;
+  int budget = 256;
+  if (!fits_in_trace(state.program, call.expression, budget) || (!has_axes && node.has_locals) ||
+      used.first_outside(state[call.stage].axes) != VarId::none) {
+    return refuse(state, call,
+                  {"it takes a short expression of operators on numbers and parameters",
+                   has_axes ? ", and the axes" : "", "; it cannot read tensors"});
+  }
+  return true;
+}
+
+/// A scan runs its steps one after another, and so all of its stages keep time outermost.
+constexpr bool check_keeps_time(ScheduleState& state, const Call& call) {
+  const Operation& operation = state[call.stage];
+  const bool is_scan = operation.kind == OperationKind::scan;
+  if (!is_scan && operation.scan == OperationId::none) {
+    return true;
+  }
+  const Primitive primitive = call.primitive;
+  const bool only_names_loop = primitive == Primitive::rename || primitive == Primitive::pragma ||
+                               primitive == Primitive::prefetch;
+  const int position = call.loops.find(state.stage(call.stage).axes[0]);
+  if (position >= 0 && !only_names_loop && primitive != Primitive::storage_align &&
+      !(position == 0 && !is_scan &&
+        (primitive == Primitive::reorder || primitive == Primitive::cache_write))) {
+    return refuse(
+        state, call,
+        {"the time axis of a scan keeps its order; schedule the other axes of its updates"});
+  }
+  const bool suits_scan = only_names_loop || primitive == Primitive::compute_at ||
+                          primitive == Primitive::compute_root ||
+                          primitive == Primitive::set_scope || primitive == Primitive::specialize;
+  return !is_scan || suits_scan ||
+         refuse(state, call,
+                {"a scan is only a loop over time; apply this to the stages of its step"});
+}
+
 /// The stage is computed by loops of its own.
 constexpr bool check_has_loops(ScheduleState& state, const Call& call, OperationId id) {
   const Operation& operation = state[id];
-  if (operation.kind == OperationKind::placeholder) {
+  if (operation.kind == OperationKind::placeholder || operation.kind == OperationKind::state) {
     return refuse(state, call,
                   {operation.name, " is a placeholder, which nothing computes; schedule a stage ",
                    "that reads it"});
@@ -87,23 +180,34 @@ constexpr bool check_loops(ScheduleState& state, const Call& call, OperationId o
   return true;
 }
 
-/// Nothing refers to the call's loops, so they can be replaced.
+/// Nothing refers to `loop`, so it can be replaced.
+constexpr bool check_replaceable(ScheduleState& state, const Call& call, AxisId loop) {
+  const AxisState& axis = state.axes[loop];
+  if (axis.kind != LoopKind::serial) {
+    return refuse(state, call,
+                  {axis.name, " is already ", name_of(axis.kind),
+                   "; shape the loops first, then say how they run"});
+  }
+  if (axis.attached_stages > 0 || state.stage(call.stage).accumulator_loop == loop) {
+    return refuse(state, call,
+                  {"a stage or an accumulator is placed at ", axis.name,
+                   "; shape the loops before compute_at and cache_write"});
+  }
+  return !axis.has_setting ||
+         refuse(state, call,
+                {"an earlier call names ", axis.name, "; shape the loops before ",
+                 "store_at, prefetch, pragma and tensorize"});
+}
+
+/// As above, for all of the call's loops.
 constexpr bool check_replaceable(ScheduleState& state, const Call& call) {
   if (state.stage(call.stage).relations.size() >= max_reshapes) {
     return refuse(state, call,
                   {"the stage has had ", max_reshapes, " splits and fusions, which is the limit"});
   }
   for (const AxisId loop : call.loops) {
-    const AxisState& axis = state.axes[loop];
-    if (axis.kind != LoopKind::serial) {
-      return refuse(state, call,
-                    {axis.name, " is already ", name_of(axis.kind),
-                     "; shape the loops first, then say how they run"});
-    }
-    if (axis.attached_stages > 0 || state.stage(call.stage).accumulator_loop == loop) {
-      return refuse(state, call,
-                    {"a stage or an accumulator is placed at ", axis.name,
-                     "; shape the loops before compute_at and cache_write"});
+    if (!check_replaceable(state, call, loop)) {
+      return false;
     }
   }
   return true;

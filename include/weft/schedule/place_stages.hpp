@@ -24,24 +24,31 @@ constexpr Outcome compute_root(ScheduleState& state, const Call& call) {
   return {};
 }
 
+constexpr bool check_host(ScheduleState& state, const Call& call) {
+  const Text& name = state[call.stage].name;
+  if (call.other == call.stage) {
+    return refuse(state, call, {"a stage cannot be inside itself; name a stage that reads ", name});
+  }
+  if (!depends_on(state, call.other, call.stage)) {
+    return refuse(
+        state, call,
+        {state[call.other].name, " does not depend on ", name, "; name a stage that reads it"});
+  }
+  return check_not_output(state, call) && check_has_loops(state, call, call.other);
+}
+
+constexpr bool check_compute_at(ScheduleState& state, const Call& call) {
+  return check_host(state, call) &&
+         check_vector_nesting(state, call, state.stage(call.other).loops,
+                              {call.loops[0], state.axes[call.loops[0]].kind, true});
+}
+
 /// Computes, in each iteration of another stage's loop, the part that the iteration reads.
 /// Requires: the stage is no output; the host depends on it; the loop is outside any vectorized
 /// one. Lowering checks that every consumer is inside the loop, since later calls can move them.
 constexpr Outcome compute_at(ScheduleState& state, const Call& call) {
-  const Text& name = state[call.stage].name;
   const AxisId loop = call.loops[0];
-  if (call.other == call.stage) {
-    refuse(state, call, {"a stage cannot be inside itself; name a stage that reads ", name});
-    return {};
-  }
-  if (!depends_on(state, call.other, call.stage)) {
-    refuse(state, call,
-           {state[call.other].name, " does not depend on ", name, "; name a stage that reads it"});
-    return {};
-  }
-  if (!check_not_output(state, call) || !check_has_loops(state, call, call.other) ||
-      !check_vector_nesting(state, call, state.stage(call.other).loops,
-                            {loop, state.axes[loop].kind, true})) {
+  if (!check_compute_at(state, call)) {
     return {};
   }
   compute_root(state, call);

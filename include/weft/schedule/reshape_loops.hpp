@@ -10,28 +10,67 @@ namespace weft::detail::primitives {
 
 inline constexpr std::int64_t max_factor = std::int64_t{1} << 31;
 
+constexpr bool check_tail(ScheduleState& state, const Call& call, const AxisState& axis) {
+  if (call.tail > Tail::masked) {
+    return refuse(state, call, {"the tail is not a value of Tail"});
+  }
+  const bool repeats = call.tail == Tail::shift_inwards || call.tail == Tail::round_up;
+  if (repeats && axis.reduces) {
+    return refuse(state, call, {"a reduction would take some terms twice; use Tail::guard"});
+  }
+  if (call.tail == Tail::round_up && axis.position < 0) {
+    return refuse(state, call,
+                  {"only a whole dimension can be rounded up; use Tail::guard for ", axis.name});
+  }
+  return true;
+}
+
 constexpr bool check_split(ScheduleState& state, const Call& call) {
   for (const std::int64_t factor : call.factors) {
     if (factor < 1 || factor > max_factor) {
       return refuse(state, call, {"the factor is out of range; give one from 1 to ", max_factor});
     }
   }
-  return check_replaceable(state, call);
+  for (const AxisId loop : call.loops) {
+    if (!check_tail(state, call, state.axes[loop])) {
+      return false;
+    }
+  }
+  return (call.primitive != Primitive::split_by_value ||
+          check_expression(state, call, Type::index)) &&
+         check_replaceable(state, call);
 }
 
-constexpr Outcome split_loop(ScheduleState& state, AxisId whole, AxisRelation::Kind kind,
-                             std::int64_t factor) {
+/// Splits the call's loop number `which`.
+constexpr Outcome split_loop(ScheduleState& state, const Call& call, int which) {
+  Program& program = state.program;
+  const AxisId whole = call.loops[which];
   const AxisState& axis = state.axes[whole];
   const AxisId outer =
       state.axes.add({{axis.name, ".outer"}, {axis.symbol, ".o"}, axis.stage, axis.reduces});
   const AxisId inner =
       state.axes.add({{axis.name, ".inner"}, {axis.symbol, ".i"}, axis.stage, axis.reduces});
+  const auto kind = call.primitive == Primitive::split_into_parts
+                        ? AxisRelation::Kind::split_into_parts
+                        : AxisRelation::Kind::split_by_factor;
+  const ExprId factor = call.factors.empty() ? maximum(program, call.expression, program.index(1))
+                                             : program.index(call.factors[which]);
   StageState& stage = state.stage(axis.stage);
-  stage.relations.push_back({kind, whole, outer, inner, factor});
+  stage.relations.push_back({kind, whole, outer, inner, factor, call.tail, state.trace.size()});
   const int position = stage.loops.find(whole);
   stage.loops[position] = inner;
   stage.loops.insert(position, outer);
   return {{outer, inner}};
+}
+
+constexpr Vector<AxisId> reduction_loops(const ScheduleState& state, const Vector<AxisId>& loops) {
+  Vector<AxisId> found;
+  for (const AxisId loop : loops) {
+    if (state.axes[loop].reduces) {
+      found.push_back(loop);
+    }
+  }
+  return found;
 }
 
 /// `loops` with `chosen` put, in their order, into the places that they hold between them.
@@ -45,15 +84,14 @@ constexpr Vector<AxisId> reordered(Vector<AxisId> loops, const Vector<AxisId>& c
   return loops;
 }
 
-/// i < 12  →  io < 3, ii < 4, by the factor 4 or into 3 parts.
+/// i < 12  →  io < 3, ii < 4, by the factor 4 or into 3 parts. A factor that is known
+/// only at the call counts as 1 if it is less.
 /// Requires: factor > 0; nothing is placed at i, and i is serial.
 constexpr Outcome split(ScheduleState& state, const Call& call) {
   if (!check_split(state, call)) {
     return {};
   }
-  const auto kind = call.primitive == Primitive::split ? AxisRelation::Kind::split_by_factor
-                                                       : AxisRelation::Kind::split_into_parts;
-  return split_loop(state, call.loops[0], kind, call.factors[0]);
+  return split_loop(state, call, 0);
 }
 
 /// i, j  →  io, jo, ii, ji.  Requires: what splitting each of them does.
@@ -61,9 +99,13 @@ constexpr Outcome tile(ScheduleState& state, const Call& call) {
   if (!check_split(state, call)) {
     return {};
   }
-  constexpr auto kind = AxisRelation::Kind::split_by_factor;
-  const Outcome rows = split_loop(state, call.loops[0], kind, call.factors[0]);
-  const Outcome columns = split_loop(state, call.loops[1], kind, call.factors[1]);
+  if (state[call.stage].reducer.is_ordered && !reduction_loops(state, call.loops).empty() &&
+      reduction_loops(state, state.stage(call.stage).loops).size() > 1) {
+    refuse_regrouping(state, call);
+    return {};
+  }
+  const Outcome rows = split_loop(state, call, 0);
+  const Outcome columns = split_loop(state, call, 1);
   Vector<AxisId>& loops = state.stage(call.stage).loops;
   loops = reordered(loops, {rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]});
   return {{rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]}};
@@ -93,18 +135,22 @@ constexpr Outcome fuse(ScheduleState& state, const Call& call) {
   const AxisId whole =
       state.axes.add({abridged({outer.name, ".", inner.name, ".fused"}),
                       abridged({outer.symbol, ".", inner.symbol}), call.stage, outer.reduces});
-  stage.relations.push_back({AxisRelation::Kind::fuse, whole, call.loops[0], call.loops[1], 0});
+  stage.relations.push_back({AxisRelation::Kind::fuse, whole, call.loops[0], call.loops[1],
+                             ExprId::none, Tail::guard, state.trace.size()});
   stage.loops[position] = whole;
   stage.loops.erase(position + 1);
   return {{whole}};
 }
 
 /// i, j, k with reorder(k, i)  →  k, j, i.
-/// Requires: nothing moves into a vectorized loop that cannot be there.
+/// Requires: nothing moves into a vectorized loop that cannot be there; a fold keeps its order.
 constexpr Outcome reorder(ScheduleState& state, const Call& call) {
   StageState& stage = state.stage(call.stage);
   const Vector<AxisId> loops = reordered(stage.loops, call.loops);
-  if (check_vector_nesting(state, call, loops)) {
+  if (state[call.stage].reducer.is_ordered &&
+      reduction_loops(state, loops) != reduction_loops(state, stage.loops)) {
+    refuse_regrouping(state, call);
+  } else if (check_vector_nesting(state, call, loops)) {
     stage.loops = loops;
   }
   return {};

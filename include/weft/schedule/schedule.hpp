@@ -2,8 +2,10 @@
 #pragma once
 
 #include <concepts>
+#include <tuple>
 
-#include <weft/schedule/stage.hpp>
+#include <weft/schedule/arguments.hpp>
+#include <weft/schedule/group.hpp>
 #include <weft/schedule/state.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/builder.hpp>
@@ -19,10 +21,33 @@ concept Plan = std::invocable<const P&, Schedule&>;
 namespace detail {
 
 template <class T>
-concept OneArgument = Reflects<T> || ReflectsAsValue<T>;
+inline constexpr bool is_inout = false;
+template <class Input, class Result>
+inline constexpr bool is_inout<InOut<Input, Result>> = true;
 
 template <class T>
-concept ReflectsAsArgument = OneArgument<T> || OneArgument<typename T::value_type>;
+concept OneArgument = Reflects<T> || ReflectsAsValue<T> || is_inout<T>;
+
+template <class T>
+inline constexpr bool is_argument_tuple = false;
+template <OneArgument... Each>
+inline constexpr bool is_argument_tuple<std::tuple<Each...>> = true;
+
+template <class T>
+concept ReflectsAsArgument =
+    OneArgument<T> || OneArgument<typename T::value_type> || is_argument_tuple<T>;
+
+/// Ends a variant however its function is left.
+class OpenVariant {
+ public:
+  constexpr explicit OpenVariant(ScheduleState& state) : state_(state) {}
+  OpenVariant(const OpenVariant&) = delete;
+  OpenVariant& operator=(const OpenVariant&) = delete;
+  constexpr ~OpenVariant() { apply_call(state_, {.primitive = Primitive::end_variant}); }
+
+ private:
+  ScheduleState& state_;
+};
 
 constexpr ScheduleState& state_of(Schedule& schedule);
 
@@ -40,8 +65,11 @@ class Schedule {
   /// The processor that the kernel is for.
   constexpr const Target& target() const { return state_.target; }
 
+  /// The switches of lowering, to read or to set.
+  constexpr LoweringOptions& options() { return state_.options; }
+
   /// Declares the kernel's parameters, in order: placeholders, outputs, scalars, and any dims that
-  /// no tensor's shape gives away. A container of tensors stands for its elements.
+  /// no tensor's shape gives away. A container or a tuple of tensors stands for its elements.
   template <detail::ReflectsAsArgument... Arguments>
   constexpr void args(const Arguments&... arguments) {
     if (!state_.arguments.empty()) {
@@ -52,6 +80,38 @@ class Schedule {
     (add_argument(list, arguments), ...);
     state_.arguments = list;
     state_.adopt_new_operations();
+  }
+
+  /// What the caller promises of the view for `tensor`, which is an argument.
+  template <detail::Reflects Tensor>
+  constexpr BufferDeclaration declare(
+      const Tensor& tensor, detail::SourceLocation where = detail::SourceLocation::here()) {
+    return {state_, buffer_of(state_, tensor), where};
+  }
+
+  /// Lets `tensorize` find `intrinsic` by its name, as it must in a trace.
+  template <detail::DeclaresIntrinsic Intrinsic>
+  constexpr void declare(const Intrinsic& intrinsic) {
+    intrinsic.declare(state_);
+  }
+
+  /// Gives the calls at which `condition` holds a schedule of their own: the one so far, and then
+  /// what `body()` does to it. Of several, the first that holds is taken.
+  template <detail::ReflectsAsExpression Condition, std::invocable Body>
+  constexpr void specialize(const Condition& condition, const Body& body,
+                            detail::SourceLocation where = detail::SourceLocation::here()) {
+    apply_call(state_, {.primitive = detail::Primitive::begin_variant,
+                        .expression = condition.reflect_value(state_),
+                        .where = where});
+    const detail::OpenVariant open(state_);
+    body();
+  }
+
+  /// The stages that `outputs` are made from, themselves included, back as far as `inputs`.
+  constexpr Group create_group(const List<Stage<>>& outputs, const List<Stage<>>& inputs = {},
+                               bool include_inputs = false) {
+    state_.adopt_new_operations();
+    return {state_, outputs, inputs, include_inputs};
   }
 
   /// The stage that computes `tensor`.
@@ -97,9 +157,14 @@ class Schedule {
   constexpr void add_argument(detail::Vector<detail::KernelArgument>& list,
                               const Argument& argument) {
     if constexpr (detail::Reflects<Argument>) {
-      list.push_back({argument.reflect(state_), detail::VarId::none});
+      list.push_back({.tensor = buffer_of(state_, argument)});
     } else if constexpr (detail::ReflectsAsValue<Argument>) {
-      list.push_back({detail::OperationId::none, argument.reflect_parameter(state_)});
+      list.push_back({.value = argument.reflect_parameter(state_)});
+    } else if constexpr (detail::is_inout<Argument>) {
+      const detail::BufferId input = buffer_of(state_, argument.input);
+      list.push_back({.tensor = buffer_of(state_, argument.result), .replaces = input});
+    } else if constexpr (detail::is_argument_tuple<Argument>) {
+      std::apply([&](const auto&... each) { (add_argument(list, each), ...); }, argument);
     } else {
       for (const auto& element : argument) {
         add_argument(list, element);

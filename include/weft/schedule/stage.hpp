@@ -8,136 +8,26 @@
 #include <initializer_list>
 #include <utility>
 
-#include <weft/schedule/apply.hpp>
-#include <weft/schedule/axis.hpp>
-#include <weft/schedule/layout.hpp>
-#include <weft/support/list.hpp>
-#include <weft/te/tensor.hpp>
+#include <weft/schedule/intrinsic.hpp>
+#include <weft/schedule/stage_base.hpp>
 
 namespace weft {
 namespace detail {
 
-/// The part of a stage handle that does not depend on its rank.
-class StageBase {
- public:
-  constexpr StageBase() = default;
-  constexpr StageBase(ScheduleState& state, OperationId id) : state_(&state), id_(id) {}
+/// Gives a user's function the axes of a stage. The typed front end defines it for known ranks.
+template <std::size_t Rank>
+struct OnAxes;
 
-  constexpr OperationId reflect(Graph& /*graph*/) const { return id_; }
-
-  /// The name of the stage's tensor.
-  constexpr Name name() const { return (*state_)[id_].name.view(); }
-
-  /// The rank of the stage's tensor.
-  constexpr int dimensions() const { return (*state_)[id_].shape.size(); }
-
-  /// Whether the caller supplies the tensor.
-  constexpr bool is_placeholder() const {
-    return (*state_)[id_].kind == OperationKind::placeholder;
-  }
-
-  /// The loops as they are now, outermost first.
-  constexpr List<Axis> loops() const {
-    List<Axis> current;
-    for (const AxisId loop : state_->stage(id_).loops) {
-      current.push_back(Axis(loop));
+template <>
+struct OnAxes<dynamic_rank> {
+  template <std::invocable<const List<te::Value>&> Function>
+  static constexpr ExprId reflect(Graph& graph, OperationId id, const Function& function) {
+    List<te::Value> axes;
+    for (const VarId axis : graph[id].axes) {
+      axes.push_back(Untyped::value(graph, graph.program.use(axis)));
     }
-    return current;
+    return Untyped::expr(graph, function(std::as_const(axes)));
   }
-
-  /// Whether `loop` runs over a reduction.
-  constexpr bool reduces(Axis loop) const {
-    return exists(*state_, loop.id_) && state_->axes[loop.id_].reduces;
-  }
-
-  /// The loop over dimension `position` of the tensor, as it was before any split.
-  constexpr Axis axis(int position, SourceLocation where = SourceLocation::here()) const {
-    return pick(state_->stage(id_).axes, position, "axis", where);
-  }
-
-  /// The loop over the reduction's axis number `position`.
-  constexpr Axis reduce_axis(int position, SourceLocation where = SourceLocation::here()) const {
-    return pick(state_->stage(id_).reduce_axes, position, "reduce_axis", where);
-  }
-
-  /// Returns `[outer, inner]`, where `inner` counts to `factor`. Any extent works.
-  constexpr std::array<Axis, 2> split(LoopRef loop, std::int64_t factor) const {
-    const Outcome made = run({.primitive = Primitive::split, .factors = {factor}}, {loop});
-    return {Axis(made.loops[0]), Axis(made.loops[1])};
-  }
-
-  /// Returns `[outer, inner]`, where `outer` counts to `parts.count`.
-  constexpr std::array<Axis, 2> split(LoopRef loop, Parts parts) const {
-    const Outcome made =
-        run({.primitive = Primitive::split_into_parts, .factors = {parts.count}}, {loop});
-    return {Axis(made.loops[0]), Axis(made.loops[1])};
-  }
-
-  /// Returns `[io, jo, ii, ji]`, and puts the loops in that order.
-  constexpr std::array<Axis, 4> tile(LoopRef i, LoopRef j, std::int64_t i_factor,
-                                     std::int64_t j_factor) const {
-    const Outcome made =
-        run({.primitive = Primitive::tile, .factors = {i_factor, j_factor}}, {i, j});
-    return {Axis(made.loops[0]), Axis(made.loops[1]), Axis(made.loops[2]), Axis(made.loops[3])};
-  }
-
-  /// Makes one loop of `outer` and the loop directly inside it.
-  constexpr Axis fuse(LoopRef outer, LoopRef inner) const {
-    return Axis(run({.primitive = Primitive::fuse}, {outer, inner}).loops[0]);
-  }
-
- protected:
-  constexpr ScheduleState& state() const { return *state_; }
-  constexpr OperationId id() const { return id_; }
-  static constexpr AxisId id_of(Axis loop) { return loop.id_; }
-
-  constexpr Outcome run(Call call, std::initializer_list<LoopRef> loops = {}) const {
-    call.stage = id_;
-    for (const LoopRef& loop : loops) {
-      call.where = call.loops.empty() ? loop.where() : call.where;
-      call.loops.push_back(loop.resolve(*state_, call.owner(), call.primitive, call.where));
-    }
-    return apply_call(*state_, std::move(call));
-  }
-
-  /// With no `parts`, the copy has the layout of its source.
-  constexpr OperationId copy_of(OperationId source, const LayoutPart* parts, int count,
-                                SourceLocation where) const {
-    state_->adopt_new_operations();
-    Call call{.primitive = Primitive::cache_read, .other = source, .where = where};
-    call.layout.append(parts, count);
-    for (int i = 0; count == 0 && i < (*state_)[source].shape.size(); ++i) {
-      call.layout.push_back(i);
-    }
-    return run(std::move(call)).stage;
-  }
-
-  constexpr void check_rank(std::size_t rank, SourceLocation where) const {
-    const Operation& operation = (*state_)[id_];
-    if (static_cast<std::size_t>(operation.shape.size()) != rank) {
-      state_->program.fail({"axes<", rank, ">() on ", operation.name, ": it has rank ",
-                            operation.shape.size(), "; ask for that many axes"},
-                           where);
-    }
-  }
-
- private:
-  constexpr Axis pick(const Vector<AxisId>& axes, int position, const char* call,
-                      SourceLocation where) const {
-    if (position >= 0 && position < axes.size()) {
-      return Axis(axes[position]);
-    }
-    const Operation& operation = (*state_)[id_];
-    Text cause{"it has ", axes.size(), " such axes; count them from 0"};
-    if (operation.kind == OperationKind::placeholder) {
-      cause = {"a placeholder has no loops; schedule a stage that reads it"};
-    }
-    state_->program.fail({call, "(", position, ") on ", operation.name, ": ", cause}, where);
-    return {};
-  }
-
-  ScheduleState* state_ = nullptr;
-  OperationId id_ = OperationId::none;
 };
 
 }  // namespace detail
@@ -221,9 +111,7 @@ class Stage : public detail::StageBase {
   /// `host` is a stage or a tensor.
   template <detail::Reflects Host>
   constexpr Stage compute_at(const Host& host, LoopRef loop) const {
-    const detail::OperationId other = host.reflect(state());
-    state().adopt_new_operations();
-    return then({.primitive = Primitive::compute_at, .other = other}, {loop});
+    return then({.primitive = Primitive::compute_at, .other = adopted(host)}, {loop});
   }
 
   /// Substitutes the definition into its consumers.
@@ -267,7 +155,111 @@ class Stage : public detail::StageBase {
     return then({.primitive = Primitive::cache_write, .where = where});
   }
 
+  /// Makes `loop`, which reduces, a dimension of a new stage that reduces over the other such
+  /// loops. That goes at `position` among the dimensions. Returns the new stage, which this one now
+  /// reduces.
+  constexpr Stage<Rank == dynamic_rank ? Rank : Rank + 1> rfactor(LoopRef loop,
+                                                                  int position = 0) const {
+    return {state(), run({.primitive = Primitive::rfactor, .factors = {position}}, {loop}).stage};
+  }
+
+  /// Keeps the stage's memory at `host`'s `loop`, outside the loop where it is computed. If the
+  /// region moves forwards with that loop, each iteration computes only what is new.
+  template <detail::Reflects Host>
+  constexpr Stage store_at(const Host& host, LoopRef loop) const {
+    return then({.primitive = Primitive::store_at, .other = adopted(host)}, {loop});
+  }
+
+  /// As above, outside all loops.
+  constexpr Stage store_root(Where where = Where::here()) const {
+    return then({.primitive = Primitive::store_root, .where = where});
+  }
+
+  /// Computes the stage one iteration ahead of its host's loop, into one of two buffers.
+  constexpr Stage double_buffer(Where where = Where::here()) const {
+    return then({.primitive = Primitive::double_buffer, .where = where});
+  }
+
+  constexpr Stage set_scope(MemoryScope scope, Where where = Where::here()) const {
+    return then(
+        {.primitive = Primitive::set_scope, .factors = {static_cast<int>(scope)}, .where = where});
+  }
+
+  /// Pads the stride of `dimension`, an axis of the tensor, to `offset` more than a multiple of
+  /// `factor`.
+  constexpr Stage storage_align(LoopRef dimension, std::int64_t factor, std::int64_t offset) const {
+    return then({.primitive = Primitive::storage_align, .factors = {factor, offset}}, {dimension});
+  }
+
+  /// Arranges the stage's memory, and leaves its loops and its readers as they are.
+  constexpr Stage transform_layout(const List<LayoutPart>& parts,
+                                   Where where = Where::here()) const {
+    detail::Call call{.primitive = Primitive::transform_layout, .where = where};
+    call.layout.append(parts.begin(), parts.size());
+    return then(std::move(call));
+  }
+
+  template <std::size_t Parts>
+  constexpr Stage transform_layout(const Layout<Parts>& arrangement,
+                                   Where where = Where::here()) const {
+    return transform_layout(List<LayoutPart>(arrangement), where);
+  }
+
+  /// In each iteration of `loop`, asks for what the one `distance` later will read of `tensor`.
+  template <detail::Reflects Source>
+  constexpr Stage prefetch(const Source& tensor, LoopRef loop, std::int64_t distance = 1) const {
+    return then({.primitive = Primitive::prefetch, .factors = {distance}, .other = adopted(tensor)},
+                {loop});
+  }
+
+  /// Lets the stage's vector stores bypass the caches.
+  constexpr Stage non_temporal(Where where = Where::here()) const {
+    return then({.primitive = Primitive::non_temporal, .where = where});
+  }
+
+  /// Computes only the elements at which `predicate` holds; no other may be read. It takes the axes
+  /// as the function of a `compute` does, and as a list where the rank is not in the type.
+  template <class Predicate>
+  constexpr Stage set_store_predicate(const Predicate& predicate,
+                                      Where where = Where::here()) const {
+    const detail::ExprId condition = detail::OnAxes<Rank>::reflect(state(), id(), predicate);
+    return then(
+        {.primitive = Primitive::set_store_predicate, .expression = condition, .where = where});
+  }
+
+  /// Puts a note on `loop`, for lowering or for a user's pass.
+  constexpr Stage pragma(LoopRef loop, const Name& name, std::int64_t value = 1) const {
+    return then({.primitive = Primitive::pragma, .factors = {value}, .text = {name.view()}},
+                {loop});
+  }
+
+  /// Replaces `loop` and those inside it by a call of `intrinsic`.
+  template <detail::DeclaresIntrinsic Intrinsic>
+  constexpr Stage tensorize(LoopRef loop, const Intrinsic& intrinsic) const {
+    return then({.primitive = Primitive::tensorize, .text = intrinsic.declare(state())}, {loop});
+  }
+
+  /// As above, with an intrinsic that has been declared.
+  constexpr Stage tensorize(LoopRef loop, const Name& intrinsic) const {
+    return then({.primitive = Primitive::tensorize, .text = {intrinsic.view()}}, {loop});
+  }
+
+  /// Adds a second copy of the stage's loops, simplified for the calls at which `condition` holds.
+  template <detail::ReflectsAsExpression Condition>
+  constexpr Stage specialize(const Condition& condition, Where where = Where::here()) const {
+    return then({.primitive = Primitive::specialize,
+                 .expression = condition.reflect_value(state()),
+                 .where = where});
+  }
+
  private:
+  template <detail::Reflects Tensor>
+  constexpr detail::OperationId adopted(const Tensor& tensor) const {
+    const detail::OperationId other = tensor.reflect(state());
+    state().adopt_new_operations();
+    return other;
+  }
+
   constexpr Stage then(detail::Call call, std::initializer_list<LoopRef> loops = {}) const {
     run(std::move(call), loops);
     return *this;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
 #include <weft/schedule/trace.hpp>
 #include <weft/target/target.hpp>
@@ -15,8 +14,10 @@ struct AxisState {
   Text symbol;  ///< Of its variable in printed loops
   OperationId stage = OperationId::none;
   bool reduces = false;
+  int position = -1;  ///< Among the stage's axes or reduce axes; -1 if a split or a fusion made it
   LoopKind kind = LoopKind::serial;
   int attached_stages = 0;
+  bool has_setting = false;  ///< One that needs the loop to stay
 };
 
 /// `whole = outer * extent(inner) + inner`.
@@ -27,21 +28,23 @@ struct AxisRelation {
   AxisId whole;
   AxisId outer;
   AxisId inner;
-  std::int64_t factor;
+  ExprId factor;  ///< In parameters, and at least 1
+  Tail tail;
+  int call;  ///< Its place in the trace
 };
 
 struct StageState {
   Formula formula;
   Vector<AxisId> axes;         ///< One for each axis of the operation
-  Vector<AxisId> reduce_axes;  ///< Likewise
+  Vector<AxisId> reduce_axes;  ///< Likewise, of the formula
   Vector<AxisRelation> relations;
   Vector<AxisId> loops;  ///< Outermost first
+  Vector<int> settings;  ///< Places in the trace
 
   bool scheduled = false;
   bool inlined = false;
-  AxisId host_loop = AxisId::none;  ///< Set by `compute_at`; none at the root.
-  int host_call = 0;                ///< That call's place in the trace
-
+  AxisId host_loop = AxisId::none;                  ///< Set by `compute_at`; none at the root.
+  int host_call = 0;                                ///< That call's place in the trace
   OperationId known_dependent = OperationId::none;  ///< A memo of `depends_on`
 
   bool accumulates = false;                ///< Set by `cache_write`
@@ -50,34 +53,88 @@ struct StageState {
 
 /// A tensor or a by-value parameter.
 struct KernelArgument {
-  OperationId tensor;
-  VarId value;
+  BufferId tensor = BufferId::none;
+  VarId value = VarId::none;
+  BufferId replaces = BufferId::none;  ///< The input of an `inout`
 };
 
-class ScheduleState : public Graph {
- public:
-  constexpr explicit ScheduleState(const Target& target) : target(target) {}
+/// What the caller promises of the view for a tensor.
+struct BufferPromise {
+  BufferId tensor = BufferId::none;
+  Vector<ExprId> strides{};  ///< For each dimension; none where any will do
+  Vector<bool> broadcasts{};
+  std::int64_t alignment = 1;
+  std::int64_t offset = 0;
+};
 
-  /// The same tensors and arguments, with nothing scheduled.
-  constexpr ScheduleState(const Graph& graph, const Target& target,
-                          const Vector<KernelArgument>& arguments)
-      : Graph(graph), target(target), arguments(arguments) {
+/// A function that stands for a computation of a fixed size.
+struct Intrinsic {
+  Text name;
+  Hash fingerprint = 0;
+  OperationId computation = OperationId::none;
+  Vector<BufferId> inputs{};
+  ExternalId body = ExternalId::none;
+  ExternalId reset = ExternalId::none;
+  ExternalId update = ExternalId::none;
+};
+
+/// What a plan has said outside its trace.
+struct Declarations {
+  Target target;
+  LoweringOptions options{};
+  Vector<KernelArgument> arguments{};
+  Vector<BufferPromise> promises{};
+  Vector<Intrinsic> intrinsics{};
+};
+
+/// A copy of all that primitives change.
+struct Decisions {
+  Vector<StageState> stages;
+  Vector<AxisState> axes;
+  Vector<OperationId> order;
+};
+
+/// Another schedule, for the calls at which `condition` holds.
+struct Variant {
+  ExprId condition = ExprId::none;
+  Decisions decisions;
+};
+
+class ScheduleState : public Graph, public Declarations {
+ public:
+  constexpr explicit ScheduleState(const Target& target) : Declarations{target} {}
+
+  /// The same tensors and declarations, with nothing scheduled.
+  constexpr ScheduleState(const Graph& graph, const Declarations& declarations)
+      : Graph(graph), Declarations(declarations) {
     adopt_new_operations();
     for (const OperationId id : order) {
-      if ((*this)[id].kind == OperationKind::copy) {
+      if ((*this)[id].kind == OperationKind::derived) {
         retire(id);
       }
     }
   }
 
-  Target target;
   detail::Arena<AxisId, AxisState> axes;
   Vector<OperationId> order;  ///< Every operation, producers first
-  Vector<KernelArgument> arguments;
   Vector<Call> trace;
+  Vector<int> store_predicates;  ///< Places in the trace
+  Vector<Variant> variants;
+  Vector<Variant> open_variant;  ///< While one is being made: its condition, and what came before
 
   constexpr StageState& stage(OperationId id) { return stages_[id]; }
   constexpr const StageState& stage(OperationId id) const { return stages_[id]; }
+
+  /// The place in the trace of the stage's last such setting, or -1.
+  constexpr int setting(OperationId id, Primitive primitive) const {
+    const Vector<int>& settings = stages_[id].settings;
+    for (int i = settings.size() - 1; i >= 0; --i) {
+      if (trace[settings[i]].primitive == primitive) {
+        return settings[i];
+      }
+    }
+    return -1;
+  }
 
   /// Gives the default schedule to the operations defined since the last call.
   constexpr void adopt_new_operations() {
@@ -87,11 +144,13 @@ class ScheduleState : public Graph {
       StageState& stage = stages_[stages_.add({})];
       stage.formula = operation.formula;
       for (const VarId var : operation.axes) {
-        const Text symbol = axis_symbol(stage.axes.size(), operation.axes.size());
-        stage.axes.push_back(axes.add({program[var].name, symbol, id, false}));
+        const int position = stage.axes.size();
+        const Text symbol = axis_symbol(position, operation);
+        stage.axes.push_back(axes.add({program[var].name, symbol, id, false, position}));
       }
-      for (const VarId var : operation.reduce_axes) {
-        stage.reduce_axes.push_back(axes.add({program[var].name, program[var].name, id, true}));
+      for (const VarId var : operation.formula.reduce_axes) {
+        stage.reduce_axes.push_back(
+            axes.add({program[var].name, program[var].name, id, true, stage.reduce_axes.size()}));
       }
       stage.loops = stage.axes;
       stage.loops.append(stage.reduce_axes);
@@ -99,18 +158,56 @@ class ScheduleState : public Graph {
     }
   }
 
+  /// Puts the newest operation, which a primitive has made for `consumer`, just before that.
+  constexpr void adopt_before(OperationId consumer) {
+    adopt_new_operations();
+    const OperationId made = order.back();
+    (*this)[made].kind = OperationKind::derived;
+    order.truncate(order.size() - 1);
+    order.insert(order.find(consumer), made);
+  }
+
+  /// Whether any of its outputs is.
   constexpr bool is_argument(OperationId id) const {
     for (const KernelArgument& argument : arguments) {
-      if (argument.tensor == id) {
+      if (argument.tensor != BufferId::none && producer(argument.tensor) == id) {
+        return true;
+      }
+      if (argument.replaces != BufferId::none && producer(argument.replaces) == id) {
         return true;
       }
     }
     return false;
   }
 
+  constexpr Decisions decisions() const {
+    Decisions all{{}, {}, order};
+    for (int id = 0; id < static_cast<int>(stages_.next_id()); ++id) {
+      all.stages.push_back(stages_[static_cast<OperationId>(id)]);
+    }
+    for (int id = 0; id < static_cast<int>(axes.next_id()); ++id) {
+      all.axes.push_back(axes[static_cast<AxisId>(id)]);
+    }
+    return all;
+  }
+
+  /// The stages and loops that are newer than `earlier` stay, but are part of nothing.
+  constexpr void restore(const Decisions& earlier) {
+    for (int id = 0; id < earlier.stages.size(); ++id) {
+      stages_[static_cast<OperationId>(id)] = earlier.stages[id];
+    }
+    for (int id = 0; id < earlier.axes.size(); ++id) {
+      axes[static_cast<AxisId>(id)] = earlier.axes[id];
+    }
+    order = earlier.order;
+  }
+
  private:
-  static constexpr Text axis_symbol(int position, int rank) {
-    if (rank <= 2) {
+  static constexpr Text axis_symbol(int position, const Operation& operation) {
+    if (operation.kind == OperationKind::scan) {
+      return {"t"};
+    }
+    if (operation.axes.size() <= 2) {
       return {position == 0 ? "i" : "j"};
     }
     return {"i", position};

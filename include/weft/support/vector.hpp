@@ -133,6 +133,14 @@ class Vector {
 
   constexpr bool contains(const T& item) const { return find(item) >= 0; }
 
+  constexpr bool operator==(const Vector& other) const {
+    bool same = size_ == other.size_;
+    for (int i = 0; same && i < size_; ++i) {
+      same = items_[i] == other.items_[i];
+    }
+    return same;
+  }
+
  private:
   T* items_ = nullptr;
   int size_ = 0;

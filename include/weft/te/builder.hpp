@@ -3,127 +3,38 @@
 
 #include <concepts>
 #include <type_traits>
+#include <utility>
 
-#include <weft/arith/rewrite.hpp>
-#include <weft/support/list.hpp>
-#include <weft/te/tensor.hpp>
-#include <weft/te/value.hpp>
+#include <weft/ir/adapters.hpp>
+#include <weft/te/functions.hpp>
+#include <weft/te/opaque.hpp>
+#include <weft/te/place_reductions.hpp>
+#include <weft/te/reductions.hpp>
+#include <weft/te/scan.hpp>
 
 namespace weft {
 namespace detail {
 
-/// Finds the variables that a definition has no right to: those of other tensors, and reduce axes
-/// that it does not reduce over.
-class ScopeCheck {
- public:
-  constexpr ScopeCheck(Graph& graph, const Vector<VarId>& own) : graph_(graph), own_(own) {}
-
-  constexpr void visit(ExprId id) {
-    const ExprNode& node = graph_.program[id];
-    if (node.last_var == VarId::none || seen_.get(id)) {
-      return;
-    }
-    seen_.set(id, true);
-    for (const Operand& operand : node.operands) {
-      visit(operand.expr);
-    }
-    if (node.op == Op::variable && !graph_.program[node.var()].is_parameter &&
-        !own_.contains(node.var())) {
-      report(graph_, {"it uses ", graph_.program[node.var()].name, ", which is neither one of its ",
-                      "axes nor reduced over; name it in a reduction, or pass it as an index"});
-    }
-  }
-
- private:
-  Graph& graph_;
-  const Vector<VarId>& own_;
-  IdMap<ExprId, bool> seen_;
-};
-
-/// While it lives, reads and mistakes are put down to `definition`.
-class OpenDefinition {
- public:
-  constexpr OpenDefinition(Graph& graph, Definition& definition) : graph_(graph) {
-    graph.open.push_back(&definition);
-  }
-  OpenDefinition(const OpenDefinition&) = delete;
-  OpenDefinition& operator=(const OpenDefinition&) = delete;
-  constexpr ~OpenDefinition() { graph_.open.truncate(graph_.open.size() - 1); }
-
- private:
-  Graph& graph_;
-};
+/// A function of a list of values that gives a `Result`.
+template <class F, class Result>
+concept Gives = std::invocable<F&, const List<te::Value>&> &&
+                std::convertible_to<std::invoke_result_t<F&, const List<te::Value>&>, Result>;
 
 }  // namespace detail
 
 namespace te {
 
-/// An axis to reduce over. One axis can serve several reductions.
-class ReduceAxis : public Value {
- public:
-  constexpr ReduceAxis() = default;
-
-  /// Lets a primitive take the axis for its loop.
-  constexpr const Name& loop_name() const { return name_; }
-
- private:
-  friend class Builder;
-
-  constexpr ReduceAxis(const Value& variable, const Name& name, const Value& begin,
-                       const Value& end)
-      : Value(variable), name_(name), begin_(begin), end_(end) {}
-
-  Name name_;
-  Value begin_;
-  Value end_;
+/// What an extern stage or imperative code fills.
+struct Output {
+  DataType type = DataType::float32;
+  List<Value> shape;
 };
-
-// With operands of one type, these are preferred to their namesakes in std.
-constexpr Value min(const ReduceAxis& a, const ReduceAxis& b) { return min(Value(a), Value(b)); }
-constexpr Value max(const ReduceAxis& a, const ReduceAxis& b) { return max(Value(a), Value(b)); }
-
-/// What the function of a `compute` returns: a value, or a reduction of one.
-class Body {
- public:
-  template <std::convertible_to<Value> V>
-  constexpr Body(const V& value) : term_(value) {}  // NOLINT(google-explicit-constructor)
-
- private:
-  friend class Builder;
-  friend constexpr Body sum(const Value& term, const List<ReduceAxis>& axes);
-  friend constexpr Body reduce_max(const Value& term, const List<ReduceAxis>& axes);
-
-  constexpr Body(detail::Reduction reduction, const Value& term, const List<ReduceAxis>& axes)
-      : term_(term), reduction_(reduction), axes_(axes) {}
-
-  Value term_;
-  detail::Reduction reduction_ = detail::Reduction::sum;
-  List<ReduceAxis> axes_;
-};
-
-/// The sum of `term` over the axes. With no axes, it is `term`.
-constexpr Body sum(const Value& term, const List<ReduceAxis>& axes) {
-  return {detail::Reduction::sum, term, axes};
-}
-
-constexpr Body reduce_max(const Value& term, const List<ReduceAxis>& axes) {
-  return {detail::Reduction::max, term, axes};
-}
-
-template <std::same_as<ReduceAxis>... Others>
-constexpr Body sum(const Value& term, const ReduceAxis& axis, const Others&... others) {
-  return sum(term, List<ReduceAxis>{axis, others...});
-}
-
-template <std::same_as<ReduceAxis>... Others>
-constexpr Body reduce_max(const Value& term, const ReduceAxis& axis, const Others&... others) {
-  return reduce_max(term, List<ReduceAxis>{axis, others...});
-}
 
 /// From `s.builder()`. Its functions are those of the typed front end, with types as arguments.
 class Builder {
   using ExprId = detail::ExprId;
   using Exprs = detail::Vector<ExprId>;
+  using Untyped = detail::Untyped;
 
  public:
   constexpr explicit Builder(detail::Graph& graph) : graph_(graph) {}
@@ -133,7 +44,7 @@ class Builder {
   }
 
   constexpr Value scalar(const Name& name, DataType type) const {
-    check_element_type(name, type);
+    check_element_type(graph_, name, type);
     return use(graph_.parameter(name, type));
   }
 
@@ -141,27 +52,49 @@ class Builder {
   template <detail::Number N>
   constexpr Value constant(DataType type, N number) const {
     detail::check_data_type(type);
-    return {graph_, Value(number).in(graph_, type)};
+    return Untyped::value(graph_, Untyped::expr(graph_, number, type));
   }
 
   constexpr Tensor placeholder(const detail::LocatedName& name, DataType type,
                                const List<Value>& shape) const {
-    check_element_type(name.name, type);
-    return {graph_, graph_.placeholder(name.name, type, extents(name, shape), 0, name.where)};
+    check_element_type(graph_, name.name, type);
+    return {graph_, graph_.placeholder(name.name, type, extents(name, shape), 0, name.where), 0};
   }
 
   /// The tensor whose element at `axes` is `function(axes)`. The function runs once, here.
-  template <std::invocable<const List<Value>&> Function>
-    requires std::convertible_to<std::invoke_result_t<Function&, const List<Value>&>, Body>
+  template <detail::Gives<Value> Function>
   constexpr Tensor compute(const detail::LocatedName& name, const List<Value>& shape,
                            Function function) const {
+    const auto as_list = [&](const List<Value>& axes) {
+      return List<Value>{Value(function(axes))};
+    };
+    return compute(name, shape, as_list)[0];
+  }
+
+  /// One stage, with an output for each value that `function` returns.
+  template <detail::Gives<List<Value>> Function>
+  constexpr List<Tensor> compute(const detail::LocatedName& name, const List<Value>& shape,
+                                 Function function) const {
     detail::Definition definition(graph_, name.name, extents(name, shape), name.where);
     const detail::OpenDefinition open(graph_, definition);
     List<Value> axes;
     for (int i = 0; i < shape.size(); ++i) {
-      axes.push_back({graph_, definition.axis(i)});
+      axes.push_back(Untyped::value(graph_, definition.axis(i)));
     }
-    return finish(definition, function(static_cast<const List<Value>&>(axes)));
+    return finish(definition, function(std::as_const(axes)));
+  }
+
+  /// `function` of the elements of `operands`, whose shapes are broadcast as NumPy does it.
+  template <detail::Gives<Value> Function>
+  constexpr Tensor elementwise(const detail::LocatedName& name, const List<Tensor>& operands,
+                               Function function) const {
+    return compute(name, broadcast_shape(operands), [&](const List<Value>& axes) {
+      List<Value> elements;
+      for (const Tensor& operand : operands) {
+        elements.push_back(broadcast_element(operand, axes));
+      }
+      return Value(function(std::as_const(elements)));
+    });
   }
 
   /// From `begin` up to but not including `end`.
@@ -173,10 +106,60 @@ class Builder {
     return reduce_axis(name, 0, extent);
   }
 
-  /// A typed tensor, with all that it reads, or the tensor of a stage.
+  /// The lists have an entry for each state, and so has the result.
+  constexpr List<Tensor> scan(const detail::LocatedName& name, const List<Tensor>& initial,
+                              const List<Tensor>& updates, const List<Tensor>& states) const {
+    if (initial.size() != states.size() || updates.size() != states.size()) {
+      graph_.program.fail({"scan(", name.name.view(), "): give one initial value and one update ",
+                           "for each state"},
+                          name.where);
+      return states;
+    }
+    detail::Vector<detail::ScanState> all;
+    for (int i = 0; i < states.size(); ++i) {
+      all.push_back({buffer_of(graph_, initial[i]), buffer_of(graph_, updates[i]),
+                     buffer_of(graph_, states[i])});
+    }
+    return outputs_of(detail::ScanDefinition(graph_, name.name, name.where).run(all, 0),
+                      states.size());
+  }
+
+  constexpr Tensor scan(const detail::LocatedName& name, const Tensor& initial,
+                        const Tensor& update, const Tensor& state) const {
+    return scan(name, List<Tensor>{initial}, List<Tensor>{update}, List<Tensor>{state})[0];
+  }
+
+  /// `function` gets the views of `inputs`, then of `values`, which have rank 0, and then of the
+  /// outputs, which it must fill.
+  template <std::invocable<const List<DynamicView>&> Function>
+  constexpr List<Tensor> extern_stage(const detail::LocatedName& name, const List<Output>& outputs,
+                                      const Function& function, const List<Tensor>& inputs,
+                                      const List<Value>& values = {}) const {
+    detail::OpaqueDefinition definition(graph_, "extern_stage", name.name, name.where);
+    add_outputs(definition, outputs);
+    for (const Tensor& input : inputs) {
+      definition.add_input(buffer_of(graph_, input));
+    }
+    for (const Value& value : values) {
+      definition.add_input(Untyped::expr(graph_, value));
+    }
+    const auto callable = detail::Callable::of<detail::DynamicAdapter>(function);
+    return outputs_of(definition.call(callable, 0), outputs.size());
+  }
+
+  /// `body(loops, outputs)` writes the code, and may read any tensor. It runs once, here.
+  template <std::invocable<Loops&, const List<Buffer>&> Body>
+  constexpr List<Tensor> imperative(const detail::LocatedName& name, const List<Output>& outputs,
+                                    const Body& body) const {
+    detail::OpaqueDefinition definition(graph_, "imperative", name.name, name.where);
+    add_outputs(definition, outputs);
+    return outputs_of(definition.write(body, 0), outputs.size());
+  }
+
+  /// A typed tensor, with all that it reads, or the first tensor of a stage.
   template <detail::Reflects Typed>
   constexpr Tensor tensor(const Typed& typed) const {
-    return {graph_, typed.reflect(graph_)};
+    return {graph_, typed.reflect(graph_), detail::output_of(typed)};
   }
 
   /// A typed dim or scalar.
@@ -186,90 +169,81 @@ class Builder {
   }
 
  private:
-  constexpr Value use(detail::VarId var) const { return {graph_, graph_.program.use(var)}; }
-
-  constexpr void check_element_type(const Name& name, DataType type) const {
-    detail::check_data_type(type);
-    if (type == DataType::index) {
-      graph_.program.fail({name.view(), ": its type is not an element type; for whole numbers ",
-                           "use int64, or a dim"});
-    }
+  constexpr Value use(detail::VarId var) const {
+    return Untyped::value(graph_, graph_.program.use(var));
   }
 
-  constexpr ExprId extent(const Value& value) const {
-    const ExprId expr = value.in(graph_, DataType::index);
-    if (graph_.program[expr].type != DataType::index) {
-      detail::report(graph_, {"an extent has the type ", detail::name_of(value.type()),
-                              "; use integers and dims"});
-      return graph_.program.index(0);
+  constexpr List<Tensor> outputs_of(detail::OperationId id, int count) const {
+    List<Tensor> tensors;
+    for (int i = 0; i < count || i == 0; ++i) {
+      tensors.push_back({graph_, id, i});
     }
-    return expr;
+    return tensors;
+  }
+
+  constexpr void add_outputs(detail::OpaqueDefinition& definition,
+                             const List<Output>& outputs) const {
+    for (const Output& output : outputs) {
+      definition.add_output(output.type, Untyped::extents(graph_, output.shape));
+    }
   }
 
   constexpr Exprs extents(const detail::LocatedName& name, const List<Value>& shape) const {
     detail::Definition no_axes(graph_, name.name, {}, name.where);
     const detail::OpenDefinition open(graph_, no_axes);
-    detail::ScopeCheck check(graph_, no_axes.operation().axes);
-    Exprs list;
-    for (const Value& each : shape) {
-      list.push_back(extent(each));
-      check.visit(list.back());
-    }
+    Exprs list = Untyped::extents(graph_, shape);
+    check_scope(no_axes, list);
     return list;
   }
 
-  /// A reduce axis stands for a variable of the definition, which exists only now.
-  constexpr ExprId reduce(detail::Definition& definition, const Body& body, ExprId term) const {
-    detail::Program& program = graph_.program;
-    Exprs values;
-    const auto with_values = [&](ExprId id) {
-      detail::Substitution substitute(program);
-      for (int i = 0; i < values.size(); ++i) {
-        substitute.bind(program[body.axes_[i].term_.expr].var(), values[i]);
-      }
-      return substitute(id);
-    };
-    for (const ReduceAxis& axis : body.axes_) {
-      if (program[axis.term_in(graph_).expr].op != detail::Op::variable) {
-        definition.fail({"it reduces over an axis that reduce_axis did not make"});
-        return term;
-      }
-      const ExprId begin = with_values(extent(axis.begin_));
-      const ExprId end = with_values(extent(axis.end_));
-      admit(definition, {begin, end});
-      values.push_back(definition.reduce_axis(axis.name_, begin, end));
-    }
-    const DataType type = program[term].type;
-    if (type == DataType::boolean) {
-      definition.fail({"a condition is not a number; to count, reduce over a cast of it"});
-    }
-    const DataType stored = type == DataType::index ? DataType::int64 : type;
-    definition.reduce_with(detail::make_reducer(program, body.reduction_, stored));
-    return with_values(term);
-  }
-
-  /// Checks the variables of `exprs`, and notes their reads, which may predate the definition.
-  constexpr void admit(detail::Definition& definition, const Exprs& exprs) const {
-    detail::Vector<detail::VarId> own = definition.operation().axes;
-    own.append(definition.operation().reduce_axes);
-    detail::ScopeCheck check(graph_, own);
-    detail::LoadCollector collector(graph_.program);
+  /// A definition has no right to the variables of other tensors, or to reduce axes that it does
+  /// not reduce over.
+  constexpr void check_scope(detail::Definition& definition, const Exprs& exprs) const {
+    detail::FreeVariables used(graph_);
     for (const ExprId expr : exprs) {
-      check.visit(expr);
-      collector.visit(expr);
+      used.visit(expr);
     }
-    for (const ExprId load : collector.loads()) {
-      definition.note_input(graph_.producer(graph_.program[load].buffer()));
+    if (const detail::VarId var = used.first_outside(definition.variables());
+        var != detail::VarId::none) {
+      definition.fail({"it uses ", graph_.program[var].name, ", which is neither one of its axes ",
+                       "nor reduced over; name it in a reduction, or pass it as an index"});
     }
   }
 
-  constexpr Tensor finish(detail::Definition& definition, const Body& body) const {
-    ExprId value = body.term_.in(graph_, body.term_.type());
-    if (!body.axes_.empty()) {
-      value = reduce(definition, body, value);
+  constexpr List<Tensor> finish(detail::Definition& definition, const List<Value>& values) const {
+    Exprs exprs;
+    for (const Value& value : values) {
+      exprs.push_back(Untyped::expr(graph_, value));
     }
-    admit(definition, {value});
-    return {graph_, definition.finish({value})};
+    if (exprs.empty()) {
+      definition.fail({"its function returns no value; return at least one"});
+    }
+    check_scope(definition, exprs);
+    definition.note_reads(exprs);  // They may be older than the definition.
+    return outputs_of(finish_with_reductions(graph_, definition, exprs), exprs.size());
+  }
+
+  constexpr List<Value> broadcast_shape(const List<Tensor>& operands) const {
+    Exprs shape;
+    for (const Tensor& operand : operands) {
+      const Exprs own = graph_.program[buffer_of(graph_, operand)].shape;
+      while (shape.size() < own.size()) {
+        shape.insert(0, graph_.program.index(1));
+      }
+      for (int i = 0, at = shape.size() - own.size(); i < own.size(); ++i, ++at) {
+        shape[at] = broadcast_extents(graph_, shape[at], own[i]);
+      }
+    }
+    return Untyped::values(graph_, shape);
+  }
+
+  static constexpr Value broadcast_element(const Tensor& operand, const List<Value>& axes) {
+    const List<Value> shape = operand.shape();
+    List<Value> indices;
+    for (const Value& extent : shape) {
+      indices.push_back(min(axes[axes.size() - shape.size() + indices.size()], extent - 1));
+    }
+    return operand(indices);
   }
 
   detail::Graph& graph_;

@@ -25,12 +25,14 @@ class Definition {
     }
   }
 
+  const char* noun = "compute";  ///< The function that the user called, for errors
+
   constexpr ExprId axis(int position) { return program_.use(operation_.axes[position]); }
 
   /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the loop counts from
   /// `begin` to the greatest length that the range can have, and the predicate ends it.
   constexpr ExprId reduce_axis(const Name& name, ExprId begin, ExprId end) {
-    for (const VarId earlier : operation_.reduce_axes) {
+    for (const VarId earlier : operation_.formula.reduce_axes) {
       if (program_[earlier].name.view() == name.view()) {
         fail(
             {"it reduces twice over an axis named ", name.view(), "; give each axis its own name"});
@@ -48,7 +50,7 @@ class Definition {
     const ExprId first = all.varies(begin) ? program_.index(0) : begin;
     const ExprId last = plus(program_, add(program_, first, longest), -1);
     const VarId var = program_.add_var({.name = {name.view()}, .min = first, .max = last});
-    operation_.reduce_axes.push_back(var);
+    operation_.formula.reduce_axes.push_back(var);
     const ExprId steps = sub(program_, program_.use(var), first);
     if (longest != length) {
       where(less(program_, steps, length));
@@ -59,10 +61,24 @@ class Definition {
   /// Restricts the reduction to the points where `condition` holds.
   constexpr void where(ExprId condition) {
     ExprId& predicate = operation_.formula.predicate;
-    predicate = predicate == ExprId::none ? condition : both(program_, predicate, condition);
+    if (!program_.is_true(condition)) {
+      predicate = predicate == ExprId::none ? condition : both(program_, predicate, condition);
+    }
   }
 
+  constexpr void prefer_inlining(bool prefers) { operation_.prefers_inlining = prefers; }
   constexpr void reduce_with(Reducer reducer) { operation_.reducer = std::move(reducer); }
+
+  /// What stands for each total in the formula's results. Requires: there is a reducer.
+  constexpr Vector<ExprId> name_totals() {
+    Vector<ExprId> loads;
+    for (const ExprId identity : operation_.reducer.identity) {
+      operation_.totals.push_back(
+          program_.add_buffer({.name = {name_.view(), ".total"}, .type = program_[identity].type}));
+      loads.push_back(program_.load(operation_.totals.back(), {}));
+    }
+    return loads;
+  }
 
   constexpr ExprId read(OperationId tensor, const Vector<ExprId>& indices, int output = 0) {
     note_input(tensor);
@@ -75,22 +91,47 @@ class Definition {
     }
   }
 
-  /// What has been defined so far.
-  constexpr const Operation& operation() const { return operation_; }
+  /// Notes the tensors that `values` and the formula so far read.
+  constexpr void note_reads(const Vector<ExprId>& values) {
+    Formula all = operation_.formula;
+    all.values = values;
+    for (const ExprId load : loads_in(program_, all)) {
+      if (const OperationId tensor = graph_.producer(program_[load].buffer());
+          tensor != OperationId::none) {
+        note_input(tensor);
+      }
+    }
+  }
 
-  /// Adds the tensor to the graph, with one output for each value. Indices are stored as int64.
+  // What has been defined so far.
+  constexpr const Name& name() const { return name_; }
+  constexpr const Operation& operation() const { return operation_; }
+  constexpr Formula& formula() { return operation_.formula; }
+
+  /// The axes, and then the reduce axes.
+  constexpr Vector<VarId> variables() const {
+    Vector<VarId> vars = operation_.axes;
+    vars.append(operation_.formula.reduce_axes);
+    return vars;
+  }
+
+  /// Adds the tensor to the graph. It has an output for each of the formula's results, or of the
+  /// reducer's totals, or else of `values`. Indices are stored as int64.
   constexpr OperationId finish(const Vector<ExprId>& values, Hash fingerprint = 0) {
-    Vector<Type> types;
-    for (const ExprId value : values) {
-      types.push_back(program_[value].type == Type::index ? Type::int64 : program_[value].type);
-      operation_.formula.values.push_back(convert(program_, types.back(), value));
+    Formula& formula = operation_.formula;
+    formula.values = values;
+    Vector<ExprId>* outputs = operation_.reduces() ? &operation_.reducer.identity : &formula.values;
+    for (ExprId& value : formula.results.empty() ? *outputs : formula.results) {
+      value = convert(program_, stored_type(program_[value].type), value);
+      operation_.outputs.push_back(program_.add_buffer(
+          {.name = {}, .type = program_[value].type, .shape = operation_.shape}));
     }
     operation_.fingerprint = fingerprint;
-    return graph_.add(name_, std::move(operation_), types);
+    return graph_.add(name_, std::move(operation_));
   }
 
   constexpr void fail(TextPieces cause) {
-    program_.fail({"compute(", name_.view(), "): ", Text(cause)}, operation_.where);
+    program_.fail({noun, "(", name_.view(), "): ", Text(cause)}, operation_.where);
   }
 
  private:

@@ -8,6 +8,7 @@
 
 #include <weft/arith/simplify.hpp>
 #include <weft/ir/describe.hpp>
+#include <weft/ir/function.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/support/id_map.hpp>
 #include <weft/support/name.hpp>
@@ -23,6 +24,12 @@ inline std::uint32_t next_graph_serial() {
   return ++count;
 }
 
+/// The part of a reduction that its node has no room for.
+struct ReductionSite {
+  Reducer reducer;
+  Vector<VarId> vars;
+};
+
 class Graph : Arena<OperationId, Operation> {
   using Operations = Arena<OperationId, Operation>;
 
@@ -34,6 +41,10 @@ class Graph : Arena<OperationId, Operation> {
   std::uint32_t serial = std::is_constant_evaluated() ? 0 : next_graph_serial();
   Vector<VarId> parameters;  ///< Every dim and scalar
   Vector<Definition*> open;  ///< The untyped definitions whose functions are running
+
+  Hash name_space = 0;  ///< Tensors meet only those that were added under the same one.
+  Vector<ReductionSite> reductions;
+  Vector<Requirement> requirements;  ///< On the dims, for the definitions to make sense
 
   /// The scalar called `name`; with the index type, the dim.
   constexpr VarId parameter(const Name& name, Type type) {
@@ -54,7 +65,7 @@ class Graph : Arena<OperationId, Operation> {
 
   /// The operation called `name`, or none. It is an error if its fingerprint is another.
   constexpr OperationId find(const Name& name, Hash fingerprint, SourceLocation where) {
-    const OperationId id = by_name_.get(name.hash());
+    const OperationId id = by_name_.get(name.hash() + name_space);
     if (id != OperationId::none && (*this)[id].fingerprint != fingerprint) {
       report_repeated_name(name, where);
     }
@@ -62,34 +73,45 @@ class Graph : Arena<OperationId, Operation> {
   }
 
   /// The operation called `name`, or none.
-  constexpr OperationId named(const Name& name) const { return by_name_.get(name.hash()); }
+  constexpr OperationId named(const Name& name) const {
+    return by_name_.get(name.hash() + name_space);
+  }
   constexpr bool has(const Name& name) const { return named(name) != OperationId::none; }
+
+  /// `wanted`, with a number after it if it is taken.
+  constexpr Name unused_name(const Name& wanted) const {
+    Name name = wanted;
+    for (int number = 2; has(name); ++number) {
+      name = wanted + Text{number}.view();
+    }
+    return name;
+  }
 
   /// Frees the name of an operation that nothing reads.
   constexpr void retire(OperationId id) {
     by_name_.set(Name((*this)[id].name.view()).hash(), OperationId::none);
   }
 
-  /// Adds an operation whose inputs are all here already, and makes a buffer for each output.
-  constexpr OperationId add(const Name& name, Operation operation, const Vector<Type>& types) {
+  /// Adds an operation whose inputs are all here already, and names its outputs after it.
+  constexpr OperationId add(const Name& name, Operation operation) {
     if (has(name)) {
       report_repeated_name(name, operation.where);
     }
     operation.name = {name.view()};
-    check_shape(operation);
     const OperationId id = next_id();
     if (static_cast<int>(id) > max_stages) {
       program.fail({"the plan has more than ", max_stages, " tensors; split it into several"});
     }
-    for (const Type type : types) {
-      Buffer buffer{.name = operation.name, .type = type, .shape = operation.shape};
-      if (types.size() > 1) {
-        buffer.name.append({".", operation.outputs.size()});
+    for (int i = 0; i < operation.outputs.size(); ++i) {
+      Buffer& buffer = program[operation.outputs[i]];
+      buffer.name = operation.name;
+      if (operation.outputs.size() > 1) {
+        buffer.name.append({".", i});
       }
-      operation.outputs.push_back(program.add_buffer(std::move(buffer)));
-      producers_.set(operation.outputs.back(), id);
+      check_shape(buffer, operation.where);
+      producers_.set(operation.outputs[i], id);
     }
-    by_name_.set(name.hash(), id);
+    by_name_.set(name.hash() + name_space, id);
     return Operations::add(std::move(operation));
   }
 
@@ -99,7 +121,8 @@ class Graph : Arena<OperationId, Operation> {
     operation.fingerprint = fingerprint;
     operation.where = where;
     operation.shape = shape;
-    return add(name, std::move(operation), {type});
+    operation.outputs.push_back(program.add_buffer({.name = {}, .type = type, .shape = shape}));
+    return add(name, std::move(operation));
   }
 
   /// Requires: one index for each dimension, each of an integer type.
@@ -113,6 +136,40 @@ class Graph : Arena<OperationId, Operation> {
     return program.load((*this)[tensor].outputs[output], indices);
   }
 
+  /// None after an error.
+  constexpr BufferId output(OperationId tensor, int position) const {
+    const Vector<BufferId>& outputs = (*this)[tensor].outputs;
+    return position < outputs.size() ? outputs[position] : BufferId::none;
+  }
+
+  constexpr void require(const Requirement& requirement) {
+    for (const Requirement& known : requirements) {
+      if (known.condition == requirement.condition) {
+        return;
+      }
+    }
+    requirements.push_back(requirement);
+  }
+
+  constexpr void check_shape(const Buffer& tensor, SourceLocation where) {
+    if (tensor.shape.size() > max_rank) {
+      program.fail({"the shape of ", tensor.name, ": its rank is ", tensor.shape.size(),
+                    ", and the limit is ", max_rank, "; merge some dimensions"},
+                   where);
+    }
+    for (const ExprId extent : tensor.shape) {
+      if (program[extent].reads) {
+        program.fail({"the shape of ", tensor.name, ": the extent ", describe(program, extent),
+                      " reads a tensor; use integers and dims"},
+                     where);
+      } else if (program[extent].range.max < 0) {
+        program.fail({"the shape of ", tensor.name, ": the extent ", describe(program, extent),
+                      " is negative; an extent is zero or more"},
+                     where);
+      }
+    }
+  }
+
   constexpr OperationId producer(BufferId buffer) const { return producers_.get(buffer); }
 
  private:
@@ -120,25 +177,6 @@ class Graph : Arena<OperationId, Operation> {
     program.fail({"two different tensors are named ", name.view(),
                   "; a name identifies a tensor, so give each its own"},
                  where);
-  }
-
-  constexpr void check_shape(const Operation& operation) {
-    if (operation.shape.size() > max_rank) {
-      program.fail({"the shape of ", operation.name, ": its rank is ", operation.shape.size(),
-                    ", and the limit is ", max_rank, "; merge some dimensions"},
-                   operation.where);
-    }
-    for (const ExprId extent : operation.shape) {
-      if (program[extent].reads) {
-        program.fail({"the shape of ", operation.name, ": the extent ", describe(program, extent),
-                      " reads a tensor; use integers and dims"},
-                     operation.where);
-      } else if (program[extent].range.max < 0) {
-        program.fail({"the shape of ", operation.name, ": the extent ", describe(program, extent),
-                      " is negative; an extent is zero or more"},
-                     operation.where);
-      }
-    }
   }
 
   IdMap<Hash, VarId> parameters_;

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include <weft/ir/program.hpp>
 #include <weft/te/reducer.hpp>
 
 namespace weft::detail {
@@ -13,31 +12,70 @@ enum class OperationId : std::int32_t { none };
 enum class OperationKind : std::uint8_t {
   placeholder,  ///< Supplied by the caller.
   compute,      ///< One value for each output, at each point of its axes.
-  copy,         ///< A compute made by a schedule. Its reads are in range by construction.
+  derived,      ///< A compute made by a schedule. Its reads are in range by construction.
   opaque,       ///< A statement that reads its inputs whole and fills its outputs.
+  scan,         ///< A loop over time, its one axis, around the stages of a step.
+  state,        ///< A placeholder that stands for the earlier steps of a scan.
 };
 
 /// The part of a definition that a schedule may rewrite.
 struct Formula {
   Vector<ExprId> values;            ///< One for each output; in a reduction, the terms to merge
   ExprId predicate = ExprId::none;  ///< A reduction skips the points where this is false.
-  Vector<OperationId> inputs;       ///< As the user wrote them, even if simplified away
+  Vector<VarId> reduce_axes;        ///< Their ranges depend on parameters alone.
+  /// The outputs of a reduction, from its totals. Empty if they are the totals themselves.
+  Vector<ExprId> results;
+  Vector<OperationId> inputs;  ///< As the user wrote them, even if simplified away
+};
+
+/// The three tensors that become one output of a scan, and share its memory.
+struct ScanState {
+  BufferId initial;
+  BufferId update;
+  BufferId state;
 };
 
 struct Operation {
   Text name;
   Hash fingerprint = 0;  ///< Tells apart two definitions that have one name.
   OperationKind kind = OperationKind::placeholder;
+  bool prefers_inlining = false;  ///< Unless it is scheduled, or an argument
   SourceLocation where;
-  Vector<ExprId> shape;
+  Vector<ExprId> shape;  ///< Of its axes. The outputs of a scan or an opaque stage have their own.
   Vector<BufferId> outputs;
   Vector<VarId> axes;
-  Vector<VarId> reduce_axes;  ///< Their ranges depend on parameters alone.
   Reducer reducer;
+  Vector<BufferId> totals;  ///< Of rank 0: a formula's results read its totals from these.
   Formula formula;
-  StmtId statement = StmtId::none;  ///< The body of an opaque operation
+  StmtId statement = StmtId::none;       ///< The body of an opaque operation
+  OperationId scan = OperationId::none;  ///< Of a state, or of a stage of a step
+  Vector<ScanState> states;              ///< Of a scan, one for each output
+  ExprId first_step = ExprId::none;      ///< Of a scan: how many steps the initial values cover
 
   constexpr bool reduces() const { return !reducer.merged.empty(); }
+  constexpr bool has_formula() const {
+    return kind == OperationKind::compute || kind == OperationKind::derived;
+  }
 };
+
+/// Applies `map` to each expression of `formula`.
+template <Mapping<ExprId> Map>
+constexpr void map_formula(Formula& formula, Map& map) {
+  for (ExprId& value : formula.values) {
+    value = map(value);
+  }
+  formula.predicate = map(formula.predicate);
+  for (ExprId& result : formula.results) {
+    result = map(result);
+  }
+}
+
+constexpr Vector<ExprId> loads_in(const Program& program, const Formula& formula) {
+  LoadCollector collector(program);
+  collector.visit(formula.predicate);
+  collector.visit(formula.values);
+  collector.visit(formula.results);
+  return collector.loads();
+}
 
 }  // namespace weft::detail

@@ -2,26 +2,42 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/arith/simplify.hpp>
+#include <weft/ir/literal.hpp>
 
 namespace weft::detail {
 
-/// A commutative and associative way to merge two tuples of values, written on symbolic ones.
+/// A way to merge a tuple of terms into a tuple of totals, written on symbolic ones.
 struct Reducer {
-  Vector<VarId> left;
-  Vector<VarId> right;
+  Vector<VarId> left;     ///< The totals
+  Vector<VarId> right;    ///< The terms
   Vector<ExprId> merged;  ///< In terms of `left` and `right`
   Vector<ExprId> identity;
+  /// Of a fold. Any other is commutative and associative, and merges totals as it does terms.
+  bool is_ordered = false;
+  const char* name = "reduce";  ///< Ends the name of a stage that is made for it.
 
-  constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& a,
-                                 const Vector<ExprId>& b) const {
+  /// Each returns the value that stands for it in `merged`.
+  constexpr ExprId add_total(Program& program, ExprId start) {
+    identity.push_back(start);
+    left.push_back(program.add_var({.name = {"left"}, .type = program[start].type}));
+    return program.use(left.back());
+  }
+
+  constexpr ExprId add_term(Program& program, Type type) {
+    right.push_back(program.add_var({.name = {"right"}, .type = type}));
+    return program.use(right.back());
+  }
+
+  constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& totals,
+                                 const Vector<ExprId>& terms) const {
     Substitution substitute(program);
-    for (int i = 0; i < merged.size(); ++i) {
-      substitute.bind(left[i], a[i]);
-      substitute.bind(right[i], b[i]);
+    for (int i = 0; i < left.size(); ++i) {
+      substitute.bind(left[i], totals[i]);
+    }
+    for (int i = 0; i < right.size(); ++i) {
+      substitute.bind(right[i], terms[i]);
     }
     Vector<ExprId> results;
     for (const ExprId value : merged) {
@@ -31,36 +47,60 @@ struct Reducer {
   }
 };
 
-/// The reducer of single values that applies `op`.
-constexpr Reducer binary_reducer(Program& program, Op op, ExprId identity) {
-  const Type type = program[identity].type;
-  const VarId left = program.add_var({.name = {"left"}, .type = type});
-  const VarId right = program.add_var({.name = {"right"}, .type = type});
-  return {
-      {left}, {right}, {binary(program, op, program.use(left), program.use(right))}, {identity}};
+/// The reductions that have names.
+enum class Reduction : std::uint8_t { sum, prod, max, min, any, all, argmax, argmin };
+
+constexpr const char* name_of(Reduction reduction) {
+  constexpr const char* names[] = {"sum",        "prod",       "reduce_max", "reduce_min",
+                                   "reduce_any", "reduce_all", "argmax",     "argmin"};
+  return names[static_cast<int>(reduction)];
 }
 
-constexpr Reducer sum_reducer(Program& program, Type type) {
-  return binary_reducer(program, Op::add, program.constant(type, 0));
+/// Reduces pairs of a value and its position. A NaN beats any number, and the lower position wins
+/// a tie. With no terms, the position is the greatest there is.
+constexpr Reducer position_reducer(Program& program, Type type, bool finds_least) {
+  Reducer reducer;
+  reducer.name = finds_least ? "argmin" : "argmax";
+  const ExprId best =
+      reducer.add_total(program, program.constant(type, extreme_of(type, finds_least)));
+  const ExprId best_at = reducer.add_total(program, program.constant(Type::int64, INT64_MAX));
+  const ExprId next = reducer.add_term(program, type);
+  const ExprId next_at = reducer.add_term(program, Type::int64);
+  const auto holds = [&](ExprId a, ExprId b) {  // Whether `a` is at least as good as `b`
+    const ExprId ordered = finds_least ? at_most(program, a, b) : at_most(program, b, a);
+    return is_float(type) ? logical(program, Op::logical_or, ordered,
+                                    binary(program, Op::not_equal, a, a), Guarding::no)
+                          : ordered;
+  };
+  const ExprId beats = logical_not(program, holds(best, next));
+  const ExprId breaks_tie =
+      logical(program, Op::logical_or, beats, less(program, next_at, best_at), Guarding::no);
+  const ExprId wins =
+      logical(program, Op::logical_and, holds(next, best), breaks_tie, Guarding::no);
+  reducer.merged.push_back(choose(program, wins, next, best, Guarding::no));
+  reducer.merged.push_back(choose(program, wins, next_at, best_at, Guarding::no));
+  return reducer;
 }
-
-constexpr Reducer max_reducer(Program& program, Type type) {
-  std::int64_t lowest = type == Type::int32 ? INT32_MIN : INT64_MIN;
-  if (type == Type::float32) {
-    lowest = to_bits(-std::numeric_limits<float>::infinity());
-  } else if (type == Type::float64) {
-    lowest = to_bits(-std::numeric_limits<double>::infinity());
-  }
-  return binary_reducer(program, Op::max, program.constant(type, lowest));
-}
-
-enum class Reduction : std::uint8_t { sum, max };
 
 constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type) {
-  if (reduction == Reduction::sum) {
-    return sum_reducer(program, type);
+  if (reduction >= Reduction::argmax) {
+    return position_reducer(program, type, reduction == Reduction::argmin);
   }
-  return max_reducer(program, type);
+  constexpr Op ops[] = {Op::add, Op::mul, Op::max, Op::min, Op::logical_or, Op::logical_and};
+  const Op op = ops[static_cast<int>(reduction)];
+  std::int64_t identity = op == Op::logical_and ? 1 : 0;
+  if (op == Op::mul) {
+    identity = Literal(1).as(type).bits;
+  } else if (op == Op::max || op == Op::min) {
+    identity = extreme_of(type, op == Op::min);
+  }
+  Reducer reducer;
+  reducer.name = name_of(reduction);
+  const ExprId total = reducer.add_total(program, program.constant(type, identity));
+  const ExprId term = reducer.add_term(program, type);
+  reducer.merged.push_back(is_lazy(op) ? logical(program, op, total, term, Guarding::no)
+                                       : binary(program, op, total, term));
+  return reducer;
 }
 
 }  // namespace weft::detail

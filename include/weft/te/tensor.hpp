@@ -22,10 +22,31 @@ concept Reflects = requires(const T& tensor, Graph& graph) {
   { T::rank } -> std::convertible_to<std::size_t>;
 };
 
+/// Which output of its operation a tensor is. A stage stands for the first.
+template <Reflects Tensor>
+constexpr int output_of(const Tensor& tensor) {
+  if constexpr (requires { tensor.output(); }) {
+    return tensor.output();
+  } else {
+    return 0;
+  }
+}
+
+template <Reflects Tensor>
+constexpr BufferId buffer_of(Graph& graph, const Tensor& tensor) {
+  return graph.output(tensor.reflect(graph), output_of(tensor));
+}
+
 /// A `scalar` or a `dim`.
 template <class T>
 concept ReflectsAsValue = requires(const T& parameter, Graph& graph) {
   { parameter.reflect_parameter(graph) } -> std::same_as<VarId>;
+};
+
+/// An expression of either front end.
+template <class T>
+concept ReflectsAsExpression = requires(const T& value, Graph& graph) {
+  { value.reflect_value(graph) } -> std::same_as<ExprId>;
 };
 
 /// A name that notes where it was written, for errors.
@@ -44,7 +65,7 @@ struct LocatedName {
 namespace te {
 
 /// A handle, cheap to copy, and valid within the plan that made it.
-class Tensor {
+class Tensor : public detail::Indexing<Tensor> {
  public:
   /// The rank itself is `shape().size()`.
   static constexpr std::size_t rank = dynamic_rank;
@@ -52,46 +73,21 @@ class Tensor {
   /// No tensor, until one is assigned.
   constexpr Tensor() = default;
 
-  constexpr Name name() const { return operation().name.view(); }
-
-  constexpr DataType type() const {
-    const detail::Vector<detail::BufferId>& outputs = operation().outputs;
-    return graph_->program[outputs.empty() ? detail::BufferId::none : outputs[0]].type;
-  }
-
+  constexpr Name name() const { return graph().program[id()].name.view(); }
+  constexpr DataType type() const { return graph().program[id()].type; }
   constexpr List<Value> shape() const {
-    List<Value> extents;
-    for (const detail::ExprId extent : operation().shape) {
-      extents.push_back({*graph_, extent});
-    }
-    return extents;
+    return detail::Untyped::values(graph(), graph().program[id()].shape);
   }
 
   /// One element.
-  constexpr Value operator()(const List<Value>& indices) const {
-    const detail::Operation& source = operation();
-    if (indices.size() != source.shape.size()) {
-      detail::report(*graph_, {source.name, " has rank ", source.shape.size(), " but is read with ",
-                               indices.size(), " indices; give one for each dimension"});
+  constexpr Value at(const List<Value>& indices) const {
+    if (!graph().open.empty()) {
+      graph().open.back()->note_input(id_);
     }
-    detail::Vector<detail::ExprId> subscripts;
-    for (const Value& index : indices) {
-      subscripts.push_back(index.in(*graph_, DataType::index));
-      if (!detail::is_integer(index.type())) {
-        detail::report(*graph_, {"an index of ", source.name, " is not an integer; convert it ",
-                                 "with cast(DataType::index, x)"});
-      }
-    }
-    if (!graph_->open.empty()) {
-      graph_->open.back()->note_input(id_);
-    }
-    return {*graph_, graph_->read(id_, subscripts, 0)};
+    return detail::Untyped::element(graph(), id(), indices);
   }
 
-  template <std::convertible_to<Value>... Indices>
-  constexpr Value operator()(const Indices&... indices) const {
-    return (*this)(List<Value>{Value(indices)...});
-  }
+  constexpr int output() const { return output_; }
 
   /// Serves `Schedule`.
   constexpr detail::OperationId reflect(detail::Graph& graph) const {
@@ -106,19 +102,22 @@ class Tensor {
  private:
   friend class Builder;
 
-  constexpr Tensor(detail::Graph& graph, detail::OperationId id)
-      : graph_(&graph), serial_(graph.serial), id_(id), assigned_(true) {}
+  constexpr Tensor(detail::Graph& graph, detail::OperationId id, int output)
+      : graph_(&graph), serial_(graph.serial), id_(id), output_(output), assigned_(true) {}
 
-  constexpr const detail::Operation& operation() const {
+  constexpr detail::Graph& graph() const {
     if (!assigned_) {
       detail::throw_error({"a te::Tensor is empty; assign it a tensor from the builder"});
     }
-    return (*graph_)[reflect(*graph_)];
+    return *graph_;
   }
+
+  constexpr detail::BufferId id() const { return graph().output(reflect(graph()), output_); }
 
   detail::Graph* graph_ = nullptr;
   std::uint32_t serial_ = 0;
   detail::OperationId id_ = detail::OperationId::none;
+  int output_ = 0;
   bool assigned_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include <weft/arith/apply.hpp>
+#include <weft/support/list.hpp>
 #include <weft/te/definition.hpp>
 
 namespace weft {
@@ -20,12 +21,36 @@ constexpr void report(Graph& graph, TextPieces cause) {
   }
 }
 
+/// While it lives, reads and mistakes are put down to `definition`.
+class OpenDefinition {
+ public:
+  constexpr OpenDefinition(Graph& graph, Definition& definition) : graph_(graph) {
+    graph.open.push_back(&definition);
+  }
+
+  OpenDefinition(const OpenDefinition&) = delete;
+  OpenDefinition& operator=(const OpenDefinition&) = delete;
+  constexpr ~OpenDefinition() { graph_.open.truncate(graph_.open.size() - 1); }
+
+ private:
+  Graph& graph_;
+};
+
+constexpr void check_element_type(Graph& graph, const Name& name, Type type) {
+  check_data_type(type);
+  if (type == Type::index) {
+    graph.program.fail({name.view(), ": its type is not an element type; for whole numbers use ",
+                        "int64, or a dim"});
+  }
+}
+
+struct Untyped;
+
 }  // namespace detail
 
 namespace te {
 
 class Builder;
-class Tensor;
 
 /// A symbolic value, or a C++ number that will take the type of what it is used with. It has the
 /// operators and functions of a typed expression, and is valid within the plan that made it.
@@ -46,6 +71,11 @@ class Value : public detail::Operators<Value> {
   /// wrapping.
   friend constexpr Value cast(DataType type, const Value& x) { return x.converted(type); }
 
+  /// Serves the primitives that take an expression in parameters.
+  constexpr detail::ExprId reflect_value(detail::Graph& graph) const {
+    return in(graph, is_integer_number() ? DataType::index : type());
+  }
+
   /// Serves `Schedule::args`.
   constexpr detail::VarId reflect_parameter(detail::Graph& graph) const {
     const detail::ExprNode& node = graph.program[in(graph, DataType::index)];
@@ -58,13 +88,14 @@ class Value : public detail::Operators<Value> {
 
  private:
   friend class detail::Operators<Value>;
-  friend class Builder;
-  friend class Tensor;
+  friend struct detail::Untyped;
 
   constexpr Value(detail::Graph& graph, detail::ExprId expr)
       : graph_(&graph), serial_(graph.serial), term_{expr} {}
 
   constexpr bool is_number() const { return term_.expr == detail::ExprId::none; }
+
+  constexpr bool is_integer_number() const { return is_number() && detail::is_integer(type()); }
 
   constexpr detail::Term term_in(detail::Graph& graph) const {
     if (!is_number() && (graph_ != &graph || serial_ != graph.serial)) {
@@ -128,4 +159,102 @@ constexpr Value cast(const V& x) {
 }
 
 }  // namespace te
+
+namespace detail {
+
+/// The library's way between values and the expressions of one graph.
+struct Untyped {
+  static constexpr te::Value value(Graph& graph, ExprId id) { return {graph, id}; }
+
+  static constexpr List<te::Value> values(Graph& graph, const Vector<ExprId>& ids) {
+    List<te::Value> all;
+    for (const ExprId id : ids) {
+      all.push_back({graph, id});
+    }
+    return all;
+  }
+
+  /// That of the first value that is no plain number.
+  static constexpr Graph& graph_of(std::initializer_list<te::Value> values) {
+    return te::Value::graph_of(values);
+  }
+
+  static constexpr Term term(Graph& graph, const te::Value& value) { return value.term_in(graph); }
+
+  /// A plain number becomes a constant of `type`.
+  static constexpr ExprId expr(Graph& graph, const te::Value& value, Type type) {
+    return value.in(graph, type);
+  }
+  static constexpr ExprId expr(Graph& graph, const te::Value& value) {
+    return value.in(graph, value.type());
+  }
+
+  /// As `expr`, but the result must have that type.
+  static constexpr ExprId expr_as(Graph& graph, const char* role, const te::Value& value,
+                                  Type type) {
+    const ExprId id = value.in(graph, type);
+    if (graph.program[id].type != type) {
+      report(graph, {role, " must be ", name_of(type), ", but is ", name_of(value.type()),
+                     "; convert it with cast"});
+      return graph.program.constant(type, 0);
+    }
+    return id;
+  }
+
+  static constexpr ExprId extent(Graph& graph, const te::Value& value) {
+    const ExprId id = value.in(graph, Type::index);
+    if (graph.program[id].type != Type::index) {
+      report(graph, {"an extent has the type ", name_of(value.type()), "; use integers and dims"});
+      return graph.program.index(0);
+    }
+    return id;
+  }
+
+  static constexpr Vector<ExprId> extents(Graph& graph, const List<te::Value>& shape) {
+    Vector<ExprId> all;
+    for (const te::Value& each : shape) {
+      all.push_back(extent(graph, each));
+    }
+    return all;
+  }
+
+  static constexpr te::Value element(Graph& graph, BufferId buffer,
+                                     const List<te::Value>& indices) {
+    Program& program = graph.program;
+    const Buffer& source = program[buffer];
+    if (indices.size() != source.shape.size()) {
+      report(graph, {source.name, " has rank ", source.shape.size(), " but is read with ",
+                     indices.size(), " indices; give one for each dimension"});
+    }
+    Vector<ExprId> subscripts;
+    for (const te::Value& index : indices) {
+      subscripts.push_back(convert(program, Type::index, index.in(graph, Type::index)));
+      if (!is_integer(index.type())) {
+        report(graph, {"an index of ", source.name, " is not an integer; convert it with ",
+                       "cast(DataType::index, x)"});
+      }
+    }
+    return {graph,
+            program.failed() ? program.constant(source.type, 0) : program.load(buffer, subscripts)};
+  }
+};
+
+/// Lets `Derived`, which has `at(list)`, be read with a list of indices or with the indices.
+template <class Derived>
+class Indexing {
+  constexpr Indexing() = default;
+  friend Derived;
+
+ public:
+  constexpr te::Value operator()(const List<te::Value>& indices) const {
+    return static_cast<const Derived&>(*this).at(indices);
+  }
+
+  template <std::convertible_to<te::Value>... Indices>
+  constexpr te::Value operator()(const Indices&... indices) const {
+    return (*this)(List<te::Value>{te::Value(indices)...});
+  }
+};
+
+}  // namespace detail
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include <weft/support/compiler.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/json_document.hpp>
+#include <weft/text/module_format.hpp>
 
 namespace weft::detail {
 namespace saved {
@@ -15,13 +16,27 @@ inline constexpr Format trace_format{"weft.trace", 1};
 
 inline constexpr auto primitives = saved_names<Primitive>(
     "split", "split_into_parts", "tile", "fuse", "reorder", "rename", "vectorize", "unroll",
-    "parallel", "compute_at", "compute_inline", "compute_root", "cache_read", "cache_write");
+    "parallel", "compute_at", "compute_inline", "compute_root", "cache_read", "cache_write",
+    "split_by_value", "rfactor", "set_scope", "storage_align", "transform_layout", "store_at",
+    "store_root", "double_buffer", "prefetch", "non_temporal", "set_store_predicate", "pragma",
+    "tensorize", "specialize", "begin_variant", "end_variant");
+inline constexpr auto tails = saved_names<Tail>("guard", "shift_inwards", "round_up", "masked");
 inline constexpr auto loop_origins = saved_names<LoopOrigin::Kind>("axis", "reduce_axis", "result");
 inline constexpr auto layout_parts = saved_names<LayoutPart::Kind>("whole", "blocks", "in_block");
 
 static_assert(primitives.names.size() == static_cast<std::size_t>(last_primitive) + 1);
 
 }  // namespace saved
+
+inline JsonOut term_to_json(const TraceTerm& term) {
+  JsonOut json{{"op", saved::ops(term.op)}, {"type", saved::types(term.type)}};
+  if (term.op == Op::variable && term.number < 0) {
+    json["name"] = text_to_json(term.name);
+  } else if (term.op <= Op::variable) {
+    json[term.op == Op::constant ? "bits" : "axis"] = term.number;
+  }
+  return json;
+}
 
 inline JsonOut step_to_json(const TraceStep& step) {
   const auto stage = [](const StageOrigin& origin) {
@@ -32,7 +47,10 @@ inline JsonOut step_to_json(const TraceStep& step) {
     return json;
   };
   const PrimitiveForm form = form_of(step.primitive);
-  JsonOut json{{"primitive", saved::primitives(step.primitive)}, {"stage", stage(step.stage)}};
+  JsonOut json{{"primitive", saved::primitives(step.primitive)}};
+  if (has_stage(step.primitive)) {
+    json["stage"] = stage(step.stage);
+  }
   if (form.names_other) {
     json["other"] = stage(step.other);
   }
@@ -48,10 +66,17 @@ inline JsonOut step_to_json(const TraceStep& step) {
   }
   if (form.factors > 0) {
     json["factors"] = step.factors;
-  } else if (step.primitive == Primitive::rename) {
+  }
+  if (step.tail != Tail::guard) {
+    json["tail"] = saved::tails(step.tail);
+  }
+  if (form.extra == Extra::text) {
     json["text"] = text_to_json(step.text);
-  } else if (step.primitive == Primitive::cache_read) {
+  } else if (form.extra == Extra::layout) {
     json["layout"] = JsonOut::array();
+  }
+  for (const TraceTerm& term : step.expression) {
+    json["expression"].push_back(term_to_json(term));
   }
   for (const LayoutPart& part : step.layout) {
     json["layout"].push_back({{"kind", saved::layout_parts(part.kind)},
@@ -82,7 +107,7 @@ class TraceReader {
 
   StageOrigin stage(const Field& json) const {
     const int step = json.has("step") ? earlier(json["step"]) : no_step;
-    if (step != no_step && primitive_of(step) != Primitive::cache_read) {
+    if (step != no_step && !makes_stage(primitive_of(step))) {
       json.fail({"step ", step, " makes no stage"});
     }
     return {json["name"].text(), step};
@@ -107,11 +132,40 @@ class TraceReader {
     return items;
   }
 
+  static std::vector<TraceTerm> expression(const Field& rows) {
+    std::vector<TraceTerm> terms;
+    int values = 0;
+    for (const Field& row : rows.items()) {
+      TraceTerm& term = terms.emplace_back(
+          TraceTerm{row["op"].choice(saved::ops), row["type"].choice(saved::types)});
+      if (term.op == Op::affine || term.op == Op::load || term.op > Op::select ||
+          values < arity_of(term.op)) {
+        row.fail({"a trace has no such operation, or its operands do not come before it"});
+      }
+      values += 1 - arity_of(term.op);
+      if (term.op == Op::constant) {
+        term.number = row["bits"].integer();
+      } else if (term.op == Op::variable) {
+        term.number = row.has("axis") ? row["axis"].integer<int>(0) : -1;
+        term.name = row.has("axis") ? "" : row["name"].text();
+      }
+    }
+    if (constexpr std::size_t longest = 2048; values != 1 || terms.size() > longest) {
+      rows.fail({"expected one expression, of at most ", longest, " terms"});
+    }
+    return terms;
+  }
+
   TraceStep step(const Field& row) const {
     TraceStep result;
     result.primitive = row["primitive"].choice(saved::primitives);
     const PrimitiveForm form = form_of(result.primitive);
-    result.stage = stage(row["stage"]);
+    if (has_stage(result.primitive)) {
+      result.stage = stage(row["stage"]);
+    }
+    if (takes_tail(result.primitive) && row.has("tail")) {
+      result.tail = row["tail"].choice(saved::tails);
+    }
     if (form.names_other) {
       result.other = stage(row["other"]);
     }
@@ -121,13 +175,15 @@ class TraceReader {
     for (const Field& each : list(row, "factors", form.factors, form.factors)) {
       result.factors.push_back(each.integer());
     }
-    const bool copies = result.primitive == Primitive::cache_read;
+    const bool copies = form.extra == Extra::layout;
     for (const Field& part : list(row, "layout", 0, copies ? max_rank : 0)) {
       result.layout.emplace_back(part["kind"].choice(saved::layout_parts),
                                  part["dimension"].integer<int>(), part["block_size"].integer());
     }
-    if (result.primitive == Primitive::rename) {
+    if (form.extra == Extra::text) {
       result.text = row["text"].text();
+    } else if (form.extra == Extra::expression) {
+      result.expression = expression(row["expression"]);
     }
     return result;
   }

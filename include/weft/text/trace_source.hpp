@@ -8,16 +8,9 @@
 #include <vector>
 
 #include <weft/module/trace.hpp>
-#include <weft/text/quote.hpp>
+#include <weft/text/expression_source.hpp>
 
 namespace weft::detail {
-
-/// An argument that converts to a `Name`.
-inline std::string name_literal(const std::string& name) {
-  const std::string literal = string_literal(name);
-  const bool has_null = name.find('\0') != std::string::npos;
-  return has_null ? join({"std::string_view(", literal, ", ", name.size(), ")"}) : literal;
-}
 
 class TraceSource {
  public:
@@ -34,6 +27,9 @@ class TraceSource {
   /// The lines of one step. Requires: the steps before it have been written.
   std::string write(std::size_t number) {
     const TraceStep& step = steps_[number];
+    if (!has_stage(step.primitive)) {
+      return variant_bracket(step);
+    }
     std::string lines;
     const std::string stage = variable(step.stage, lines);
     const std::string other =
@@ -51,6 +47,16 @@ class TraceSource {
   }
 
  private:
+  /// The variables of a variant end with it.
+  std::string variant_bracket(const TraceStep& step) {
+    if (step.primitive == Primitive::end_variant) {
+      stages_ = stages_outside_;
+      return "});\n";
+    }
+    stages_outside_ = stages_;
+    return "s.specialize(" + expression_source(step.expression) + ", [&] {\n";
+  }
+
   const std::vector<std::string>& results_of(int step) const {
     return made_[static_cast<std::size_t>(step)];
   }
@@ -88,24 +94,49 @@ class TraceSource {
       list.push_back(other);
     }
     for (const LoopOrigin& loop : step.loops) {
-      list.push_back(spell(loop, other.empty() ? stage : other));
+      list.push_back(spell(loop, names_host(step.primitive) ? other : stage));
+    }
+    if (const std::string own = extra(step); !own.empty()) {
+      list.push_back(own);
     }
     for (const std::int64_t factor : step.factors) {
-      const bool parts = step.primitive == Primitive::split_into_parts;
-      list.push_back(parts ? join({"weft::nparts(", factor, ")"}) : join({factor}));
+      list.push_back(number(step.primitive, factor));
     }
-    if (step.primitive == Primitive::rename) {
-      list.push_back(name_literal(step.text));
+    if (step.tail != Tail::guard) {
+      list.push_back(join({"weft::Tail::", tail_names[static_cast<int>(step.tail)]}));
     } else if (step.primitive == Primitive::reorder && list.empty()) {
       list.emplace_back("weft::List<weft::Axis>{}");
-    } else if (const std::string parts = layout(step.layout); !parts.empty()) {
-      list.push_back(parts);
     }
     return comma_separated(list);
   }
 
-  /// Empty for the layout of the source.
-  static std::string layout(const std::vector<LayoutPart>& parts) {
+  static std::string number(Primitive primitive, std::int64_t value) {
+    if (primitive == Primitive::set_scope && value >= 0 && value < std::ssize(scope_names)) {
+      return join({"weft::MemoryScope::", scope_names[value]});
+    }
+    return primitive == Primitive::split_into_parts ? join({"weft::nparts(", value, ")"})
+                                                    : join({value});
+  }
+
+  static std::string extra(const TraceStep& step) {
+    switch (form_of(step.primitive).extra) {
+      case Extra::text:
+        return name_literal(step.text);
+      case Extra::layout:
+        return layout(step.layout, step.primitive == Primitive::cache_read);
+      case Extra::expression:
+        if (step.primitive == Primitive::set_store_predicate) {
+          return "[&]([[maybe_unused]] const weft::List<weft::te::Value>& axes) { return " +
+                 expression_source(step.expression) + "; }";
+        }
+        return expression_source(step.expression);
+      default:
+        return "";
+    }
+  }
+
+  /// With `is_optional`, it is empty for the layout of the source.
+  static std::string layout(const std::vector<LayoutPart>& parts, bool is_optional) {
     std::vector<std::string> list;
     bool unchanged = true;
     for (const LayoutPart& part : parts) {
@@ -118,13 +149,18 @@ class TraceSource {
         list.push_back(join({part.dimension}));
       }
     }
-    return unchanged ? "" : "weft::layout(" + comma_separated(list) + ")";
+    if (!is_optional && parts.empty()) {
+      return "weft::List<weft::LayoutPart>{}";
+    }
+    return unchanged && is_optional ? "" : "weft::layout(" + comma_separated(list) + ")";
   }
 
   std::vector<std::string> result_names(const TraceStep& step) {
     std::vector<std::string> wanted;
     if (step.primitive == Primitive::cache_read) {
       wanted = {step.other.name + "_cache"};
+    } else if (step.primitive == Primitive::rfactor) {
+      wanted = {step.stage.name + "_partial"};
     } else if (step.primitive == Primitive::fuse) {
       wanted = {spell(step.loops[0]) + "_" + spell(step.loops[1])};
     } else {
@@ -144,6 +180,7 @@ class TraceSource {
   std::set<int> used_;  ///< The steps whose results a later one takes
   std::vector<std::vector<std::string>> made_;
   std::map<std::string, std::string> stages_;
+  std::map<std::string, std::string> stages_outside_;
   UniqueNames names_;
 };
 

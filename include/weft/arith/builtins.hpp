@@ -1,0 +1,274 @@
+// The named functions of both front ends: their types, and their meaning in the IR's operations.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/apply.hpp>
+#include <weft/ir/math.hpp>
+
+// Each list calls X(name) for the functions with that many operands.
+#define WEFT_UNARY_BUILTINS(X) \
+  X(isnan) X(isinf) X(isfinite) X(signbit) X(abs) X(popcount) X(countl_zero) X(countr_zero)
+#define WEFT_BINARY_BUILTINS(X)                                              \
+  X(absdiff)                                                                 \
+  X(saturating_add) X(saturating_sub) X(halving_add) X(rounding_halving_add) \
+      X(rounding_shift_right) X(widening_add) X(widening_sub) X(widening_mul)
+#define WEFT_TERNARY_BUILTINS(X) X(rounding_mul_shift_right) X(fma)
+
+#define WEFT_BUILTINS(X) \
+  WEFT_UNARY_MATH(X)     \
+  WEFT_BINARY_MATH(X) WEFT_UNARY_BUILTINS(X) WEFT_BINARY_BUILTINS(X) WEFT_TERNARY_BUILTINS(X)
+
+namespace weft::detail {
+
+/// It starts with the enumerators of `Math`.
+#define WEFT_ENUMERATOR(name) name,
+enum class Builtin : std::uint8_t { WEFT_BUILTINS(WEFT_ENUMERATOR) };
+#undef WEFT_ENUMERATOR
+
+#define WEFT_SPELLING(name) #name,
+inline constexpr const char* builtin_names[] = {WEFT_BUILTINS(WEFT_SPELLING)};
+#undef WEFT_SPELLING
+
+constexpr const char* name_of(Builtin builtin) { return builtin_names[static_cast<int>(builtin)]; }
+
+constexpr int arity_of(Builtin builtin) {
+  if (builtin < Builtin::isnan) {
+    return arity_of(static_cast<Math>(builtin));
+  }
+  return 1 + (builtin >= Builtin::absdiff ? 1 : 0) + (builtin > Builtin::widening_mul ? 1 : 0);
+}
+
+constexpr bool widens(Builtin builtin) {
+  return builtin >= Builtin::widening_add && builtin <= Builtin::rounding_mul_shift_right;
+}
+
+/// Why `builtin` cannot work on values of `type`; empty if it can.
+constexpr Text type_mistake(Builtin builtin, Type type) {
+  const char* name = name_of(builtin);
+  if (builtin < Builtin::abs || builtin == Builtin::fma) {
+    if (!is_float(type)) {
+      return {name, " takes floats, but is given ", name_of(type), "; convert with cast"};
+    }
+  } else if (builtin == Builtin::abs) {
+    if (type == Type::boolean) {
+      return {"abs takes numbers, and a condition is not a number; convert it with cast"};
+    }
+  } else if (!is_integer(type) || type == Type::index) {
+    return {name, " takes integer data, but is given ", name_of(type), "; convert with cast"};
+  } else if (widens(builtin) && size_of(type) == 8) {
+    return {name, " takes integers of up to 32 bits, since no type is wider than ", name_of(type)};
+  }
+  return {};
+}
+
+constexpr Type result_type(Builtin builtin, Type type) {
+  if (builtin >= Builtin::isnan && builtin <= Builtin::signbit) {
+    return Type::boolean;
+  }
+  if (builtin == Builtin::absdiff) {
+    return integer_type(size_of(type), true);
+  }
+  if (builtin >= Builtin::widening_add && builtin <= Builtin::widening_mul && size_of(type) < 8) {
+    return integer_type(2 * size_of(type), is_unsigned(type) && builtin != Builtin::widening_sub);
+  }
+  return type;
+}
+
+/// `id` as the value of `type` that is nearest to it. An infinity becomes finite.
+constexpr ExprId saturate(Program& program, Type type, ExprId id) {
+  const Type source = program[id].type;
+  if (source == Type::boolean || type == Type::boolean || (is_float(source) && !is_float(type))) {
+    return convert(program, type, id);
+  }
+  if (is_float(type)) {
+    const Type working =
+        source == Type::float64 || type == Type::float64 ? Type::float64 : Type::float32;
+    const double largest = real_of(type, extreme_of(type, true) - 1);
+    id = convert(program, working, id);
+    id = maximum(program, id, program.constant(working, Literal(-largest).as(working).bits));
+    id = minimum(program, id, program.constant(working, Literal(largest).as(working).bits));
+    return convert(program, type, id);
+  }
+  const Range from = source == Type::uint64 ? Range{0, INT64_MAX} : range_of(source);
+  const Range to = type == Type::uint64 ? Range{0, INT64_MAX} : range_of(type);
+  if (to.min > from.min) {
+    id = maximum(program, id, program.constant(source, to.min));
+  }
+  if (to.max < from.max || (source == Type::uint64 && type != source)) {
+    id = minimum(program, id, program.constant(source, to.max));
+  }
+  return convert(program, type, id);
+}
+
+/// Why values of `from` cannot be read as `to`; empty if they can.
+constexpr Text reinterpret_mistake(Type to, Type from) {
+  if (size_of(to) == size_of(from) && to != Type::boolean && from != Type::boolean &&
+      to != Type::index && from != Type::index) {
+    return {};
+  }
+  return {"reinterpret takes two numeric element types of one size, but is given ", name_of(from),
+          " and ", name_of(to), "; to convert the value, use cast"};
+}
+
+constexpr ExprId reinterpret_as(Program& program, Type type, ExprId id) {
+  const ExprNode& node = program[id];
+  if (node.type == type || (is_integer(type) && is_integer(node.type))) {
+    return convert(program, type, id);
+  }
+  return node.op == Op::constant ? wrapped_constant(program, type, node.bits())
+                                 : program.make(Op::reinterpret, type, 1, {id});
+}
+
+/// Arithmetic on one type of integer data, in which no step overflows unless the result does.
+class IntegerRecipes {
+ public:
+  constexpr IntegerRecipes(Program& program, Type type) : program_(program), type_(type) {}
+
+  constexpr ExprId saturating_add(ExprId a, ExprId b) {
+    if (is_unsigned(type_)) {
+      return apply(Op::add, a, apply(Op::min, b, apply(Op::sub, extreme(true), a)));
+    }
+    const ExprId least = apply(Op::sub, extreme(false), with(Op::min, a, 0));
+    const ExprId most = apply(Op::sub, extreme(true), with(Op::max, a, 0));
+    return apply(Op::add, a, apply(Op::min, apply(Op::max, b, least), most));
+  }
+
+  constexpr ExprId saturating_sub(ExprId a, ExprId b) {
+    if (is_unsigned(type_)) {
+      return apply(Op::sub, a, apply(Op::min, a, b));
+    }
+    const ExprId least = apply(Op::sub, with(Op::max, a, -1), extreme(true));
+    const ExprId most = apply(Op::sub, with(Op::min, a, -1), extreme(false));
+    return apply(Op::sub, a, apply(Op::min, apply(Op::max, b, least), most));
+  }
+
+  /// By `a + b = 2 (a & b) + (a ^ b) = 2 (a | b) - (a ^ b)`.
+  constexpr ExprId mean(ExprId a, ExprId b, bool rounds_up) {
+    const ExprId half = with(Op::shift_right, apply(Op::bit_xor, a, b), 1);
+    return apply(rounds_up ? Op::sub : Op::add, apply(rounds_up ? Op::bit_or : Op::bit_and, a, b),
+                 half);
+  }
+
+  /// Adds the last bit that is shifted out.
+  constexpr ExprId rounding_shift(ExprId a, ExprId count) {
+    const ExprId last = with(Op::bit_and, apply(Op::shift_right, a, with(Op::sub, count, 1)), 1);
+    const ExprId rounded = apply(Op::add, apply(Op::shift_right, a, count), last);
+    return choose(program_, with(Op::equal, count, 0), a, rounded, Guarding::no);
+  }
+
+  /// Requires: the type is unsigned.
+  constexpr ExprId count_bits(Builtin builtin, ExprId x) {
+    const int width = 8 * size_of(type_);
+    if (builtin == Builtin::countr_zero) {
+      x = apply(Op::bit_and, with(Op::bit_xor, x, -1), with(Op::sub, x, 1));
+    } else if (builtin == Builtin::countl_zero) {
+      for (int reach = 1; reach < width; reach *= 2) {
+        x = apply(Op::bit_or, x, with(Op::shift_right, x, reach));
+      }
+      x = with(Op::bit_xor, x, -1);
+    }
+    // Each round adds neighbouring fields, and doubles their width.
+    for (int field = 1; field < width; field *= 2) {
+      const auto mask = static_cast<std::int64_t>(UINT64_MAX / ((std::uint64_t{1} << field) + 1));
+      const ExprId upper = with(Op::bit_and, with(Op::shift_right, x, field), mask);
+      x = apply(Op::add, upper, with(Op::bit_and, x, mask));
+    }
+    return x;
+  }
+
+ private:
+  constexpr ExprId apply(Op op, ExprId a, ExprId b) { return binary(program_, op, a, b); }
+
+  constexpr ExprId with(Op op, ExprId a, std::int64_t b) {
+    return apply(op, a, wrapped_constant(program_, type_, b));
+  }
+
+  constexpr ExprId extreme(bool highest) {
+    return program_.constant(type_, extreme_of(type_, highest));
+  }
+
+  Program& program_;
+  Type type_;
+};
+
+constexpr ExprId call_math(Program& program, Math function, ExprId a, ExprId b = ExprId::none) {
+  const Operand operands[] = {{a, 1}, {b, 1}};
+  return program.intern(Op::math, program[a].type, 1, static_cast<std::int64_t>(function),
+                        &operands[0], arity_of(function));
+}
+
+constexpr ExprId classify(Program& program, Builtin builtin, ExprId x) {
+  const Type type = program[x].type;
+  if (builtin == Builtin::isnan) {
+    return binary(program, Op::not_equal, x, x);
+  }
+  if (builtin == Builtin::signbit) {
+    const Type bits = integer_type(size_of(type), false);
+    const ExprId pattern = reinterpret_as(program, bits, x);
+    return less(program, pattern, program.constant(bits, 0));
+  }
+  const ExprId size = call_math(program, Math::fabs, x);
+  return binary(program, builtin == Builtin::isinf ? Op::equal : Op::less, size,
+                program.constant(type, extreme_of(type, true)));
+}
+
+constexpr ExprId widened(Program& program, Builtin builtin, ExprId a, ExprId b) {
+  constexpr Op ops[] = {Op::add, Op::sub, Op::mul};
+  const Type wide = result_type(builtin, program[a].type);
+  const ExprId first = convert(program, wide, a);
+  return binary(program, ops[static_cast<int>(builtin) - static_cast<int>(Builtin::widening_add)],
+                first, convert(program, wide, b));
+}
+
+/// Requires: the operands have one type, which suits `builtin`.
+constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<ExprId>& operands) {
+  const ExprId a = operands[0];
+  const ExprId b = operands[operands.size() > 1 ? 1 : 0];
+  const Type type = program[a].type;
+  const Type as_unsigned = integer_type(size_of(type), true);
+  IntegerRecipes integers(program, type);
+  switch (builtin) {
+    case Builtin::abs:
+      if (is_float(type)) {
+        return call_math(program, Math::fabs, a);
+      }
+      return is_unsigned(type) ? a : maximum(program, a, negate(program, a));
+    case Builtin::popcount:
+    case Builtin::countl_zero:
+    case Builtin::countr_zero:
+      return convert(program, type,
+                     IntegerRecipes(program, as_unsigned)
+                         .count_bits(builtin, convert(program, as_unsigned, a)));
+    case Builtin::absdiff: {
+      const ExprId greatest = maximum(program, a, b);
+      return convert(program, as_unsigned, sub(program, greatest, minimum(program, a, b)));
+    }
+    case Builtin::saturating_add:
+      return integers.saturating_add(a, b);
+    case Builtin::saturating_sub:
+      return integers.saturating_sub(a, b);
+    case Builtin::halving_add:
+    case Builtin::rounding_halving_add:
+      return integers.mean(a, b, builtin == Builtin::rounding_halving_add);
+    case Builtin::rounding_shift_right:
+      return integers.rounding_shift(a, b);
+    case Builtin::widening_add:
+    case Builtin::widening_sub:
+    case Builtin::widening_mul:
+      return widened(program, builtin, a, b);
+    case Builtin::rounding_mul_shift_right: {
+      const ExprId product = widened(program, Builtin::widening_mul, a, b);
+      const Type wide = program[product].type;
+      const ExprId count = convert(program, wide, operands[2]);
+      return saturate(program, type, IntegerRecipes(program, wide).rounding_shift(product, count));
+    }
+    case Builtin::fma:
+      return program.make(Op::fma, type, 1, {a, b, operands[2]});
+    default:
+      return builtin < Builtin::isnan ? call_math(program, static_cast<Math>(builtin), a, b)
+                                      : classify(program, builtin, a);
+  }
+}
+
+}  // namespace weft::detail

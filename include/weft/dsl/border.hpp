@@ -1,0 +1,47 @@
+// Tensors that can be read past their edges.
+#pragma once
+
+#include <concepts>
+
+#include <weft/dsl/tensor.hpp>
+#include <weft/te/border.hpp>
+
+namespace weft {
+namespace detail {
+
+template <class Read, class Fill>
+struct BorderNode {
+  using value_type = typename Read::value_type;
+
+  Read read;
+  Fill fill;
+  Border border;
+
+  constexpr Hash hash() const {
+    return mix(mix(read.hash(), fill.hash()), static_cast<Hash>(border));
+  }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    const ExprId load = read.reflect(into);
+    return with_border(into.graph.program, load, border, fill.reflect(into));
+  }
+};
+
+}  // namespace detail
+
+/// What is read as `tensor` is, but at any indices. It is no stage: the border is worked out at
+/// each read, and partitioning takes that out of the interior. `fill` serves `Border::constant`.
+template <AnyTensor Tensor, detail::Operable Fill = typename Tensor::value_type>
+constexpr auto with_border(const Tensor& tensor, Border border, const Fill& fill = {}) {
+  using T = typename Tensor::value_type;
+  static_assert(!Expression<Fill> || std::same_as<detail::ValueOf<Fill>, T>,
+                "weft: the value of a border must have the type of its tensor; convert it with "
+                "cast<T>(x)");
+  return [=]<detail::Operable... Indices>(const Indices&... indices) {
+    using Node =
+        detail::BorderNode<decltype(tensor(indices...).node), decltype(detail::node_of<T>(fill))>;
+    return TypedExpr<Node>{{tensor(indices...).node, detail::node_of<T>(fill), border}};
+  };
+}
+
+}  // namespace weft

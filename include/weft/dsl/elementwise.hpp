@@ -1,0 +1,207 @@
+// Operators and functions on whole tensors, whose shapes are broadcast as NumPy does it.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+#include <weft/dsl/functions.hpp>
+#include <weft/dsl/tensor.hpp>
+#include <weft/te/border.hpp>
+
+namespace weft {
+namespace detail {
+
+/// Tensors, numbers and expressions in parameters, at least one of them a tensor.
+template <class... X>
+concept TensorOperands = (AnyTensor<X> || ...) && ((AnyTensor<X> || Operable<X>) && ...);
+
+template <class X>
+constexpr std::size_t rank_of() {
+  if constexpr (AnyTensor<X>) {
+    return X::rank;
+  } else {
+    return 0;
+  }
+}
+
+template <class... Extents>
+struct BroadcastNode {
+  using value_type = IndexType;
+
+  NodeList<Extents...> extents;
+
+  constexpr Hash hash() const { return hash_all(3, extents); }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    ExprId result = into.graph.program.index(1);
+    const Vector<ExprId> all = reflect_all(into, extents);
+    for (const ExprId extent : all) {
+      result = broadcast_extents(into.graph, result, extent);
+    }
+    return result;
+  }
+};
+
+/// Dimensions are matched from the last, which is number 1 here.
+template <std::size_t FromEnd, class X>
+constexpr auto extent_from_end(const X& x) {
+  if constexpr (FromEnd <= rank_of<X>()) {
+    return x.template extent<X::rank - FromEnd>().node;
+  } else {
+    return node_of<IndexType>(1);
+  }
+}
+
+template <std::size_t FromEnd, class... X>
+constexpr auto broadcast_extent(const X&... x) {
+  return TypedExpr<BroadcastNode<decltype(extent_from_end<FromEnd>(x))...>>{
+      {list_of(extent_from_end<FromEnd>(x)...)}};
+}
+
+/// The `min` folds away unless the extent may be 1.
+template <class X, class Axes, std::size_t... Dimension>
+constexpr auto broadcast_element(const X& x, [[maybe_unused]] const Axes& axes,
+                                 std::index_sequence<Dimension...> /*dimensions*/) {
+  if constexpr (AnyTensor<X>) {
+    return x(weft::min(std::get<std::tuple_size_v<Axes> - X::rank + Dimension>(axes),
+                       x.template extent<Dimension>() - 1)...);
+  } else {
+    return x;
+  }
+}
+
+/// The function of a `compute`.
+template <bool inlines, class Function, class... X>
+struct Pointwise {
+  static constexpr bool prefers_inlining = inlines;
+
+  Function function;
+  NodeList<X...> operands;
+
+  template <Expression... Axes>
+  constexpr auto operator()(const Axes&... axes) const {
+    return hana::unpack(operands, [&](const X&... x) {
+      return function(broadcast_element(x, std::tuple<Axes...>(axes...),
+                                        std::make_index_sequence<rank_of<X>()>{})...);
+    });
+  }
+};
+
+template <bool inlines, class Function, class... X>
+constexpr auto make_pointwise(const LocatedName& name, const Function& function, const X&... x) {
+  constexpr std::size_t rank = [] {
+    std::size_t most = 0;
+    ((most = rank_of<X>() > most ? rank_of<X>() : most), ...);
+    return most;
+  }();
+  const auto extents = [&]<std::size_t... Dimension>(std::index_sequence<Dimension...>) {
+    return weft::shape(broadcast_extent<rank - Dimension>(x...)...);
+  }(std::make_index_sequence<rank>{});
+  return weft::compute(name, extents, Pointwise<inlines, Function, X...>{function, list_of(x...)});
+}
+
+/// How an operand appears in a derived name. Different operands appear differently.
+template <class X>
+constexpr Name spelling_of(const X& x) {
+  if constexpr (requires { x.name(); }) {
+    return x.name();
+  } else if constexpr (Expression<X>) {
+    return Text{"#", x.node.hash() >> 1U}.view();
+  } else if constexpr (AnyFloat<X>) {
+    return Text{name_of(type_of<X>), "#", to_bits(x)}.view();
+  } else {
+    return Text{x}.view();
+  }
+}
+
+/// The tensor called `head(a, b)`; or with `infix`, `(a head b)`.
+template <class Function, class... X>
+constexpr auto whole_tensor(const Name& head, bool infix, const Function& function, const X&... x) {
+  Name name = infix ? Name("(") : head + "(";
+  const Name between = infix ? " " + head + " " : Name(", ");
+  int position = 0;
+  ((name = name + (position++ == 0 ? Name() : between) + spelling_of(x)), ...);
+  return make_pointwise<true>({name + ")", SourceLocation{}}, function, x...);
+}
+
+}  // namespace detail
+
+/// The tensor whose elements are `function` of the elements of `operands`.
+template <std::copy_constructible Function, class... X>
+  requires detail::TensorOperands<X...>
+constexpr auto elementwise(const detail::LocatedName& name, Function function,
+                           const X&... operands) {
+  return detail::make_pointwise<false>(name, function, operands...);
+}
+
+/// `tensor` under a name of the user's choice, as in `compute("D", 3 + A * B)`.
+template <AnyTensor Tensor>
+constexpr auto compute(const detail::LocatedName& name, const Tensor& tensor) {
+  return weft::compute(name, tensor.shape(), [=](const auto&... axes) { return tensor(axes...); });
+}
+
+// What follows gives tensors that are inlined unless they are scheduled or are arguments.
+
+#define WEFT_INFIX(op)                                                         \
+  template <class A, class B>                                                  \
+    requires detail::TensorOperands<A, B>                                      \
+  constexpr auto operator op(const A& a, const B& b) {                         \
+    return detail::whole_tensor(                                               \
+        #op, true, [](const auto& x, const auto& y) { return x op y; }, a, b); \
+  }
+#define WEFT_PREFIX(op)                                                             \
+  template <AnyTensor A>                                                            \
+  constexpr auto operator op(const A& a) {                                          \
+    return detail::whole_tensor(#op, false, [](const auto& x) { return op x; }, a); \
+  }
+#define WEFT_FUNCTION(name)                                                       \
+  template <class... X>                                                           \
+    requires detail::TensorOperands<X...>                                         \
+  constexpr auto name(const X&... all) {                                          \
+    return detail::whole_tensor(                                                  \
+        #name, false, [](const auto&... x) { return weft::name(x...); }, all...); \
+  }
+#define WEFT_CONVERSION(name)                                         \
+  template <detail::ValueType T, AnyTensor A>                         \
+  constexpr auto name(const A& a) {                                   \
+    return detail::whole_tensor(                                      \
+        Name(#name "<") + detail::name_of(data_type<T>) + ">", false, \
+        [](const auto& x) { return weft::name<T>(x); }, a);           \
+  }
+
+// clang-format off
+WEFT_INFIX(+)  WEFT_INFIX(-)  WEFT_INFIX(*)  WEFT_INFIX(/)  WEFT_INFIX(%)
+WEFT_INFIX(&)  WEFT_INFIX(|)  WEFT_INFIX(^)  WEFT_INFIX(<<) WEFT_INFIX(>>)
+WEFT_INFIX(<)  WEFT_INFIX(<=) WEFT_INFIX(>)  WEFT_INFIX(>=) WEFT_INFIX(==) WEFT_INFIX(!=)
+WEFT_INFIX(&&) WEFT_INFIX(||)
+WEFT_PREFIX(-) WEFT_PREFIX(!) WEFT_PREFIX(~)
+WEFT_FUNCTION(floordiv) WEFT_FUNCTION(floormod) WEFT_FUNCTION(min) WEFT_FUNCTION(max)
+WEFT_FUNCTION(clamp)    WEFT_FUNCTION(select)   WEFT_BUILTINS(WEFT_FUNCTION)
+WEFT_CONVERSION(cast)   WEFT_CONVERSION(saturating_cast) WEFT_CONVERSION(reinterpret)
+
+#undef WEFT_INFIX
+#undef WEFT_PREFIX
+#undef WEFT_FUNCTION
+#undef WEFT_CONVERSION
+
+// With operands of one type, these three are preferred to their namesakes in std.
+
+template <AnyTensor A>
+constexpr auto min(const A& a, const A& b) {
+  // clang-format on
+  return weft::min<A, A>(a, b);
+}
+
+template <AnyTensor A>
+constexpr auto max(const A& a, const A& b) {
+  return weft::max<A, A>(a, b);
+}
+
+template <AnyTensor A>
+constexpr auto clamp(const A& x, const A& low, const A& high) {
+  return weft::clamp<A, A, A>(x, low, high);
+}
+
+}  // namespace weft

@@ -1,0 +1,244 @@
+// Stages that run as they were written: a user's function, or imperative code.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <weft/dsl/tensor.hpp>
+#include <weft/ir/adapters.hpp>
+#include <weft/te/builder.hpp>
+
+namespace weft {
+
+/// What an extern stage or imperative code fills.
+template <Element T, class OutputShape>
+struct Output {
+  using value_type = T;
+  static constexpr std::size_t rank = OutputShape::rank;
+
+  OutputShape shape;
+};
+
+template <Element T, class... Nodes>
+constexpr Output<detail::Canonical<T>, Shape<Nodes...>> output(const Shape<Nodes...>& extents) {
+  return {extents};
+}
+
+template <Element T, Extent... Extents>
+constexpr auto output(const Extents&... extents) {
+  return weft::output<T>(weft::shape(extents...));
+}
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_outputs = false;
+template <class T, class OutputShape>
+inline constexpr bool is_outputs<Output<T, OutputShape>> = true;
+template <class... T, class... Shapes>
+inline constexpr bool is_outputs<std::tuple<Output<T, Shapes>...>> = sizeof...(T) > 0;
+
+/// One `Output`, or a tuple of them.
+template <class T>
+concept Outputs = is_outputs<T>;
+
+/// A tensor, or an expression in parameters.
+template <class T>
+concept OpaqueInput = AnyTensor<T> || Expression<T>;
+
+/// What a user's function gets for an input.
+template <class X>
+struct Received {
+  using type = Stored<typename X::value_type>;
+};
+
+template <AnyTensor X>
+struct Received<X> {
+  using type = View<const typename X::value_type, X::rank>;
+};
+
+/// Calls a function that takes `Parameters`, each a `View` or a number.
+template <class... Parameters>
+struct TypedAdapter {
+  template <class F>
+  static void call(const F& function, const c::Tensor* arguments) {
+    [&]<std::size_t... Each>(std::index_sequence<Each...>) {
+      function(receive<Parameters>(arguments[Each])...);
+    }(std::index_sequence_for<Parameters...>{});
+  }
+
+ private:
+  template <class Parameter>
+  static Parameter receive(const c::Tensor& tensor) {
+    Parameter result{};
+    if constexpr (Element<Parameter>) {
+      __builtin_memcpy(&result, tensor.data, sizeof(result));
+    } else {
+      result.data = static_cast<typename Parameter::element_type*>(tensor.data);
+      for (int i = 0; i < static_cast<int>(Parameter::rank); ++i) {
+        result.extents[static_cast<std::size_t>(i)] = tensor.extents[i];
+        result.strides[static_cast<std::size_t>(i)] = tensor.strides[i];
+      }
+    }
+    return result;
+  }
+};
+
+/// Tells functions apart as far as their types can; one that holds data is like no other.
+template <class F>
+constexpr Hash hash_function(SourceLocation where) {
+  const Hash own = std::is_empty_v<F> || std::is_constant_evaluated() ? 0 : next_graph_serial();
+  return mix(mix(hash_text(__PRETTY_FUNCTION__), static_cast<Hash>(where.line)), own);
+}
+
+constexpr Hash hash_statement(const Program& program, StmtId id) {
+  Hash hash = 0;
+  for_each_stmt(program, id, [&](const StmtNode& node) {
+    hash = mix(mix(hash, static_cast<Hash>(node.kind)), static_cast<Hash>(node.loop_kind));
+    hash = mix(mix(hash, program[node.target].hash), program[node.operand].hash);
+    hash = mix(hash, static_cast<Hash>(node.children.count));
+  });
+  return hash;
+}
+
+template <OpaqueInput X>
+constexpr Hash hash_input(const X& input) {
+  if constexpr (AnyTensor<X>) {
+    return input.fingerprint();
+  } else {
+    return input.node.hash();
+  }
+}
+
+/// A `te::Tensor` or a `te::Value`.
+template <OpaqueInput X>
+constexpr auto untyped(Graph& graph, const Name& owner, const X& input) {
+  if constexpr (AnyTensor<X>) {
+    return te::Builder(graph).tensor(input);
+  } else {
+    return Untyped::value(graph, reflect_alone(graph, owner, input.node));
+  }
+}
+
+/// With `is_extern`, `function` is called by the kernel; otherwise it writes the stage's code.
+template <bool is_extern, class Function, class OutputTuple, class... Inputs>
+struct FromOpaque;
+
+template <bool is_extern, class Function, class... Each, class... Inputs>
+struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
+  Function function;
+  std::tuple<Each...> outputs;
+  std::tuple<Inputs...> inputs;
+
+  constexpr OperationId define(Graph& graph, const Name& name, Hash fingerprint,
+                               SourceLocation where) const {
+    // The braces keep the inputs in order.
+    const auto given = std::apply(
+        [&](const Inputs&... input) { return std::tuple{untyped(graph, name, input)...}; }, inputs);
+    OpaqueDefinition definition(graph, is_extern ? "extern_stage" : "imperative", name, where);
+    std::apply(
+        [&](const Each&... each) {
+          (definition.add_output(type_of<typename Each::value_type>,
+                                 reflect_shape(graph, name, each.shape, where)),
+           ...);
+        },
+        outputs);
+    if constexpr (is_extern) {
+      std::apply(
+          [&](const auto&... input) { (definition.add_input(handle_of(graph, input)), ...); },
+          given);
+      using Adapter = TypedAdapter<typename Received<Inputs>::type...,
+                                   View<typename Each::value_type, Each::rank>...>;
+      return definition.call(Callable::of<Adapter>(function), fingerprint);
+    } else {
+      return definition.write(
+          [&](te::Loops& loops, const List<te::Buffer>& buffers) {
+            write(loops, given, buffers, std::index_sequence_for<Each...>{});
+          },
+          fingerprint);
+    }
+  }
+
+ private:
+  static constexpr BufferId handle_of(Graph& graph, const te::Tensor& input) {
+    return buffer_of(graph, input);
+  }
+  static constexpr ExprId handle_of(Graph& graph, const te::Value& input) {
+    return Untyped::expr(graph, input);
+  }
+
+  template <class Given, std::size_t... Position>
+  constexpr void write(te::Loops& loops, const Given& given, const List<te::Buffer>& buffers,
+                       std::index_sequence<Position...> /*outputs*/) const {
+    std::apply([&](const auto&... input) { function(loops, input..., buffers[Position]...); },
+               given);
+  }
+};
+
+/// `hash` stands for the function.
+template <bool is_extern, Outputs Given, class Function, class... Inputs>
+constexpr auto make_opaque(const LocatedName& name, Hash hash, const Given& given,
+                           const Function& function, const Inputs&... inputs) {
+  const auto outputs = as_tuple(given);
+  const FromOpaque<is_extern, Function, std::remove_const_t<decltype(outputs)>, Inputs...> source{
+      function, outputs, std::tuple<Inputs...>(inputs...)};
+  ((hash = mix(hash, hash_input(inputs))), ...);
+  const auto tensors = std::apply(
+      [&]<class... Each>(const Each&... each) {
+        ((hash = hash_all(mix(hash, static_cast<Hash>(type_of<typename Each::value_type>)),
+                          each.shape.nodes)),
+         ...);
+        const Identity identity{name.name, mix(hash, name.name.hash()), name.where,
+                                sizeof...(Each)};
+        std::size_t position = 0;
+        return std::tuple{
+            make_tensor<typename Each::value_type>(identity, each.shape, source, position++)...};
+      },
+      outputs);
+  if constexpr (TupleLike<Given>) {
+    return tensors;
+  } else {
+    return std::get<0>(tensors);
+  }
+}
+
+/// An input without its definition.
+template <OpaqueInput X>
+constexpr auto stand_in(const X& input) {
+  if constexpr (AnyTensor<X>) {
+    return weft::placeholder<typename X::value_type>(input.name(), input.shape());
+  } else {
+    return input;
+  }
+}
+
+}  // namespace detail
+
+/// A stage that calls `function(inputs..., outputs...)`, with a `View` for each tensor and a number
+/// for each other input. The function must fill its outputs, and must not throw. With a tuple of
+/// outputs, the result is a tuple of tensors.
+template <detail::Outputs Given, std::copy_constructible Function, detail::OpaqueInput... Inputs>
+constexpr auto extern_stage(const detail::LocatedName& name, const Given& outputs,
+                            Function function, const Inputs&... inputs) {
+  return detail::make_opaque<true>(name, detail::hash_function<Function>(name.where), outputs,
+                                   function, inputs...);
+}
+
+/// A stage whose code `body(loops, inputs..., outputs...)` writes, with a `te::Loops&`, a
+/// `te::Tensor` or `te::Value` for each input, and a `te::Buffer` for each output.
+template <detail::Outputs Given, std::copy_constructible Body, detail::OpaqueInput... Inputs>
+constexpr auto imperative(const detail::LocatedName& name, const Given& outputs, Body body,
+                          const Inputs&... inputs) {
+  // The code is written once here, apart from any plan, to tell it from other code of this name.
+  detail::Graph trial;
+  const auto alone = detail::as_tuple(
+      detail::make_opaque<false>(name, 0, outputs, body, detail::stand_in(inputs)...));
+  const detail::OperationId id = std::get<0>(alone).reflect(trial);
+  return detail::make_opaque<false>(name, hash_statement(trial.program, trial[id].statement),
+                                    outputs, body, inputs...);
+}
+
+}  // namespace weft

@@ -1,0 +1,100 @@
+// The copies that specialization and double buffering make. A statement can be copied only after
+// flattening, so until then an annotation stands for them.
+#pragma once
+
+#include <string_view>
+
+#include <weft/lower/instantiate.hpp>
+
+namespace weft::detail {
+
+/// The body runs only where the value, a condition, holds.
+inline constexpr const char* assume_marker = "weft.assume";
+/// The body is to have a second copy, for where the value holds.
+inline constexpr const char* specialize_marker = "weft.specialize";
+/// The body is to run one iteration of `var` early. The value says whether there is a next one.
+inline constexpr const char* ahead_marker = "weft.ahead";
+
+constexpr StmtId mark(Program& program, const char* marker, ExprId value, StmtId body,
+                      VarId var = VarId::none) {
+  if (body == StmtId::none) {
+    return body;
+  }
+  const int label = static_cast<int>(program.add_label({marker}));
+  return program.add_stmt({StmtKind::annotation, {}, var, {}, value, {}, {}, 0, label}, {body});
+}
+
+constexpr bool has_label(const Program& program, const StmtNode& node, std::string_view label) {
+  return node.kind == StmtKind::annotation && program[node.label()].view() == label;
+}
+
+/// Makes `substitute` use that `condition` has the value `truth`.
+constexpr void learn(Program& program, Substitution& substitute, ExprId condition, bool truth) {
+  const ExprNode& node = program[condition];
+  if (node.op == Op::logical_not) {
+    learn(program, substitute, node.value(), !truth);
+    return;
+  }
+  if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
+    learn(program, substitute, node.lhs(), truth);
+    learn(program, substitute, node.rhs(), truth);
+    return;
+  }
+  substitute.replace(condition, program.boolean(truth));
+  if (node.op != (truth ? Op::equal : Op::not_equal)) {
+    return;
+  }
+  const bool is_reversed = program[node.lhs()].op == Op::constant;
+  const ExprId known = is_reversed ? node.lhs() : node.rhs();
+  const ExprId unknown = is_reversed ? node.rhs() : node.lhs();
+  const ExprNode& value = program[known];
+  // Either zero of a float equals the other.
+  if (value.op != Op::constant ||
+      (is_float(value.type) && real_of(value.type, value.bits()) == 0)) {
+    return;
+  }
+  substitute.replace(unknown, known);
+  if (const ExprNode& rest = program[unknown];
+      rest.op == Op::floor_mod && rest.type == Type::index &&
+      program[rest.lhs()].op == Op::variable && rules::positive_divisor(program, rest.rhs()) != 0) {
+    const ExprId multiple =
+        mul(program, binary(program, Op::floor_div, rest.lhs(), rest.rhs()), rest.rhs());
+    substitute.replace(rest.lhs(), add(program, multiple, known));
+  }
+}
+
+constexpr StmtId assuming(Program& program, ExprId condition, StmtId body) {
+  Substitution substitute(program);
+  learn(program, substitute, condition, true);
+  return instantiate(program, body, substitute);
+}
+
+/// for v: S(v); use(v)  →  for v: { if v == 0: S(v); if v + 1 runs: S(v + 1); use(v) }
+constexpr StmtId one_ahead(Program& program, const StmtNode& marker, StmtId body) {
+  const ExprId iteration = program.use(marker.var);
+  Substitution next(program);
+  next.bind(marker.var, plus(program, iteration, 1));
+  const StmtId first = program.branch(equal(program, iteration, program.index(0)), body);
+  return program.block({first, program.branch(marker.value(), instantiate(program, body, next))});
+}
+
+constexpr StmtId expand_markers(Program& program, StmtId id) {
+  const StmtNode& node = program[id];
+  if (has_label(program, node, ahead_marker)) {
+    return one_ahead(program, node, expand_markers(program, node.body()));
+  }
+  if (has_label(program, node, assume_marker)) {
+    return assuming(program, node.value(), expand_markers(program, node.body()));
+  }
+  if (!has_label(program, node, specialize_marker)) {
+    return map_children(program, id, [&](StmtId child) { return expand_markers(program, child); });
+  }
+  StmtId general = node.body();
+  while (has_label(program, program[general], specialize_marker)) {
+    general = program[general].body();
+  }
+  const StmtId special = assuming(program, node.value(), expand_markers(program, general));
+  return program.branch(node.value(), special, expand_markers(program, node.body()));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,61 @@
+// Places the stages that a schedule leaves to lowering, and checks where the parts of scans are.
+#pragma once
+
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail {
+
+constexpr bool lives_in_scan(const Program& program, const Operation& operation) {
+  bool found = false;
+  for (const BufferId output : operation.outputs) {
+    found = found || program[output].home != BufferId::none;
+  }
+  return found;
+}
+
+/// An initial value goes where its scan does, and a step's stage inside the loop over time.
+constexpr void settle_in_scan(ScheduleState& state, OperationId id) {
+  const Operation& operation = state[id];
+  StageState& stage = state.stage(id);
+  const OperationId host = state.axes[stage.host_loop].stage;
+  const bool is_initial = operation.scan == OperationId::none;
+  const OperationId scan =
+      is_initial ? state.producer(state.program[operation.outputs[0]].home) : operation.scan;
+  const bool is_at_time = host == OperationId::none || (host == scan && !is_initial);
+  if (lives_in_scan(state.program, operation) && (stage.inlined || !is_at_time)) {
+    state.program.fail({operation.name, " is kept in the memory of the scan ", state[scan].name,
+                        ", so it cannot be moved or inlined; move the scan instead"},
+                       operation.where);
+  } else if (!is_at_time && state[host].scan != scan) {
+    state.program.fail(
+        {operation.name, " is part of a step of ", state[scan].name, ", but is computed in ",
+         state[host].name, ", which is not; move the scan instead"},
+        operation.where);
+  } else if (is_at_time && !stage.inlined) {
+    stage.host_loop = is_initial ? state.stage(scan).host_loop : state.stage(scan).axes[0];
+  }
+}
+
+constexpr bool hosts_a_stage(const ScheduleState& state, OperationId id) {
+  bool found = false;
+  for (const AxisId loop : state.stage(id).loops) {
+    found = found || state.axes[loop].attached_stages > 0 || state.axes[loop].has_setting;
+  }
+  return found;
+}
+
+constexpr void settle_stages(ScheduleState& state, const Vector<OperationId>& operations) {
+  for (const OperationId id : operations) {
+    const Operation& operation = state[id];
+    if (operation.prefers_inlining && !state.stage(id).scheduled && !state.is_argument(id) &&
+        !hosts_a_stage(state, id) && !lives_in_scan(state.program, operation)) {
+      state.stage(id).inlined = true;
+    }
+    if (operation.has_formula() &&
+        (operation.scan != OperationId::none || lives_in_scan(state.program, operation))) {
+      settle_in_scan(state, id);
+    }
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,211 @@
+// The iterations of a loop in which its guards, clamps and shortened extents all go their usual
+// way.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/instantiate.hpp>
+#include <weft/lower/region.hpp>
+
+namespace weft::detail {
+
+/// The value of an index in the middle of every loop, when the dims are large. It only chooses
+/// which way is the usual one, so a wrong guess costs nothing but speed.
+class Middle {
+ public:
+  constexpr explicit Middle(const Program& program) : program_(program) {}
+
+  constexpr std::int64_t operator()(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::constant) {
+      return node.bits();
+    }
+    if (!values_.get(id).is_known) {
+      values_.set(id, {true, evaluate(node)});
+    }
+    return values_.get(id).value;
+  }
+
+ private:
+  struct Known {
+    bool is_known;
+    std::int64_t value;
+  };
+
+  constexpr std::int64_t evaluate(const ExprNode& node) {
+    constexpr std::int64_t large = std::int64_t{3} << 20;
+    if (node.op == Op::variable) {
+      const Var& var = program_[node.var()];
+      return var.max == ExprId::none ? large : wrapping_add((*this)(var.min), (*this)(var.max)) / 2;
+    }
+    if (node.op == Op::select) {
+      return (*this)((*this)(node.condition()) != 0 ? node.if_true() : node.if_false());
+    }
+    if (node.op >= Op::add && node.op <= Op::not_equal) {
+      const std::int64_t first = (*this)(node.lhs());
+      return evaluate_integers(node.op, first, (*this)(node.rhs()));
+    }
+    std::int64_t sum = node.op == Op::affine ? node.offset() : 0;
+    for (int i = 0; node.op == Op::affine && i < node.operands.count; ++i) {
+      sum = wrapping_add(sum, wrapping_mul(node.operands[i].scale, (*this)(node.operands[i].expr)));
+    }
+    return sum;
+  }
+
+  const Program& program_;
+  IdMap<ExprId, Known> values_;
+};
+
+class SteadyRange {
+ public:
+  constexpr SteadyRange(Program& program, Middle& middle, const StmtNode& loop)
+      : begin(program.index(0)),
+        end(loop.extent()),
+        program_(program),
+        middle_(middle),
+        var_(loop.var) {
+    own_.relax(var_);
+    for_each_stmt(program, loop.body(), [&](const StmtNode& node) {
+      if (binds_variable(node)) {
+        inner_.relax(node.var);
+      }
+    });
+    for_each_stmt(program, loop.body(), [&](const StmtNode& node) {
+      if (node.kind != StmtKind::prefetch) {
+        visit(node.operand);
+        visit(node.target);
+      }
+    });
+  }
+
+  /// A test, or a `min` or a `max`, and what it is throughout the range.
+  struct Outcome {
+    ExprId choice;
+    ExprId usual;
+  };
+
+  Vector<Outcome> outcomes;
+  ExprId begin;  ///< At least 0
+  ExprId end;    ///< At most the loop's extent, but perhaps below `begin`
+
+ private:
+  static constexpr int most_outcomes = 64;
+
+  constexpr void visit(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.last_var < var_ || node.op == Op::variable || seen_.get(id)) {
+      return;
+    }
+    seen_.set(id, true);
+    const bool chooses = node.op == Op::min || node.op == Op::max || is_comparison(node.op);
+    if (chooses && !node.reads && program_[node.lhs()].type == Type::index &&
+        outcomes.size() < most_outcomes) {
+      consider(id, node);
+    }
+    for (const Operand& operand : node.operands) {
+      visit(operand.expr);
+    }
+  }
+
+  constexpr void consider(ExprId id, const ExprNode& node) {
+    if (simple_or(program_, id, ExprId::none) == ExprId::none) {
+      return;
+    }
+    const std::int64_t a = middle_(node.lhs());
+    const std::int64_t b = middle_(node.rhs());
+    const bool equates = node.op == Op::equal || node.op == Op::not_equal;
+    const bool ascends = node.op == Op::less || equates ? a < b : a <= b;
+    // The gap from the lower side to the higher must be at least this.
+    const bool is_strict =
+        equates || (node.op == Op::less && ascends) || (node.op == Op::less_equal && !ascends);
+    Linear gap = ascends ? difference(program_, node.rhs(), node.lhs())
+                         : difference(program_, node.lhs(), node.rhs());
+    gap.add_constant(is_strict ? -1 : 0);
+    const ExprId least =
+        gap.overflowed ? ExprId::none : inner_.bound(gap.to_expr(program_), Side::lower);
+    Interval range{begin, end};
+    if (least == ExprId::none || !own_.varies(least) || middle_(least) < 0 ||
+        !narrow(range, linear(program_, least), 0)) {
+      return;
+    }
+    begin = range.min;
+    end = range.max;
+    if (node.op == Op::min || node.op == Op::max) {
+      outcomes.push_back({id, ascends == (node.op == Op::min) ? node.lhs() : node.rhs()});
+    } else {
+      outcomes.push_back({id, program_.boolean(equates ? node.op == Op::not_equal : ascends)});
+    }
+  }
+
+  /// Cuts `range`, whose `max` is excluded, to where `sum` is at least 0, or to a part of that.
+  constexpr bool narrow(Interval& range, Linear sum, int level) {
+    int moving = -1;
+    for (int i = 0; i < sum.terms.size(); ++i) {
+      const bool varies = own_.varies(sum.terms[i].expr);
+      const Op op = program_[sum.terms[i].expr].op;
+      if (varies && (op == Op::min || op == Op::max)) {
+        return level < 4 && narrow_choice(range, sum, i, level);
+      }
+      if (varies && moving >= 0) {
+        return false;
+      }
+      moving = varies ? i : moving;
+    }
+    if (sum.overflowed || moving < 0) {
+      return !sum.overflowed && proves_nonnegative(program_, sum.to_expr(program_));
+    }
+    const Operand term = sum.take(moving);
+    const ExprId factor = factor_of(term.expr);
+    if (factor == ExprId::none) {
+      return false;
+    }
+    const ExprId step = affine(program_, factor, term.scale > 0 ? term.scale : -term.scale, 0);
+    const ExprId steps = binary(program_, Op::floor_div, sum.to_expr(program_), step);
+    if (term.scale > 0) {
+      range.min = maximum(program_, range.min, negate(program_, steps));
+    } else {
+      range.max = minimum(program_, range.max, plus(program_, steps, 1));
+    }
+    return true;
+  }
+
+  /// The sum is the lesser of two, and both must hold; or the greater, and the usual one will do.
+  constexpr bool narrow_choice(Interval& range, Linear& sum, int position, int level) {
+    const Operand term = sum.take(position);
+    const ExprNode& choice = program_[term.expr];
+    const bool needs_both = (choice.op == Op::min) == (term.scale > 0);
+    const bool is_first_usual = middle_(term.expr) == middle_(choice.lhs());
+    for (const bool first : {true, false}) {
+      Linear side = sum;
+      side.add(program_, first ? choice.lhs() : choice.rhs(), term.scale);
+      if ((needs_both || first == is_first_usual) && !narrow(range, side, level + 1)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// If `term` is the variable times something fixed and positive, that; otherwise none.
+  constexpr ExprId factor_of(ExprId term) {
+    const ExprNode& node = program_[term];
+    if (node.op == Op::variable) {
+      return program_.index(1);
+    }
+    const ExprId var = program_.use(var_);
+    if (node.op != Op::mul || (node.lhs() != var && node.rhs() != var)) {
+      return ExprId::none;
+    }
+    const ExprId factor = node.lhs() == var ? node.rhs() : node.lhs();
+    return !own_.varies(factor) && program_[factor].range.min > 0 ? factor : ExprId::none;
+  }
+
+  Program& program_;
+  Middle& middle_;
+  VarId var_;
+  Relaxation own_{program_};
+  Relaxation inner_{program_};
+  IdMap<ExprId, bool> seen_;
+};
+
+}  // namespace weft::detail

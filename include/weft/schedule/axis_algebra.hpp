@@ -1,0 +1,79 @@
+// What splits and fusions mean: extents flow from the axes to the loops, and values flow back.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/simplify.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail {
+
+/// An iteration is real only where `value < extent`.
+struct AxisLimit {
+  ExprId value = ExprId::none;
+  ExprId extent = ExprId::none;
+};
+
+class AxisAlgebra {
+ public:
+  constexpr explicit AxisAlgebra(Program& program) : program_(program) {}
+
+  IdMap<AxisId, ExprId> extents;
+  IdMap<AxisId, ExprId> values;
+
+  constexpr void pass_extents_down(const AxisRelation& relation) {
+    if (relation.kind == AxisRelation::Kind::fuse) {
+      const ExprId outer = at_least_zero(program_, extents.get(relation.outer));
+      const ExprId inner = at_least_zero(program_, extents.get(relation.inner));
+      extents.set(relation.inner, inner);
+      extents.set(relation.whole, mul(program_, outer, inner));
+      return;
+    }
+    ExprId whole = extents.get(relation.whole);
+    ExprId factor = relation.factor;
+    const bool counts_parts = relation.kind == AxisRelation::Kind::split_into_parts;
+    if (counts_parts) {
+      whole = at_least_zero(program_, whole);
+    } else if (const ExprNode& node = program_[factor]; node.op == Op::constant) {
+      factor = program_.index(lesser(node.bits(), greater(greatest_value(program_, whole), 1)));
+    }
+    extents.set(counts_parts ? relation.outer : relation.inner, factor);
+    extents.set(counts_parts ? relation.inner : relation.outer, blocks_in(program_, whole, factor));
+  }
+
+  /// Returns the limit that a ragged split needs, or none.
+  constexpr AxisLimit pass_values_up(const AxisRelation& relation) {
+    const ExprId stride = extents.get(relation.inner);
+    if (relation.kind == AxisRelation::Kind::fuse) {
+      const ExprId whole = values.get(relation.whole);
+      values.set(relation.outer, binary(program_, Op::floor_div, whole, stride));
+      values.set(relation.inner, binary(program_, Op::floor_mod, whole, stride));
+      return {};
+    }
+    const ExprId extent = extents.get(relation.whole);
+    const ExprId inner = values.get(relation.inner);
+    const bool is_even = mul(program_, extents.get(relation.outer), stride) == extent;
+    const bool shifts = relation.tail == Tail::shift_inwards && !is_even;
+    ExprId start = mul(program_, values.get(relation.outer), stride);
+    if (shifts) {
+      start = minimum(program_, start, at_least_zero(program_, sub(program_, extent, stride)));
+    }
+    const ExprId value = add(program_, start, inner);
+    values.set(relation.whole, value);
+    // A shifted block passes the end only if it is longer than the whole.
+    return is_even ? AxisLimit{} : AxisLimit{shifts ? inner : value, extent};
+  }
+
+  /// How many blocks of `size` it takes to hold `extent`.
+  static constexpr ExprId blocks_in(Program& program, ExprId extent, ExprId size) {
+    if (program[size].op == Op::constant) {
+      return divide_up(program, extent, program[size].bits());
+    }
+    return binary(program, Op::floor_div, plus(program, add(program, extent, size), -1), size);
+  }
+
+ private:
+  Program& program_;
+};
+
+}  // namespace weft::detail

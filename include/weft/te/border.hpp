@@ -1,0 +1,88 @@
+// What a read gives outside its tensor, and how tensors of different shapes meet.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/te/graph.hpp>
+
+namespace weft {
+
+/// How `a b c d` goes on to the left.
+enum class Border : std::uint8_t {
+  constant,  ///< `x x x | a b c d`
+  clamp,     ///< `a a a | a b c d`
+  mirror,    ///< `d c b | a b c d`
+  reflect,   ///< `c b a | a b c d`
+  wrap,      ///< `b c d | a b c d`
+};
+
+namespace detail {
+
+constexpr ExprId is_within(Program& program, ExprId index, ExprId extent) {
+  const ExprId from_start = at_most(program, program.index(0), index);
+  return both(program, from_start, less(program, index, extent));
+}
+
+/// The index inside is kept apart, so that partitioning can free the interior of all the rest.
+constexpr ExprId bring_inside(Program& program, Border border, ExprId index, ExprId extent) {
+  ExprId moved = index;
+  if (border == Border::wrap) {
+    moved = binary(program, Op::floor_mod, index, extent);
+  } else if (border != Border::clamp) {
+    const ExprId period = affine(program, extent, 2, border == Border::mirror ? -2 : 0);
+    const ExprId phase = binary(program, Op::floor_mod, index, period);
+    const ExprId back =
+        sub(program, affine(program, extent, 2, border == Border::mirror ? -2 : -1), phase);
+    moved = minimum(program, phase, back);
+  }
+  moved = at_least_zero(program, moved);
+  moved = minimum(program, moved, plus(program, extent, -1));
+  return border == Border::clamp ? moved
+                                 : choose(program, is_within(program, index, extent), index, moved);
+}
+
+/// `load`, at any indices. Requires: `fill` has its type.
+constexpr ExprId with_border(Program& program, ExprId load, Border border, ExprId fill) {
+  const ExprNode& node = program[load];
+  if (node.op != Op::load) {
+    return load;  // After an error
+  }
+  ExprId inside = program.boolean(true);
+  Vector<ExprId> indices;
+  for (const ExprId extent : program[node.buffer()].shape) {
+    const ExprId index = node.index(indices.size());
+    if (border == Border::constant) {
+      inside = both(program, inside, is_within(program, index, extent));
+    }
+    indices.push_back(border == Border::constant ? index
+                                                 : bring_inside(program, border, index, extent));
+  }
+  return choose(program, inside, program.load(node.buffer(), indices), fill);
+}
+
+/// The extent in which two meet by NumPy's rule: they are equal, or one of them is 1. Where that
+/// depends on dims, the call checks it.
+constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b) {
+  Program& program = graph.program;
+  if (a == b) {
+    return a;
+  }
+  const ExprId a_is_one = equal(program, a, program.index(1));
+  const ExprId b_is_one = equal(program, b, program.index(1));
+  const ExprId meet = either(program, either(program, a_is_one, b_is_one), equal(program, a, b));
+  if (!program.is_true(meet)) {
+    const Text message{"the extents ", describe(program, a), " and ", describe(program, b),
+                       " do not broadcast; they must be equal, or one of them 1"};
+    if (program.is_false(meet)) {
+      program.fail({message});
+    }
+    graph.require({meet, message});
+  }
+  if (program[b].op == Op::constant) {
+    return program.is_true(b_is_one) ? a : b;
+  }
+  return choose(program, a_is_one, b, a);
+}
+
+}  // namespace detail
+}  // namespace weft
