@@ -6,6 +6,7 @@
 #include <weft/module/equality.ipp>
 #include <weft/module/module.ipp>
 #include <weft/module/nodes.ipp>
+#include <weft/module/statements.ipp>
 #include <weft/module/trace.ipp>
 #include <weft/module/verify.ipp>
 #include <weft/module/walk.ipp>

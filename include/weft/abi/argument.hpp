@@ -18,9 +18,16 @@ struct ParameterInfo {
   ParameterKind kind;
   Type type;
   int rank;
+  bool has_free_last_stride = false;
+  std::int64_t alignment = 1;
+  std::int64_t offset = 0;
 
   constexpr bool is_tensor() const { return detail::is_tensor(kind); }
 };
+
+constexpr bool has_free_last_stride(const Parameter& parameter) {
+  return !parameter.extents.empty() && parameter.strides.size() == parameter.extents.size();
+}
 
 /// Points into the view that it describes.
 struct Argument {
@@ -34,6 +41,22 @@ struct Argument {
   const std::int64_t* strides = nullptr;
   std::int64_t available = -1;
 };
+
+/// `bytes` on from a view's pointer. Null stays null, and an empty view may point anywhere.
+template <class T>
+WEFT_INLINE T* advanced(T* data, std::int64_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(bytes);
+  return data == nullptr ? nullptr
+                         : reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Moves a view on to the first element of its tensor.
+inline void skip_offset(const ParameterInfo& parameter, Argument& view) {
+  if (parameter.offset != 0) {
+    view.data = advanced(view.data, parameter.offset * size_of(parameter.type));
+    view.available = view.available < 0 ? -1 : greater(view.available - parameter.offset, 0);
+  }
+}
 
 template <class V>
 concept AnyView = std::derived_from<V, View<typename V::element_type, V::rank>>;

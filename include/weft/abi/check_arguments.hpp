@@ -42,7 +42,7 @@ inline void check_kind(const ParameterInfo& parameter, const Argument& argument)
   if (argument.rank != parameter.rank) {
     reject(parameter, {"it has rank ", parameter.rank, ", but the view has rank ", argument.rank});
   }
-  if (parameter.kind == ParameterKind::output && !argument.writable) {
+  if (is_written(parameter.kind) && !argument.writable) {
     reject(parameter, {"it is an output, but the view is of const elements"});
   }
 }
@@ -55,16 +55,29 @@ inline void check_extents(const ParameterInfo& parameter, const Argument& view) 
   }
 }
 
+/// Of the pointer that the caller gave.
+inline void check_alignment(const ParameterInfo& parameter, const Argument& view) {
+  const void* given = advanced(view.data, -parameter.offset * size_of(view.type));
+  const auto mask = static_cast<std::uintptr_t>(parameter.alignment - 1);
+  if ((reinterpret_cast<std::uintptr_t>(given) & mask) != 0) {
+    reject(parameter, {"its pointer must be a multiple of ", parameter.alignment,
+                       " bytes; align the memory as its buffer declares"});
+  }
+}
+
+/// Requires: `skip_offset` has been applied.
 inline Footprint check_memory(const ParameterInfo& parameter, const Argument& view) {
   const Footprint footprint = footprint_of(view);
   const int last = view.rank - 1;
   if (footprint.empty) {
     return footprint;
   }
+  check_alignment(parameter, view);
   if (footprint.overflows) {
     reject(parameter, {"its extents and strides describe more memory than can be addressed"});
   }
-  if (last >= 0 && view.extents[last] > 1 && view.strides[last] != 1) {
+  if (last >= 0 && !parameter.has_free_last_stride && view.extents[last] > 1 &&
+      view.strides[last] != 1) {
     reject(parameter, {"its last stride is ", view.strides[last], ", but must be 1; describe the ",
                        "memory as it is stored, and reorder the indices in the definition"});
   }
@@ -74,12 +87,13 @@ inline Footprint check_memory(const ParameterInfo& parameter, const Argument& vi
   }
   if (view.available >= 0 && footprint.high >= view.available * size_of(view.type)) {
     reject(parameter, {"the view spans ", (footprint.high / size_of(view.type)) + 1,
-                       " elements, but its range holds ", view.available});
+                       " elements, but its range holds ", view.available,
+                       parameter.offset == 0 ? "" : " after the offset of its buffer"});
   }
   if (view.data == nullptr) {
     reject(parameter, {"the pointer is null, but the view is not empty"});
   }
-  if (parameter.kind == ParameterKind::output && overlaps_itself(view)) {
+  if (is_written(parameter.kind) && overlaps_itself(view)) {
     reject(parameter, {"its strides make elements of the output share memory"});
   }
   return footprint;
@@ -111,8 +125,8 @@ inline void check_memory(const ParameterInfo* parameters, const Argument* argume
       reject(parameters[i], {"it overlaps the workspace; give the workspace memory of its own"});
     }
     for (int k = 0; k < i; ++k) {
-      const int output = parameters[i].kind == ParameterKind::output ? i : k;
-      if (parameters[output].kind == ParameterKind::output &&
+      const int output = is_written(parameters[i].kind) ? i : k;
+      if (is_written(parameters[output].kind) &&
           overlap(arguments[i], footprints[i], arguments[k], footprints[k])) {
         reject(parameters[output],
                {"this output overlaps argument ", parameters[output == i ? k : i].name,

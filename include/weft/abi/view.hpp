@@ -96,7 +96,7 @@ struct WholeRange : View<T, 1> {};
 
 // NOLINTBEGIN(cppcoreguidelines-missing-std-forward): temporaries such as spans are only looked at.
 
-/// A view with any strides but the last, which must be 1.
+/// A view with any strides. The last must be 1, unless its buffer declares otherwise.
 template <detail::Memory Source, detail::KnownExtent... Nodes>
 constexpr auto view(Source&& source, const Shape<Nodes...>& extents,
                     const Strides<sizeof...(Nodes)>& steps) {

@@ -55,7 +55,7 @@ class Callable {
 
   constexpr bool is_bound() const { return is_bound_; }
 
-  /// The call is `invoke()(object(), arguments)`.
+  /// The call is `invoke()(object(), arguments)`. After the last argument comes one of type 0.
   constexpr Invoke invoke() const { return invoke_; }
   constexpr const void* object() const { return object_; }
 

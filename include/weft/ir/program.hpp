@@ -87,6 +87,10 @@ class Program : public Diagnostics,
     return static_cast<ExternalId>(externals_.size());
   }
 
+  constexpr void bind_external(ExternalId id, const Callable& callable) {
+    externals_[static_cast<int>(id) - 1].callable = callable;
+  }
+
   // These let a pass return at once where it has nothing to do.
   constexpr bool has_labels() const { return !labels_.empty(); }
   constexpr bool has_externals() const { return !externals_.empty(); }

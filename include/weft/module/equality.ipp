@@ -78,7 +78,9 @@ class Summary {
   std::uint64_t signature(const Function& code) {
     Words words;
     for (const Parameter& each : code.parameters) {
-      words.push_back(combine_({word(each.kind), word(each.type), word(each.extents.size())}));
+      words.push_back(
+          combine_({word(each.kind), word(each.type), word(each.extents.size()),
+                    word(each.strides.size()), word(each.alignment), word(each.offset)}));
       is_tensor(each.kind) ? bind(buffers_, each.buffer) : bind(vars_, each.var);
       for (const Vector<VarId>* vars : {&each.extents, &each.strides}) {
         std::ranges::for_each(*vars, [&](VarId var) { bind(vars_, var); });
@@ -111,8 +113,8 @@ class Summary {
 
   std::uint64_t statement(StmtId id) {
     const StmtNode& node = (*program_)[id];
-    Words words{word(node.kind), word(node.loop_kind), root(node.target), root(node.operand),
-                word(node.buffers.size())};
+    Words words{word(node.kind),    word(node.loop_kind),      root(node.target),
+                root(node.operand), word(node.buffers.size()), payload(node)};
     const std::uint64_t outside = level_;
     if (node.var != VarId::none) {
       bind(vars_, node.var);
@@ -176,7 +178,21 @@ class Summary {
     return combine_(words);
   }
 
+  std::uint64_t payload(const StmtNode& node) {
+    switch (node.kind) {
+      case StmtKind::call:
+        return text((*program_)[node.external()].name.view());
+      case StmtKind::annotation:
+        return text((*program_)[node.label()].view());
+      default:
+        return node.kind == StmtKind::loop ? 0 : word(node.manner());
+    }
+  }
+
   std::uint64_t payload(const ExprNode& node) {
+    if (node.op == Op::checked) {
+      return text((*program_)[node.label()].view());
+    }
     if (node.op == Op::variable) {
       return name(vars_, node.var());
     }

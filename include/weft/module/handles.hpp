@@ -8,6 +8,12 @@
 
 namespace weft::detail {
 
+inline void require_kind(bool has_it, const char* accessor) {
+  if (!has_it) {
+    throw_error({accessor, "() does not apply to this kind of node; check kind() first"});
+  }
+}
+
 /// Handles can be combined only if they come from one function, or from functions derived from it.
 class Handles {
  public:

@@ -1,6 +1,7 @@
 // Lowered functions, and modules that hold them by name.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include <weft/ir/adapters.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/module/nodes.hpp>
 #include <weft/target/target.hpp>
@@ -45,6 +47,8 @@ struct Parameter {
   DataType type;
   std::optional<Buffer> buffer;  ///< For a tensor
   std::optional<Var> var;        ///< For a value
+  std::int64_t alignment = 1;    ///< Of a view's pointer, in bytes
+  std::int64_t offset = 0;       ///< From that pointer to the first element, in elements
 };
 
 /// An immutable value, cheap to copy. It shares its nodes with the functions derived from it:
@@ -67,9 +71,20 @@ class Function {
 
   Stmt body() const;
 
+  /// The names of the external functions that it calls.
+  std::vector<std::string> externals() const;
+
   [[nodiscard]] Function with_name(std::string name) const;
   [[nodiscard]] Function with_attribute(const std::string& key, Attribute value) const;
   [[nodiscard]] Function with_body(const Stmt& body) const;
+
+  /// A clone in which the external function `name` is a copy of `callable`. That gets the arguments
+  /// of each call, a number as a view of rank 0, and must not throw.
+  template <std::copy_constructible F>
+    requires std::invocable<const F&, const List<DynamicView>&>
+  [[nodiscard]] Function with_external(std::string_view name, F callable) const {
+    return with_callable(name, detail::Callable::of<detail::DynamicAdapter>(callable));
+  }
 
   /// An equal function that shares nothing with this one.
   [[nodiscard]] Function clone() const;
@@ -81,6 +96,8 @@ class Function {
   friend struct detail::Inside;
   explicit Function(detail::LoweredFunction inside)
       : inside_(std::make_shared<const detail::LoweredFunction>(std::move(inside))) {}
+
+  Function with_callable(std::string_view name, const detail::Callable& callable) const;
 
   std::shared_ptr<const detail::LoweredFunction> inside_;
 };

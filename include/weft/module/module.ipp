@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weft/lower/bind_shared.hpp>
+#include <weft/module/externals.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/module/module.hpp>
 #include <weft/support/compiler.hpp>
@@ -18,7 +19,8 @@ WEFT_API std::vector<Parameter> Function::parameters() const {
   const detail::Handles handles(inside_->program);
   std::vector<Parameter> list;
   for (const detail::Parameter& each : inside_->code.parameters) {
-    list.push_back({std::string(each.name.view()), each.kind, each.type, {}, {}});
+    list.push_back(
+        {std::string(each.name.view()), each.kind, each.type, {}, {}, each.alignment, each.offset});
     if (detail::is_tensor(each.kind)) {
       list.back().buffer = handles.wrap(each.buffer);
     } else {
@@ -49,6 +51,35 @@ WEFT_API std::vector<Buffer> Function::buffers() const {
 
 WEFT_API Stmt Function::body() const {
   return detail::Handles(inside_->program).wrap(inside_->code.body);
+}
+
+WEFT_API std::vector<std::string> Function::externals() const {
+  std::vector<std::string> names;
+  for (const detail::ExternalId id : called_externals(*inside_->program, inside_->code.body)) {
+    const std::string_view name = (*inside_->program)[id].name.view();
+    if (std::ranges::find(names, name) == names.end()) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+WEFT_API Function Function::with_callable(std::string_view name,
+                                          const detail::Callable& callable) const {
+  Function copy = clone();
+  detail::Program& program = *copy.inside_->program;
+  bool is_found = false;
+  for (const detail::ExternalId id : called_externals(program, inside_->code.body)) {
+    if (program[id].name.view() == name) {
+      program.bind_external(id, callable);
+      is_found = true;
+    }
+  }
+  if (!is_found) {
+    detail::throw_error({"with_external: function ", inside_->name, " calls nothing named ", name,
+                         "; externals() lists what it calls"});
+  }
+  return copy;
 }
 
 WEFT_API Function Function::with_name(std::string name) const {

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -53,6 +54,7 @@ namespace ir {
 using ExprKind = detail::Op;
 using StmtKind = detail::StmtKind;
 using LoopKind = detail::LoopKind;
+using Manner = detail::Manner;
 using Storage = detail::Storage;
 
 class Buffer;
@@ -94,10 +96,12 @@ class Expr : public detail::Operators<Expr> {
   /// Whether both are one node. Equal expressions of one function always are.
   bool same_as(const Expr& other) const;
 
-  std::int64_t integer() const;  ///< Of a constant that is not a float
+  std::int64_t integer() const;  ///< Of a constant that is not a float; a `uint64` wraps
   double real() const;           ///< Of a float constant
   Var var() const;               ///< Of a variable, a `let` or a `per_lane`
   Buffer buffer() const;         ///< Of a load
+  std::string function() const;  ///< Of a `math` node: its name in <cmath>, or `rsqrt`
+  std::string label() const;     ///< Of a `checked` index
 
   /// An `affine` node is `offset() + Σ scales()[i] * operands()[i]`.
   std::int64_t offset() const;
@@ -120,6 +124,15 @@ Expr cast(const E& x) {
   return cast(data_type<T>, x);
 }
 
+/// The same bits as another type of their size.
+Expr reinterpret(DataType type, const Expr& x);
+
+/// The function that has this name in <cmath>, or `rsqrt`.
+Expr math(std::string_view function, const std::vector<Expr>& operands);
+
+/// `index`. Unless it is from 0 up to `extent`, the program stops, and says `label`.
+Expr checked(const Expr& index, const Expr& extent, std::string_view label);
+
 /// An argument or a piece of scratch. Accesses name an element by one offset.
 class Buffer {
  public:
@@ -133,6 +146,9 @@ class Buffer {
 
   /// `lanes` consecutive elements, from `offset` on.
   Expr load(const Expr& offset, int lanes = 1) const;
+
+  /// As above, but the lanes from `count` on touch no memory, and read as 0.
+  Expr load(const Expr& offset, int lanes, const Expr& count) const;
 
   friend std::strong_ordering operator<=>(const Buffer&, const Buffer&) = default;
 
@@ -152,18 +168,23 @@ class Stmt {
   StmtKind kind() const;
   bool empty() const { return inside_.id == detail::StmtId::none; }
 
-  /// The statements directly inside, of any kind of node.
+  /// The statements directly inside, of any kind of node. Those of a call are its arguments, and
+  /// those of a view are its extents and then its strides, as arguments too.
   std::vector<Stmt> children() const;
 
-  LoopKind loop_kind() const;           ///< Of a loop
-  Expr extent() const;                  ///< Of a loop, which counts from 0
-  Var var() const;                      ///< Of a loop or a let
-  Expr condition() const;               ///< Of a branch
-  Stmt body() const;                    ///< Of a loop, a branch, a let or an allocation
-  Stmt otherwise() const;               ///< Of a branch
-  Expr target() const;                  ///< Of a store: the elements written, as a load
-  Expr value() const;                   ///< Of a store or a let
+  LoopKind loop_kind() const;  ///< Of a loop
+  Expr extent() const;         ///< Of a loop, which counts from 0
+  Var var() const;             ///< Of a loop or a let
+  Expr condition() const;      ///< Of a branch
+  Stmt body() const;           ///< Of a loop, a branch, a let, an allocation or an annotation
+  Stmt otherwise() const;      ///< Of a branch
+  Expr target() const;         ///< Of a store, a prefetch or a view, as a load
+  Expr value() const;          ///< Of a store, a let, an annotation or a value argument
   std::vector<Buffer> buffers() const;  ///< Of an allocation
+  Manner manner() const;                ///< Of a store or an argument
+  bool is_view() const;                 ///< Of an argument
+  std::string callee() const;           ///< Of a call: the name of its external function
+  std::string label() const;            ///< Of an annotation
 
   /// Whether both are one node.
   bool same_as(const Stmt& other) const {
@@ -178,7 +199,13 @@ class Stmt {
 };
 
 /// `target` is a load.
-Stmt store(const Expr& target, const Expr& value);
+Stmt store(const Expr& target, const Expr& value, Manner manner = Manner::plain);
+Stmt prefetch(const Expr& target);
+
+/// `stores`, and then a fence, which orders the non-temporal ones among them before what follows.
+Stmt fenced(const Stmt& stores);
+
+Stmt annotation(std::string_view label, const Expr& value, const Stmt& body);
 Stmt block(const std::vector<Stmt>& statements);
 Stmt branch(const Expr& condition, const Stmt& body, const Stmt& otherwise = {});
 Stmt let(const Var& var, const Expr& value, const Stmt& body);

@@ -1,4 +1,4 @@
-// Reading and building nodes through their public handles.
+// Reading and building expressions through their public handles.
 #pragma once
 
 #include <algorithm>
@@ -12,22 +12,10 @@
 
 namespace weft::detail {
 
-inline void require_kind(bool has_it, const char* accessor) {
-  if (!has_it) {
-    throw_error({accessor, "() does not apply to this kind of node; check kind() first"});
-  }
-}
-
 inline const ExprNode& node_among(const ir::Expr& expr, std::initializer_list<Op> kinds,
                                   const char* accessor) {
   require_kind(std::ranges::count(kinds, expr.kind()) > 0, accessor);
   return Inside::of(expr).node();
-}
-
-inline const StmtNode& node_among(const ir::Stmt& stmt, std::initializer_list<StmtKind> kinds,
-                                  const char* accessor) {
-  require_kind(std::ranges::count(kinds, stmt.kind()) > 0, accessor);
-  return Inside::of(stmt).node();
 }
 
 inline std::int64_t constant_bits(const ir::Expr& constant) {
@@ -77,9 +65,7 @@ WEFT_API std::int64_t Expr::integer() const {
 
 WEFT_API double Expr::real() const {
   detail::require_kind(kind() == ExprKind::constant && detail::is_float(type()), "real");
-  const std::int64_t bits = detail::constant_bits(*this);
-  return type() == DataType::float32 ? detail::from_bits<float>(bits)
-                                     : detail::from_bits<double>(bits);
+  return detail::real_of(type(), detail::constant_bits(*this));
 }
 
 WEFT_API Var Expr::var() const {
@@ -91,6 +77,15 @@ WEFT_API Var Expr::var() const {
 WEFT_API Buffer Expr::buffer() const {
   return detail::Handles::of(*this).wrap(
       detail::node_among(*this, {ExprKind::load}, "buffer").buffer());
+}
+
+WEFT_API std::string Expr::function() const {
+  return name_of(detail::node_among(*this, {ExprKind::math}, "function").function());
+}
+
+WEFT_API std::string Expr::label() const {
+  const detail::LabelId id = detail::node_among(*this, {ExprKind::checked}, "label").label();
+  return detail::join({(*inside_.program)[id]});
 }
 
 WEFT_API std::int64_t Expr::offset() const {
@@ -147,6 +142,39 @@ WEFT_API Expr cast(DataType type, const Expr& x) {
   return handles.wrap(rebuild_without_ranges(program, program[plain], {{id, 1}}));
 }
 
+WEFT_API Expr reinterpret(DataType type, const Expr& x) {
+  const auto handles = detail::Handles::of(x);
+  detail::check_data_type(type);
+  return handles.wrap(intern_checked(handles.program(), ExprKind::reinterpret, type, x.lanes(), 0,
+                                     {{handles.unwrap(x, x.type()), 1}}));
+}
+
+WEFT_API Expr math(std::string_view function, const std::vector<Expr>& operands) {
+  using namespace detail;
+  const std::int64_t code = std::ranges::find(math_names, function) - &math_names[0];
+  if (code == math_count || operands.empty()) {
+    throw_error({"math: there is no function ", function, " of ", operands.size(),
+                 " operands; use a name from <cmath>, such as exp"});
+  }
+  const Expr& typed = Inside::of(operands.front()).program ? operands.front() : operands.back();
+  const Handles handles = Handles::of(typed);
+  Vector<Operand> list;
+  for (const Expr& operand : operands) {
+    list.push_back({handles.unwrap(operand, typed.type(), typed.lanes()), 1});
+  }
+  return handles.wrap(
+      intern_checked(handles.program(), Op::math, typed.type(), typed.lanes(), code, list));
+}
+
+WEFT_API Expr checked(const Expr& index, const Expr& extent, std::string_view label) {
+  const auto handles = detail::Handles::of(index, extent);
+  detail::Program& program = handles.program();
+  const detail::ExprId value = handles.unwrap_as("a checked index", index, DataType::index);
+  const detail::ExprId limit = handles.unwrap_as("an extent", extent, DataType::index);
+  return handles.wrap(program.make(ExprKind::checked, DataType::index, 1, {value, limit},
+                                   static_cast<std::int64_t>(program.add_label({label}))));
+}
+
 WEFT_API std::vector<Expr> Buffer::extents() const {
   const detail::Buffer& buffer = inside_.node();
   return detail::Handles::of(*this).wrap_all(storage() == Storage::argument ? buffer.shape
@@ -164,113 +192,13 @@ WEFT_API Expr Buffer::load(const Expr& offset, int lanes) const {
                                      static_cast<std::int64_t>(inside_.id), {{index, 1}}));
 }
 
-WEFT_API StmtKind Stmt::kind() const { return empty() ? StmtKind::block : inside_.node().kind; }
-
-WEFT_API std::vector<Stmt> Stmt::children() const {
-  return empty() ? std::vector<Stmt>{}
-                 : detail::Handles::of(*this).wrap_all(inside_.node().children);
-}
-
-WEFT_API LoopKind Stmt::loop_kind() const {
-  return detail::node_among(*this, {StmtKind::loop}, "loop_kind").loop_kind;
-}
-
-WEFT_API Expr Stmt::extent() const {
-  return detail::Handles::of(*this).wrap(
-      detail::node_among(*this, {StmtKind::loop}, "extent").extent());
-}
-
-WEFT_API Var Stmt::var() const {
-  return detail::Handles::of(*this).wrap(
-      detail::node_among(*this, {StmtKind::loop, StmtKind::let}, "var").var);
-}
-
-WEFT_API Expr Stmt::condition() const {
-  return detail::Handles::of(*this).wrap(
-      detail::node_among(*this, {StmtKind::branch}, "condition").condition());
-}
-
-WEFT_API Stmt Stmt::body() const {
-  detail::require_kind(kind() != StmtKind::block && kind() != StmtKind::store, "body");
-  return Stmt({inside_.program, inside_.node().body()});
-}
-
-WEFT_API Stmt Stmt::otherwise() const {
-  return Stmt(
-      {inside_.program, detail::node_among(*this, {StmtKind::branch}, "otherwise").otherwise()});
-}
-
-WEFT_API Expr Stmt::target() const {
-  return detail::Handles::of(*this).wrap(
-      detail::node_among(*this, {StmtKind::store}, "target").target);
-}
-
-WEFT_API Expr Stmt::value() const {
-  return detail::Handles::of(*this).wrap(
-      detail::node_among(*this, {StmtKind::store, StmtKind::let}, "value").value());
-}
-
-WEFT_API std::vector<Buffer> Stmt::buffers() const {
-  return detail::Handles::of(*this).wrap_all(
-      detail::node_among(*this, {StmtKind::allocate}, "buffers").buffers);
-}
-
-WEFT_API Stmt store(const Expr& target, const Expr& value) {
-  if (target.kind() != ExprKind::load) {
-    detail::throw_error({"store: the target must be a load, as in buffer.load(offset)"});
-  }
-  const auto handles = detail::Handles::of(target);
-  const detail::ExprId stored =
-      handles.unwrap_as("the value of a store", value, target.type(), target.lanes());
-  return handles.wrap(handles.program().store(detail::Inside::of(target).id, stored));
-}
-
-WEFT_API Stmt block(const std::vector<Stmt>& statements) {
-  const auto first = std::ranges::find_if_not(statements, &Stmt::empty);
-  if (first == statements.end()) {
-    return {};
-  }
-  const auto handles = detail::Handles::of(*first);
-  detail::Vector<detail::StmtId> ids;
-  for (const Stmt& statement : statements) {
-    ids.push_back(handles.unwrap(statement));
-  }
-  return handles.wrap(handles.program().block(ids));
-}
-
-WEFT_API Stmt branch(const Expr& condition, const Stmt& body, const Stmt& otherwise) {
-  const auto handles = detail::Handles::of(body, otherwise, condition);
-  const detail::ExprId test = handles.unwrap_as("a condition", condition, DataType::boolean);
-  return handles.wrap(
-      handles.program().branch(test, handles.unwrap(body), handles.unwrap(otherwise)));
-}
-
-WEFT_API Stmt let(const Var& var, const Expr& value, const Stmt& body) {
-  const auto handles = detail::Handles::of(var);
-  detail::Program& program = handles.program();
-  const detail::ExprId bound = handles.unwrap_as("the value of a let", value, var.type());
-  const detail::VarId old = handles.unwrap(var);
-  if (program[old].max == detail::ExprId::none) {
-    return handles.wrap(program.let(old, bound, handles.unwrap(body)));
-  }
-  // It was a loop's, and the value need not be in that loop's range.
-  const detail::VarId fresh = program.add_var({.name = program[old].name});
-  detail::Rebinding renew(program, nullptr);
-  renew.bind(old, program.use(fresh));
-  return handles.wrap(program.let(fresh, bound, renew.statement(handles.unwrap(body))));
-}
-
-WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body) {
-  const auto handles = detail::Handles::of(var);
-  detail::Program& program = handles.program();
-  const detail::ExprId count = handles.unwrap_as("an extent", extent, DataType::index);
-  handles.unwrap_as("the variable of a loop", var, DataType::index);
-  const detail::VarId id = handles.unwrap(var);
-  if (program[id].max == plus(program, count, -1)) {
-    return handles.wrap(program.loop(kind, id, count, handles.unwrap(body)));
-  }
-  return handles.wrap(
-      detail::Rebinding(program, nullptr).loop(kind, id, count, handles.unwrap(body)));
+WEFT_API Expr Buffer::load(const Expr& offset, int lanes, const Expr& count) const {
+  const auto handles = detail::Handles::of(*this);
+  const detail::ExprId index = handles.unwrap_as("an offset", offset, DataType::index);
+  const detail::ExprId used = handles.unwrap_as("a count of lanes", count, DataType::index);
+  return handles.wrap(intern_checked(handles.program(), ExprKind::load, type(), lanes,
+                                     static_cast<std::int64_t>(inside_.id),
+                                     {{index, 1}, {used, 1}}));
 }
 
 }  // namespace weft::ir

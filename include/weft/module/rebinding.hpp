@@ -52,7 +52,7 @@ class Rebinding {
     if (node.operand != ExprId::none) {
       node.operand = expression(node.operand);
     }
-    if (node.kind == StmtKind::store) {
+    if (node.target != ExprId::none) {
       auto offset = [&](ExprId index) { return expression(index); };
       node.target = map_verbatim(program_, node.target, offset);
     }

@@ -16,7 +16,7 @@ void verify(const Function& function);
 
 // Variables and buffers match by the place where they are bound. Free ones must be the same, or if
 // the two sides are from unrelated functions, appear in the same order. Names do not count, nor
-// does the order of the terms of an index.
+// does the order of the terms of an index. Labels do, and external functions match by name.
 bool structural_equal(const Expr& a, const Expr& b);
 bool structural_equal(const Stmt& a, const Stmt& b);
 bool structural_equal(const Function& a, const Function& b);

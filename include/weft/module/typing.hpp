@@ -16,6 +16,9 @@ class NodeRule {
 
   /// What is wrong with it, or null.
   const char* mistake() const {
+    if (node_.op == Op::reduce) {
+      return "lowering leaves no reduction in an expression";
+    }
     if (node_.operands.count != arity() && node_.op != Op::affine) {
       return "it has the wrong number of operands";
     }
@@ -29,6 +32,9 @@ class NodeRule {
     }
     if (node_.lanes != 1 && !exists_on_vectors()) {
       return "the operation does not exist on such vectors";
+    }
+    if (works_on_halves()) {
+      return "after lowering, 16-bit floats are only moved; reinterpret them as uint16";
     }
     return is_well_typed() ? nullptr : "its type and those of its operands do not fit together";
   }
@@ -48,7 +54,11 @@ class NodeRule {
       case Op::variable:
         return 0;
       case Op::load:
+        return node_.is_masked() ? 2 : 1;
+      case Op::math:
+        return arity_of(node_.function());
       case Op::cast:
+      case Op::reinterpret:
       case Op::negate:
       case Op::logical_not:
       case Op::broadcast:
@@ -68,19 +78,15 @@ class NodeRule {
            node_.type != Type::index && node_.lanes <= widest_bytes / size_of(node_.type);
   }
 
-  /// A vector of conditions is a mask, which only comparisons make.
+  /// A vector of conditions is a mask, as wide as what was compared.
   bool exists_on_vectors() const {
     switch (node_.op) {
-      case Op::variable:
-      case Op::let:
-      case Op::logical_not:
-      case Op::logical_and:
-      case Op::logical_or:
-        return true;
       case Op::cast:
-        return node_.type == Type::float32 && operand(0).type == Type::int32;
+        return node_.type != Type::boolean && operand(0).type != Type::boolean;
       case Op::div:
         return is_float(node_.type);
+      case Op::math:
+        return node_.function() == Math::sqrt;
       case Op::constant:
       case Op::mod:
       case Op::floor_div:
@@ -88,9 +94,28 @@ class NodeRule {
       case Op::lane:
         return false;
       default:
-        return (is_comparison(node_.op) ? operand(0).type : node_.type) != Type::boolean;
+        return !is_comparison(node_.op) || operand(0).type != Type::boolean;
     }
   }
+
+  bool works_on_halves() const {
+    switch (node_.op) {
+      case Op::constant:
+      case Op::variable:
+      case Op::load:
+      case Op::select:
+      case Op::let:
+      case Op::broadcast:
+      case Op::per_lane:
+      case Op::lane:
+      case Op::reinterpret:
+        return false;
+      default:
+        return is_half(node_.type) || (node_.operands.count > 0 && is_half(operand(0).type));
+    }
+  }
+
+  static bool has_bits(Type type) { return type != Type::boolean && type != Type::index; }
 
   bool is_well_typed() const {
     switch (node_.op) {
@@ -101,7 +126,14 @@ class NodeRule {
       case Op::affine:
         return is_index_sum();
       case Op::load:
-        return node_.type == program_[node_.buffer()].type && is(operand(0), Type::index, 1);
+        return node_.type == program_[node_.buffer()].type && takes_indices();
+      case Op::checked:
+        return is(node_, Type::index, 1) && takes_indices() && node_.label() != LabelId::none;
+      case Op::reinterpret:
+        return operand(0).lanes == node_.lanes && has_bits(node_.type) &&
+               has_bits(operand(0).type) && size_of(operand(0).type) == size_of(node_.type);
+      case Op::math:
+        return is_float(node_.type) && is_like_result(0) && is_like_result(arity() - 1);
       case Op::cast:
         return operand(0).lanes == node_.lanes;
       case Op::select:
@@ -119,15 +151,19 @@ class NodeRule {
         return node_.lanes > 1 && is(operand(0), node_.type, 1);
       case Op::lane:
         return operand(0).lanes > 1 && operand(0).type == node_.type &&
-               node_.type != Type::boolean && is(operand(1), Type::index, 1);
+               is(operand(1), Type::index, 1);
       default:
         return is_operator_on_like_operands();
     }
   }
 
   bool is_constant_of_its_type() const {
-    const Range range = range_of(node_.type == Type::float32 ? Type::int32 : node_.type);
-    return node_.bits() >= range.min && node_.bits() <= range.max;
+    return node_.bits() ==
+           (node_.type == Type::boolean ? node_.bits() & 1 : wrap(node_.type, node_.bits()));
+  }
+
+  bool takes_indices() const {
+    return is(operand(0), Type::index, 1) && is(operand(arity() - 1), Type::index, 1);
   }
 
   bool is_index_sum() const {
@@ -141,6 +177,9 @@ class NodeRule {
 
   bool is_operator_on_like_operands() const {
     const Type type = operand(0).type;
+    if (is_bitwise(node_.op) && !(is_integer(type) && has_bits(type))) {
+      return false;
+    }
     return type_mistake(node_.op, type).empty() && operand(0).lanes == node_.lanes &&
            is(operand(arity() - 1), type, node_.lanes) &&
            node_.type == (is_comparison(node_.op) ? Type::boolean : type);

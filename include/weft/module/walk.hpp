@@ -1,5 +1,5 @@
 // Visitors, rewriters and substitution on public handles. All take time linear in the number of
-// distinct nodes. The target of a store is not a read: only its offset is visited.
+// distinct nodes. The target of a statement is not a read: only its operands are visited.
 #pragma once
 
 #include <functional>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -37,13 +38,9 @@ DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,
 
 namespace detail {
 
-/// A number as its parameter holds it.
-union ScalarBytes {
-  bool boolean;
-  std::int32_t int32;
-  std::int64_t int64;
-  float float32;
-  double float64;
+/// Room for a number as its parameter holds it.
+struct ScalarBytes {
+  alignas(std::int64_t) std::byte bytes[sizeof(std::int64_t)];
 };
 
 /// An argument as it was passed, before its parameter is known. It points into a view.

@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
-#include <limits>
+#include <type_traits>
 
 #include <weft/ir/expr.hpp>
 #include <weft/support/error.hpp>
@@ -39,7 +39,38 @@ inline std::int64_t narrow(Type type, Wide value) {
   if (type == Type::index && value != static_cast<std::int64_t>(value)) {
     fault({"an index overflows 64 bits"});
   }
-  return type == Type::int32 ? static_cast<std::int32_t>(value) : static_cast<std::int64_t>(value);
+  return wrap(type, static_cast<std::int64_t>(value));
+}
+
+/// The value of an integer.
+inline Wide widen(Type type, std::int64_t bits) {
+  return type == Type::uint64 ? Wide{from_bits<std::uint64_t>(bits)} : Wide{bits};
+}
+
+/// The 16-bit floats are reached by way of `float`.
+template <class N>
+  requires std::is_arithmetic_v<N>
+std::int64_t rounded(Type to, N number) {
+  if (to == Type::float64) {
+    return to_bits(static_cast<double>(number));
+  }
+  const auto single = static_cast<float>(number);
+  if (to == Type::float32) {
+    return to_bits(single);
+  }
+  return to == Type::float16 ? to_bits(float16(single)) : to_bits(bfloat16(single));
+}
+
+/// Returns `function(values...)`. The 16-bit floats are worked on as `float`.
+template <class Function, std::same_as<std::int64_t>... Bits>
+std::int64_t on_floats(Type type, const Function& function, Bits... bits) {
+  if (type == Type::float64) {
+    return to_bits(function(from_bits<double>(bits)...));
+  }
+  if (type == Type::float32) {
+    return to_bits(function(from_bits<float>(bits)...));
+  }
+  return rounded(type, function(static_cast<float>(real_of(type, bits))...));
 }
 
 template <class T>
@@ -77,59 +108,100 @@ inline Wide divide(Op op, Wide a, Wide b) {
   return op == Op::div || op == Op::floor_div ? quotient : a - (quotient * b);
 }
 
-template <std::floating_point T>
-std::int64_t on_floats(Op op, std::int64_t a, std::int64_t b) {
-  const T x = from_bits<T>(a);
-  const T y = from_bits<T>(b);
-  return is_comparison(op) ? to_bits(compare(op, x, y)) : to_bits(calculate(op, x, y));
+inline Wide bitwise(Op op, Type type, Wide a, Wide b) {
+  const int width = 8 * size_of(type);
+  const int count = b < 0 || b > width ? width : static_cast<int>(b);
+  switch (op) {
+    case Op::bit_and:
+      return a & b;
+    case Op::bit_or:
+      return a | b;
+    case Op::bit_xor:
+      return a ^ b;
+    default:
+      return op == Op::shift_left ? a << count : a >> count;
+  }
 }
 
 /// `type` is that of the operands.
 inline std::int64_t binary(Op op, Type type, std::int64_t a, std::int64_t b) {
   if (is_float(type)) {
-    return type == Type::float32 ? on_floats<float>(op, a, b) : on_floats<double>(op, a, b);
+    return is_comparison(op)
+               ? to_bits(compare(op, real_of(type, a), real_of(type, b)))
+               : on_floats(type, [&](auto x, auto y) { return calculate(op, x, y); }, a, b);
   }
+  // Two unsigned factors could overflow even a `Wide`, and signed ones give the same low bits.
+  const Wide x = op == Op::mul ? a : widen(type, a);
+  const Wide y = op == Op::mul ? b : widen(type, b);
   if (is_comparison(op)) {
-    return to_bits(compare(op, a, b));
+    return to_bits(compare(op, x, y));
   }
-  const bool divides = op >= Op::div && op <= Op::floor_mod;
-  return narrow(type, divides ? divide(op, a, b) : calculate<Wide>(op, a, b));
+  if (is_bitwise(op)) {
+    return narrow(type, bitwise(op, type, x, y));
+  }
+  return narrow(type, is_division(op) ? divide(op, x, y) : calculate(op, x, y));
 }
 
 inline std::int64_t negate(Type type, std::int64_t a) {
-  if (is_float(type)) {
-    return type == Type::float32 ? to_bits(-from_bits<float>(a)) : to_bits(-from_bits<double>(a));
-  }
-  return narrow(type, -Wide{a});
+  return is_float(type) ? a ^ (INT64_MIN >> (64 - 8 * size_of(type))) : narrow(type, -Wide{a});
 }
 
 inline std::int64_t fused(Type type, std::int64_t a, std::int64_t b, std::int64_t c) {
-  if (type == Type::float32) {
-    return to_bits(std::fma(from_bits<float>(a), from_bits<float>(b), from_bits<float>(c)));
-  }
-  return to_bits(std::fma(from_bits<double>(a), from_bits<double>(b), from_bits<double>(c)));
+  return on_floats(type, [](auto x, auto y, auto z) { return std::fma(x, y, z); }, a, b, c);
 }
 
-template <std::signed_integral To>
-To saturate(double value) {
-  constexpr double limit = -static_cast<double>(std::numeric_limits<To>::min());
-  if (std::isnan(value) || value >= limit) {
-    return std::isnan(value) ? 0 : std::numeric_limits<To>::max();
+template <std::floating_point T>
+T library_function(Math function, T a, T b) {
+#define WEFT_UNARY_CASE(name) \
+  case Math::name:            \
+    return std::name(a);
+#define WEFT_BINARY_CASE(name) \
+  case Math::name:             \
+    return std::name(a, b);
+  switch (function) {
+    WEFT_EXPANDED_UNARY_MATH(WEFT_UNARY_CASE)
+    WEFT_LIBRARY_UNARY_MATH(WEFT_UNARY_CASE)
+    WEFT_BINARY_MATH(WEFT_BINARY_CASE)
+    default:
+      return function == Math::sqrt ? std::sqrt(a) : 1 / std::sqrt(a);
   }
-  return static_cast<To>(std::max(value, -limit));
+#undef WEFT_UNARY_CASE
+#undef WEFT_BINARY_CASE
+}
+
+/// As the C library has it. A function of one argument ignores `b`.
+inline std::int64_t math(Math function, Type type, std::int64_t a, std::int64_t b = 0) {
+  return on_floats(type, [&](auto x, auto y) { return library_function(function, x, y); }, a, b);
+}
+
+inline std::int64_t saturate(Type to, double value) {
+  if (std::isnan(value)) {
+    return 0;
+  }
+  const Wide count = Wide{1} << (8 * size_of(to));
+  const Wide least = is_unsigned(to) ? 0 : -count / 2;
+  const auto whole = static_cast<Wide>(std::clamp(value, -0x1p64, 0x1p64));
+  return static_cast<std::int64_t>(std::clamp(whole, least, least + count - 1));
 }
 
 inline std::int64_t convert(Type to, Type from, std::int64_t bits) {
-  return with_native_type(from, [&]<class From>(From) {
-    return with_native_type(to, [&]<class To>(To) {
-      if constexpr (std::floating_point<From> && std::signed_integral<To>) {
-        return to_bits(saturate<To>(from_bits<From>(bits)));
-      } else {
-        return to_bits(static_cast<To>(from_bits<From>(bits)));
-      }
-    });
-  });
+  if (to == from) {
+    return bits;
+  }
+  if (to == Type::boolean) {
+    return to_bits(is_float(from) ? real_of(from, bits) != 0 : bits != 0);
+  }
+  if (is_float(from)) {
+    return is_float(to) ? rounded(to, real_of(from, bits)) : saturate(to, real_of(from, bits));
+  }
+  if (is_float(to)) {
+    return from == Type::uint64 ? rounded(to, from_bits<std::uint64_t>(bits)) : rounded(to, bits);
+  }
+  return wrap(to, bits);
 }
+
+/// Requires: the bits are those of a type of the same size.
+inline std::int64_t reinterpret(Type to, std::int64_t bits) { return wrap(to, bits); }
 
 }  // namespace exact
 }  // namespace weft::detail

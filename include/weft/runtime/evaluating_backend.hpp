@@ -18,7 +18,8 @@ class EvaluatingBackend : public Backend {
   EvaluatingBackend(SharedProgram program, Function function)
       : program_(std::move(program)), function_(std::move(function)) {
     for (const Parameter& each : function_.parameters) {
-      parameters_.push_back({each.name.view(), each.kind, each.type, each.extents.size()});
+      parameters_.push_back({each.name.view(), each.kind, each.type, each.extents.size(),
+                             has_free_last_stride(each), each.alignment, each.offset});
     }
   }
 

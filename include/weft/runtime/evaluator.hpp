@@ -135,7 +135,7 @@ class Evaluator {
       case Op::affine:
         return sum(node);
       case Op::load:
-        return read(id, lane);
+        return node.is_masked() && lane >= evaluate(node.index(1)) ? 0 : read(id, lane);
       case Op::cast:
         return exact::convert(node.type, program_[node.value()].type, evaluate(node.value(), lane));
       case Op::negate:
@@ -159,6 +159,15 @@ class Evaluator {
         return evaluate(node.value());
       case Op::lane:
         return one_lane(node);
+      case Op::reinterpret:
+        return exact::reinterpret(node.type, evaluate(node.value(), lane));
+      case Op::math:
+        return exact::math(node.function(), node.type, evaluate(node.lhs(), lane),
+                           node.operands.count == 2 ? evaluate(node.rhs(), lane) : 0);
+      case Op::checked:
+        return checked_index(node);
+      case Op::reduce:
+        unfinished();
       default:
         return exact::binary(node.op, program_[node.lhs()].type, evaluate(node.lhs(), lane),
                              evaluate(node.rhs(), lane));
@@ -177,6 +186,19 @@ class Evaluator {
       fault({"a vector has no lane ", position});
     }
     return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
+  }
+
+  WEFT_NOINLINE std::int64_t checked_index(const ExprNode& node) {
+    const std::int64_t index = evaluate(node.lhs());
+    const std::int64_t extent = evaluate(node.rhs());
+    if (index < 0 || index >= extent) {
+      fault({program_[node.label()], ": index ", index, " is outside [0, ", extent, ")"});
+    }
+    return index;
+  }
+
+  [[noreturn]] WEFT_NOINLINE static void unfinished() {
+    fault({"a reduction is evaluated before it has a tensor of its own"});
   }
 
   /// Back ends add from the left, so each partial sum must fit.

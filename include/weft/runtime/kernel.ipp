@@ -18,6 +18,7 @@ inline void meet_parameter(const ParameterInfo& parameter, const CallSpace& spac
   if (passed.view.is_view) {
     argument = passed.view;
     argument.rank = passed.is_whole_range && parameter.rank == 0 ? 0 : argument.rank;
+    skip_offset(parameter, argument);
     data = argument.data;
   } else {
     argument = {.fits = fits(passed.number, parameter)};

@@ -1,7 +1,9 @@
 // Reads a saved module, trusting nothing in it.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -68,7 +70,34 @@ class FunctionReader {
     return ids;
   }
 
-  std::int64_t payload(Op op, const Field& row) const {
+  LabelId label(const Field& text) {
+    const auto [entry, is_new] = labels_.try_emplace(text.text());
+    if (is_new) {
+      entry->second = program_->add_label({entry->first});
+    }
+    return entry->second;
+  }
+
+  ExternalId external(const Field& name) {
+    const auto [entry, is_new] = externals_.try_emplace(name.text());
+    if (is_new) {
+      entry->second = program_->add_external({{entry->first}, {}});
+    }
+    return entry->second;
+  }
+
+  int payload(StmtKind kind, const Field& row) {
+    if (kind == StmtKind::call) {
+      return static_cast<int>(external(row["external"]));
+    }
+    if (kind == StmtKind::annotation) {
+      return static_cast<int>(label(row["label"]));
+    }
+    const bool is_given = saved::has_manner(kind) && row.has("manner");
+    return static_cast<int>(is_given ? row["manner"].choice(saved::manners) : Manner::plain);
+  }
+
+  std::int64_t payload(Op op, const Field& row) {
     if (op == Op::constant || op == Op::affine) {
       return row[op == Op::constant ? "bits" : "offset"].integer();
     }
@@ -77,6 +106,12 @@ class FunctionReader {
     }
     if (saved::has_variable(op)) {
       return static_cast<std::int64_t>(var(row["variable"]));
+    }
+    if (op == Op::math) {
+      return static_cast<std::int64_t>(row["function"].choice(saved::functions));
+    }
+    if (op == Op::checked) {
+      return static_cast<std::int64_t>(label(row["label"]));
     }
     return is_lazy(op) && row["guards"].boolean() ? 1 : 0;
   }
@@ -118,9 +153,7 @@ class FunctionReader {
     StmtNode node{};
     node.kind = row["kind"].choice(saved::statements);
     const Vector<StmtId> children = all(&FunctionReader::stmt, row["children"]);
-    constexpr int child_counts[] = {-1, 1, 2, 1, 1, 0};
-    const int count = child_counts[static_cast<int>(node.kind)];
-    if (node.kind != StmtKind::block && children.size() != count) {
+    if (const int count = saved::child_count(node.kind); count >= 0 && children.size() != count) {
       row["children"].fail({"expected ", count, " of them"});
     }
     if (node.kind == StmtKind::allocate) {
@@ -128,7 +161,7 @@ class FunctionReader {
     }
     if (node.kind == StmtKind::loop) {
       node.loop_kind = row["loop"].choice(saved::loops);
-    } else if (node.kind == StmtKind::store) {
+    } else if (saved::has_target(node.kind)) {
       node.target = expr(row["target"]);
     }
     if (node.kind == StmtKind::loop || node.kind == StmtKind::let) {
@@ -137,6 +170,7 @@ class FunctionReader {
     if (const char* key = saved::operand_key(node.kind)) {
       node.operand = expr(row[key]);
     }
+    node.payload = payload(node.kind, row);
     return program_->add_stmt(node, children);
   }
 
@@ -148,6 +182,8 @@ class FunctionReader {
       result.buffer = buffer(row["buffer"]);
       result.extents = all(&FunctionReader::var, row["extents"]);
       result.strides = all(&FunctionReader::var, row["strides"]);
+      result.alignment = row.has("alignment") ? row["alignment"].integer() : 1;
+      result.offset = row.has("offset") ? row["offset"].integer() : 0;
     } else {
       result.var = var(row["variable"]);
     }
@@ -209,6 +245,8 @@ class FunctionReader {
   Vector<BufferId> buffers_;
   Vector<ExprId> expressions_;
   Vector<StmtId> statements_;
+  std::map<std::string, LabelId> labels_;
+  std::map<std::string, ExternalId> externals_;
 };
 
 }  // namespace weft::detail

@@ -19,7 +19,11 @@ inline constexpr auto ops = saved_names<Op>(
     "logical_or", "select", "fma", "let", "broadcast", "per_lane", "lane", "reinterpret", "math",
     "checked");
 inline constexpr auto statements =
-    saved_names<StmtKind>("block", "loop", "branch", "let", "allocate", "store");
+    saved_names<StmtKind>("block", "loop", "branch", "let", "allocate", "store", "call", "argument",
+                          "prefetch", "fence", "annotation");
+inline constexpr auto manners =
+    saved_names<Manner>("plain", "non_temporal", "masked", "writes", "updates");
+inline constexpr SavedNames<Math, math_count> functions{std::to_array(math_names)};
 inline constexpr auto loops = saved_names<LoopKind>("serial", "parallel", "unrolled", "vectorized");
 inline constexpr auto scopes = saved_names<Scope>("global", "local");
 inline constexpr auto storages =
@@ -29,12 +33,26 @@ inline constexpr auto parameters =
 
 static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1);
 static_assert(ops.names.size() == static_cast<std::size_t>(Op::checked) + 1);
+static_assert(statements.names.size() == static_cast<std::size_t>(StmtKind::annotation) + 1);
 
 constexpr bool has_variable(Op op) { return op == Op::variable || is_binder(op); }
 
+constexpr bool has_manner(StmtKind kind) {
+  return kind == StmtKind::store || kind == StmtKind::argument;
+}
+
+constexpr bool has_target(StmtKind kind) { return has_manner(kind) || kind == StmtKind::prefetch; }
+
+/// Negative if it can have any number.
+constexpr int child_count(StmtKind kind) {
+  constexpr int counts[] = {-1, 1, 2, 1, 1, 0, -1, -1, 0, 0, 1};
+  return counts[static_cast<int>(kind)];
+}
+
 /// The key of a statement's expression; null if it has none.
 constexpr const char* operand_key(StmtKind kind) {
-  constexpr const char* keys[] = {nullptr, "extent", "condition", "value", nullptr, "value"};
+  constexpr const char* keys[] = {nullptr, "extent", "condition", "value", nullptr, "value",
+                                  nullptr, "value",  nullptr,     nullptr, "value"};
   return keys[static_cast<int>(kind)];
 }
 

@@ -32,8 +32,9 @@ class UniqueSpelling {
   }
 
   static std::string fraction(const ExprNode& constant) {
-    return constant.type == Type::float32 ? shortest_decimal(from_bits<float>(constant.bits()))
-                                          : shortest_decimal(from_bits<double>(constant.bits()));
+    const double value = real_of(constant.type, constant.bits());
+    return constant.type == Type::float64 ? shortest_decimal(value)
+                                          : shortest_decimal(static_cast<float>(value));
   }
 
  private:
@@ -69,8 +70,9 @@ class Printer {
     const Function& code = lowered.code;
     Text parameters;
     for (const Parameter& each : code.parameters) {
-      parameters.append({parameters.empty() ? "" : ", ",
-                         each.kind == ParameterKind::output ? "out " : "", declaration(each)});
+      const char* written = each.kind == ParameterKind::inout ? "inout " : "out ";
+      parameters.append({parameters.empty() ? "" : ", ", is_written(each.kind) ? written : "",
+                         declaration(each)});
     }
     line(0, {"function ", word_or_quoted(lowered.name), "(", parameters, "):"});
     for (const auto& [key, value] : lowered.attributes) {
@@ -93,7 +95,8 @@ class Printer {
         break;
       case StmtKind::loop: {
         const bool serial = node.loop_kind == LoopKind::serial;
-        line(indent++, {serial ? "" : name_of(node.loop_kind), serial ? "for " : " for ",
+        line(indent++, {node.manner() == Manner::masked ? "masked " : "",
+                        serial ? "" : name_of(node.loop_kind), serial ? "for " : " for ",
                         name(node.var), " < ", operand, ":"});
         break;
       }
@@ -114,7 +117,24 @@ class Printer {
         }
         break;
       case StmtKind::store:
-        line(indent, {expr(node.target), " = ", operand});
+        line(indent, {node.manner() == Manner::non_temporal ? "non_temporal " : "",
+                      expr(node.target), " = ", operand});
+        break;
+      case StmtKind::call:
+        line(indent, {call(node)});
+        return;
+      case StmtKind::argument:
+        line(indent, {node.target == ExprId::none ? operand : view(node)});
+        return;
+      case StmtKind::prefetch:
+        line(indent, {"prefetch ", expr(node.target)});
+        break;
+      case StmtKind::fence:
+        line(indent, {"fence"});
+        break;
+      case StmtKind::annotation:
+        line(indent++,
+             {"pragma ", word_or_quoted(program_[node.label()].view()), " = ", operand, ":"});
         break;
     }
     for (const StmtId child : node.children) {
@@ -134,11 +154,58 @@ class Printer {
     return expr(id);
   }
 
-  Text declaration(const Parameter& parameter) {
-    if (is_tensor(parameter.kind)) {
-      return declaration(parameter.buffer, program_[parameter.buffer].shape);
+  Text call(const StmtNode& node) {
+    Text text{"call ", word_or_quoted(program_[node.external()].name.view()), "("};
+    for (int i = 0; i < node.children.count; ++i) {
+      const StmtNode& argument = program_[node.children[i]];
+      text.append({i == 0 ? "" : ", ",
+                   argument.target == ExprId::none ? expr(argument.value()) : view(argument)});
     }
-    return {name(parameter.var), ": ", name_of(parameter.type)};
+    text.append({")"});
+    return text;
+  }
+
+  /// `A[i : 4, j : 16]` with an index for each dimension, or else `A[offset : 4 by stride, 16]`.
+  Text view(const StmtNode& node) {
+    const ExprNode& first = program_[node.target];
+    const int rank = node.children.count / 2;
+    const bool in_pairs = first.operands.count == rank;
+    const char* written = node.manner() == Manner::updates ? "inout " : "out ";
+    Text text{node.manner() == Manner::plain ? "" : written, name(first.buffer()), "["};
+    for (int i = 0; i < first.operands.count; ++i) {
+      text.append({i == 0 ? "" : ", ", expr(first.index(i))});
+      if (in_pairs) {
+        text.append({" : ", dimension(node, i)});
+      }
+    }
+    for (int i = 0; !in_pairs && i < rank; ++i) {
+      text.append({i == 0 ? " : " : ", ", dimension(node, i)});
+    }
+    text.append({"]"});
+    return text;
+  }
+
+  Text dimension(const StmtNode& view, int position) {
+    Text text = expr(program_[view.children[position]].value());
+    const ExprId stride = program_[view.children[(view.children.count / 2) + position]].value();
+    if (stride != ExprId::none && !program_.is_constant(stride, 1)) {
+      text.append({" by ", expr(stride)});
+    }
+    return text;
+  }
+
+  Text declaration(const Parameter& parameter) {
+    if (!is_tensor(parameter.kind)) {
+      return {name(parameter.var), ": ", name_of(parameter.type)};
+    }
+    Text text = declaration(parameter.buffer, program_[parameter.buffer].shape);
+    if (parameter.alignment != 1) {
+      text.append({" aligned ", parameter.alignment});
+    }
+    if (parameter.offset != 0) {
+      text.append({" offset ", parameter.offset});
+    }
+    return text;
   }
 
   Text declaration(BufferId buffer, const Vector<ExprId>& extents) {

@@ -129,6 +129,10 @@ class FunctionWriter {
       json["buffer"] = name(parameter.buffer);
       json["extents"] = names(parameter.extents);
       json["strides"] = names(parameter.strides);
+      if (parameter.alignment != 1 || parameter.offset != 0) {
+        json["alignment"] = parameter.alignment;
+        json["offset"] = parameter.offset;
+      }
     } else {
       json["variable"] = name(parameter.var);
     }
@@ -184,6 +188,10 @@ class FunctionWriter {
       json["variable"] = name(node.var());
     } else if (is_lazy(node.op)) {
       json["guards"] = node.guards();
+    } else if (node.op == Op::math) {
+      json["function"] = saved::functions(node.function());
+    } else if (node.op == Op::checked) {
+      json["label"] = text_to_json(program_[node.label()].view());
     }
     return json;
   }
@@ -192,10 +200,17 @@ class FunctionWriter {
     JsonOut json{{"kind", saved::statements(node.kind)}};
     if (node.kind == StmtKind::loop) {
       json["loop"] = saved::loops(node.loop_kind);
-    } else if (node.kind == StmtKind::store) {
+    } else if (saved::has_target(node.kind)) {
       json["target"] = name(node.target);
     } else if (node.kind == StmtKind::allocate) {
       json["buffers"] = names(node.buffers);
+    } else if (node.kind == StmtKind::call) {
+      json["external"] = text_to_json(program_[node.external()].name.view());
+    } else if (node.kind == StmtKind::annotation) {
+      json["label"] = text_to_json(program_[node.label()].view());
+    }
+    if (saved::has_manner(node.kind) && node.manner() != Manner::plain) {
+      json["manner"] = saved::manners(node.manner());
     }
     if (node.var != VarId::none) {
       json["variable"] = name(node.var);

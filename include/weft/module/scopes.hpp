@@ -1,0 +1,143 @@
+// The verifier's view of expressions: which names are in scope, and whether each node is valid.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/describe.hpp>
+#include <weft/module/module.hpp>
+#include <weft/module/typing.hpp>
+
+namespace weft::detail {
+
+class ScopeChecker {
+ protected:
+  explicit ScopeChecker(const LoweredFunction& function)
+      : function_(function), program_(*function.program) {}
+
+  const LoweredFunction& function() const { return function_; }
+  const Program& program() const { return program_; }
+
+  enum class Visibility : std::uint8_t { hidden, fixed, local, read_only };
+
+  /// What the statements around one have set up.
+  struct Place {
+    bool in_parallel = false;
+    std::int64_t copies = 1;
+    std::int64_t stack_bytes = 0;
+  };
+
+  void require(bool holds, TextPieces cause) const {
+    if (!holds) {
+      throw_error({"function ", function_.name, " is not valid: ", Text(cause)});
+    }
+  }
+
+  bool is_read_only(BufferId id) const { return buffers_.get(id) == Visibility::read_only; }
+
+  void check_scalar(VarId var, Type type) const {
+    require(program_[var].type == type && program_[var].lanes == 1,
+            {program_[var].name, " must be one ", name_of(type)});
+  }
+
+  template <Handle Id>
+  void open(Id id, Visibility visibility = Visibility::local) {
+    require(id != Id::none, {"a variable or a buffer is missing"});
+    require(scope_of(id).get(id) == Visibility::hidden,
+            {program_[id].name, " is bound again inside its own scope"});
+    scope_of(id).set(id, visibility);
+  }
+
+  template <Handle Id>
+  void close(Id id) {
+    scope_of(id).set(id, Visibility::hidden);
+  }
+
+  /// A scalar expression in the parameters alone. Unlike those of the body, it may share nodes.
+  void fixed(ExprId id, Type type, const char* role) {
+    check_type(id, type, 1, role);
+    walk_fixed(id, role);
+  }
+
+  void all_fixed(const Vector<ExprId>& indices) {
+    for (const ExprId index : indices) {
+      fixed(index, Type::index, "an extent or a stride");
+    }
+  }
+
+  void count(const Place& place) {
+    size_ += place.copies;
+    if (size_ > max_function_size) {
+      throw_error({function_too_large()});
+    }
+  }
+
+  void expression(ExprId id, const Place& place) {
+    count(place);
+    check_node(id);
+    const ExprNode& node = program_[id];
+    for (int i = 0; i < node.operands.size(); ++i) {
+      if (is_binder(node.op) && i + 1 == node.operands.size()) {
+        open(node.var());
+      }
+      expression(node.operands[i].expr, place);
+    }
+    if (is_binder(node.op)) {
+      close(node.var());
+    }
+  }
+
+  void operand(ExprId id, Type type, int lanes, const char* role, const Place& place) {
+    check_type(id, type, lanes, role);
+    expression(id, place);
+  }
+
+ private:
+  IdMap<VarId, Visibility>& scope_of(VarId /*id*/) { return vars_; }
+  IdMap<BufferId, Visibility>& scope_of(BufferId /*id*/) { return buffers_; }
+
+  void check_type(ExprId id, Type type, int lanes, const char* role) const {
+    require(id != ExprId::none, {role, " is missing"});
+    if (program_[id].type != type || program_[id].lanes != lanes) {
+      require(false,
+              {role, " must be ", name_of(type), " x ", lanes, ": ", describe(program_, id)});
+    }
+  }
+
+  void check_node(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (const char* mistake = NodeRule(program_, node).mistake()) {
+      require(false, {describe(program_, id), ": ", mistake});
+    }
+    if (node.op == Op::variable) {
+      require(vars_.get(node.var()) != Visibility::hidden,
+              {program_[node.var()].name, " is used outside its scope"});
+    } else if (node.op == Op::load) {
+      require(buffers_.get(node.buffer()) != Visibility::hidden,
+              {program_[node.buffer()].name, " is used outside its allocation"});
+    }
+  }
+
+  void walk_fixed(ExprId id, const char* role) {
+    if (is_fixed_.get(id)) {
+      return;
+    }
+    const ExprNode& node = program_[id];
+    check_node(id);
+    require(node.op != Op::load && node.op != Op::let && node.lanes == 1 &&
+                (node.op != Op::variable || vars_.get(node.var()) == Visibility::fixed),
+            {role, " depends on more than the parameters"});
+    for (const Operand& operand : node.operands) {
+      walk_fixed(operand.expr, role);
+    }
+    is_fixed_.set(id, true);
+  }
+
+  const LoweredFunction& function_;
+  const Program& program_;
+  IdMap<VarId, Visibility> vars_;
+  IdMap<BufferId, Visibility> buffers_;
+  IdMap<ExprId, bool> is_fixed_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace weft::detail

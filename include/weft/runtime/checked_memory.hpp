@@ -1,0 +1,235 @@
+// The memory of an interpreted function, which checks all that is done to it.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <vector>
+
+#include <weft/ir/visit.hpp>
+#include <weft/runtime/argument_layout.hpp>
+#include <weft/runtime/evaluating_backend.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft::detail {
+
+class CheckedMemory : public Evaluator {
+ protected:
+  CheckedMemory(const Program& program, const Function& function, const c::Tensor* arguments)
+      : Evaluator(program) {
+    begin_call(function, arguments);
+    shared_.size = evaluate(function.shared_bytes);
+    task_.size = evaluate(function.task_bytes);
+    for (const BufferId id : scratch_buffers(program, function.body)) {
+      memory_[id].size = evaluate(program[id].size);
+      memory_[id].offset = program[id].storage == Storage::stack ? 0 : evaluate(program[id].offset);
+    }
+    for (const Parameter& parameter : function.parameters) {
+      const c::Tensor& argument = *arguments++;
+      if (is_tensor(parameter.kind)) {
+        adopt(parameter, argument);
+      }
+    }
+    spread_arguments(function);
+  }
+
+  void begin_parallel_loop() { first_parallel_turn_ = turn_ + 1; }
+  void begin_parallel_iteration() { ++turn_; }
+
+  void end_parallel_loop() {
+    ++turn_;
+    first_parallel_turn_ = plus_infinity;
+  }
+
+  WEFT_NOINLINE void allocate(BufferId id) {
+    const Buffer& buffer = program()[id];
+    Memory& memory = memory_[id];
+    const std::int64_t bytes = saturating_mul(memory.size, size_of(buffer.type));
+    if (buffer.storage != Storage::stack && bytes != 0) {
+      Part& part = part_of(buffer);
+      const std::int64_t start = memory.offset;
+      if (bytes < 0 || start < 0 || start % scratch_alignment != 0 || start > part.size ||
+          bytes > part.size - start) {
+        fault({buffer.name, " does not lie on a cache line within the workspace"});
+      }
+      const auto after = part.live.lower_bound(start + bytes);
+      if (after != part.live.begin() && std::prev(after)->second > start) {
+        fault({buffer.name, " shares the workspace with a buffer that is still in use"});
+      }
+      part.live[start] = start + bytes;
+    }
+    memory.cells.assign(static_cast<std::size_t>(memory.size), {});
+    forget();
+  }
+
+  void release(BufferId id) {
+    if (program()[id].storage != Storage::stack && memory_[id].size != 0) {
+      part_of(program()[id]).live.erase(memory_[id].offset);
+    }
+  }
+
+  /// The element at `offset` in the buffer of `access`.
+  std::int64_t read_at(ExprId access, exact::Wide offset) {
+    const ExprNode& node = program()[access];
+    const std::int64_t position = locate(access, offset);
+    Memory& memory = memory_[node.buffer()];
+    if (memory.cells.empty()) {
+      return load_bits(node.type, element_address(memory.argument.real(), node.type, position));
+    }
+    Cell& cell = memory.cells[static_cast<std::size_t>(position)];
+    if (cell.written == 0) {
+      report(access, position, "is read before it is written");
+    }
+    if (is_another_iteration(cell.written)) {
+      report(access, position,
+             "is read by one iteration of a parallel loop and written by another");
+    }
+    cell.first_read = cell.first_read >= first_parallel_turn_ ? cell.first_read : turn_;
+    return cell.bits;
+  }
+
+  void write_at(ExprId access, exact::Wide offset, std::int64_t bits) {
+    const ExprNode& node = program()[access];
+    const std::int64_t position = locate(access, offset);
+    Memory& memory = memory_[node.buffer()];
+    Cell& cell = memory.cells[static_cast<std::size_t>(position)];
+    if (is_another_iteration(cell.written) || is_another_iteration(cell.first_read)) {
+      report(access, position,
+             "is written by one iteration of a parallel loop and used by another");
+    }
+    cell.bits = bits;
+    cell.written = turn_;
+    if (program()[node.buffer()].storage == Storage::argument) {
+      store_bits(node.type, element_address(memory.argument.real(), node.type, position), bits);
+    }
+    forget();
+  }
+
+ private:
+  /// Each iteration of a parallel loop is a new turn, and so is what follows the loop.
+  using Turn = std::int64_t;
+
+  struct Cell {
+    std::int64_t bits = 0;
+    Turn written = 0;     ///< 0 for never
+    Turn first_read = 0;  ///< In the latest parallel loop that read it
+  };
+
+  /// An input has no cells.
+  struct Memory {
+    std::vector<Cell> cells;
+    ArgumentLayout argument;
+    std::int64_t size = 0;
+    std::int64_t offset = 0;
+  };
+
+  /// A part of the workspace, and the end of each live buffer in it, by its start.
+  struct Part {
+    std::int64_t size = 0;
+    std::map<std::int64_t, std::int64_t> live;
+  };
+
+  void adopt(const Parameter& parameter, const c::Tensor& argument) {
+    Memory& memory = memory_[parameter.buffer];
+    memory.argument = ArgumentLayout(argument);
+    if (is_written(parameter.kind)) {
+      memory.cells.resize(static_cast<std::size_t>(element_count(argument.extents, argument.rank)));
+    }
+    if (parameter.kind == ParameterKind::inout) {
+      for (std::int64_t position = 0; Cell & cell : memory.cells) {
+        cell.bits =
+            load_bits(parameter.type, element_address(argument, parameter.type, position++));
+        cell.written = turn_;
+      }
+    }
+  }
+
+  /// Whether the program finds each element by the view's own stride variables, the last being 1.
+  bool follows_its_view(const Parameter& parameter) const {
+    const Vector<ExprId>& strides = program()[parameter.buffer].strides;
+    bool follows =
+        strides.size() == parameter.strides.size() + 1 && program().is_constant(strides.back(), 1);
+    for (int i = 0; follows && i < parameter.strides.size(); ++i) {
+      const ExprNode& stride = program()[strides[i]];
+      follows = stride.op == Op::variable && stride.var() == parameter.strides[i];
+    }
+    return follows;
+  }
+
+  /// Spreading changes the stride variables, so no other argument may depend on those.
+  void spread_arguments(const Function& function) {
+    IdMap<ExprId, bool> seen;
+    IdMap<VarId, bool> is_needed;
+    for (const Parameter& parameter : function.parameters) {
+      if (!follows_its_view(parameter)) {
+        for (const ExprId stride : program()[parameter.buffer].strides) {
+          note_variables(stride, seen, is_needed);
+        }
+      }
+    }
+    for (const Parameter& parameter : function.parameters) {
+      if (follows_its_view(parameter) &&
+          std::ranges::none_of(parameter.strides, [&](VarId var) { return is_needed.get(var); })) {
+        set_all(parameter.strides, memory_[parameter.buffer].argument.spread());
+      }
+    }
+  }
+
+  void note_variables(ExprId id, IdMap<ExprId, bool>& seen, IdMap<VarId, bool>& found) const {
+    if (seen.get(id)) {
+      return;
+    }
+    seen.set(id, true);
+    const ExprNode& node = program()[id];
+    if (node.op == Op::variable) {
+      found.set(node.var(), true);
+    }
+    for (const Operand& operand : node.operands) {
+      note_variables(operand.expr, seen, found);
+    }
+  }
+
+  bool is_another_iteration(Turn turn) const {
+    return turn >= first_parallel_turn_ && turn != turn_;
+  }
+
+  Part& part_of(const Buffer& buffer) {
+    return buffer.storage == Storage::workspace ? shared_ : task_;
+  }
+
+  [[noreturn]] WEFT_NOINLINE void report(ExprId access, std::int64_t offset,
+                                         const char* what) const {
+    const Buffer& buffer = program()[program()[access].buffer()];
+    fault({describe(program(), access), " ", what,
+           buffer.storage == Storage::argument ? Text{} : Text{", at offset ", offset}});
+  }
+
+  /// The number of the element.
+  std::int64_t locate(ExprId access, exact::Wide wide_offset) {
+    const BufferId buffer = program()[access].buffer();
+    const std::int64_t offset = exact::narrow(Type::index, wide_offset);
+    Memory& memory = memory_[buffer];
+    std::int64_t position = offset < memory.size ? offset : -1;
+    if (program()[buffer].storage == Storage::argument) {
+      position = memory.argument.position(offset);
+    }
+    if (position < 0) {
+      report(access, offset, "is out of range");
+    }
+    return position;
+  }
+
+  std::int64_t read(ExprId id, int lane) override {
+    return read_at(id, exact::Wide{evaluate(program()[id].index(0))} + lane);
+  }
+
+  TableOf<BufferId, Memory> memory_{program()};
+  Part shared_;
+  Part task_;
+  Turn turn_ = 1;
+  Turn first_parallel_turn_ = plus_infinity;
+};
+
+}  // namespace weft::detail
