@@ -48,6 +48,8 @@ struct FrozenExpr {
   constexpr std::int64_t offset() const { return payload; }
   constexpr VarId var() const { return static_cast<VarId>(payload); }
   constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }
+  constexpr Math function() const { return static_cast<Math>(payload); }
+  constexpr int label() const { return static_cast<int>(payload); }
 
   friend constexpr bool operator==(const FrozenExpr&, const FrozenExpr&) = default;
 };
@@ -68,6 +70,10 @@ struct FrozenStmt {
   int operand;
   Slice children;
   Slice buffers;
+  int payload;
+
+  constexpr Manner manner() const { return static_cast<Manner>(payload); }
+  constexpr int callee() const { return payload; }
 
   friend constexpr bool operator==(const FrozenStmt&, const FrozenStmt&) = default;
 };
@@ -89,6 +95,8 @@ struct FrozenParameter {
   VarId var;
   Slice extents;
   Slice strides;
+  std::int64_t alignment;
+  std::int64_t offset;
 
   friend constexpr bool operator==(const FrozenParameter&, const FrozenParameter&) = default;
 };
@@ -119,6 +127,8 @@ struct FrozenFunction {
   FixedList<VarId, 2048> vars;
   FixedList<FrozenBinding, 256> bindings;
   FixedList<FrozenRequirement, 1024> requirements;
+  FixedList<Slice, 1024> labels;
+  FixedList<Callable::Invoke, 1024> callees;
   FixedList<char, 65536> text;
   int shared_bytes;
   int task_bytes;
@@ -184,10 +194,27 @@ class Freezer {
     return push_all(frozen_.vars, vars.begin(), vars.size());
   }
 
+  constexpr int freeze(LabelId id) {
+    if (labels_.get(id) == 0) {
+      labels_.set(id, push(frozen_.labels, freeze(program_[id])) + 1);
+    }
+    return labels_.get(id) - 1;
+  }
+
+  constexpr int freeze(ExternalId id) {
+    const External& external = program_[id];
+    if (!external.callable.is_bound()) {
+      program_.fail({"compile(plan): the function for ", external.name,
+                     " holds data; use one that ", "captures nothing, or use jit"});
+    }
+    return push(frozen_.callees, external.callable.invoke());
+  }
+
   constexpr void freeze_signature(const Function& function) {
     for (const Parameter& each : function.parameters) {
-      push(frozen_.parameters, {freeze(each.name), each.kind, each.type, each.buffer, each.var,
-                                freeze(each.extents), freeze(each.strides)});
+      push(frozen_.parameters,
+           {freeze(each.name), each.kind, each.type, each.buffer, each.var, freeze(each.extents),
+            freeze(each.strides), each.alignment, each.offset});
     }
     for (const Binding& each : function.bindings) {
       push(frozen_.bindings, {each.var, freeze(each.value), freeze(each.message)});
@@ -213,8 +240,8 @@ class Freezer {
       links.push_back({freeze(node.operands.first[i].expr), node.operands.first[i].scale});
     }
     const Slice operands = push_all(frozen_.links, links.begin(), links.size());
-    const int position =
-        push(frozen_.exprs, {node.op, node.type, node.lanes, node.payload, operands});
+    const std::int64_t payload = node.op == Op::checked ? freeze(node.label()) : node.payload;
+    const int position = push(frozen_.exprs, {node.op, node.type, node.lanes, payload, operands});
     positions_.set(id, position);
     return position;
   }
@@ -236,13 +263,16 @@ class Freezer {
       links.push_back({freeze(child), 1});
     }
     const Slice children = push_all(frozen_.links, links.begin(), links.size());
-    return push(frozen_.stmts, {node.kind, node.loop_kind, node.var, freeze(node.target),
-                                freeze(node.operand), children, buffers});
+    return push(
+        frozen_.stmts,
+        {node.kind, node.loop_kind, node.var, freeze(node.target), freeze(node.operand), children,
+         buffers, node.kind == StmtKind::call ? freeze(node.external()) : node.payload});
   }
 
   Program& program_;
   FrozenFunction& frozen_;
   IdMap<ExprId, int> positions_;
+  IdMap<LabelId, int> labels_;  ///< Positions, counting from 1
 };
 
 }  // namespace weft::detail

@@ -1,12 +1,16 @@
 // The walker's expressions: one instantiation for each node of a frozen function.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 
 #include <weft/lower/freeze.hpp>
 #include <weft/native/frame.hpp>
 #include <weft/native/scalar_ops.hpp>
+#include <weft/native/vector_memory.hpp>
 #include <weft/native/vector_ops.hpp>
 
 namespace weft::detail::inline WEFT_ISA {
@@ -19,10 +23,27 @@ concept Code = std::same_as<decltype(C::function), const FrozenFunction>;
 template <int Count>
 using Positions = std::make_integer_sequence<int, Count>;
 
+/// The one part of the frozen function that reaches the binary, trimmed to size.
+template <Code C>
+struct TextOf {
+  static constexpr auto text = [] {
+    std::array<char, C::function.text.size + 1> trimmed{};
+    char* next = trimmed.data();
+    for (int i = 0; i < C::function.text.size; ++i) {
+      next[i] = C::function.text.items[i];
+    }
+    return trimmed;
+  }();
+
+  static constexpr std::string_view at(Slice slice) {
+    return {text.data() + slice.first, static_cast<std::size_t>(slice.count)};
+  }
+};
+
 template <Code C, int Id>
 struct ExprAt {
   static constexpr FrozenExpr node = C::function.exprs[Id];
-  using T = Native<node.type>;
+  using T = Carried<node.type>;
 
   template <int Position>
   using Operand = ExprAt<C, C::function.operand(Id, Position)>;
@@ -39,10 +60,15 @@ struct ExprAt {
     } else if constexpr (node.op == Op::let) {
       return Operand<1>::evaluate(extend(frame, slot<node.var()>(Operand<0>::evaluate(frame))));
     } else if constexpr (node.op == Op::select && Operand<0>::node.lanes == 1) {
-      return Operand<0>::evaluate(frame) ? Operand<1>::evaluate(frame)
-                                         : Operand<2>::evaluate(frame);
-    } else if constexpr (node.op == Op::logical_not) {
-      return !Operand<0>::evaluate(frame);
+      if constexpr (node.type == Type::boolean && node.lanes > 1) {
+        // The two masks may differ in width.
+        return Operand<0>::evaluate(frame)
+                   ? resize_mask<1, node.lanes>(Operand<1>::evaluate(frame))
+                   : resize_mask<1, node.lanes>(Operand<2>::evaluate(frame));
+      } else {
+        return Operand<0>::evaluate(frame) ? Operand<1>::evaluate(frame)
+                                           : Operand<2>::evaluate(frame);
+      }
     } else if constexpr (is_comparison(node.op)) {
       return compare<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
     } else if constexpr (node.lanes == 1) {
@@ -58,6 +84,15 @@ struct ExprAt {
     return lookup<node.buffer()>(frame) + Operand<0>::evaluate(frame);
   }
 
+  /// As `address`, for an element that may be outside its buffer, where a pointer may not be led.
+  template <class F>
+  WEFT_INLINE static void* loose_address(const F& frame) {
+    const auto start = reinterpret_cast<std::uintptr_t>(lookup<node.buffer()>(frame));
+    const auto offset = static_cast<std::uintptr_t>(Operand<0>::evaluate(frame));
+    return reinterpret_cast<void*>(start +
+                                   (offset * sizeof(T)));  // NOLINT(performance-no-int-to-ptr)
+  }
+
  private:
   template <int Position>
   static constexpr std::int64_t scale = C::function.links[node.operands.first + Position].scale;
@@ -69,6 +104,19 @@ struct ExprAt {
     return (... + (Operand<Position>::evaluate(frame) * scale<Position>)) + offset;
   }
 
+  template <class F, int... Position>
+  WEFT_INLINE static T math(const F& frame, std::integer_sequence<int, Position...> /*operands*/) {
+    return scalar_math<node.function()>(Operand<Position>::evaluate(frame)...);
+  }
+
+  WEFT_INLINE static std::int64_t checked(std::int64_t index, std::int64_t extent) {
+    if (index < 0 || index >= extent) {
+      constexpr Slice label = C::function.labels[node.label()];
+      stop_outside(TextOf<C>::at(label), index, extent);
+    }
+    return index;
+  }
+
   template <class F>
   WEFT_INLINE static T evaluate_scalar(const F& frame) {
     if constexpr (node.op == Op::load) {
@@ -77,6 +125,14 @@ struct ExprAt {
       return convert_scalar<node.type>(Operand<0>::evaluate(frame));
     } else if constexpr (node.op == Op::negate) {
       return negate_scalar(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::reinterpret) {
+      return __builtin_bit_cast(T, Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::math) {
+      return math(frame, Positions<node.operands.count>{});
+    } else if constexpr (node.op == Op::checked) {
+      return checked(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+    } else if constexpr (node.op == Op::logical_not) {
+      return !Operand<0>::evaluate(frame);
     } else if constexpr (node.op == Op::logical_and) {
       return Operand<0>::evaluate(frame) && Operand<1>::evaluate(frame);
     } else if constexpr (node.op == Op::logical_or) {
@@ -98,7 +154,10 @@ struct ExprAt {
   template <class F>
   WEFT_INLINE static auto evaluate_vector(const F& frame) {
     using Vector = Simd<T, node.lanes>;
-    if constexpr (node.op == Op::load) {
+    if constexpr (node.op == Op::load && node.operands.count == 2) {
+      return Vector::from_memory(VectorMemory<typename Vector::Stored, node.lanes>::load(
+          address(frame), Operand<1>::evaluate(frame)));
+    } else if constexpr (node.op == Op::load) {
       return Vector::load(address(frame));
     } else if constexpr (node.op == Op::broadcast) {
       return Vector::broadcast(Operand<0>::evaluate(frame));
@@ -109,11 +168,16 @@ struct ExprAt {
       }
       return Vector::load(&lanes[0]);
     } else if constexpr (node.op == Op::cast) {
-      return Vector::from_integers(Operand<0>::evaluate(frame));
+      return convert_vector<Operand<0>::node.type, node.type, node.lanes>(
+          Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::reinterpret) {
+      return __builtin_bit_cast(typename Vector::V, Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::math) {
+      return Vector::square_root(Operand<0>::evaluate(frame));
     } else if constexpr (node.op == Op::negate) {
       return Vector::negate(Operand<0>::evaluate(frame));
-    } else if constexpr (node.op == Op::logical_and || node.op == Op::logical_or) {
-      return combine_masks<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+    } else if constexpr (node.op == Op::logical_not) {
+      return ~Operand<0>::evaluate(frame);
     } else if constexpr (node.op == Op::select) {
       return Vector::select(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
                             Operand<2>::evaluate(frame));

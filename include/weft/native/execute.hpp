@@ -7,6 +7,7 @@
 
 #include <weft/abi/executor.hpp>
 #include <weft/abi/shares.hpp>
+#include <weft/native/call.hpp>
 #include <weft/native/evaluate.hpp>
 
 namespace weft::detail::inline WEFT_ISA {
@@ -16,7 +17,7 @@ struct BufferAt {
   static constexpr FrozenBuffer buffer = C::function.buffers[Position];
   static constexpr bool on_stack = buffer.storage == Storage::stack;
   static constexpr std::int64_t stack_size = on_stack ? C::function.exprs[buffer.place].bits() : 0;
-  using T = Native<buffer.type>;
+  using T = Carried<buffer.type>;
 
   /// Left uninitialised. A buffer that is not on the stack never touches it.
   alignas(on_stack ? scratch_alignment : alignof(T)) T elements[stack_size > 0 ? stack_size : 1];
@@ -52,7 +53,7 @@ struct StmtAt {
 
   template <class F>
   WEFT_STATEMENT static void run([[maybe_unused]] const F& frame) {
-    if constexpr (node.kind == StmtKind::block) {
+    if constexpr (node.kind == StmtKind::block || node.kind == StmtKind::annotation) {
       run_all(frame, Positions<node.children.count>{});
     } else if constexpr (node.kind == StmtKind::branch) {
       if (Operand::evaluate(frame)) {
@@ -66,6 +67,12 @@ struct StmtAt {
       allocate(frame, Positions<node.buffers.count>{});
     } else if constexpr (node.kind == StmtKind::store) {
       store(frame);
+    } else if constexpr (node.kind == StmtKind::call) {
+      CallAt<C, Id>::run(frame, Positions<node.children.count>{});
+    } else if constexpr (node.kind == StmtKind::prefetch) {
+      __builtin_prefetch(ExprAt<C, node.target>::loose_address(frame));
+    } else if constexpr (node.kind == StmtKind::fence) {
+      fence_streams();
     } else if constexpr (node.loop_kind == LoopKind::unrolled) {
       unroll(frame, Positions<static_cast<int>(Operand::node.bits())>{});
     } else if constexpr (node.loop_kind == LoopKind::parallel) {
@@ -112,8 +119,16 @@ struct StmtAt {
     if constexpr (Target::node.lanes == 1) {
       *Target::address(frame) = Operand::evaluate(frame);
     } else {
-      Simd<typename Target::T, Target::node.lanes>::store(Target::address(frame),
-                                                          Operand::evaluate(frame));
+      using Vector = Simd<typename Target::T, Target::node.lanes>;
+      using Memory = VectorMemory<typename Vector::Stored, Target::node.lanes>;
+      if constexpr (Target::node.operands.count == 2) {
+        Memory::store(Target::address(frame), Target::template Operand<1>::evaluate(frame),
+                      Vector::to_memory(Operand::evaluate(frame)));
+      } else if constexpr (node.manner() == Manner::non_temporal) {
+        Memory::stream(Target::address(frame), Vector::to_memory(Operand::evaluate(frame)));
+      } else {
+        Vector::store(Target::address(frame), Operand::evaluate(frame));
+      }
     }
   }
 

@@ -94,6 +94,9 @@ class Kernel {
       std::size_t position = 0;
       ((erased[position] = detail::erase(arguments, Signature::parameters[position]), ++position),
        ...);
+      for (position = 0; position < Signature::count; ++position) {
+        detail::skip_offset(Signature::parameters[position], erased[position]);
+      }
       detail::check_shapes(Signature::parameters.data(), erased.data(), Signature::count);
     }
     return erased;

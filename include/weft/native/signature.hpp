@@ -39,28 +39,18 @@ class Signature {
     }
   }
 
- private:
-  /// The one part of the frozen function that reaches the binary, trimmed to size.
-  static constexpr auto text = [] {
-    std::array<char, C::function.text.size + 1> trimmed{};
-    char* next = trimmed.data();
-    for (int i = 0; i < C::function.text.size; ++i) {
-      next[i] = C::function.text.items[i];
-    }
-    return trimmed;
-  }();
-
-  static constexpr std::string_view text_at(Slice slice) {
-    return {text.data() + slice.first, static_cast<std::size_t>(slice.count)};
-  }
-
- public:
   static constexpr auto parameters = [] {
     std::array<ParameterInfo, count> list{};
     int position = 0;
     for (ParameterInfo& info : list) {
       const FrozenParameter& frozen = C::function.parameters[position++];
-      info = {text_at(frozen.name), frozen.kind, frozen.type, frozen.extents.count};
+      info = {TextOf<C>::at(frozen.name),
+              frozen.kind,
+              frozen.type,
+              frozen.extents.count,
+              frozen.extents.count > 0 && frozen.strides.count == frozen.extents.count,
+              frozen.alignment,
+              frozen.offset};
     }
     return list;
   }();
@@ -78,15 +68,22 @@ class Signature {
     if constexpr (AnyView<A>) {
       // Views of const and of mutable elements share one instantiation of the body. The element
       // keeps its spelling, because `long` and `long long` must not alias.
-      using T = typename A::element_type;
+      using T =
+          std::conditional_t<is_half(parameter.type), std::uint16_t, typename A::element_type>;
       using Pointer = std::conditional_t<parameter.kind == ParameterKind::input, const T*, T*>;
       const auto extents = bind_vars<parameter.extents.first>(argument.extents,
                                                               Positions<parameter.extents.count>{});
       const auto steps = bind_vars<parameter.strides.first>(argument.strides,
                                                             Positions<parameter.strides.count>{});
-      return extend(merge(extents, steps), slot<parameter.buffer>(Pointer{argument.data}));
+      auto* first = reinterpret_cast<Pointer>(argument.data);
+      if constexpr (parameter.offset != 0) {
+        first = advanced(first, parameter.offset * size_of(parameter.type));
+      }
+      return extend(merge(extents, steps), slot<parameter.buffer>(first));
     } else {
-      return extend(Frame<>{}, slot<parameter.var>(static_cast<Native<parameter.type>>(argument)));
+      const auto value = static_cast<Native<parameter.type>>(argument);
+      return extend(Frame<>{},
+                    slot<parameter.var>(__builtin_bit_cast(Carried<parameter.type>, value)));
     }
   }
 
@@ -108,7 +105,7 @@ class Signature {
       const std::int64_t value = ExprAt<C, binding.value>::evaluate(frame);
       if constexpr (checked && binding.message.count > 0) {
         if (value < 0 || value > max_extent) {
-          throw_error({text_at(binding.message), " at ", value});
+          throw_error({TextOf<C>::at(binding.message), " at ", value});
         }
       }
       return solve_dims<checked, Position + 1>(extend(frame, slot<binding.var>(value)));
@@ -122,9 +119,9 @@ class Signature {
       return;
     }
     if constexpr (requirement.got == 0) {
-      throw_error({text_at(requirement.message)});
+      throw_error({TextOf<C>::at(requirement.message)});
     } else {
-      reject(text_at(requirement.message), ExprAt<C, requirement.got>::evaluate(frame),
+      reject(TextOf<C>::at(requirement.message), ExprAt<C, requirement.got>::evaluate(frame),
              ExprAt<C, requirement.need>::evaluate(frame));
     }
   }

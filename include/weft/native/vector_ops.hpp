@@ -1,106 +1,166 @@
-// Each operation of the IR on xsimd's vectors. Lowering has made every vector one register.
+// Each operation of the IR on vectors. Lowering has made every vector fit in one register.
 #pragma once
 
 #include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
-#include <xsimd/xsimd.hpp>
-
-#include <weft/native/scalar_ops.hpp>
+#include <weft/native/vector_types.hpp>
 
 namespace weft::detail::inline WEFT_ISA {
 
-template <class T, int Lanes>
-struct Simd;
-
-// Where xsimd has no vectors, the target has none, and lowering asks for none.
-#ifndef XSIMD_NO_SUPPORTED_ARCHITECTURE
-
-template <class T, int Lanes>
+template <class T, int Count>
 struct Simd {
-  using Batch = xsimd::make_sized_batch_t<T, Lanes>;
-  using Arch = typename Batch::arch_type;
-  using Mask = xsimd::batch_bool<T, Arch>;
+  using V = Pack<T, Count>;
+  using Stored = T;
+  using Whole = Register<T, Count>;
 
-  WEFT_INLINE static Batch broadcast(T value) { return Batch(value); }
-
-  // `Stored` is `T`, or another spelling of it. Vector accesses may alias anything.
-  template <Element Stored>
-  WEFT_INLINE static Batch load(const Stored* address) {
-    return Batch::load_unaligned(reinterpret_cast<const T*>(address));
+  WEFT_INLINE static V broadcast(T value) {
+    if constexpr (Whole::exists) {
+      return Whole::broadcast(value);
+    } else {
+      return __builtin_bit_cast(V, Bits{} + __builtin_bit_cast(Word, value));
+    }
   }
 
-  template <Element Stored>
-  WEFT_INLINE static void store(Stored* address, const Batch& value) {
-    value.store_unaligned(reinterpret_cast<T*>(address));
+  WEFT_INLINE static V from_memory(V stored) { return stored; }
+  WEFT_INLINE static V to_memory(V value) { return value; }
+
+  // The elements may be another spelling of `T`. Vector accesses may alias anything.
+  WEFT_INLINE static V load(const void* address) {
+    if constexpr (Whole::exists) {
+      return Whole::load(static_cast<const T*>(address));
+    } else {
+      V value;
+      __builtin_memcpy(&value, address, sizeof(V));
+      return value;
+    }
   }
 
-  WEFT_INLINE static T lane(const Batch& value, std::int64_t position) {
-    T lanes[Lanes];
+  WEFT_INLINE static void store(void* address, V value) {
+    if constexpr (Whole::exists) {
+      Whole::store(static_cast<T*>(address), value);
+    } else {
+      __builtin_memcpy(address, &value, sizeof(V));
+    }
+  }
+
+  WEFT_INLINE static T lane(V value, std::int64_t position) {
+    T lanes[Count];
     store(&lanes[0], value);
     return lanes[position];
   }
 
-  WEFT_INLINE static Batch from_integers(const xsimd::batch<std::int32_t, Arch>& value) {
-    return xsimd::to_float(value);
-  }
-
-  /// A mask has the type of what was compared, which may be the other type of this width.
-  template <class Compared>
-  WEFT_INLINE static Mask as_mask(const xsimd::batch_bool<Compared, Arch>& mask) {
-    if constexpr (std::same_as<Compared, T>) {
-      return mask;
-    } else {
-      using Other = xsimd::batch<Compared, Arch>;
-      const Other pattern(__builtin_bit_cast(Compared, T{1}));
-      return __builtin_bit_cast(Batch, xsimd::select(mask, pattern, Other(Compared{0}))) ==
-             Batch(T{1});
-    }
-  }
-
   template <class AnyMask>
-  WEFT_INLINE static Batch select(const AnyMask& mask, const Batch& a, const Batch& b) {
-    return xsimd::select(as_mask(mask), a, b);
+  WEFT_INLINE static V select(AnyMask mask, V a, V b) {
+    return resize_mask<sizeof(T), Count>(mask) ? a : b;
   }
 
-  WEFT_INLINE static Batch negate(const Batch& value) {
+  WEFT_INLINE static V negate(V value) {
     if constexpr (std::floating_point<T>) {
-      return value ^ Batch(-T{0});
+      return -value;
     } else {
-      return arithmetic<Op::sub>(Batch(T{0}), value);
+      return __builtin_bit_cast(V, -bits(value));
     }
   }
 
-  WEFT_INLINE static Batch multiply_add(const Batch& a, const Batch& b, const Batch& c) {
-    return xsimd::fma(a, b, c);
+  WEFT_INLINE static V multiply_add(V a, V b, V c) {
+    if constexpr (Whole::exists) {
+      return Whole::multiply_add(a, b, c);
+    } else {
+      return low_half(Twice::multiply_add(doubled(a), doubled(b), doubled(c)));
+    }
+  }
+
+  WEFT_INLINE static V square_root(V value) {
+    if constexpr (Whole::exists) {
+      return Whole::square_root(value);
+    } else {
+      return low_half(Twice::square_root(doubled(value)));
+    }
   }
 
   template <Op op>
-  WEFT_INLINE static Batch arithmetic(const Batch& a, const Batch& b) {
+  WEFT_INLINE static V arithmetic(V a, V b) {
     if constexpr (op == Op::min || op == Op::max) {
-      const Batch chosen = xsimd::select(op == Op::min ? a < b : b < a, a, b);
-      return std::floating_point<T> ? xsimd::select(a == a, chosen, a) : chosen;
+      const V chosen = compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
+      return std::floating_point<T> ? (a != a ? a : chosen) : chosen;
+    } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
+      return shift<op>(a, bits(b));
+    } else if constexpr (Whole::exists) {
+      return Whole::template arithmetic<op>(a, b);
     } else if constexpr (std::floating_point<T>) {
       return plain_arithmetic<op>(a, b);
     } else {
-      // xsimd emulates some operations lane by lane, where signed overflow would be undefined.
-      using Unsigned = xsimd::batch<std::make_unsigned_t<T>, Arch>;
-      return __builtin_bit_cast(Batch, plain_arithmetic<op>(__builtin_bit_cast(Unsigned, a),
-                                                            __builtin_bit_cast(Unsigned, b)));
+      return __builtin_bit_cast(V, plain_arithmetic<op>(bits(a), bits(b)));
+    }
+  }
+
+ private:
+  using Word = Native<integer_type(sizeof(T), true)>;
+  using Bits = Pack<Word, Count>;
+  using Twice = Register<T, 2 * Count>;
+
+  WEFT_INLINE static Bits bits(V value) { return __builtin_bit_cast(Bits, value); }
+
+  // Two floats are the one vector of floats that is less than a register.
+  WEFT_INLINE static auto doubled(V two) { return Pack<T, 4>{two[0], two[1], two[0], two[1]}; }
+  WEFT_INLINE static V low_half(Pack<T, 4> four) { return V{four[0], four[1]}; }
+
+  template <Op op>
+  WEFT_INLINE static V shift(V value, Bits count) {
+    const Bits last = Bits{} + Word{8 * sizeof(T) - 1};
+    if constexpr (op == Op::shift_right && std::is_signed_v<T>) {
+      return value >> __builtin_bit_cast(V, count > last ? last : count);
+    } else {
+      const Bits shifted =
+          op == Op::shift_left ? bits(value) << (count & last) : bits(value) >> (count & last);
+      return __builtin_bit_cast(V, count > last ? Bits{} : shifted);
     }
   }
 };
 
-/// `&&` or `||` on masks.
-template <Op op, class Mask, class OtherMask>
-WEFT_INLINE Mask combine_masks(const Mask& a, const OtherMask& b) {
-  using T = typename Mask::batch_type::value_type;
-  const Mask second = Simd<T, static_cast<int>(Mask::size)>::as_mask(b);
-  return op == Op::logical_and ? a & second : a | second;
-}
+/// Conditions are masks of any width, and in memory bytes of 0 and 1.
+template <int Count>
+struct Simd<bool, Count> {
+  using V = Mask<1, Count>;
+  using Stored = std::int8_t;
 
-#endif
+  WEFT_INLINE static V broadcast(bool value) { return V{} - static_cast<Stored>(value); }
+  WEFT_INLINE static V from_memory(V bytes) { return -bytes; }
+  WEFT_INLINE static V load(const void* address) { return -Simd<Stored, Count>::load(address); }
+
+  template <class AnyMask>
+  WEFT_INLINE static V to_memory(AnyMask mask) {
+    return -resize_mask<1, Count>(mask);
+  }
+
+  template <class AnyMask>
+  WEFT_INLINE static void store(void* address, AnyMask mask) {
+    Simd<Stored, Count>::store(address, to_memory(mask));
+  }
+
+  template <class AnyMask>
+  WEFT_INLINE static bool lane(AnyMask mask, std::int64_t position) {
+    return mask[position] != 0;
+  }
+
+  template <class Condition, class A, class B>
+  WEFT_INLINE static auto select(Condition mask, A a, B b) {
+    return (like<A>(mask) & like<A>(a)) | (~like<A>(mask) & like<A>(b));
+  }
+
+  /// `&&` or `||`.
+  template <Op op, class A, class B>
+  WEFT_INLINE static auto arithmetic(A a, B b) {
+    return op == Op::logical_and ? like<A>(a) & like<A>(b) : like<A>(a) | like<A>(b);
+  }
+
+ private:
+  template <class Wanted, class AnyMask>
+  WEFT_INLINE static auto like(AnyMask mask) {
+    return resize_mask<sizeof(Wanted) / Count, Count>(mask);
+  }
+};
 
 }  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,74 @@
+// The walker's calls of users' functions.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include <weft/ir/view.hpp>
+#include <weft/native/evaluate.hpp>
+
+namespace weft::detail::inline WEFT_ISA {
+
+// Each holds what one argument's `c::Tensor` points to.
+
+template <Type type>
+struct HeldValue {
+  Carried<type> value;
+
+  WEFT_INLINE c::Tensor tensor() {
+    constexpr std::int32_t code = c::code_of(type);
+    return {&value, code, 0, nullptr, nullptr};
+  }
+};
+
+template <Type type, int Rank>
+struct HeldView {
+  void* data;
+  std::int64_t figures[(2 * Rank) + 1];  ///< The extents, and then the strides
+
+  WEFT_INLINE c::Tensor tensor() {
+    constexpr std::int32_t code = c::code_of(type);
+    return {data, code, Rank, &figures[0], &figures[Rank]};
+  }
+};
+
+template <Code C, int Id>
+struct CallAt {
+  template <class F, int... Position>
+  WEFT_INLINE static void run([[maybe_unused]] const F& frame,
+                              std::integer_sequence<int, Position...> /*arguments*/) {
+    call(hold<C::function.child(Id, Position)>(frame)...);
+  }
+
+ private:
+  template <int Argument>
+  using Value = ExprAt<C, C::function.stmts[Argument].operand>;
+
+  template <int Argument, class F>
+  WEFT_INLINE static auto hold(const F& frame) {
+    constexpr FrozenStmt argument = C::function.stmts[Argument];
+    if constexpr (argument.target == 0) {
+      return HeldValue<Value<Argument>::node.type>{Value<Argument>::evaluate(frame)};
+    } else {
+      return hold_view<Argument>(frame, Positions<argument.children.count>{});
+    }
+  }
+
+  template <int Argument, class F, int... Position>
+  WEFT_INLINE static auto hold_view(const F& frame,
+                                    std::integer_sequence<int, Position...> /*figures*/) {
+    using First = ExprAt<C, C::function.stmts[Argument].target>;
+    return HeldView<First::node.type, sizeof...(Position) / 2>{
+        First::loose_address(frame),
+        {Value<C::function.child(Argument, Position)>::evaluate(frame)...}};
+  }
+
+  template <class... Held>
+  WEFT_INLINE static void call(Held... held) {
+    constexpr Callable::Invoke invoke = C::function.callees[C::function.stmts[Id].callee()];
+    const c::Tensor arguments[] = {held.tensor()..., c::Tensor{}};
+    invoke(nullptr, &arguments[0]);
+  }
+};
+
+}  // namespace weft::detail::inline WEFT_ISA
