@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/ir/external.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/ir/type.hpp>
 
@@ -35,7 +36,18 @@ struct Parameter {
   std::int32_t kind;
   std::int32_t type;
   std::int32_t rank;
+  std::int32_t has_free_last_stride;
+  std::int64_t alignment;
+  std::int64_t offset;
 };
+
+/// Code that the JIT built calls external functions through a table of these.
+struct External {
+  Callable::Invoke function;
+  const void* object;
+};
+
+inline constexpr const char* table_symbol = "weft_externals";
 
 /// Runs the iterations from `begin` up to `end`, with one task's part of the workspace.
 using Loop = void (*)(const void* closure, std::int64_t begin, std::int64_t end, char* scratch);

@@ -9,8 +9,10 @@
 namespace weft::detail::c {
 
 inline const char* type_constant(Type type) {
-  constexpr const char* names[] = {"WEFT_BOOL", "WEFT_INT32", "WEFT_INT64", "WEFT_FLOAT32",
-                                   "WEFT_FLOAT64"};
+  constexpr const char* names[] = {"WEFT_BOOL",    "WEFT_INT32",  "WEFT_INT64",  "WEFT_FLOAT32",
+                                   "WEFT_FLOAT64", "WEFT_INT8",   "WEFT_INT16",  "WEFT_UINT8",
+                                   "WEFT_UINT16",  "WEFT_UINT32", "WEFT_UINT64", "WEFT_FLOAT16",
+                                   "WEFT_BFLOAT16"};
   return names[code_of(type) - 1];
 }
 
@@ -18,7 +20,11 @@ inline const char* type_constant(Type type) {
 inline constexpr std::string_view public_declarations = R"(#ifndef WEFT_INTERFACE_VERSION
 #define WEFT_INTERFACE_VERSION 1
 
-enum weft_type { WEFT_BOOL = 1, WEFT_INT32, WEFT_INT64, WEFT_FLOAT32, WEFT_FLOAT64 };
+/* A 16-bit float is passed as the uint16_t of its bits. */
+enum weft_type {
+  WEFT_BOOL = 1, WEFT_INT32, WEFT_INT64, WEFT_FLOAT32, WEFT_FLOAT64, WEFT_INT8, WEFT_INT16,
+  WEFT_UINT8, WEFT_UINT16, WEFT_UINT32, WEFT_UINT64, WEFT_FLOAT16, WEFT_BFLOAT16
+};
 
 enum weft_status {
   WEFT_OK,
@@ -35,7 +41,7 @@ typedef struct weft_tensor {
   int32_t type; /* An enum weft_type */
   int32_t rank;
   const int64_t* extents;
-  const int64_t* strides; /* In elements, the last being 1; or null for dense and row-major */
+  const int64_t* strides; /* In elements; or null for dense and row-major */
 } weft_tensor;
 
 /* Start from WEFT_CONTEXT_INIT. Calls that run at the same time need one each. */
@@ -57,9 +63,12 @@ typedef struct weft_context {
 /// What the library needs to load a function.
 inline constexpr std::string_view loader_declarations = R"(struct weft_parameter {
   const char* name;
-  int32_t kind;  // 0 for an input, 1 for an output, 2 for a scalar, 3 for a dim
+  int32_t kind;  // 0 for an input, 1 for an output, 2 for a scalar, 3 for a dim, 4 for an inout
   int32_t type;
   int32_t rank;
+  int32_t has_free_last_stride;
+  int64_t alignment;  // Of the pointer, in bytes
+  int64_t offset;     // From the pointer to the first element, in elements
 };
 
 typedef void weft_loop(const void* closure, int64_t begin, int64_t end, char* scratch);
@@ -78,6 +87,14 @@ struct weft_kernel {
   int (*measure)(const weft_tensor* arguments, int64_t* bytes, char* message);
   void (*run)(const weft_tensor* arguments, char* workspace, const weft_threads* threads);
 };
+)";
+
+/// An entry of the table that the JIT fills in.
+inline constexpr std::string_view external_declaration = R"(struct weft_external {
+  void (*function)(const void* object, const weft_tensor* arguments);
+  const void* object;
+};
+
 )";
 
 }  // namespace weft::detail::c

@@ -20,13 +20,17 @@ const int max_rank = 32;
 int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 int64_t absolute(int64_t a) { return a < 0 ? -a : a; }
 
+bool is_written(const weft_parameter& parameter) { return parameter.kind == 1 || parameter.kind == 4; }
+
 int64_t element_size(int32_t type) {
-  return type == WEFT_BOOL ? 1 : type == WEFT_INT32 || type == WEFT_FLOAT32 ? 4 : 8;
+  const int64_t sizes[] = {1, 4, 8, 4, 8, 1, 2, 1, 2, 4, 8, 2, 2};
+  return sizes[type - WEFT_BOOL];
 }
 
 const char* type_name(int32_t type) {
-  const char* const names[] = {"unknown", "bool", "int32", "int64", "float", "double"};
-  return names[type >= WEFT_BOOL && type <= WEFT_FLOAT64 ? type : 0];
+  const char* const names[] = {"unknown", "bool",  "int32",  "int64",  "float",  "double",  "int8",
+                               "int16",   "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16"};
+  return names[type >= WEFT_BOOL && type <= WEFT_BFLOAT16 ? type : 0];
 }
 
 template <class... Figures>
@@ -145,7 +149,11 @@ int check_shape(const weft_parameter& parameter, const weft_tensor* given, View&
   }
   view.tensor = *given;
   view.tensor.strides = given->strides ? given->strides : view.dense_strides;
-  view.empty = parameter.kind >= 2;
+  if (given->data) {
+    view.tensor.data =
+        (const void*)(uintptr_t(given->data) + uintptr_t(parameter.offset * element_size(given->type)));
+  }
+  view.empty = parameter.kind == 2 || parameter.kind == 3;
   int64_t stride = 1;
   for (int i = given->rank - 1; i >= 0; --i) {
     const long long extent = given->extents[i];
@@ -165,6 +173,11 @@ int check_layout(const weft_parameter& parameter, View& view, char* message) {
   const char* name = parameter.name;
   if (view.empty) return WEFT_OK;
   const int64_t element = element_size(tensor.type);
+  const uintptr_t given = uintptr_t(tensor.data) - uintptr_t(parameter.offset * element);
+  if (tensor.data && given % uintptr_t(parameter.alignment) != 0) {
+    return reject(WEFT_ERROR_LAYOUT, message, name, "its pointer must be a multiple of %lld bytes",
+                  static_cast<long long>(parameter.alignment));
+  }
   view.low = 0;
   view.high = element - 1;
   for (int i = 0; i < tensor.rank; ++i) {
@@ -177,14 +190,15 @@ int check_layout(const weft_parameter& parameter, View& view, char* message) {
     (reach < 0 ? view.low : view.high) += reach;
   }
   const int last = tensor.rank - 1;
-  if (last >= 0 && tensor.extents[last] > 1 && tensor.strides[last] != 1) {
+  if (last >= 0 && !parameter.has_free_last_stride && tensor.extents[last] > 1 &&
+      tensor.strides[last] != 1) {
     return reject(WEFT_ERROR_LAYOUT, message, name, "its last stride is %lld, but must be 1",
                   static_cast<long long>(tensor.strides[last]));
   }
   if (!tensor.data) {
     return reject(WEFT_ERROR_LAYOUT, message, name, "the pointer is null, but the view is not empty");
   }
-  if (parameter.kind == 1 && view.overlaps_itself()) {
+  if (is_written(parameter) && view.overlaps_itself()) {
     return reject(WEFT_ERROR_LAYOUT, message, name,
                   "its strides make elements of the output share memory");
   }
@@ -203,8 +217,8 @@ int check_memory(const weft_kernel& kernel, View* views, void* workspace, int64_
                     "it overlaps the workspace; give the workspace memory of its own");
     }
     for (int k = 0; k < i; ++k) {
-      const int output = kernel.parameters[i].kind == 1 ? i : k;
-      if (kernel.parameters[output].kind == 1 && views[i].overlaps(views[k])) {
+      const int output = is_written(kernel.parameters[i]) ? i : k;
+      if (is_written(kernel.parameters[output]) && views[i].overlaps(views[k])) {
         return reject(WEFT_ERROR_LAYOUT, message, kernel.parameters[output].name,
                       "this output overlaps argument %s; give it memory of its own",
                       kernel.parameters[output == i ? k : i].name);

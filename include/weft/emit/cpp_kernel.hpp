@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include <weft/abi/argument.hpp>
 #include <weft/abi/c_interface.hpp>
 #include <weft/emit/c_declarations.hpp>
 #include <weft/emit/cpp_loops.hpp>
@@ -17,6 +18,7 @@ inline std::string cpp_preamble() {
 // Build it with -ffp-contract=off, and without -ffast-math.
 
 #pragma GCC diagnostic ignored "-Wpsabi"
+#pragma GCC diagnostic ignored "-Wtype-limits"
 #pragma GCC diagnostic ignored "-Wunused"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
@@ -24,12 +26,18 @@ inline std::string cpp_preamble() {
 #define WEFT_HELPER inline __attribute__((always_inline))
 #define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
 
+typedef __INT8_TYPE__ int8_t;
+typedef __INT16_TYPE__ int16_t;
 typedef __INT32_TYPE__ int32_t;
 typedef __INT64_TYPE__ int64_t;
+typedef __UINT8_TYPE__ uint8_t;
+typedef __UINT16_TYPE__ uint16_t;
 typedef __UINT32_TYPE__ uint32_t;
 typedef __UINT64_TYPE__ uint64_t;
 typedef __UINTPTR_TYPE__ uintptr_t;
 typedef __SIZE_TYPE__ size_t;
+
+extern "C" int weft_print(int file, const char* format, ...) __asm__("dprintf");
 
 )",
        c::public_declarations, "\n", c::loader_declarations, "\n"});
@@ -38,11 +46,12 @@ typedef __SIZE_TYPE__ size_t;
 class CppKernel {
  public:
   /// `symbol` is an identifier.
-  CppKernel(const LoweredFunction& function, std::string symbol)
+  CppKernel(const LoweredFunction& function, std::string symbol, Linking linking)
       : function_(function),
         code_(function.code),
         program_(*function.program),
-        symbol_(std::move(symbol)) {}
+        symbol_(std::move(symbol)),
+        calls_(program_, code_.body, linking, prelude_, names_) {}
 
   std::string text() {
     Lines entries;
@@ -53,7 +62,8 @@ class CppKernel {
     parameters(entries);
     const Target& target = function_.target;
     const std::string space = "weft_function_" + symbol_;
-    return join({"// ",
+    return join({calls_.declarations(),
+                 "// ",
                  symbol_,
                  ", for vectors of ",
                  target.vector_bytes,
@@ -176,7 +186,8 @@ class CppKernel {
     lines.open({"const weft_parameter weft_parameters[] ="});
     for (const Parameter& each : code_.parameters) {
       lines.add({"{", string_literal(each.name.view()), ", ", c::code_of(each.kind), ", ",
-                 c::type_constant(each.type), ", ", each.extents.size(), "},"});
+                 c::type_constant(each.type), ", ", each.extents.size(), ", ",
+                 has_free_last_stride(each), ", ", each.alignment, ", ", each.offset, "},"});
     }
     lines.close("};");
   }
@@ -189,7 +200,8 @@ class CppKernel {
   Identifiers names_{
       program_,
       {"arguments", "begin", "bytes", "end", "message", "op", "scratch", "threads", "workspace"}};
-  CppLoops loops_{program_, code_, prelude_, names_};
+  CppCalls calls_;
+  CppLoops loops_{program_, code_, prelude_, names_, calls_};
 };
 
 }  // namespace weft::detail

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <weft/emit/cpp_calls.hpp>
 #include <weft/emit/cpp_expressions.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/ir/visit.hpp>
@@ -16,8 +17,8 @@ namespace weft::detail {
 class CppLoops {
  public:
   CppLoops(const Program& program, const Function& function, CppPrelude& prelude,
-           Identifiers& names)
-      : program_(program), function_(function), prelude_(prelude), names_(names) {}
+           Identifiers& names, CppCalls& calls)
+      : program_(program), function_(function), prelude_(prelude), names_(names), calls_(calls) {}
 
   /// The functions so far, each after those that it calls.
   const std::string& text() const { return text_; }
@@ -91,8 +92,11 @@ class CppLoops {
           }
           statement(node.body());
           break;
-        case StmtKind::store:
-          store(node);
+        case StmtKind::annotation:
+          statement(node.body());
+          break;
+        default:
+          action(node);
           break;
       }
     }
@@ -108,7 +112,8 @@ class CppLoops {
     /// An allocation gets braces, so that its stack is free again after it.
     void member(StmtId id) {
       StmtId inner = id;
-      while (program_[inner].kind == StmtKind::let) {
+      while (program_[inner].kind == StmtKind::let ||
+             program_[inner].kind == StmtKind::annotation) {
         inner = program_[inner].body();
       }
       const bool allocates = program_[inner].kind == StmtKind::allocate;
@@ -176,16 +181,16 @@ class CppLoops {
                  part, "[", offsets_.at(id), "], ", scratch_alignment, ");"});
     }
 
-    WEFT_NOINLINE void store(const StmtNode& node) {
-      const ExprNode& target = program_[node.target];
-      const std::string value = expression_(node.value());
-      const std::string offset = expression_(target.index(0));
-      const std::string element = join({names_.use(target.buffer()), "[", offset, "]"});
-      if (target.lanes == 1) {
-        lines.add({element, " = ", value, ";"});
+    /// A statement that has no body.
+    WEFT_NOINLINE void action(const StmtNode& node) {
+      if (node.kind == StmtKind::store) {
+        lines.add({expression_.store(node), ";"});
+      } else if (node.kind == StmtKind::call) {
+        owner_.calls_.write(node, expression_, lines);
+      } else if (node.kind == StmtKind::prefetch) {
+        lines.add({"__builtin_prefetch(", owner_.calls_.address(node.target, expression_), ");"});
       } else {
-        lines.add(
-            {owner_.prelude_.store(target.type, target.lanes), "(&", element, ", ", value, ");"});
+        lines.add({CppAccesses::fence(owner_.prelude_), "();"});
       }
     }
 
@@ -223,6 +228,7 @@ class CppLoops {
   const Function& function_;
   CppPrelude& prelude_;
   Identifiers& names_;
+  CppCalls& calls_;
   std::string text_;
 };
 

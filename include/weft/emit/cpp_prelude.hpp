@@ -1,44 +1,21 @@
-// The vector types and small functions that one emitted kernel uses, and no others.
+// The small functions that give emitted code the arithmetic of the IR.
 #pragma once
 
-#include <set>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
-#include <weft/emit/lines.hpp>
+#include <weft/emit/cpp_definitions.hpp>
 #include <weft/ir/expr.hpp>
+#include <weft/ir/literal.hpp>
 
 namespace weft::detail {
 
-inline const char* c_type(Type type) {
-  constexpr const char* names[] = {"bool",     "int8_t",   "int16_t",  "int32_t",  "int64_t",
-                                   "int64_t",  "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
-                                   "uint16_t", "uint16_t", "float",    "double"};
-  return names[static_cast<int>(type)];
-}
-
-/// All of it lives in the namespace `op`, so that no variable's name can hide it.
-class CppPrelude {
+class CppPrelude : public CppDefinitions {
  public:
-  const std::string& text() const { return text_; }
-
-  /// A vector of conditions has no one type: it is as wide as what was compared.
-  std::string type(Type element, int lanes) {
-    if (lanes == 1) {
-      return c_type(element);
-    }
-    return element == Type::boolean ? "auto" : "op::" + vector_type(element, lanes);
-  }
-
   /// The function for `op` on such operands.
   std::string function(Op op, Type element, int lanes) {
     const bool is_int = is_integer(element);
     switch (op) {
-      case Op::load:
-        return define("load", element, lanes,
-                      "$T $N(const $E* p) { return *(const $T_unaligned*)p; }");
       case Op::broadcast:
         return define("all", element, lanes,
                       "$T $N($E x) { return $T{" + each_lane(lanes, "x") + "}; }");
@@ -54,11 +31,17 @@ class CppPrelude {
         return define("min", element, lanes, choice("a < b ? a : b", is_int));
       case Op::max:
         return define("max", element, lanes, choice("a > b ? a : b", is_int));
+      case Op::bit_and:
+        return define("and", element, lanes, "$T $N($T a, $T b) { return $T(a & b); }");
+      case Op::bit_or:
+        return define("or", element, lanes, "$T $N($T a, $T b) { return $T(a | b); }");
+      case Op::bit_xor:
+        return define("xor", element, lanes, "$T $N($T a, $T b) { return $T(a ^ b); }");
+      case Op::shift_left:
+      case Op::shift_right:
+        return shift(op, element, lanes);
       case Op::select:
-        return define("select", element, lanes,
-                      "$T $N(M mask, $T a, $T b) {\n"
-                      "  return __builtin_convertvector(mask, decltype(a < b)) ? a : b;\n}",
-                      "template <class M>\n");
+        return element == Type::boolean ? mask_choice() : selection(element, lanes);
       case Op::fma:
         return define("fma", element, lanes, fused(element, lanes));
       default:
@@ -66,31 +49,75 @@ class CppPrelude {
     }
   }
 
-  std::string store(Type element, int lanes) {
-    return define("store", element, lanes,
-                  "void $N($E* p, $T value) { *($T_unaligned*)p = value; }");
+  /// Requires: on vectors, it is `sqrt`.
+  std::string math(Math function, Type element, int lanes) {
+    const char* name = name_of(function);
+    const char* suffix = element == Type::float32 ? "f" : "";
+    if (lanes > 1) {
+      return define(name, element, lanes, square_root(element, lanes));
+    }
+    if (function == Math::sqrt || function == Math::rsqrt) {
+      return define(name, element, 1,
+                    join({"$T $N($T a) { return ", function == Math::rsqrt ? "1 / " : "",
+                          "__builtin_sqrt", suffix, "(a); }"}));
+    }
+    // The compiler would work out sin(1) or pow(x, 2) in its own way, if it could see the operands.
+    const bool is_unary = arity_of(function) == 1;
+    return define(name, element, 1,
+                  join({"$T $N($T a", is_unary ? "" : ", $T b", ") {\n  const volatile $T x = a",
+                        is_unary ? "" : ", y = b", ";\n  return __builtin_", name, suffix,
+                        is_unary ? "(x)" : "(x, y)", ";\n}"}));
+  }
+
+  std::string checked() {
+    return add("checked",
+               "WEFT_HELPER int64_t checked(int64_t index, int64_t extent, const char* label) {\n"
+               "  if (__builtin_expect(index >= 0 && index < extent, 1)) return index;\n"
+               "  weft_print(2, \"weft: %s: index %lld is outside [0, %lld)\\n\", label, (long "
+               "long)index,\n"
+               "             (long long)extent);\n"
+               "  __builtin_abort();\n}\n");
   }
 
   /// From either float type.
   std::string saturating_cast(Type to) {
-    const std::string limit = to == Type::int32 ? "0x1p31" : "0x1p63";
-    const std::string most = to == Type::int32 ? "__INT32_MAX__" : "__INT64_MAX__";
+    const std::string limit = join({"M(0x1p", (8 * size_of(to)) - (is_unsigned(to) ? 0 : 1), ")"});
+    const auto extreme = [&](bool highest) {
+      return "$T(" + cpp_constant(to, extreme_of(to, highest)).text + ')';
+    };
     return define("truncate", to, 1,
-                  join({"$T $N(M x) {\n  if (x >= -M(", limit, ")) return x < M(", limit,
-                        ") ? $T(x) : ", most, ";\n  return x < 0 ? -", most, " - 1 : 0;\n}"}),
+                  join({"$T $N(M x) {\n  if (x >= ", is_unsigned(to) ? "0" : '-' + limit,
+                        ") return x < ", limit, " ? $T(x) : ", extreme(true),
+                        ";\n  return x < 0 ? ", extreme(false), " : $T(0);\n}"}),
                   "template <class M>\n");
   }
 
-  /// `&&` or `||` on masks.
+  /// Gives any mask lanes of this many bytes. It narrows in steps, as `next_vector_type` does.
+  std::string resize_mask(int bytes, int lanes) {
+    std::string step;
+    if (bytes <= 2 && 4 * bytes * lanes <= 64) {
+      step = join(
+          {"  if constexpr (sizeof(M) > 2 * sizeof($T)) {\n    return __builtin_convertvector(",
+           resize_mask(2 * bytes, lanes), "(mask), $T);\n  }\n"});
+    }
+    return define("mask", integer_type(bytes, false), lanes,
+                  "$T $N(M mask) {\n" + step + "  return __builtin_convertvector(mask, $T);\n}",
+                  "template <class M>\n");
+  }
+
+  /// `&&` or `||` on masks. The result is as wide as the wider.
   std::string mask_logic(Op op) {
     const std::string name = op == Op::logical_and ? "both" : "either";
-    add(name, join({"template <class M, class N>\nWEFT_HELPER M ", name, "(M a, N b) { return a ",
-                    op == Op::logical_and ? "&" : "|", " __builtin_convertvector(b, M); }\n"}));
-    return "op::" + name;
+    const char* sign = op == Op::logical_and ? " & " : " | ";
+    return add(
+        name, join({"template <class M, class N>\nWEFT_HELPER auto ", name, "(M a, N b) {\n",
+                    "  if constexpr (sizeof(M) < sizeof(N)) return __builtin_convertvector(a, N)",
+                    sign, "b;\n", "  else return a", sign, "__builtin_convertvector(b, M);\n}\n"}));
   }
 
   std::string parallel_for() {
-    add("parallel_for",
+    return add(
+        "parallel_for",
         "template <class Body>\n"
         "WEFT_HELPER void parallel_for(const weft_threads* threads, int64_t extent, Body body) {\n"
         "  weft_loop* loop = [](const void* closure, int64_t begin, int64_t end, char* scratch) {\n"
@@ -98,15 +125,9 @@ class CppPrelude {
         "  };\n"
         "  if (extent > 0) threads->run(threads, extent, loop, &body);\n"
         "}\n");
-    return "op::parallel_for";
   }
 
  private:
-  static std::string tag(Type element, int lanes, char integer = 'i') {
-    const std::string scalar = (is_float(element) ? 'f' : integer) + join({8 * size_of(element)});
-    return lanes == 1 ? scalar : join({scalar, "x", lanes});
-  }
-
   static std::string each_lane(int lanes, const std::string& item) {
     return comma_separated(std::vector<std::string>(static_cast<std::size_t>(lanes), item));
   }
@@ -133,8 +154,55 @@ class CppPrelude {
                  "(a[i], b[i], c[i]);\n  return c;\n#endif\n}"});
   }
 
+  static std::string square_root(Type element, int lanes) {
+    const bool single = element == Type::float32;
+    const int bytes = size_of(element) * lanes;
+    const char* const features[] = {"__SSE2__", "__AVX__", "__AVX512F__"};
+    const char* const suffixes[] = {"(a)", "256(a)", "512_mask(a, a, -1, 4)"};
+    const std::string x86 = join(
+        {"#elif defined(", features[bytes / 32], bytes == 64 ? ") && !defined(__clang__" : "",
+         ")\n  return __builtin_ia32_sqrt", single ? "ps" : "pd", suffixes[bytes / 32], ";\n"});
+    return join({"$T $N($T a) {\n#if __has_builtin(__builtin_elementwise_sqrt)\n",
+                 "  return __builtin_elementwise_sqrt(a);\n", bytes >= 16 ? x86 : "",
+                 "#else\n  for (int i = 0; i < ", lanes, "; ++i) a[i] = __builtin_sqrt",
+                 single ? "f" : "", "(a[i]);\n  return a;\n#endif\n}"});
+  }
+
+  std::string selection(Type element, int lanes) {
+    return define("select", element, lanes,
+                  "$T $N(M mask, $T a, $T b) { return " + resize_mask(size_of(element), lanes) +
+                      "(mask) ? a : b; }",
+                  "template <class M>\n");
+  }
+
+  std::string mask_choice() {
+    const std::string both = mask_logic(Op::logical_and);
+    return add("select_mask", join({"template <class M, class A, class B>\n",
+                                    "WEFT_HELPER auto select_mask(M mask, A a, B b) {\n  return ",
+                                    mask_logic(Op::logical_or), "(", both, "(mask, a), ", both,
+                                    "(~mask, b));\n}\n"}));
+  }
+
+  /// A count that is negative or not below the width shifts everything out.
+  std::string shift(Op op, Type element, int lanes) {
+    const bool left = op == Op::shift_left;
+    const std::string result =
+        left || is_unsigned(element)
+            ? join({"$U(b) > last ? $U{} : $U(a) ", left ? "<<" : ">>", " ($U(b) & last)"})
+            : "a >> $T($U(b) > last ? last : $U(b))";
+    return define(left ? "shift_left" : "shift_right", element, lanes,
+                  join({"$T $N($T a, $T b) {\n  const $U last = $U{} + ",
+                        (8 * size_of(element)) - 1, ";\n  return $T(", result, ");\n}"}));
+  }
+
   /// By zero, all give 0, and `MIN / -1` wraps.
   std::string division(Op op, Type element) {
+    if (is_unsigned(element)) {
+      const bool divides = op == Op::div || op == Op::floor_div;
+      return define(
+          divides ? "div" : "mod", element, 1,
+          join({"$T $N($T a, $T b) { return b == 0 ? 0 : a ", divides ? "/" : "%", " b; }"}));
+    }
     if (op == Op::div) {
       return define("div", element, 1,
                     "$T $N($T a, $T b) { return b == 0 ? 0 : b == -1 ? $T(-$U(a)) : a / b; }");
@@ -154,51 +222,6 @@ class CppPrelude {
         join({"$T $N($T a, $T b) {\n  if (b > 0) return a >= 0 ? a / b : ~(~a / b);\n", "  return ",
               division(Op::div, element), "(a, b) - (", remainder, " > 0);\n}"}));
   }
-
-  std::string vector_type(Type element, int lanes) {
-    const std::string name = tag(element, lanes);
-    const std::string size = join({"vector_size(", size_of(element) * lanes, ")"});
-    std::string text =
-        join({"typedef ", c_type(element), " ", name, " __attribute__((", size, "));\n", "typedef ",
-              c_type(element), " ", name, "_unaligned __attribute__((", size, ", aligned(",
-              size_of(element), ")));\n"});
-    if (is_integer(element)) {
-      text += join({"typedef u", c_type(element), " ", tag(element, lanes, 'u'), " __attribute__((",
-                    size, "));\n"});
-    }
-    add(name, text);
-    return name;
-  }
-
-  /// In `pattern`, $N is the function's name, $T its type, $E that of an element, and $U is $T
-  /// unsigned.
-  std::string define(const char* stem, Type element, int lanes, std::string_view pattern,
-                     const char* head = "") {
-    const std::string name = join({stem, "_", tag(element, lanes)});
-    if (!defined_.contains(name)) {
-      const std::string own = lanes == 1 ? c_type(element) : vector_type(element, lanes);
-      const std::string as_unsigned = lanes == 1 ? "u" + own : tag(element, lanes, 'u');
-      std::string text = join({head, "WEFT_HELPER ", pattern});
-      const std::pair<const char*, std::string> fillings[] = {
-          {"$N", name}, {"$T", own}, {"$E", c_type(element)}, {"$U", as_unsigned}};
-      for (const auto& [blank, filling] : fillings) {
-        for (std::size_t at = text.find(blank); at != std::string::npos; at = text.find(blank)) {
-          text.replace(at, 2, filling);
-        }
-      }
-      add(name, text + '\n');
-    }
-    return "op::" + name;
-  }
-
-  void add(const std::string& name, const std::string& definition) {
-    if (defined_.insert(name).second) {
-      text_ += definition;
-    }
-  }
-
-  std::set<std::string> defined_;
-  std::string text_;
 };
 
 }  // namespace weft::detail

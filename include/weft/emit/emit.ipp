@@ -29,6 +29,24 @@ inline bool is_taken_in_c(const std::string& name) {
          name.starts_with("GOMP_");
 }
 
+inline void check_c_name(const std::string& name) {
+  if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_word_character) ||
+      is_reserved(name) || is_taken_in_c(name) || name.ends_with(c::descriptor_suffix)) {
+    throw_error({string_literal(name), " cannot name a C function; start with a letter, use only ",
+                 "letters, digits and _, and avoid keywords and the C library's names"});
+  }
+}
+
+inline void check_external_name(const Module& module, const std::string& name) {
+  check_c_name(name);
+  for (const ir::Function& function : module) {
+    if (name == function.name() || name == function.name() + sizing_suffix) {
+      throw_error({"the external function ", name, " has the name of one that the module defines; ",
+                   "rename one of them"});
+    }
+  }
+}
+
 inline void check_exportable(const Module& module) {
   verify(module);
   if (module.size() == 0) {
@@ -36,11 +54,9 @@ inline void check_exportable(const Module& module) {
   }
   for (const ir::Function& function : module) {
     const std::string& name = function.name();
-    if (name.empty() || !is_letter(name[0]) || !std::ranges::all_of(name, is_word_character) ||
-        is_reserved(name) || is_taken_in_c(name) || name.ends_with(c::descriptor_suffix)) {
-      throw_error({string_literal(name),
-                   " cannot name a C function; start with a letter, use only ",
-                   "letters, digits and _, and avoid keywords and the C library's names"});
+    check_c_name(name);
+    for (const std::string& external : function.externals()) {
+      check_external_name(module, external);
     }
     if (module.contains(name + sizing_suffix)) {
       throw_error({"the function ", name, " comes with a function ", name, sizing_suffix,
@@ -69,6 +85,10 @@ class CFunctions {
     lines.add({"int ", function_.name(), "(", list, ", weft_context*);"});
     lines.add({"int ", function_.name(), sizing_suffix, "(", list,
                ", size_t* /* result */, weft_context*);"});
+    for (const std::string& external : function_.externals()) {
+      lines.add({"/* For the caller to define. After its last argument comes one of type 0. */"});
+      lines.add({"void ", external, "(const weft_tensor* /* arguments */);"});
+    }
     return lines.text();
   }
 
@@ -80,7 +100,7 @@ class CFunctions {
   }
 
   static std::string description(const ir::Parameter& parameter) {
-    const char* const kinds[] = {"input", "output", "scalar", "dim"};
+    const char* const kinds[] = {"input", "output", "scalar", "dim", "inout"};
     std::string text = join({kinds[c::code_of(parameter.kind)], " ", parameter.name, ": ",
                              c::type_constant(parameter.type)});
     if (parameter.buffer) {
@@ -90,7 +110,8 @@ class CFunctions {
       }
       text += " [" + comma_separated(extents) + ']';
     }
-    return text;
+    text += parameter.alignment == 1 ? "" : join({", aligned to ", parameter.alignment, " bytes"});
+    return text + (parameter.offset == 0 ? "" : join({", from element ", parameter.offset}));
   }
 
   /// Nothing in the result can open, end or continue a comment.
@@ -140,7 +161,7 @@ class CFunctions {
 
 WEFT_API std::string emit_for_jit(const ir::Function& function) {
   ir::verify(function);
-  return cpp_preamble() + CppKernel(*Inside::of(function), jit_symbol).text();
+  return cpp_preamble() + CppKernel(*Inside::of(function), jit_symbol, Linking::table).text();
 }
 
 }  // namespace weft::detail
@@ -151,7 +172,10 @@ WEFT_API std::string emit_cpp(const Module& module) {
   detail::check_exportable(module);
   std::string text = detail::cpp_preamble();
   for (const ir::Function& function : module) {
-    text += detail::CppKernel(*detail::Inside::of(function), function.name()).text() + '\n';
+    text += detail::CppKernel(*detail::Inside::of(function), function.name(),
+                              detail::Linking::c_symbols)
+                .text() +
+            '\n';
   }
   text += "// The rest checks a call from C, and gives it memory and threads.\n\n";
   text += detail::c::checked_call;

@@ -93,7 +93,8 @@ WEFT_API void export_object(const Module& module, const std::filesystem::path& p
 WEFT_API void export_library(const Module& module, const std::filesystem::path& path,
                              const ExportOptions& options) {
   // The driver would add the C++ library, which nothing here calls.
-  detail::export_built(module, path, options, {"-shared", "-static-libstdc++", "-Wl,--as-needed"});
+  detail::export_built(module, path, options,
+                       {"-shared", "-static-libstdc++", "-Wl,--as-needed", "-lm"});
 }
 
 WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const std::string& name) {

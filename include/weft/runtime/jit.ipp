@@ -4,8 +4,11 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include <weft/emit/emit.hpp>
+#include <weft/module/externals.hpp>
 #include <weft/runtime/cache_key.hpp>
 #include <weft/runtime/disk_cache.hpp>
 #include <weft/runtime/jit.hpp>
@@ -17,11 +20,15 @@ namespace weft {
 
 WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
-  const std::string source = emit_for_jit(module.only());
+  const ir::Function function = module.only();
+  const LoweredFunction& lowered = *Inside::of(function);
+  const std::string source = emit_for_jit(function);
+  check_externals_bound(lowered);
   const SystemCompiler compiler(options.compiler);
-  // The few functions of the C library that a kernel calls are in this process already.
+  // The few functions of the C library that a kernel calls are in this process already. Those of
+  // its maths library may not be.
   const Flags flags = concatenated(
-      {emitted_code_flags(), {"-march=native", "-shared", "-nostdlib"}, options.flags});
+      {emitted_code_flags(), {"-march=native", "-shared", "-nostdlib", "-lm"}, options.flags});
   const std::string key = cache_key(this_processor(), compiler.identity(), flags, source);
   const DiskCache cache(
       options.cache_directory.empty() ? default_cache_directory() : options.cache_directory,
@@ -37,6 +44,11 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   } catch (const Error& error) {
     throw_error({"cannot load the kernel that the C++ compiler built: ", error.what()});
   }
+  std::vector<Callable> callables;
+  for (const ExternalId id : called_externals(*lowered.program, lowered.code.body)) {
+    callables.push_back((*lowered.program)[id].callable);
+  }
+  backend->bind(std::move(callables));
   if (is_cached && !known) {
     cache.insert(key, library);
   }

@@ -11,6 +11,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <dlfcn.h>
@@ -36,7 +37,7 @@ class SharedLibrary {
     write_file(copy, bytes);
     handle_ = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ == nullptr) {
-      throw_error({"the library cannot be loaded: ", dlerror()});
+      refuse(dlerror());
     }
   }
 
@@ -47,6 +48,16 @@ class SharedLibrary {
   const void* find(const std::string& symbol) const { return dlsym(handle_, symbol.c_str()); }
 
  private:
+  [[noreturn]] static void refuse(std::string_view cause) {
+    constexpr std::string_view undefined = "undefined symbol: ";
+    if (const std::size_t at = cause.find(undefined); at != std::string_view::npos) {
+      throw_error({"it calls ", cause.substr(at + undefined.size()),
+                   ", which this program does not ",
+                   "export; define it as extern \"C\", and link the program with -rdynamic"});
+    }
+    throw_error({"the library cannot be loaded: ", cause});
+  }
+
   /// The table of sections comes last.
   static bool is_whole(std::string_view bytes) {
     ElfW(Ehdr) header{};
@@ -82,7 +93,17 @@ class LoadedBackend : public Backend {
       }
       const ParameterKind kind = c::kinds[each.kind];
       const Type type = kind == ParameterKind::extent ? Type::index : c::types[each.type - 1];
-      parameters_.push_back({each.name, kind, type, each.rank});
+      parameters_.push_back({each.name, kind, type, each.rank, each.has_free_last_stride != 0,
+                             each.alignment, each.offset});
+    }
+  }
+
+  /// Fills in the table of code that the JIT built. Requires: there is one callable for each entry.
+  void bind(std::vector<Callable> callables) {
+    callables_ = std::move(callables);
+    auto* slot = static_cast<c::External*>(const_cast<void*>(library_.find(c::table_symbol)));
+    for (const Callable& callable : callables_) {
+      *slot++ = {callable.invoke(), callable.object()};
     }
   }
 
@@ -136,6 +157,7 @@ class LoadedBackend : public Backend {
   SharedLibrary library_;
   const c::Kernel* kernel_;
   std::vector<ParameterInfo> parameters_;
+  std::vector<Callable> callables_;
 };
 
 }  // namespace weft::detail

@@ -27,7 +27,8 @@ inline Flags concatenated(std::initializer_list<Flags> lists) {
 
 /// What all emitted code is built with. Lowering has made the FMAs that it wants.
 inline Flags emitted_code_flags() {
-  return {"-std=c++17", "-O2", "-fPIC", "-pipe", "-ffp-contract=off", "-fno-exceptions"};
+  return {"-std=c++17",     "-O2", "-fPIC", "-pipe", "-ffp-contract=off", "-fno-math-errno",
+          "-fno-exceptions"};
 }
 
 class SystemCompiler {

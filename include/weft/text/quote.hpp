@@ -57,7 +57,8 @@ inline bool is_reserved(std::string_view word) {
       " register reinterpret_cast requires restrict return short signed sizeof static static_assert"
       " static_cast struct switch template this thread_local throw true try typedef typeid typename"
       " typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq"
-      " errno i386 linux unix NULL int32_t int64_t uint32_t uint64_t uintptr_t size_t ";
+      " errno i386 linux unix NULL int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t"
+      " uint64_t uintptr_t size_t ";
   return words.find(' ' + std::string(word) + ' ') != std::string_view::npos ||
          word.starts_with("weft_") || word.starts_with("WEFT_");
 }

@@ -1,0 +1,62 @@
+// Pieces of C++ expressions, and how types and constants are spelled in them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <string>
+
+#include <weft/ir/type.hpp>
+#include <weft/support/text.hpp>
+#include <weft/text/quote.hpp>
+
+namespace weft::detail {
+
+/// A 16-bit float is only moved, and is its bits.
+inline const char* c_type(Type type) {
+  constexpr const char* names[] = {"bool",     "int8_t",   "int16_t",  "int32_t",  "int64_t",
+                                   "int64_t",  "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
+                                   "uint16_t", "uint16_t", "float",    "double"};
+  return names[static_cast<int>(type)];
+}
+
+/// Source text, and how tightly it binds.
+struct Fragment {
+  /// The levels between are those of `syntax_of`.
+  static constexpr int loosest = 0;
+  static constexpr int tightest = 9;
+
+  std::string text;
+  int precedence = tightest;
+
+  std::string within(int context) const { return precedence < context ? '(' + text + ')' : text; }
+};
+
+inline Fragment cpp_constant(Type type, std::int64_t bits) {
+  if (type == Type::boolean) {
+    return {bits != 0 ? "true" : "false"};
+  }
+  if (is_half(type)) {
+    return {join({wrap(Type::uint16, bits)})};
+  }
+  if (type == Type::uint32 || type == Type::uint64) {
+    return {std::to_string(from_bits<std::uint64_t>(bits)) + (type == Type::uint32 ? "u" : "ull")};
+  }
+  const int precedence = bits < 0 ? Fragment::tightest - 1 : Fragment::tightest;
+  if (is_integer(type)) {
+    return {bits == INT64_MIN ? "(-__INT64_MAX__ - 1)" : join({bits}), precedence};
+  }
+  const bool single = type == Type::float32;
+  const double value = single ? from_bits<float>(bits) : from_bits<double>(bits);
+  if (std::isnan(value)) {
+    return {join(
+        {"__builtin_bit_cast(", c_type(type), ", ", single ? "int32_t{" : "int64_t{", bits, "})"})};
+  }
+  if (std::isinf(value)) {
+    return {join({value < 0 ? "-" : "", single ? "__builtin_inff()" : "__builtin_inf()"}),
+            precedence};
+  }
+  return {single ? shortest_decimal(from_bits<float>(bits)) + 'f' : shortest_decimal(value),
+          precedence};
+}
+
+}  // namespace weft::detail
