@@ -65,7 +65,13 @@ struct Simd {
   }
 
   WEFT_INLINE static V multiply_add(V a, V b, V c) {
-    if constexpr (Whole::exists) {
+    if constexpr (!cpu::native().has_fma) {
+      // xsimd would round twice.
+      for (int i = 0; i < Count; ++i) {
+        c[i] = fused_multiply_add(a[i], b[i], c[i]);
+      }
+      return c;
+    } else if constexpr (Whole::exists) {
       return Whole::multiply_add(a, b, c);
     } else {
       return low_half(Twice::multiply_add(doubled(a), doubled(b), doubled(c)));

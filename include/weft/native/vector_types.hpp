@@ -67,6 +67,14 @@ struct Register<T, Count> {
   WEFT_INLINE static V square_root(V value) { return pack(xsimd::sqrt(batch(value))); }
 
   WEFT_INLINE static V multiply_add(V a, V b, V c) {
+#ifdef __FMA__
+    // xsimd 8 rounds twice in registers of this size.
+    if constexpr (sizeof(V) == 16 && std::same_as<T, float>) {
+      return _mm_fmadd_ps(a, b, c);
+    } else if constexpr (sizeof(V) == 16) {
+      return _mm_fmadd_pd(a, b, c);
+    }
+#endif
     return pack(xsimd::fma(batch(a), batch(b), batch(c)));
   }
 
