@@ -253,3 +253,27 @@ TEST_CASE("the walker has every operation") {
   check_walker<float>();
   check_walker<bfloat16>();
 }
+
+TEST_CASE("sibling statements can allocate one buffer, and bind one variable") {
+  constexpr auto build = [](Bench& bench) {
+    Program& p = bench.p;
+    const BufferId out = bench.tensor("out", Type::int64, ParameterKind::inout);
+    const BufferId scratch = p.add_buffer(
+        {.name = {"scratch"}, .type = Type::int64, .storage = Storage::stack, .size = p.index(1)});
+    const VarId i = bench.counter("i");
+    const ExprId kept = p.load(scratch, {p.index(0)});
+    const ExprId element = p.load(out, {p.use(i)});
+    const StmtId doubling = p.allocate(
+        {scratch},
+        p.block({p.store(kept, element), p.store(element, bench.op(Op::add, {kept, kept}))}));
+    const StmtId noted =
+        p.statement(StmtKind::annotation, {}, p.index(0), {doubling}, p.add_label({"note"}));
+    const StmtId first = p.let(i, p.index(0), noted);
+    bench.code.body = p.block({first, p.loop(LoopKind::parallel, i, p.index(2), noted), first});
+  };
+  std::vector<std::int64_t> out{1, 1};
+  walked(build)(view(out));
+  interpret(function_of(build))(view(out));
+  jit(function_of(build), harness::jit_options())(view(out));
+  CHECK(out == std::vector<std::int64_t>{512, 8});
+}

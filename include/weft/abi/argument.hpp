@@ -46,8 +46,8 @@ struct Argument {
 template <class T>
 WEFT_INLINE T* advanced(T* data, std::int64_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(data) + static_cast<std::uintptr_t>(bytes);
-  return data == nullptr ? nullptr
-                         : reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return data == nullptr ? nullptr : reinterpret_cast<T*>(address);
 }
 
 /// Moves a view on to the first element of its tensor.

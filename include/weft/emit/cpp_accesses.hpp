@@ -58,7 +58,7 @@ class CppAccesses {
 
   /// Only a whole register at an aligned address can bypass the caches.
   std::string stream() {
-    const std::string plain = store();
+    std::string plain = store();
     if (bytes_ < 16) {
       return plain;
     }

@@ -62,6 +62,7 @@ class CppExpressions {
       return node.op == Op::per_lane ? per_lane(node) : lazy(node);
     }
     std::vector<Fragment> operands;
+    operands.reserve(static_cast<std::size_t>(node.operands.count));
     for (int i = 0; i < node.operands.count; ++i) {
       operands.push_back(operand(node, i));
     }

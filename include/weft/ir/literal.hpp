@@ -55,7 +55,7 @@ class Literal {
       return {as_float(wanted), true};
     }
     if (wanted == Type::boolean) {
-      return {(is_float(type_) ? real_of(type_, bits_) != 0 : bits_ != 0) ? 1 : 0, false};
+      return {to_bits(is_float(type_) ? real_of(type_, bits_) != 0 : bits_ != 0), false};
     }
     return is_float(type_) ? whole(real_of(type_, bits_), wanted)
                            : fitted(bits_, type_ == Type::uint64 && bits_ < 0, wanted);
@@ -80,14 +80,7 @@ class Literal {
     return static_cast<double>(bits) == value ? fitted(bits, false, wanted) : Converted{0, false};
   }
 
-  constexpr std::int64_t as_float(Type wanted) const {
-    if (is_float(type_)) {
-      return rounded(real_of(type_, bits_), wanted);
-    }
-    return type_ == Type::uint64 ? rounded(from_bits<std::uint64_t>(bits_), wanted)
-                                 : rounded(bits_, wanted);
-  }
-
+  /// It stands before its use, or clang would not have it yet in constant evaluation.
   template <Number N>
   static constexpr std::int64_t rounded(N number, Type wanted) {
     if (wanted == Type::float64) {
@@ -98,6 +91,14 @@ class Literal {
       return to_bits(single);
     }
     return wanted == Type::float16 ? to_bits(float16(single)) : to_bits(bfloat16(single));
+  }
+
+  constexpr std::int64_t as_float(Type wanted) const {
+    if (is_float(type_)) {
+      return rounded(real_of(type_, bits_), wanted);
+    }
+    return type_ == Type::uint64 ? rounded(from_bits<std::uint64_t>(bits_), wanted)
+                                 : rounded(bits_, wanted);
   }
 
   Type type_ = Type::int32;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -80,10 +81,12 @@ class Function {
 
   /// A clone in which the external function `name` is a copy of `callable`. That gets the arguments
   /// of each call, a number as a view of rank 0, and must not throw.
-  template <std::copy_constructible F>
-    requires std::invocable<const F&, const List<DynamicView>&>
-  [[nodiscard]] Function with_external(std::string_view name, F callable) const {
-    return with_callable(name, detail::Callable::of<detail::DynamicAdapter>(callable));
+  template <class F>
+    requires std::copy_constructible<std::decay_t<F>> &&
+             std::invocable<const F&, const List<DynamicView>&>
+  [[nodiscard]] Function with_external(std::string_view name, const F& callable) const {
+    return with_callable(name,
+                         detail::Callable::of<detail::DynamicAdapter, std::decay_t<F>>(callable));
   }
 
   /// An equal function that shares nothing with this one.

@@ -89,8 +89,8 @@ struct ExprAt {
   WEFT_INLINE static void* loose_address(const F& frame) {
     const auto start = reinterpret_cast<std::uintptr_t>(lookup<node.buffer()>(frame));
     const auto offset = static_cast<std::uintptr_t>(Operand<0>::evaluate(frame));
-    return reinterpret_cast<void*>(start +
-                                   (offset * sizeof(T)));  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(start + (offset * sizeof(T)));
   }
 
  private:

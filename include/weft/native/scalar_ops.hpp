@@ -32,7 +32,8 @@ WEFT_INLINE Native<to> convert_scalar(From value) {
   } else if constexpr (std::floating_point<From> && is_integer(to)) {
     constexpr To min = std::numeric_limits<To>::min();
     constexpr To max = std::numeric_limits<To>::max();
-    constexpr From limit = 2 * static_cast<From>((max / 2) + 1);
+    constexpr To half_of_limit = (max / 2) + 1;
+    constexpr From limit = 2 * static_cast<From>(half_of_limit);
     if (value >= static_cast<From>(min)) {
       return value < limit ? static_cast<To>(value) : max;
     }

@@ -90,7 +90,7 @@ struct Simd {
   WEFT_INLINE static V arithmetic(V a, V b) {
     if constexpr (op == Op::min || op == Op::max) {
       const V chosen = compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
-      return std::floating_point<T> ? (a != a ? a : chosen) : chosen;
+      return a != a ? a : chosen;
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
     } else if constexpr (Whole::exists) {
