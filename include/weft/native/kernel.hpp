@@ -94,7 +94,7 @@ class Kernel {
       std::size_t position = 0;
       ((erased[position] = detail::erase(arguments, Signature::parameters[position]), ++position),
        ...);
-      for (position = 0; position < Signature::count; ++position) {
+      for (position = 0; Signature::has_offsets && position < Signature::count; ++position) {
         detail::skip_offset(Signature::parameters[position], erased[position]);
       }
       detail::check_shapes(Signature::parameters.data(), erased.data(), Signature::count);

@@ -55,6 +55,14 @@ class Signature {
     return list;
   }();
 
+  static constexpr bool has_offsets = [] {
+    bool any = false;
+    for (const ParameterInfo& info : parameters) {
+      any = any || info.offset != 0;
+    }
+    return any;
+  }();
+
  private:
   template <int First, class Values, int... Position>
   WEFT_INLINE static auto bind_vars([[maybe_unused]] const Values& values,

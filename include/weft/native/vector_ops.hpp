@@ -5,22 +5,23 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <xsimd/xsimd.hpp>
+
 #include <weft/native/vector_types.hpp>
 
 namespace weft::detail::inline WEFT_ISA {
 
 template <class T, int Count>
-struct Simd {
+struct Simd;
+
+/// In the compiler's own operators.
+template <class T, int Count>
+struct PlainSimd {
   using V = Pack<T, Count>;
   using Stored = T;
-  using Whole = Register<T, Count>;
 
   WEFT_INLINE static V broadcast(T value) {
-    if constexpr (Whole::exists) {
-      return Whole::broadcast(value);
-    } else {
-      return __builtin_bit_cast(V, Bits{} + __builtin_bit_cast(Word, value));
-    }
+    return __builtin_bit_cast(V, Bits{} + __builtin_bit_cast(Word, value));
   }
 
   WEFT_INLINE static V from_memory(V stored) { return stored; }
@@ -28,21 +29,13 @@ struct Simd {
 
   // The elements may be another spelling of `T`. Vector accesses may alias anything.
   WEFT_INLINE static V load(const void* address) {
-    if constexpr (Whole::exists) {
-      return Whole::load(static_cast<const T*>(address));
-    } else {
-      V value;
-      __builtin_memcpy(&value, address, sizeof(V));
-      return value;
-    }
+    V value;
+    __builtin_memcpy(&value, address, sizeof(V));
+    return value;
   }
 
   WEFT_INLINE static void store(void* address, V value) {
-    if constexpr (Whole::exists) {
-      Whole::store(static_cast<T*>(address), value);
-    } else {
-      __builtin_memcpy(address, &value, sizeof(V));
-    }
+    __builtin_memcpy(address, &value, sizeof(V));
   }
 
   WEFT_INLINE static T lane(V value, std::int64_t position) {
@@ -65,26 +58,10 @@ struct Simd {
   }
 
   WEFT_INLINE static V multiply_add(V a, V b, V c) {
-    if constexpr (!cpu::native().has_fma) {
-      // xsimd would round twice.
-      for (int i = 0; i < Count; ++i) {
-        c[i] = fused_multiply_add(a[i], b[i], c[i]);
-      }
-      return c;
-    } else if constexpr (Whole::exists) {
-      return Whole::multiply_add(a, b, c);
-    } else {
-      return low_half(Twice::multiply_add(doubled(a), doubled(b), doubled(c)));
-    }
+    return low_half(Twice::multiply_add(doubled(a), doubled(b), doubled(c)));
   }
 
-  WEFT_INLINE static V square_root(V value) {
-    if constexpr (Whole::exists) {
-      return Whole::square_root(value);
-    } else {
-      return low_half(Twice::square_root(doubled(value)));
-    }
-  }
+  WEFT_INLINE static V square_root(V value) { return low_half(Twice::square_root(doubled(value))); }
 
   template <Op op>
   WEFT_INLINE static V arithmetic(V a, V b) {
@@ -93,8 +70,6 @@ struct Simd {
       return a != a ? a : chosen;
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
-    } else if constexpr (Whole::exists) {
-      return Whole::template arithmetic<op>(a, b);
     } else if constexpr (std::floating_point<T>) {
       return plain_arithmetic<op>(a, b);
     } else {
@@ -105,7 +80,7 @@ struct Simd {
  private:
   using Word = Native<integer_type(sizeof(T), true)>;
   using Bits = Pack<Word, Count>;
-  using Twice = Register<T, 2 * Count>;
+  using Twice = Simd<T, 2 * Count>;
 
   WEFT_INLINE static Bits bits(V value) { return __builtin_bit_cast(Bits, value); }
 
@@ -125,6 +100,62 @@ struct Simd {
     }
   }
 };
+
+template <class T, int Count>
+struct Simd : PlainSimd<T, Count> {};
+
+// Where xsimd has no vectors, the target has none, and lowering asks for none.
+#ifndef XSIMD_NO_SUPPORTED_ARCHITECTURE
+
+/// Floats that fill a register are xsimd's. The conversions are written out in each function, since
+/// every layer of calls adds to the time that a kernel takes to compile.
+template <std::floating_point T, int Count>
+  requires(sizeof(T) * Count >= 16)
+struct Simd<T, Count> : PlainSimd<T, Count> {
+  using V = Pack<T, Count>;
+  using Batch = xsimd::make_sized_batch_t<T, Count>;
+  using Register = typename Batch::register_type;
+
+  WEFT_INLINE static V broadcast(T value) { return V(Batch(value).data); }
+  WEFT_INLINE static V square_root(V value) { return V(xsimd::sqrt(Batch(Register(value))).data); }
+
+  WEFT_INLINE static V load(const void* address) {
+    return V(Batch::load_unaligned(static_cast<const T*>(address)).data);
+  }
+
+  WEFT_INLINE static void store(void* address, V value) {
+    Batch(Register(value)).store_unaligned(static_cast<T*>(address));
+  }
+
+  /// xsimd would round twice without FMA, and version 8 does so in 16 bytes even with it.
+  WEFT_INLINE static V multiply_add(V a, V b, V c) {
+    if constexpr (!cpu::native().has_fma) {
+      for (int i = 0; i < Count; ++i) {
+        c[i] = fused_multiply_add(a[i], b[i], c[i]);
+      }
+      return c;
+#ifdef __FMA__
+    } else if constexpr (sizeof(V) == 16 && std::same_as<T, float>) {
+      return _mm_fmadd_ps(a, b, c);
+    } else if constexpr (sizeof(V) == 16) {
+      return _mm_fmadd_pd(a, b, c);
+#endif
+    } else {
+      return V(xsimd::fma(Batch(Register(a)), Batch(Register(b)), Batch(Register(c))).data);
+    }
+  }
+
+  template <Op op>
+  WEFT_INLINE static V arithmetic(V a, V b) {
+    if constexpr (op == Op::min || op == Op::max) {
+      return PlainSimd<T, Count>::template arithmetic<op>(a, b);
+    } else {
+      return V(plain_arithmetic<op>(Batch(Register(a)), Batch(Register(b))).data);
+    }
+  }
+};
+
+#endif
 
 /// Conditions are masks of any width, and in memory bytes of 0 and 1.
 template <int Count>

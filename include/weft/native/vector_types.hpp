@@ -2,13 +2,6 @@
 // register.
 #pragma once
 
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
-#include <xsimd/xsimd.hpp>
-
 #include <weft/ir/conversion.hpp>
 #include <weft/native/scalar_ops.hpp>
 
@@ -44,52 +37,5 @@ WEFT_INLINE Mask<Bytes, Count> resize_mask(AnyMask mask) {
   constexpr Type from = integer_type(sizeof(AnyMask) / Count, false);
   return convert_vector<from, integer_type(Bytes, false), Count>(mask);
 }
-
-/// A vector of floats that fills a register, for xsimd to work on.
-template <class T, int Count>
-struct Register {
-  static constexpr bool exists = false;
-};
-
-// Where xsimd has no vectors, the target has none, and lowering asks for none.
-#ifndef XSIMD_NO_SUPPORTED_ARCHITECTURE
-
-template <std::floating_point T, int Count>
-  requires(sizeof(T) * Count >= 16)
-struct Register<T, Count> {
-  static constexpr bool exists = true;
-  using V = Pack<T, Count>;
-  using Batch = xsimd::make_sized_batch_t<T, Count>;
-
-  WEFT_INLINE static V broadcast(T value) { return pack(Batch(value)); }
-  WEFT_INLINE static V load(const T* address) { return pack(Batch::load_unaligned(address)); }
-  WEFT_INLINE static void store(T* address, V value) { batch(value).store_unaligned(address); }
-  WEFT_INLINE static V square_root(V value) { return pack(xsimd::sqrt(batch(value))); }
-
-  WEFT_INLINE static V multiply_add(V a, V b, V c) {
-#ifdef __FMA__
-    // xsimd 8 rounds twice in registers of this size.
-    if constexpr (sizeof(V) == 16 && std::same_as<T, float>) {
-      return _mm_fmadd_ps(a, b, c);
-    } else if constexpr (sizeof(V) == 16) {
-      return _mm_fmadd_pd(a, b, c);
-    }
-#endif
-    return pack(xsimd::fma(batch(a), batch(b), batch(c)));
-  }
-
-  template <Op op>
-  WEFT_INLINE static V arithmetic(V a, V b) {
-    return pack(plain_arithmetic<op>(batch(a), batch(b)));
-  }
-
- private:
-  using Hardware = typename Batch::register_type;
-
-  WEFT_INLINE static Batch batch(V value) { return Batch(__builtin_bit_cast(Hardware, value)); }
-  WEFT_INLINE static V pack(const Batch& value) { return __builtin_bit_cast(V, value.data); }
-};
-
-#endif
 
 }  // namespace weft::detail::inline WEFT_ISA
