@@ -1,0 +1,41 @@
+// Vectors travel as the compiler's own vector types, which unlike xsimd's can be narrower than a
+// register.
+#pragma once
+
+#include <weft/ir/conversion.hpp>
+#include <weft/native/scalar_ops.hpp>
+
+namespace weft::detail::inline WEFT_ISA {
+
+template <class T, int Count>
+struct PackOf {
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias of a parameter.
+  typedef T type __attribute__((vector_size(sizeof(T) * Count)));
+};
+
+template <class T, int Count>
+using Pack = typename PackOf<T, Count>::type;
+
+/// Each lane is 0 or -1. A comparison gives a mask as wide as its operands.
+template <int Bytes, int Count>
+using Mask = Pack<Native<integer_type(Bytes, false)>, Count>;
+
+/// Lane by lane, as a cast would. Requires: a float that becomes an integer is in its range.
+template <Type from, Type to, int Count, class V>
+WEFT_INLINE Pack<Native<to>, Count> convert_vector(V value) {
+  constexpr Type next = next_vector_type(from, to);
+  using Next = Pack<Native<next>, Count>;
+  if constexpr (next == to) {
+    return __builtin_convertvector(value, Next);
+  } else {
+    return convert_vector<next, to, Count>(__builtin_convertvector(value, Next));
+  }
+}
+
+template <int Bytes, int Count, class AnyMask>
+WEFT_INLINE Mask<Bytes, Count> resize_mask(AnyMask mask) {
+  constexpr Type from = integer_type(sizeof(AnyMask) / Count, false);
+  return convert_vector<from, integer_type(Bytes, false), Count>(mask);
+}
+
+}  // namespace weft::detail::inline WEFT_ISA
