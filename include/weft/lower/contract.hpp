@@ -10,7 +10,11 @@ class Contractor {
   constexpr explicit Contractor(Program& program) : program_(program) {}
 
   constexpr ExprId operator()(ExprId id) {
-    if (!is_float(program_[id].type) || program_[id].depth < 2 || program_[id].op == Op::load) {
+    // Whether a node is entered must not depend on where it is used, or an index could come to
+    // differ from the copy of it that a guard tests.
+    const ExprNode& node = program_[id];
+    if (node.op == Op::load ? !node.gathers
+                            : node.depth < 2 || !(node.reads || is_float(node.type))) {
       return id;
     }
     ExprId result = results_.get(id);
@@ -24,7 +28,7 @@ class Contractor {
  private:
   constexpr ExprId fuse(ExprId id) {
     const ExprNode& sum = program_[id];
-    if (sum.op != Op::add) {
+    if (sum.op != Op::add || !is_float(sum.type) || is_half(sum.type)) {
       return id;
     }
     const bool on_right = program_[sum.rhs()].op == Op::mul;

@@ -40,7 +40,28 @@ class Lanes {
     return known.get(condition);
   }
 
-  /// Assumes that no lane reaches a clamp, and that all lanes are in one row of a fused loop.
+  /// If `condition` has the value `truth` in the first lanes and no others, how many those are;
+  /// otherwise none. The count may be negative, or more than there are lanes.
+  constexpr ExprId leading(ExprId condition, bool truth, int level = 0) const {
+    const ExprNode& node = program_[condition];
+    if (node.op == Op::logical_and && truth && level < shallow) {
+      const ExprId first = leading(node.lhs(), truth, level + 1);
+      const ExprId second = leading(node.rhs(), truth, level + 1);
+      return first == ExprId::none || second == ExprId::none ? ExprId::none
+                                                             : minimum(program_, first, second);
+    }
+    if ((node.op != Op::less && node.op != Op::less_equal) || node.reads ||
+        program_[node.lhs()].type != Type::index) {
+      return ExprId::none;
+    }
+    const ExprId base = contiguous_base(truth ? sub(program_, node.lhs(), node.rhs())
+                                              : sub(program_, node.rhs(), node.lhs()));
+    const bool is_strict = (node.op == Op::less) == truth;
+    return base == ExprId::none ? base : affine(program_, base, -1, is_strict ? 0 : 1);
+  }
+
+  /// Assumes that no lane reaches a clamp, that all lanes are in one row of a fused loop, and that
+  /// a stride which may be 0, for broadcasting, is 1.
   constexpr Straightened straighten(ExprId offset) {
     Straightener straightener{*this, program_.boolean(true)};
     const ExprId result = program_[offset].reads ? offset : straightener(offset);
@@ -125,7 +146,16 @@ class Lanes {
                 both(program_, less(program_, program_.index(0), node.rhs()), one_row)};
       }
     }
-    return {id, ExprId::none};
+    return node.op == Op::mul ? without_stride(id, node) : Straightened{id, ExprId::none};
+  }
+
+  constexpr Straightened without_stride(ExprId id, const ExprNode& product) const {
+    const ExprId moving = varies(product.lhs()) ? product.lhs() : product.rhs();
+    const ExprId stride = varies(product.lhs()) ? product.rhs() : product.lhs();
+    if (product.type != Type::index || varies(stride) || program_[stride].op != Op::select) {
+      return {id, ExprId::none};
+    }
+    return {moving, equal(program_, stride, program_.index(1))};
   }
 
   constexpr ExprId ordered(Op op, ExprId a, ExprId b) {

@@ -5,6 +5,7 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/widen.hpp>
+#include <weft/lower/widest_type.hpp>
 #include <weft/target/target.hpp>
 
 namespace weft::detail {
@@ -22,6 +23,9 @@ class LoopVectorizer {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::store) {
       return cover_store(id);
+    }
+    if (node.kind == StmtKind::prefetch) {
+      return StmtId::none;
     }
     if (lane_.varies(node.operand)) {
       return cover(id);
@@ -53,34 +57,38 @@ class LoopVectorizer {
     if (program_[unclamped].op == Op::constant) {
       return cover(id);
     }
-    const StmtId straight = cover(program_.store(store.target, value));
+    const StmtId straight = cover(program_.store(store.target, value, store.manner()));
     return program_.branch(unclamped, straight, cover(id));
   }
 
-  /// The widest vectors first, then narrower ones if the extent is a constant, then single
-  /// elements.
+  /// The widest vectors first, then narrower ones if the extent is a constant, then one masked
+  /// vector or else single elements.
   constexpr StmtId cover(StmtId body) {
-    Type type = Type::boolean;
-    for_each_stmt(program_, body, [&](const StmtNode& node) {
-      type = node.kind == StmtKind::store ? program_[node.target].type : type;
-    });
+    const VectorShape shape{WidestType(program_, loop_.var).of(body), target_.has_fma};
     const ExprId extent = at_least_zero(program_, loop_.extent());
     const bool constant = program_[extent].op == Op::constant;
     Vector<StmtId> pieces;
     ExprId start = program_.index(0);
-    int bytes = type == Type::boolean ? 0 : target_.vector_bytes;
+    int lanes = 1;
+    int bytes = target_.vector_bytes;
     for (; bytes >= narrowest_vector_bytes; bytes = constant ? bytes / 2 : 0) {
-      const int lanes = bytes / size_of(type);
+      lanes = bytes / size_of(shape.widest);
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
-      pieces.push_back(piece(body, type, start, count, lanes));
+      pieces.push_back(piece(body, shape, start, count, lanes));
       start = add_scaled(program_, start, count, lanes);
     }
-    pieces.push_back(piece(body, type, start, sub(program_, extent, start), 1));
+    const ExprId left = sub(program_, extent, start);
+    const bool masks = is_masked() && lanes > 1 && program_[left].range.max > 1;
+    pieces.push_back(masks ? remainder(body, shape, start, left, lanes)
+                           : piece(body, shape, start, left, 1));
     return program_.block(pieces);
   }
 
+  constexpr bool is_masked() const { return loop_.manner() == Manner::masked; }
+
   /// `count` vectors of `lanes` each, from iteration `start` on.
-  constexpr StmtId piece(StmtId body, Type type, ExprId start, ExprId count, int lanes) {
+  constexpr StmtId piece(StmtId body, const VectorShape& shape, ExprId start, ExprId count,
+                         int lanes) {
     if (program_.is_constant(count, 0)) {
       return StmtId::none;
     }
@@ -89,18 +97,32 @@ class LoopVectorizer {
     Linear iteration = linear(program_, start);
     iteration.add(program_, program_.use(part), lanes);
     iteration.add(program_, program_.use(lane));
-    Substitution substitute(program_);
-    substitute.bind(loop_.var, iteration.to_expr(program_));
-    body = map_expressions(program_, body, substitute);
+    body = at_iteration(body, iteration.to_expr(program_));
     if (lanes > 1) {
       Lanes analysis(program_, lane, lanes);
-      body = Widener(program_, analysis, type).statement(body);
+      const Partial partial = is_masked() ? Partial::masked : Partial::by_lanes;
+      body = Widener(program_, analysis, shape, partial).statement(body);
     }
     if (program_.is_constant(count, 1)) {
       return body;
     }
     const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
     return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
+  }
+
+  /// The last `left` iterations, from `start` on, as one vector.
+  constexpr StmtId remainder(StmtId body, const VectorShape& shape, ExprId start, ExprId left,
+                             int lanes) {
+    const VarId lane = counter(".lane", program_.index(lanes));
+    body = at_iteration(body, add(program_, start, program_.use(lane)));
+    Lanes analysis(program_, lane, lanes);
+    return Widener(program_, analysis, shape, Partial::remainder).in_leading_lanes(body, left);
+  }
+
+  constexpr StmtId at_iteration(StmtId body, ExprId iteration) {
+    Substitution substitute(program_);
+    substitute.bind(loop_.var, iteration);
+    return map_expressions(program_, body, substitute);
   }
 
   constexpr VarId counter(const char* suffix, ExprId extent) {
