@@ -6,6 +6,7 @@
 #include <weft/lower/bind_shared.hpp>
 #include <weft/lower/check_overflow.hpp>
 #include <weft/lower/contract.hpp>
+#include <weft/lower/expand.hpp>
 #include <weft/lower/flatten.hpp>
 #include <weft/lower/hoist_branches.hpp>
 #include <weft/lower/infer_bounds.hpp>
@@ -13,6 +14,7 @@
 #include <weft/lower/settle_loops.hpp>
 #include <weft/lower/signature.hpp>
 #include <weft/lower/vectorize.hpp>
+#include <weft/lower/widen_halves.hpp>
 
 namespace weft::detail {
 
@@ -55,6 +57,8 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"check_overflow", [](const PassInput& in) { check_overflow(in.program, in.function); }},
     {"flatten",
      [](const PassInput& in) { in.function.body = flatten(in.program, in.function.body); }},
+    {"widen_halves",
+     [](const PassInput& in) { in.function.body = widen_halves(in.program, in.function.body); }},
     {"vectorize",
      [](const PassInput& in) {
        in.function.body = vectorize(in.program, in.target, in.function.body);
@@ -66,6 +70,10 @@ inline constexpr LoweringPass lowering_passes[] = {
        if (in.target.has_fma) {
          in.function.body = contract_multiply_adds(in.program, in.function.body);
        }
+     }},
+    {"expand",
+     [](const PassInput& in) {
+       in.function.body = expand(in.program, in.target, in.function.body);
      }},
     {"bind_shared",
      [](const PassInput& in) { in.function.body = bind_shared(in.program, in.function.body); }},
