@@ -1,3 +1,7 @@
+add_executable(weft_accuracy accuracy.cpp)
+target_include_directories(weft_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(weft_accuracy PRIVATE weft_development weft::jit_compiled)
+
 find_package(benchmark QUIET)
 if(NOT benchmark_FOUND OR NOT TARGET weft_openblas)
   message(STATUS "Weft: the benchmarks need Google Benchmark and OpenBLAS, and are left out")
