@@ -94,8 +94,8 @@ class Verifier : ScopeChecker {
         operand(node.condition(), Type::boolean, 1, "the condition of a branch", place);
         break;
       case StmtKind::let:
-        check_scalar(node.var, program()[node.var].type);
-        operand(node.value(), program()[node.var].type, 1, "the value of a let", place);
+        operand(node.value(), program()[node.var].type, program()[node.var].lanes,
+                "the value of a let", place);
         open(node.var);
         break;
       case StmtKind::allocate:

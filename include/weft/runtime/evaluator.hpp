@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include <weft/abi/c_interface.hpp>
@@ -99,9 +100,20 @@ class Evaluator {
     }
   }
 
+  WEFT_NOINLINE void bind(VarId var, ExprId value) {
+    std::vector<std::int64_t> lanes = all_lanes(value);
+    vars_[var] = std::move(lanes);
+    forget();
+  }
+
   std::vector<std::int64_t> all_lanes(ExprId id) {
+    for (; program_[id].op == Op::let; id = program_[id].body()) {
+      bind(program_[id].var(), program_[id].value());
+    }
+    const std::int64_t outer = std::exchange(sweep_, ++sweeps_);
     std::vector<std::int64_t> lanes(static_cast<std::size_t>(program_[id].lanes));
     std::ranges::generate(lanes, [&, lane = 0]() mutable { return evaluate(id, lane++); });
+    sweep_ = outer;
     return lanes;
   }
 
@@ -110,6 +122,11 @@ class Evaluator {
     std::int64_t time = 0;
     int lane = 0;
     std::int64_t bits = 0;
+  };
+
+  struct KnownLanes {
+    std::int64_t sweep = 0;
+    std::vector<std::int64_t> lanes;
   };
 
   void verify(const Requirement& requirement) {
@@ -150,8 +167,11 @@ class Evaluator {
         return exact::fused(node.type, evaluate(node.lhs(), lane), evaluate(node.rhs(), lane),
                             evaluate(node.operands[2].expr, lane));
       case Op::let:
-        bind(node);
-        return evaluate(node.body(), lane);
+        if (node.lanes > 1) {
+          return lane_of_let(id, lane);
+        }
+        bind(node.var(), node.value());
+        return evaluate(node.body());
       case Op::per_lane:
         set(node.var(), lane);
         return evaluate(node.value());
@@ -174,10 +194,13 @@ class Evaluator {
     }
   }
 
-  WEFT_NOINLINE void bind(const ExprNode& let) {
-    std::vector<std::int64_t> value = all_lanes(let.value());
-    vars_[let.var()] = std::move(value);
-    forget();
+  /// Binding again for each lane would multiply the work at each let inside the value of another.
+  WEFT_NOINLINE std::int64_t lane_of_let(ExprId id, int lane) {
+    if (sweep_ == 0 || lets_[id].sweep != sweep_) {
+      std::vector<std::int64_t> lanes = all_lanes(id);
+      lets_[id] = {sweep_, std::move(lanes)};
+    }
+    return lets_[id].lanes[static_cast<std::size_t>(lane)];
   }
 
   WEFT_NOINLINE std::int64_t one_lane(const ExprNode& node) {
@@ -229,7 +252,10 @@ class Evaluator {
   const Program& program_;
   TableOf<VarId, std::vector<std::int64_t>> vars_{program_};
   TableOf<ExprId, Known> known_{program_};
+  TableOf<ExprId, KnownLanes> lets_{program_};
   std::int64_t time_ = 1;
+  std::int64_t sweep_ = 0;  ///< Names the innermost running call of `all_lanes`.
+  std::int64_t sweeps_ = 0;
 };
 
 }  // namespace weft::detail

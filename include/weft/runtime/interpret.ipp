@@ -35,7 +35,7 @@ class Interpreter : public CheckedMemory {
         execute(evaluate(node.condition()) != 0 ? node.body() : node.otherwise());
         break;
       case StmtKind::let:
-        set(node.var, evaluate(node.value()));
+        bind(node.var, node.value());
         execute(node.body());
         break;
       case StmtKind::allocate:
