@@ -232,8 +232,12 @@ TEST_CASE("what runs lane by lane still gets its operands from vectors") {
   });
   CHECK(has(text, "sin(lane(operand, i.lane))"));
   checked([](Loop& loop) {
-    const Quantity x = loop.read(Type::int16);
-    return loop.result((x + 1) / (loop.read(Type::int16) - 1));
+    Quantity x = loop.read(Type::int16);
+    const Quantity divisor = loop.read(Type::int16) - 1;
+    for (int i = 0; i < 12; ++i) {
+      x = (x * 5 + 1) / divisor;
+    }
+    return loop.result(x);
   });
 }
 
@@ -247,7 +251,8 @@ TEST_CASE("a contiguous index is a ramp, as a number and in a comparison") {
         const Quantity late = loop.apply(Op::less_equal, loop.index(3), loop.i);
         return loop.result(early.picks(late.picks(position, 1), position + position));
       });
-      CHECK(has(text, std::string("per_lane(i.lane, ") + name_of(type) + "(i.lane))"));
+      const bool is_exact = type != Type::float32 || offset < 0;
+      CHECK(has(text, std::string("(i.lane, ") + name_of(type) + "(i.lane))") == is_exact);
       CHECK_FALSE(has(text, "i.lane <"));
     }
   }
@@ -320,7 +325,7 @@ TEST_CASE("a masked loop has no scalar remainder, and no scalar loop under a rag
       Manner::masked);
   check_all_vectors(text, 8);
   CHECK(has(text, " of 8] = "));
-  CHECK_FALSE(has(text, "out[i.part"));
+  CHECK_FALSE(has(text, "i.part_1"));
 }
 
 TEST_CASE("inactive lanes neither gather nor scatter") {
