@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <numbers>
 
 #include <weft/lower/exact_math.hpp>
 
@@ -33,7 +34,7 @@ struct Fit {
 
 inline constexpr Fit float_fit = {
     .bias = 127,
-    .ln2_high = 0x1.62e4p-1,
+    .ln2_high = 0x1.62e4p-1,  // NOLINT(modernize-use-std-numbers)
     .ln2_low = 1.4286068203094173e-06,
     .exp_least = -104,
     .exp_greatest = 89,
@@ -50,7 +51,7 @@ inline constexpr Fit float_fit = {
 
 inline constexpr Fit double_fit = {
     .bias = 1023,
-    .ln2_high = 0x1.62e42fefa2p-1,
+    .ln2_high = 0x1.62e42fefa2p-1,  // NOLINT(modernize-use-std-numbers)
     .ln2_low = 7.371002565167799e-13,
     .exp_least = -746,
     .exp_greatest = 710,
@@ -98,7 +99,7 @@ class FittedMath {
   constexpr Quantity log(const Quantity& x) const {
     const std::uint64_t unit = unit_spacing(type_);
     const Quantity is_denormal = x < (type_ == Type::float32 ? 0x1p-126 : 0x1p-1022);
-    const std::int64_t root_half = bits_of(0.7071067811865476);
+    const std::int64_t root_half = bits_of(std::numbers::sqrt2 / 2);
     const Quantity shifted = is_denormal.picks(x * unit, x).bits() + (bits_of(1) - root_half);
     const Quantity f = ((shifted & (unit - 1)) + root_half).as(type_) - 1;
     const auto whole = static_cast<double>(unit);
@@ -142,7 +143,7 @@ class FittedMath {
   constexpr Reduced reduce(const Quantity& x, int bias) const {
     // Floats near this are 1 apart, so adding it rounds to a whole number.
     const double shifter = 1.5 * static_cast<double>(unit_spacing(type_)) + bias;
-    const Quantity shifted = mul_add(x, 1.4426950408889634, shifter);
+    const Quantity shifted = mul_add(x, std::numbers::log2e, shifter);
     const Quantity n = shifted - shifter;
     const Quantity r = mul_add(n, -fit_.ln2_low, mul_add(n, -fit_.ln2_high, x));
     return {shifted.bits(), mul_add(r * r, evaluate(fit_.exp, r), r)};
