@@ -128,8 +128,9 @@ class CppLoops {
 
     WEFT_NOINLINE void let(const StmtNode& node) {
       const std::string value = expression_(node.value());
-      lines.add({"const ", c_type(program_[node.var].type), " ", names_.rebind(node.var), " = ",
-                 value, ";"});
+      const Var& var = program_[node.var];
+      lines.add({"const ", owner_.prelude_.type(var.type, var.lanes), " ", names_.rebind(node.var),
+                 " = ", value, ";"});
     }
 
     void loop(const StmtNode& node) {
