@@ -40,10 +40,14 @@ class StageAssembler {
     }
     outputs_.manner =
         state.setting(id, Primitive::non_temporal) < 0 ? Manner::plain : Manner::non_temporal;
-    totals_ = has_totals() ? make_tiles(nest.results_depth, ".totals", Scope::global) : outputs_;
-    targets_ = nest.accumulator_depth >= 0
-                   ? make_tiles(nest.accumulator_depth, ".tile", Scope::local)
-                   : outputs_;
+    totals_ = outputs_;
+    targets_ = outputs_;
+    if (has_totals()) {
+      totals_ = make_tiles(nest.results_depth, ".totals", Scope::global);
+    }
+    if (nest.accumulator_depth >= 0) {
+      targets_ = make_tiles(nest.accumulator_depth, ".tile", Scope::local);
+    }
   }
 
   constexpr StmtId run() { return fenced(build(0)); }
