@@ -95,7 +95,7 @@ struct ExprNode {
   bool reads;       ///< Contains a load.
   bool gathers;     ///< Contains a load whose index contains a load.
   bool has_locals;  ///< Contains a variable that is not a parameter.
-  bool costly;      ///< Contains a maths function, or a division by what is not a constant.
+  bool costly;      ///< Contains maths, a check, or a division by what is not a constant.
   Hash hash;
   std::uint64_t order;  ///< Sorts the terms of a sum, the same way however they were built.
   ExprId next_in_bucket;

@@ -92,7 +92,15 @@ class Program : public Diagnostics,
   }
 
   // These let a pass return at once where it has nothing to do.
-  constexpr bool has_labels() const { return !labels_.empty(); }
+  constexpr bool has_label_starting(std::string_view prefix) const {
+    for (const Text& label : labels_) {
+      if (label.view().starts_with(prefix)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
 
@@ -298,7 +306,7 @@ class Program : public Diagnostics,
   constexpr void derive_fields(ExprNode& node) const {
     node.last_var = node.op == Op::variable ? node.var() : VarId::none;
     node.reads = node.op == Op::load || node.op == Op::reduce;
-    node.costly = node.op == Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
+    node.costly = node.op >= Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
                                           (*this)[node.rhs()].op != Op::constant);
     node.has_locals = node.op == Op::variable && !(*this)[node.var()].is_parameter;
     for (int i = 0; i < node.operands.count; ++i) {

@@ -21,6 +21,11 @@ constexpr StmtId stage_statement(ScheduleState& state, OperationId id, const Nes
   }
   StmtId body = StageAssembler(state, id, nest, guests).run();
   const Vector<int>& settings = state.stage(id).settings;
+  // A copy is bound by memory, and the vectorizer tests its clamps once for a whole row.
+  const bool is_copy = state[id].kind == OperationKind::derived && !state[id].reduces();
+  if (is_copy && state.setting(id, Primitive::pragma) < 0) {
+    body = never_partitioned(program, body);
+  }
   for (int i = settings.size() - 1; i >= 0; --i) {
     if (const Call& call = state.trace[settings[i]]; call.primitive == Primitive::specialize) {
       body = mark(program, specialize_marker, call.expression, body);

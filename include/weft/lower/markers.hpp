@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <weft/lower/instantiate.hpp>
+#include <weft/schedule/options.hpp>
 
 namespace weft::detail {
 
@@ -22,6 +23,11 @@ constexpr StmtId mark(Program& program, const char* marker, ExprId value, StmtId
   }
   const int label = static_cast<int>(program.add_label({marker}));
   return program.add_stmt({StmtKind::annotation, {}, var, {}, value, {}, {}, 0, label}, {body});
+}
+
+/// As the pragma does for a user.
+constexpr StmtId never_partitioned(Program& program, StmtId body) {
+  return mark(program, partition_pragma, program.index(0), body);
 }
 
 constexpr bool has_label(const Program& program, const StmtNode& node, std::string_view label) {

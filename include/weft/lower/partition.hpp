@@ -16,8 +16,8 @@ class Partitioner {
   /// The loops around `id` have been cut into `copies` that are cut further.
   constexpr StmtId visit(StmtId id, int copies = 1, bool is_asked = false) {
     const StmtNode& node = program_[id];
-    if (has_label(program_, node, partition_pragma) && program_.is_constant(node.value(), 0)) {
-      return id;
+    if (has_label(program_, node, partition_pragma)) {
+      return program_.is_constant(node.value(), 0) ? node.body() : visit(node.body(), copies, true);
     }
     if (node.kind == StmtKind::loop && is_worth_cutting(node, is_asked)) {
       if (const SteadyRange range(program_, middle_, node); !range.outcomes.empty()) {
@@ -25,8 +25,7 @@ class Partitioner {
                                                     : cut(node, range, copies);
       }
     }
-    const bool asks = node.kind == StmtKind::annotation &&
-                      (is_asked || has_label(program_, node, partition_pragma));
+    const bool asks = is_asked && node.kind == StmtKind::annotation;
     return map_children(program_, id, [&](StmtId child) { return visit(child, copies, asks); });
   }
 

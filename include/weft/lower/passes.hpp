@@ -74,7 +74,7 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) { in.function.body = flatten(in.program, in.function.body); }},
     {"expand_markers",
      [](const PassInput& in) {
-       if (in.program.has_labels()) {
+       if (in.program.has_label_starting(marker_prefix)) {
          in.function.body = expand_markers(in.program, in.function.body);
        }
      }},

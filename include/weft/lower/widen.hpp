@@ -80,7 +80,7 @@ class Widener {
   /// accesses that use it can be seen to be contiguous.
   constexpr StmtId let(StmtId id, const StmtNode& node) {
     const ExprNode& value = program_[node.value()];
-    if (value.type == Type::index && !value.reads && !program_.has_labels()) {
+    if (value.type == Type::index && !value.reads && !value.costly) {
       return body_with(node, node.value());
     }
     if (!values_.fits(value.type)) {

@@ -103,7 +103,7 @@ class ValueWidener {
     if (!lanes_.varies(id)) {
       return program_.make(Op::broadcast, node.type, lanes_.count, {id});
     }
-    if (shape_.active != ExprId::none && (node.reads || node.costly || program_.has_labels())) {
+    if (shape_.active != ExprId::none && (node.reads || node.costly)) {
       const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
       id = choose(program_, is_active, id, program_.constant(node.type, 0));
     }

@@ -36,6 +36,9 @@ namespace detail {
 inline constexpr const char* tail_names[] = {"guard", "shift_inwards", "round_up", "masked"};
 inline constexpr const char* scope_names[] = {"global", "shared", "warp", "local"};
 
+/// Begins the labels that lowering makes for itself.
+inline constexpr const char* marker_prefix = "weft.";
+
 // The pragmas that lowering acts on.
 inline constexpr const char* unroll_pragma = "auto_unroll_max_step";
 inline constexpr const char* partition_pragma = "partition";

@@ -73,7 +73,7 @@ constexpr bool check_prefetch(ScheduleState& state, const Call& call) {
 }
 
 constexpr bool check_pragma(ScheduleState& state, const Call& call) {
-  if (call.text.empty() || call.text.view().starts_with("weft.")) {
+  if (call.text.empty() || call.text.view().starts_with(marker_prefix)) {
     return refuse(state, call, {"give it a name that does not begin with weft."});
   }
   return true;
