@@ -43,8 +43,9 @@ if(WEFT_TEST_CORE)
 endif()
 
 # The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.
-add_library(fuzzer STATIC fuzz/check.cpp fuzz/generate.cpp fuzz/oracle.cpp fuzz/plan.cpp
-  fuzz/shrink.cpp fuzz/source.cpp)
+file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+list(FILTER fuzzer_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
+add_library(fuzzer STATIC ${fuzzer_sources})
 target_include_directories(fuzzer PUBLIC .)
 target_link_libraries(fuzzer PUBLIC weft_development weft::jit_compiled)
 add_executable(weft_fuzz fuzz/main.cpp)

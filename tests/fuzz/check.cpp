@@ -8,6 +8,8 @@
 #include <weft/runtime/system_compiler.hpp>
 #include <weft/support/files.hpp>
 
+#include "fuzz/oracle.hpp"
+#include "harness/array.hpp"
 #include "harness/random.hpp"
 
 namespace fuzz {
@@ -24,13 +26,51 @@ void require(bool holds, const std::string& otherwise) {
   }
 }
 
-/// As opposed to a bug that Weft has noticed in itself.
-bool is_refusal(const Error& error) {
-  const std::string_view text = error.what();
-  return dynamic_cast<const Fault*>(&error) == nullptr &&
-         text.find("internal error") == std::string_view::npos &&
-         text.find("is not valid") == std::string_view::npos;
-}
+/// The memory of an argument, with a guard zone on each side.
+class Memory {
+ public:
+  explicit Memory(const Argument& argument)
+      : argument_(argument),
+        cells_(std::ssize(argument.before)),
+        blocks_((cells_ + 2 * guard) * element_size(argument.type) / sizeof(Block) + 1) {
+    for (std::int64_t cell = -guard; cell < cells_ + guard; ++cell) {
+      detail::store_bits(argument.type, address(cell), expected(argument.before, cell));
+    }
+  }
+
+  DynamicView view() {
+    return {argument_.type, address(argument_.start), true, argument_.extents, argument_.strides};
+  }
+
+  bool holds(const Numbers& cells) {
+    bool same = true;
+    for (std::int64_t cell = -guard; same && cell < cells_ + guard; ++cell) {
+      same = harness::same_number(argument_.type, detail::load_bits(argument_.type, address(cell)),
+                                  expected(cells, cell));
+    }
+    return same;
+  }
+
+ private:
+  static constexpr std::int64_t guard = 64;
+
+  struct alignas(64) Block {
+    std::byte bytes[64];
+  };
+
+  std::byte* address(std::int64_t cell) {
+    return reinterpret_cast<std::byte*>(blocks_.data()) +
+           (guard + cell) * element_size(argument_.type);
+  }
+
+  std::int64_t expected(const Numbers& cells, std::int64_t cell) const {
+    return cell >= 0 && cell < cells_ ? cells[cell] : poison(argument_.type);
+  }
+
+  const Argument& argument_;
+  std::int64_t cells_;
+  std::vector<Block> blocks_;
+};
 
 class Checker {
  public:
@@ -63,6 +103,8 @@ class Checker {
     enter("interpret");
     require(call(interpret(module_)) == reason,
             "it does not refuse the call as the reference does");
+    enter("features");
+    const Features features = reason.empty() ? features_of(program_, module_) : Features{};
     if (checks_.saving) {
       enter("saving");
       check_saving(reason);
@@ -78,7 +120,8 @@ class Checker {
       enter("compile");
       check_compile();
     }
-    return {reason.empty() ? Verdict::Kind::right : Verdict::Kind::refused, part_, reason};
+    return {reason.empty() ? Verdict::Kind::right : Verdict::Kind::refused, part_, reason,
+            features};
   }
 
   static std::string refusal_of(const std::function<void()>& action) {
@@ -102,18 +145,21 @@ class Checker {
 
   /// Checks the results, and returns why the call was refused, if it was.
   std::string call(const RuntimeKernel& kernel) const {
-    std::vector<harness::Array> arrays = data_.before;
+    std::vector<Memory> memories(data_.arguments.begin(), data_.arguments.end());
     std::vector<AnyArgument> arguments;
-    arguments.reserve(arrays.size() + 1);
-    for (harness::Array& array : arrays) {
-      arguments.emplace_back(array.view());
+    arguments.reserve(memories.size() + 1);
+    for (Memory& memory : memories) {
+      arguments.emplace_back(memory.view());
     }
     if (program_.uses_scalar()) {
       arguments.emplace_back(scalar_value);
     }
     std::string reason = refusal_of([&] { kernel.call(arguments); });
-    require(arrays == (reason.empty() ? data_.after : data_.before),
-            reason.empty() ? "wrong answer" : "it wrote, and then refused: " + reason);
+    require(!reason.empty() || data_.mistake.empty(), "it is accepted, but " + data_.mistake);
+    for (std::size_t i = 0; const Argument& argument : data_.arguments) {
+      require(memories[i++].holds(reason.empty() ? argument.after : argument.before),
+              reason.empty() ? "wrong answer" : "it wrote, and then refused: " + reason);
+    }
     return reason;
   }
 
@@ -125,7 +171,8 @@ class Checker {
         "the loaded module differs");
     require(to_json(loaded) == json && to_string(loaded) == to_string(module_),
             "the loaded module reads otherwise");
-    require(call(interpret(loaded)) == reason, "the loaded module refuses otherwise");
+    require(call(interpret(with_externals(loaded))) == reason,
+            "the loaded module refuses otherwise");
     require(trace_from_json(to_json(trace_)) == trace_, "the loaded trace differs");
     check_damage(json, program_.seed, 4, [](const std::string& damaged) {
       const Module module = module_from_json(damaged);

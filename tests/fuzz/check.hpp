@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/program.hpp"
+#include "fuzz/plan.hpp"
 
 namespace fuzz {
 
@@ -25,6 +25,7 @@ struct Verdict {
   Kind kind = Kind::right;
   std::string part{};  ///< What failed, such as "jit"
   std::string detail{};
+  Features features{};  ///< Of a program that is right
 };
 
 /// Tells `entering` of each part before it starts, in case that never returns.
@@ -35,6 +36,10 @@ Verdict check(const Program& program, const Checks& checks,
 /// a `weft::Error`.
 void check_damage(const std::string& json, std::uint64_t seed, int copies,
                   const std::function<void(const std::string&)>& load);
+
+/// Requires: `module` is the program, lowered.
+Features features_of(const Program& program, const weft::Module& module);
+Features all_features();
 
 /// A program for which `still_fails` holds, and from which no one thing can be taken.
 Program shrink(Program program, const std::function<bool(const Program&)>& still_fails);

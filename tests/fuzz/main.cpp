@@ -4,8 +4,10 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <iomanip>
 #include <iostream>
 #include <map>
+#include <sstream>
 #include <stdexcept>
 #include <thread>
 
@@ -21,11 +23,14 @@ namespace {
 
 constexpr const char* usage =
     R"(usage: weft_fuzz [--NAME=NUMBER...] [--compiler=PATH] [--flag=FLAG...]
-  seconds, programs          stop after either
+  seconds, programs,         stop after any of these
+    failures
+  shrink                     seconds to spend on making the first failure smaller
   seed                       of the first program; the next has the next
   save-every, jit-every,     check one program in so many through JSON, jit and compile; 0 for none
     compile-every
   jobs                       processes at once
+  refusals                   1 to print why each refused program is
 The flags are for building the programs that go through compile.
 )";
 
@@ -33,10 +38,13 @@ struct Options {
   std::map<std::string, std::int64_t> numbers{
       {"seconds", INT32_MAX},
       {"programs", INT64_MAX},
+      {"failures", 5},
+      {"shrink", 120},
       {"seed", 0},
       {"save-every", 10},
       {"jit-every", 100},
       {"compile-every", 2500},
+      {"refusals", 0},
       {"jobs", std::max(std::thread::hardware_concurrency(), 1U)}};
   Checks tools;
 
@@ -67,8 +75,8 @@ struct Options {
   }
 };
 
-/// A check under way. The child writes a line for each part that it enters, then a null and the
-/// detail, and exits with the kind of its verdict.
+/// A check under way. The child writes a line for each part that it enters, then a null and a
+/// line for each feature, then a null and the detail, and exits with the kind of its verdict.
 class Child {
  public:
   Child(const Program& program, const Checks& checks) {
@@ -86,7 +94,11 @@ class Child {
       alarm(600);
       const Verdict verdict =
           check(program, checks, [&](const std::string& part) { say('\n' + part); });
-      say('\0' + verdict.detail);
+      std::string features;
+      for (const std::string& feature : verdict.features) {
+        features += feature + '\n';
+      }
+      say('\0' + features + '\0' + verdict.detail);
       _exit(first_status + static_cast<int>(verdict.kind));
     }
     close(ends[1]);
@@ -106,8 +118,14 @@ class Child {
       const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
       return {Verdict::Kind::failed, part, hung ? "it hung" : "it crashed"};
     }
-    return {static_cast<Verdict::Kind>(WEXITSTATUS(status) - first_status), part,
-            text.substr(end + 1)};
+    const std::size_t features_end = text.find('\0', end + 1);
+    Verdict verdict{static_cast<Verdict::Kind>(WEXITSTATUS(status) - first_status), part,
+                    text.substr(features_end + 1)};
+    std::istringstream lines(text.substr(end + 1, features_end - end - 1));
+    for (std::string line; std::getline(lines, line);) {
+      verdict.features.insert(line);
+    }
+    return verdict;
   }
 
  private:
@@ -129,7 +147,8 @@ void report_smallest(std::int64_t seed, const std::string& part, const Options& 
   checks.saving = part == "saving";
   checks.jit = part == "jit";
   checks.compile = part == "compile";
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  const auto deadline =
+      std::chrono::steady_clock::now() + std::chrono::seconds(options.numbers.at("shrink"));
   const Program smallest = shrink(random_program(seed), [&](const Program& program) {
     if (std::chrono::steady_clock::now() > deadline) {
       return false;
@@ -143,19 +162,59 @@ void report_smallest(std::int64_t seed, const std::string& part, const Options& 
             << check_apart(smallest, checks).detail << " */\n";
 }
 
+/// The verdicts so far.
+struct Tally {
+  std::int64_t programs = 0;
+  std::int64_t refused = 0;
+  std::map<std::int64_t, std::string> failures;  ///< The part, by the seed
+  std::map<std::string, std::int64_t> last_parts;
+  std::map<std::string, std::int64_t> uses;
+
+  void add(std::int64_t seed, const Verdict& verdict) {
+    ++programs;
+    if (verdict.kind == Verdict::Kind::failed) {
+      failures[seed] = verdict.part;
+    }
+    refused += verdict.kind == Verdict::Kind::refused ? 1 : 0;
+    last_parts[verdict.part] += verdict.kind == Verdict::Kind::right ? 1 : 0;
+    for (const std::string& feature : verdict.features) {
+      ++uses[feature];
+    }
+  }
+
+  /// Returns whether all is well.
+  bool report() {
+    std::cout << "accepted programs that use each feature:\n";
+    bool has_unused = false;
+    for (int column = 0; const std::string& feature : all_features()) {
+      has_unused = has_unused || uses[feature] == 0;
+      const bool ends_line = ++column % 2 == 0;
+      std::cout << std::right << std::setw(8) << uses[feature] << ' ' << std::left
+                << std::setw(ends_line ? 0 : 40) << feature << (ends_line ? "\n" : "");
+    }
+    std::cout << "\nright through jit: " << last_parts["jit"] + last_parts["compile"]
+              << ", and through compile: " << last_parts["compile"] << '\n';
+    // A change that refuses everything, or everything of one kind, would otherwise pass.
+    const bool too_few = programs >= 100 && 2 * refused > programs;
+    const bool too_narrow = programs >= 1000 && has_unused;
+    std::cout << (too_few ? "fewer than half were accepted\n" : "")
+              << (too_narrow ? "a feature is in no accepted program\n" : "") << programs
+              << " programs, " << refused << " refused, " << failures.size() << " failed\n";
+    return failures.empty() && !too_few && !too_narrow;
+  }
+};
+
 int run(const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   const auto seconds = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  constexpr std::size_t most_failures = 5;
   std::map<pid_t, std::pair<Child, std::int64_t>> running;
-  std::map<std::int64_t, std::string> failures;
-  std::map<std::string, std::int64_t> last_parts;
+  Tally tally;
   std::int64_t started = 0;
-  std::int64_t refused = 0;
   const auto wants_more = [&] {
-    return started < options.numbers.at("programs") && failures.size() < most_failures &&
+    return started < options.numbers.at("programs") &&
+           std::ssize(tally.failures) < options.numbers.at("failures") &&
            seconds() < static_cast<double>(options.numbers.at("seconds"));
   };
   while (wants_more() || !running.empty()) {
@@ -169,25 +228,19 @@ int run(const Options& options) {
     int status = 0;
     const auto [child, seed] = running.extract(wait(&status)).mapped();
     const Verdict verdict = child.finish(status);
+    tally.add(seed, verdict);
     if (verdict.kind == Verdict::Kind::failed) {
-      failures[seed] = verdict.part;
       std::cout << "seed " << seed << " fails in " << verdict.part << ", after " << started
                 << " programs and " << seconds() << " s: " << verdict.detail << '\n'
                 << std::flush;
+    } else if (verdict.kind == Verdict::Kind::refused && options.numbers.at("refusals") != 0) {
+      std::cout << "seed " << seed << " is refused: " << verdict.detail << '\n' << std::flush;
     }
-    refused += verdict.kind == Verdict::Kind::refused ? 1 : 0;
-    last_parts[verdict.part] += verdict.kind == Verdict::Kind::right ? 1 : 0;
   }
-  if (!failures.empty()) {
-    report_smallest(failures.begin()->first, failures.begin()->second, options);
+  if (!tally.failures.empty() && options.numbers.at("shrink") > 0) {
+    report_smallest(tally.failures.begin()->first, tally.failures.begin()->second, options);
   }
-  std::cout << "right through jit: " << last_parts["jit"] + last_parts["compile"]
-            << ", and through compile: " << last_parts["compile"] << '\n';
-  // A change that refuses everything would otherwise pass.
-  const bool too_few = started >= 100 && 2 * refused > started;
-  std::cout << (too_few ? "fewer than half were accepted\n" : "") << started << " programs, "
-            << refused << " refused, " << failures.size() << " failed\n";
-  return failures.empty() && !too_few ? 0 : 1;
+  return tally.report() ? 0 : 1;
 }
 
 }  // namespace

@@ -1,97 +1,331 @@
-// What a program means, worked out from its own nodes. `reference` sees definitions only after the
-// simplifier has, so it cannot catch a wrong rule; this can.
-#include <algorithm>
+// Runs a program's own nodes. `reference` sees definitions only after the simplifier has, so it
+// cannot catch a wrong rule; this can.
+#include "fuzz/oracle.hpp"
+
 #include <cmath>
 #include <cstddef>
 #include <limits>
 #include <map>
+#include <utility>
 
-#include "fuzz/program.hpp"
+#include <weft/runtime/arithmetic.hpp>
+
 #include "harness/random.hpp"
 
 namespace fuzz {
 namespace {
 
-using harness::Array;
 using Kind = Node::Kind;
-using Point = std::vector<std::int64_t>;
 namespace exact = weft::detail::exact;
+
+/// Dense and row-major.
+struct Values {
+  Numbers extents;
+  Numbers bits;
+
+  /// -1 outside
+  std::int64_t position_of(const Numbers& point) const {
+    std::int64_t position = 0;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      if (point[i] < 0 || point[i] >= extents[i]) {
+        return -1;
+      }
+      position = position * extents[i] + point[i];
+    }
+    return position;
+  }
+
+  Numbers point_at(std::int64_t position) const {
+    Numbers point = extents;
+    for (std::size_t i = point.size(); i > 0; --i) {
+      point[i - 1] = std::exchange(position, position / extents[i - 1]) % extents[i - 1];
+    }
+    return point;
+  }
+
+  /// Out of range, any value will do: a back end that makes such a read faults or is refused.
+  std::int64_t at(const Numbers& point) const {
+    const std::int64_t position = position_of(point);
+    return position < 0 ? 0 : bits[position];
+  }
+};
+
+/// Who has touched each element of a buffer, in one run of a parallel or a vectorized loop.
+struct Unordered {
+  struct Use {
+    std::int64_t iteration = 0;
+    bool is_shared = false;
+    bool is_written = false;
+  };
+
+  std::int64_t iteration = 0;
+  std::map<std::pair<int, std::int64_t>, Use> uses{};
+};
 
 class Oracle {
  public:
   explicit Oracle(const Program& program) : program_(program) {}
 
-  Array blank(const Tensor& tensor) {
-    Point extents;
-    for (const Node& extent : tensor.shape) {
-      extents.push_back(evaluate(extent));
-    }
-    return {tensor.type, extents, program_.gap};
-  }
-
-  const Array& compute(int number) {
-    const Tensor& tensor = program_.tensors[number];
-    Array array = blank(tensor);
-    harness::Random random(program_.seed + number);
-    for (std::int64_t position = 0; position < array.size(); ++position) {
-      axes_ = array.extents();
-      std::int64_t rest = position;
-      for (std::size_t i = axes_.size(); i > 0; --i) {
-        axes_[i - 1] = std::exchange(rest, rest / axes_[i - 1]) % axes_[i - 1];
+  Data run() {
+    for (const int number : program_.live_stages()) {
+      const Stage& stage = program_.stages[number];
+      for (int i = 0; i < std::ssize(stage.tensors); ++i) {
+        tensors_[{number, i}] = filled(stage.shape, 0);
       }
-      array.set_bits(position, tensor.value ? reduce(tensor, *tensor.value)
-                                            : array.number(input(tensor, random)));
+      if (stage.is_step) {
+        steps_.push_back(number);
+      } else {
+        compute(number);
+      }
     }
-    return arrays_.emplace(number, array).first->second;
+    for (const TensorChoice argument : program_.arguments()) {
+      data_.arguments.push_back(lay_out(argument));
+    }
+    return data_;
   }
 
  private:
-  double input(const Tensor& tensor, harness::Random& random) const {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    if (program_.has_special_values && tensor.type == DataType::float32 && random.one_in(12)) {
-      return random.pick({std::nan(""), infinity, -infinity, -0.0, 0.5, -2.5});
+  Values filled(const std::vector<Node>& shape, std::int64_t bits) {
+    Values values{evaluate(shape), {}};
+    std::int64_t size = 1;
+    for (const std::int64_t extent : values.extents) {
+      size *= extent;
     }
-    return random.between(-5, 9);
+    values.bits.assign(size, bits);
+    return values;
   }
 
-  /// Over the ranges that have no value in `reduce_axes_` yet.
-  std::int64_t reduce(const Tensor& tensor, const Node& term) {
-    if (reduce_axes_.size() == tensor.ranges.size()) {
-      return evaluate(term);
-    }
-    const bool sums = tensor.reduction == Reduction::sum;
-    const double identity = sums ? 0 : -std::numeric_limits<double>::infinity();
-    std::int64_t total =
-        exact::convert(tensor.type, DataType::float64, weft::detail::to_bits(identity));
-    const ReduceRange& range = tensor.ranges[reduce_axes_.size()];
-    for (std::int64_t i = evaluate(range.begin); i < evaluate(range.end); ++i) {
-      reduce_axes_.push_back(i);
-      total = exact::binary(sums ? Op::add : Op::max, tensor.type, total, reduce(tensor, term));
-      reduce_axes_.pop_back();
-    }
-    return total;
-  }
-
-  /// Out of range, any value will do: a back end that makes such a read faults or is refused.
-  std::int64_t read(const Node& node) {
-    const Array& array = arrays_.at(node.number);
-    std::int64_t position = 0;
-    for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      const std::int64_t index = evaluate(node.operands[i]);
-      if (index < 0 || index >= array.extents()[i]) {
-        return 0;
+  Argument lay_out(TensorChoice choice) {
+    const Tensor& tensor = program_[choice];
+    const Placement& placement = tensor.placement;
+    const Values& values = tensors_.at(choice);
+    Argument argument{tensor.type,
+                      values.extents,
+                      evaluate(program_.strides(choice)),
+                      placement.alignment > 0 ? 0 : program_.gap,
+                      {},
+                      {}};
+    const Values* old = tensor.replaces < 0 ? nullptr : &tensors_.at({tensor.replaces, 0});
+    argument.after.assign(argument.start + placement.offset + 1, poison(tensor.type));
+    argument.before = argument.after;
+    for (std::int64_t position = 0; position < std::ssize(values.bits); ++position) {
+      std::size_t cell = argument.start + placement.offset;
+      for (std::size_t i = 0; const std::int64_t index : values.point_at(position)) {
+        cell += index * argument.strides[i++];
       }
-      position = position * array.extents()[i] + index;
+      argument.after.resize(std::max(argument.after.size(), cell + 1), poison(tensor.type));
+      argument.before.resize(argument.after.size(), poison(tensor.type));
+      argument.after[cell] = values.bits[position];
+      if (old != nullptr || !tensor.is_output) {
+        argument.before[cell] = (old != nullptr ? *old : values).bits[position];
+      }
     }
-    return array.bits(position);
+    if (placement.is_repeated && !values.bits.empty()) {
+      argument.extents[placement.broadcast] = 1;
+      argument.strides[placement.broadcast] += 1000;  // It must not be taken.
+    }
+    return argument;
   }
 
-  std::int64_t apply(const Node& node) {
+  void compute(int number) {
+    const Stage& stage = program_.stages[number];
+    switch (stage.kind) {
+      case Stage::Kind::input:
+        return fill_input(number);
+      case Stage::Kind::scan:
+        return run_scan(number);
+      case Stage::Kind::external:
+        return run_external(number);
+      case Stage::Kind::imperative:
+        return run_imperative(number);
+      case Stage::Kind::state:
+        return;
+      default:
+        return run_formulas(number, 0, std::ssize(tensors_.at({number, 0}).bits));
+    }
+  }
+
+  std::int64_t input(const Stage& stage, harness::Random& random) const {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const DataType type = stage.tensors[0].type;
+    if (stage.fills_type) {
+      const std::uint64_t top = std::uint64_t{1} << (8 * weft::element_size(type) - 1);
+      const std::uint64_t noise = weft::detail::mix(random.below(1000), 1);
+      return weft::detail::wrap(
+          type, static_cast<std::int64_t>(random.pick({noise, noise, top, top - 1, UINT64_MAX})));
+    }
+    double value = random.between(-5, 9);
+    if (program_.has_special_values && weft::detail::is_float(type) && random.one_in(12)) {
+      value = random.pick({std::nan(""), infinity, -infinity, -0.0, 0.5, -2.5});
+    }
+    return type == DataType::boolean
+               ? random.below(2)
+               : exact::convert(type, DataType::float64, weft::detail::to_bits(value));
+  }
+
+  void fill_input(int number) {
+    const Placement& placement = program_[{number, 0}].placement;
+    Values& values = tensors_.at({number, 0});
+    harness::Random random(program_.seed + number);
+    for (std::int64_t position = 0; position < std::ssize(values.bits); ++position) {
+      values.bits[position] = input(program_.stages[number], random);
+      if (placement.is_repeated) {
+        Numbers point = values.point_at(position);
+        point[placement.broadcast] = 0;
+        values.bits[position] = values.at(point);
+      }
+    }
+  }
+
+  /// For the positions from `begin` up to `end`.
+  void run_formulas(int number, std::int64_t begin, std::int64_t end) {
+    stage_ = &program_.stages[number];
+    for (int i = 0; const Tensor& tensor : stage_->tensors) {
+      Values& values = tensors_.at({number, i++});
+      for (std::int64_t position = begin; tensor.value && position < end; ++position) {
+        axes_ = values.point_at(position);
+        values.bits[position] = evaluate(*tensor.value);
+      }
+    }
+  }
+
+  void run_scan(int number) {
+    const Stage& scan = program_.stages[number];
+    const Values& first = tensors_.at({number, 0});
+    const std::int64_t first_steps = tensors_.at(scan.inputs[0]).extents[0];
+    for (std::int64_t time = 0; time < first.extents[0]; ++time) {
+      const std::int64_t size = std::ssize(first.bits) / first.extents[0];
+      for (const int step : time < first_steps ? std::vector<int>{} : steps_) {
+        run_formulas(step, time * size, (time + 1) * size);
+      }
+      for (int i = 0; i < std::ssize(scan.tensors); ++i) {
+        const Values& from = tensors_.at(scan.inputs[3 * i + (time < first_steps ? 0 : 1)]);
+        Values& state = tensors_.at(scan.inputs[3 * i + 2]);
+        std::copy_n(from.bits.begin() + time * size, size, state.bits.begin() + time * size);
+        tensors_.at({number, i}) = state;
+      }
+    }
+    steps_.clear();
+  }
+
+  void run_external(int number) {
+    const Stage& stage = program_.stages[number];
+    const Numbers& given = tensors_.at(stage.inputs[0]).bits;
+    tensors_.at({number, 0}).bits.assign(given.rbegin(), given.rend());
+    for (std::int64_t i = 0; stage.tensors.size() > 1 && i < std::ssize(given); ++i) {
+      tensors_.at({number, 1}).bits[i] = program_.dims[1].value + i % 5;
+    }
+  }
+
+  void run_imperative(int number) {
+    stage_ = &program_.stages[number];
+    for (int i = 0; i < std::ssize(stage_->tensors); ++i) {
+      buffers_[i] = tensors_.at({number, i});
+    }
+    execute(stage_->code);
+    for (int i = 0; i < std::ssize(stage_->tensors); ++i) {
+      tensors_.at({number, i}) = buffers_[i];
+    }
+  }
+
+  void execute(const std::vector<Statement>& code) {
+    for (const Statement& statement : code) {
+      const std::vector<Node>& nodes = statement.nodes;
+      if (statement.kind == Statement::Kind::loop) {
+        run_loop(statement);
+      } else if (statement.kind == Statement::Kind::when) {
+        execute(evaluate(nodes[0]) != 0 ? statement.body : statement.otherwise);
+      } else if (statement.kind == Statement::Kind::let) {
+        variables_[statement.number] = evaluate(nodes[0]);
+      } else if (statement.kind == Statement::Kind::local) {
+        buffers_[statement.number] = filled({nodes.begin() + 1, nodes.end()}, evaluate(nodes[0]));
+      } else {
+        const std::int64_t value = evaluate(nodes[1]);
+        element(nodes[0], true) = value;
+      }
+    }
+  }
+
+  void run_loop(const Statement& loop) {
+    const bool is_unordered =
+        loop.loop_kind == LoopKind::parallel || loop.loop_kind == LoopKind::vectorized;
+    unordered_.resize(unordered_.size() + (is_unordered ? 1 : 0));
+    for (std::int64_t i = evaluate(loop.nodes[0]); i < evaluate(loop.nodes[1]); ++i) {
+      variables_[loop.number] = i;
+      if (is_unordered) {
+        unordered_.back().iteration = i;
+      }
+      execute(loop.body);
+    }
+    unordered_.resize(unordered_.size() - (is_unordered ? 1 : 0));
+  }
+
+  std::int64_t& element(const Node& node, bool writes) {
+    Values& values = buffers_.at(node.number);
+    const std::int64_t position = values.position_of(evaluate(node.operands));
+    for (Unordered& loop : unordered_) {
+      Unordered::Use& use =
+          loop.uses.try_emplace({node.number, position}, Unordered::Use{loop.iteration})
+              .first->second;
+      use.is_shared = use.is_shared || use.iteration != loop.iteration;
+      use.is_written = use.is_written || writes;
+      if (use.is_shared && use.is_written && node.number < std::ssize(stage_->tensors)) {
+        data_.mistake = "iterations of a loop race";
+      }
+    }
+    return position < 0 ? nowhere_ : values.bits[position];
+  }
+
+  std::int64_t read(const Node& node) {
+    const Values& values = tensors_.at({node.number, node.output});
+    Numbers point = evaluate(node.operands);
+    if (program_.stages[node.number].kind == Stage::Kind::state && point[0] >= axes_[0]) {
+      data_.mistake = "a step reads one that is not earlier";
+    }
+    if (node.kind == Kind::read || values.position_of(point) >= 0) {
+      return values.at(point);
+    }
+    if (node.border == Border::constant || values.bits.empty()) {
+      return evaluate(constant(1, node.type));
+    }
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      point[i] = index_inside(node.border, point[i], values.extents[i]);
+    }
+    return values.at(point);
+  }
+
+  std::int64_t broadcast_operand(int number) const {
+    const Values& values = tensors_.at(stage_->inputs[number]);
+    Numbers point(axes_.end() - std::ssize(values.extents), axes_.end());
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      point[i] = values.extents[i] == 1 ? 0 : point[i];
+    }
+    return values.at(point);
+  }
+
+  /// Over the axes from `axis` on.
+  void gather(const Node& node, int axis, std::int64_t position, std::vector<Term>& terms) {
+    if (axis == node.axes()) {
+      if (evaluate(node.predicate()) != 0) {
+        terms.push_back({evaluate(node.term()), position});
+      }
+      return;
+    }
+    const std::int64_t end = evaluate(node.end(axis));
+    for (std::int64_t i = evaluate(node.begin(axis)); i < end; ++i) {
+      variables_[node.number + axis] = i;
+      gather(node, axis + 1, position * end + i, terms);
+    }
+  }
+
+  std::int64_t operate(const Node& node) {
     const Node& first = node.operands[0];
     const std::int64_t a = evaluate(first);
     switch (node.op) {
       case Op::cast:
         return exact::convert(node.type, first.type, a);
+      case Op::reinterpret:
+        return exact::reinterpret(node.type, a);
       case Op::negate:
         return exact::negate(node.type, a);
       case Op::logical_not:
@@ -107,6 +341,15 @@ class Oracle {
     }
   }
 
+  Numbers evaluate(const std::vector<Node>& nodes) {
+    Numbers all;
+    all.reserve(nodes.size());
+    for (const Node& node : nodes) {
+      all.push_back(evaluate(node));
+    }
+    return all;
+  }
+
   std::int64_t evaluate(const Node& node) {
     switch (node.kind) {
       case Kind::constant:
@@ -114,38 +357,48 @@ class Oracle {
         return exact::convert(node.type, DataType::int64,
                               node.kind == Kind::scalar ? scalar_value : node.number);
       case Kind::dim:
-        return program_.dims[node.number].value;
+        return node.number == dim_n && program_.n_is_one
+                   ? 1
+                   : program_.dims[std::min(node.number, 1)].value;
       case Kind::axis:
         return axes_[node.number];
-      case Kind::reduce_axis:
-        return reduce_axes_[node.number];
+      case Kind::variable:
+        return variables_.at(node.number);
+      case Kind::operand:
+        return broadcast_operand(node.number);
       case Kind::read:
+      case Kind::bordered:
         return read(node);
+      case Kind::buffer:
+        return element(node, false);
+      case Kind::apply:
+        return operate(node);
+      case Kind::reduce: {
+        std::vector<Term> terms;
+        gather(node, 0, 0, terms);
+        return reduction_value(node, terms);
+      }
       default:
-        return apply(node);
+        return function_value(node, evaluate(node.operands));
     }
   }
 
   const Program& program_;
-  std::map<int, Array> arrays_;
-  Point axes_;
-  Point reduce_axes_;
+  Data data_;
+  std::map<TensorChoice, Values> tensors_;
+  std::vector<int> steps_;  ///< Of the scan that comes next
+  const Stage* stage_ = nullptr;
+  Numbers axes_;
+  std::map<int, std::int64_t> variables_;
+  std::map<int, Values> buffers_;
+  std::vector<Unordered> unordered_;  ///< The loops that are running
+  std::int64_t nowhere_ = 0;
 };
 
 }  // namespace
 
-Data expected_data(const Program& program) {
-  Oracle oracle(program);
-  Data data;
-  for (const int number : program.live_tensors()) {
-    const Tensor& tensor = program.tensors[number];
-    const Array& array = oracle.compute(number);
-    if (!tensor.value || tensor.is_output) {
-      data.before.push_back(tensor.value ? oracle.blank(tensor) : array);
-      data.after.push_back(array);
-    }
-  }
-  return data;
-}
+std::int64_t poison(DataType type) { return exact::convert(type, DataType::int64, -54'321); }
+
+Data expected_data(const Program& program) { return Oracle(program).run(); }
 
 }  // namespace fuzz

@@ -1,4 +1,5 @@
 // Makes a failing program smaller, one step at a time.
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 
@@ -19,9 +20,9 @@ class Shrinker {
       shrank_ = false;
       shrink_attempts();
       shrink_settings();
-      for (int number = static_cast<int>(program_.tensors.size()) - 1; number >= 0; --number) {
-        if (std::ranges::count(program_.live_tensors(), number) > 0) {
-          shrink_tensor(program_.tensors[number]);
+      for (int number = static_cast<int>(program_.stages.size()) - 1; number >= 0; --number) {
+        if (std::ranges::count(program_.live_stages(), number) > 0) {
+          shrink_stage(program_.stages[number]);
         }
       }
     } while (shrank_);
@@ -65,41 +66,71 @@ class Shrinker {
       for (int& number : each.numbers) {
         lower_number(number);
       }
+      if (each.tail != Tail::guard) {
+        attempt(each.tail, Tail::guard);
+      }
+      clear(each.moves_group);
+      clear(each.needs_previous);
     }
   }
 
   void shrink_settings() {
     clear(program_.has_special_values);
+    weft::LoweringOptions& options = program_.options;
+    for (bool* flag : {&options.partition_loops, &options.hoist_invariants, &options.check_bounds,
+                       &options.eliminate_common_subexpressions, &options.reuse_storage}) {
+      clear(*flag);
+    }
     lower_number(program_.gap);
     for (Dim& dim : program_.dims) {
       lower_number(dim.value);
     }
   }
 
-  static bool uses_reduce_axis(const Node& node, int position) {
-    return (node.kind == Kind::reduce_axis && node.number == position) ||
-           std::ranges::any_of(node.operands,
-                               [&](const Node& each) { return uses_reduce_axis(each, position); });
+  void shrink_stage(Stage& stage) {
+    clear(stage.fills_type);
+    for (Tensor& tensor : stage.tensors) {
+      if (&tensor != program_.stages.back().tensors.data()) {
+        clear(tensor.is_output);
+      }
+      if (tensor.placement != Placement{}) {
+        attempt(tensor.placement, {});
+      }
+      if (tensor.replaces >= 0) {
+        attempt(tensor.replaces, -1);
+      }
+      if (tensor.value) {
+        shrink_node(*tensor.value);
+      }
+    }
+    shrink_code(stage.code);
   }
 
-  void shrink_tensor(Tensor& tensor) {
-    if (&tensor != &program_.tensors.back()) {
-      clear(tensor.is_output);
+  /// Leaves the loops and the elements that are stored, so that the outputs are still filled.
+  void shrink_code(std::vector<Statement>& code) {
+    for (auto i = std::ssize(code); i > 0; --i) {
+      if (code[i - 1].is_optional) {
+        std::vector<Statement> fewer = code;
+        fewer.erase(fewer.begin() + i - 1);
+        attempt(code, std::move(fewer));
+      }
     }
-    if (!tensor.value) {
-      return;
-    }
-    shrink_node(*tensor.value);
-    const int last = static_cast<int>(tensor.ranges.size()) - 1;
-    if (last >= 0 && !uses_reduce_axis(*tensor.value, last)) {
-      attempt(tensor.ranges, {tensor.ranges.begin(), tensor.ranges.end() - 1});
+    for (Statement& statement : code) {
+      if (statement.kind == Statement::Kind::store) {
+        shrink_node(statement.nodes[1]);
+      } else if (statement.kind != Statement::Kind::loop &&
+                 (statement.body.empty() || !statement.otherwise.empty())) {
+        shrink_node(statement.nodes[0]);
+      }
+      shrink_code(statement.body);
+      shrink_code(statement.otherwise);
     }
   }
 
   /// Tries a constant in its place, then each part of it that has its type.
   void shrink_node(Node& node) {
     if (node.kind == Kind::constant ||
-        attempt(node, {Kind::constant, node.type, node.type == DataType::index ? 0 : 1})) {
+        attempt(node, constant(node.type == DataType::index ? 0 : 1, node.type))) {
       return;
     }
     for (const Node& part : nearest_of_type(node, node.type)) {
@@ -108,11 +139,25 @@ class Shrinker {
         return;
       }
     }
+    if (node.kind == Kind::reduce && node.axes() > 1 && !uses(node, node.number + 1, 1)) {
+      attempt(node.operands, {node.operands.begin(), node.operands.end() - 2});
+    }
     for (Node& operand : node.operands) {
       shrink_node(operand);
     }
   }
 
+  /// Whether it has one of `count` variables from `first` on.
+  static bool uses(const Node& node, int first, int count) {
+    bool found = false;
+    for_each_node(node, [&](const Node& each) {
+      found = found ||
+              (each.kind == Kind::variable && each.number >= first && each.number < first + count);
+    });
+    return found;
+  }
+
+  /// Those that mean something outside it.
   static std::vector<Node> nearest_of_type(const Node& node, DataType type) {
     std::vector<Node> found;
     for (const Node& operand : node.operands) {
@@ -120,6 +165,9 @@ class Shrinker {
           operand.type == type ? std::vector{operand} : nearest_of_type(operand, type);
       found.insert(found.end(), inside.begin(), inside.end());
     }
+    std::erase_if(found, [&](const Node& part) {
+      return node.kind == Kind::reduce && uses(part, node.number, node.axes());
+    });
     return found;
   }
 

@@ -1,143 +1,175 @@
 // A program as C++ for the typed front end: the report of a failure, and the way to `compile`.
-#include <algorithm>
+#include "fuzz/source.hpp"
+
 #include <cmath>
 #include <sstream>
 
 #include <weft/text/quote.hpp>
 
-#include "fuzz/program.hpp"
+#include "fuzz/oracle.hpp"
+#include "fuzz/plan.hpp"
 
 namespace fuzz {
 namespace {
 
-using Kind = Node::Kind;
 using weft::detail::comma_separated;
 using weft::detail::join;
-using Words = std::vector<std::string>;
 
-const char* type_name(DataType type) {
-  constexpr const char* names[] = {"bool",      "int8_t",   "int16_t",  "int",      "long",
-                                   "IndexType", "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
-                                   "float16",   "bfloat16", "float",    "double"};
-  return names[static_cast<int>(type)];
-}
+constexpr const char* peak_source = R"(constexpr auto peak = comm_reducer([](auto a, auto b) {
+  const auto [x, m] = a;
+  const auto [y, n] = b;
+  return std::tuple(max(x, y), select(x == y, m + n, select(x < y, n, m)));
+}, std::tuple(INT32_MIN, 0));
+)";
 
-std::string variable(const Tensor& tensor) { return weft::detail::identifier_like(tensor.name); }
-
-/// A constant is a plain number only `beside_expression`.
-std::string expression(const Program& program, const Node& node, bool beside_expression = false) {
-  Words operands;
-  const bool has_partner = node.kind == Kind::read ||
-                           (node.operands.size() == 2 && node.operands[0].kind != Kind::constant);
-  for (const Node& operand : node.operands) {
-    operands.push_back(expression(program, operand, has_partner));
-  }
-  switch (node.kind) {
-    case Kind::constant: {
-      const bool real = weft::detail::is_float(node.type);
-      const std::string number =
-          join({node.number, real ? ".0" : "", node.type == DataType::float32 ? "f" : ""});
-      const bool plain = beside_expression && node.type != DataType::boolean;
-      return plain ? number : join({"cast<", type_name(node.type), ">(", number, ")"});
+constexpr const char* extern_source =
+    R"(constexpr auto reverse_elements = [](auto in, long w, auto out, auto... more) {
+  const auto at = [](auto view, long position) {
+    for (int i = view.rank; i-- > 0; position /= view.extents[i]) {
+      view.data += position % view.extents[i] * view.strides[i];
     }
-    case Kind::dim:
-      return dim_names[node.number];
-    case Kind::scalar:
-      return "alpha";
-    case Kind::axis:
-      return join({"i", node.number});
-    case Kind::reduce_axis:
-      return reduce_axis_names[node.number];
-    case Kind::read:
-      return variable(program.tensors[node.number]) + '(' + comma_separated(operands) + ')';
-    default:
-      break;
+    return view.data;
+  };
+  long size = 1;
+  for (const long extent : in.extents) size *= extent;
+  for (long i = 0; i < size; ++i) {
+    *at(out, i) = *at(in, size - 1 - i);
+    ((*at(more, i) = w + i % 5), ...);
   }
-  const auto [spelling, precedence] = weft::detail::syntax_of(node.op);
-  if (precedence != 0) {
-    return join({"(", operands[0], " ", spelling, " ", operands[1], ")"});
-  }
-  const std::string function =
-      node.op == Op::cast ? join({"cast<", type_name(node.type), ">"}) : spelling;
-  return function + '(' + comma_separated(operands) + ')';
+};
+)";
+
+static_assert(intrinsic_width == 4 && intrinsic_depth == 2);
+constexpr const char* intrinsics_source = R"(constexpr void declare_intrinsics(Schedule& s) {
+  const auto a = placeholder<int>("a", 4);
+  const auto b = placeholder<int>("b", 4);
+  s.declare(tensor_intrinsic("minus", compute("c", shape(4), [&](auto i) { return a(i) - b(i); }),
+      std::tuple(a, b), [](auto a, auto b, auto c) { for (int i : {0, 1, 2, 3}) c(i) = a(i) - b(i); }));
+  const auto row = placeholder<float>("a", 2);
+  const auto block = placeholder<float>("b", 2, 4);
+  const auto k = reduce_axis("k", 2);
+  const auto c = compute("c", shape(4), [&](auto i) { return sum(row(k) * block(k, i), k); });
+  const auto body = [](auto a, auto b, auto c) {
+    for (int i : {0, 1, 2, 3}) c(i) = a(0) * b(0, i) + a(1) * b(1, i);
+  };
+  const auto reset = [](auto c) { for (int i : {0, 1, 2, 3}) c(i) = 0; };
+  const auto update = [](auto a, auto b, auto c) {
+    for (int i : {0, 1, 2, 3}) c(i) += a(0) * b(0, i) + a(1) * b(1, i);
+  };
+  s.declare(tensor_intrinsic("dot", c, std::tuple(row, block), body, reset, update));
+  s.declare(tensor_intrinsic("dot_whole", c, std::tuple(row, block), body));
+  s.declare(tensor_intrinsic("dot_parts", c, std::tuple(row, block), reset, update));
+}
+)";
+
+std::string options(const weft::LoweringOptions& chosen) {
+  return join(
+      {"  s.options() = {.partition_loops = ", int{chosen.partition_loops},
+       ", .hoist_invariants = ", int{chosen.hoist_invariants},
+       ",\n    .eliminate_common_subexpressions = ", int{chosen.eliminate_common_subexpressions},
+       ", .reuse_storage = ", int{chosen.reuse_storage},
+       ", .check_bounds = ", int{chosen.check_bounds}, "};\n"});
 }
 
-std::string definition(const Program& program, const Tensor& tensor) {
-  Words shape;
-  Words axes;
-  for (const Node& extent : tensor.shape) {
-    axes.push_back(join({"auto i", shape.size()}));
-    shape.push_back(expression(program, extent, true));
+std::string declaration(const Program& program, TensorChoice argument) {
+  const Placement& placement = program[argument].placement;
+  std::string text = "  s.declare(" + variable(program, argument) + ')';
+  Words strides;
+  for (const Node& stride : program.strides(argument)) {
+    strides.push_back(placement.declares_strides ? extent_source(program, stride) : "any_stride");
   }
-  const std::string head = join({"  const auto ", variable(tensor), " = "});
-  const std::string arguments =
-      weft::detail::string_literal(tensor.name) + ", shape(" + comma_separated(shape) + ')';
-  if (!tensor.value) {
-    return join({head, "placeholder<", type_name(tensor.type), ">(", arguments, ");\n"});
+  if (placement.declares_strides || placement.has_free_last_stride()) {
+    text += ".strides(" + comma_separated(strides) + ')';
   }
-  std::string text = join({head, "compute(", arguments, ", [&](", comma_separated(axes), ") {\n"});
-  Words reduced{expression(program, *tensor.value)};
-  for (const ReduceRange& range : tensor.ranges) {
-    const char* name = reduce_axis_names[reduced.size() - 1];
-    text += join({"    const auto ", name, " = reduce_axis(\"", name, "\", ",
-                  expression(program, range.begin, true), ", ",
-                  expression(program, range.end, true), ");\n"});
-    reduced.emplace_back(name);
+  text += placement.offset > 0 ? join({".offset(", placement.offset, ")"}) : "";
+  text += placement.alignment > 0 ? join({".alignment(", placement.alignment, ")"}) : "";
+  text += placement.broadcast >= 0 ? join({".broadcast(", placement.broadcast, ")"}) : "";
+  return text + ";\n";
+}
+
+std::string signature(const Program& program) {
+  Words arguments;
+  std::string declarations;
+  for (const TensorChoice argument : program.arguments()) {
+    const Tensor& tensor = program[argument];
+    const std::string name = variable(program, argument);
+    arguments.push_back(tensor.replaces < 0 ? name
+                                            : join({"inout(", variable(program, {tensor.replaces}),
+                                                    ", ", name, ")"}));
+    declarations += tensor.placement == Placement{} ? "" : declaration(program, argument);
   }
-  const char* reduction = tensor.reduction == Reduction::sum ? "sum" : "reduce_max";
-  const std::string value =
-      tensor.ranges.empty() ? reduced[0] : join({reduction, "(", comma_separated(reduced), ")"});
-  return join({text, "    return ", value, ";\n  });\n"});
+  return join({"  s.args(", comma_separated(arguments), program.uses_scalar() ? ", alpha" : "",
+               ");\n", declarations, program.tensorizes() ? "  declare_intrinsics(s);\n" : ""});
+}
+
+std::string schedule_calls(const Program& program) {
+  weft::Schedule schedule(program.target);
+  std::string text;
+  try {
+    define(program, schedule);
+    attempt_schedule(program, schedule);
+  } catch (const weft::Error&) {
+    text = "  // Weft fails before the end of these calls.\n";
+  }
+  std::istringstream calls(to_cpp(weft::Trace(schedule)));
+  for (std::string line; std::getline(calls, line);) {
+    text += "  " + line + '\n';
+  }
+  return text;
 }
 
 std::string plan(const Program& program) {
-  std::string text = "constexpr auto plan = [](Schedule& s) {\n";
-  for (std::size_t i = 0; const char* name : dim_names) {
-    const Dim& dim = program.dims.at(i++);
+  std::string stages;
+  for (const int number : program.live_stages()) {
+    stages += stage_source(program, number);
+  }
+  const auto if_used = [&](const char* word, const char* text) {
+    return stages.find(word) == std::string::npos ? "" : text;
+  };
+  std::string text =
+      join({if_used("peak(", peak_source), if_used("reverse_elements", extern_source),
+            program.tensorizes() ? intrinsics_source : "",
+            "constexpr auto plan = [](Schedule& s) {\n", options(program.options)});
+  for (std::size_t i = 0; const Dim& dim : program.dims) {
+    const char* name = dim_names[i++];
     text +=
         join({"  const auto ", name, " = ",
               dim.is_static ? join({"cast<IndexType>(", dim.value}) : join({"dim(\"", name, "\""}),
               ");\n"});
   }
-  text += program.uses_scalar() ? "  const auto alpha = scalar<float>(\"alpha\");\n" : "";
-  for (const int number : program.live_tensors()) {
-    text += definition(program, program.tensors[number]);
-  }
-  Words arguments;
-  for (const int number : program.arguments()) {
-    arguments.push_back(variable(program.tensors[number]));
-  }
-  text += join(
-      {"  s.args(", comma_separated(arguments), program.uses_scalar() ? ", alpha" : "", ");\n"});
-  weft::Schedule schedule(program.target);
-  define(program, schedule);
-  attempt_schedule(program, schedule);
-  std::istringstream calls(to_cpp(weft::Trace(schedule)));
-  for (std::string line; std::getline(calls, line);) {
-    text += "  " + line + '\n';
-  }
-  return text + "};\n";
+  return join({text, if_used("N)", "  const auto N = dim(\"N\");\n"),
+               program.uses_scalar() ? "  const auto alpha = scalar<float>(\"alpha\");\n" : "",
+               stages, signature(program), schedule_calls(program), "};\n"});
 }
 
 std::string element(DataType type, std::int64_t bits) {
   if (!weft::detail::is_float(type)) {
+    if (type == DataType::uint64) {
+      return std::to_string(static_cast<std::uint64_t>(bits)) + 'U';
+    }
     return bits == INT64_MIN ? "INT64_MIN" : join({bits});
   }
-  const auto value =
-      weft::detail::from_bits<double>(weft::detail::exact::convert(DataType::float64, type, bits));
-  if (std::isfinite(value)) {
-    return weft::detail::shortest_decimal(value);
-  }
-  return std::isnan(value) ? "NAN" : join({value < 0 ? "-" : "", "INFINITY"});
+  const double value = weft::detail::real_of(type, bits);
+  std::string text = std::isnan(value) ? "NAN" : join({value < 0 ? "-" : "", "INFINITY"});
+  text = std::isfinite(value) ? weft::detail::shortest_decimal(value) : text;
+  return weft::detail::is_half(type) ? join({type_name(type), "(", text, ")"}) : text;
 }
 
-std::string initialised(const std::string& name, const harness::Array& array) {
+std::string initialised(const std::string& name, DataType type, const Numbers& cells) {
   Words elements;
-  for (std::int64_t i = 0; i < array.size(); ++i) {
-    elements.push_back(element(array.type(), array.bits(i)));
+  for (const std::int64_t bits : cells) {
+    elements.push_back(element(type, bits));
   }
-  return join({"  std::array<", type_name(array.type()), ", ", array.size(), "> ", name, "{",
-               comma_separated(elements), "};\n"});
+  return join(
+      {"  alignas(64) ", type_name(type), " ", name, "[] = {", comma_separated(elements), "};\n"});
+}
+
+std::string listed(const Numbers& numbers) {
+  Words all;
+  for (const std::int64_t number : numbers) {
+    all.push_back(join({number}));
+  }
+  return '{' + comma_separated(all) + '}';
 }
 
 }  // namespace
@@ -147,21 +179,18 @@ std::string to_source(const Program& program, const std::string& back_end) {
   std::string arrays;
   std::string verdict;
   Words views;
-  for (const int number : program.arguments()) {
-    const harness::Array& array = data.after[views.size()];
-    const std::string name = variable(program.tensors[number]);
-    const bool is_output = program.tensors[number].is_output;
-    arrays += initialised(is_output ? "want_" + name : name, array);
-    if (is_output) {
-      arrays += join({"  decltype(want_", name, ") ", name, ";\n  ", name, ".fill(77);\n"});
+  for (const TensorChoice choice : program.arguments()) {
+    const Argument& argument = data.arguments[views.size()];
+    const std::string name = variable(program, choice);
+    arrays += initialised(name, argument.type, argument.before);
+    if (program[choice].is_output) {
+      arrays += initialised("want_" + name, argument.type, argument.after);
       verdict += join(
           {verdict.empty() ? "" : " && ", "std::ranges::equal(", name, ", want_", name, ", same)"});
     }
-    Words extents;
-    for (const std::int64_t extent : array.extents()) {
-      extents.push_back(join({extent}));
-    }
-    views.push_back(join({"view(", name, ", shape(", comma_separated(extents), "))"}));
+    views.push_back(join({"View<", type_name(argument.type), ", ", argument.extents.size(), ">{",
+                          name, " + ", argument.start, ", ", listed(argument.extents), ", ",
+                          listed(argument.strides), "}"}));
   }
   const bool compiled = back_end == "compile";
   return join({"#include <algorithm>\n#include <cmath>\n#include <weft/",

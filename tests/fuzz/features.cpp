@@ -1,0 +1,239 @@
+// What a program uses, so that a run can show that no part of the language goes untested.
+#include <algorithm>
+
+#include "fuzz/check.hpp"
+
+namespace fuzz {
+namespace {
+
+using Kind = Node::Kind;
+using weft::detail::join;
+
+constexpr const char* stage_names[] = {"input", "scan state",   "compute",         "elementwise",
+                                       "scan",  "extern stage", "imperative stage"};
+constexpr const char* statement_names[] = {"loop", "when", "let", "local buffer", "store"};
+
+std::string family_of(Builtin builtin) {
+  constexpr std::pair<Builtin, const char*> last_members[] = {
+      {Builtin::rsqrt, "fitted maths"},
+      {Builtin::rint, "exact maths"},
+      {Builtin::sqrt, "fitted maths"},
+      {Builtin::tgamma, "library maths"},
+      {Builtin::fmax, "exact maths"},
+      {Builtin::fdim, "library maths"},
+      {Builtin::signbit, "isnan and the like"},
+      {Builtin::abs, "abs, absdiff"},
+      {Builtin::countr_zero, "bit counts"},
+      {Builtin::absdiff, "abs, absdiff"},
+      {Builtin::saturating_sub, "saturating arithmetic"},
+      {Builtin::rounding_halving_add, "halving arithmetic"},
+      {Builtin::rounding_shift_right, "rounding shifts"},
+      {Builtin::widening_mul, "widening arithmetic"},
+      {Builtin::rounding_mul_shift_right, "rounding shifts"},
+      {Builtin::fma, "fma"}};
+  return std::ranges::find_if(last_members, [&](const auto& each) { return builtin <= each.first; })
+      ->second;
+}
+
+/// Each feature is named in one place, with whether it is used, so that a program that has one of
+/// everything gives the list of them all.
+class Survey {
+ public:
+  Features features;
+  bool notes_all = false;
+
+  void note(const std::string& feature, bool is_used = true) {
+    if (is_used || notes_all) {
+      features.insert(feature);
+    }
+  }
+
+  template <class Enum, class Name>
+  void note_one_of(const char* prefix, Enum used, Enum last, const Name& name) {
+    for (int i = notes_all ? 0 : static_cast<int>(used);
+         i <= static_cast<int>(notes_all ? last : used); ++i) {
+      note(join({prefix, name(static_cast<Enum>(i))}));
+    }
+  }
+
+  void note_type(const char* role, DataType type) {
+    note_one_of(role, type, DataType::float64,
+                [](DataType each) { return to_string(weft::detail::stored_type(each)); });
+  }
+
+  void survey_program(const Program& program) {
+    const weft::LoweringOptions& options = program.options;
+    note("option: no partition_loops", !options.partition_loops);
+    note("option: no hoist_invariants", !options.hoist_invariants);
+    note("option: no common subexpressions", !options.eliminate_common_subexpressions);
+    note("option: no reuse_storage", !options.reuse_storage);
+    note("option: check_bounds", options.check_bounds);
+    note("NaN and infinities", program.has_special_values);
+    for (const int number : program.live_stages()) {
+      survey_stage(program, program.stages[number]);
+    }
+    for (const TensorChoice argument : program.arguments()) {
+      survey_argument(program[argument]);
+    }
+  }
+
+  void survey_argument(const Tensor& tensor) {
+    const Placement& placement = tensor.placement;
+    note_type(tensor.is_output ? "output of " : "input of ", tensor.type);
+    note("inout", tensor.replaces >= 0);
+    note("declared: strides", placement.declares_strides);
+    note("declared: a free last stride", placement.has_free_last_stride());
+    note("declared: offset", placement.offset > 0);
+    note("declared: alignment", placement.alignment > 0);
+    note("declared: broadcast", placement.is_repeated);
+  }
+
+  void survey_stage(const Program& program, const Stage& stage) {
+    note_one_of("stage: ", stage.kind, Stage::Kind::imperative,
+                [](Stage::Kind kind) { return stage_names[static_cast<int>(kind)]; });
+    const auto outputs = std::ranges::count(stage.tensors, true, &Tensor::is_output);
+    const bool is_scan = stage.kind == Stage::Kind::scan;
+    note("stage: several tensors", stage.tensors.size() > 1);
+    note("stage: only some tensors are outputs",
+         outputs > 0 && outputs < std::ssize(stage.tensors));
+    note("scan: two states", is_scan && stage.tensors.size() > 1);
+    note("scan: an output", is_scan && outputs > 0);
+    int reductions = 0;
+    for (const Tensor& tensor : stage.tensors) {
+      if (!tensor.is_output && stage.kind != Stage::Kind::input) {
+        note_type("intermediate of ", tensor.type);
+      }
+    }
+    for_each_node(stage, [&](const Node& node) {
+      reductions += node.kind == Kind::reduce ? 1 : 0;
+      survey_node(node);
+      if (node.reads()) {
+        survey_read(program.stages[node.number], node);
+      }
+    });
+    const Node value = stage.tensors[0].value.value_or(Node{});
+    note("reduction: several in a stage", reductions > 1);
+    note("reduction: inside an expression", reductions > 0 && value.kind != Kind::reduce);
+    note("scan: a reduction in the step", stage.is_step && reductions > 0);
+    for_each_statement(stage.code, [&](const Statement& each) { survey_statement(each); });
+  }
+
+  void survey_statement(const Statement& statement) {
+    note_one_of("code: ", statement.kind, Statement::Kind::store,
+                [](Statement::Kind kind) { return statement_names[static_cast<int>(kind)]; });
+    note_one_of("code: ", statement.loop_kind, LoopKind::vectorized,
+                [](LoopKind kind) { return weft::detail::name_of(kind); });
+  }
+
+  void survey_read(const Stage& source, const Node& read) {
+    const Node time = read.operands.empty() ? Node{} : read.operands[0];
+    note("scan: looks back 2", source.kind == Stage::Kind::state && time == plus(axis(0), -2));
+    note("scan: stages within the step", source.is_step);
+    note("scan: read at its last step",
+         source.kind == Stage::Kind::scan && time == plus(source.shape[0], -1));
+    if (read.kind == Kind::bordered) {
+      note_one_of("border: ", read.border, Border::wrap,
+                  [](Border border) { return border_names[static_cast<int>(border)]; });
+    }
+  }
+
+  void survey_node(const Node& node) {
+    note("function: bit operations", weft::detail::is_bitwise(node.op));
+    note("function: reinterpret", node.op == Op::reinterpret);
+    note("function: saturating_cast", node.kind == Kind::saturate);
+    note("reduction: under a select", node.op == Op::select && contains(node, Kind::reduce));
+    if (node.kind == Kind::call || notes_all) {
+      note_one_of("function: ", node.builtin, Builtin::fma, family_of);
+    }
+    if (node.kind == Kind::reduce) {
+      note_one_of("reduction: ", node.reducer, Reducer::fold,
+                  [](Reducer reducer) { return reducer_names[static_cast<int>(reducer)]; });
+      note("reduction: several axes", node.axes() > 1);
+      note("reduction: where", node.has_where());
+      note("reduction: triangular", contains(node.end(0), Kind::axis));
+      note("reduction: nested", contains(node.term(), Kind::reduce));
+    }
+  }
+
+  void survey_call(const weft::detail::TraceStep& step) {
+    note_one_of("primitive: ", step.primitive, Primitive::begin_variant, [](Primitive primitive) {
+      constexpr std::pair<Primitive, const char*> namesakes[] = {
+          {Primitive::split_into_parts, "split into parts"},
+          {Primitive::split_by_value, "split by a value"},
+          {Primitive::begin_variant, "specialize the schedule"}};
+      const auto* found =
+          std::ranges::find(namesakes, primitive, [](auto each) { return each.first; });
+      return found == std::end(namesakes) ? name_of(primitive) : found->second;
+    });
+    note_one_of("tail: ", step.tail, Tail::masked,
+                [](Tail tail) { return weft::detail::tail_names[static_cast<int>(tail)]; });
+  }
+
+  void survey_window(const std::vector<weft::RegionDimension>& region,
+                     const std::vector<weft::ir::Expr>& allocated) {
+    bool slides = false;
+    bool folds = false;
+    for (std::size_t i = 0; i < region.size(); ++i) {
+      // Only the first iteration of a sliding window computes all of it.
+      if (to_string(region[i].min).starts_with("select(")) {
+        slides = true;
+        folds = allocated.size() == region.size() &&
+                to_string(allocated[i]).find_first_not_of("0123456789") == std::string::npos;
+      }
+    }
+    note("window: slides", slides);
+    note("window: slides in constant space", folds);
+  }
+};
+
+std::vector<weft::ir::Expr> allocation(const weft::Module& module, const std::string& name) {
+  for (const weft::ir::Buffer& buffer : module.only().buffers()) {
+    if (buffer.name() == name) {
+      return buffer.extents();
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Features features_of(const Program& program, const weft::Module& module) {
+  Survey survey;
+  survey.survey_program(program);
+  weft::Schedule schedule(program.target);
+  define(program, schedule);
+  survey.features.merge(attempt_schedule(program, schedule));
+  const weft::AnyPlan plan = [&](weft::Schedule& s) {
+    define(program, s);
+    weft::Trace(schedule).replay(s);
+  };
+  bool has_variants = false;
+  for (const weft::detail::TraceStep& step : record_steps(weft::detail::state_of(schedule))) {
+    has_variants = has_variants || step.primitive == Primitive::begin_variant;
+    if (step.primitive != Primitive::end_variant) {
+      survey.survey_call(step);
+    }
+    if ((step.primitive == Primitive::store_at || step.primitive == Primitive::store_root) &&
+        !has_variants && !allocation(module, step.stage.name).empty()) {
+      survey.survey_window(inferred_region(plan, step.stage.name, program.target),
+                           allocation(module, step.stage.name));
+    }
+  }
+  return survey.features;
+}
+
+Features all_features() {
+  Survey survey{{"group"}, true};
+  const Node read{Kind::bordered};
+  const Node reduction{Kind::reduce, DataType::int32, 0, Op::constant, {read, {}, {}, {}}};
+  Program program;
+  program.stages = {{Stage::Kind::input, "", {}, {{}}},
+                    {Stage::Kind::compute, "", {}, {{.value = reduction, .is_output = true}, {}}}};
+  survey.survey_program(program);
+  survey.survey_statement({});
+  survey.survey_call({});
+  survey.survey_window({}, {});
+  return survey.features;
+}
+
+}  // namespace fuzz

@@ -1,0 +1,37 @@
+// A program as a plan, through the public API alone.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include <weft/jit.hpp>
+
+#include "fuzz/program.hpp"
+
+namespace fuzz {
+
+/// The names of what a program uses.
+using Features = std::set<std::string>;
+
+/// Defines the tensors through the untyped builder, calls `args`, and makes all declarations.
+void define(const Program& program, weft::Schedule& schedule);
+
+/// `node` is made of constants, dims and `axes`.
+weft::te::Value value_of(const Node& node, const Program& program, weft::Schedule& schedule,
+                         const weft::List<weft::te::Value>& axes = {});
+
+/// Makes each attempt, and passes over those that are refused. Returns the features that the trace
+/// does not show.
+Features attempt_schedule(const Program& program, weft::Schedule& schedule);
+
+/// As opposed to a bug that Weft has noticed in itself.
+bool is_refusal(const weft::Error& error);
+
+/// What an extern stage calls.
+void reverse_elements(const weft::List<weft::DynamicView>& views);
+void declare_intrinsics(weft::Schedule& schedule);
+
+/// `module`, with a function for each name that it calls.
+weft::Module with_externals(const weft::Module& module);
+
+}  // namespace fuzz
