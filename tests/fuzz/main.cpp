@@ -25,6 +25,7 @@ constexpr const char* usage =
     R"(usage: weft_fuzz [--NAME=NUMBER...] [--compiler=PATH] [--flag=FLAG...]
   seconds, programs,         stop after any of these
     failures
+  patience                   seconds after which a program counts as hung
   shrink                     seconds to spend on making the first failure smaller
   seed                       of the first program; the next has the next
   save-every, jit-every,     check one program in so many through JSON, jit and compile; 0 for none
@@ -45,6 +46,8 @@ struct Options {
       {"jit-every", 100},
       {"compile-every", 2500},
       {"refusals", 0},
+      // A legal schedule can repeat so much work that it takes the interpreter minutes.
+      {"patience", 600},
       {"jobs", std::max(std::thread::hardware_concurrency(), 1U)}};
   Checks tools;
 
@@ -79,7 +82,7 @@ struct Options {
 /// line for each feature, then a null and the detail, and exits with the kind of its verdict.
 class Child {
  public:
-  Child(const Program& program, const Checks& checks) {
+  Child(const Program& program, const Checks& checks, std::int64_t patience) {
     std::array<int, 2> ends{};
     id_ = pipe(ends.data()) == 0 ? fork() : -1;
     if (id_ < 0) {
@@ -90,8 +93,7 @@ class Child {
       const auto say = [&](const std::string& text) {
         static_cast<void>(!write(ends[1], text.data(), std::min(text.size(), fits_in_pipe)));
       };
-      // A legal schedule can repeat so much work that it takes the interpreter minutes.
-      alarm(600);
+      alarm(patience);
       const Verdict verdict =
           check(program, checks, [&](const std::string& part) { say('\n' + part); });
       std::string features;
@@ -135,8 +137,8 @@ class Child {
   int report_ = 0;
 };
 
-Verdict check_apart(const Program& program, const Checks& checks) {
-  const Child child(program, checks);
+Verdict check_apart(const Program& program, const Checks& checks, const Options& options) {
+  const Child child(program, checks, options.numbers.at("patience"));
   int status = 0;
   waitpid(child.id(), &status, 0);
   return child.finish(status);
@@ -153,13 +155,13 @@ void report_smallest(std::int64_t seed, const std::string& part, const Options& 
     if (std::chrono::steady_clock::now() > deadline) {
       return false;
     }
-    const Verdict verdict = check_apart(program, checks);
+    const Verdict verdict = check_apart(program, checks, options);
     return verdict.kind == Verdict::Kind::failed && verdict.part == part;
   });
   const bool is_back_end = checks.jit || checks.compile || part == "reference";
   std::cout << "// Seed " << seed << ", shrunk, fails in " << part << ".\n"
             << to_source(smallest, is_back_end ? part : "interpret") << "/* "
-            << check_apart(smallest, checks).detail << " */\n";
+            << check_apart(smallest, checks, options).detail << " */\n";
 }
 
 /// The verdicts so far.
@@ -221,7 +223,7 @@ int run(const Options& options) {
     if (wants_more() &&
         std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
       const std::int64_t seed = options.numbers.at("seed") + started++;
-      const Child child(random_program(seed), options.checks_for(seed));
+      const Child child(random_program(seed), options.checks_for(seed), options.numbers.at("patience"));
       running.emplace(child.id(), std::pair{child, seed});
       continue;
     }

@@ -176,9 +176,18 @@ class ScheduleGenerator {
   void annotate(StageChoice stage) {
     for (const Primitive primitive :
          {Primitive::vectorize, Primitive::cache_write, Primitive::unroll, Primitive::parallel}) {
-      if (random_.one_in(primitive == Primitive::vectorize ? 2 : 3)) {
-        const bool innermost = primitive == Primitive::vectorize && !random_.one_in(3);
-        add({primitive, stage, {}, {innermost ? Attempt::last_spatial : any()}});
+      if (!random_.one_in(primitive == Primitive::vectorize ? 2 : 3)) {
+        continue;
+      }
+      const bool innermost = primitive == Primitive::vectorize && !random_.one_in(3);
+      const int loop = innermost ? Attempt::last_spatial : any();
+      if (primitive == Primitive::unroll && !random_.one_in(5)) {
+        // Only a loop with a constant bound can be unrolled.
+        const int position = random_.below(2);
+        add({Primitive::split, stage, {}, {position}, {random_.between(2, 4)}});
+        follow_with({primitive, stage, {}, {position + 1}});
+      } else {
+        add({primitive, stage, {}, {loop}});
       }
     }
     if (random_.one_in(12)) {
@@ -240,7 +249,21 @@ class ScheduleGenerator {
     }
   }
 
+  /// Whether its memory is a scan's.
+  bool is_in_scan(StageChoice choice) const {
+    if (choice.part != 0) {
+      return choice.part < 0 && program_.stages[choice.stage].kind == Stage::Kind::scan;
+    }
+    return std::ranges::any_of(program_.stages, [&](const Stage& stage) {
+      return stage.kind == Stage::Kind::scan && program_.stages[choice.stage].is_step &&
+             std::ranges::count(stage.inputs, choice.stage, &TensorChoice::stage) > 0;
+    });
+  }
+
   void place(StageChoice stage) {
+    if (is_in_scan(stage) && !random_.one_in(8)) {
+      return;
+    }
     if (random_.one_in(6)) {
       add({Primitive::compute_inline, stage});
       return;
@@ -261,7 +284,7 @@ class ScheduleGenerator {
     const Tail tail = random_.pick({Tail::guard, Tail::guard, Tail::guard, Tail::guard,
                                     Tail::masked, Tail::shift_inwards, Tail::round_up});
     const Stage& own = program_.stages[stage.stage];
-    const bool is_shared = own.is_step || std::ranges::any_of(own.tensors, &Tensor::is_output);
+    const bool is_shared = is_in_scan(stage) || std::ranges::any_of(own.tensors, &Tensor::is_output);
     return tail == Tail::round_up && is_shared && !random_.one_in(10) ? Tail::guard : tail;
   }
 
