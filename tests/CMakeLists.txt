@@ -11,6 +11,7 @@ target_link_libraries(harness PUBLIC weft_development weft::jit_compiled Catch2:
 target_compile_definitions(harness PUBLIC
   WEFT_TEST_CXX="${CMAKE_CXX_COMPILER}" WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+target_precompile_headers(harness PRIVATE <weft/jit.hpp> harness/catch.hpp)
 if(Catch2_VERSION VERSION_LESS 3)
   # Version 2 has no library. Unoptimised and uninstrumented, its main builds in a third of the time.
   file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
@@ -25,6 +26,7 @@ endif()
 function(weft_add_tests name)
   add_executable(${name}_tests ${ARGN})
   target_link_libraries(${name}_tests PRIVATE harness catch_main)
+  target_precompile_headers(${name}_tests REUSE_FROM harness)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 

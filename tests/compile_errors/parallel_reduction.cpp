@@ -1,5 +1,5 @@
 // says: parallel(k) on C: its iterations all reduce into one element
-// says: choose a spatial axis instead (parallel_reduction.cpp:13)
+// says: rfactor k first (parallel_reduction.cpp:13)
 #include <weft/weft.hpp>
 
 using namespace weft;

@@ -62,7 +62,8 @@ TEST_CASE("a name is a tensor's identity") {
 TEST_CASE("an axis belongs to its tensor or its reduction") {
   CHECK_THAT(refusal_of([](auto /*i*/) { return I(k); }), says("uses k without reducing over it"));
   CHECK_THAT(refusal_of([](auto /*i*/) { return sum(I(k), k, k); }), says("reduces twice"));
-  CHECK_THAT(refusal_of([](auto /*i*/) { return sum(I(k), k) + 1; }), says("must be the whole"));
+  CHECK_THAT(refusal_of([](auto /*i*/) { return sum(I(k), k) + I(k); }),
+             says("uses k without reducing over it"));
   CHECK_THAT(refusal_of([](auto i) {
                return compute("inner", shape(n), [=](auto /*j*/) { return I(i); })(0);
              }),

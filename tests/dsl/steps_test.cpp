@@ -66,3 +66,29 @@ TEST_CASE("steps that cache") {
   }));
   CHECK(harness::Lowered(steps).is_right({{"m", 13}, {"n", 5}}));
 }
+
+TEST_CASE("each setting has a step that makes its call") {
+  const auto steps =
+      args(A, S) |
+      on(S, split(axis<0>, n, io, ii, Tail::shift_inwards) | pragma(io, "note") | non_temporal() |
+                specialize(m > n) |
+                rfactor(k, 1,
+                        set_scope(MemoryScope::global) | storage_align(axis<0>, 4, 1) |
+                            transform_layout(layout(1, 0)) | compute_at(S, ii) | store_at(S, io))) |
+      specialize(n == 1, on(P, compute_at(S, ii) | double_buffer())) |
+      on(P, store_root() | prefetch(A, axis<0>, 2));
+  const AnyPlan calls = [](Schedule& s) {
+    s.args(A, S);
+    const auto [outer, inner] = s[S].split(s[S].axis(0), n, Tail::shift_inwards);
+    s[S].pragma(outer, "note").non_temporal().specialize(m > n);
+    const Stage<2> partial = s[S].rfactor(k, 1).set_scope(MemoryScope::global);
+    partial.storage_align(partial.axis(0), 4, 1)
+        .transform_layout(layout(1, 0))
+        .compute_at(S, inner)
+        .store_at(S, outer);
+    s.specialize(n == 1, [&, loop = inner] { s[P].compute_at(S, loop).double_buffer(); });
+    s[P].store_root().prefetch(A, s[P].axis(0), 2);
+  };
+  CHECK(same_program(steps, calls));
+  CHECK(harness::Lowered(calls).is_right({{"m", 7}, {"n", 3}}));
+}

@@ -25,7 +25,7 @@ std::vector<Element> output_elements(const RuntimeKernel& kernel,
     const detail::Argument view = arguments[i].passed().view;
     const detail::c::Tensor tensor{const_cast<void*>(view.data), 0, view.rank, view.extents,
                                    view.strides};
-    const bool written = kernel.parameters()[i].kind == ParameterKind::output;
+    const bool written = detail::is_written(kernel.parameters()[i].kind);
     for (std::int64_t k = 0; written && k < detail::element_count(view.extents, view.rank); ++k) {
       elements.push_back({view.type, detail::element_address(tensor, view.type, k)});
     }

@@ -52,7 +52,7 @@ std::vector<Array> Lowered::run(const RuntimeKernel& kernel, const Values& value
       extents.push_back(std::max<std::int64_t>(substitute(extent, dims).integer(), 0));
     }
     Array& array = arrays.emplace_back(parameter.type, extents);
-    for (std::int64_t i = 0; parameter.kind == ParameterKind::input && i < array.size(); ++i) {
+    for (std::int64_t i = 0; parameter.kind != ParameterKind::output && i < array.size(); ++i) {
       array.set_bits(i, array.number(static_cast<int>(random() % 15) - 5));
     }
     arguments.emplace_back(array.view());

@@ -23,11 +23,11 @@ constexpr void elementwise(weft::Schedule& s, weft::DataType type, int arity, co
   Vector<ExprId> operands;
   for (int i = 0; i < arity; ++i) {
     const OperationId input = state.placeholder(i == 0 ? "in0" : "in1", type, {n});
-    state.arguments.push_back({input, {}});
+    state.arguments.push_back({state.output(input, 0)});
     operands.push_back(out.read(input, {out.axis(0)}));
   }
   const OperationId id = out.finish({formula(state.program, operands)});
-  state.arguments.push_back({id, {}});
+  state.arguments.push_back({state.output(id, 0)});
   state.adopt_new_operations();
   const weft::Stage<1> stage(state, id);
   stage.vectorize(stage.axis(0));

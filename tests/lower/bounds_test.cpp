@@ -82,6 +82,7 @@ TEST_CASE("a long chain of clamped stencils keeps tight regions") {
       })));
     }
     const auto out = stages.back();
+    s.options().partition_loops = false;  // The length of the text stands for that of the bounds.
     s.args(X, out);
     const Axis strip = s[out].split(s[out].axis(0), 8)[0];
     for (int level = 1; level < 12; ++level) {

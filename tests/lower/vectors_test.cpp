@@ -28,21 +28,24 @@ class Loop {
         n(program, program.use(state_.parameter("n", Type::index))),
         i(program, program.use(counter("i", n))) {
     operation_.kind = OperationKind::opaque;
-    operation_.shape = {n.id()};
   }
 
   BufferId input(Type type) {
     const Text name{"in", operation_.formula.inputs.size()};
     const OperationId id = state_.placeholder(name.view(), type, {n.id()});
     operation_.formula.inputs.push_back(id);
-    state_.arguments.push_back({id, {}});
+    state_.arguments.push_back({state_.output(id, 0)});
     return state_[id].outputs[0];
   }
 
   /// Requires: all inputs have been made.
   Vector<BufferId> outputs(const Vector<Type>& types) {
-    stage_ = state_.add("out", operation_, types);
-    state_.arguments.push_back({stage_, {}});
+    for (const Type type : types) {
+      operation_.outputs.push_back(
+          program.add_buffer({.name = {}, .type = type, .shape = {n.id()}}));
+      state_.arguments.push_back({operation_.outputs.back()});
+    }
+    stage_ = state_.add("out", operation_);
     return state_[stage_].outputs;
   }
 
@@ -72,7 +75,10 @@ class Loop {
   StmtId result(const Quantity& value) { return store(outputs({value.type()})[0], value); }
 
   StmtId let(const Quantity& value, const std::function<StmtId(Quantity)>& body) const {
-    const VarId var = program.add_var({.name = {"bound"}, .type = value.type()});
+    const ExprId known =
+        value.type() == Type::index && !value.node().reads ? value.id() : ExprId::none;
+    const VarId var =
+        program.add_var({.name = {"bound"}, .type = value.type(), .min = known, .max = known});
     return program.let(var, value.id(), body(of(program.use(var))));
   }
 
@@ -380,15 +386,12 @@ TEST_CASE("arithmetic on halves agrees with the reference") {
 
 TEST_CASE("a stage with several outputs is all vectors, and agrees with the reference") {
   const AnyPlan plan = [](Schedule& s) {
-    ScheduleState& state = state_of(s);
-    const ExprId n = state.program.use(state.parameter("n", Type::index));
-    const OperationId input = state.placeholder("input", Type::int16, {n});
-    Definition pair(state, "pair", {n});
-    const Quantity x(state.program, pair.read(input, {pair.axis(0)}));
-    const OperationId id = pair.finish({(x.to(Type::float32) / 3).id(), (x < 2).id()});
-    state.arguments = {{input, {}}, {id, {}}};
-    state.adopt_new_operations();
-    const Stage<1> stage(state, id);
+    const auto input = placeholder<std::int16_t>("input", dim("n"));
+    const auto pair = compute("pair", input.shape(), [&](auto i) {
+      return std::tuple(cast<float>(input(i)) / 3, input(i) < 2);
+    });
+    s.args(input, pair);
+    const Stage<1> stage = s[std::get<0>(pair)];
     stage.vectorize(stage.axis(0));
   };
   check_all_vectors(harness::Lowered(plan).text(), 8);

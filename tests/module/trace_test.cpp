@@ -93,3 +93,24 @@ TEST_CASE("the loops are shown after each step, legal yet or not") {
   CHECK_THAT(steps[3].loops, says("for i.o < 2:\n  allocate P: "));
   CHECK_THAT(steps[6].loops, says("allocate A.cache: ") && says(R"(for "a \"b\"" < )"));
 }
+
+TEST_CASE("expressions, tails and variants survive saving, and print as calls") {
+  const AnyPlan plan = [](Schedule& s) {
+    s.args(A, S);
+    s[P].set_store_predicate([](auto i, auto j) { return j < n + i; });
+    s.specialize(n % 4 == 0, [&] { s[S].rfactor(k, 1).set_scope(MemoryScope::global); });
+    s[S].split(s[S].axis(0), n + 1, Tail::masked);
+  };
+  const Trace trace = trace_from_json(to_json(trace_of(plan)));
+  CHECK(trace == trace_of(plan));
+  CHECK(structural_equal(lower(plan), lower([&](Schedule& s) {
+                           s.args(A, S);
+                           trace.replay(s);
+                         })));
+  CHECK_THAT(to_cpp(trace), says(R"(s.specialize(floormod(s.builder().dim("n"), 4) == 0, [&] {
+const auto S_stage = s.stage("S");
+const auto S_partial = S_stage.rfactor(S_stage.reduce_axis(0), 1);
+S_partial.set_scope(weft::MemoryScope::global);
+});
+)") && says(R"(.axis(0), s.builder().dim("n") + 1, weft::Tail::masked);)"));
+}

@@ -13,7 +13,7 @@ using Axes = List<te::Value>;
 
 namespace {
 
-using Body = std::function<te::Body(const te::Builder&, const te::Tensor&, const te::Value&)>;
+using Body = std::function<te::Value(const te::Builder&, const te::Tensor&, const te::Value&)>;
 
 /// Why B[i] = body(builder, A, i) is refused.
 std::string refusal_of(const Body& body) {
@@ -126,7 +126,7 @@ TEST_CASE("a wrong position or type is an error") {
   const te::Builder b = s.builder();
   CHECK_THROWS_WITH(b.compute("B", {4}, [](const Axes& i) { return i[1]; }),
                     says("a list of 1 has no element 1"));
-  CHECK_THROWS_WITH(cast(static_cast<DataType>(9), b.dim("n")),
+  CHECK_THROWS_WITH(cast(static_cast<DataType>(99), b.dim("n")),
                     says("not the value of any DataType"));
   float x = 0;
   CHECK_THROWS_WITH(view(DataType::float64, &x, {1}), says("the pointer is to float"));

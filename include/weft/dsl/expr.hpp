@@ -31,6 +31,9 @@ struct TypedExpr {
 
   N node;
 
+  /// As an aggregate it would seem to have a default, which `std::tuple` would try.
+  constexpr TypedExpr(const N& node) : node(node) {}  // NOLINT(google-explicit-constructor)
+
   /// The name of a dim, a scalar or a reduce axis.
   constexpr const Name& name() const
     requires requires { node.name; }

@@ -237,12 +237,13 @@ template <class... Nodes, std::copy_constructible Function>
 constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& extents,
                        Function function) {
   using Positions = std::index_sequence_for<Nodes...>;
-  constexpr bool fits = requires { std::as_const(function)(detail::AxisFor<Nodes>{}...); };
+  constexpr bool fits =
+      requires { std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...); };
   static_assert(fits,
                 "weft: the function given to compute does not match the rank of its shape; give it "
                 "one auto parameter for each dimension");
   if constexpr (fits) {
-    using Result = decltype(std::as_const(function)(detail::AxisFor<Nodes>{}...));
+    using Result = decltype(std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...));
     return detail::make_outputs<std::remove_cvref_t<Result>>(
         name, extents, function, detail::body_of(function, name.name, Positions{}));
   } else {

@@ -36,7 +36,7 @@ class Program : public Diagnostics,
   using Vars::operator[];
   using Buffers::operator[];
 
-  constexpr Program() { rehash(256); }
+  constexpr Program() { rehash(128); }
 
   /// Every handle means the same in the copy.
   constexpr Program(const Program& other)
@@ -182,8 +182,12 @@ class Program : public Diagnostics,
   constexpr bool is_false(ExprId id) const { return is_constant(id, 0); }
 
   /// Adds `node` with these children in place of its own.
-  constexpr StmtId add_stmt(StmtNode node, const Vector<StmtId>& children) {
-    node.children = stmt_lists_.add(children.begin(), children.size());
+  constexpr StmtId add_stmt(const StmtNode& node, const Vector<StmtId>& children) {
+    return add_stmt(node, children.begin(), children.size());
+  }
+
+  constexpr StmtId add_stmt(StmtNode node, const StmtId* children, int count) {
+    node.children = stmt_lists_.add(children, count);
     node.depth = 0;
     for (int i = 0; i < node.children.count; ++i) {
       const int depth = (*this)[node.children.first[i]].depth;
@@ -198,7 +202,7 @@ class Program : public Diagnostics,
 
   constexpr StmtId store(ExprId target, ExprId value, Manner manner = Manner::plain) {
     return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0, static_cast<int>(manner)},
-                    {});
+                    nullptr, 0);
   }
 
   constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body,
@@ -208,18 +212,19 @@ class Program : public Diagnostics,
       return StmtId::none;
     }
     return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0, static_cast<int>(manner)},
-                    {body});
+                    &body, 1);
   }
 
   constexpr StmtId branch(ExprId condition, StmtId body, StmtId otherwise = StmtId::none) {
     if ((*this)[condition].op == Op::constant || body == otherwise) {
       return is_true(condition) ? body : otherwise;
     }
-    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}, 0, 0}, {body, otherwise});
+    const StmtId sides[] = {body, otherwise};
+    return add_stmt({StmtKind::branch, {}, {}, {}, condition, {}, {}, 0, 0}, &sides[0], 2);
   }
 
   constexpr StmtId let(VarId var, ExprId value, StmtId body) {
-    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}, 0, 0}, {body});
+    return add_stmt({StmtKind::let, {}, var, {}, value, {}, {}, 0, 0}, &body, 1);
   }
 
   constexpr StmtId allocate(const Vector<BufferId>& buffers, StmtId body) {
@@ -227,7 +232,7 @@ class Program : public Diagnostics,
       return body;
     }
     const Span<BufferId> list = buffer_lists_.add(buffers.begin(), buffers.size());
-    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list, 0, 0}, {body});
+    return add_stmt({StmtKind::allocate, {}, {}, {}, {}, {}, list, 0, 0}, &body, 1);
   }
 
   constexpr StmtId block(const Vector<StmtId>& statements) {

@@ -92,13 +92,19 @@ constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<Stm
 template <Mapping<StmtId> Map>
 constexpr StmtId map_children(Program& program, StmtId id, const Map& map) {
   const StmtNode& node = program[id];
-  Vector<StmtId> children;
-  bool changed = false;
-  for (const StmtId child : node.children) {
-    children.push_back(map(child));
-    changed = changed || children.back() != child;
+  // Most passes leave most statements alone, so the list is made only once a child has changed.
+  for (int i = 0; i < node.children.count; ++i) {
+    if (const StmtId first = map(node.children.first[i]); first != node.children.first[i]) {
+      Vector<StmtId> children;
+      children.append(node.children.first, node.children.count);
+      children[i] = first;
+      while (++i < node.children.count) {
+        children[i] = map(node.children.first[i]);
+      }
+      return remake(program, node, children);
+    }
   }
-  return changed ? remake(program, node, children) : id;
+  return id;
 }
 
 /// `id` with `map` applied to every expression of every statement, the targets of stores included.
@@ -109,9 +115,10 @@ constexpr StmtId map_expressions(Program& program, StmtId id, Map& map) {
   const ExprId target = old.target == ExprId::none ? ExprId::none : map(old.target);
   bool changed = operand != old.operand || target != old.target;
   Vector<StmtId> children;
-  for (const StmtId child : old.children) {
-    children.push_back(map_expressions(program, child, map));
-    changed = changed || children.back() != child;
+  for (int i = 0; i < old.children.count; ++i) {
+    const StmtId child = map_expressions(program, old.children.first[i], map);
+    changed = changed || child != old.children.first[i];
+    children.push_back(child);
   }
   if (!changed) {
     return id;
@@ -127,8 +134,8 @@ template <std::invocable<const StmtNode&> Visit>
 constexpr void for_each_stmt(const Program& program, StmtId id, const Visit& visit) {
   const StmtNode& node = program[id];
   visit(node);
-  for (const StmtId child : node.children) {
-    for_each_stmt(program, child, visit);
+  for (int i = 0; i < node.children.count; ++i) {
+    for_each_stmt(program, node.children.first[i], visit);
   }
 }
 

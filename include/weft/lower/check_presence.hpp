@@ -109,7 +109,7 @@ class PresenceCheck {
   constexpr void check_time(const Operation& source, ExprId step) {
     const ExprId now = program_.use(reader_.axes[0]);
     const bool is_state = source.kind == OperationKind::state;
-    if (is_state ? !is_before(step, now) : step != now) {
+    if (!is_in_time(step, now, is_state) && !is_in_time_after_start(step, is_state)) {
       program_.fail(
           {"scan(", state_[reader_.scan].name, "): ", reader_.name, " reads ", source.name,
            " at step ", describe(program_, step), ", where axis0 is the present one; ",
@@ -118,6 +118,21 @@ class PresenceCheck {
                : "read a stage of the step at the present step, and earlier ones from a state"},
           reader_.where);
     }
+  }
+
+  constexpr bool is_in_time(ExprId step, ExprId now, bool is_state) {
+    return is_state ? is_before(step, now) : step == now;
+  }
+
+  /// The definition was simplified for all of time, and so may test what is settled once the
+  /// initial steps are over, as a border does.
+  constexpr bool is_in_time_after_start(ExprId step, bool is_state) {
+    const Var& time = program_[reader_.axes[0]];
+    const ExprId now = program_.use(program_.add_var(
+        {.name = time.name, .min = state_[reader_.scan].first_step, .max = time.max}));
+    Substitution substitute(program_);
+    substitute.bind(reader_.axes[0], now);
+    return is_in_time(substitute(step), now, is_state);
   }
 
   constexpr bool is_before(ExprId a, ExprId b) {

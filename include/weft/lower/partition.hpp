@@ -107,9 +107,21 @@ class Partitioner {
 
   enum class Part : std::uint8_t { edge, steady, tail };
 
-  /// The iterations of `range`, whose `max` is excluded.
+  /// The iterations of `range`, whose `max` is excluded. A long start gets a name, which the prover
+  /// sees through.
   constexpr StmtId piece(const StmtNode& loop, StmtId body, const Interval& range, Part part,
                          int copies) {
+    if (program_[range.min].depth < 2 || proves_at_most(program_, range.max, range.min)) {
+      return from_zero(loop, body, range, part, copies);
+    }
+    const VarId start = program_.add_var(
+        {.name = {program_[loop.var].name, ".start"}, .min = range.min, .max = range.min});
+    return program_.let(start, range.min,
+                        from_zero(loop, body, {program_.use(start), range.max}, part, copies));
+  }
+
+  constexpr StmtId from_zero(const StmtNode& loop, StmtId body, const Interval& range, Part part,
+                             int copies) {
     const ExprId extent = sub(program_, range.max, range.min);
     const std::int64_t longest = greatest_value(program_, extent);
     if (longest <= 0) {

@@ -144,6 +144,9 @@ class Buffer {
   std::vector<Expr> extents() const;
   std::vector<Expr> strides() const;
 
+  /// Of scratch, how many elements are allocated, padding included.
+  Expr size() const;
+
   /// `lanes` consecutive elements, from `offset` on.
   Expr load(const Expr& offset, int lanes = 1) const;
 

@@ -181,6 +181,14 @@ WEFT_API std::vector<Expr> Buffer::extents() const {
                                                                             : buffer.extents);
 }
 
+WEFT_API Expr Buffer::size() const {
+  if (storage() == Storage::argument) {
+    detail::throw_error(
+        {name(), " is an argument, and only its view has a size; ask for its extents"});
+  }
+  return detail::Handles::of(*this).wrap(inside_.node().size);
+}
+
 WEFT_API std::vector<Expr> Buffer::strides() const {
   return detail::Handles::of(*this).wrap_all(inside_.node().strides);
 }
