@@ -169,30 +169,29 @@ class Survey {
                 [](Tail tail) { return weft::detail::tail_names[static_cast<int>(tail)]; });
   }
 
-  void survey_window(const std::vector<weft::RegionDimension>& region,
-                     const std::vector<weft::ir::Expr>& allocated) {
-    bool slides = false;
-    bool folds = false;
-    for (std::size_t i = 0; i < region.size(); ++i) {
-      // Only the first iteration of a sliding window computes all of it.
-      if (to_string(region[i].min).starts_with("select(")) {
-        slides = true;
-        folds = allocated.size() == region.size() &&
-                to_string(allocated[i]).find_first_not_of("0123456789") == std::string::npos;
-      }
-    }
-    note("window: slides", slides);
-    note("window: slides in constant space", folds);
+  void survey_windows(int folded) {
+    note("window: folded", folded > 0);
+    note("window: two folded", folded > 1);
   }
 };
 
-std::vector<weft::ir::Expr> allocation(const weft::Module& module, const std::string& name) {
-  for (const weft::ir::Buffer& buffer : module.only().buffers()) {
-    if (buffer.name() == name) {
-      return buffer.extents();
-    }
+bool is_number(const weft::ir::Expr& expr) {
+  return to_string(expr).find_first_not_of("0123456789") == std::string::npos;
+}
+
+/// Whether a stage that is stored at the root moves down rows of a number that is not known, in
+/// memory for a number that is.
+bool is_folded(const Program& program, const weft::Module& module, const std::string& name,
+               const weft::AnyPlan& plan) {
+  const auto stage = std::ranges::find(program.stages, name, &Stage::name);
+  if (stage == program.stages.end() || stage->shape.empty() || program.dims[0].is_static ||
+      stage->shape[0].operands.empty() || stage->shape[0].operands[0] != dim(0)) {
+    return false;
   }
-  return {};
+  return std::ranges::any_of(module.only().buffers(), [&](const weft::ir::Buffer& buffer) {
+    return buffer.name() == name && is_number(buffer.extents()[0]) &&
+           !is_number(inferred_region(plan, name, program.target)[0].min);
+  });
 }
 
 }  // namespace
@@ -208,17 +207,17 @@ Features features_of(const Program& program, const weft::Module& module) {
     weft::Trace(schedule).replay(s);
   };
   bool has_variants = false;
+  int folded = 0;
   for (const weft::detail::TraceStep& step : record_steps(weft::detail::state_of(schedule))) {
     has_variants = has_variants || step.primitive == Primitive::begin_variant;
     if (step.primitive != Primitive::end_variant) {
       survey.survey_call(step);
     }
-    if ((step.primitive == Primitive::store_at || step.primitive == Primitive::store_root) &&
-        !has_variants && !allocation(module, step.stage.name).empty()) {
-      survey.survey_window(inferred_region(plan, step.stage.name, program.target),
-                           allocation(module, step.stage.name));
+    if (step.primitive == Primitive::store_root && !has_variants) {
+      folded += is_folded(program, module, step.stage.name, plan) ? 1 : 0;
     }
   }
+  survey.survey_windows(folded);
   return survey.features;
 }
 
@@ -232,7 +231,7 @@ Features all_features() {
   survey.survey_program(program);
   survey.survey_statement({});
   survey.survey_call({});
-  survey.survey_window({}, {});
+  survey.survey_windows(0);
   return survey.features;
 }
 

@@ -223,7 +223,8 @@ int run(const Options& options) {
     if (wants_more() &&
         std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
       const std::int64_t seed = options.numbers.at("seed") + started++;
-      const Child child(random_program(seed), options.checks_for(seed), options.numbers.at("patience"));
+      const Child child(random_program(seed), options.checks_for(seed),
+                        options.numbers.at("patience"));
       running.emplace(child.id(), std::pair{child, seed});
       continue;
     }

@@ -219,7 +219,6 @@ class ScheduleGenerator {
         add({Primitive::rename, stage, {}, {any()}}).text = "for";
         break;
       case 1:
-      case 2:
         add({Primitive::prefetch, stage, {}, {any()}, {any(), random_.pick({0, 1, 2, 7})}});
         break;
       case 3:
@@ -284,7 +283,8 @@ class ScheduleGenerator {
     const Tail tail = random_.pick({Tail::guard, Tail::guard, Tail::guard, Tail::guard,
                                     Tail::masked, Tail::shift_inwards, Tail::round_up});
     const Stage& own = program_.stages[stage.stage];
-    const bool is_shared = is_in_scan(stage) || std::ranges::any_of(own.tensors, &Tensor::is_output);
+    const bool is_shared =
+        is_in_scan(stage) || std::ranges::any_of(own.tensors, &Tensor::is_output);
     return tail == Tail::round_up && is_shared && !random_.one_in(10) ? Tail::guard : tail;
   }
 

@@ -18,8 +18,10 @@ class PipelineGenerator {
   Purposes run() {
     add_input("F", DataType::float32, {plus(h_, 2), plus(w_, 2)});
     add_input("I", DataType::int32, {h_, w_});
-    if (random_.one_in(2)) {
-      add_input("X", random_.one_in(12) ? DataType::boolean : expressions_.any_type(), {h_, w_});
+    if (!random_.one_in(3)) {
+      const auto type =
+          static_cast<DataType>(random_.below(static_cast<int>(DataType::float64) + 1));
+      add_input("X", type == DataType::index ? DataType::uint8 : type, {h_, w_});
       const bool is_integer = weft::detail::is_integer(newest().tensors[0].type);
       sources().back().is_large = newest().fills_type = is_integer && random_.one_in(2);
     }
@@ -226,7 +228,7 @@ class PipelineGenerator {
 
   /// A chain of stencils down the rows.
   void add_windows() {
-    const int count = random_.pick({1, 1, 2});
+    const int count = random_.pick({1, 2, 2});
     add_bounded({plus(h_, 2 * count), w_}, expressions_.any_type());
     const int host = last() + count;
     for (int left = count - 1; left >= 0; --left) {
