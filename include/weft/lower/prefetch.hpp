@@ -44,6 +44,7 @@ constexpr StmtId make_prefetch(ScheduleState& state, const Nests& nests, ReadTab
       is_read = (each.buffer == buffer && reads.add_to(hull, each, site, whole)) || is_read;
     }
     if (is_read) {
+      reads.clip(hull, whole, site);  // An index from data may span all of its type.
       statements.push_back(prefetch_region(program, buffer, hull, Iterations(program, nests, site),
                                            call.factors[0]));
     }

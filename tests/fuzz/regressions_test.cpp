@@ -1,0 +1,32 @@
+// Programs that the fuzzer has found, made small.
+#include <string>
+
+#include <weft/weft.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto H = dim("H");
+constexpr auto W = dim("W");
+constexpr auto A = placeholder<float>("A", H, W);
+constexpr auto I = placeholder<int>("I", H, W);
+
+}  // namespace
+
+TEST_CASE("a prefetch at an index from data stays within its tensor") {
+  const auto B = compute("B", shape(H, W), [](auto y, auto x) {
+    const auto column = cast<IndexType>(I(y, x));
+    return select(0 <= column && column < W, A(y, column), 0);
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, I, B);
+    s[B].prefetch(A, s[B].axis(0));
+  });
+  CHECK(lowered.text().find("268435456") == std::string::npos);
+  CHECK(lowered.is_right({{"H", 3}, {"W", 5}}));
+}
