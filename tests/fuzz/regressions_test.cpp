@@ -30,3 +30,13 @@ TEST_CASE("a prefetch at an index from data stays within its tensor") {
   CHECK(lowered.text().find("268435456") == std::string::npos);
   CHECK(lowered.is_right({{"H", 3}, {"W", 5}}));
 }
+
+TEST_CASE("the checks of a call can have 16-bit floats and maths functions") {
+  const auto alpha = scalar<float>("alpha");
+  const auto B = compute("B", shape(2), [&](auto) {
+    return select(signbit(cast<bfloat16>(rsqrt(alpha))), 1, A(0, 0));
+  });
+  const Lowered lowered([&](Schedule& s) { s.args(A, B, alpha); });
+  CHECK(lowered.agrees(jit(lowered.function(), harness::jit_options()),
+                       {{"H", 1}, {"W", 1}, {"alpha", 4}}));
+}

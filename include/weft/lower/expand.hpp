@@ -2,6 +2,7 @@
 // version of its own.
 #pragma once
 
+#include <weft/ir/function.hpp>
 #include <weft/ir/visit.hpp>
 #include <weft/lower/fitted_math.hpp>
 #include <weft/lower/half_casts.hpp>
@@ -91,6 +92,24 @@ constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
   });
   Expander expander(program, target);
   return is_needed ? map_expressions(program, body, expander) : body;
+}
+
+/// Does the work of both passes on what the call works out before the body runs, which can have any
+/// function of the parameters.
+constexpr void expand_checks(Program& program, const Target& target, Function& function) {
+  HalfWidener widener(program);
+  Expander expander(program, target);
+  const bool widens = has_halves(program);
+  const auto spell = [&](ExprId& id) {
+    id = id == ExprId::none ? id : expander(widens ? widener(id) : id);
+  };
+  for (Requirement& requirement : function.requirements) {
+    spell(requirement.condition);
+    spell(requirement.got);
+    spell(requirement.need);
+  }
+  spell(function.shared_bytes);
+  spell(function.task_bytes);
 }
 
 }  // namespace weft::detail

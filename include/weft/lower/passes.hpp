@@ -113,6 +113,7 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"expand",
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
+       expand_checks(in.program, in.target, in.function);
      }},
     {"bind_shared",
      [](const PassInput& in) { in.function.body = bind_shared(in.program, in.function.body); }},
