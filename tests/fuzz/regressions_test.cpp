@@ -40,3 +40,10 @@ TEST_CASE("the checks of a call can have 16-bit floats and maths functions") {
   CHECK(lowered.agrees(jit(lowered.function(), harness::jit_options()),
                        {{"H", 1}, {"W", 1}, {"alpha", 4}}));
 }
+
+TEST_CASE("a fact that bounds a quotient by itself is not followed for ever") {
+  const auto B = compute("B", shape(H, W), [](auto y, auto x) {
+    return select(x - 4 * floordiv(x, 4) >= 0 && floormod(x, 4) >= 1, A(y, floordiv(x, 4) + 1), 0);
+  });
+  CHECK(Lowered([&](Schedule& s) { s.args(A, B); }).is_right({{"H", 2}, {"W", 9}}));
+}

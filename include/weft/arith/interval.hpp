@@ -278,16 +278,20 @@ class Relaxation {
     return false;
   }
 
-  /// `limit`, improved by each fact `scale * term + rest >= 0`.
+  /// `limit`, improved by each fact `scale * term + rest >= 0`. A fact such as
+  /// `x - 4 * floordiv(x, 4) >= 0` gives back its own term, which would be replaced without end.
   constexpr ExprId constrain(ExprId term, Side side, ExprId limit) {
     for (const ExprId fact : facts_) {
       Linear rest;
       const std::int64_t scale = scale_in(fact, term, rest);
-      if (scale < 0 && side == Side::upper) {
-        limit = tighter(limit, divide_down(program_, rest.to_expr(program_), -scale), side);
-      } else if (scale > 0 && side == Side::lower) {
-        const ExprId quotient = divide_down(program_, rest.to_expr(program_), scale);
-        limit = tighter(limit, negate(program_, quotient), side);
+      if (scale == 0 || (scale < 0) != (side == Side::upper) || ++choices_ > max_choices) {
+        continue;
+      }
+      const ExprId quotient =
+          divide_down(program_, rest.to_expr(program_), scale < 0 ? -scale : scale);
+      const ExprId end = scale < 0 ? quotient : negate(program_, quotient);
+      if (Linear others; scale_in(end, term, others) == 0) {
+        limit = tighter(limit, end, side);
       }
     }
     return limit;
