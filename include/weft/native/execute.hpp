@@ -43,8 +43,25 @@ struct Allocation : Buffers... {
   }
 };
 
-template <Code C, int Id>
-struct StmtAt {
+/// How many parts a statement spells out: its children, its buffers or its iterations.
+template <Code C>
+constexpr int part_count(int id) {
+  const FrozenStmt& node = C::function.stmts[id];
+  if (node.kind == StmtKind::loop) {
+    return node.loop_kind == LoopKind::unrolled
+               ? static_cast<int>(C::function.exprs[node.operand].bits())
+               : 0;
+  }
+  return node.kind == StmtKind::allocate ? node.buffers.count : node.children.count;
+}
+
+template <Code C, int Id, class Parts = Positions<part_count<C>(Id)>>
+struct StmtAt;
+
+/// g++ optimises each function before it inlines it, and so works through a statement once for each
+/// function around it. That is why `run` calls its children itself.
+template <Code C, int Id, int... Part>
+struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   static constexpr FrozenStmt node = C::function.stmts[Id];
 
   template <int Position>
@@ -54,7 +71,7 @@ struct StmtAt {
   template <class F>
   WEFT_STATEMENT static void run([[maybe_unused]] const F& frame) {
     if constexpr (node.kind == StmtKind::block || node.kind == StmtKind::annotation) {
-      run_all(frame, Positions<node.children.count>{});
+      (Child<Part>::run(frame), ...);
     } else if constexpr (node.kind == StmtKind::branch) {
       if (Operand::evaluate(frame)) {
         Child<0>::run(frame);
@@ -62,9 +79,10 @@ struct StmtAt {
         Child<1>::run(frame);
       }
     } else if constexpr (node.kind == StmtKind::let) {
-      run_with(frame, Operand::evaluate(frame));
+      Child<0>::run(extend(frame, slot<node.var>(Operand::evaluate(frame))));
     } else if constexpr (node.kind == StmtKind::allocate) {
-      allocate(frame, Positions<node.buffers.count>{});
+      Allocation<BufferAt<C, node.buffers.first + Part>...> memory;
+      Child<0>::run(memory.bind(frame));
     } else if constexpr (node.kind == StmtKind::store) {
       store(frame);
     } else if constexpr (node.kind == StmtKind::call) {
@@ -74,45 +92,17 @@ struct StmtAt {
     } else if constexpr (node.kind == StmtKind::fence) {
       fence_streams();
     } else if constexpr (node.loop_kind == LoopKind::unrolled) {
-      unroll(frame, Positions<static_cast<int>(Operand::node.bits())>{});
+      (Child<0>::run(extend(frame, slot<node.var>(std::int64_t{Part}))), ...);
     } else if constexpr (node.loop_kind == LoopKind::parallel) {
       share_out(frame);
     } else {
-      run_range(frame, 0, Operand::evaluate(frame));
+      for (std::int64_t i = 0, end = Operand::evaluate(frame); i < end; ++i) {
+        Child<0>::run(extend(frame, slot<node.var>(i)));
+      }
     }
   }
 
  private:
-  template <class F, int... Position>
-  WEFT_INLINE static void run_all([[maybe_unused]] const F& frame,
-                                  std::integer_sequence<int, Position...> /*children*/) {
-    (Child<Position>::run(frame), ...);
-  }
-
-  template <class F, class T>
-  WEFT_INLINE static void run_with(const F& frame, T value) {
-    Child<0>::run(extend(frame, slot<node.var>(value)));
-  }
-
-  template <class F>
-  WEFT_INLINE static void run_range(const F& frame, std::int64_t begin, std::int64_t end) {
-    for (std::int64_t i = begin; i < end; ++i) {
-      run_with(frame, i);
-    }
-  }
-
-  template <class F, int... Iteration>
-  WEFT_INLINE static void unroll(const F& frame, std::integer_sequence<int, Iteration...> /*all*/) {
-    (run_with(frame, std::int64_t{Iteration}), ...);
-  }
-
-  template <class F, int... Position>
-  WEFT_INLINE static void allocate(const F& frame,
-                                   std::integer_sequence<int, Position...> /*all*/) {
-    Allocation<BufferAt<C, node.buffers.first + Position>...> memory;
-    Child<0>::run(memory.bind(frame));
-  }
-
   template <class F>
   WEFT_INLINE static void store(const F& frame) {
     using Target = ExprAt<C, node.target>;
@@ -161,8 +151,10 @@ struct StmtAt {
     WEFT_NOINLINE static void run_share(
         std::int64_t begin, std::int64_t end, std::byte* __restrict scratch,
         typename Unaliased<decltype(Slots::value)>::type... values) {
-      run_range(extend(Frame<Slots...>{{values}...}, slot<Resource::task_workspace>(scratch)),
-                begin, end);
+      for (std::int64_t i = begin; i < end; ++i) {
+        Child<0>::run(extend(Frame<Slots...>{{values}...}, slot<Resource::task_workspace>(scratch),
+                             slot<node.var>(i)));
+      }
     }
   };
 };
