@@ -47,3 +47,14 @@ TEST_CASE("a fact that bounds a quotient by itself is not followed for ever") {
   });
   CHECK(Lowered([&](Schedule& s) { s.args(A, B); }).is_right({{"H", 2}, {"W", 9}}));
 }
+
+TEST_CASE("the bounds checks of two buffers with one name survive saving") {
+  const auto B = compute("B", shape(H, W), [](auto y, auto x) { return A(y, x) + 1; });
+  const Module module = lower([&](Schedule& s) {
+    s.args(A, B);
+    s.options().check_bounds = true;
+    s[B].cache_write(s[B].axis(1));
+    s.specialize(H < 4, [] {});
+  });
+  CHECK(to_json(module_from_json(to_json(module))) == to_json(module));
+}

@@ -73,7 +73,13 @@ class Program : public Diagnostics,
 
   constexpr const Text& operator[](LabelId id) const { return labels_[static_cast<int>(id) - 1]; }
 
+  /// Equal texts share a label, so that equal nodes are one node.
   constexpr LabelId add_label(Text text) {
+    for (int i = 0; i < labels_.size(); ++i) {
+      if (labels_[i].view() == text.view()) {
+        return static_cast<LabelId>(i + 1);
+      }
+    }
     labels_.push_back(std::move(text));
     return static_cast<LabelId>(labels_.size());
   }
