@@ -58,3 +58,16 @@ TEST_CASE("the bounds checks of two buffers with one name survive saving") {
   });
   CHECK(to_json(module_from_json(to_json(module))) == to_json(module));
 }
+
+TEST_CASE("a fold reloads no total for the padding of its accumulator") {
+  const auto k = reduce_axis("k", H);
+  const auto B = compute("B", shape(W), [&](auto x) {
+    return fold([](auto total, auto term) { return total * 3 - term; }, 1, I(k, x), k);
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(I, B);
+    const auto [outer, inner] = s[B].split(s[B].axis(0), 2);
+    s[B].reorder(s[B].reduce_axis(0), outer, inner).cache_write(s[B].reduce_axis(0)).unroll(inner);
+  });
+  CHECK(lowered.is_right({{"H", 2}, {"W", 3}}));
+}

@@ -165,8 +165,14 @@ class StageAssembler {
              {"a fold cannot go on from an accumulator in an intrinsic; call cache_write outside "
               "the whole fold"});
     }
-    const StmtId reload =
+    StmtId reload =
         over_spatial_loops(depth, Sweep::write_back, store_all(targets_, totals_.elements));
+    // The loops around it run over the padding too, which has no totals.
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.pads && guard.depth <= depth) {
+        reload = program_.branch(guard.condition, reload);
+      }
+    }
     return program_.block(
         {reset, program_.branch(logical_not(program_, is_first_block()), reload)});
   }
