@@ -2,53 +2,18 @@
 // cannot catch a wrong rule; this can.
 #include "fuzz/oracle.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <map>
 #include <utility>
 
 #include <weft/runtime/arithmetic.hpp>
-
-#include "harness/random.hpp"
 
 namespace fuzz {
 namespace {
 
 using Kind = Node::Kind;
 namespace exact = weft::detail::exact;
-
-/// Dense and row-major.
-struct Values {
-  Numbers extents;
-  Numbers bits;
-
-  /// -1 outside
-  std::int64_t position_of(const Numbers& point) const {
-    std::int64_t position = 0;
-    for (std::size_t i = 0; i < point.size(); ++i) {
-      if (point[i] < 0 || point[i] >= extents[i]) {
-        return -1;
-      }
-      position = position * extents[i] + point[i];
-    }
-    return position;
-  }
-
-  Numbers point_at(std::int64_t position) const {
-    Numbers point = extents;
-    for (std::size_t i = point.size(); i > 0; --i) {
-      point[i - 1] = std::exchange(position, position / extents[i - 1]) % extents[i - 1];
-    }
-    return point;
-  }
-
-  /// Out of range, any value will do: a back end that makes such a read faults or is refused.
-  std::int64_t at(const Numbers& point) const {
-    const std::int64_t position = position_of(point);
-    return position < 0 ? 0 : bits[position];
-  }
-};
 
 /// Who has touched each element of a buffer, in one run of a parallel or a vectorized loop.
 struct Unordered {
@@ -79,14 +44,17 @@ class Oracle {
       }
     }
     for (const TensorChoice argument : program_.arguments()) {
-      data_.arguments.push_back(lay_out(argument));
+      const int old = program_[argument].replaces;
+      data_.arguments.push_back(lay_out(program_, argument, evaluate(program_.strides(argument)),
+                                        tensors_.at(argument),
+                                        old < 0 ? nullptr : &tensors_.at({old, 0})));
     }
     return data_;
   }
 
  private:
-  Values filled(const std::vector<Node>& shape, std::int64_t bits) {
-    Values values{evaluate(shape), {}};
+  Elements filled(const std::vector<Node>& shape, std::int64_t bits) {
+    Elements values{evaluate(shape), {}};
     std::int64_t size = 1;
     for (const std::int64_t extent : values.extents) {
       size *= extent;
@@ -95,43 +63,11 @@ class Oracle {
     return values;
   }
 
-  Argument lay_out(TensorChoice choice) {
-    const Tensor& tensor = program_[choice];
-    const Placement& placement = tensor.placement;
-    const Values& values = tensors_.at(choice);
-    Argument argument{tensor.type,
-                      values.extents,
-                      evaluate(program_.strides(choice)),
-                      placement.alignment > 0 ? 0 : program_.gap,
-                      {},
-                      {}};
-    const Values* old = tensor.replaces < 0 ? nullptr : &tensors_.at({tensor.replaces, 0});
-    argument.after.assign(argument.start + placement.offset + 1, poison(tensor.type));
-    argument.before = argument.after;
-    for (std::int64_t position = 0; position < std::ssize(values.bits); ++position) {
-      std::size_t cell = argument.start + placement.offset;
-      for (std::size_t i = 0; const std::int64_t index : values.point_at(position)) {
-        cell += index * argument.strides[i++];
-      }
-      argument.after.resize(std::max(argument.after.size(), cell + 1), poison(tensor.type));
-      argument.before.resize(argument.after.size(), poison(tensor.type));
-      argument.after[cell] = values.bits[position];
-      if (old != nullptr || !tensor.is_output) {
-        argument.before[cell] = (old != nullptr ? *old : values).bits[position];
-      }
-    }
-    if (placement.is_repeated && !values.bits.empty()) {
-      argument.extents[placement.broadcast] = 1;
-      argument.strides[placement.broadcast] += 1000;  // It must not be taken.
-    }
-    return argument;
-  }
-
   void compute(int number) {
     const Stage& stage = program_.stages[number];
     switch (stage.kind) {
       case Stage::Kind::input:
-        return fill_input(number);
+        return fill_input(program_, number, tensors_.at({number, 0}));
       case Stage::Kind::scan:
         return run_scan(number);
       case Stage::Kind::external:
@@ -145,43 +81,11 @@ class Oracle {
     }
   }
 
-  std::int64_t input(const Stage& stage, harness::Random& random) const {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    const DataType type = stage.tensors[0].type;
-    if (stage.fills_type) {
-      const std::uint64_t top = std::uint64_t{1} << (8 * weft::element_size(type) - 1);
-      const std::uint64_t noise = weft::detail::mix(random.below(1000), 1);
-      return weft::detail::wrap(
-          type, static_cast<std::int64_t>(random.pick({noise, noise, top, top - 1, UINT64_MAX})));
-    }
-    double value = random.between(-5, 9);
-    if (program_.has_special_values && weft::detail::is_float(type) && random.one_in(12)) {
-      value = random.pick({std::nan(""), infinity, -infinity, -0.0, 0.5, -2.5});
-    }
-    return type == DataType::boolean
-               ? random.below(2)
-               : exact::convert(type, DataType::float64, weft::detail::to_bits(value));
-  }
-
-  void fill_input(int number) {
-    const Placement& placement = program_[{number, 0}].placement;
-    Values& values = tensors_.at({number, 0});
-    harness::Random random(program_.seed + number);
-    for (std::int64_t position = 0; position < std::ssize(values.bits); ++position) {
-      values.bits[position] = input(program_.stages[number], random);
-      if (placement.is_repeated) {
-        Numbers point = values.point_at(position);
-        point[placement.broadcast] = 0;
-        values.bits[position] = values.at(point);
-      }
-    }
-  }
-
   /// For the positions from `begin` up to `end`.
   void run_formulas(int number, std::int64_t begin, std::int64_t end) {
     stage_ = &program_.stages[number];
     for (int i = 0; const Tensor& tensor : stage_->tensors) {
-      Values& values = tensors_.at({number, i++});
+      Elements& values = tensors_.at({number, i++});
       for (std::int64_t position = begin; tensor.value && position < end; ++position) {
         axes_ = values.point_at(position);
         values.bits[position] = evaluate(*tensor.value);
@@ -191,7 +95,7 @@ class Oracle {
 
   void run_scan(int number) {
     const Stage& scan = program_.stages[number];
-    const Values& first = tensors_.at({number, 0});
+    const Elements& first = tensors_.at({number, 0});
     const std::int64_t first_steps = tensors_.at(scan.inputs[0]).extents[0];
     for (std::int64_t time = 0; time < first.extents[0]; ++time) {
       const std::int64_t size = std::ssize(first.bits) / first.extents[0];
@@ -199,8 +103,8 @@ class Oracle {
         run_formulas(step, time * size, (time + 1) * size);
       }
       for (int i = 0; i < std::ssize(scan.tensors); ++i) {
-        const Values& from = tensors_.at(scan.inputs[3 * i + (time < first_steps ? 0 : 1)]);
-        Values& state = tensors_.at(scan.inputs[3 * i + 2]);
+        const Elements& from = tensors_.at(scan.inputs[3 * i + (time < first_steps ? 0 : 1)]);
+        Elements& state = tensors_.at(scan.inputs[3 * i + 2]);
         std::copy_n(from.bits.begin() + time * size, size, state.bits.begin() + time * size);
         tensors_.at({number, i}) = state;
       }
@@ -261,7 +165,7 @@ class Oracle {
   }
 
   std::int64_t& element(const Node& node, bool writes) {
-    Values& values = buffers_.at(node.number);
+    Elements& values = buffers_.at(node.number);
     const std::int64_t position = values.position_of(evaluate(node.operands));
     for (Unordered& loop : unordered_) {
       Unordered::Use& use =
@@ -277,7 +181,7 @@ class Oracle {
   }
 
   std::int64_t read(const Node& node) {
-    const Values& values = tensors_.at({node.number, node.output});
+    const Elements& values = tensors_.at({node.number, node.output});
     Numbers point = evaluate(node.operands);
     if (program_.stages[node.number].kind == Stage::Kind::state && point[0] >= axes_[0]) {
       data_.mistake = "a step reads one that is not earlier";
@@ -295,7 +199,7 @@ class Oracle {
   }
 
   std::int64_t broadcast_operand(int number) const {
-    const Values& values = tensors_.at(stage_->inputs[number]);
+    const Elements& values = tensors_.at(stage_->inputs[number]);
     Numbers point(axes_.end() - std::ssize(values.extents), axes_.end());
     for (std::size_t i = 0; i < point.size(); ++i) {
       point[i] = values.extents[i] == 1 ? 0 : point[i];
@@ -385,19 +289,17 @@ class Oracle {
 
   const Program& program_;
   Data data_;
-  std::map<TensorChoice, Values> tensors_;
+  std::map<TensorChoice, Elements> tensors_;
   std::vector<int> steps_;  ///< Of the scan that comes next
   const Stage* stage_ = nullptr;
   Numbers axes_;
   std::map<int, std::int64_t> variables_;
-  std::map<int, Values> buffers_;
+  std::map<int, Elements> buffers_;
   std::vector<Unordered> unordered_;  ///< The loops that are running
   std::int64_t nowhere_ = 0;
 };
 
 }  // namespace
-
-std::int64_t poison(DataType type) { return exact::convert(type, DataType::int64, -54'321); }
 
 Data expected_data(const Program& program) { return Oracle(program).run(); }
 

@@ -1,8 +1,10 @@
 // What a program means, worked out from its own nodes with no part of Weft's compiler.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "fuzz/program.hpp"
@@ -27,6 +29,44 @@ struct Data {
 };
 
 Data expected_data(const Program& program);
+
+/// Dense and row-major.
+struct Elements {
+  Numbers extents;
+  Numbers bits;
+
+  /// -1 outside
+  std::int64_t position_of(const Numbers& point) const {
+    std::int64_t position = 0;
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      if (point[i] < 0 || point[i] >= extents[i]) {
+        return -1;
+      }
+      position = position * extents[i] + point[i];
+    }
+    return position;
+  }
+
+  Numbers point_at(std::int64_t position) const {
+    Numbers point = extents;
+    for (std::size_t i = point.size(); i > 0; --i) {
+      point[i - 1] = std::exchange(position, position / extents[i - 1]) % extents[i - 1];
+    }
+    return point;
+  }
+
+  /// Out of range, any value will do: a back end that makes such a read faults or is refused.
+  std::int64_t at(const Numbers& point) const {
+    const std::int64_t position = position_of(point);
+    return position < 0 ? 0 : bits[position];
+  }
+};
+
+void fill_input(const Program& program, int number, Elements& values);
+
+/// `old` is what an `inout` holds before the call, and is otherwise null.
+Argument lay_out(const Program& program, TensorChoice choice, const Numbers& strides,
+                 const Elements& values, const Elements* old);
 
 /// What memory holds where nothing has been written.
 std::int64_t poison(DataType type);

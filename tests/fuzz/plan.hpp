@@ -16,6 +16,14 @@ using Features = std::set<std::string>;
 /// Defines the tensors through the untyped builder, calls `args`, and makes all declarations.
 void define(const Program& program, weft::Schedule& schedule);
 
+weft::te::Value operate(Op op, const weft::List<weft::te::Value>& all);
+weft::te::Value call_function(Builtin builtin, const weft::List<weft::te::Value>& all);
+
+/// The totals of the reduction that `node` names.
+weft::List<weft::te::Value> reduce(const Node& node, const weft::te::Value& term,
+                                   const weft::List<weft::te::ReduceAxis>& over,
+                                   const weft::te::Where& only);
+
 /// `node` is made of constants, dims and `axes`.
 weft::te::Value value_of(const Node& node, const Program& program, weft::Schedule& schedule,
                          const weft::List<weft::te::Value>& axes = {});

@@ -259,6 +259,16 @@ class ScheduleGenerator {
     });
   }
 
+  std::ptrdiff_t readers_of(int number) const {
+    return std::ranges::count_if(program_.stages, [&](const Stage& stage) {
+      bool reads = false;
+      for_each_node(stage, [&](const Node& node) {
+        reads = reads || (node.reads() && node.number == number);
+      });
+      return reads;
+    });
+  }
+
   void place(StageChoice stage) {
     if (is_in_scan(stage) && !random_.one_in(8)) {
       return;
@@ -271,7 +281,10 @@ class ScheduleGenerator {
       return;
     }
     const StageChoice host = random_.one_in(3) ? random_.pick(hosts_) : hosts_.back();
-    add({Primitive::compute_at, stage, host, {any()}}).moves_group = random_.one_in(8);
+    if (stage.part == 0 && readers_of(stage.stage) > 1 && random_.one_in(2)) {
+      return;
+    }
+    add({Primitive::compute_at, stage, host, {any()}}).moves_group = random_.one_in(5);
     if (random_.one_in(10)) {
       const Primitive primitive =
           random_.pick({Primitive::store_at, Primitive::store_root, Primitive::double_buffer});

@@ -78,7 +78,7 @@ class PipelineGenerator {
   }
 
   void add_any() {
-    switch (random_.below(16)) {
+    switch (random_.below(15)) {
       case 0:
       case 1:
         return add_scan();
