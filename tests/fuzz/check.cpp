@@ -187,7 +187,8 @@ class Checker {
       const RuntimeKernel kernel = interpret(replayed(trace));
       // Billions of parts are legal, but take too long.
       if (damaged.find(largest_factor) == std::string::npos) {
-        require(call(kernel) == reason, "another schedule refuses otherwise");
+        const std::string other = call(kernel);
+        require(other == reason, "another schedule refuses otherwise: " + other + '\n' + damaged);
       }
     });
   }

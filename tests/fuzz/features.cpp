@@ -169,9 +169,9 @@ class Survey {
                 [](Tail tail) { return weft::detail::tail_names[static_cast<int>(tail)]; });
   }
 
-  void survey_windows(int folded) {
+  void survey_windows(int windows, int folded) {
     note("window: folded", folded > 0);
-    note("window: two folded", folded > 1);
+    note("window: folded, beside another", folded > 0 && windows > 1);
   }
 };
 
@@ -207,17 +207,19 @@ Features features_of(const Program& program, const weft::Module& module) {
     weft::Trace(schedule).replay(s);
   };
   bool has_variants = false;
+  int windows = 0;
   int folded = 0;
   for (const weft::detail::TraceStep& step : record_steps(weft::detail::state_of(schedule))) {
     has_variants = has_variants || step.primitive == Primitive::begin_variant;
     if (step.primitive != Primitive::end_variant) {
       survey.survey_call(step);
     }
+    windows += step.primitive == Primitive::store_root || step.primitive == Primitive::store_at ? 1 : 0;
     if (step.primitive == Primitive::store_root && !has_variants) {
       folded += is_folded(program, module, step.stage.name, plan) ? 1 : 0;
     }
   }
-  survey.survey_windows(folded);
+  survey.survey_windows(windows, folded);
   return survey.features;
 }
 
@@ -231,7 +233,7 @@ Features all_features() {
   survey.survey_program(program);
   survey.survey_statement({});
   survey.survey_call({});
-  survey.survey_windows(0);
+  survey.survey_windows(0, 0);
   return survey.features;
 }
 
