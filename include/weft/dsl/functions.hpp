@@ -37,7 +37,7 @@ struct ConversionNode {
   Operand operand;
 
   constexpr Hash hash() const {
-    return mix(operand.hash(), 2 * static_cast<Hash>(type_of<T>) + keeps_bits);
+    return mix(operand.hash(), 2 * static_cast<Hash>(type_of<T>) + (keeps_bits ? 1 : 0));
   }
 
   constexpr ExprId reflect(Reflection& into) const {

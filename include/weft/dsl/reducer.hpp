@@ -38,7 +38,7 @@ struct UserKind {
   constexpr Vector<ExprId> reflect(Reflection& into, const ReduceDomain& domain,
                                    Vector<ExprId> values) const {
     Program& program = into.graph.program;
-    const Vector<ExprId> identity = reflect_all(into, starts);
+    Vector<ExprId> identity = reflect_all(into, starts);
     const int outside = into.bound_count();
     Reducer reducer;
     reducer.is_ordered = is_ordered;

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/ir/derive.hpp>
 #include <weft/ir/expr.hpp>
 #include <weft/ir/external.hpp>
 #include <weft/ir/limits.hpp>
@@ -292,7 +293,7 @@ class Program : public Diagnostics,
   }
 
   constexpr ExprId add_node(ExprNode&& node) {
-    derive_fields(node);
+    derive_fields(*this, node);
     types_ |= 1U << static_cast<int>(node.type);
     if (node.depth > max_expression_depth) {
       refuse_depth();
@@ -306,82 +307,6 @@ class Program : public Diagnostics,
       link(id);
     }
     return id;
-  }
-
-  constexpr void derive_fields(ExprNode& node) const {
-    node.last_var = node.op == Op::variable ? node.var() : VarId::none;
-    node.reads = node.op == Op::load || node.op == Op::reduce;
-    node.costly = node.op >= Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
-                                          (*this)[node.rhs()].op != Op::constant);
-    node.has_locals = node.op == Op::variable && !(*this)[node.var()].is_parameter;
-    for (int i = 0; i < node.operands.count; ++i) {
-      const ExprNode& operand = (*this)[node.operands.first[i].expr];
-      node.last_var = operand.last_var > node.last_var ? operand.last_var : node.last_var;
-      node.depth = operand.depth >= node.depth ? operand.depth + 1 : node.depth;
-      node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
-      node.reads = node.reads || operand.reads;
-      node.has_locals = node.has_locals || operand.has_locals;
-      node.costly |= operand.costly;
-    }
-    // Data sorts last, and a term sorts after its own parts and after all older variables.
-    const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);
-    node.order = static_cast<std::uint64_t>(node.reads) << 63U |
-                 static_cast<std::uint64_t>(node.last_var) << 40U | depth << 32U | node.hash >> 32U;
-    if (node.op == Op::constant) {
-      node.range = {node.payload, node.payload};
-    } else {
-      node.range = node.type == Type::index ? index_range(node) : range_of(node.type);
-    }
-  }
-
-  constexpr Range index_range(const ExprNode& node) const {
-    switch (node.op) {
-      case Op::variable:
-        return variable_range((*this)[node.var()]);
-      case Op::affine: {
-        Range sum{node.payload, node.payload};
-        for (int i = 0; i < node.operands.count; ++i) {
-          const Operand& term = node.operands.first[i];
-          accumulate(sum, term.scale, (*this)[term.expr].range);
-        }
-        return sum;
-      }
-      case Op::cast:
-        return is_float((*this)[node.value()].type) ? unbounded : (*this)[node.value()].range;
-      case Op::select:
-        return hull((*this)[node.if_true()].range, (*this)[node.if_false()].range);
-      case Op::let:
-        return (*this)[node.body()].range;
-      default:
-        return node.operands.count == 2
-                   ? binary_range(node.op, (*this)[node.lhs()].range, (*this)[node.rhs()].range)
-                   : unbounded;
-    }
-  }
-
-  constexpr Range variable_range(const Var& var) const {
-    const std::int64_t min = var.min == ExprId::none ? minus_infinity : (*this)[var.min].range.min;
-    const std::int64_t max = var.max == ExprId::none ? plus_infinity : (*this)[var.max].range.max;
-    return {min, greater(min, max)};
-  }
-
-  static constexpr Range binary_range(Op op, const Range& a, const Range& b) {
-    switch (op) {
-      case Op::mul:
-        return product_range(a, b);
-      case Op::div:
-      case Op::floor_div:
-        return quotient_range(a, b, op == Op::floor_div);
-      case Op::mod:
-      case Op::floor_mod:
-        return remainder_range(a, b, op == Op::floor_mod);
-      case Op::min:
-        return {lesser(a.min, b.min), lesser(a.max, b.max)};
-      case Op::max:
-        return {greater(a.min, b.min), greater(a.max, b.max)};
-      default:
-        return unbounded;
-    }
   }
 
   ListPool<Operand> operand_lists_;

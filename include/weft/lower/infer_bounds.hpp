@@ -150,7 +150,7 @@ class BoundInference {
 
   /// What is needed of one output of a scan; empty if nothing is.
   constexpr Region wanted_of(OperationId scan, BufferId output) {
-    const Region whole = whole_region(program_, program_[output].shape);
+    Region whole = whole_region(program_, program_[output].shape);
     if (program_[output].storage == Storage::argument) {
       return whole;
     }

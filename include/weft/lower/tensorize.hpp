@@ -142,7 +142,7 @@ class Tensorizer {
     return match(wanted, found) ||
            fail({"the stage has ", describe(program_, found_), " where the intrinsic has ",
                  describe(program_, wanted_),
-                 "; they must agree but for their tensors, and each tensor's block must be "
+                 "; they must agree but for their tensors, and each tensor's block must be ",
                  "contiguous in its last dimension"});
   }
 

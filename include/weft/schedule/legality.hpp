@@ -122,9 +122,11 @@ constexpr bool check_keeps_time(ScheduleState& state, const Call& call) {
   const bool only_names_loop = primitive == Primitive::rename || primitive == Primitive::pragma ||
                                primitive == Primitive::prefetch;
   const int position = call.loops.find(state.stage(call.stage).axes[0]);
-  if (position >= 0 && !only_names_loop && primitive != Primitive::storage_align &&
-      !(position == 0 && !is_scan &&
-        (primitive == Primitive::reorder || primitive == Primitive::cache_write))) {
+  const bool stays_outermost =
+      position == 0 && !is_scan &&
+      (primitive == Primitive::reorder || primitive == Primitive::cache_write);
+  if (position >= 0 && !only_names_loop && !stays_outermost &&
+      primitive != Primitive::storage_align) {
     return refuse(
         state, call,
         {"the time axis of a scan keeps its order; schedule the other axes of its updates"});

@@ -167,7 +167,7 @@ class ReductionPlacer {
   }
 
   /// What has been worked out under exactly the present guards is kept under this key.
-  constexpr Hash key_of(ExprId id, const Vector<ExprId>& guards) const {
+  static constexpr Hash key_of(ExprId id, const Vector<ExprId>& guards) {
     Hash key = mix(1, static_cast<Hash>(id));
     for (const ExprId guard : guards) {
       key = mix(key, static_cast<Hash>(guard));

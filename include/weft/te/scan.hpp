@@ -64,7 +64,7 @@ class ScanDefinition {
   }
 
   /// Whether the two agree in type and rank, and in extents from `first` on.
-  constexpr bool is_like(const Buffer& a, const Buffer& b, int first) const {
+  static constexpr bool is_like(const Buffer& a, const Buffer& b, int first) {
     bool same = a.type == b.type && a.shape.size() == b.shape.size();
     for (int i = first; same && i < a.shape.size(); ++i) {
       same = a.shape[i] == b.shape[i];

@@ -19,11 +19,10 @@ inline std::string name_literal(const std::string& name) {
 }
 
 inline std::string type_source(Type type) {
-  const char* name = name_of(type);
-  if (type == Type::boolean || type >= Type::float32) {
-    name = type == Type::boolean ? "boolean" : (type == Type::float32 ? "float32" : "float64");
+  if (type >= Type::float32) {
+    return join({"weft::DataType::float", 8 * size_of(type)});
   }
-  return join({"weft::DataType::", name});
+  return join({"weft::DataType::", type == Type::boolean ? "boolean" : name_of(type)});
 }
 
 inline std::string leaf_source(const TraceTerm& term) {
@@ -39,7 +38,9 @@ inline std::string leaf_source(const TraceTerm& term) {
                         ? integer_type(size_of(term.type), false)
                         : term.type;
   std::string number = term.number == INT64_MIN ? "INT64_MIN" : join({term.number});
-  number = term.type == Type::boolean ? (term.number != 0 ? "true" : "false") : number;
+  if (term.type == Type::boolean) {
+    number = term.number != 0 ? "true" : "false";
+  }
   const std::string constant =
       join({"s.builder().constant(", type_source(bits), ", ", number, ")"});
   return bits == term.type ? constant

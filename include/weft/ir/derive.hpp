@@ -1,0 +1,98 @@
+// Works out what a new expression node knows about itself, from its operands.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include <weft/ir/expr.hpp>
+#include <weft/ir/symbols.hpp>
+#include <weft/support/integer.hpp>
+
+namespace weft::detail {
+
+template <class T>
+concept NodeStore = requires(const T& nodes) {
+  { nodes[ExprId{}] } -> std::same_as<const ExprNode&>;
+  { nodes[VarId{}] } -> std::same_as<const Var&>;
+};
+
+constexpr Range binary_range(Op op, const Range& a, const Range& b) {
+  switch (op) {
+    case Op::mul:
+      return product_range(a, b);
+    case Op::div:
+    case Op::floor_div:
+      return quotient_range(a, b, op == Op::floor_div);
+    case Op::mod:
+    case Op::floor_mod:
+      return remainder_range(a, b, op == Op::floor_mod);
+    case Op::min:
+      return {lesser(a.min, b.min), lesser(a.max, b.max)};
+    case Op::max:
+      return {greater(a.min, b.min), greater(a.max, b.max)};
+    default:
+      return unbounded;
+  }
+}
+
+template <NodeStore Nodes>
+constexpr Range variable_range(const Nodes& nodes, const Var& var) {
+  const std::int64_t min = var.min == ExprId::none ? minus_infinity : nodes[var.min].range.min;
+  const std::int64_t max = var.max == ExprId::none ? plus_infinity : nodes[var.max].range.max;
+  return {min, greater(min, max)};
+}
+
+template <NodeStore Nodes>
+constexpr Range index_range(const Nodes& nodes, const ExprNode& node) {
+  switch (node.op) {
+    case Op::variable:
+      return variable_range(nodes, nodes[node.var()]);
+    case Op::affine: {
+      Range sum{node.payload, node.payload};
+      for (int i = 0; i < node.operands.count; ++i) {
+        const Operand& term = node.operands.first[i];
+        accumulate(sum, term.scale, nodes[term.expr].range);
+      }
+      return sum;
+    }
+    case Op::cast:
+      return is_float(nodes[node.value()].type) ? unbounded : nodes[node.value()].range;
+    case Op::select:
+      return hull(nodes[node.if_true()].range, nodes[node.if_false()].range);
+    case Op::let:
+      return nodes[node.body()].range;
+    default:
+      return node.operands.count == 2
+                 ? binary_range(node.op, nodes[node.lhs()].range, nodes[node.rhs()].range)
+                 : unbounded;
+  }
+}
+
+template <NodeStore Nodes>
+constexpr void derive_fields(const Nodes& nodes, ExprNode& node) {
+  node.last_var = node.op == Op::variable ? node.var() : VarId::none;
+  node.reads = node.op == Op::load || node.op == Op::reduce;
+  node.costly = node.op >= Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
+                                        nodes[node.rhs()].op != Op::constant);
+  node.has_locals = node.op == Op::variable && !nodes[node.var()].is_parameter;
+  for (int i = 0; i < node.operands.count; ++i) {
+    const ExprNode& operand = nodes[node.operands.first[i].expr];
+    node.last_var = operand.last_var > node.last_var ? operand.last_var : node.last_var;
+    node.depth = operand.depth >= node.depth ? operand.depth + 1 : node.depth;
+    node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
+    node.reads = node.reads || operand.reads;
+    node.has_locals = node.has_locals || operand.has_locals;
+    node.costly |= operand.costly;
+  }
+  // Data sorts last, and a term sorts after its own parts and after all older variables.
+  const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);
+  node.order = static_cast<std::uint64_t>(node.reads) << 63U |
+               static_cast<std::uint64_t>(node.last_var) << 40U | depth << 32U | node.hash >> 32U;
+  if (node.op == Op::constant) {
+    node.range = {node.payload, node.payload};
+  } else {
+    node.range = node.type == Type::index ? index_range(nodes, node) : range_of(node.type);
+  }
+}
+
+}  // namespace weft::detail
