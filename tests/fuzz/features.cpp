@@ -214,7 +214,8 @@ Features features_of(const Program& program, const weft::Module& module) {
     if (step.primitive != Primitive::end_variant) {
       survey.survey_call(step);
     }
-    windows += step.primitive == Primitive::store_root || step.primitive == Primitive::store_at ? 1 : 0;
+    windows +=
+        step.primitive == Primitive::store_root || step.primitive == Primitive::store_at ? 1 : 0;
     if (step.primitive == Primitive::store_root && !has_variants) {
       folded += is_folded(program, module, step.stage.name, plan) ? 1 : 0;
     }

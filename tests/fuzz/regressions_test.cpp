@@ -1,5 +1,6 @@
 // Programs that the fuzzer has found, made small.
 #include <string>
+#include <tuple>
 
 #include <weft/weft.hpp>
 
@@ -70,4 +71,19 @@ TEST_CASE("a fold reloads no total for the padding of its accumulator") {
     s[B].reorder(s[B].reduce_axis(0), outer, inner).cache_write(s[B].reduce_axis(0)).unroll(inner);
   });
   CHECK(lowered.is_right({{"H", 2}, {"W", 3}}));
+}
+
+TEST_CASE("the functions of a typed intrinsic can be generic lambdas") {
+  const auto a = placeholder<float>("a", 2);
+  const auto r = reduce_axis("r", 2);
+  const auto pair = tensor_intrinsic(
+      "pair", compute("c", shape(), [&] { return sum(a(r), r); }), std::tuple(a),
+      [](auto total) { total() = 0; }, [](auto in, auto total) { total() += in(0) + in(1); });
+  const auto k = reduce_axis("k", W);
+  const auto B = compute("B", shape(H), [&](auto y) { return sum(A(y, k), k); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, B);
+    s[B].tensorize(s[B].split(k, 2)[1], pair);
+  });
+  CHECK(lowered.is_right({{"H", 2}, {"W", 5}}));
 }

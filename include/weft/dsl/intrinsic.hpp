@@ -131,9 +131,11 @@ constexpr auto tensor_intrinsic(const detail::LocatedName& name, const Computati
 }
 
 /// As above, for the untyped builder. Each function gets its views as one list.
-template <std::invocable<const List<DynamicView>&>... Functions>
+/// The first constraint keeps the second from trying a list on the generic lambdas of a typed call.
+template <std::same_as<te::Tensor> Computation,
+          std::invocable<const List<DynamicView>&>... Functions>
   requires(sizeof...(Functions) >= 1 && sizeof...(Functions) <= 3)
-constexpr auto tensor_intrinsic(const detail::LocatedName& name, const te::Tensor& computation,
+constexpr auto tensor_intrinsic(const detail::LocatedName& name, const Computation& computation,
                                 const List<te::Tensor>& inputs, Functions... functions) {
   return TensorIntrinsic<te::Tensor, List<te::Tensor>, Functions...>(name, computation, inputs,
                                                                      functions...);
