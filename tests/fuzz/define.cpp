@@ -194,13 +194,16 @@ class Definer {
     };
     switch (loop.loop_kind) {
       case LoopKind::parallel:
-        return loops.parallel(name, begin, end, body);
+        loops.parallel(name, begin, end, body);
+        break;
       case LoopKind::vectorized:
-        return loops.vectorized(name, begin, end, body);
+        loops.vectorized(name, begin, end, body);
+        break;
       case LoopKind::unrolled:
-        return loops.unrolled(name, begin, end, body);
+        loops.unrolled(name, begin, end, body);
+        break;
       default:
-        return loops.serial(name, begin, end, body);
+        loops.serial(name, begin, end, body);
     }
   }
 

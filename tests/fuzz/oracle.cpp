@@ -67,17 +67,21 @@ class Oracle {
     const Stage& stage = program_.stages[number];
     switch (stage.kind) {
       case Stage::Kind::input:
-        return fill_input(program_, number, tensors_.at({number, 0}));
+        fill_input(program_, number, tensors_.at({number, 0}));
+        break;
       case Stage::Kind::scan:
-        return run_scan(number);
+        run_scan(number);
+        break;
       case Stage::Kind::external:
-        return run_external(number);
+        run_external(number);
+        break;
       case Stage::Kind::imperative:
-        return run_imperative(number);
+        run_imperative(number);
+        break;
       case Stage::Kind::state:
-        return;
+        break;
       default:
-        return run_formulas(number, 0, std::ssize(tensors_.at({number, 0}).bits));
+        run_formulas(number, 0, std::ssize(tensors_.at({number, 0}).bits));
     }
   }
 

@@ -89,7 +89,8 @@ class ScheduleGenerator {
         add({.primitive = Primitive::set_store_predicate,
              .stage = stage,
              .expression = purpose.predicate});
-        return schedule(stage);
+        schedule(stage);
+        return;
       default:
         tensorize(stage, purpose.kind);
     }

@@ -208,8 +208,8 @@ Node ExpressionGenerator::term_for(Node& reduction, bool reads_newest) {
   DataType type = reducer == Reducer::fold ? integer_type() : any_type();
   type = reducer == Reducer::peak ? DataType::int32 : type;
   const int depth = random_.below(2) + (reductions_left > 0 ? 1 : 0);
-  const Node value = reads_newest ? newest_plus_number(type, depth) : number(type, depth);
-  const Node is_small = apply(Op::less, {value, constant(4, type)});
+  Node value = reads_newest ? newest_plus_number(type, depth) : number(type, depth);
+  Node is_small = apply(Op::less, {value, constant(4, type)});
   if (reducer <= Reducer::prod && weft::detail::is_integer(type) && element_size(type) < 4) {
     reducer = reducer == Reducer::sum ? Reducer::named_sum : Reducer::named_prod;
   }

@@ -81,13 +81,17 @@ class PipelineGenerator {
     switch (random_.below(15)) {
       case 0:
       case 1:
-        return add_scan();
+        add_scan();
+        return;
       case 2:
-        return add_windows();
+        add_windows();
+        return;
       case 3:
-        return random_.one_in(2) ? add_windows() : add_predicated();
+        random_.one_in(2) ? add_windows() : add_predicated();
+        return;
       case 4:
-        return add_tensorizable();
+        add_tensorizable();
+        return;
       case 5:
         add_elementwise();
         break;
@@ -138,8 +142,9 @@ class PipelineGenerator {
     const auto [value, is_large] = any_value();
     Stage stage{Kind::compute, name, shape, {{value.type, value}}};
     if (value.kind == Node::Kind::reduce && value.reducer == Reducer::peak) {
-      stage.tensors.push_back(stage.tensors[0]);
-      stage.tensors[1].value->output = 1 - value.output;
+      Node other = value;
+      other.output = 1 - value.output;
+      stage.tensors.push_back({other.type, other});
     } else if (random_.one_in(8)) {
       const Node second = bounded(expressions_.number(expressions_.any_type(), 1));
       stage.tensors.push_back({second.type, second});
@@ -188,7 +193,7 @@ class PipelineGenerator {
   }
 
   void add_scan() {
-    Shape shape = random_.pick<Shape>({{w_}, {w_}, {w_}, {}, {w_, constant(3)}});
+    auto shape = random_.pick<Shape>({{w_}, {w_}, {w_}, {}, {w_, constant(3)}});
     const int first_steps = random_.between(1, 2);
     const Node duration = random_.pick({h_, plus(h_, 2), plus(h_, 2)});
     const auto outside = std::ssize(sources());

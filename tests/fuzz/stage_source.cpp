@@ -83,7 +83,7 @@ class ExpressionWriter {
  private:
   std::string number(const Node& node, bool beside_expression) const {
     const bool is_real = weft::detail::is_float(node.type);
-    const std::string digits = node.number == INT32_MIN ? "INT32_MIN" : join({node.number});
+    std::string digits = node.number == INT32_MIN ? "INT32_MIN" : join({node.number});
     const bool fits = node.type == DataType::index || (node.number >= 0 && node.number < 128) ||
                       node.type == DataType::int32 || node.type == DataType::int64 || is_real;
     if (beside_expression && fits && node.type != DataType::boolean) {
