@@ -1,5 +1,5 @@
-// says: compile(plan): the function of out captures something
-// says: pass that as an input, or use jit
+// says: the function of out captures something or is a pointer
+// says: use a lambda that takes its data as inputs
 #include <weft/weft.hpp>
 
 using namespace weft;

@@ -170,3 +170,43 @@ TEST_CASE("a reduction that could wrap, or a reducer that is not closed, is refu
   CHECK_THAT(reason(fold([](auto total, auto) { return cast<float>(total); }, 0, bytes(k), k)),
              says("returns float for a total of type int8"));
 }
+
+TEST_CASE("argmax over several axes counts positions from the start of each range") {
+  static constexpr auto image = placeholder<float>("image", 3, 3);
+  static constexpr auto y = reduce_axis("y", -1, 2);
+  static constexpr auto x = reduce_axis("x", -1, 2);
+  const RuntimeKernel kernel = interpret([](Schedule& s) {
+    s.args(image, compute("at", shape(), [] { return argmax(image(y + 1, x + 1), y, x); }));
+  });
+  for (std::size_t peak = 0; peak < 9; ++peak) {
+    std::vector<float> pixels(9);
+    pixels[peak] = 1;
+    std::vector<std::int64_t> found(1);
+    kernel(view(pixels, 3, 3), view(found));
+    CHECK(found[0] == static_cast<std::int64_t>(peak));
+  }
+  CHECK_THAT(harness::refusal([](Schedule& s) {
+               s.args(image, compute("at", shape(), [] {
+                        const auto up_to = reduce_axis("up_to", y + 2);
+                        return argmax(image(y + 1, up_to), y, up_to);
+                      }));
+             }),
+             says("depend on one another"));
+}
+
+TEST_CASE("a reducer can select between tuples") {
+  static constexpr auto values = placeholder<float>("values", 4);
+  static constexpr auto each = reduce_axis("each", 4);
+  static constexpr auto best =
+      comm_reducer([](auto a, auto b) { return select(std::get<0>(a) >= std::get<0>(b), a, b); },
+                   std::tuple(-1e9, -1));
+  std::vector<float> highest(1);
+  std::vector<std::int64_t> at(1);
+  interpret([](Schedule& s) {
+    s.args(values, compute("best", shape(), [] {
+             return best(std::tuple(clamp(0.5, values(each), 9), each), each);
+           }));
+  })(view(std::vector<float>{-1, 7, 0, 3}, 4), view(highest), view(at));
+  CHECK(highest[0] == 7);
+  CHECK(at[0] == 1);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 
 #include <weft/dsl/tensor.hpp>
 #include <weft/te/border.hpp>
@@ -29,6 +30,37 @@ struct BorderNode {
 
 }  // namespace detail
 
+/// Use `auto` to hold one. Its name and shape are those of its tensor.
+template <AnyTensor Tensor, class Fill>
+class Bordered {
+ public:
+  using value_type = typename Tensor::value_type;
+  static constexpr std::size_t rank = Tensor::rank;
+
+  constexpr Bordered(const Tensor& tensor, Border border, const Fill& fill)
+      : tensor_(tensor), border_(border), fill_(fill) {}
+
+  constexpr Name name() const { return tensor_.name(); }
+  constexpr const auto& shape() const { return tensor_.shape(); }
+
+  template <std::size_t Dimension>
+    requires(Dimension < rank)
+  constexpr auto extent() const {
+    return tensor_.template extent<Dimension>();
+  }
+
+  template <detail::Operable... Indices>
+  constexpr auto operator()(const Indices&... indices) const {
+    using Node = detail::BorderNode<decltype(tensor_(indices...).node), Fill>;
+    return TypedExpr<Node>{{tensor_(indices...).node, fill_, border_}};
+  }
+
+ private:
+  Tensor tensor_;
+  Border border_;
+  Fill fill_;
+};
+
 /// What is read as `tensor` is, but at any indices. It is no stage: the border is worked out at
 /// each read, and partitioning takes that out of the interior. `fill` serves `Border::constant`.
 template <AnyTensor Tensor, detail::Operable Fill = typename Tensor::value_type>
@@ -37,11 +69,7 @@ constexpr auto with_border(const Tensor& tensor, Border border, const Fill& fill
   static_assert(!Expression<Fill> || std::same_as<detail::ValueOf<Fill>, T>,
                 "weft: the value of a border must have the type of its tensor; convert it with "
                 "cast<T>(x)");
-  return [=]<detail::Operable... Indices>(const Indices&... indices) {
-    using Node =
-        detail::BorderNode<decltype(tensor(indices...).node), decltype(detail::node_of<T>(fill))>;
-    return TypedExpr<Node>{{tensor(indices...).node, detail::node_of<T>(fill), border}};
-  };
+  return Bordered(tensor, border, detail::node_of<T>(fill));
 }
 
 }  // namespace weft

@@ -56,8 +56,15 @@ class TensorIntrinsic {
  public:
   constexpr TensorIntrinsic(const detail::LocatedName& name, const Computation& computation,
                             const Inputs& inputs, const Functions&... functions)
-      : name_(name), computation_(computation), inputs_(inputs), functions_(functions...) {
-    ((fingerprint_ = detail::mix(fingerprint_, detail::hash_function<Functions>(name.where))), ...);
+      : name_(name),
+        computation_(computation),
+        inputs_(inputs),
+        functions_(detail::UserFunction<Functions>(functions, name.where)...) {
+    std::apply(
+        [&](const auto&... each) {
+          ((fingerprint_ = detail::mix(fingerprint_, each.hash())), ...);
+        },
+        functions_);
     if constexpr (AnyTensor<Computation>) {
       fingerprint_ = detail::mix(fingerprint_, computation.fingerprint());
     } else {
@@ -69,8 +76,9 @@ class TensorIntrinsic {
 
   /// Serves `Schedule`. Returns the name.
   constexpr detail::Text declare(detail::ScheduleState& state) const {
-    detail::Intrinsic intrinsic{{name().view()}, fingerprint_};
-    if (!knows_intrinsic(state, intrinsic.name, fingerprint_, name_.where)) {
+    detail::Intrinsic intrinsic{
+        {name().view()}, fingerprint_, &detail::type_tag<std::tuple<Functions...>>};
+    if (!knows_intrinsic(state, intrinsic, name_.where)) {
       reflect_tensors(state, intrinsic);
       add_functions(state.program, intrinsic);
       add_intrinsic(state, intrinsic, name_.where);
@@ -99,7 +107,7 @@ class TensorIntrinsic {
   template <class Adapter, std::size_t Position>
   constexpr detail::ExternalId slot(detail::Program& program, const char* suffix) const {
     return add_function(program, {name().view(), suffix},
-                        detail::Callable::of<Adapter>(std::get<Position>(functions_)), name_.where);
+                        std::get<Position>(functions_).template callable<Adapter>(), name_.where);
   }
 
   constexpr void add_functions(detail::Program& program, detail::Intrinsic& intrinsic) const {
@@ -115,7 +123,7 @@ class TensorIntrinsic {
   detail::LocatedName name_;
   Computation computation_;
   Inputs inputs_;
-  std::tuple<Functions...> functions_;
+  std::tuple<detail::UserFunction<Functions>...> functions_;
   detail::Hash fingerprint_ = 0;
 };
 

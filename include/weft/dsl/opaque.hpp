@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <weft/dsl/tensor.hpp>
+#include <weft/dsl/user_function.hpp>
 #include <weft/ir/adapters.hpp>
 #include <weft/te/builder.hpp>
 
@@ -87,13 +88,6 @@ struct TypedAdapter {
   }
 };
 
-/// Tells functions apart as far as their types can; one that holds data is like no other.
-template <class F>
-constexpr Hash hash_function(SourceLocation where) {
-  const Hash own = std::is_empty_v<F> || std::is_constant_evaluated() ? 0 : next_graph_serial();
-  return mix(mix(hash_text(__PRETTY_FUNCTION__), static_cast<Hash>(where.line)), own);
-}
-
 constexpr Hash hash_statement(const Program& program, StmtId id) {
   Hash hash = 0;
   for_each_stmt(program, id, [&](const StmtNode& node) {
@@ -123,6 +117,16 @@ constexpr auto untyped(Graph& graph, const Name& owner, const X& input) {
   }
 }
 
+/// An input without its definition.
+template <OpaqueInput X>
+constexpr auto stand_in(const X& input) {
+  if constexpr (AnyTensor<X>) {
+    return weft::placeholder<typename X::value_type>(input.name(), input.shape());
+  } else {
+    return input;
+  }
+}
+
 /// With `is_extern`, `function` is called by the kernel; otherwise it writes the stage's code.
 template <bool is_extern, class Function, class OutputTuple, class... Inputs>
 struct FromOpaque;
@@ -132,33 +136,52 @@ struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
   Function function;
   std::tuple<Each...> outputs;
   std::tuple<Inputs...> inputs;
+  Hash code = 0;  ///< Stands for the function.
 
   constexpr OperationId define(Graph& graph, const Name& name, Hash fingerprint,
                                SourceLocation where) const {
-    // The braces keep the inputs in order.
-    const auto given = std::apply(
-        [&](const Inputs&... input) { return std::tuple{untyped(graph, name, input)...}; }, inputs);
+    const auto given = reflect_inputs(graph, name);
     OpaqueDefinition definition(graph, is_extern ? "extern_stage" : "imperative", name, where);
-    std::apply(
-        [&](const Each&... each) {
-          (definition.add_output(type_of<typename Each::value_type>,
-                                 reflect_shape(graph, name, each.shape, where)),
-           ...);
-        },
-        outputs);
+    add_outputs(graph, definition, name, where);
     if constexpr (is_extern) {
       std::apply(
           [&](const auto&... input) { (definition.add_input(handle_of(graph, input)), ...); },
           given);
-      using Adapter = TypedAdapter<typename Received<Inputs>::type...,
-                                   View<typename Each::value_type, Each::rank>...>;
-      return definition.call(Callable::of<Adapter>(function), fingerprint);
+      return definition.call(callable(), fingerprint);
     } else {
-      return definition.write(
-          [&](te::Loops& loops, const List<te::Buffer>& buffers) {
-            write(loops, given, buffers, std::index_sequence_for<Each...>{});
+      if (hash_code(name, where) != code) {
+        report(graph, {changed_since_definition});
+      }
+      return write(definition, given, fingerprint);
+    }
+  }
+
+  constexpr void compare_functions(Graph& graph, OperationId known) const {
+    const Name name = graph[known].name.view();
+    reflect_inputs(graph, name);
+    if constexpr (is_extern) {
+      const Program& program = graph.program;
+      if (!program[program[graph[known].statement].external()].callable.has_type_of(callable())) {
+        graph.report_repeated_name(name, graph[known].where);
+      }
+    }
+  }
+
+  /// Imperative code is written apart from any plan, to tell it from other code of this name.
+  constexpr Hash hash_code(const Name& name, SourceLocation where) const {
+    if constexpr (is_extern) {
+      return function.hash();
+    } else {
+      Graph trial;
+      trial.is_trial = true;
+      const auto given = std::apply(
+          [&](const Inputs&... input) {
+            return std::tuple{untyped(trial, name, stand_in(input))...};
           },
-          fingerprint);
+          inputs);
+      OpaqueDefinition definition(trial, "imperative", name, where);
+      add_outputs(trial, definition, name, where);
+      return hash_statement(trial.program, trial[write(definition, given, 0)].statement);
     }
   }
 
@@ -170,21 +193,53 @@ struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
     return Untyped::expr(graph, input);
   }
 
+  /// The braces keep the inputs in order.
+  constexpr auto reflect_inputs(Graph& graph, const Name& name) const {
+    return std::apply(
+        [&](const Inputs&... input) { return std::tuple{untyped(graph, name, input)...}; }, inputs);
+  }
+
+  constexpr void add_outputs(Graph& graph, OpaqueDefinition& definition, const Name& name,
+                             SourceLocation where) const {
+    std::apply(
+        [&](const Each&... each) {
+          (definition.add_output(type_of<typename Each::value_type>,
+                                 reflect_shape(graph, name, each.shape, where)),
+           ...);
+        },
+        outputs);
+  }
+
+  constexpr Callable callable() const {
+    return function.template callable<TypedAdapter<
+        typename Received<Inputs>::type..., View<typename Each::value_type, Each::rank>...>>();
+  }
+
+  template <class Given>
+  constexpr OperationId write(OpaqueDefinition& definition, const Given& given,
+                              Hash fingerprint) const {
+    const auto body = [&](te::Loops& loops, const List<te::Buffer>& buffers) {
+      run(loops, given, buffers, std::index_sequence_for<Each...>{});
+    };
+    return definition.write(body, fingerprint);
+  }
+
   template <class Given, std::size_t... Position>
-  constexpr void write(te::Loops& loops, const Given& given, const List<te::Buffer>& buffers,
-                       std::index_sequence<Position...> /*outputs*/) const {
+  constexpr void run(te::Loops& loops, const Given& given, const List<te::Buffer>& buffers,
+                     std::index_sequence<Position...> /*outputs*/) const {
     std::apply([&](const auto&... input) { function(loops, input..., buffers[Position]...); },
                given);
   }
 };
 
-/// `hash` stands for the function.
 template <bool is_extern, Outputs Given, class Function, class... Inputs>
-constexpr auto make_opaque(const LocatedName& name, Hash hash, const Given& given,
-                           const Function& function, const Inputs&... inputs) {
+constexpr auto make_opaque(const LocatedName& name, const Given& given, const Function& function,
+                           const Inputs&... inputs) {
   const auto outputs = as_tuple(given);
-  const FromOpaque<is_extern, Function, std::remove_const_t<decltype(outputs)>, Inputs...> source{
+  FromOpaque<is_extern, Function, std::remove_const_t<decltype(outputs)>, Inputs...> source{
       function, outputs, std::tuple<Inputs...>(inputs...)};
+  source.code = source.hash_code(name.name, name.where);
+  Hash hash = source.code;
   ((hash = mix(hash, hash_input(inputs))), ...);
   const auto tensors = std::apply(
       [&]<class... Each>(const Each&... each) {
@@ -205,16 +260,6 @@ constexpr auto make_opaque(const LocatedName& name, Hash hash, const Given& give
   }
 }
 
-/// An input without its definition.
-template <OpaqueInput X>
-constexpr auto stand_in(const X& input) {
-  if constexpr (AnyTensor<X>) {
-    return weft::placeholder<typename X::value_type>(input.name(), input.shape());
-  } else {
-    return input;
-  }
-}
-
 }  // namespace detail
 
 /// A stage that calls `function(inputs..., outputs...)`, with a `View` for each tensor and a number
@@ -223,8 +268,8 @@ constexpr auto stand_in(const X& input) {
 template <detail::Outputs Given, std::copy_constructible Function, detail::OpaqueInput... Inputs>
 constexpr auto extern_stage(const detail::LocatedName& name, const Given& outputs,
                             Function function, const Inputs&... inputs) {
-  return detail::make_opaque<true>(name, detail::hash_function<Function>(name.where), outputs,
-                                   function, inputs...);
+  return detail::make_opaque<true>(name, outputs,
+                                   detail::UserFunction<Function>(function, name.where), inputs...);
 }
 
 /// A stage whose code `body(loops, inputs..., outputs...)` writes, with a `te::Loops&`, a
@@ -232,13 +277,7 @@ constexpr auto extern_stage(const detail::LocatedName& name, const Given& output
 template <detail::Outputs Given, std::copy_constructible Body, detail::OpaqueInput... Inputs>
 constexpr auto imperative(const detail::LocatedName& name, const Given& outputs, Body body,
                           const Inputs&... inputs) {
-  // The code is written once here, apart from any plan, to tell it from other code of this name.
-  detail::Graph trial;
-  const auto alone = detail::as_tuple(
-      detail::make_opaque<false>(name, 0, outputs, body, detail::stand_in(inputs)...));
-  const detail::OperationId id = std::get<0>(alone).reflect(trial);
-  return detail::make_opaque<false>(name, hash_statement(trial.program, trial[id].statement),
-                                    outputs, body, inputs...);
+  return detail::make_opaque<false>(name, outputs, body, inputs...);
 }
 
 }  // namespace weft

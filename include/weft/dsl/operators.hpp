@@ -2,7 +2,10 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include <weft/dsl/expr.hpp>
 
@@ -97,9 +100,14 @@ constexpr auto operator>=(const A& a, const B& b) {
 }
 
 /// `x` held within `[low, high]`.
-template <class N, detail::Operable Low, detail::Operable High>
-constexpr auto clamp(const TypedExpr<N>& x, const Low& low, const High& high) {
-  return detail::make_binary<detail::Op::min>(detail::make_binary<detail::Op::max>(x, low), high);
+template <detail::Operable X, detail::Operable Low, detail::Operable High>
+  requires(Expression<X> || Expression<Low> || Expression<High>)
+constexpr auto clamp(const X& x, const Low& low, const High& high) {
+  using T = detail::ValueOf<
+      std::conditional_t<Expression<X>, X, std::conditional_t<Expression<Low>, Low, High>>>;
+  const TypedExpr value(detail::node_of<T>(x));
+  return detail::make_binary<detail::Op::min>(detail::make_binary<detail::Op::max>(value, low),
+                                              high);
 }
 
 // With operands of one type, these three are preferred to their namesakes in std.
@@ -165,6 +173,17 @@ constexpr auto select(const C& condition, const A& if_true, const B& if_false) {
   using T = SharedType<A, B>;
   return make_apply<Op::select, T>(node_of<bool>(condition), node_of<T>(if_true),
                                    node_of<T>(if_false));
+}
+
+/// The tuple of a `select` for each position.
+template <Expression C, detail::Operable... A, detail::Operable... B>
+  requires(sizeof...(A) == sizeof...(B))
+constexpr auto select(const C& condition, const std::tuple<A...>& if_true,
+                      const std::tuple<B...>& if_false) {
+  return [&]<std::size_t... Each>(std::index_sequence<Each...>) {
+    return std::tuple(
+        weft::select(condition, std::get<Each>(if_true), std::get<Each>(if_false))...);
+  }(std::index_sequence_for<A...>{});
 }
 
 }  // namespace weft

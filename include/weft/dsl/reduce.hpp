@@ -21,14 +21,17 @@ struct ReduceAxisNode {
   Name name;
   Begin begin;
   End end;
+  AxisOrigin origin;
 
   constexpr Hash hash() const { return mix(mix(name.hash(), begin.hash()), end.hash()); }
-  constexpr ExprId reflect(Reflection& into) const { return into.reduce_axis(name, hash()); }
+  constexpr ExprId reflect(Reflection& into) const {
+    return into.reduce_axis(name, hash(), origin);
+  }
 
   /// Each reduction gets a variable of its own, so one axis can serve several.
   constexpr void bind(Reflection& into, ReduceDomain& domain) const {
     const ExprId first = begin.reflect(into);
-    into.bind(hash(), domain.add_axis(into.graph.program, name, first, end.reflect(into)));
+    into.bind(hash(), domain.add_axis(into.graph.program, name, first, end.reflect(into)), origin);
   }
 
   constexpr void restrict(Reflection& /*into*/, ReduceDomain& /*domain*/) const {}
@@ -60,16 +63,17 @@ struct ReduceNode {
   constexpr Hash shared_hash() const { return hash_all(hash_all(kind.hash(), terms), clauses); }
 
   constexpr ExprId reflect(Reflection& into) const {
-    const Hash key = into.in_present_scope(shared_hash());
+    const int outside = into.bound_count();
+    const int first_use = into.use_count();
+    ReduceDomain domain;
+    hana::unpack(clauses, [&](const Clauses&... each) {
+      (each.bind(into, domain), ...);
+      (each.restrict(into, domain), ...);
+    });
+    const Vector<ExprId> reflected = reflect_all(into, terms);
+    into.unbind(outside);
+    const Hash key = into.in_present_scope(shared_hash(), first_use);
     if (into.total(key, total) == ExprId::none) {
-      const int outside = into.bound_count();
-      ReduceDomain domain;
-      hana::unpack(clauses, [&](const Clauses&... each) {
-        (each.bind(into, domain), ...);
-        (each.restrict(into, domain), ...);
-      });
-      const Vector<ExprId> reflected = reflect_all(into, terms);
-      into.unbind(outside);
       into.keep_totals(key, kind.reflect(into, domain, reflected));
     }
     return into.total(key, total);
@@ -86,7 +90,7 @@ struct NamedKind {
 
   static constexpr Vector<ExprId> reflect(Reflection& into, const ReduceDomain& domain,
                                           const Vector<ExprId>& terms) {
-    if (const Text mistake = named.mistake(into.graph.program, terms[0]); !mistake.empty()) {
+    if (const Text mistake = named.mistake(into.graph, domain, terms[0]); !mistake.empty()) {
       return {into.fail({mistake})};
     }
     return {named.over(into.graph, domain, terms[0])};
@@ -122,17 +126,19 @@ concept ReduceAxis = Expression<T> && detail::NamesLoop<T>;
 
 /// An axis to reduce over, from `begin` up to but not including `end`.
 template <Extent Begin, Extent End>
-constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end) {
+constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
+                           detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   const auto first = detail::node_of<IndexType>(begin);
   const auto last = detail::node_of<IndexType>(end);
   using Node = detail::ReduceAxisNode<std::remove_const_t<decltype(first)>,
                                       std::remove_const_t<decltype(last)>>;
-  return TypedExpr<Node>{{name, first, last}};
+  return TypedExpr<Node>{{name, first, last, origin}};
 }
 
 template <Extent End>
-constexpr auto reduce_axis(const Name& name, const End& extent) {
-  return weft::reduce_axis(name, 0, extent);
+constexpr auto reduce_axis(const Name& name, const End& extent,
+                           detail::AxisOrigin origin = detail::AxisOrigin::here()) {
+  return weft::reduce_axis(name, 0, extent, origin);
 }
 
 template <class Condition>

@@ -1,10 +1,37 @@
 // The context in which an expression template turns itself into IR.
 #pragma once
 
+#include <version>
+#ifdef __cpp_lib_source_location
+#include <source_location>
+#endif
+
 #include <weft/support/name.hpp>
 #include <weft/te/place_reductions.hpp>
 
 namespace weft::detail {
+
+/// The line, and the instance of the function, that made a reduce axis. A reduction's type holds
+/// those of the reductions inside it, so no instance of a helper makes two that are nested.
+struct AxisOrigin {
+  const char* function = "";
+  unsigned line = 0;
+
+#ifdef __cpp_lib_source_location
+  static constexpr AxisOrigin here(std::source_location place = std::source_location::current()) {
+    return {place.function_name(), place.line()};
+  }
+#else
+  static constexpr AxisOrigin here(const char* function = __builtin_FUNCTION(),
+                                   unsigned line = __builtin_LINE()) {
+    return {function, line};
+  }
+#endif
+
+  constexpr bool operator==(const AxisOrigin& other) const {
+    return line == other.line && __builtin_strcmp(function, other.function) == 0;
+  }
+};
 
 class Reflection {
  public:
@@ -23,40 +50,41 @@ class Reflection {
   }
 
   /// Gives a value to the reduce axis, or the operand of a reducer, that has this hash.
-  constexpr void bind(Hash hash, ExprId value) {
-    hashes_.insert(0, hash);
-    values_.insert(0, value);
+  constexpr void bind(Hash hash, ExprId value, AxisOrigin origin = {}) {
+    bound_.push_back({hash, value, origin});
   }
 
-  constexpr int bound_count() const { return hashes_.size(); }
+  constexpr int bound_count() const { return bound_.size(); }
 
   /// Keeps the oldest `count`.
-  constexpr void unbind(int count) {
-    while (hashes_.size() > count) {
-      hashes_.erase(0);
-      values_.erase(0);
-    }
-  }
+  constexpr void unbind(int count) { bound_.truncate(count); }
 
-  constexpr ExprId reduce_axis(const Name& name, Hash hash) {
-    const int position = hashes_.find(hash);
+  constexpr ExprId reduce_axis(const Name& name, Hash hash, AxisOrigin origin) {
+    const int position = find(hash, origin);
     if (position < 0) {
       return fail({"it uses ", name.view(), " without reducing over it; name it in the reduction, ",
                    "as in sum(..., ", name.view(), ")"});
     }
-    return values_[position];
+    uses_.push_back(position);
+    return bound_[position].value;
   }
 
   constexpr ExprId merge_operand(Hash hash) {
-    const int position = hashes_.find(hash);
+    const int position = find(hash, {});
     return position < 0 ? fail({"it uses an operand of a reducer outside that reducer's function"})
-                        : values_[position];
+                        : bound_[position].value;
   }
 
-  /// The key for a reduction: one that is met twice under the same axes is made once.
-  constexpr Hash in_present_scope(Hash hash) const {
-    for (const ExprId value : values_) {
-      hash = mix(hash, static_cast<Hash>(value));
+  constexpr int use_count() const { return uses_.size(); }
+
+  /// The key for a reduction, whose uses of reduce axes began at `first_use`. One that is met twice
+  /// under the same axes is made once.
+  constexpr Hash in_present_scope(Hash hash, int first_use) const {
+    for (const Binding& binding : bound_) {
+      hash = mix(hash, static_cast<Hash>(binding.value));
+    }
+    for (int i = first_use; i < uses_.size(); ++i) {
+      hash = mix(hash, static_cast<Hash>(uses_[i]));
     }
     return hash;
   }
@@ -78,9 +106,27 @@ class Reflection {
   }
 
  private:
+  struct Binding {
+    Hash hash = 0;
+    ExprId value = ExprId::none;
+    AxisOrigin origin;
+  };
+
+  /// The innermost with this hash, unless only one further out has this origin too; or -1.
+  constexpr int find(Hash hash, AxisOrigin origin) const {
+    int found = -1;
+    for (int i = bound_.size() - 1; i >= 0; --i) {
+      if (bound_[i].hash == hash &&
+          (found < 0 || (bound_[found].origin != origin && bound_[i].origin == origin))) {
+        found = i;
+      }
+    }
+    return found;
+  }
+
   Hash owner_;
-  Vector<Hash> hashes_;  // These two hold what is bound, newest first.
-  Vector<ExprId> values_;
+  Vector<Binding> bound_;
+  Vector<int> uses_;  ///< For each use of a reduce axis, its place in `bound_`
   IdMap<Hash, ExprId> totals_;
 };
 

@@ -36,6 +36,10 @@ struct FromScan {
     hana::unpack(states, [&](const States&... each) { (all.push_back(each.reflect(graph)), ...); });
     return ScanDefinition(graph, name, where).run(all, fingerprint);
   }
+
+  constexpr void compare_functions(Graph& graph, OperationId /*known*/) const {
+    hana::unpack(states, [&](const States&... each) { (each.reflect(graph), ...); });
+  }
 };
 
 }  // namespace detail

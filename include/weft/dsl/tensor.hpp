@@ -11,30 +11,10 @@
 #include <weft/dsl/expr.hpp>
 #include <weft/dsl/reduce.hpp>
 #include <weft/dsl/shape.hpp>
-#include <weft/schedule/stage.hpp>
+#include <weft/dsl/tensor_nodes.hpp>
 
 namespace weft {
 namespace detail {
-
-/// An integer, or an expression of any integer type.
-template <class T>
-concept Subscript = Operable<T> && IntegerType<ValueOf<T>>;
-
-/// Holds its tensor by value, so that an expression can outlive the locals it was built from.
-template <class Tensor, class... Indices>
-struct ReadNode {
-  using value_type = typename Tensor::value_type;
-
-  Tensor tensor;
-  NodeList<Indices...> indices;
-
-  constexpr Hash hash() const { return hash_all(tensor.fingerprint(), indices); }
-
-  constexpr ExprId reflect(Reflection& into) const {
-    const OperationId id = tensor.reflect(into.graph);
-    return into.definition.read(id, reflect_all(into, indices), tensor.output());
-  }
-};
 
 /// The source of a placeholder's values.
 struct FromCaller {};
@@ -42,48 +22,12 @@ struct FromCaller {};
 /// The source of a handle's values.
 struct FromGraph {};
 
-template <class ExtentNode>
-using AxisFor = TypedExpr<AxisNode>;
+/// Its address stands for `T`.
+template <class T>
+inline char type_tag = 0;
 
-/// The nodes of `function`'s results on the symbolic axes of the tensor called `name`.
-template <class Function, std::size_t... Positions>
-constexpr auto body_of(const Function& function, [[maybe_unused]] const Name& name,
-                       std::index_sequence<Positions...> /*positions*/) {
-  const auto result = function(TypedExpr<AxisNode>{{name.hash(), static_cast<int>(Positions)}}...);
-  using Result = std::remove_const_t<decltype(result)>;
-  static_assert(
-      OperableOrTuple<Result>,
-      "weft: the function given to compute must return an expression, or a tuple of them");
-  const auto nodes = []<class... Each>(const Each&... each) {
-    return list_of(node_of<ValueOf<Each>>(each)...);
-  };
-  if constexpr (TupleLike<Result>) {
-    return std::apply(nodes, result);
-  } else {
-    return nodes(result);
-  }
-}
-
-template <std::size_t Rank>
-struct OnAxes {
-  template <class Function>
-  static constexpr ExprId reflect(Graph& graph, OperationId id, const Function& function) {
-    const Operation& operation = graph[id];
-    const Name name = operation.name.view();
-    if (operation.axes.size() != static_cast<int>(Rank)) {
-      return graph.program.boolean(true);  // The stage has no such loops, and the call is refused.
-    }
-    Definition twin(graph, name, operation.shape);
-    Reflection into(graph, twin, name.hash());
-    const ExprId value =
-        reflect_all(into, body_of(function, name, std::make_index_sequence<Rank>{}))[0];
-    Substitution substitute(graph.program);
-    for (int i = 0; i < operation.axes.size(); ++i) {
-      substitute.bind(twin.operation().axes[i], graph.program.use(operation.axes[i]));
-    }
-    return substitute(value);
-  }
-};
+inline constexpr const char* changed_since_definition =
+    "its function no longer gives what it gave at the definition; capture by value, with [=]";
 
 /// What the outputs of one operation share.
 struct Identity {
@@ -144,7 +88,14 @@ class TypedTensor {
   constexpr int output() const { return output_; }
 
   constexpr auto handle() const {
-    return TypedTensor<T, TensorShape, detail::FromGraph>(identity_, shape_, {}, output_);
+    const auto extents = boost::hana::unpack(shape_.nodes, [&](const auto&... extent) {
+      [[maybe_unused]] int dimension = 0;
+      return Shape<detail::HandleExtentFor<decltype(extent)>...>{
+          detail::NodeList<detail::HandleExtentFor<decltype(extent)>...>{
+              detail::HandleExtent{identity_.name.hash(), extent.hash(), output_, dimension++}...}};
+    });
+    return TypedTensor<T, std::remove_const_t<decltype(extents)>, detail::FromGraph>(
+        identity_, extents, {}, output_);
   }
 
   /// Adds the tensor and all it reads to `graph`, unless they are there already.
@@ -152,6 +103,9 @@ class TypedTensor {
     const auto& [name, fingerprint, where, outputs] = identity_;
     const detail::OperationId known = graph.find(name, fingerprint, where);
     if (known != detail::OperationId::none || graph.program.failed()) {
+      if (graph.calls_functions && !graph.program.failed()) {
+        compare_functions(graph, known);
+      }
       return known;
     }
     if constexpr (std::same_as<Source, detail::FromCaller>) {
@@ -168,14 +122,41 @@ class TypedTensor {
       if constexpr (requires { Source::prefers_inlining; }) {
         definition.prefer_inlining(Source::prefers_inlining);
       }
-      detail::Reflection into(graph, definition, name.hash());
-      const auto body = detail::body_of(source_, name, std::make_index_sequence<rank>{});
-      return finish_with_reductions(graph, definition, detail::reflect_all(into, body),
+      return finish_with_reductions(graph, definition, reflect_body(graph, definition),
                                     fingerprint);
     }
   }
 
  private:
+  constexpr detail::Vector<detail::ExprId> reflect_body(detail::Graph& graph,
+                                                        detail::Definition& definition) const {
+    const auto body = detail::body_of(source_, identity_.name, std::make_index_sequence<rank>{});
+    if ((!std::is_empty_v<Source> || !std::is_constant_evaluated()) &&
+        fingerprint_of(identity_.name, shape_, body) != identity_.fingerprint) {
+      definition.fail({detail::changed_since_definition});
+    }
+    detail::Reflection into(graph, definition, identity_.name.hash());
+    return detail::reflect_all(into, body);
+  }
+
+  /// Equal fingerprints leave open whether extern stages call one function. It is part of the type
+  /// of each tensor that depends on it, so each new type is followed back to its inputs.
+  constexpr void compare_functions(detail::Graph& graph, detail::OperationId known) const {
+    if constexpr (!std::same_as<Source, detail::FromCaller> &&
+                  !std::same_as<Source, detail::FromGraph>) {
+      if (graph[known].sources.contains(&detail::type_tag<Source>)) {
+        return;
+      }
+      graph[known].sources.push_back(&detail::type_tag<Source>);
+      if constexpr (requires { &Source::define; }) {
+        source_.compare_functions(graph, known);
+      } else {
+        detail::Definition twin(graph, identity_.name, graph[known].shape, identity_.where);
+        reflect_body(graph, twin);
+      }
+    }
+  }
+
   detail::Identity identity_;
   TensorShape shape_;
   Source source_;
@@ -201,8 +182,8 @@ constexpr TypedTensor<Stored<T>, TensorShape, Source> make_tensor(const Identity
 template <class Result, class TensorShape, class Function, class... Nodes>
 constexpr auto make_outputs(const LocatedName& name, const TensorShape& shape,
                             const Function& function, const NodeList<Nodes...>& body) {
-  const Identity identity{name.name, hash_all(hash_all(name.name.hash(), body), shape.nodes),
-                          name.where, sizeof...(Nodes)};
+  const Identity identity{name.name, fingerprint_of(name.name, shape, body), name.where,
+                          sizeof...(Nodes)};
   if constexpr (TupleLike<Result>) {
     std::size_t position = 0;
     return std::tuple{
@@ -231,8 +212,8 @@ constexpr auto placeholder(const detail::LocatedName& name, const Extents&... ex
 }
 
 /// The tensor whose element at `(i, j, ...)` is `function(i, j, ...)`. The function runs on
-/// symbolic axes while the plan is lowered, never in the kernel. If it returns a tuple, the result
-/// is a tuple of tensors, which one stage computes.
+/// symbolic axes, here and again in each plan, never in the kernel. If it returns a tuple, the
+/// result is a tuple of tensors, which one stage computes.
 template <class... Nodes, std::copy_constructible Function>
 constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& extents,
                        Function function) {

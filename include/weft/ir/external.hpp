@@ -55,6 +55,8 @@ class Callable {
 
   constexpr bool is_bound() const { return is_bound_; }
 
+  constexpr bool has_type_of(const Callable& other) const { return invoke_ == other.invoke_; }
+
   /// The call is `invoke()(object(), arguments)`. After the last argument comes one of type 0.
   constexpr Invoke invoke() const { return invoke_; }
   constexpr const void* object() const { return object_; }

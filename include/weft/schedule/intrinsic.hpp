@@ -73,12 +73,13 @@ constexpr Text intrinsic_mistake(Graph& graph, const Intrinsic& intrinsic) {
 }
 
 /// Whether the schedule has it already. It is an error if that is another of the same name.
-constexpr bool knows_intrinsic(ScheduleState& state, const Text& name, Hash fingerprint,
+constexpr bool knows_intrinsic(ScheduleState& state, const Intrinsic& wanted,
                                SourceLocation where) {
-  const int known = primitives::find_intrinsic(state, name);
-  if (known >= 0 && state.intrinsics[known].fingerprint != fingerprint) {
-    state.program.fail({"two different intrinsics are named ", name, "; give each its own name"},
-                       where);
+  const int known = primitives::find_intrinsic(state, wanted.name);
+  if (known >= 0 && (state.intrinsics[known].fingerprint != wanted.fingerprint ||
+                     state.intrinsics[known].function_types != wanted.function_types)) {
+    state.program.fail(
+        {"two different intrinsics are named ", wanted.name, "; give each its own name"}, where);
   }
   return known >= 0;
 }

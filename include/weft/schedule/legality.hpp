@@ -11,13 +11,22 @@ constexpr bool exists(const ScheduleState& state, AxisId axis) {
   return axis != AxisId::none && axis < state.axes.next_id();
 }
 
+/// `name` is that of a stage, or of one of its outputs.
 constexpr OperationId require_stage(ScheduleState& state, const Name& name, SourceLocation where) {
-  if (!state.has(name)) {
-    state.program.fail({"the plan has no tensor named ", name.view(), "; check the name, and ",
-                        "call args before you look for a stage"},
-                       where);
+  if (state.has(name)) {
+    return state.named(name);
   }
-  return state.named(name);
+  for (const OperationId id : state.order) {
+    for (const BufferId output : state[id].outputs) {
+      if (state.program[output].name.view() == name.view()) {
+        return id;
+      }
+    }
+  }
+  state.program.fail({"the plan has no tensor named ", name.view(), "; check the name, and ",
+                      "call args before you look for a stage"},
+                     where);
+  return OperationId::none;
 }
 
 /// As in `split(k, 4) on C`.

@@ -80,6 +80,7 @@ class Schedule {
     (add_argument(list, arguments), ...);
     state_.arguments = list;
     state_.adopt_new_operations();
+    detail::primitives::check_settings_again(state_);
   }
 
   /// What the caller promises of the view for `tensor`, which is an argument.

@@ -150,6 +150,15 @@ constexpr Outcome add_setting(ScheduleState& state, const Call& call) {
   return {};
 }
 
+/// For when `args` comes after them.
+constexpr void check_settings_again(ScheduleState& state) {
+  for (const Call& call : state.trace) {
+    if (call.primitive >= Primitive::set_scope && call.primitive <= Primitive::double_buffer) {
+      check_owns_memory(state, call);
+    }
+  }
+}
+
 /// The calls from here to the end of the variant change a copy of the schedule so far.
 /// Requires: `args` has been called; no variant is open.
 constexpr Outcome begin_variant(ScheduleState& state, const Call& call) {
@@ -169,6 +178,12 @@ constexpr Outcome end_variant(ScheduleState& state, const Call& call) {
     return {};
   }
   state.variants.push_back({state.open_variant[0].condition, state.decisions()});
+  for (const OperationId id : state.order) {
+    if (state[id].kind == OperationKind::derived &&
+        !state.open_variant[0].decisions.order.contains(id)) {
+      state.retire(id);
+    }
+  }
   state.restore(state.open_variant[0].decisions);
   state.open_variant = {};
   return {};

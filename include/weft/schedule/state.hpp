@@ -71,6 +71,7 @@ struct BufferPromise {
 struct Intrinsic {
   Text name;
   Hash fingerprint = 0;
+  const void* function_types = nullptr;  ///< Stands for them.
   OperationId computation = OperationId::none;
   Vector<BufferId> inputs{};
   ExternalId body = ExternalId::none;
@@ -155,6 +156,9 @@ class ScheduleState : public Graph, public Declarations {
       stage.loops = stage.axes;
       stage.loops.append(stage.reduce_axes);
       order.push_back(id);
+      if (operation.kind == OperationKind::scan) {
+        check_steps_are_untouched(id);
+      }
     }
   }
 
@@ -203,6 +207,20 @@ class ScheduleState : public Graph, public Declarations {
   }
 
  private:
+  /// Until the plan has met a scan, the stages of its step pass for ordinary ones.
+  constexpr void check_steps_are_untouched(OperationId scan) {
+    for (const Call& call : trace) {
+      for (const OperationId id : {call.stage, call.other}) {
+        if ((*this)[id].scan == scan) {
+          program.fail(
+              {name_of(call.primitive), " names ", (*this)[id].name, " before the plan has ",
+               "met its scan, ", (*this)[scan].name, "; call args first"},
+              call.where);
+        }
+      }
+    }
+  }
+
   static constexpr Text axis_symbol(int position, const Operation& operation) {
     if (operation.kind == OperationKind::scan) {
       return {"t"};

@@ -48,10 +48,6 @@ enum class Primitive : std::uint8_t {
 
 inline constexpr Primitive last_primitive = Primitive::end_variant;
 
-constexpr bool is_setting(Primitive primitive) {
-  return primitive >= Primitive::set_scope && primitive <= Primitive::specialize;
-}
-
 constexpr bool has_stage(Primitive primitive) { return primitive < Primitive::begin_variant; }
 
 /// What a call holds besides its stage, loops and factors.

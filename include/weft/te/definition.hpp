@@ -44,7 +44,7 @@ class Definition {
     ExprId longest = program_[length].reads ? ExprId::none : all.bound(length, Side::upper);
     if (longest == ExprId::none) {
       fail({"the length of ", name.view(), " is not bounded by extents; reduce over the widest ",
-            "range and select the terms you want"});
+            "range with a where, or write the loop with imperative"});
       longest = program_.index(0);
     }
     const ExprId first = all.varies(begin) ? program_.index(0) : begin;

@@ -42,7 +42,10 @@ class Graph : Arena<OperationId, Operation> {
   Vector<VarId> parameters;  ///< Every dim and scalar
   Vector<Definition*> open;  ///< The untyped definitions whose functions are running
 
-  Hash name_space = 0;  ///< Tensors meet only those that were added under the same one.
+  bool calls_functions = false;  ///< Whether it has an extern stage
+  bool is_trial = false;  ///< Of imperative code alone. A handle's extents are not here, so dims
+                          ///< stand for them.
+  Hash name_space = 0;    ///< Tensors meet only those that were added under the same one.
   Vector<ReductionSite> reductions;
   Vector<Requirement> requirements;  ///< On the dims, for the definitions to make sense
 
@@ -73,9 +76,8 @@ class Graph : Arena<OperationId, Operation> {
   }
 
   /// The operation called `name`, or none.
-  constexpr OperationId named(const Name& name) const {
-    return by_name_.get(name.hash() + name_space);
-  }
+  constexpr OperationId named(const Name& name) const { return named(name.hash()); }
+  constexpr OperationId named(Hash name) const { return by_name_.get(name + name_space); }
   constexpr bool has(const Name& name) const { return named(name) != OperationId::none; }
 
   /// `wanted`, with a number after it if it is taken.
@@ -172,13 +174,13 @@ class Graph : Arena<OperationId, Operation> {
 
   constexpr OperationId producer(BufferId buffer) const { return producers_.get(buffer); }
 
- private:
   constexpr void report_repeated_name(const Name& name, SourceLocation where) {
     program.fail({"two different tensors are named ", name.view(),
                   "; a name identifies a tensor, so give each its own"},
                  where);
   }
 
+ private:
   IdMap<Hash, VarId> parameters_;
   IdMap<Hash, OperationId> by_name_;
   IdMap<BufferId, OperationId> producers_;

@@ -24,13 +24,15 @@ constexpr StmtId view_argument(Program& program, ExprId first, const Vector<int>
   return program.statement(StmtKind::argument, first, ExprId::none, figures, manner);
 }
 
-/// The slot for a function. Under `compile`, it must hold no data.
+/// The slot for a function. One from constant evaluation must hold no data.
 constexpr ExternalId add_function(Program& program, const Text& name, const Callable& function,
                                   SourceLocation where) {
   if (!function.is_bound()) {
-    program.fail({"compile(plan): the function of ", name, " captures something; pass that as ",
-                  "an input, or use jit"},
-                 where);
+    program.fail(
+        {"the function of ", name, " captures something or is a pointer, which compile and ",
+         "constants cannot hold; use a lambda that takes its data as inputs, or define it in a "
+         "plan for jit"},
+        where);
   }
   return program.add_external({name, function});
 }
@@ -75,6 +77,7 @@ class OpaqueDefinition {
     for (const BufferId output : outputs_) {
       arguments_.push_back(whole(output, Manner::writes));
     }
+    graph_.calls_functions = true;
     const ExternalId slot =
         add_function(program_, {errors_.name().view()}, function, errors_.operation().where);
     return finish(program_.statement(StmtKind::call, ExprId::none, ExprId::none, arguments_, slot),

@@ -47,6 +47,8 @@ struct Operation {
   Reducer reducer;
   Vector<BufferId> totals;  ///< Of rank 0: a formula's results read its totals from these.
   Formula formula;
+  Vector<const void*>
+      sources;  ///< Stand for the C++ types of the typed tensors that were found to be this one.
   StmtId statement = StmtId::none;       ///< The body of an opaque operation
   OperationId scan = OperationId::none;  ///< Of a state, or of a stage of a step
   Vector<ScanState> states;              ///< Of a scan, one for each output

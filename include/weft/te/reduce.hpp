@@ -208,7 +208,13 @@ struct NamedReduction {
   }
 
   /// Why it cannot reduce `term`; empty if it can.
-  constexpr Text mistake(const Program& program, ExprId term) const {
+  constexpr Text mistake(const Graph& graph, const ReduceDomain& domain, ExprId term) const {
+    const Program& program = graph.program;
+    if (kind >= Reduction::argmax && !is_box(graph, domain)) {
+      return {"the ranges of ", name_of(kind),
+              " depend on one another, so its terms have no row-major ",
+              "positions; reduce over whole ranges, with a where"};
+    }
     const Type own = program[term].type;
     if ((kind == Reduction::any || kind == Reduction::all) != (type == Type::boolean)) {
       if (type == Type::boolean) {
@@ -251,12 +257,28 @@ struct NamedReduction {
   }
 
  private:
-  /// With several axes, the row-major position in an array whose extents are their ends.
+  static constexpr bool is_box(const Graph& graph, const ReduceDomain& domain) {
+    FreeVariables used(graph);
+    for (const ExprId end : domain.ends) {
+      used.visit(end);
+    }
+    bool is_box = true;
+    for (const VarId var : domain.vars) {
+      is_box = is_box && !used.vars.contains(var);
+    }
+    return is_box;
+  }
+
+  /// With several axes, the row-major position among the terms.
   static constexpr ExprId position(Program& program, const ReduceDomain& domain) {
+    if (domain.vars.size() == 1) {
+      return program.use(domain.vars[0]);
+    }
     ExprId flat = program.index(0);
     for (int i = 0; i < domain.vars.size(); ++i) {
-      const ExprId rows = mul(program, flat, domain.ends[2 * i + 1]);
-      flat = add(program, rows, program.use(domain.vars[i]));
+      const ExprId begin = domain.ends[2 * i];
+      const ExprId rows = mul(program, flat, sub(program, domain.ends[2 * i + 1], begin));
+      flat = add(program, rows, sub(program, program.use(domain.vars[i]), begin));
     }
     return flat;
   }

@@ -73,11 +73,11 @@ class Clauses {
     check_data_type(reduction.type);
     Graph& graph = graph_of({term});
     Vector<ExprId> terms{Untyped::expr(graph, term)};
-    if (const Text mistake = reduction.mistake(graph.program, terms[0]); !mistake.empty()) {
+    const ReduceDomain domain = bind(graph, terms);
+    if (const Text mistake = reduction.mistake(graph, domain, terms[0]); !mistake.empty()) {
       report(graph, {mistake});
       return term;
     }
-    const ReduceDomain domain = bind(graph, terms);
     return Untyped::value(graph, reduction.over(graph, domain, terms[0]));
   }
 

@@ -1,0 +1,109 @@
+// The nodes that mention tensors, and those that the function of a `compute` returns.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <weft/dsl/expr.hpp>
+#include <weft/schedule/stage.hpp>
+
+namespace weft::detail {
+
+/// An integer, or an expression of any integer type.
+template <class T>
+concept Subscript = Operable<T> && IntegerType<ValueOf<T>>;
+
+/// Holds its tensor by value, so that an expression can outlive the locals it was built from.
+template <class Tensor, class... Indices>
+struct ReadNode {
+  using value_type = typename Tensor::value_type;
+
+  Tensor tensor;
+  NodeList<Indices...> indices;
+
+  constexpr Hash hash() const { return hash_all(tensor.fingerprint(), indices); }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    const OperationId id = tensor.reflect(into.graph);
+    return into.definition.read(id, reflect_all(into, indices), tensor.output());
+  }
+};
+
+/// An extent of a handle, which the graph knows.
+struct HandleExtent {
+  using value_type = IndexType;
+
+  Hash name;
+  Hash original;
+  int output;
+  int dimension;
+
+  constexpr Hash hash() const { return original; }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    if (into.graph.is_trial) {
+      return into.graph.program.use(
+          into.graph.parameter(Text{"#", original >> 1U}.view(), Type::index));
+    }
+    const Buffer& tensor = into.graph.program[into.graph.output(into.graph.named(name), output)];
+    return dimension < tensor.shape.size()
+               ? tensor.shape[dimension]
+               : into.fail({"it uses a handle from another plan; call s.tensor in this one"});
+  }
+};
+
+template <class ExtentNode>
+using HandleExtentFor = HandleExtent;
+
+template <class TensorShape, class... Nodes>
+constexpr Hash fingerprint_of(const Name& name, const TensorShape& shape,
+                              const NodeList<Nodes...>& body) {
+  return hash_all(hash_all(name.hash(), body), shape.nodes);
+}
+
+template <class ExtentNode>
+using AxisFor = TypedExpr<AxisNode>;
+
+/// The nodes of `function`'s results on the symbolic axes of the tensor called `name`.
+template <class Function, std::size_t... Positions>
+constexpr auto body_of(const Function& function, [[maybe_unused]] const Name& name,
+                       std::index_sequence<Positions...> /*positions*/) {
+  const auto result = function(TypedExpr<AxisNode>{{name.hash(), static_cast<int>(Positions)}}...);
+  using Result = std::remove_const_t<decltype(result)>;
+  static_assert(
+      OperableOrTuple<Result>,
+      "weft: the function given to compute must return an expression, or a tuple of them");
+  const auto nodes = []<class... Each>(const Each&... each) {
+    return list_of(node_of<ValueOf<Each>>(each)...);
+  };
+  if constexpr (TupleLike<Result>) {
+    return std::apply(nodes, result);
+  } else {
+    return nodes(result);
+  }
+}
+
+template <std::size_t Rank>
+struct OnAxes {
+  template <class Function>
+  static constexpr ExprId reflect(Graph& graph, OperationId id, const Function& function) {
+    const Operation& operation = graph[id];
+    const Name name = operation.name.view();
+    if (operation.axes.size() != static_cast<int>(Rank)) {
+      return graph.program.boolean(true);  // The stage has no such loops, and the call is refused.
+    }
+    Definition twin(graph, name, operation.shape);
+    Reflection into(graph, twin, name.hash());
+    const ExprId value =
+        reflect_all(into, body_of(function, name, std::make_index_sequence<Rank>{}))[0];
+    Substitution substitute(graph.program);
+    for (int i = 0; i < operation.axes.size(); ++i) {
+      substitute.bind(twin.operation().axes[i], graph.program.use(operation.axes[i]));
+    }
+    return substitute(value);
+  }
+};
+
+}  // namespace weft::detail
