@@ -87,6 +87,20 @@ TEST_CASE("the interior of a padded stencil has no condition, with any border") 
   }
 }
 
+TEST_CASE("nor has the interior of a padded sum, which has an accumulator") {
+  const auto padded = with_border(A, Border::constant);
+  const auto tap = reduce_axis("tap", -1, 2);
+  const auto out =
+      compute("out", shape(m, n), [&](auto i, auto j) { return sum(padded(i, j + tap), tap) / 4; });
+  const Lowered lowered([&](Schedule& s) { s.args(A, out); });
+  const std::string text = lowered.text();
+  const std::size_t start = text.find("< n - 2:");
+  REQUIRE(start != std::string::npos);
+  const std::string interior = text.substr(start, text.find("out[", start) - start);
+  CHECK_THAT(interior, says("A[") && !says("select") && !says("if "));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 7}}));
+}
+
 TEST_CASE("invariant work leaves its loop, and reads only if the loop would") {
   const auto x = scalar<float>("x");
   const auto out =

@@ -33,7 +33,8 @@ class Partitioner {
   static constexpr int most_copies = 4;
   static constexpr std::int64_t few_lanes = 16;
 
-  /// A loop that holds other stages or an accumulator is long, and spends its time further in.
+  /// A loop that holds more of a stage or an accumulator than a vector or two is long, and spends
+  /// its time further in.
   constexpr bool is_worth_cutting(const StmtNode& loop, bool is_asked) const {
     const std::int64_t longest = program_[loop.extent()].range.max;
     return loop.loop_kind != LoopKind::unrolled &&
@@ -43,7 +44,12 @@ class Partitioner {
 
   constexpr bool allocates(StmtId id) const {
     const StmtNode& node = program_[id];
-    bool found = node.kind == StmtKind::allocate;
+    bool found = false;
+    if (node.kind == StmtKind::allocate) {
+      for (const BufferId buffer : node.buffers) {
+        found = found || program_[program_[buffer].size].range.max > few_lanes;
+      }
+    }
     for (int i = node.children.count - 1; i >= 0 && !found; --i) {
       found = allocates(node.children.first[i]);
     }
