@@ -76,7 +76,7 @@ class Scheduler {
     const Handle stage = stages_.at(attempt.stage);
     if (attempt.primitive == Primitive::compute_at) {
       place(stage, attempt, loops[0]);
-    } else if (is_setting(attempt.primitive)) {
+    } else if (attempt.primitive >= Primitive::set_scope) {
       set(stage, attempt, loops);
     } else {
       call(stage, attempt, loops);
