@@ -87,3 +87,16 @@ TEST_CASE("the functions of a typed intrinsic can be generic lambdas") {
   });
   CHECK(lowered.is_right({{"H", 2}, {"W", 5}}));
 }
+
+TEST_CASE("an allocation goes when a pass leaves nothing inside it") {
+  const auto B = compute("B", shape(1, 1, 3), [](auto, auto, auto) { return cast<long>(1); });
+  const auto C = compute("C", shape(1), [&](auto) { return B(0, 0, 0); });
+  const Module module = lower([&](Schedule& s) {
+    s.args(C);
+    const auto [rest, single] = s[B].split(s[B].split(s[B].axis(1), 1)[0], nparts(3));
+    const auto [outer, inner] = s[B].split(rest, 2, Tail::shift_inwards);
+    s[B].fuse(inner, single);
+    s[B].cache_write(outer);
+  });
+  CHECK(structural_equal(module_from_json(to_json(module)), module));
+}

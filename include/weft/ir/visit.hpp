@@ -83,6 +83,9 @@ constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<Stm
       return program.loop(node.loop_kind, node.var, node.extent(), children[0], node.manner());
     case StmtKind::branch:
       return program.branch(node.condition(), children[0], children[1]);
+    case StmtKind::let:
+    case StmtKind::allocate:
+      return children[0] == StmtId::none ? StmtId::none : program.add_stmt(node, children);
     default:
       return program.add_stmt(node, children);
   }
