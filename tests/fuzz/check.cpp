@@ -190,7 +190,8 @@ class Checker {
       if (damaged.find(largest_factor) == std::string::npos) {
         const std::string other = call(kernel);
         // A run-time factor with the largest number in it overflows.
-        const bool overflows = other.find(largest_number) != std::string::npos;
+        const bool overflows = damaged.find(largest_number) != std::string::npos &&
+                               other.find("could overflow") != std::string::npos;
         require(other == reason || overflows, "another schedule refuses otherwise: " + other);
       }
     });

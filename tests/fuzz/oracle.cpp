@@ -220,9 +220,10 @@ class Oracle {
       return;
     }
     const std::int64_t end = evaluate(node.end(axis));
-    for (std::int64_t i = evaluate(node.begin(axis)); i < end; ++i) {
+    const std::int64_t begin = evaluate(node.begin(axis));
+    for (std::int64_t i = begin; i < end; ++i) {
       variables_[node.number + axis] = i;
-      gather(node, axis + 1, position * end + i, terms);
+      gather(node, axis + 1, node.axes() == 1 ? i : position * (end - begin) + i - begin, terms);
     }
   }
 
