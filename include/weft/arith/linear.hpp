@@ -21,6 +21,10 @@ struct Linear {
       return;
     }
     add_product(offset, node.payload, scale);
+    if (scale == 1 && terms.empty()) {
+      terms.append(node.operands.first, node.operands.count);  // They are in order already.
+      return;
+    }
     for (int i = 0; i < node.operands.count; ++i) {
       const Operand& term = node.operands.first[i];
       std::int64_t product = 0;
@@ -79,9 +83,9 @@ struct Linear {
   }
 
   constexpr void add_term(const Program& program, ExprId id, std::int64_t scale) {
-    const std::uint64_t order = program[id].order;
-    Operand* const list = terms.begin();
     int position = terms.size();
+    const std::uint64_t order = position == 0 ? 0 : program[id].order;
+    Operand* const list = terms.begin();
     for (; position > 0; --position) {
       Operand& term = list[position - 1];
       if (term.expr == id) {

@@ -69,7 +69,11 @@ class Program : public Diagnostics,
     return static_cast<int>(Arena<Id, Element>::next_id());
   }
 
-  constexpr VarId add_var(Var var) { return Vars::add(std::move(var)); }
+  constexpr VarId add_var(Var&& var) {
+    var.use = ExprId::none;
+    return Vars::add(static_cast<Var&&>(var));
+  }
+
   constexpr BufferId add_buffer(Buffer buffer) { return Buffers::add(std::move(buffer)); }
 
   constexpr const Text& operator[](LabelId id) const { return labels_[static_cast<int>(id) - 1]; }
@@ -142,18 +146,25 @@ class Program : public Diagnostics,
   }
 
   constexpr ExprId index(std::int64_t value) {
-    return intern(Op::constant, Type::index, 1, value, nullptr, 0);
+    if (value < 0 || value >= small_count) {
+      return intern(Op::constant, Type::index, 1, value, nullptr, 0);
+    }
+    ExprId& known = small_[value];
+    return known != ExprId::none ? known : known = constant(Type::index, value);
   }
 
   constexpr ExprId boolean(bool value) { return constant(Type::boolean, value ? 1 : 0); }
 
   /// A use of `var`; a constant if it can take only one value.
   constexpr ExprId use(VarId var) {
-    const Var& info = (*this)[var];
-    const ExprId id =
-        intern(Op::variable, info.type, info.lanes, static_cast<std::int64_t>(var), nullptr, 0);
-    const Range& range = (*this)[id].range;
-    return range.min == range.max ? index(range.min) : id;
+    Var& info = (*this)[var];
+    if (info.use == ExprId::none) {
+      const ExprId id =
+          intern(Op::variable, info.type, info.lanes, static_cast<std::int64_t>(var), nullptr, 0);
+      const Range& range = (*this)[id].range;
+      info.use = range.min == range.max ? index(range.min) : id;
+    }
+    return info.use;
   }
 
   constexpr ExprId load(BufferId buffer, const Vector<ExprId>& indices, int lanes = 1) {
@@ -316,7 +327,9 @@ class Program : public Diagnostics,
   Vector<External> externals_;
   Vector<ExprId> buckets_;
   Hash bucket_mask_ = 0;
-  unsigned types_ = 0;  ///< A bit for each type that a node has
+  static constexpr int small_count = 17;
+  ExprId small_[small_count]{};  ///< A memo of `index`
+  unsigned types_ = 0;           ///< A bit for each type that a node has
 };
 
 }  // namespace weft::detail

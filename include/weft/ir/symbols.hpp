@@ -18,6 +18,7 @@ struct Var {
   bool is_parameter = false;  ///< Fixed for a whole call.
   ExprId min = ExprId::none;  ///< Inclusive, or none
   ExprId max = ExprId::none;  ///< Inclusive, or none
+  ExprId use = ExprId::none;  ///< A memo of `Program::use`
 };
 
 /// Who can see a buffer. A local one is an accumulator of one thread, and is written in full.

@@ -49,17 +49,22 @@ class LoadCollector {
   bool has_reduction_ = false;
 };
 
-/// `node`'s operands after `map`. Returns whether any of them changed.
+/// Returns whether `map` changes any operand of `node`, and then gives them all in `mapped`.
 template <Mapping<ExprId> Map>
 constexpr bool map_operands(const ExprNode& node, Map& map, Vector<Operand>& mapped) {
-  bool changed = false;
-  for (int i = 0; i < node.operands.count; ++i) {
-    const Operand& operand = node.operands.first[i];
-    const ExprId result = map(operand.expr);
-    changed = changed || result != operand.expr;
-    mapped.push_back({result, operand.scale});
+  const auto [first, count] = node.operands;
+  for (int i = 0; i < count; ++i) {
+    if (const ExprId result = map(first[i].expr); result != first[i].expr) {
+      mapped.append(first, count);
+      Operand* const list = mapped.begin();
+      list[i].expr = result;
+      while (++i < count) {
+        list[i].expr = map(first[i].expr);
+      }
+      return true;
+    }
   }
-  return changed;
+  return false;
 }
 
 /// `id` with `map` applied to its operands, and no simplification.

@@ -1,5 +1,6 @@
-// Binds each subexpression that is used twice to a let, so that back ends can walk expressions as
-// trees. A let never moves a read out from under its guard, or past a store.
+// Binds each subexpression that is used twice, but for the smallest, to a let, so that back ends
+// can walk expressions as trees. A let never moves a read out from under its guard, or past a
+// store.
 #pragma once
 
 #include <concepts>
@@ -29,6 +30,11 @@ class SharedBinder {
     IdMap<ExprId, bool> seen;
   };
 
+  /// Repeating such a node costs less than naming it.
+  static constexpr bool is_small(const ExprNode& node) {
+    return node.depth <= (node.type == Type::index ? 2 : 0) && !node.reads && !node.costly;
+  }
+
   /// And does so with no variable of its own in scope.
   static constexpr bool always_evaluates(const ExprNode& node, int operand) {
     return node.op != Op::per_lane && (operand == 0 || (!node.guards() && node.op != Op::let));
@@ -36,7 +42,7 @@ class SharedBinder {
 
   constexpr void count_uses(ExprId id) {
     const ExprNode& node = program_[id];
-    if (node.depth == 0 && node.op != Op::load) {
+    if (is_small(node)) {
       return;
     }
     const int uses = uses_.get(id);
@@ -119,6 +125,11 @@ class SharedBinder {
   }
 
   constexpr ExprId rewrite(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (is_small(node)) {
+      --budget_;
+      return id;
+    }
     if (const ExprId var = bound_.get(id); var != ExprId::none) {
       return var;
     }
@@ -126,7 +137,6 @@ class SharedBinder {
       program_.fail({function_too_large()});
       return id;
     }
-    const ExprNode& node = program_[id];
     int position = 0;
     auto rewrite_operand = [&](ExprId operand) {
       return always_evaluates(node, position++) ? rewrite(operand) : in_new_scope(operand);

@@ -133,6 +133,9 @@ class Partitioner {
     if (longest <= 0) {
       return StmtId::none;
     }
+    if (part == Part::steady && longest > 1 && program_.is_constant(range.min, 0)) {
+      return program_.loop(loop.loop_kind, loop.var, extent, visit(body, copies), loop.manner());
+    }
     const ExprId last = longest == 1 ? program_.index(0) : plus(program_, extent, -1);
     const VarId var =
         program_.add_var({.name = program_[loop.var].name, .min = program_.index(0), .max = last});

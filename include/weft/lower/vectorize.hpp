@@ -92,22 +92,38 @@ class LoopVectorizer {
     if (program_.is_constant(count, 0)) {
       return StmtId::none;
     }
+    if (lanes > 1 && program_.is_constant(loop_.extent(), lanes) && is_innermost(program_[body])) {
+      return widen(body, shape, loop_.var, lanes);
+    }
     const VarId part = counter(".part", count);
     const VarId lane = counter(".lane", program_.index(lanes));
     Linear iteration = linear(program_, start);
     iteration.add(program_, program_.use(part), lanes);
     iteration.add(program_, program_.use(lane));
-    body = at_iteration(body, iteration.to_expr(program_));
-    if (lanes > 1) {
-      Lanes analysis(program_, lane, lanes);
-      const Partial partial = is_masked() ? Partial::masked : Partial::by_lanes;
-      body = Widener(program_, analysis, shape, partial).statement(body);
-    }
+    body = widen(at_iteration(body, iteration.to_expr(program_)), shape, lane, lanes);
     if (program_.is_constant(count, 1)) {
       return body;
     }
     const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
     return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
+  }
+
+  constexpr StmtId widen(StmtId body, const VectorShape& shape, VarId lane, int lanes) {
+    if (lanes == 1) {
+      return body;
+    }
+    Lanes analysis(program_, lane, lanes);
+    const Partial partial = is_masked() ? Partial::masked : Partial::by_lanes;
+    return Widener(program_, analysis, shape, partial).statement(body);
+  }
+
+  /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
+  constexpr bool is_innermost(const StmtNode& node) const {
+    return program_[node.operand].last_var <= loop_.var &&
+           program_[node.target].last_var <= loop_.var &&
+           (node.kind == StmtKind::store ||
+            (node.kind == StmtKind::branch && node.otherwise() == StmtId::none &&
+             is_innermost(program_[node.body()])));
   }
 
   /// The last `left` iterations, from `start` on, as one vector.
