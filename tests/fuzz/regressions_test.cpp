@@ -43,10 +43,15 @@ TEST_CASE("the checks of a call can have 16-bit floats and maths functions") {
 }
 
 TEST_CASE("a fact that bounds a quotient by itself is not followed for ever") {
-  const auto B = compute("B", shape(H, W), [](auto y, auto x) {
-    return select(x - 4 * floordiv(x, 4) >= 0 && floormod(x, 4) >= 1, A(y, floordiv(x, 4) + 1), 0);
+  const auto B = compute("B", shape(H, W), [](auto y, auto x) { return I(y, x) + 1; });
+  const auto C = compute("C", shape(H, W),
+                         [&](auto y, auto x) { return select(floormod(x, 2) == 0, B(y, x), 2); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(I, C);
+    s[B].set_store_predicate([](auto, auto x) { return floormod(x, 2) == 0; });
+    s[B].cache_read(I, layout(blocks_of(1, 2), in_block(1), 0)).compute_at(B, s[B].axis(0));
   });
-  CHECK(Lowered([&](Schedule& s) { s.args(A, B); }).is_right({{"H", 2}, {"W", 9}}));
+  CHECK(lowered.is_right({{"H", 2}, {"W", 9}}));
 }
 
 TEST_CASE("the bounds checks of two buffers with one name survive saving") {
