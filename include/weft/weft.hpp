@@ -1,6 +1,10 @@
 // The static path: define tensors, schedule them, and `compile` the plan into a kernel.
 #pragma once
 
+// First, so that the commonest errors do not begin with a chain of includes.
+#include <weft/dsl/operators.hpp>
+
+// The rest
 #include <weft/abi/executor.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/abi/workspace.hpp>
@@ -9,7 +13,6 @@
 #include <weft/dsl/functions.hpp>
 #include <weft/dsl/intrinsic.hpp>
 #include <weft/dsl/opaque.hpp>
-#include <weft/dsl/operators.hpp>
 #include <weft/dsl/reduce.hpp>
 #include <weft/dsl/reducer.hpp>
 #include <weft/dsl/scan.hpp>

@@ -87,7 +87,8 @@ class StageAssembler {
       // With no terms there may be no first block, and so nothing to store the identity.
       const StmtId fill = over_spatial_loops(depth, Sweep::fill_empty,
                                              store_all(totals_, operation_.reducer.identity));
-      body = program_.block({program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
+      body = program_.block(
+          {program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
     }
     if (depth == nest_.results_depth && has_totals()) {
       const StmtId write = over_spatial_loops(depth, Sweep::write_back, store_results(totals_));

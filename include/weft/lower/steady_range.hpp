@@ -119,7 +119,8 @@ class SteadyRange {
     // The gap from the lower side to the higher must be at least this.
     const bool is_strict =
         equates || (node.op == Op::less && ascends) || (node.op == Op::less_equal && !ascends);
-    Linear gap = difference(program_, ascends ? node.rhs() : node.lhs(), ascends ? node.lhs() : node.rhs());
+    Linear gap =
+        difference(program_, ascends ? node.rhs() : node.lhs(), ascends ? node.lhs() : node.rhs());
     gap.add_constant(is_strict ? -1 : 0);
     const ExprId least =
         gap.overflowed ? ExprId::none : inner_.bound(gap.to_expr(program_), Side::lower);
