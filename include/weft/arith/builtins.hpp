@@ -9,11 +9,11 @@
 // Each list calls X(name) for the functions with that many operands.
 #define WEFT_UNARY_BUILTINS(X) \
   X(isnan) X(isinf) X(isfinite) X(signbit) X(abs) X(popcount) X(countl_zero) X(countr_zero)
-#define WEFT_BINARY_BUILTINS(X)                                                                    \
-  X(absdiff)                                                                                       \
-  X(saturating_add)                                                                                \
-  X(saturating_sub) X(halving_add) X(rounding_halving_add) X(rounding_shift_right) X(widening_add) \
-      X(widening_sub) X(widening_mul)
+// clang-format off
+#define WEFT_BINARY_BUILTINS(X)                                                         \
+  X(absdiff) X(saturating_add) X(saturating_sub) X(halving_add) X(rounding_halving_add) \
+  X(rounding_shift_right) X(widening_add) X(widening_sub) X(widening_mul)
+// clang-format on
 #define WEFT_TERNARY_BUILTINS(X) X(rounding_mul_shift_right) X(fma)
 
 #define WEFT_BUILTINS(X) \

@@ -11,11 +11,11 @@
 #define WEFT_EXPANDED_BINARY_MATH(X) X(copysign) X(fmin) X(fmax)
 
 /// Back ends call the C library for these, lane by lane.
-#define WEFT_LIBRARY_UNARY_MATH(X)                                                                \
-  X(cbrt)                                                                                         \
-  X(exp2)                                                                                         \
-  X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) \
-      X(asinh) X(acosh) X(atanh) X(erfc) X(tgamma)
+// clang-format off
+#define WEFT_LIBRARY_UNARY_MATH(X)                                                        \
+  X(cbrt) X(exp2) X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) \
+  X(atan) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(erfc) X(tgamma)
+// clang-format on
 #define WEFT_LIBRARY_BINARY_MATH(X) X(pow) X(atan2) X(hypot) X(fmod) X(remainder) X(fdim)
 
 #define WEFT_UNARY_MATH(X) X(rsqrt) WEFT_EXPANDED_UNARY_MATH(X) X(sqrt) WEFT_LIBRARY_UNARY_MATH(X)
