@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <weft/dsl/expr.hpp>
 #include <weft/schedule/schedule.hpp>
 
 namespace weft {
