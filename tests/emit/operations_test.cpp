@@ -77,6 +77,9 @@ class Table {
     const ExprId highest = bench_.spread(p_.constant(type_, extreme_of(type_, true)), lanes_);
     row(bench_.op(Op::less, {a_, highest}));
     row(bench_.op(Op::shift_right, {highest, b_}));
+    if (type_ == Type::int32) {
+      row(bench_.op(Op::dot_pairs, {a_, b_}));
+    }
     row(bench_.op(Op::shift_left, {a_, bench_.number(type_, 3, lanes_)}));
     if (lanes_ == 1) {
       row(bench_.op(Op::floor_div, {a_, bench_.number(type_, 4)}));

@@ -215,6 +215,10 @@ class Scheduler {
       case Primitive::prefetch:
         stage.prefetch(choose_input(stage, numbers[0]), loops[0], numbers[1]);
         break;
+      case Primitive::prefetch_along:
+        stage.prefetch_along(choose_input(stage, numbers[0]), loops[0],
+                             static_cast<int>(numbers[1]), numbers[2]);
+        break;
       case Primitive::non_temporal:
         stage.non_temporal();
         break;

@@ -6,7 +6,6 @@
 namespace fuzz {
 namespace {
 
-using Kind = Node::Kind;
 using weft::detail::join;
 
 constexpr const char* stage_names[] = {"input", "scan state",   "compute",         "elementwise",
@@ -28,6 +27,7 @@ std::string family_of(Builtin builtin) {
       {Builtin::saturating_sub, "saturating arithmetic"},
       {Builtin::rounding_halving_add, "halving arithmetic"},
       {Builtin::rounding_shift_right, "rounding shifts"},
+      {Builtin::dot_pairs, "dot_pairs"},
       {Builtin::widening_mul, "widening arithmetic"},
       {Builtin::rounding_mul_shift_right, "rounding shifts"},
       {Builtin::fma, "fma"}};
@@ -105,7 +105,7 @@ class Survey {
       }
     }
     for_each_node(stage, [&](const Node& node) {
-      reductions += node.kind == Kind::reduce ? 1 : 0;
+      reductions += node.kind == Node::Kind::reduce ? 1 : 0;
       survey_node(node);
       if (node.reads()) {
         survey_read(program.stages[node.number], node);
@@ -113,7 +113,7 @@ class Survey {
     });
     const Node value = stage.tensors[0].value.value_or(Node{});
     note("reduction: several in a stage", reductions > 1);
-    note("reduction: inside an expression", reductions > 0 && value.kind != Kind::reduce);
+    note("reduction: inside an expression", reductions > 0 && value.kind != Node::Kind::reduce);
     note("scan: a reduction in the step", stage.is_step && reductions > 0);
     for_each_statement(stage.code, [&](const Statement& each) { survey_statement(each); });
   }
@@ -131,7 +131,7 @@ class Survey {
     note("scan: stages within the step", source.is_step);
     note("scan: read at its last step",
          source.kind == Stage::Kind::scan && time == plus(source.shape[0], -1));
-    if (read.kind == Kind::bordered) {
+    if (read.kind == Node::Kind::bordered) {
       note_one_of("border: ", read.border, Border::wrap,
                   [](Border border) { return border_names[static_cast<int>(border)]; });
     }
@@ -140,18 +140,18 @@ class Survey {
   void survey_node(const Node& node) {
     note("function: bit operations", weft::detail::is_bitwise(node.op));
     note("function: reinterpret", node.op == Op::reinterpret);
-    note("function: saturating_cast", node.kind == Kind::saturate);
-    note("reduction: under a select", node.op == Op::select && contains(node, Kind::reduce));
-    if (node.kind == Kind::call || notes_all) {
+    note("function: saturating_cast", node.kind == Node::Kind::saturate);
+    note("reduction: under a select", node.op == Op::select && contains(node, Node::Kind::reduce));
+    if (node.kind == Node::Kind::call || notes_all) {
       note_one_of("function: ", node.builtin, Builtin::fma, family_of);
     }
-    if (node.kind == Kind::reduce) {
+    if (node.kind == Node::Kind::reduce) {
       note_one_of("reduction: ", node.reducer, Reducer::fold,
                   [](Reducer reducer) { return reducer_names[static_cast<int>(reducer)]; });
       note("reduction: several axes", node.axes() > 1);
       note("reduction: where", node.has_where());
-      note("reduction: triangular", contains(node.end(0), Kind::axis));
-      note("reduction: nested", contains(node.term(), Kind::reduce));
+      note("reduction: triangular", contains(node.end(0), Node::Kind::axis));
+      note("reduction: nested", contains(node.term(), Node::Kind::reduce));
     }
   }
 
@@ -226,8 +226,8 @@ Features features_of(const Program& program, const weft::Module& module) {
 
 Features all_features() {
   Survey survey{{"group"}, true};
-  const Node read{Kind::bordered};
-  const Node reduction{Kind::reduce, DataType::int32, 0, Op::constant, {read, {}, {}, {}}};
+  const Node read{Node::Kind::bordered};
+  const Node reduction{Node::Kind::reduce, DataType::int32, 0, Op::constant, {read, {}, {}, {}}};
   Program program;
   program.stages = {{Stage::Kind::input, "", {}, {{}}},
                     {Stage::Kind::compute, "", {}, {{.value = reduction, .is_output = true}, {}}}};

@@ -59,6 +59,9 @@ Wide integer_function(Builtin builtin, DataType type, Wide a, Wide b, Wide c) {
       return rounded_shift(a + b, 1);
     case Builtin::rounding_shift_right:
       return rounded_shift(a, b);
+    case Builtin::dot_pairs:
+      return Wide{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b) +
+             (a >> 16) * (b >> 16);
     case Builtin::widening_add:
       return a + b;
     case Builtin::widening_sub:

@@ -223,6 +223,12 @@ class ScheduleGenerator {
         add({Primitive::prefetch, stage, {}, {any()}, {any(), random_.pick({0, 1, 2, 7})}});
         break;
       case 3:
+        add({Primitive::prefetch_along,
+             stage,
+             {},
+             {any()},
+             {any(), random_.below(2), random_.pick({0, 1, 5})}});
+        break;
       case 4:
         add({Primitive::non_temporal, stage});
         break;

@@ -5,7 +5,6 @@
 
 namespace fuzz {
 
-using Kind = Node::Kind;
 using weft::element_size;
 
 DataType ExpressionGenerator::integer_type() {
@@ -61,6 +60,10 @@ Node ExpressionGenerator::wild_leaf(DataType type) {
 Node ExpressionGenerator::integer_function(DataType type, int depth) {
   const int first = static_cast<int>(Builtin::abs);
   auto builtin = static_cast<Builtin>(random_.between(first, static_cast<int>(Builtin::fma) - 1));
+  if (builtin == Builtin::dot_pairs) {
+    return call(builtin, {wild_integer(DataType::int32, depth - 1),
+                          wild_integer(DataType::int32, depth - 1)});
+  }
   const DataType own = weft::detail::widens(builtin) && element_size(type) == 8
                            ? weft::detail::integer_type(4, weft::detail::is_unsigned(type))
                            : type;
@@ -110,10 +113,10 @@ Node ExpressionGenerator::conversion() {
   const DataType real = float_type();
   const DataType as_wide = weft::detail::integer_type(element_size(real), random_.one_in(2));
   const auto reinterpreted = [](DataType to, const Node& value) {
-    return Node{Kind::apply, to, 0, Op::reinterpret, {value}};
+    return Node{Node::Kind::apply, to, 0, Op::reinterpret, {value}};
   };
   const auto saturated = [](DataType to, const Node& value) {
-    return Node{.kind = Kind::saturate, .type = to, .operands = {value}};
+    return Node{.kind = Node::Kind::saturate, .type = to, .operands = {value}};
   };
   switch (random_.below(6)) {
     case 0:
@@ -237,7 +240,7 @@ Node ExpressionGenerator::term_for(Node& reduction, bool reads_newest) {
 Node ExpressionGenerator::reduction(bool reads_newest) {
   const std::vector<Index> outside = indices;
   ++nesting_;
-  Node node{.kind = Kind::reduce, .number = variables_};
+  Node node{.kind = Node::Kind::reduce, .number = variables_};
   node.operands = {{}, constant(1, DataType::boolean)};
   node.reducer = random_.one_in(4)
                      ? Reducer::sum

@@ -105,3 +105,13 @@ TEST_CASE("an allocation goes when a pass leaves nothing inside it") {
   });
   CHECK(structural_equal(module_from_json(to_json(module)), module));
 }
+
+TEST_CASE("arithmetic after a bit operation on an index cannot overflow") {
+  const harness::Lowered lowered([](weft::Schedule& s) {
+    const auto count = weft::dim("count");
+    const auto x = weft::placeholder<float>("x", count);
+    s.args(x, weft::compute("out", weft::shape(count),
+                            [=](auto i) { return x(weft::clamp((i ^ 1) + 2, 0, count - 1)); }));
+  });
+  CHECK(lowered.is_right({{"count", 7}}));
+}

@@ -166,6 +166,13 @@ TEST_CASE("prefetches and non-temporal stores reach the IR") {
   CHECK_THAT(lowered.text(),
              says("prefetch A[") && says("+ 64]") && says("non_temporal") && says("fence"));
   CHECK(lowered.is_right({{"m", 2}, {"n", 37}}));
+  CHECK_THAT(harness::plain_loops([](Schedule& s) {
+               s.args(A, P);
+               s[P].prefetch_along(A, s[P].axis(1), 0, 2);
+             }),
+             says("prefetch A[i + 2, j]"));
+  CHECK_THAT(reason([](Schedule& s) { s[P].prefetch_along(A, s[P].axis(0), 2); }),
+             says("A has no such dimension"));
   CHECK_THAT(reason([](Schedule& s) { s[P].prefetch(Q, s[P].axis(0)); }),
              says("P does not depend on Q"));
 }

@@ -12,7 +12,7 @@
 // clang-format off
 #define WEFT_BINARY_BUILTINS(X)                                                         \
   X(absdiff) X(saturating_add) X(saturating_sub) X(halving_add) X(rounding_halving_add) \
-  X(rounding_shift_right) X(widening_add) X(widening_sub) X(widening_mul)
+  X(rounding_shift_right) X(dot_pairs) X(widening_add) X(widening_sub) X(widening_mul)
 // clang-format on
 #define WEFT_TERNARY_BUILTINS(X) X(rounding_mul_shift_right) X(fma)
 
@@ -55,6 +55,8 @@ constexpr Text type_mistake(Builtin builtin, Type type) {
     if (type == Type::boolean) {
       return {"abs takes numbers, and a condition is not a number; convert it with cast"};
     }
+  } else if (builtin == Builtin::dot_pairs && type != Type::int32) {
+    return {"dot_pairs takes int32, but is given ", name_of(type), "; put two int16 in each"};
   } else if (!is_integer(type) || type == Type::index) {
     return {name, " takes integer data, but is given ", name_of(type), "; convert with cast"};
   } else if (widens(builtin) && size_of(type) == 8) {
@@ -264,6 +266,8 @@ constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<E
       const ExprId count = convert(program, wide, operands[2]);
       return saturate(program, type, IntegerRecipes(program, wide).rounding_shift(product, count));
     }
+    case Builtin::dot_pairs:
+      return program.make(Op::dot_pairs, type, 1, {a, b});
     case Builtin::fma:
       return program.make(Op::fma, type, 1, {a, b, operands[2]});
     default:

@@ -50,6 +50,14 @@ constexpr auto prefetch(const Tensor& tensor, const detail::LoopChoice& loop,
       [=](const Stage<>& stage) { stage.prefetch(tensor, loop.in(stage), distance); });
 }
 
+template <detail::Reflects Tensor>
+constexpr auto prefetch_along(const Tensor& tensor, const detail::LoopChoice& loop, int dimension,
+                              std::int64_t distance = 1) {
+  return detail::loop_step([=](const Stage<>& stage) {
+    stage.prefetch_along(tensor, loop.in(stage), dimension, distance);
+  });
+}
+
 constexpr auto non_temporal(detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::loop_step([=](const Stage<>& stage) { stage.non_temporal(where); });
 }

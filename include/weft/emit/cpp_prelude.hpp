@@ -44,6 +44,8 @@ class CppPrelude : public CppDefinitions {
         return element == Type::boolean ? mask_choice() : selection(element, lanes);
       case Op::fma:
         return define("fma", element, lanes, fused(element, lanes));
+      case Op::dot_pairs:
+        return define("dot_pairs", element, lanes, paired_products(lanes));
       default:
         return division(op, element);
     }
@@ -152,6 +154,19 @@ class CppPrelude : public CppDefinitions {
                  "  return __builtin_elementwise_fma(a, b, c);\n", bits >= 128 ? x86 : "",
                  "#else\n  for (int i = 0; i < ", lanes, "; ++i) c[i] = ", scalar,
                  "(a[i], b[i], c[i]);\n  return c;\n#endif\n}"});
+  }
+
+  static std::string paired_products(int lanes) {
+    const std::string plain =
+        "  return $T($U(($T($U(a) << 16) >> 16) * ($T($U(b) << 16) >> 16)) + $U((a >> 16) * (b >> "
+        "16)));\n";
+    if (lanes != 4 && lanes != 8) {
+      return "$T $N($T a, $T b) {\n" + plain + "}";
+    }
+    return join({"$T $N($T a, $T b) {\n#ifdef ", lanes == 4 ? "__SSE2__" : "__AVX2__",
+                 "\n  typedef short halves __attribute__((vector_size(", 4 * lanes,
+                 ")));\n  return $T(__builtin_ia32_pmaddwd", 32 * lanes,
+                 "(halves(a), halves(b)));\n#else\n", plain, "#endif\n}"});
   }
 
   static std::string square_root(Type element, int lanes) {

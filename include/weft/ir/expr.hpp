@@ -47,6 +47,7 @@ enum class Op : std::uint8_t {
   logical_or,
   select,
   fma,          ///< `a * b + c`, rounded once
+  dot_pairs,    ///< Of int32: the product of the low halves plus that of the high ones, all signed
   let,          ///< `body` with `var` bound to `value`
   broadcast,    ///< A scalar in every lane
   per_lane,     ///< The vector whose lane `var` is the scalar `value`

@@ -61,7 +61,25 @@ class OverflowChecker {
     if (node.op == Op::mul) {
       return visit(node.lhs()) * visit(node.rhs());
     }
-    return node.op == Op::cast ? 0x1p63 : sum;
+    return node.op == Op::cast ? size_of_bits(node.value()) : sum;
+  }
+
+  /// Bit operations on indices are done in int64, and need no more bits than their operands.
+  constexpr double size_of_bits(ExprId id, int level = 0) {
+    const ExprNode& node = program_[id];
+    if (node.type != Type::int64 || level > shallow) {
+      return 0x1p63;
+    }
+    if (node.op == Op::constant) {
+      return absolute(node.bits());
+    }
+    if (node.op == Op::cast && program_[node.value()].type == Type::index) {
+      return visit(node.value());
+    }
+    if (node.op < Op::bit_and || node.op > Op::bit_xor) {
+      return 0x1p63;
+    }
+    return 2 * (size_of_bits(node.lhs(), level + 1) + size_of_bits(node.rhs(), level + 1) + 1);
   }
 
   constexpr ExprId real(double value) { return program_.constant(Type::float64, to_bits(value)); }

@@ -181,7 +181,7 @@ class BoundInference {
       fold_time(id, i);
     }
     for (const int position : state_.stage(id).settings) {
-      if (const Call& call = state_.trace[position]; call.primitive == Primitive::prefetch) {
+      if (const Call& call = state_.trace[position]; detail::prefetches(call.primitive)) {
         nests_[id].prefetches.push_back(
             {call.loops[0], make_prefetch(state_, nests_, reads_, call)});
       }

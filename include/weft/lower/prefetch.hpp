@@ -5,9 +5,9 @@
 
 namespace weft::detail {
 
-/// One request for each cache line of `region`, `distance` iterations on.
+/// One request for each cache line of `region`, moved as `call` says.
 constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region& region,
-                                 const Iterations& iterations, std::int64_t distance) {
+                                 const Iterations& iterations, const Call& call) {
   Vector<VarId> vars;
   Vector<ExprId> counts;
   Vector<ExprId> indices;
@@ -18,8 +18,12 @@ constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region
     vars.push_back(program.add_var({.name = {"ahead", vars.size()},
                                     .min = program.index(0),
                                     .max = plus(program, counts.back(), -1)}));
-    indices.push_back(add_scaled(program, iterations.after(interval.min, distance),
-                                 program.use(vars.back()), step));
+    const std::int64_t distance = call.factors.back();
+    const ExprId first =
+        call.primitive == Primitive::prefetch
+            ? iterations.after(interval.min, distance)
+            : plus(program, interval.min, indices.size() == call.factors[0] ? distance : 0);
+    indices.push_back(add_scaled(program, first, program.use(vars.back()), step));
   }
   StmtId body = program.statement(StmtKind::prefetch, program.load(buffer, indices), ExprId::none);
   for (int i = vars.size() - 1; i >= 0; --i) {
@@ -45,8 +49,8 @@ constexpr StmtId make_prefetch(ScheduleState& state, const Nests& nests, ReadTab
     }
     if (is_read) {
       reads.clip(hull, whole, site);  // An index from data may span all of its type.
-      statements.push_back(prefetch_region(program, buffer, hull, Iterations(program, nests, site),
-                                           call.factors[0]));
+      statements.push_back(
+          prefetch_region(program, buffer, hull, Iterations(program, nests, site), call));
     }
   }
   if (statements.empty() || state.stage(call.other).host_loop != AxisId::none) {

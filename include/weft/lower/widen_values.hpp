@@ -68,6 +68,8 @@ class ValueWidener {
       case Op::logical_and:
       case Op::logical_or:
         return node.guards() && program_[node.rhs()].reads ? from_scalars(id) : on_vectors(node);
+      case Op::dot_pairs:
+        return on_vectors(node);
       case Op::fma:
         return shape_.has_fma ? on_vectors(node) : by_lanes(node);
       case Op::math:

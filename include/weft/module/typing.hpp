@@ -141,6 +141,8 @@ class NodeRule {
                is_like_result(1) && is_like_result(2);
       case Op::fma:
         return is_float(node_.type) && is_like_result(0) && is_like_result(1) && is_like_result(2);
+      case Op::dot_pairs:
+        return node_.type == Type::int32 && is_like_result(0) && is_like_result(1);
       case Op::let:
         return is(operand(0), program_[node_.var()].type, program_[node_.var()].lanes) &&
                is_like_result(1);

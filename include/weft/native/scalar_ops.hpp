@@ -132,6 +132,10 @@ WEFT_INLINE T scalar_arithmetic(T a, T b) {
     }
   } else if constexpr (std::floating_point<T>) {
     return plain_arithmetic<op>(a, b);
+  } else if constexpr (op == Op::dot_pairs) {
+    const std::int64_t low =
+        std::int64_t{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b);
+    return static_cast<T>(low + (std::int64_t{a >> 16} * (b >> 16)));
   } else if constexpr (is_division(op)) {
     return static_cast<T>(divide<op>(+a, +b));
   } else if constexpr (op == Op::shift_left || op == Op::shift_right) {

@@ -68,6 +68,8 @@ struct PlainSimd {
     if constexpr (op == Op::min || op == Op::max) {
       const V chosen = compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
       return a != a ? a : chosen;
+    } else if constexpr (op == Op::dot_pairs) {
+      return dot_pairs(a, b);
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
     } else if constexpr (std::floating_point<T>) {
@@ -87,6 +89,28 @@ struct PlainSimd {
   // Two floats are the one vector of floats that is less than a register.
   WEFT_INLINE static auto doubled(V two) { return Pack<T, 4>{two[0], two[1], two[0], two[1]}; }
   WEFT_INLINE static V low_half(Pack<T, 4> four) { return V{four[0], four[1]}; }
+
+  // NOLINTBEGIN(portability-simd-intrinsics): xsimd has no such operation.
+  WEFT_INLINE static V dot_pairs(V a, V b) {
+#ifdef __SSE2__
+    if constexpr (sizeof(V) == 16) {
+      return V(_mm_madd_epi16(__m128i(a), __m128i(b)));
+    }
+#endif
+#ifdef __AVX2__
+    if constexpr (sizeof(V) == 32) {
+      return V(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+    }
+#endif
+#ifdef __AVX512BW__
+    if constexpr (sizeof(V) == 64) {
+      return V(_mm512_madd_epi16(__m512i(a), __m512i(b)));
+    }
+#endif
+    return V(bits((V(bits(a) << 16) >> 16) * (V(bits(b) << 16) >> 16)) +
+             bits((a >> 16) * (b >> 16)));
+  }
+  // NOLINTEND(portability-simd-intrinsics)
 
   template <Op op>
   WEFT_INLINE static V shift(V value, Bits count) {

@@ -128,8 +128,8 @@ constexpr bool check_keeps_time(ScheduleState& state, const Call& call) {
     return true;
   }
   const Primitive primitive = call.primitive;
-  const bool only_names_loop = primitive == Primitive::rename || primitive == Primitive::pragma ||
-                               primitive == Primitive::prefetch;
+  const bool only_names_loop =
+      primitive == Primitive::rename || primitive == Primitive::pragma || prefetches(primitive);
   const int position = call.loops.find(state.stage(call.stage).axes[0]);
   const bool stays_outermost =
       position == 0 && !is_scan &&

@@ -63,7 +63,12 @@ constexpr bool check_store_at(ScheduleState& state, const Call& call) {
 /// Requires: the stage depends on the tensor; the distance is small.
 constexpr bool check_prefetch(ScheduleState& state, const Call& call) {
   constexpr std::int64_t furthest = 1 << 16;
-  if (call.factors[0] < 0 || call.factors[0] > furthest) {
+  if (const int rank = state.program[state.output(call.other, 0)].shape.size();
+      call.primitive == Primitive::prefetch_along &&
+      (call.factors[0] < 0 || call.factors[0] >= rank)) {
+    return refuse(state, call, {state[call.other].name, " has no such dimension; count from 0"});
+  }
+  if (call.factors.back() < 0 || call.factors.back() > furthest) {
     return refuse(state, call, {"the distance is out of range; give one from 0 to ", furthest});
   }
   return depends_on(state, call.stage, call.other) ||
@@ -124,6 +129,7 @@ constexpr bool check_setting(ScheduleState& state, const Call& call) {
     case Primitive::double_buffer:
       return check_store_at(state, call);
     case Primitive::prefetch:
+    case Primitive::prefetch_along:
       return check_prefetch(state, call);
     case Primitive::set_store_predicate:
       return check_store_predicate(state, call);

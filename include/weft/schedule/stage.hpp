@@ -212,6 +212,17 @@ class Stage : public detail::StageBase {
                 {loop});
   }
 
+  /// In each iteration of `loop`, asks for what it reads of `tensor`, but `distance` further along
+  /// `dimension`. The next row can so arrive while this one is worked on.
+  template <detail::Reflects Source>
+  constexpr Stage prefetch_along(const Source& tensor, LoopRef loop, int dimension,
+                                 std::int64_t distance = 1) const {
+    return then({.primitive = Primitive::prefetch_along,
+                 .factors = {dimension, distance},
+                 .other = adopted(tensor)},
+                {loop});
+  }
+
   /// Lets the stage's vector stores bypass the caches.
   constexpr Stage non_temporal(Where where = Where::here()) const {
     return then({.primitive = Primitive::non_temporal, .where = where});

@@ -36,6 +36,7 @@ enum class Primitive : std::uint8_t {
   store_root,
   double_buffer,
   prefetch,
+  prefetch_along,
   non_temporal,
   set_store_predicate,
   pragma,
@@ -88,6 +89,7 @@ inline constexpr PrimitiveForm primitive_forms[] = {
     {"store_root", 0, 0},
     {"double_buffer", 0, 0},
     {"prefetch", 1, 1, 1, Extra::nothing, true},
+    {"prefetch_along", 1, 1, 2, Extra::nothing, true},
     {"non_temporal", 0, 0},
     {"set_store_predicate", 0, 0, 0, Extra::expression},
     {"pragma", 1, 1, 1, Extra::text},
@@ -103,6 +105,10 @@ constexpr const PrimitiveForm& form_of(Primitive primitive) {
   return primitive_forms[static_cast<int>(primitive)];
 }
 constexpr const char* name_of(Primitive primitive) { return form_of(primitive).name; }
+
+constexpr bool prefetches(Primitive primitive) {
+  return primitive == Primitive::prefetch || primitive == Primitive::prefetch_along;
+}
 
 constexpr bool takes_tail(Primitive primitive) { return form_of(primitive).loops_made > 1; }
 

@@ -18,8 +18,8 @@ inline constexpr auto primitives = saved_names<Primitive>(
     "split", "split_into_parts", "tile", "fuse", "reorder", "rename", "vectorize", "unroll",
     "parallel", "compute_at", "compute_inline", "compute_root", "cache_read", "cache_write",
     "split_by_value", "rfactor", "set_scope", "storage_align", "transform_layout", "store_at",
-    "store_root", "double_buffer", "prefetch", "non_temporal", "set_store_predicate", "pragma",
-    "tensorize", "specialize", "begin_variant", "end_variant");
+    "store_root", "double_buffer", "prefetch", "prefetch_along", "non_temporal",
+    "set_store_predicate", "pragma", "tensorize", "specialize", "begin_variant", "end_variant");
 inline constexpr auto tails = saved_names<Tail>("guard", "shift_inwards", "round_up", "masked");
 inline constexpr auto loop_origins = saved_names<LoopOrigin::Kind>("axis", "reduce_axis", "result");
 inline constexpr auto layout_parts = saved_names<LayoutPart::Kind>("whole", "blocks", "in_block");
