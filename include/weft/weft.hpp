@@ -8,6 +8,7 @@
 #include <weft/abi/executor.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/abi/workspace.hpp>
+#include <weft/autoschedule/auto_schedule.hpp>
 #include <weft/dsl/border.hpp>
 #include <weft/dsl/elementwise.hpp>
 #include <weft/dsl/functions.hpp>

@@ -91,6 +91,8 @@ class Checker {
   void enter(const std::string& part) { entering_(part_ = part); }
 
   Verdict run_parts() {
+    enter("auto_schedule");
+    check_automatic([&](Schedule& s) { define(program_, s); });
     enter("lower");
     if (const std::string reason = refusal_of([&] { module_ = lower(plan_, program_.target); });
         !reason.empty()) {
@@ -104,6 +106,11 @@ class Checker {
     enter("interpret");
     require(call(interpret(module_)) == reason,
             "it does not refuse the call as the reference does");
+    enter("auto_schedule, after the calls");
+    check_automatic([&](Schedule& s) {
+      define(program_, s);
+      attempt_schedule(program_, s);
+    });
     enter("features");
     const Features features = reason.empty() ? features_of(program_, module_) : Features{};
     if (checks_.saving) {
@@ -133,6 +140,30 @@ class Checker {
       return error.what();
     }
     return "";
+  }
+
+  /// Whatever plan is accepted stays so with the rest of it scheduled. Half of the programs get
+  /// caches so small that they need blocks.
+  void check_automatic(const AnyPlan& plan) {
+    Target target = program_.target;
+    if (program_.seed % 2 == 1) {
+      target.l1_bytes = 256;
+      target.l2_bytes = 1024;
+      target.l3_bytes = 64;
+    }
+    Module before;
+    if (!refusal_of([&] { before = lower(plan, target); }).empty()) {
+      return;
+    }
+    const Module after = lower(
+        [&](Schedule& s) {
+          plan(s);
+          program_.seed % 8 == 0 ? schedule_injective(s) : auto_schedule(s);
+        },
+        target);
+    data_ = expected_data(program_);
+    const std::string reason = call(interpret(after));
+    require(reason.empty() || reason == call(interpret(before)), "it refuses the call: " + reason);
   }
 
   Module replayed(const Trace& trace) const {

@@ -6,56 +6,10 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/instantiate.hpp>
+#include <weft/lower/middle.hpp>
 #include <weft/lower/region.hpp>
 
 namespace weft::detail {
-
-/// The value of an index in the middle of every loop, when the dims are large. It only chooses
-/// which way is the usual one, so a wrong guess costs nothing but speed.
-class Middle {
- public:
-  constexpr explicit Middle(const Program& program) : program_(program) {}
-
-  constexpr std::int64_t operator()(ExprId id) {
-    const ExprNode& node = program_[id];
-    if (node.op == Op::constant) {
-      return node.bits();
-    }
-    if (!values_.get(id).is_known) {
-      values_.set(id, {true, evaluate(node)});
-    }
-    return values_.get(id).value;
-  }
-
- private:
-  struct Known {
-    bool is_known;
-    std::int64_t value;
-  };
-
-  constexpr std::int64_t evaluate(const ExprNode& node) {
-    constexpr std::int64_t large = std::int64_t{3} << 20;
-    if (node.op == Op::variable) {
-      const Var& var = program_[node.var()];
-      return var.max == ExprId::none ? large : wrapping_add((*this)(var.min), (*this)(var.max)) / 2;
-    }
-    if (node.op == Op::select) {
-      return (*this)((*this)(node.condition()) != 0 ? node.if_true() : node.if_false());
-    }
-    if (node.op >= Op::add && node.op <= Op::not_equal) {
-      const std::int64_t first = (*this)(node.lhs());
-      return evaluate_integers(node.op, first, (*this)(node.rhs()));
-    }
-    std::int64_t sum = node.op == Op::affine ? node.offset() : 0;
-    for (int i = 0; node.op == Op::affine && i < node.operands.count; ++i) {
-      sum = wrapping_add(sum, wrapping_mul(node.operands[i].scale, (*this)(node.operands[i].expr)));
-    }
-    return sum;
-  }
-
-  const Program& program_;
-  IdMap<ExprId, Known> values_;
-};
 
 class SteadyRange {
  public:

@@ -1,0 +1,203 @@
+// `auto_schedule` and `schedule_injective`: which rule each stage gets, and for which calls.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/fuse_producers.hpp>
+#include <weft/autoschedule/inline_stages.hpp>
+#include <weft/autoschedule/reduce_along.hpp>
+#include <weft/autoschedule/tile_contraction.hpp>
+#include <weft/schedule/schedule.hpp>
+
+namespace weft {
+namespace detail::automatic {
+
+/// Shapes the loops that `job` has left.
+constexpr void shape_loops(Job& job) {
+  if (!job.operation().reduces()) {
+    job.is_root&& job.lanes > 1 && shares_between_rows(job) ? reduce_in_registers(job)
+                                                            : schedule_pointwise(job);
+  } else if (const Contraction contraction = find_contraction(job); contraction.exists()) {
+    ContractionRule(job, job, contraction).run();
+  } else if (const int along = find_vector_reduction(job); along >= 0) {
+    reduce_along(job, along);
+  } else {
+    reduce_across(job);
+  }
+}
+
+/// How many of its spatial loops a root can give up as outer ones, and still suit its own rule.
+constexpr int deepest_fusion(const Job& root) {
+  const int rank = root.spatial.size();
+  if (root.operation().scan != OperationId::none ||
+      lives_in_scan(root.pipeline.program, root.operation())) {
+    return 0;
+  }
+  if (!root.operation().reduces()) {
+    return find_crossing(root).read >= 0 ? 0 : rank - (rank > 1 ? 1 : 0);
+  }
+  if (const Contraction contraction = find_contraction(root); contraction.exists()) {
+    return contraction.row + 2 == rank && is_resident(root, contraction) ? rank - 1 : 0;
+  }
+  return find_vector_reduction(root) >= 0 ? rank : rank - (rank > 1 ? 1 : 0);
+}
+
+constexpr void schedule_group(Job& root, const Fusion& fusion) {
+  Pipeline& pipeline = root.pipeline;
+  const Sharing sharing =
+      sharing_for(fusion, find_contraction(root).exists(), fusion.depth == root.spatial.size());
+  const Place strips = share_out(root, sharing);
+  shape_loops(root);
+  for (int i = 1; i < fusion.members.size(); ++i) {
+    const Member& member = fusion.members[i];
+    pipeline.claim(member.id);
+    Job job(pipeline, member.id);
+    narrow_to_strip(job, member, sharing.strip);
+    job.task = root.task;
+    strips.receive(pipeline, job.stage);
+    if (member.overlaps && sharing.strips_in_task > 0) {
+      job.stage.store_at(root.stage, root.task.loop);
+    }
+    if (const int rank = job.stage.dimensions(); member.overlaps && rank > 1) {
+      job.stage.storage_align(job.stage.axis(rank - 2), std::int64_t{2} * job.lanes, 0);
+    }
+    if (job.operation().reduces() ||
+        !vectorize_and_prefetch(job, member.follows.back(), sharing.strip)) {
+      shape_loops(job);
+    }
+  }
+}
+
+constexpr void schedule_root(Pipeline& pipeline, OperationId id) {
+  pipeline.claim(id);
+  Job root(pipeline, id);
+  if (const OperationId under = find_contraction_under(root); under != OperationId::none) {
+    pipeline.claim(under);
+    Job job(pipeline, under);
+    ContractionRule(job, root, find_contraction(job)).run();
+  } else if (const int depth = choose_depth(root, deepest_fusion(root)); depth > 0) {
+    schedule_group(root, Fusion(root, depth));
+  } else {
+    shape_loops(root);
+  }
+}
+
+constexpr void schedule_all(ScheduleState& state, const Assumptions& assumptions) {
+  Pipeline pipeline(state, assumptions);
+  InliningRule(pipeline, Inlining::where_cheap).run();
+  for (int i = pipeline.order.size() - 1; i >= 0 && !state.program.failed(); --i) {
+    if (const OperationId id = pipeline.order[i]; pipeline.is_free(id) && pipeline.is_live(id)) {
+      schedule_root(pipeline, id);
+    }
+  }
+}
+
+/// Calls that want another schedule than the usual one.
+struct Case {
+  ExprId condition = ExprId::none;
+  Assumptions assumptions;
+};
+
+/// Whether the tensor takes as much memory as the last cache has, or none if that is known now.
+constexpr ExprId outgrows_caches(ScheduleState& state, const Buffer& tensor) {
+  Program& program = state.program;
+  ExprId room = program.index(state.target.l3_bytes / size_of(tensor.type));
+  for (const ExprId extent : tensor.shape) {
+    if (program[extent].depth > 2 || tensor.shape.size() > 8) {
+      return ExprId::none;
+    }
+    room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
+  }
+  return program[room].op == Op::constant ? ExprId::none : at_most(program, room, program.index(0));
+}
+
+/// Each case is another copy of all the code, so only short pipelines get any. With one contraction
+/// they are for its skinny shapes, and with none for outputs that outgrow the caches.
+constexpr Vector<Case> find_cases(ScheduleState& state) {
+  constexpr int most_stages = 8;
+  Pipeline pipeline(state, {});
+  Program& program = state.program;
+  Vector<Case> skinny;
+  Vector<Case> large;
+  int stages = 0;
+  int contractions = 0;
+  for (const OperationId id : pipeline.order) {
+    if (!pipeline.is_free(id) || state[id].prefers_inlining) {
+      continue;
+    }
+    if (++stages > most_stages) {
+      return {};
+    }
+    const Job job(pipeline, id);
+    if (const Contraction contraction = find_contraction(job); contraction.exists()) {
+      ++contractions;
+      for (const int position : {contraction.row, contraction.column}) {
+        if (const Loop& loop = job.spatial[position]; !loop.is_static &&
+                                                      program[loop.extent].op == Op::variable &&
+                                                      job.reducing.size() == 1) {
+          skinny.push_back({less(program, loop.extent, program.index(fewest_rows)), {loop.extent}});
+        }
+      }
+    } else if (state.is_argument(id) && large.empty() && job.terms() <= few_terms) {
+      if (const ExprId condition = outgrows_caches(state, program[state[id].outputs[0]]);
+          condition != ExprId::none) {
+        large.push_back({condition, {.outgrows_caches = true}});
+      }
+    }
+  }
+  if (contractions == 0) {
+    return large;
+  }
+  skinny.truncate(contractions == 1 ? skinny.size() : 0);
+  return skinny;
+}
+
+constexpr bool check_has_arguments(ScheduleState& state, const char* call, SourceLocation where) {
+  state.adopt_new_operations();
+  return !state.program.failed() &&
+         (!state.arguments.empty() ||
+          state.program.fail({call, "(s): the plan has no outputs yet; call s.args first"}, where));
+}
+
+}  // namespace detail::automatic
+
+/// Schedules each stage that the plan has not, from how it reads and from the target. Call it last.
+constexpr void auto_schedule(Schedule& s,
+                             detail::SourceLocation where = detail::SourceLocation::here()) {
+  using namespace detail::automatic;
+  detail::ScheduleState& state = detail::state_of(s);
+  if (!check_has_arguments(state, "auto_schedule", where)) {
+    return;
+  }
+  if (state.open_variant.empty()) {
+    const detail::Vector<Case> cases = find_cases(state);
+    for (const Case& each : cases) {
+      s.specialize(
+          detail::Untyped::value(state, each.condition),
+          [&] { schedule_all(state, each.assumptions); }, where);
+    }
+  }
+  schedule_all(state, {});
+}
+
+/// The simple default for elementwise pipelines: inlines what repeats no work, and gives each other
+/// stage that the plan has not scheduled threads for its rows and vectors for its last axis.
+constexpr void schedule_injective(Schedule& s,
+                                  detail::SourceLocation where = detail::SourceLocation::here()) {
+  using namespace detail::automatic;
+  detail::ScheduleState& state = detail::state_of(s);
+  if (!check_has_arguments(state, "schedule_injective", where)) {
+    return;
+  }
+  Pipeline pipeline(state, {});
+  InliningRule(pipeline, Inlining::where_read_once).run();
+  for (const detail::OperationId id : pipeline.order) {
+    if (pipeline.is_free(id) && pipeline.is_live(id)) {
+      Job job(pipeline, id);
+      share_out_alone(job, 1);
+      vectorize_last(job);
+    }
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,105 @@
+// Recognises a reduction in which each read serves a whole row or column of the result, and chooses
+// its tile of registers.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/share_out.hpp>
+
+namespace weft::detail::automatic {
+
+struct Contraction {
+  int row = -1;  ///< These two are among the job's spatial loops; the column is the last.
+  int column = -1;
+  int by_row = -1;     ///< The read that is the same in all columns
+  int by_column = -1;  ///< The read that is the same in all rows
+
+  constexpr bool exists() const { return row >= 0; }
+};
+
+/// With fewer rows than this, there is too little reuse to pay for a tile.
+inline constexpr std::int64_t fewest_rows = 4;
+
+constexpr Contraction find_contraction(const Job& job) {
+  const int column = job.spatial.size() - 1;
+  if (column < 1 || job.terms() < 2 || 2 * job.spatial[column].size < greater(job.lanes, 4) ||
+      job.operation().reducer.left.size() > 2) {
+    return {};
+  }
+  for (int row = column - 1; row >= 0; --row) {
+    Contraction found{row, column};
+    for (int i = 0; i < job.reads.size(); ++i) {
+      const bool by_row = job.moves(job.reads[i], job.spatial[row]);
+      if (by_row != job.moves(job.reads[i], job.spatial[column])) {
+        bool has_terms = false;
+        for (const Loop& loop : job.reducing) {
+          has_terms = has_terms || job.moves(job.reads[i], loop);
+        }
+        int& slot = by_row ? found.by_row : found.by_column;
+        slot = has_terms ? i : slot;
+      }
+    }
+    if (found.by_row >= 0 && found.by_column >= 0 && job.spatial[row].size >= fewest_rows) {
+      return found;
+    }
+  }
+  return {};
+}
+
+struct RegisterTile {
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  double speed = 0;  ///< As a share of the peak, less what ragged edges waste
+};
+
+/// How much of the tiles that cover `loop` is real.
+constexpr double coverage(const Loop& loop, std::int64_t size) {
+  return loop.is_static && loop.size > 0
+             ? static_cast<double>(loop.size) /
+                   static_cast<double>(blocks_in(loop.size, size) * size)
+             : 1;
+}
+
+/// In half cycles. A core starts two multiply-adds and two loads in a cycle, and a sum takes four
+/// to come back. With few rows, g++ loads a vector again for each.
+constexpr double cost_of_step(std::int64_t height, std::int64_t vectors) {
+  const std::int64_t loads = height + (vectors * (height <= 4 ? height : 1));
+  return height == 0 ? 0 : static_cast<double>(greater(greater(height * vectors, loads), 8)) + 0.25;
+}
+
+/// With `cuts_rows`, the last rows get a tile of just their height.
+constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop& columns,
+                                   std::int64_t given_width, bool cuts_rows) {
+  const int registers = job.pipeline.target.vector_registers;
+  const int totals = job.operation().reducer.left.size();
+  const std::int64_t count = rows.is_static ? greater(rows.size, 1) : 0;
+  RegisterTile best;
+  for (std::int64_t vectors = 1; vectors <= (given_width > 0 ? 4 : 2); ++vectors) {
+    const std::int64_t width = vectors * job.lanes;
+    const std::int64_t most = lesser((registers - 4) / vectors / totals, 14);
+    for (std::int64_t height = 1; height <= most && (given_width == 0 || given_width == width);
+         ++height) {
+      const std::int64_t whole = count > 0 ? count / height : 1;
+      const std::int64_t rest = count % height;
+      const double cost = (static_cast<double>(whole) * cost_of_step(height, vectors)) +
+                          cost_of_step(cuts_rows || rest == 0 ? rest : height, vectors);
+      const double speed = static_cast<double>(((whole * height) + rest) * vectors) / cost *
+                           coverage(columns, width);
+      best = speed > best.speed ? RegisterTile{height, width, speed} : best;
+    }
+  }
+  return best;
+}
+
+/// The bytes of the operand that all rows share, for `columns` of the result.
+constexpr double panel_bytes(const Job& job, std::int64_t columns) {
+  return Pipeline::times(job.terms() * job.element_bytes, columns);
+}
+
+/// Whether all of that operand fits in half of the second cache.
+constexpr bool is_resident(const Job& job, const Contraction& contraction) {
+  return panel_bytes(job, job.spatial[contraction.column].size) <=
+         static_cast<double>(job.pipeline.target.l2_bytes) / 2;
+}
+
+}  // namespace weft::detail::automatic

@@ -1,0 +1,139 @@
+// The rule that inlines a stage where that repeats little work. It also finds each stage's readers.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/pipeline.hpp>
+
+namespace weft::detail::automatic {
+
+enum class Inlining : std::uint8_t {
+  where_cheap,
+  where_read_once,  ///< Or where it only moves data, whatever the order of its reads
+};
+
+class InliningRule {
+ public:
+  constexpr InliningRule(Pipeline& pipeline, Inlining policy)
+      : pipeline_(pipeline), state_(pipeline.state), program_(pipeline.program), policy_(policy) {}
+
+  /// Readers come first, so each stage is judged by the reads that it will really have.
+  constexpr void run() {
+    for (int i = pipeline_.order.size() - 1; i >= 0; --i) {
+      if (const OperationId id = pipeline_.order[i]; pipeline_.is_live(id)) {
+        decide(id);
+        note_reads_of(id);
+      }
+    }
+  }
+
+ private:
+  static constexpr int most_uses = 32;
+  static constexpr int deepest = 256;
+
+  constexpr void decide(OperationId id) {
+    if (!pipeline_.can_move(id) || state_[id].reduces()) {
+      return;
+    }
+    const Effort effort(program_, state_.stage(id).formula);
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
+        repeats_little(id, effort) && !needs_tiles(id)) {
+      pipeline_.stage(id).compute_inline();
+      pipeline_.claim(id);
+      for (const OperationId input : state_.stage(id).formula.inputs) {
+        depths_.set(input, static_cast<int>(
+                               greater(depths_.get(input), depths_.get(id) + effort.depth + 2)));
+      }
+    } else if (state_[id].prefers_inlining) {
+      pipeline_.stage(id).compute_root();
+    }
+  }
+
+  constexpr bool repeats_little(OperationId id, const Effort& effort) {
+    double reads = 0;
+    for (const Use& use : pipeline_.uses_of(id)) {
+      const bool is_for_results = state_[use.reader].reduces() && !is_read_by_terms(use);
+      reads +=
+          pipeline_.points_of(state_[use.reader].axes) *
+          (is_for_results ? 1 : pipeline_.points_of(state_.stage(use.reader).formula.reduce_axes));
+    }
+    const double elements = pipeline_.points_of(state_[id].axes);
+    // A stage of its own costs a store, a load and a pass, which is worth a few operations. A
+    // product costs none, once it is fused into a sum.
+    const bool is_product =
+        effort.operations == 1 && program_[state_.stage(id).formula.values[0]].op == Op::mul;
+    return reads <= 1.25 * elements ||
+           effort.operations * (reads - elements) <= (is_product ? 8.5 : 4.5) * elements;
+  }
+
+  constexpr bool is_read_by_terms(const Use& use) const {
+    for (const VarId var : state_.stage(use.reader).formula.reduce_axes) {
+      if (access_along(program_, use.load, var) != Access::fixed) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// A transposition is better done in tiles of its own, unless a reduction will pack it.
+  constexpr bool needs_tiles(OperationId id) {
+    const Vector<VarId>& axes = state_[id].axes;
+    bool only_reductions_read = true;
+    for (const Use& use : pipeline_.uses_of(id)) {
+      only_reductions_read = only_reductions_read && state_[use.reader].reduces();
+    }
+    if (policy_ != Inlining::where_cheap || only_reductions_read || axes.size() < 2) {
+      return false;
+    }
+    const Vector<ExprId> loads = loads_in(program_, state_.stage(id).formula);
+    for (const ExprId load : loads) {
+      for (int i = 0; i + 1 < axes.size(); ++i) {
+        if (access_along(program_, load, axes[i]) == Access::contiguous &&
+            access_along(program_, load, axes.back()) == Access::strided &&
+            pipeline_.points_of({axes[i], axes.back()}) >= 4096) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  constexpr void note_reads_of(OperationId id) {
+    const Formula& formula = state_.stage(id).formula;
+    if (!state_[id].has_formula()) {
+      for (const OperationId input : formula.inputs) {
+        pipeline_.add_use(input, {id, ExprId::none});
+      }
+      return;
+    }
+    const Vector<ExprId> loads = loads_in(program_, formula);
+    if (!state_.stage(id).inlined) {
+      for (const ExprId load : loads) {
+        pipeline_.add_use(state_.producer(program_[load].buffer()), {id, load});
+      }
+      return;
+    }
+    for (const Use& use : pipeline_.uses_of(id)) {
+      // What the user has inlined can have more reads than are worth following.
+      const bool follows =
+          use.load != ExprId::none && pipeline_.uses_of(id).size() <= 4 * most_uses;
+      Substitution substitute(program_);
+      for (int i = 0; follows && i < state_[id].axes.size(); ++i) {
+        substitute.bind(state_[id].axes[i], program_[use.load].index(i));
+      }
+      for (const ExprId load : loads) {
+        pipeline_.add_use(state_.producer(program_[load].buffer()),
+                          {use.reader, follows ? substitute(load) : ExprId::none});
+      }
+    }
+  }
+
+  Pipeline& pipeline_;
+  ScheduleState& state_;
+  Program& program_;
+  Inlining policy_;
+  IdMap<OperationId, int> depths_;  ///< Of the expressions that a stage is read from
+};
+
+}  // namespace weft::detail::automatic

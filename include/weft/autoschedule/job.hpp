@@ -1,0 +1,171 @@
+// A stage as the rules see it: the loops that are theirs to shape, and the reads in those loops.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/pipeline.hpp>
+#include <weft/lower/inline.hpp>
+
+namespace weft::detail::automatic {
+
+/// Up to this many terms, a reduction is a stencil: all that it reads stays in the first cache.
+inline constexpr double few_terms = 128;
+
+struct Loop {
+  Axis axis;
+  VarId var = VarId::none;
+  ExprId extent = ExprId::none;  ///< None if it varies from one run of the loop to the next
+  std::int64_t size = 0;         ///< The extent that is expected
+  bool is_static = false;
+};
+
+/// A loop of some stage, or the root.
+struct Place {
+  OperationId host = OperationId::none;
+  Axis loop;
+
+  constexpr void receive(Pipeline& pipeline, const Stage<>& guest) const {
+    if (host != OperationId::none) {
+      guest.compute_at(pipeline.stage(host), loop);
+    }
+  }
+};
+
+/// A read as the formula has it, and the reads of memory that inlining makes of it.
+struct Read {
+  ExprId load = ExprId::none;
+  OperationId source = OperationId::none;
+  Vector<ExprId> loads;
+  bool is_plain = false;  ///< It comes to one read, with no test and no conversion.
+};
+
+class Job {
+ public:
+  constexpr Job(Pipeline& pipeline, OperationId id)
+      : pipeline(pipeline), id(id), stage(pipeline.stage(id)), program_(pipeline.program) {
+    const Operation& operation = pipeline.state[id];
+    for (int i = operation.scan == OperationId::none ? 0 : 1; i < operation.axes.size(); ++i) {
+      add_loop(spatial, stage.axis(i), operation.axes[i]);
+    }
+    const Vector<VarId>& reduce_axes = pipeline.state.stage(id).formula.reduce_axes;
+    for (int i = 0; i < reduce_axes.size(); ++i) {
+      reducing.push_back(loop_over(stage.reduce_axis(i), reduce_axes[i]));
+    }
+    study_formula();
+  }
+
+  Pipeline& pipeline;
+  OperationId id;
+  Stage<> stage;
+  Vector<Loop> spatial;  ///< Outermost first, without those of extent 1
+  Vector<Loop> reducing;
+  Vector<Read> reads;  ///< Those of the terms, in a reduction
+  int operations = 0;
+  int element_bytes = 1;
+  int lanes = 1;
+  bool has_guards = false;
+
+  bool is_root = true;  ///< No loop is around it, so it may take threads.
+  Place task;           ///< Where to copy what does not change within a thread's share
+
+  constexpr const Operation& operation() const { return pipeline.state[id]; }
+
+  constexpr Access access(const Read& read, const Loop& loop) const {
+    Access worst = Access::fixed;
+    for (const ExprId load : read.loads) {
+      const Access each = access_along(program_, load, loop.var);
+      worst = each > worst ? each : worst;
+    }
+    return worst;
+  }
+
+  constexpr bool moves(const Read& read, const Loop& loop) const {
+    return access(read, loop) != Access::fixed ||
+           access_along(program_, read.load, loop.var) != Access::fixed;
+  }
+
+  constexpr int count_reads(const Loop& loop, Access kind) const {
+    int count = 0;
+    for (const Read& read : reads) {
+      count += access(read, loop) == kind ? 1 : 0;
+    }
+    return count;
+  }
+
+  /// The dimension of `read` whose index is `loop` itself, if no other moves with it; or -1.
+  constexpr int dimension_of(const Read& read, const Loop& loop) const {
+    const ExprNode& load = program_[read.load];
+    int found = -1;
+    for (int i = 0; i < load.operands.count; ++i) {
+      if (load.index(i) == program_.use(loop.var) && found < 0) {
+        found = i;
+      } else if (step_of(program_, load.index(i), loop.var) != 0) {
+        return -1;
+      }
+    }
+    return found;
+  }
+
+  /// A copy takes over all reads of its source, so it suits a source that is read in one way.
+  constexpr bool can_copy(const Read& read) const {
+    const Vector<ExprId> all = loads_in(program_, pipeline.state.stage(id).formula);
+    int count = 0;
+    for (const ExprId load : all) {
+      count += program_[load].buffer() == program_[read.load].buffer() ? 1 : 0;
+    }
+    return count == 1 && pipeline.can_copy(read.source) && !program_[read.load].gathers &&
+           program_[read.load].operands.count < max_rank &&
+           pipeline.state.stage(id).formula.inputs.contains(read.source);
+  }
+
+  static constexpr double points_of(const Vector<Loop>& loops, int first = 0) {
+    double points = 1;
+    for (int i = first; i < loops.size(); ++i) {
+      points = Pipeline::times(points, loops[i].size);
+    }
+    return points;
+  }
+
+  constexpr double terms() const { return points_of(reducing); }
+
+  /// In simple operations on one element, in the spatial loops from `first` inwards.
+  constexpr double work(int first = 0) const {
+    return points_of(spatial, first) * terms() * (1 + (operations / 4.0));
+  }
+
+ private:
+  constexpr Loop loop_over(Axis axis, VarId var) const {
+    const ExprId extent = pipeline.extent_of(var);
+    return {axis, var, extent, pipeline.estimate(extent), program_[extent].op == Op::constant};
+  }
+
+  constexpr void add_loop(Vector<Loop>& loops, Axis axis, VarId var) const {
+    if (const Loop loop = loop_over(axis, var); !loop.is_static || loop.size != 1) {
+      loops.push_back(loop);
+    }
+  }
+
+  constexpr void study_formula() {
+    Formula formula = pipeline.state.stage(id).formula;
+    formula.results = {};
+    Inliner expand(pipeline.state);
+    const Vector<ExprId> loads = loads_in(program_, formula);
+    for (const ExprId load : loads) {
+      const ExprId value = expand(load);
+      LoadCollector collector(program_);
+      collector.visit(value);
+      reads.push_back({load, pipeline.state.producer(program_[load].buffer()), collector.loads(),
+                       program_[value].op == Op::load});
+    }
+    map_formula(formula, expand);
+    const Effort effort(program_, formula);
+    operations = effort.operations;
+    has_guards = effort.has_guards;
+    element_bytes = effort.widest;
+    lanes = pipeline.lanes_of(element_bytes);
+  }
+
+  Program& program_;
+};
+
+}  // namespace weft::detail::automatic

@@ -1,0 +1,128 @@
+// The stages that are left to the scheduler, who reads each, and how large it expects them to be.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/accesses.hpp>
+#include <weft/lower/check_presence.hpp>
+#include <weft/lower/middle.hpp>
+#include <weft/lower/settle_stages.hpp>
+#include <weft/schedule/stage.hpp>
+
+namespace weft::detail::automatic {
+
+/// A read of a stage, in the variables of a stage that has loops.
+struct Use {
+  OperationId reader = OperationId::none;
+  ExprId load = ExprId::none;  ///< None where all of the stage is taken
+};
+
+/// What one variant of the schedule takes to be true of the call.
+struct Assumptions {
+  ExprId short_extent = ExprId::none;  ///< It is 1 or little more.
+  bool outgrows_caches = false;
+};
+
+class Pipeline {
+ public:
+  /// What a dim is taken to be. A wrong guess costs nothing but speed.
+  static constexpr std::int64_t typical_extent = 1024;
+
+  constexpr Pipeline(ScheduleState& state, const Assumptions& assumptions)
+      : state(state),
+        program(state.program),
+        target(state.target),
+        assumptions(assumptions),
+        order(state.order),
+        estimate_(program, typical_extent) {
+    if (assumptions.short_extent != ExprId::none) {
+      estimate_.assume(assumptions.short_extent, 1);
+    }
+    while (notes_.next_id() != state.next_id()) {
+      notes_.add({});
+    }
+    for (const OperationId id : order) {
+      notes_[id].is_free =
+          state[id].has_formula() && !state.stage(id).scheduled && !hosts_a_stage(state, id);
+    }
+  }
+
+  ScheduleState& state;
+  Program& program;
+  const Target& target;
+  Assumptions assumptions;
+  Vector<OperationId> order;  ///< As it was before any rule added a stage
+
+  constexpr Stage<> stage(OperationId id) const { return {state, id}; }
+  constexpr te::Value value(ExprId id) const { return Untyped::value(state, id); }
+
+  /// Whether neither the user nor a rule has scheduled it yet.
+  constexpr bool is_free(OperationId id) const {
+    return id < notes_.next_id() && notes_[id].is_free;
+  }
+  constexpr void claim(OperationId id) { notes_[id].is_free = false; }
+
+  constexpr const Vector<Use>& uses_of(OperationId id) const { return notes_[id].uses; }
+  constexpr bool is_live(OperationId id) const {
+    return !uses_of(id).empty() || state.is_argument(id);
+  }
+
+  constexpr void add_use(OperationId id, const Use& use) {
+    const Hash key =
+        mix(mix(static_cast<Hash>(id), static_cast<Hash>(use.reader)), static_cast<Hash>(use.load));
+    if (id != OperationId::none && !known_uses_.get(key)) {
+      known_uses_.set(key, true);
+      notes_[id].uses.push_back(use);
+    }
+  }
+
+  /// Whether it can be inlined, or computed inside another stage.
+  constexpr bool can_move(OperationId id) const {
+    bool can = is_free(id) && !state.is_argument(id) && !lives_in_scan(program, state[id]);
+    for (const Use& use : uses_of(id)) {
+      can = can && use.load != ExprId::none;
+    }
+    return can;
+  }
+
+  constexpr bool can_copy(OperationId id) const {
+    return state[id].scan == OperationId::none && state[id].outputs.size() == 1 &&
+           !has_store_predicate(state, id);
+  }
+
+  constexpr std::int64_t estimate(ExprId extent) { return greater(estimate_(extent), 0); }
+
+  constexpr ExprId extent_of(VarId var) {
+    return detail::extent_of(program, {program[var].min, program[var].max});
+  }
+
+  /// How many points these variables have between them.
+  constexpr double points_of(const Vector<VarId>& vars) {
+    double points = 1;
+    for (const VarId var : vars) {
+      points = times(points, estimate(extent_of(var)));
+    }
+    return points;
+  }
+
+  /// Stays finite, as constant evaluation needs.
+  static constexpr double times(double amount, std::int64_t factor) {
+    return amount > 1e30 ? amount : amount * static_cast<double>(factor);
+  }
+
+  constexpr int lanes_of(int element_bytes) const {
+    return static_cast<int>(greater(target.vector_bytes / element_bytes, 1));
+  }
+
+ private:
+  struct Notes {
+    bool is_free = false;
+    Vector<Use> uses;
+  };
+
+  Middle estimate_;
+  Arena<OperationId, Notes> notes_;
+  IdMap<Hash, bool> known_uses_;
+};
+
+}  // namespace weft::detail::automatic

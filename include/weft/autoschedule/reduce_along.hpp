@@ -1,0 +1,168 @@
+// The rule for reductions that run along memory: each lane of a few vectors gets a total of its
+// own.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/share_out.hpp>
+
+namespace weft::detail::automatic {
+
+/// The reduction loop to put in vectors, or -1.
+constexpr int find_vector_reduction(const Job& job) {
+  if (job.operation().reducer.is_ordered || job.lanes == 1 ||
+      job.operation().axes.size() + 3 > max_rank) {
+    return -1;
+  }
+  const bool has_columns = !job.spatial.empty() && 2 * job.spatial.back().size >= job.lanes &&
+                           job.count_reads(job.spatial.back(), Access::strided) == 0;
+  for (int i = job.reducing.size() - 1; i >= 0 && !has_columns; --i) {
+    if (job.reducing[i].size >= job.lanes &&
+        job.count_reads(job.reducing[i], Access::contiguous) > 0) {
+      return i;
+    }
+  }
+  return -1;
+}
+
+/// A small operand that lies across the reduction is transposed once, for all who read it.
+constexpr void straighten_shared_reads(const Job& job, const Loop& along) {
+  for (const Read& read : job.reads) {
+    bool is_shared = false;
+    for (const Loop& loop : job.spatial) {
+      is_shared = is_shared || (loop.size >= 8 && !job.moves(read, loop));
+    }
+    const int dimension = job.dimension_of(read, along);
+    if (!job.is_root || !is_shared || job.access(read, along) != Access::strided || dimension < 0 ||
+        !job.can_copy(read)) {
+      continue;
+    }
+    List<LayoutPart> parts;
+    for (int i = 0; i < job.pipeline.program[read.load].operands.count; ++i) {
+      if (i != dimension) {
+        parts.push_back(i);
+      }
+    }
+    parts.push_back(dimension);
+    job.stage.cache_read(job.pipeline.stage(read.source), parts);
+  }
+}
+
+/// Splits the last reduction loop of `stage`, and gives a new stage with the inner loop in vectors.
+/// The spatial loops of that are those of the tensor, and then the lanes.
+constexpr Stage<> factor_into_lanes(const Stage<>& stage, Axis loop, std::int64_t width) {
+  const Stage<> partial = stage.rfactor(stage.split(loop, width)[1], stage.dimensions());
+  const Axis lanes = partial.axis(stage.dimensions());
+  List<Axis> order;
+  const List<Axis> loops = partial.loops();
+  for (const Axis each : loops) {
+    if (partial.reduces(each)) {
+      order.push_back(each);
+    }
+  }
+  order.push_back(lanes);
+  return partial.reorder(order).vectorize(lanes);
+}
+
+class AlongRule {
+ public:
+  constexpr AlongRule(Job& job, int along) : job_(job), along_(job.reducing[along]) {}
+
+  constexpr void run() {
+    straighten_shared_reads(job_, along_);
+    // Memory gives more to several streams than to one.
+    const bool has_rows = job_.is_root && !job_.spatial.empty() && job_.spatial.back().size >= 16;
+    const bool is_long = along_.size * job_.element_bytes >= 4096 && totals() == 1;
+    const int rows = has_rows && is_long ? 4 : 1;
+    Place place = last_spatial_loop();
+    if (job_.is_root && !job_.spatial.empty()) {
+      place = share_out(job_, {job_.spatial.size(), rows, 0, job_.work()});
+    }
+    if (rows == 1 && job_.spatial.empty() && place.host == OperationId::none) {
+      place = last_spatial_loop();
+    }
+    factor(place, rows);
+  }
+
+ private:
+  constexpr int totals() const { return job_.operation().reducer.left.size(); }
+
+  constexpr Place last_spatial_loop() const {
+    Place place;
+    const List<Axis> loops = job_.stage.loops();
+    for (int i = job_.operation().scan == OperationId::none ? 0 : 1; i < loops.size(); ++i) {
+      place = job_.stage.reduces(loops[i]) ? place : Place{job_.id, loops[i]};
+    }
+    return place;
+  }
+
+  /// Several vectors hide the latency of each merge.
+  constexpr void factor(const Place& place, int rows) {
+    int vectors = rows > 1 || totals() > 1 ? 2 : 4;
+    while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {
+      vectors /= 2;
+    }
+    const Stage<> partial =
+        factor_into_lanes(job_.stage, along_.axis, std::int64_t{vectors} * job_.lanes);
+    place.receive(job_.pipeline, partial);
+    if (rows > 1) {
+      interleave_rows(partial);
+    }
+    if (vectors > 1) {
+      const Stage<> folded = factor_into_lanes(job_.stage, job_.stage.reduce_axis(0), job_.lanes);
+      place.receive(job_.pipeline, folded.unroll(folded.reduce_axis(0)));
+    }
+    job_.stage.unroll(job_.stage.reduce_axis(0));
+  }
+
+  constexpr void interleave_rows(const Stage<>& partial) const {
+    const Axis row = partial.axis(job_.operation().axes.find(job_.spatial.back().var));
+    List<Axis> order;
+    const List<Axis> loops = partial.loops();
+    for (const Axis each : loops) {
+      if (partial.reduces(each)) {
+        order.push_back(each);
+      }
+    }
+    order.push_back(row);
+    partial.reorder(order).unroll(row).cache_write();
+  }
+
+  Job& job_;
+  Loop along_;
+};
+
+/// With too few elements to share among threads, the terms are shared instead. Returns the stage of
+/// the partial totals, or none.
+constexpr OperationId factor_for_threads(Job& job) {
+  constexpr std::int64_t chunk = 1 << 14;
+  bool is_few = job.is_root && Job::points_of(job.spatial) < 4;
+  for (const Loop& loop : job.spatial) {
+    is_few = is_few && loop.is_static;
+  }
+  const Loop& first = job.reducing[0];
+  const bool is_flat = job.reducing.size() == 1;
+  if (!is_few || (job.work() < 2 * grain && first.is_static) || (!is_flat && first.size < 4) ||
+      (!is_flat && Job::points_of(job.reducing, 1) < 256)) {
+    return OperationId::none;
+  }
+  const Axis shared = is_flat ? job.stage.split(first.axis, chunk)[0] : first.axis;
+  return job.stage.rfactor(shared, job.stage.dimensions()).reflect(job.pipeline.state);
+}
+
+constexpr void reduce_along(Job& job, int along) {
+  const OperationId partial = factor_for_threads(job);
+  if (partial == OperationId::none) {
+    AlongRule(job, along).run();
+    return;
+  }
+  Job chunks(job.pipeline, partial);
+  if (!chunks.spatial.empty() && !chunks.spatial.back().is_static) {
+    chunks.spatial.back().size = Pipeline::typical_extent;
+  }
+  AlongRule(chunks,
+            static_cast<int>(greater(along - (job.reducing.size() - chunks.reducing.size()), 0)))
+      .run();
+}
+
+}  // namespace weft::detail::automatic

@@ -1,0 +1,142 @@
+// The rule that cuts a stage's outer loops into tasks, where there is enough work for threads.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/job.hpp>
+
+namespace weft::detail::automatic {
+
+/// The least work that pays for waking a thread, in simple operations on one element.
+inline constexpr std::int64_t grain = 1 << 16;
+
+constexpr std::int64_t blocks_in(std::int64_t extent, std::int64_t size) {
+  return (extent / size) + (extent % size == 0 ? 0 : 1);
+}
+
+/// Splits `loop`, which becomes the inner one, and returns the outer.
+constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size) {
+  const auto [outer, inner] = job.stage.split(loop.axis, size);
+  const Loop blocks{outer, loop.var, ExprId::none, blocks_in(loop.size, size), loop.is_static};
+  loop = {inner, loop.var, ExprId::none, lesser(loop.size, size),
+          loop.is_static && (loop.size % size == 0 || loop.size < size)};
+  return blocks;
+}
+
+/// One loop for `loops`, which are next to one another but for loops of extent 1.
+constexpr Axis fuse_all(const Job& job, const List<Axis>& loops) {
+  Axis fused = loops[0];
+  for (int i = 1; i < loops.size(); ++i) {
+    const List<Axis> now = job.stage.loops();
+    int position = 0;
+    while (position + 1 < now.size() && now[position] != fused) {
+      ++position;
+    }
+    while (++position < now.size()) {
+      fused = job.stage.fuse(fused, now[position]);
+      if (now[position] == loops[i]) {
+        break;
+      }
+    }
+  }
+  return fused;
+}
+
+/// How to cut the outer loops of a root stage.
+struct Sharing {
+  int depth = 1;                    ///< How many spatial loops they are
+  std::int64_t strip = 1;           ///< How much of the last of those the inner loops get at a time
+  std::int64_t strips_in_task = 0;  ///< 0 leaves that to the amount of work.
+  double work = 0;                  ///< In all
+};
+
+/// How many strips make a grain, at the call. Dividing by each extent in turn cannot overflow.
+constexpr ExprId strips_in_grain(const Job& job, const Sharing& sharing) {
+  Program& program = job.pipeline.program;
+  const double scale = sharing.work / (Job::points_of(job.spatial) * job.terms() + 1);
+  ExprId count =
+      program.index(greater(static_cast<std::int64_t>(grain / (scale + 1e-3)) / sharing.strip, 1));
+  Vector<Loop> inner = job.reducing;
+  inner.append(job.spatial.begin() + sharing.depth, job.spatial.size() - sharing.depth);
+  for (const bool is_static : {true, false}) {
+    for (const Loop& loop : inner) {
+      if (loop.is_static == is_static && program[loop.extent].depth <= 2) {
+        count =
+            binary(program, Op::floor_div, count, maximum(program, loop.extent, program.index(1)));
+      }
+    }
+  }
+  return count;
+}
+
+/// Leaves `job` with its inner loops, and returns the loop over strips.
+constexpr Place share_out(Job& job, const Sharing& sharing) {
+  const Program& program = job.pipeline.program;
+  const ExprId in_grain = strips_in_grain(job, sharing);
+  Vector<Loop> outer;
+  for (int i = 0; i < sharing.depth; ++i) {
+    const bool stays = i + 1 == sharing.depth && sharing.strip > 1;
+    outer.push_back(stays ? cut(job, job.spatial[0], sharing.strip) : job.spatial[0]);
+    if (!stays) {
+      job.spatial.erase(0);
+    }
+  }
+  Loop strips = outer.back();
+  const std::int64_t batch =
+      static_cast<std::int64_t>(Job::points_of(outer)) / greater(strips.size, 1);
+  bool is_static = strips.is_static;
+  for (const Loop& loop : outer) {
+    is_static = is_static && loop.is_static;
+  }
+  const bool has_unknown_work = program[in_grain].op != Op::constant;
+  const bool is_worth_threads = !is_static || has_unknown_work || sharing.work >= 2 * grain;
+  if (sharing.strips_in_task > 0) {
+    outer.back() = cut(job, strips, sharing.strips_in_task);
+  } else if (has_unknown_work) {
+    const auto [blocks, rest] = job.stage.split(strips.axis, job.pipeline.value(in_grain));
+    outer.back().axis = blocks;
+    strips.axis = rest;
+  } else if (!is_static && program[in_grain].bits() > 1) {
+    outer.back() = cut(job, strips, program[in_grain].bits());
+  }
+
+  // A loop that is not fused can still be partitioned.
+  const bool suffices = outer.back().is_static && outer.back().size >= 32 && !has_unknown_work &&
+                        sharing.work >= static_cast<double>(8 * grain) * static_cast<double>(batch);
+  Axis task = outer.back().axis;
+  if (is_worth_threads) {
+    List<Axis> loops;
+    for (int i = suffices ? outer.size() - 1 : 0; i < outer.size(); ++i) {
+      loops.push_back(outer[i].axis);
+    }
+    const bool is_one_loop = strips.axis == task;
+    task = fuse_all(job, loops);
+    strips.axis = is_one_loop ? task : strips.axis;
+    job.stage.parallel(task);
+  }
+  job.is_root = false;
+  job.task = {job.id, task};
+  return {job.id, strips.axis};
+}
+
+/// For a root stage with nothing inside it, whose last `inner` spatial loops its rule will shape.
+constexpr void share_out_alone(Job& job, int inner) {
+  const int depth = job.spatial.size() - inner;
+  if (!job.is_root || job.spatial.empty()) {
+    return;
+  }
+  if (depth > 0 && (Job::points_of(job.spatial) > 3 * Job::points_of(job.spatial, depth) ||
+                    job.work() < 2 * grain)) {
+    share_out(job, {.depth = depth, .work = job.work()});
+    return;
+  }
+  // There are few rows or none, so the next loop is cut too.
+  const int first = depth > 0 ? depth : 0;
+  if (first < job.spatial.size() && (!job.spatial[first].is_static || job.work() >= 2 * grain)) {
+    const auto steps = static_cast<std::int64_t>(grain / (job.work(first + 1) + 1e-3));
+    const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : 8;
+    share_out(job, {first + 1, greater(steps / unit, 1) * unit, 0, job.work()});
+  }
+}
+
+}  // namespace weft::detail::automatic

@@ -1,0 +1,269 @@
+// The rule that tiles a contraction on three levels: a block of one operand for the second cache, a
+// strip of the other for the first, and a tile of the result for the registers.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/autoschedule/pack.hpp>
+#include <weft/autoschedule/reduce_across.hpp>
+
+namespace weft::detail::automatic {
+
+class ContractionRule {
+ public:
+  /// The spatial loops that are tiled are those of `host`: the job itself, or a pointwise reader of
+  /// it with the same loops, which then takes each tile as it is finished.
+  constexpr ContractionRule(Job& job, Job& host, const Contraction& contraction)
+      : job_(job),
+        host_(host),
+        contraction_(contraction),
+        by_row_(job.reads[contraction.by_row]),
+        by_column_(job.reads[contraction.by_column]),
+        rows_(host.spatial[contraction.row]),
+        columns_(host.spatial[contraction.column]),
+        given_width_(packed_width(job, by_column_, job.spatial[contraction.column])) {}
+
+  constexpr void run() {
+    sort_outer_loops();
+    tile_ = choose_tile(job_, rows_, columns_, given_width_, can_cut_rows());
+    join_ragged_rows();
+    packs_ = should_pack();
+    cut_blocks();
+    cut_tiles();
+    share_among_threads();
+    finish_tile();
+    copy_operands();
+  }
+
+ private:
+  /// A tile does this many times the work of a simple operation in the time of one.
+  static constexpr double speed = 8;
+
+  constexpr bool is_fused() const { return &host_ != &job_; }
+  constexpr const Loop& own_columns() const { return job_.spatial[contraction_.column]; }
+
+  constexpr bool can_cut_rows() const { return host_.is_root && !is_fused() && row_length_ == 0; }
+
+  /// A batch loop changes the operand that is packed, and the others are more rows.
+  constexpr void sort_outer_loops() {
+    for (int i = 0; i < contraction_.column; ++i) {
+      if (i != contraction_.row) {
+        (job_.moves(by_column_, job_.spatial[i]) ? batch_ : more_rows_).push_back(host_.spatial[i]);
+      }
+    }
+  }
+
+  /// Tiles may run on from one row of an image into the next.
+  constexpr void join_ragged_rows() {
+    const bool is_next = !more_rows_.empty() && contraction_.row > 0 &&
+                         more_rows_.back().axis == host_.spatial[contraction_.row - 1].axis;
+    if (is_fused() || !is_next || !rows_.is_static || !more_rows_.back().is_static ||
+        job_.operation().axes.find(rows_.var) !=
+            job_.operation().axes.find(more_rows_.back().var) + 1) {
+      return;
+    }
+    Loop joined = rows_;
+    joined.size = saturating_mul(rows_.size, more_rows_.back().size);
+    const RegisterTile tile = choose_tile(job_, joined, columns_, given_width_, false);
+    if (tile.speed > 1.03 * tile_.speed) {
+      joined.axis = job_.stage.fuse(more_rows_.back().axis, rows_.axis);
+      row_length_ = rows_.size;
+      more_rows_.truncate(more_rows_.size() - 1);
+      rows_ = joined;
+      tile_ = tile;
+    }
+  }
+
+  constexpr bool should_pack() const {
+    if (given_width_ > 0 || job_.dimension_of(by_column_, own_columns()) < 0 ||
+        !job_.can_copy(by_column_)) {
+      return false;
+    }
+    const bool is_small =
+        panel_bytes(job_, columns_.size) <= static_cast<double>(job_.pipeline.target.l1_bytes) / 2;
+    return !is_small || !by_column_.is_plain || !columns_.is_static ||
+           columns_.size % tile_.columns != 0 ||
+           job_.access(by_column_, own_columns()) != Access::contiguous;
+  }
+
+  /// The terms go in blocks only where totals can wait in the result itself.
+  constexpr void cut_blocks() {
+    const Target& target = job_.pipeline.target;
+    const std::int64_t deepest = target.l1_bytes / 16 / job_.element_bytes;
+    double depth = job_.terms();
+    const bool can_wait = !is_fused() && job_.pipeline.state.stage(job_.id).formula.results.empty();
+    if (Loop& terms = job_.reducing[0]; job_.is_root && job_.reducing.size() == 1 &&
+                                        (can_wait || (!is_fused() && terms.size > 8 * deepest)) &&
+                                        (terms.size > deepest || !terms.is_static)) {
+      const std::int64_t size =
+          terms.is_static ? blocks_in(terms.size, blocks_in(terms.size, deepest)) : deepest;
+      term_blocks_.push_back(cut(job_, terms, size));
+      depth = static_cast<double>(terms.size);
+    }
+    const double panel = depth * job_.element_bytes * static_cast<double>(tile_.columns);
+    const auto panels = greater(
+        static_cast<std::int64_t>(static_cast<double>(target.l2_bytes) / 2 / (panel + 1e-3) + 0.01),
+        1);
+    if (host_.is_root && (!columns_.is_static || columns_.size > panels * tile_.columns)) {
+      column_blocks_.push_back(cut(host_, columns_, lesser(panels, 64) * tile_.columns));
+    }
+  }
+
+  constexpr void cut_tiles() {
+    const double tasks = Job::points_of(batch_) * Job::points_of(column_blocks_);
+    const bool is_tall = rows_.is_static && tasks < 4 && rows_.size > 64 * tile_.rows;
+    if (row_length_ > 0 && rows_.size > 16 * row_length_) {
+      // Whole rows of the image, so that what a block reads is a box.
+      row_blocks_.push_back(cut(host_, rows_, row_length_ * tile_.rows));
+    } else if (host_.is_root && (is_tall || !rows_.is_static)) {
+      const std::int64_t tiles = is_tall ? lesser(blocks_in(rows_.size, 2 * tile_.rows), 256) : 256;
+      row_blocks_.push_back(cut(host_, rows_, tiles * tile_.rows));
+    }
+    has_short_tile_ = can_cut_rows() && rows_.is_static && rows_.size % tile_.rows != 0;
+    row_tiles_ = cut(host_, rows_, tile_.rows).axis;
+    column_tiles_ = cut(host_, columns_, tile_.columns).axis;
+
+    // Each task packs its own block, unless one block is all there is.
+    shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && Job::points_of(batch_) < 4;
+    List<Axis> order;
+    append_axes(order, batch_);
+    if (!shares_rows_ && row_length_ == 0) {
+      append_axes(order, row_blocks_);
+    }
+    append_axes(order, column_blocks_);
+    tasks_ = order;
+    append_axes(order, term_blocks_);
+    append_axes(order, more_rows_);
+    if (shares_rows_ || row_length_ > 0) {
+      append_axes(order, row_blocks_);
+    }
+    order.push_back(row_tiles_);
+    order.push_back(column_tiles_);
+    if (!is_fused()) {
+      append_axes(order, job_.reducing);
+    }
+    order.push_back(rows_.axis);
+    order.push_back(columns_.axis);
+    host_.stage.reorder(order);
+  }
+
+  /// Also finds the loops that the copies go in.
+  constexpr void share_among_threads() {
+    const bool is_worth_threads = host_.is_root && total_work_ >= 2 * speed * grain;
+    Axis last_task = tasks_.empty() ? Axis() : tasks_.back();
+    if (is_worth_threads && !shares_rows_ && !tasks_.empty()) {
+      last_task = fuse_all(host_, tasks_);
+      host_.stage.parallel(last_task);
+    }
+    panel_place_ = tasks_.empty() ? host_.task : Place{host_.id, last_task};
+    if (!term_blocks_.empty()) {
+      panel_place_ = {host_.id, term_blocks_[0].axis};
+    }
+    strip_place_ = {host_.id, row_tiles_};
+    Vector<Loop> outer_rows = more_rows_;
+    if (shares_rows_ || row_length_ > 0) {
+      outer_rows.append(row_blocks_);
+    }
+    List<Axis> strips;
+    append_axes(strips, outer_rows);
+    Axis last_strip = strips.empty() ? row_tiles_ : strips.back();
+    if (is_worth_threads && shares_rows_) {
+      last_strip = strips.empty() ? row_tiles_ : fuse_all(host_, strips);
+      host_.stage.parallel(last_strip);
+    }
+    if (!more_rows_.empty() || row_length_ > 0) {
+      strip_place_ = strips.empty() ? Place{} : Place{host_.id, last_strip};
+    }
+  }
+
+  constexpr void finish_tile() {
+    host_.stage.unroll(rows_.axis).vectorize(columns_.axis);
+    if (!is_fused()) {
+      job_.stage.cache_write(column_tiles_);
+      if (has_short_tile_) {
+        job_.stage.pragma(row_tiles_, "partition");
+      }
+    } else {
+      List<Axis> order;
+      append_axes(order, job_.reducing);
+      order.push_back(job_.spatial[contraction_.row].axis);
+      order.push_back(own_columns().axis);
+      job_.stage.compute_at(host_.stage, column_tiles_)
+          .reorder(order)
+          .unroll(job_.spatial[contraction_.row].axis)
+          .vectorize(own_columns().axis)
+          .cache_write();
+    }
+    if (const Loop& last = job_.reducing.back(); last.is_static && last.size <= 8) {
+      job_.stage.unroll(last.axis);
+    }
+  }
+
+  constexpr void copy_operands() {
+    const bool is_strided = job_.access(by_row_, job_.reducing.back()) == Access::strided &&
+                            job_.reducing.size() == 1 && total_work_ >= speed * grain;
+    if ((!by_row_.is_plain || is_strided) && job_.can_copy(by_row_) &&
+        (strip_place_.host != OperationId::none || host_.is_root)) {
+      stage_plainly(job_, by_row_, strip_place_);
+    }
+    const bool has_place = host_.is_root || panel_place_.host != OperationId::none;
+    if (packs_ && has_place) {
+      pack_panels(job_, by_column_, own_columns(), tile_.columns, panel_place_);
+    } else if (!by_column_.is_plain && job_.can_copy(by_column_) && has_place) {
+      stage_plainly(job_, by_column_, panel_place_);
+    }
+  }
+
+  Job& job_;
+  Job& host_;
+  Contraction contraction_;
+  const Read& by_row_;
+  const Read& by_column_;
+  Loop rows_;
+  Loop columns_;
+  std::int64_t given_width_;
+  double total_work_ = job_.work();
+  std::int64_t row_length_ = 0;  ///< Not 0 once two loops have been joined as the rows
+  RegisterTile tile_;
+  bool packs_ = false;
+  bool has_short_tile_ = false;
+  bool shares_rows_ = false;
+  Vector<Loop> batch_;
+  Vector<Loop> more_rows_;
+  Vector<Loop> row_blocks_;  ///< These three hold one loop or none.
+  Vector<Loop> column_blocks_;
+  Vector<Loop> term_blocks_;
+  Axis row_tiles_;
+  Axis column_tiles_;
+  List<Axis> tasks_;
+  Place panel_place_;
+  Place strip_place_;
+};
+
+/// The contraction that `host` alone reads, at its own axes; or none.
+constexpr OperationId find_contraction_under(const Job& host) {
+  Pipeline& pipeline = host.pipeline;
+  const Operation& reader = host.operation();
+  if (reader.reduces() || reader.scan != OperationId::none ||
+      lives_in_scan(pipeline.program, reader)) {
+    return OperationId::none;
+  }
+  Vector<ExprId> axes;
+  for (const VarId var : reader.axes) {
+    axes.push_back(pipeline.program.use(var));
+  }
+  for (const Read& read : host.reads) {
+    for (const ExprId load : read.loads) {
+      const OperationId id = pipeline.state.producer(pipeline.program[load].buffer());
+      if (pipeline.can_move(id) && pipeline.state[id].reduces() &&
+          pipeline.uses_of(id).size() == 1 && pipeline.state[id].shape == reader.shape &&
+          load == pipeline.program.load(pipeline.program[load].buffer(), axes) &&
+          find_contraction(Job(pipeline, id)).exists()) {
+        return id;
+      }
+    }
+  }
+  return OperationId::none;
+}
+
+}  // namespace weft::detail::automatic

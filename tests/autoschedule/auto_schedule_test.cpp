@@ -1,0 +1,151 @@
+// What `auto_schedule` decides, on pipelines that are written without the operator library.
+#include <cstdint>
+#include <string>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto p = dim("p");
+constexpr auto B = placeholder<float>("B", n, p);
+constexpr auto product =
+    compute("product", shape(m, p), [](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
+
+AnyPlan automatic(const AnyPlan& plan) {
+  return [=](Schedule& s) {
+    plan(s);
+    auto_schedule(s);
+  };
+}
+
+std::string decisions(const AnyPlan& plan, const Target& target = cpu::avx2()) {
+  return to_cpp(trace_of(automatic(plan), target));
+}
+
+/// Its caches are so small that small shapes need blocks.
+constexpr Target tiny{
+    .vector_bytes = 32, .has_fma = true, .l1_bytes = 512, .l2_bytes = 2048, .l3_bytes = 256};
+
+}  // namespace
+
+TEST_CASE("a contraction gets a tile of registers that suits the target, and packed panels") {
+  const AnyPlan plan = [](Schedule& s) { s.args(A, B, product); };
+  CHECK_THAT(Lowered(automatic(plan)).text(),
+             says("product.tile: float[6, 16]") && says("B.cache") && says("parallel for"));
+  CHECK_THAT(Lowered(automatic(plan), cpu::avx512()).text(), says("product.tile: float[14, 32]"));
+  const Lowered blocked(automatic(plan), tiny);
+  for (const std::int64_t rows : {0, 1, 3, 4, 13}) {
+    for (const std::int64_t columns : {1, 3, 37}) {
+      CHECK(blocked.is_right({{"m", rows}, {"n", 19}, {"p", columns}}));
+    }
+  }
+}
+
+TEST_CASE("it goes by the reads, so distances are tiled as products are") {
+  const auto distances = compute("distances", shape(m, p), [](auto i, auto j) {
+    return reduce_min(abs(A(i, k) - B(k, j)), k);
+  });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(A, B, distances); }));
+  CHECK_THAT(lowered.text(), says("distances.tile: float[6, 16]"));
+  CHECK(lowered.is_right({{"m", 7}, {"n", 5}, {"p", 19}}));
+}
+
+TEST_CASE("a pointwise reader takes each tile of a contraction as it is finished") {
+  const Lowered lowered(
+      automatic([](Schedule& s) { s.args(A, B, compute("out", max(product, 0))); }));
+  CHECK_THAT(lowered.text(), says("allocate product_2: float[6, 16]"));
+  CHECK(lowered.is_right({{"m", 13}, {"n", 5}, {"p", 35}}));
+}
+
+TEST_CASE("a fold is tiled, but keeps its order") {
+  const auto digits = compute("digits", shape(m, p), [](auto i, auto j) {
+    return fold([](auto total, auto term) { return term - total; }, 0, A(i, k) * B(k, j), k);
+  });
+  CHECK(Lowered(automatic([&](Schedule& s) { s.args(A, B, digits); }), tiny)
+            .is_right({{"m", 7}, {"n", 21}, {"p", 17}}));
+}
+
+TEST_CASE("a chain that reads each element once becomes one loop nest") {
+  for (const auto schedule :
+       {+[](Schedule& s) { auto_schedule(s); }, +[](Schedule& s) { schedule_injective(s); }}) {
+    const Lowered lowered([&](Schedule& s) {
+      s.args(A, R);
+      schedule(s);
+    });
+    CHECK_THAT(lowered.text(), !says("allocate") && says("parallel for") && says(" : 8]"));
+    CHECK(lowered.is_right({{"m", 3}, {"n", 19}}));
+    CHECK(lowered.is_right({{"m", 0}, {"n", 4}}));
+  }
+}
+
+TEST_CASE("a stencil's producer slides") {
+  const auto across = compute("across", shape(m, n - 2), [](auto y, auto x) {
+    return A(y, x) * 2 + A(y, x + 1) * 3 + A(y, x + 2);
+  });
+  const auto down = compute("down", shape(m - 2, n - 2), [&](auto y, auto x) {
+    return across(y, x) + across(y + 1, x) + across(y + 2, x);
+  });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(A, down); }));
+  CHECK_THAT(lowered.text(), says("allocate across: float[4, "));
+  CHECK(lowered.is_right({{"m", 70}, {"n", 13}}));
+}
+
+TEST_CASE("the stages of a row are computed a row at a time, with their sums in vectors") {
+  const auto centred =
+      compute("centred", shape(m, n), [](auto i, auto j) { return A(i, j) - S(i); });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(A, centred); }));
+  CHECK_THAT(lowered.text(), says("allocate S: float[1]") && says("S.partial: float[1, 32]"));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 75}}));
+}
+
+TEST_CASE("one long sum is shared among threads") {
+  const auto values = placeholder<std::int32_t>("values", n);
+  const auto total = compute("total", shape(), [&] { return sum(values(k), k); });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(values, total); }));
+  CHECK_THAT(lowered.text(), says("parallel for"));
+  CHECK(lowered.is_right({{"n", 0}}));
+  CHECK(lowered.is_right({{"n", 16'384 + 77}}));
+}
+
+TEST_CASE("only large work gets threads, and only large outputs go past the caches") {
+  const auto doubled = [](std::int64_t side) {
+    return decisions([=](Schedule& s) {
+      const auto x = placeholder<float>("x", side, side);
+      s.args(x, x * 2);
+    });
+  };
+  CHECK_THAT(doubled(16), !says("parallel") && !says("non_temporal"));
+  CHECK_THAT(doubled(512), says("parallel") && !says("non_temporal"));
+  CHECK_THAT(doubled(4096), says("parallel") && says("non_temporal"));
+}
+
+TEST_CASE("the stages that the plan has scheduled are left alone") {
+  const AnyPlan plan = [](Schedule& s) {
+    s.args(A, R);
+    s[Q].compute_at(s[R], s[R].axis(0));
+  };
+  const std::string before = to_cpp(trace_of(plan));
+  const std::string after = decisions(plan);
+  REQUIRE(after.starts_with(before));
+  CHECK_THAT(after.substr(before.size()), says("\"P\"") && !says("Q") && !says("R_stage"));
+  CHECK(Lowered(automatic(plan)).is_right({{"m", 3}, {"n", 9}}));
+}
+
+TEST_CASE("its trace gives the same loops again") {
+  const AnyPlan plan = [](Schedule& s) { s.args(A, B, product); };
+  const Trace trace = trace_from_json(to_json(trace_of(automatic(plan))));
+  CHECK(structural_equal(lower(automatic(plan)), lower([&](Schedule& s) {
+                           plan(s);
+                           trace.replay(s);
+                         })));
+}
+
+TEST_CASE("it needs the arguments") {
+  CHECK_THAT(harness::refusal([](Schedule& s) { auto_schedule(s); }),
+             says("auto_schedule(s): the plan has no outputs yet"));
+}
