@@ -41,7 +41,7 @@ class Bordered {
       : tensor_(tensor), border_(border), fill_(fill) {}
 
   constexpr Name name() const { return tensor_.name(); }
-  constexpr const auto& shape() const { return tensor_.shape(); }
+  constexpr auto shape() const { return tensor_.shape(); }
 
   template <std::size_t Dimension>
     requires(Dimension < rank)

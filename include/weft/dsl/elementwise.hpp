@@ -26,47 +26,38 @@ constexpr std::size_t rank_of() {
   }
 }
 
-template <class... Extents>
+/// A read that repeats its tensor along the dimensions in which that has an extent of 1.
+template <class Read>
 struct BroadcastNode {
-  using value_type = IndexType;
+  using value_type = typename Read::value_type;
 
-  NodeList<Extents...> extents;
+  Read read;
 
-  constexpr Hash hash() const { return hash_all(3, extents); }
+  constexpr Hash hash() const { return mix(read.hash(), 3); }
 
   constexpr ExprId reflect(Reflection& into) const {
-    ExprId result = into.graph.program.index(1);
-    const Vector<ExprId> all = reflect_all(into, extents);
-    for (const ExprId extent : all) {
-      result = broadcast_extents(into.graph, result, extent);
+    Program& program = into.graph.program;
+    const ExprId id = read.reflect(into);
+    if (program.failed()) {
+      return id;
     }
-    return result;
+    Vector<ExprId> indices;
+    for (const ExprId extent : program[program[id].buffer()].shape) {
+      // The `min` folds away unless the extent may be 1.
+      const ExprId last = plus(program, extent, -1);
+      indices.push_back(minimum(program, program[id].index(indices.size()), last));
+    }
+    return program.load(program[id].buffer(), indices);
   }
 };
 
-/// Dimensions are matched from the last, which is number 1 here.
-template <std::size_t FromEnd, class X>
-constexpr auto extent_from_end(const X& x) {
-  if constexpr (FromEnd <= rank_of<X>()) {
-    return x.template extent<X::rank - FromEnd>().node;
-  } else {
-    return node_of<IndexType>(1);
-  }
-}
-
-template <std::size_t FromEnd, class... X>
-constexpr auto broadcast_extent(const X&... x) {
-  return TypedExpr<BroadcastNode<decltype(extent_from_end<FromEnd>(x))...>>{
-      {list_of(extent_from_end<FromEnd>(x)...)}};
-}
-
-/// The `min` folds away unless the extent may be 1.
+/// Dimensions are matched from the last.
 template <class X, class Axes, std::size_t... Dimension>
 constexpr auto broadcast_element(const X& x, [[maybe_unused]] const Axes& axes,
                                  std::index_sequence<Dimension...> /*dimensions*/) {
   if constexpr (AnyTensor<X>) {
-    return x(weft::min(std::get<std::tuple_size_v<Axes> - X::rank + Dimension>(axes),
-                       x.template extent<Dimension>() - 1)...);
+    const auto read = x(std::get<std::tuple_size_v<Axes> - X::rank + Dimension>(axes)...);
+    return TypedExpr<BroadcastNode<decltype(read.node)>>{{read.node}};
   } else {
     return x;
   }
@@ -76,6 +67,11 @@ constexpr auto broadcast_element(const X& x, [[maybe_unused]] const Axes& axes,
 template <bool inlines, class Function, class... X>
 struct Pointwise {
   static constexpr bool prefers_inlining = inlines;
+  static constexpr std::size_t rank = [] {
+    std::size_t most = 0;
+    ((most = rank_of<X>() > most ? rank_of<X>() : most), ...);
+    return most;
+  }();
 
   Function function;
   NodeList<X...> operands;
@@ -87,19 +83,29 @@ struct Pointwise {
                                         std::make_index_sequence<rank_of<X>()>{})...);
     });
   }
+
+  constexpr Vector<ExprId> infer_shape(Graph& graph) const {
+    Vector<ExprId> shape;
+    shape.assign(int{rank}, graph.program.index(1));
+    const auto include = [&]<class Operand>(const Operand& x) {
+      if constexpr (AnyTensor<Operand>) {
+        broadcast_into(graph, shape, graph.program[buffer_of(graph, x)].shape);
+      }
+    };
+    hana::unpack(operands, [&](const X&... x) { (include(x), ...); });
+    return shape;
+  }
 };
 
 template <bool inlines, class Function, class... X>
 constexpr auto make_pointwise(const LocatedName& name, const Function& function, const X&... x) {
-  constexpr std::size_t rank = [] {
-    std::size_t most = 0;
-    ((most = rank_of<X>() > most ? rank_of<X>() : most), ...);
-    return most;
-  }();
-  const auto extents = [&]<std::size_t... Dimension>(std::index_sequence<Dimension...>) {
-    return weft::shape(broadcast_extent<rank - Dimension>(x...)...);
-  }(std::make_index_sequence<rank>{});
-  return weft::compute(name, extents, Pointwise<inlines, Function, X...>{function, list_of(x...)});
+  using Source = Pointwise<inlines, Function, X...>;
+  const Source source{function, list_of(x...)};
+  return [&]<std::size_t... Each>(std::index_sequence<Each...> positions) {
+    using Result = decltype(source(std::declval<AxisFor<decltype(Each)>>()...));
+    return make_outputs<Result>(name, InferredShape<Source::rank>{}, source,
+                                body_of(source, name.name, positions));
+  }(std::make_index_sequence<Source::rank>{});
 }
 
 /// How an operand appears in a derived name. Different operands appear differently.
@@ -139,7 +145,7 @@ constexpr auto elementwise(const detail::LocatedName& name, Function function,
 /// `tensor` under a name of the user's choice, as in `compute("D", 3 + A * B)`.
 template <AnyTensor Tensor>
 constexpr auto compute(const detail::LocatedName& name, const Tensor& tensor) {
-  return weft::compute(name, tensor.shape(), [=](const auto&... axes) { return tensor(axes...); });
+  return weft::elementwise(name, [](const auto& element) { return element; }, tensor);
 }
 
 // What follows gives tensors that are inlined unless they are scheduled or are arguments.

@@ -57,14 +57,26 @@ class TypedTensor {
                                   : identity_.name + detail::Text{".", output_}.view();
   }
 
-  constexpr const TensorShape& shape() const { return shape_; }
+  constexpr auto shape() const {
+    if constexpr (is_inferred) {
+      return [&]<std::size_t... Dimension>(std::index_sequence<Dimension...>) {
+        return weft::shape(extent<Dimension>()...);
+      }(std::make_index_sequence<rank>{});
+    } else {
+      return shape_;
+    }
+  }
 
   /// The extent of one dimension, as an expression.
   template <std::size_t Dimension>
     requires(Dimension < rank)
   constexpr auto extent() const {
-    const auto& node = boost::hana::at_c<Dimension>(shape_.nodes);
-    return TypedExpr<std::remove_cvref_t<decltype(node)>>{node};
+    if constexpr (is_inferred) {
+      return TypedExpr<detail::InferredExtent<TypedTensor>>{{*this, int{Dimension}}};
+    } else {
+      const auto& node = boost::hana::at_c<Dimension>(shape_.nodes);
+      return TypedExpr<std::remove_cvref_t<decltype(node)>>{node};
+    }
   }
 
   /// One element.
@@ -88,7 +100,7 @@ class TypedTensor {
   constexpr int output() const { return output_; }
 
   constexpr auto handle() const {
-    const auto extents = boost::hana::unpack(shape_.nodes, [&](const auto&... extent) {
+    const auto extents = boost::hana::unpack(shape().nodes, [&](const auto&... extent) {
       [[maybe_unused]] int dimension = 0;
       return Shape<detail::HandleExtentFor<decltype(extent)>...>{
           detail::NodeList<detail::HandleExtentFor<decltype(extent)>...>{
@@ -118,7 +130,7 @@ class TypedTensor {
     } else if constexpr (requires { &Source::define; }) {
       return source_.define(graph, name, fingerprint, where);
     } else {
-      detail::Definition definition(graph, name, reflect_shape(graph, name, shape_, where), where);
+      detail::Definition definition(graph, name, extents_in(graph), where);
       if constexpr (requires { Source::prefers_inlining; }) {
         definition.prefer_inlining(Source::prefers_inlining);
       }
@@ -128,6 +140,16 @@ class TypedTensor {
   }
 
  private:
+  static constexpr bool is_inferred = std::same_as<TensorShape, detail::InferredShape<rank>>;
+
+  constexpr detail::Vector<detail::ExprId> extents_in(detail::Graph& graph) const {
+    if constexpr (is_inferred) {
+      return source_.infer_shape(graph);
+    } else {
+      return reflect_shape(graph, identity_.name, shape_, identity_.where);
+    }
+  }
+
   constexpr detail::Vector<detail::ExprId> reflect_body(detail::Graph& graph,
                                                         detail::Definition& definition) const {
     const auto body = detail::body_of(source_, identity_.name, std::make_index_sequence<rank>{});

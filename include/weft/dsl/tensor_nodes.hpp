@@ -31,6 +31,39 @@ struct ReadNode {
   }
 };
 
+/// The shape of a tensor that works it out from its inputs. Spelled as expressions, such shapes
+/// would multiply in size along a chain.
+template <std::size_t Rank>
+struct InferredShape {
+  static constexpr std::size_t rank = Rank;
+
+  NodeList<> nodes;
+};
+
+/// A dim that stands for an extent in a graph that lacks its tensor.
+constexpr ExprId unknown_extent(Graph& graph, Hash hash) {
+  return graph.program.use(graph.parameter(Text{"#", hash >> 1U}.view(), Type::index));
+}
+
+/// An extent of an inferred shape.
+template <class Tensor>
+struct InferredExtent {
+  using value_type = IndexType;
+
+  Tensor tensor;
+  int dimension;
+
+  constexpr Hash hash() const { return mix(tensor.fingerprint(), static_cast<Hash>(dimension)); }
+
+  constexpr ExprId reflect(Reflection& into) const {
+    if (into.graph.is_trial) {
+      return unknown_extent(into.graph, hash());
+    }
+    const Vector<ExprId>& shape = into.graph.program[buffer_of(into.graph, tensor)].shape;
+    return dimension < shape.size() ? shape[dimension] : into.graph.program.index(0);
+  }
+};
+
 /// An extent of a handle, which the graph knows.
 struct HandleExtent {
   using value_type = IndexType;
@@ -44,8 +77,7 @@ struct HandleExtent {
 
   constexpr ExprId reflect(Reflection& into) const {
     if (into.graph.is_trial) {
-      return into.graph.program.use(
-          into.graph.parameter(Text{"#", original >> 1U}.view(), Type::index));
+      return unknown_extent(into.graph, original);
     }
     const Buffer& tensor = into.graph.program[into.graph.output(into.graph.named(name), output)];
     return dimension < tensor.shape.size()

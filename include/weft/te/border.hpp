@@ -62,7 +62,7 @@ constexpr ExprId with_border(Program& program, ExprId load, Border border, ExprI
 
 /// The extent in which two meet by NumPy's rule: they are equal, or one of them is 1. Where that
 /// depends on dims, the call checks it.
-constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b) {
+constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b, const Text& context) {
   Program& program = graph.program;
   if (a == b) {
     return a;
@@ -71,8 +71,9 @@ constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b) {
   const ExprId b_is_one = equal(program, b, program.index(1));
   const ExprId meet = either(program, either(program, a_is_one, b_is_one), equal(program, a, b));
   if (!program.is_true(meet)) {
-    const Text message{"the extents ", describe(program, a), " and ", describe(program, b),
-                       " do not broadcast; they must be equal, or one of them 1"};
+    const Text message{
+        context, "the extents ",       describe(program, a),
+        " and ", describe(program, b), " do not broadcast; they must be equal, or one of them 1"};
     if (program.is_false(meet)) {
       program.fail({message});
     }
@@ -82,6 +83,17 @@ constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b) {
     return program.is_true(b_is_one) ? a : b;
   }
   return choose(program, a_is_one, b, a);
+}
+
+/// Makes `shape` the one in which it meets `other`. An error begins with `context`.
+constexpr void broadcast_into(Graph& graph, Vector<ExprId>& shape, const Vector<ExprId>& other,
+                              const Text& context = {}) {
+  while (shape.size() < other.size()) {
+    shape.insert(0, graph.program.index(1));
+  }
+  for (int i = 0, at = shape.size() - other.size(); i < other.size(); ++i, ++at) {
+    shape[at] = broadcast_extents(graph, shape[at], other[i], context);
+  }
 }
 
 }  // namespace detail

@@ -226,13 +226,7 @@ class Builder {
   constexpr List<Value> broadcast_shape(const List<Tensor>& operands) const {
     Exprs shape;
     for (const Tensor& operand : operands) {
-      const Exprs own = graph_.program[buffer_of(graph_, operand)].shape;
-      while (shape.size() < own.size()) {
-        shape.insert(0, graph_.program.index(1));
-      }
-      for (int i = 0, at = shape.size() - own.size(); i < own.size(); ++i, ++at) {
-        shape[at] = broadcast_extents(graph_, shape[at], own[i]);
-      }
+      broadcast_into(graph_, shape, graph_.program[buffer_of(graph_, operand)].shape);
     }
     return Untyped::values(graph_, shape);
   }

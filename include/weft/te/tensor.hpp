@@ -101,6 +101,7 @@ class Tensor : public detail::Indexing<Tensor> {
 
  private:
   friend class Builder;
+  friend struct detail::Untyped;
 
   constexpr Tensor(detail::Graph& graph, detail::OperationId id, int output)
       : graph_(&graph), serial_(graph.serial), id_(id), output_(output), assigned_(true) {}

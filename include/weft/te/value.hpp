@@ -179,6 +179,29 @@ struct Untyped {
     return te::Value::graph_of(values);
   }
 
+  /// Of a `te::Tensor`.
+  template <class Tensor>
+  static constexpr Graph& graph_of_tensor(const Tensor& tensor) {
+    return tensor.graph();
+  }
+
+  /// Different values of one plan are spelled differently.
+  static constexpr Text spelling(const te::Value& value) {
+    if (value.is_number()) {
+      const Type type = value.type();
+      return {is_float(type) ? "#" : "", value.term_.number.as(type).bits};
+    }
+    const Program& program = value.graph_->program;
+    if (program[value.term_.expr].depth == 0) {
+      return describe(program, value.term_.expr);
+    }
+    return {"#", program[value.term_.expr].hash >> 1U};
+  }
+
+  static constexpr te::Value combine(Op op, std::initializer_list<te::Value> operands) {
+    return te::Value::combine(op, operands);
+  }
+
   static constexpr Term term(Graph& graph, const te::Value& value) { return value.term_in(graph); }
 
   /// A plain number becomes a constant of `type`.

@@ -1,0 +1,226 @@
+// Applies an operator, which is written once on the untyped builder, to tensors of either kind.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <weft/dsl/elementwise.hpp>
+#include <weft/ops/expansion.hpp>
+
+namespace weft {
+namespace ops {
+
+/// A typed tensor, which gives a typed result; or a `te::Tensor`, which gives another.
+template <class X>
+concept Input = AnyTensor<X> || std::same_as<X, te::Tensor>;
+
+}  // namespace ops
+
+namespace detail::operators {
+
+// The type and the rank of a result matter only if it is typed.
+
+template <class X>
+struct Typing {
+  using Element = float;
+  static constexpr int rank = 0;
+};
+
+template <AnyTensor X>
+struct Typing<X> {
+  using Element = typename X::value_type;
+  static constexpr int rank = int{X::rank};
+};
+
+template <class X>
+using ElementOf = typename Typing<X>::Element;
+
+template <class X>
+inline constexpr int rank_v = Typing<X>::rank;
+
+template <class X>
+using TotalOf = std::conditional_t<AnyFloat<ElementOf<X>>, ElementOf<X>,
+                                   Native<accumulator_for(type_of<ElementOf<X>>)>>;
+
+/// An attribute that is left out of the operator's name where it has its usual value.
+template <class T>
+struct Usually {
+  T value;
+  T usual;
+};
+
+template <class T>
+Usually(T, T) -> Usually<T>;
+
+template <class T>
+inline constexpr bool is_shape = false;
+template <class... Nodes>
+inline constexpr bool is_shape<Shape<Nodes...>> = true;
+
+template <class T>
+concept Sequence = requires(const T& list) { list.begin(); };
+
+/// How an argument appears in the operator's name. Different arguments appear differently.
+template <class T>
+constexpr Name spell(const T& argument) {
+  if constexpr (requires { argument.usual; }) {
+    if (argument.value == argument.usual) {
+      return {};
+    }
+    return spell(argument.value);
+  } else if constexpr (requires { argument.spelling(); }) {
+    return argument.spelling();
+  } else if constexpr (std::same_as<T, Name>) {
+    return argument;
+  } else if constexpr (std::same_as<T, Value>) {
+    return Untyped::spelling(argument).view();
+  } else if constexpr (is_shape<T>) {
+    return hana::unpack(argument.nodes, [](const auto&... node) {
+      return spell(std::array<Name, sizeof...(node)>{spell(TypedExpr(node))...});
+    });
+  } else if constexpr (Sequence<T>) {
+    Name list;
+    for (const auto& each : argument) {
+      list = list + (list.view().empty() ? "" : " ") + spell(each);
+    }
+    return "[" + list + "]";
+  } else if constexpr (requires { argument.node.bits; }) {
+    return Text{argument.node.bits}.view();
+  } else if constexpr (std::is_enum_v<T>) {
+    return Text{static_cast<int>(argument)}.view();
+  } else {
+    return spelling_of(argument);
+  }
+}
+
+template <class... Arguments>
+constexpr Name name_of_call(const char* head, const Arguments&... arguments) {
+  Name list;
+  const auto append = [&](const Name& each) {
+    list = list + (list.view().empty() || each.view().empty() ? "" : ", ") + each;
+  };
+  (append(spell(arguments)), ...);
+  return Name(head) + "(" + list + ")";
+}
+
+/// An argument as the operator's definition takes it.
+template <class T>
+constexpr auto untyped(Graph& graph, const Name& name, const T& argument) {
+  if constexpr (ops::Input<T>) {
+    return te::Builder(graph).tensor(argument);
+  } else if constexpr (Expression<T>) {
+    return Untyped::value(graph, reflect_alone(graph, name, argument.node));
+  } else if constexpr (is_shape<T>) {
+    return Untyped::values(graph, reflect_shape(graph, name, argument, {}));
+  } else if constexpr (requires { argument.usual; }) {
+    return argument.value;
+  } else {
+    return argument;
+  }
+}
+
+/// Stands for an operation where a tensor is wanted.
+struct StageOf {
+  static constexpr std::size_t rank = dynamic_rank;
+
+  OperationId id;
+
+  constexpr OperationId reflect(Graph& /*graph*/) const { return id; }
+};
+
+/// The braces reflect the arguments in order. An operator that is there already is used again.
+template <class Define, class... Arguments>
+constexpr Tensor expand(Graph& graph, const Name& name, const Define& define,
+                        const Arguments&... arguments) {
+  const NodeList<decltype(untyped(graph, name, arguments))...> given{
+      untyped(graph, name, arguments)...};
+  if (graph.program.failed() || graph.has(name)) {
+    if (!graph.program.failed() && !graph[graph.named(name)].is_operator) {
+      graph.report_repeated_name(name, {});
+    }
+    return te::Builder(graph).tensor(StageOf{graph.named(name)});
+  }
+  const Tensor result = hana::unpack(
+      given, [&](const auto&... each) { return define(Expansion(graph, name), each...); });
+  graph[result.reflect(graph)].is_operator = true;
+  return result;
+}
+
+/// The source of a typed result. It holds each input once.
+template <class Define, class... Arguments>
+struct FromOperator {
+  Define definition;
+  NodeList<Arguments...> arguments;
+
+  constexpr OperationId define(Graph& graph, const Name& name, Hash fingerprint,
+                               SourceLocation /*where*/) const {
+    const OperationId id = hana::unpack(arguments, [&](const Arguments&... each) {
+      return expand(graph, name, definition, each...).reflect(graph);
+    });
+    graph[id].fingerprint = fingerprint;
+    return id;
+  }
+
+  constexpr void compare_functions(Graph& graph, OperationId known) const {
+    const Name name = graph[known].name.view();
+    hana::unpack(arguments, [&](const Arguments&... each) { (untyped(graph, name, each), ...); });
+  }
+};
+
+template <class T>
+concept IsUntyped = std::same_as<T, Tensor> || std::same_as<T, List<Tensor>>;
+
+template <class First, class... Rest>
+constexpr Graph& graph_among(const First& first, const Rest&... rest) {
+  if constexpr (std::same_as<First, Tensor>) {
+    return Untyped::graph_of_tensor(first);
+  } else if constexpr (std::same_as<First, List<Tensor>>) {
+    if (first.empty()) {
+      throw_error({"an operator is given a list of no tensors; give it at least one"});
+    }
+    return Untyped::graph_of_tensor(first[0]);
+  } else {
+    return graph_among(rest...);
+  }
+}
+
+template <class T>
+constexpr Hash fingerprint_of_argument(const T& argument) {
+  if constexpr (AnyTensor<T>) {
+    return argument.fingerprint();
+  } else {
+    return 0;  // It is in the name.
+  }
+}
+
+/// `define(expansion, arguments...)` makes the result, of element type `T` and rank `Rank`: at once
+/// if a tensor is untyped, and otherwise in each plan that uses it.
+template <class T, int Rank, class Define, class... Arguments>
+constexpr auto make_operator(const char* head, const Define& define,
+                             const Arguments&... arguments) {
+  const Name name = name_of_call(head, arguments...);
+  if constexpr ((IsUntyped<Arguments> || ...)) {
+    return expand(graph_among(arguments...), name, define, arguments...);
+  } else {
+    Hash fingerprint = name.hash();
+    ((fingerprint = mix(fingerprint, fingerprint_of_argument(arguments))), ...);
+    using Source = FromOperator<std::decay_t<Define>, Arguments...>;
+    return make_tensor<T>({name, fingerprint, {}},
+                          InferredShape<static_cast<std::size_t>(greater(Rank, 0))>{},
+                          Source{define, list_of(arguments...)});
+  }
+}
+
+/// An integer, or an expression in dims of either kind.
+template <class T>
+concept AnyExtent = Extent<T> || std::same_as<T, Value>;
+
+/// A number, or an expression in parameters of either kind.
+template <class T>
+concept AnyScalar = Operable<T> || std::same_as<T, Value>;
+
+}  // namespace detail::operators
+}  // namespace weft

@@ -1,0 +1,269 @@
+// Matrix products, and weights that are packed for them ahead of the calls.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <weft/ops/apply.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft {
+namespace ops {
+
+struct MatmulOptions {
+  bool transpose_a = false;  ///< Swaps the last two dimensions.
+  bool transpose_b = false;
+
+  constexpr Name spelling() const {
+    return Name(transpose_a ? "transpose_a" : "") + (transpose_a && transpose_b ? ", " : "") +
+           (transpose_b ? "transpose_b" : "");
+  }
+};
+
+}  // namespace ops
+
+namespace detail::operators {
+
+constexpr bool is_narrow_integer(Type type) { return is_integer(type) && size_of(type) < 4; }
+
+/// The type in which products are summed. Narrow integers of any signs meet in int32.
+constexpr Type product_type(Type type) {
+  return is_narrow_integer(type) ? Type::int32 : accumulator_for(type);
+}
+
+template <class X>
+using ProductOf =
+    std::conditional_t<is_narrow_integer(type_of<ElementOf<X>>), std::int32_t, ElementOf<X>>;
+
+constexpr bool check_factors(const Expansion& op, const Tensor& a, const Tensor& b) {
+  return op.check_numbers(a) &&
+         ((is_narrow_integer(a.type()) && is_narrow_integer(b.type())) || op.check_same_type(a, b));
+}
+
+/// Whether `addend` can be added to a product of `a` with this shape.
+constexpr bool check_addend(const Expansion& op, const Tensor& addend, const Tensor& a,
+                            const Values& shape) {
+  const Type type = is_half(a.type()) ? a.type() : product_type(a.type());
+  return op.check(addend.type() == type,
+                  {addend.name().view(), " holds ", name_of(addend.type()), " and the product ",
+                   name_of(type), "; convert it with cast"}) &&
+         op.check_fills(addend, shape);
+}
+
+/// By NumPy's rules: batch dimensions broadcast, and a vector is one row on the left or one column
+/// on the right.
+class MatrixProduct {
+ public:
+  constexpr MatrixProduct(const Expansion& op, const Tensor& a, const Tensor& b,
+                          const ops::MatmulOptions& options) {
+    if (!op.check_rank(a, options.transpose_a ? 2 : 1) ||
+        !op.check_rank(b, options.transpose_b ? 2 : 1) || !check_factors(op, a, b)) {
+      return;
+    }
+    left_ = {a, !options.transpose_a};
+    right_ = {b, options.transpose_b};
+    if (!op.require_equal(left_.depth(), right_.depth(),
+                          {"the inner extents of ", a.name().view(), " and ", b.name().view()})) {
+      return;
+    }
+    is_paired_ = fits_int16(a.type()) && fits_int16(b.type());
+    left_.tensor =
+        is_paired_ ? left_.in_pairs(op, ".a") : op.converted(".a", a, product_type(a.type()));
+    right_.tensor =
+        is_paired_ ? right_.in_pairs(op, ".b") : op.converted(".b", b, product_type(a.type()));
+    shape = op.broadcast(left_.batch(), right_.batch());
+    batch_rank_ = shape.size();
+    shape = joined(joined(shape, left_.outer()), right_.outer());
+    k_ = op.reduce_axis("k", left_.depth());
+  }
+
+  Values shape;
+
+  /// Not yet narrowed.
+  constexpr Value at(const Values& axes) const {
+    const Values batch = part_of(axes, 0, batch_rank_);
+    const int middle = batch_rank_ + left_.outer().size();
+    const Value first = left_.read(batch, part_of(axes, batch_rank_, middle), k_);
+    const Value second = right_.read(batch, part_of(axes, middle, axes.size()), k_);
+    return sum(is_paired_ ? dot_pairs(first, second) : first * second, k_);
+  }
+
+ private:
+  static constexpr bool fits_int16(Type type) {
+    return is_narrow_integer(type) && type != Type::uint16;
+  }
+
+  struct Factor {
+    Tensor tensor;
+    bool is_depth_last = true;
+
+    constexpr int rank() const { return rank_of(tensor); }
+    constexpr Values batch() const { return part_of(tensor.shape(), 0, rank() - 2); }
+    constexpr int depth_axis() const { return rank() - (is_depth_last || rank() == 1 ? 1 : 2); }
+    constexpr Value depth() const { return tensor.shape()[depth_axis()]; }
+
+    /// Each element holds two terms, which one instruction then multiplies and adds.
+    constexpr Tensor in_pairs(const Expansion& op, const Name& suffix) const {
+      const int axis = depth_axis();
+      return op.inlined(suffix, replaced(tensor.shape(), axis, floordiv(depth() + 1, 2)),
+                        [&](const Values& at) {
+                          const auto term = [&](const Value& k) {
+                            return cast(Type::int32, tensor(replaced(at, axis, k)));
+                          };
+                          const Value even = term(at[axis] * 2) & 0xffff;
+                          const Value odd = (at[axis] * 2) + 1;
+                          return even | select(odd < depth(), term(odd) << 16, 0);
+                        });
+    }
+
+    /// The extent that it gives the product; none for a vector.
+    constexpr Values outer() const {
+      const int position = rank() - (is_depth_last ? 2 : 1);
+      return part_of(tensor.shape(), position, rank() == 1 ? position : position + 1);
+    }
+
+    constexpr Value read(const Values& batch, const Values& outer, const Value& k) const {
+      if (is_depth_last) {
+        return broadcast_read(tensor, batch, joined(outer, {k}));
+      }
+      return broadcast_read(tensor, batch, joined({k}, outer));
+    }
+  };
+
+  Factor left_;
+  Factor right_;
+  te::ReduceAxis k_;
+  int batch_rank_ = 0;
+  bool is_paired_ = false;
+};
+
+constexpr Tensor define_matmul(const Expansion& op, const Tensor& a, const Tensor& b,
+                               const ops::MatmulOptions& options) {
+  const MatrixProduct product(op, a, b, options);
+  if (op.failed()) {
+    return a;
+  }
+  return op.stage("", product.shape,
+                  [&](const Values& at) { return narrowed(product.at(at), a.type()); });
+}
+
+constexpr Tensor define_biased_matmul(const Expansion& op, const Tensor& a, const Tensor& b,
+                                      const Tensor& bias, const ops::MatmulOptions& options) {
+  const MatrixProduct product(op, a, b, options);
+  if (op.failed() || !check_addend(op, bias, a, product.shape)) {
+    return a;
+  }
+  return op.stage("", product.shape, [&](const Values& at) {
+    const Value total = product.at(at);
+    return narrowed(total + widened(broadcast_read(bias, at)), a.type());
+  });
+}
+
+constexpr Tensor define_gemm(const Expansion& op, const Value& alpha, const Tensor& a,
+                             const Tensor& b, const Value& beta, const Tensor& c,
+                             const ops::MatmulOptions& options) {
+  const MatrixProduct product(op, a, b, options);
+  if (op.failed() || !check_addend(op, c, a, product.shape)) {
+    return a;
+  }
+  return op.stage("", product.shape, [&](const Values& at) {
+    const Value total = op.scalar_as(alpha, product_type(a.type())) * product.at(at);
+    return narrowed(total + (op.scalar_as(beta, total.type()) * widened(broadcast_read(c, at))),
+                    a.type());
+  });
+}
+
+constexpr bool check_width(const Expansion& op, std::int64_t width) {
+  return op.check(width >= 1 && width <= 1024, {"give a width from 1 to 1024"});
+}
+
+constexpr Tensor define_pack(const Expansion& op, const Tensor& x, std::int64_t width) {
+  if (!op.check_rank(x, 1, max_rank - 1) || !check_width(op, width)) {
+    return x;
+  }
+  const Values whole = x.shape();
+  const int last = whole.size() - 1;
+  const Values shape = joined(
+      joined({floordiv(whole[last] + (width - 1), width)}, part_of(whole, 0, last)), {width});
+  return op.stage("", shape, [&](const Values& at) {
+    const Value column = (at[0] * width) + at[last + 1];
+    return select(column < whole[last], x(joined(part_of(at, 1, last + 1), {column})),
+                  op.zero(x.type()));
+  });
+}
+
+constexpr Tensor define_unpack(const Expansion& op, const Tensor& panels, const Value& columns) {
+  if (!op.check_rank(panels, 2)) {
+    return panels;
+  }
+  const Values whole = panels.shape();
+  const int last = whole.size() - 2;
+  const std::int64_t width = op.constant_of(whole.back());
+  if (!op.check(width > 0, {"the last extent of ", panels.name().view(),
+                            " is the width of a panel; give it as an integer"}) ||
+      !op.require_equal(
+          whole[0], floordiv(op.index(columns) + (width - 1), width),
+          {"the panels of ", panels.name().view(), " and those that its columns need"})) {
+    return panels;
+  }
+  return op.inlined("", joined(part_of(whole, 1, last + 1), {columns}), [&](const Values& at) {
+    return panels(joined(joined({floordiv(at[last], width)}, part_of(at, 0, last)),
+                         {floormod(at[last], width)}));
+  });
+}
+
+template <class A, class B>
+inline constexpr int product_rank =
+    rank_v<A> == 1 || rank_v<B> == 1 ? rank_v<A> + rank_v<B> - 2
+                                     : static_cast<int>(greater(rank_v<A>, rank_v<B>));
+
+}  // namespace detail::operators
+
+namespace ops {
+
+template <Input A, Input B>
+constexpr auto matmul(const A& a, const B& b, const MatmulOptions& options = {}) {
+  using namespace detail::operators;
+  return make_operator<ProductOf<A>, product_rank<A, B>>("matmul", define_matmul, a, b, options);
+}
+
+/// `bias` is broadcast over the product.
+template <Input A, Input B, Input Bias>
+constexpr auto matmul(const A& a, const B& b, const Bias& bias, const MatmulOptions& options = {}) {
+  using namespace detail::operators;
+  return make_operator<ProductOf<A>, product_rank<A, B>>("matmul", define_biased_matmul, a, b, bias,
+                                                         options);
+}
+
+/// `alpha * a·b + beta * c`. With `inout(c, result)` it works in place.
+template <detail::operators::AnyScalar Alpha, Input A, Input B, detail::operators::AnyScalar Beta,
+          Input C>
+constexpr auto gemm(const Alpha& alpha, const A& a, const B& b, const Beta& beta, const C& c,
+                    const MatmulOptions& options = {}) {
+  using namespace detail::operators;
+  return make_operator<ProductOf<A>, product_rank<A, B>>("gemm", define_gemm, alpha, a, b, beta, c,
+                                                         options);
+}
+
+/// The width of panels that suits `target`, for products that are summed in `T`.
+template <Element T>
+constexpr std::int64_t panel_width(const Target& target = cpu::native()) {
+  return std::int64_t{2} * target.lanes<T>();
+}
+
+/// `[..., n]` as `[ceil(n / width), ..., width]`, with zeros at the end.
+template <Input X>
+constexpr auto pack(const X& weights, std::int64_t width) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X> + 1>("pack", define_pack, weights, width);
+}
+
+/// The weights that `pack` made `panels` from, whose last extent was `columns`. It copies nothing.
+template <Input X, detail::operators::AnyExtent Columns>
+constexpr auto unpack(const X& panels, const Columns& columns) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X> - 1>("unpack", define_unpack, panels, columns);
+}
+
+}  // namespace ops
+}  // namespace weft

@@ -1,0 +1,167 @@
+// Softmax and the norms. Those of 16-bit floats are worked out in float.
+#pragma once
+
+#include <weft/ops/reductions.hpp>
+
+namespace weft {
+namespace detail::operators {
+
+template <bool takes_log>
+constexpr Tensor define_softmax(const Expansion& op, const Tensor& x, int axis) {
+  if (!op.check_floats(x) || !op.settle_axis(axis, x)) {
+    return x;
+  }
+  const Reduced row(op, x, {axis}, false);
+  const Tensor greatest = op.stage(".max", row.shape, [&](const Values& at) {
+    return reduce_max(widened(x(row.term(at))), row.over);
+  });
+  const auto shifted = [&](const Values& at) {
+    const Value element = widened(x(at));
+    return element - greatest(row.total(at));
+  };
+  const Tensor powers =
+      op.stage(".exp", x.shape(), [&](const Values& at) { return exp(shifted(at)); });
+  const Tensor scale = op.stage(".scale", row.shape, [&](const Values& at) {
+    const Value total = sum(powers(row.term(at)), row.over);
+    return takes_log ? log(total) : 1 / total;
+  });
+  return op.stage("", x.shape(), [&](const Values& at) {
+    const Value by = scale(row.total(at));
+    return narrowed(takes_log ? shifted(at) - by : powers(at) * by, x.type());
+  });
+}
+
+/// Whether `factor` has the type of `x` and its extents from `first` on.
+constexpr bool check_per_feature(const Expansion& op, const Tensor& x, const Tensor& factor,
+                                 int first, int rank) {
+  bool fits = op.check_same_type(x, factor) && op.check_rank(factor, rank, rank);
+  for (int i = 0; fits && i < rank; ++i) {
+    fits = op.require_equal(x.shape()[first + i], factor.shape()[i],
+                            {"the extents of ", x.name().view(), " and ", factor.name().view()});
+  }
+  return fits;
+}
+
+/// `weights` are none, a scale, or a scale and a shift.
+template <bool centres>
+struct DefineNorm {
+  template <class... Weights>
+  constexpr Tensor operator()(const Expansion& op, const Tensor& x, double epsilon,
+                              const Weights&... each) const {
+    const List<Tensor> weights{each...};
+    const int rank = weights.empty() ? 1 : rank_of(weights[0]);
+    const int first = rank_of(x) - rank;
+    if (!op.check_floats(x) || !op.check_rank(x, rank) ||
+        !(check_per_feature(op, x, each, first, rank) && ...)) {
+      return x;
+    }
+    const Reduced row(op, x, Reduced::from(first, x), false);
+    Tensor mean;
+    if (centres) {
+      mean = mean_stage(op, x, row);
+    }
+    const Tensor scale = op.stage(".scale", row.shape, [&](const Values& at) {
+      const Value element = widened(x(row.term(at)));
+      return rsqrt(epsilon + (centres
+                                  ? variance_at(x, mean, row, at)
+                                  : sum(element * element, row.over) / row.count(element.type())));
+    });
+    return op.stage("", x.shape(), [&](const Values& at) {
+      const Values feature = part_of(at, first, at.size());
+      Value value = widened(x(at));
+      value = centres ? value - mean(row.total(at)) : value;
+      value = value * scale(row.total(at));
+      value = weights.empty() ? value : value * widened(weights[0](feature));
+      return narrowed(weights.size() < 2 ? value : value + widened(weights[1](feature)), x.type());
+    });
+  }
+};
+
+constexpr Tensor define_batch_norm(const Expansion& op, const Tensor& x, const Tensor& scale,
+                                   const Tensor& shift, const Tensor& mean, const Tensor& variance,
+                                   int axis, double epsilon) {
+  bool fits = op.check_floats(x) && op.settle_axis(axis, x);
+  for (const Tensor& each : {scale, shift, mean, variance}) {
+    fits = fits && check_per_feature(op, x, each, axis, 1);
+  }
+  if (!fits) {
+    return x;
+  }
+  const Tensor factor = op.stage(".factor", scale.shape(), [&](const Values& at) {
+    const Value wanted = widened(scale(at));
+    return wanted * rsqrt(widened(variance(at)) + epsilon);
+  });
+  return op.inlined("", x.shape(), [&](const Values& at) {
+    Value value = widened(x(at));
+    value = value - widened(mean(at[axis]));
+    value = value * factor(at[axis]);
+    return narrowed(value + widened(shift(at[axis])), x.type());
+  });
+}
+
+inline constexpr double usual_epsilon = 1e-5;
+
+}  // namespace detail::operators
+
+namespace ops {
+
+template <Input X>
+constexpr auto softmax(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("softmax", define_softmax<false>, x,
+                                                Usually{axis, -1});
+}
+
+template <Input X>
+constexpr auto log_softmax(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("log_softmax", define_softmax<true>, x,
+                                                Usually{axis, -1});
+}
+
+/// Over the last dimension.
+template <Input X>
+constexpr auto layer_norm(const X& x, double epsilon = detail::operators::usual_epsilon) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("layer_norm", DefineNorm<true>{}, x,
+                                                Usually{epsilon, usual_epsilon});
+}
+
+/// Over as many of the last dimensions as `scale` and `shift` have.
+template <Input X, Input Scale, Input Shift>
+constexpr auto layer_norm(const X& x, const Scale& scale, const Shift& shift,
+                          double epsilon = detail::operators::usual_epsilon) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("layer_norm", DefineNorm<true>{}, x,
+                                                Usually{epsilon, usual_epsilon}, scale, shift);
+}
+
+template <Input X>
+constexpr auto rms_norm(const X& x, double epsilon = detail::operators::usual_epsilon) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("rms_norm", DefineNorm<false>{}, x,
+                                                Usually{epsilon, usual_epsilon});
+}
+
+template <Input X, Input Scale>
+constexpr auto rms_norm(const X& x, const Scale& scale,
+                        double epsilon = detail::operators::usual_epsilon) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("rms_norm", DefineNorm<false>{}, x,
+                                                Usually{epsilon, usual_epsilon}, scale);
+}
+
+/// With given statistics, one for each index of `axis`. Those of a batch are its `mean` and
+/// `variance`.
+template <Input X, Input Scale, Input Shift, Input Mean, Input Variance>
+constexpr auto batch_norm(const X& x, const Scale& scale, const Shift& shift, const Mean& mean,
+                          const Variance& variance, int axis = -1,
+                          double epsilon = detail::operators::usual_epsilon) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("batch_norm", define_batch_norm, x, scale, shift,
+                                                mean, variance, Usually{axis, -1},
+                                                Usually{epsilon, usual_epsilon});
+}
+
+}  // namespace ops
+}  // namespace weft

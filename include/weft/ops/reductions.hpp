@@ -1,0 +1,307 @@
+// Reductions over any axes, and cumulative sums and products.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+
+#include <weft/ops/apply.hpp>
+
+namespace weft {
+namespace ops {
+
+struct KeepDims {
+  static constexpr Name spelling() { return "keep_dims"; }
+};
+
+/// After the axes of a reduction, keeps each as a dimension of extent 1.
+inline constexpr KeepDims keep_dims{};
+
+}  // namespace ops
+
+namespace detail::operators {
+
+struct DropDims {
+  static constexpr Name spelling() { return {}; }
+};
+
+template <class T>
+concept DimsChoice = std::same_as<T, DropDims> || std::same_as<T, ops::KeepDims>;
+
+struct AllAxes {
+  static constexpr Name spelling() { return {}; }
+};
+
+/// Which axes of a tensor are reduced, and how the elements of the result map to it.
+class Reduced {
+ public:
+  constexpr Reduced(const Expansion& op, const Tensor& x, const List<int>& axes, bool keeps)
+      : whole_(x.shape()), keeps_(keeps), count_(op.index(1)) {
+    is_reduced_.assign(whole_.size(), false);
+    for (int axis : axes) {
+      if (op.settle_axis(axis, x) &&
+          op.check(!is_reduced_[axis], {"axis ", axis, " is given twice; name each once"})) {
+        is_reduced_[axis] = true;
+      }
+    }
+    for (int i = 0; i < whole_.size(); ++i) {
+      if (is_reduced_[i]) {
+        over.push_back(op.reduce_axis(Text{"k", i}.view(), whole_[i]));
+        count_ = count_ * whole_[i];
+      }
+      if (!is_reduced_[i] || keeps) {
+        shape.push_back(is_reduced_[i] ? Value(1) : whole_[i]);
+      }
+    }
+  }
+
+  /// The axes from `first` on.
+  static constexpr List<int> from(int first, const Tensor& x) {
+    List<int> axes;
+    for (int i = first; i < rank_of(x); ++i) {
+      axes.push_back(i);
+    }
+    return axes;
+  }
+
+  Values shape;
+  List<te::ReduceAxis> over;
+
+  constexpr Value count(Type type) const { return cast(type, count_); }
+
+  /// The indices of a term of the element `at`.
+  constexpr Values term(const Values& at) const {
+    Values indices;
+    for (int i = 0, kept = 0, reduced = 0; i < whole_.size(); ++i) {
+      indices.push_back(is_reduced_[i] ? Value(over[reduced++]) : at[kept]);
+      kept += !is_reduced_[i] || keeps_ ? 1 : 0;
+    }
+    return indices;
+  }
+
+  /// The element of the result that the tensor's element `at` goes into.
+  constexpr Values total(const Values& at) const {
+    Values indices;
+    for (int i = 0; i < whole_.size(); ++i) {
+      if (!is_reduced_[i] || keeps_) {
+        indices.push_back(is_reduced_[i] ? Value(0) : at[i]);
+      }
+    }
+    return indices;
+  }
+
+ private:
+  Values whole_;
+  Vector<bool> is_reduced_;
+  bool keeps_;
+  Value count_;
+};
+
+/// In at least 32 bits, as are the next two.
+constexpr Value mean_at(const Tensor& x, const Reduced& reduced, const Values& at) {
+  const Value total = sum(widened(x(reduced.term(at))), reduced.over);
+  return total / reduced.count(total.type());
+}
+
+constexpr Tensor mean_stage(const Expansion& op, const Tensor& x, const Reduced& reduced) {
+  return op.stage(".mean", reduced.shape,
+                  [&](const Values& at) { return mean_at(x, reduced, at); });
+}
+
+/// From the distances to the mean, since a difference of two sums would cancel.
+constexpr Value variance_at(const Tensor& x, const Tensor& mean, const Reduced& reduced,
+                            const Values& at) {
+  const Value distance = widened(x(reduced.term(at))) - mean(at);
+  return sum(distance * distance, reduced.over) / reduced.count(distance.type());
+}
+
+enum class Statistic : std::uint8_t { sum, prod, max, min, any, all, mean, variance };
+
+constexpr Value statistic_at(Statistic statistic, const Tensor& x, const Reduced& reduced,
+                             const Values& at) {
+  const Value term = x(reduced.term(at));
+  switch (statistic) {
+    case Statistic::sum:
+      return narrowed(sum(widened(term), reduced.over), x.type());
+    case Statistic::prod:
+      return narrowed(prod(widened(term), reduced.over), x.type());
+    case Statistic::max:
+      return reduce_max(term, reduced.over);
+    case Statistic::min:
+      return reduce_min(term, reduced.over);
+    case Statistic::any:
+      return reduce_any(cast(Type::boolean, term), reduced.over);
+    case Statistic::all:
+      return reduce_all(cast(Type::boolean, term), reduced.over);
+    default:
+      return narrowed(mean_at(x, reduced, at), x.type());
+  }
+}
+
+template <Statistic statistic>
+struct DefineStatistic {
+  template <DimsChoice Dims>
+  constexpr Tensor operator()(const Expansion& op, const Tensor& x, AllAxes /*all*/,
+                              Dims dims) const {
+    return (*this)(op, x, Reduced::from(0, x), dims);
+  }
+
+  template <DimsChoice Dims>
+  constexpr Tensor operator()(const Expansion& op, const Tensor& x, const List<int>& axes,
+                              Dims /*dims*/) const {
+    const Reduced reduced(op, x, axes, std::same_as<Dims, ops::KeepDims>);
+    if (op.failed() || (statistic <= Statistic::min && !op.check_numbers(x)) ||
+        (statistic >= Statistic::mean && !op.check_floats(x))) {
+      return x;
+    }
+    if (statistic != Statistic::variance) {
+      return op.stage("", reduced.shape,
+                      [&](const Values& at) { return statistic_at(statistic, x, reduced, at); });
+    }
+    const Tensor mean = mean_stage(op, x, reduced);
+    return op.stage("", reduced.shape, [&](const Values& at) {
+      return narrowed(variance_at(x, mean, reduced, at), x.type());
+    });
+  }
+};
+
+/// The extreme, and then the least position that has it. Two plain reductions fill their vectors,
+/// which one of values and 64-bit positions does not.
+template <bool finds_least, DimsChoice Dims>
+constexpr Tensor define_position(const Expansion& op, const Tensor& x, int axis, Dims /*dims*/) {
+  if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
+    return x;
+  }
+  const Reduced reduced(op, x, {axis}, std::same_as<Dims, ops::KeepDims>);
+  const Value length = x.shape()[axis];
+  if (!op.require(
+          length <= INT32_MAX,
+          {"the axis has 2^31 elements or more; use the reduction of that name in a compute"})) {
+    return x;
+  }
+  const Tensor extreme = op.stage(".extreme", reduced.shape, [&](const Values& at) {
+    return statistic_at(finds_least ? Statistic::min : Statistic::max, x, reduced, at);
+  });
+  return op.stage("", reduced.shape, [&](const Values& at) {
+    const Value element = x(reduced.term(at));
+    const Value is_extreme =
+        (element == extreme(at)) | (element != element);  // NOLINT(misc-redundant-expression)
+    const Value first =
+        reduce_min(select(is_extreme, cast(Type::int32, reduced.over[0]), INT32_MAX), reduced.over);
+    return select(first == INT32_MAX, -1, cast(Type::int64, first));
+  });
+}
+
+/// A scan, whose time is the axis.
+template <Op operation>
+constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axis) {
+  if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
+    return x;
+  }
+  const Values whole = x.shape();
+  const int rank = whole.size();
+  const auto time_first = [&](const Values& list) {
+    return joined(joined({list[axis]}, part_of(list, 0, axis)), part_of(list, axis + 1, rank));
+  };
+  const auto element = [&](const Values& at) {
+    return widened(
+        x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
+  };
+  const Values shape = time_first(whole);
+  const Tensor state = op.placeholder(op.name_for(".state"), accumulator_for(x.type()), shape);
+  const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& at) {
+    return select(at[0] < shape[0], element(at), 0);
+  });
+  const Tensor step = op.stage(".step", shape, [&](const Values& at) {
+    const Value before = state(replaced(at, 0, at[0] - 1));
+    return Untyped::combine(operation, {before, element(at)});
+  });
+  const Tensor totals = op.scan(op.name_for(".scan"), first, step, state);
+  return op.inlined("", whole,
+                    [&](const Values& at) { return narrowed(totals(time_first(at)), x.type()); });
+}
+
+template <class X, class Dims>
+constexpr int rank_after(std::size_t reduced) {
+  return rank_v<X> - (std::same_as<Dims, ops::KeepDims> ? 0 : static_cast<int>(reduced));
+}
+
+}  // namespace detail::operators
+
+namespace ops {
+
+// Each takes no axis for all of them, or one, or several in braces; and then `keep_dims` if wanted.
+#define WEFT_STATISTIC(name, statistic, Result)                                        \
+  template <Input X, detail::operators::DimsChoice Dims = detail::operators::DropDims> \
+  constexpr auto name(const X& x, Dims dims = {}) {                                    \
+    using namespace detail::operators;                                                 \
+    return make_operator<Result, rank_after<X, Dims>(rank_v<X>)>(                      \
+        #name, DefineStatistic<Statistic::statistic>{}, x, AllAxes{}, dims);           \
+  }                                                                                    \
+  template <Input X, std::size_t Count,                                                \
+            detail::operators::DimsChoice Dims = detail::operators::DropDims>          \
+  constexpr auto name(const X& x, const int(&axes)[Count], Dims dims = {}) {           \
+    using namespace detail::operators;                                                 \
+    return make_operator<Result, rank_after<X, Dims>(Count)>(                          \
+        #name, DefineStatistic<Statistic::statistic>{}, x, std::to_array(axes), dims); \
+  }                                                                                    \
+  template <Input X, std::same_as<int> Axis,                                           \
+            detail::operators::DimsChoice Dims = detail::operators::DropDims>          \
+  constexpr auto name(const X& x, Axis axis, Dims dims = {}) {                         \
+    const int axes[] = {axis};                                                         \
+    return ops::name(x, axes, dims);                                                   \
+  }                                                                                    \
+  template <std::same_as<te::Tensor> X, detail::RangeOf<int> Axes,                     \
+            detail::operators::DimsChoice Dims = detail::operators::DropDims>          \
+  constexpr te::Tensor name(const X& x, const Axes& axes, Dims dims = {}) {            \
+    using namespace detail::operators;                                                 \
+    return make_operator<Result, 0>(#name, DefineStatistic<Statistic::statistic>{}, x, \
+                                    List<int>(axes), dims);                            \
+  }
+
+WEFT_STATISTIC(sum, sum, TotalOf<X>)
+WEFT_STATISTIC(prod, prod, TotalOf<X>)
+WEFT_STATISTIC(reduce_max, max, ElementOf<X>)
+WEFT_STATISTIC(reduce_min, min, ElementOf<X>)
+WEFT_STATISTIC(reduce_any, any, bool)
+WEFT_STATISTIC(reduce_all, all, bool)
+WEFT_STATISTIC(mean, mean, ElementOf<X>)
+WEFT_STATISTIC(variance, variance, ElementOf<X>)
+
+#undef WEFT_STATISTIC
+
+/// The position of the first NaN along `axis`, or else of the first greatest element; -1 of none.
+template <Input X, std::same_as<int> Axis = int,
+          detail::operators::DimsChoice Dims = detail::operators::DropDims>
+constexpr auto argmax(const X& x, Axis axis = -1, Dims dims = {}) {
+  using namespace detail::operators;
+  return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmax", define_position<false, Dims>,
+                                                             x, Usually{axis, -1}, dims);
+}
+
+template <Input X, std::same_as<int> Axis = int,
+          detail::operators::DimsChoice Dims = detail::operators::DropDims>
+constexpr auto argmin(const X& x, Axis axis = -1, Dims dims = {}) {
+  using namespace detail::operators;
+  return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmin", define_position<true, Dims>,
+                                                             x, Usually{axis, -1}, dims);
+}
+
+/// Each element is the sum of those up to it along `axis`, itself included.
+template <Input X>
+constexpr auto cumsum(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<TotalOf<X>, rank_v<X>>("cumsum", define_cumulative<detail::Op::add>, x,
+                                              Usually{axis, -1});
+}
+
+template <Input X>
+constexpr auto cumprod(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<TotalOf<X>, rank_v<X>>("cumprod", define_cumulative<detail::Op::mul>, x,
+                                              Usually{axis, -1});
+}
+
+}  // namespace ops
+}  // namespace weft
