@@ -1,5 +1,7 @@
 option(WEFT_TEST_CORE "Also test the core at run time, which does not depend on the compiler" ON)
 
+include(${PROJECT_SOURCE_DIR}/cmake/Unify.cmake)
+
 find_package(Catch2 2.13 QUIET)
 if(NOT Catch2_FOUND)
   find_package(Catch2 3 REQUIRED)
@@ -33,21 +35,25 @@ endfunction()
 # Kernels that the C++ compiler builds, ahead of time or at run time.
 find_package(Threads REQUIRED)
 file(GLOB kernel_sources CONFIGURE_DEPENDS native/*.cpp emit/*.cpp runtime/*.cpp)
-weft_add_tests(kernel ${kernel_sources})
+list(FILTER kernel_sources EXCLUDE REGEX resources_test)  # It replaces operator new.
+weft_unify(kernel_units kernel 4 WRAP ${kernel_sources})
+weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
 
 # The core at run time, checked by the interpreter.
 if(WEFT_TEST_CORE)
   file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp
-    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp fuzz/*_test.cpp)
-  weft_add_tests(core ${core_sources})
+    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp ops/*.cpp autoschedule/*.cpp fuzz/*_test.cpp)
+  weft_unify(core_units core 9 WRAP ${core_sources})
+  weft_add_tests(core ${core_units})
   target_link_libraries(core_tests PRIVATE fuzzer Threads::Threads)
 endif()
 
 # The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.
 file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.cpp)
 list(FILTER fuzzer_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
-add_library(fuzzer STATIC ${fuzzer_sources})
+weft_unify(fuzzer_units fuzzer 9 ${fuzzer_sources})
+add_library(fuzzer STATIC ${fuzzer_units})
 target_include_directories(fuzzer PUBLIC .)
 target_link_libraries(fuzzer PUBLIC weft_development weft::jit_compiled)
 add_executable(weft_fuzz fuzz/main.cpp)

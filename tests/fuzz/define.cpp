@@ -8,7 +8,6 @@ namespace fuzz {
 namespace {
 
 using namespace weft;
-using Kind = Node::Kind;
 using Stage = fuzz::Stage;
 using Values = List<te::Value>;
 
@@ -45,31 +44,31 @@ class Definer {
 
   te::Value value(const Node& node) {
     switch (node.kind) {
-      case Kind::constant:
+      case Node::Kind::constant:
         return cast(node.type, builder_.constant(written_type(node.type), node.number));
-      case Kind::dim:
+      case Node::Kind::dim:
         return node.number != dim_n && program_.dims[node.number].is_static
                    ? builder_.constant(DataType::index, program_.dims[node.number].value)
                    : builder_.dim(dim_names[node.number]);
-      case Kind::scalar:
+      case Node::Kind::scalar:
         return scalar();
-      case Kind::axis:
-      case Kind::operand:
+      case Node::Kind::axis:
+      case Node::Kind::operand:
         return axes[node.number];
-      case Kind::variable:
+      case Node::Kind::variable:
         return variables_.at(node.number);
-      case Kind::read:
+      case Node::Kind::read:
         return tensors_.at({node.number, node.output})(values(node.operands));
-      case Kind::bordered:
+      case Node::Kind::bordered:
         return with_border(tensors_.at({node.number, node.output}), node.border,
                            value(constant(1, node.type)))(values(node.operands));
-      case Kind::buffer:
+      case Node::Kind::buffer:
         return buffers_.at(node.number)(values(node.operands));
-      case Kind::call:
+      case Node::Kind::call:
         return call_function(node.builtin, values(node.operands));
-      case Kind::saturate:
+      case Node::Kind::saturate:
         return saturating_cast(node.type, value(node.operands[0]));
-      case Kind::reduce:
+      case Node::Kind::reduce:
         return shared_totals(node)[node.output];
       default:
         if (node.op == Op::reinterpret) {

@@ -12,7 +12,6 @@
 namespace fuzz {
 namespace {
 
-using Kind = Node::Kind;
 namespace exact = weft::detail::exact;
 
 /// Who has touched each element of a buffer, in one run of a parallel or a vectorized loop.
@@ -190,7 +189,7 @@ class Oracle {
     if (program_.stages[node.number].kind == Stage::Kind::state && point[0] >= axes_[0]) {
       data_.mistake = "a step reads one that is not earlier";
     }
-    if (node.kind == Kind::read || values.position_of(point) >= 0) {
+    if (node.kind == Node::Kind::read || values.position_of(point) >= 0) {
       return values.at(point);
     }
     if (node.border == Border::constant || values.bits.empty()) {
@@ -261,28 +260,28 @@ class Oracle {
 
   std::int64_t evaluate(const Node& node) {
     switch (node.kind) {
-      case Kind::constant:
-      case Kind::scalar:
+      case Node::Kind::constant:
+      case Node::Kind::scalar:
         return exact::convert(node.type, DataType::int64,
-                              node.kind == Kind::scalar ? scalar_value : node.number);
-      case Kind::dim:
+                              node.kind == Node::Kind::scalar ? scalar_value : node.number);
+      case Node::Kind::dim:
         return node.number == dim_n && program_.n_is_one
                    ? 1
                    : program_.dims[std::min(node.number, 1)].value;
-      case Kind::axis:
+      case Node::Kind::axis:
         return axes_[node.number];
-      case Kind::variable:
+      case Node::Kind::variable:
         return variables_.at(node.number);
-      case Kind::operand:
+      case Node::Kind::operand:
         return broadcast_operand(node.number);
-      case Kind::read:
-      case Kind::bordered:
+      case Node::Kind::read:
+      case Node::Kind::bordered:
         return read(node);
-      case Kind::buffer:
+      case Node::Kind::buffer:
         return element(node, false);
-      case Kind::apply:
+      case Node::Kind::apply:
         return operate(node);
-      case Kind::reduce: {
+      case Node::Kind::reduce: {
         std::vector<Term> terms;
         gather(node, 0, 0, terms);
         return reduction_value(node, terms);

@@ -8,30 +8,29 @@
 
 namespace fuzz {
 
-using Kind = Node::Kind;
-
 DataType written_type(DataType type) {
   return weft::detail::is_float(type) || type == DataType::index ? type : DataType::int32;
 }
 
 std::string variable_name(int number) { return "k" + std::to_string(number); }
 
-Node constant(int value, DataType type) { return {Kind::constant, type, value}; }
-Node dim(int number) { return {Kind::dim, DataType::index, number}; }
-Node axis(int number) { return {Kind::axis, DataType::index, number}; }
+Node constant(int value, DataType type) { return {Node::Kind::constant, type, value}; }
+Node dim(int number) { return {Node::Kind::dim, DataType::index, number}; }
+Node axis(int number) { return {Node::Kind::axis, DataType::index, number}; }
 
 Node apply(Op op, std::vector<Node> operands) {
   const DataType type = weft::detail::is_comparison(op) ? DataType::boolean : operands.back().type;
-  return {Kind::apply, type, 0, op, std::move(operands)};
+  return {Node::Kind::apply, type, 0, op, std::move(operands)};
 }
 
 Node call(Builtin builtin, std::vector<Node> operands) {
   const DataType type = weft::detail::result_type(builtin, operands[0].type);
-  return {.kind = Kind::call, .type = type, .operands = std::move(operands), .builtin = builtin};
+  return {
+      .kind = Node::Kind::call, .type = type, .operands = std::move(operands), .builtin = builtin};
 }
 
 Node cast(DataType type, const Node& value) {
-  return value.type == type ? value : Node{Kind::apply, type, 0, Op::cast, {value}};
+  return value.type == type ? value : Node{Node::Kind::apply, type, 0, Op::cast, {value}};
 }
 
 Node plus(const Node& value, int offset) {
@@ -68,7 +67,7 @@ void for_each_statement(const std::vector<Statement>& code,
   }
 }
 
-bool contains(const Node& node, Kind kind) {
+bool contains(const Node& node, Node::Kind kind) {
   return node.kind == kind ||
          std::ranges::any_of(node.operands, [&](const Node& each) { return contains(each, kind); });
 }
@@ -130,7 +129,7 @@ bool Program::uses_scalar() const {
   bool found = false;
   for (const int number : live_stages()) {
     for_each_node(stages[number],
-                  [&](const Node& node) { found = found || node.kind == Kind::scalar; });
+                  [&](const Node& node) { found = found || node.kind == Node::Kind::scalar; });
   }
   return found;
 }

@@ -7,7 +7,6 @@ namespace fuzz {
 namespace {
 
 using Code = std::vector<Statement>;
-using Kind = Statement::Kind;
 
 class CodeGenerator {
  public:
@@ -29,11 +28,11 @@ class CodeGenerator {
  private:
   static Statement loop(LoopKind kind, const Node& variable, const Node& begin, const Node& end,
                         Code body) {
-    return {Kind::loop, {begin, end}, variable.number, std::move(body), {}, kind};
+    return {Statement::Kind::loop, {begin, end}, variable.number, std::move(body), {}, kind};
   }
 
   static Statement store(const Node& element, const Node& value) {
-    return {Kind::store, {element, value}};
+    return {Statement::Kind::store, {element, value}};
   }
 
   Node output(int number, const std::vector<Node>& point) const {
@@ -64,7 +63,8 @@ class CodeGenerator {
     if (!has_blocks) {
       return {loop(kind, inner, constant(0), extent, std::move(inside))};
     }
-    const Statement guarded{Kind::when, {apply(Op::less, {index, extent})}, 0, std::move(inside)};
+    const Statement guarded{
+        Statement::Kind::when, {apply(Op::less, {index, extent})}, 0, std::move(inside)};
     const Node blocks = apply(Op::floor_div, {plus(extent, width - 1), constant(width)});
     return {loop(random_.pick({LoopKind::serial, LoopKind::parallel}), outer, constant(0), blocks,
                  {loop(kind, inner, constant(0), constant(width), {guarded})})};
@@ -73,7 +73,7 @@ class CodeGenerator {
   /// Adds the statements that sum into a local buffer, and returns an element of that.
   Node accumulate(DataType type, Code& code) {
     const bool is_scalar = random_.one_in(2);
-    Statement local{Kind::local, {expressions_.number(type, 0)}, buffers_++};
+    Statement local{Statement::Kind::local, {expressions_.number(type, 0)}, buffers_++};
     Node element{Node::Kind::buffer, type, local.number};
     const Node counter = expressions_.new_variable();
     if (!is_scalar) {
@@ -101,7 +101,7 @@ class CodeGenerator {
     Node value = expressions_.newest_plus_number(element.type, 1);
     if (random_.one_in(2)) {
       const Node variable = expressions_.new_variable(value.type);
-      code.push_back({Kind::let, {std::exchange(value, variable)}, variable.number});
+      code.push_back({Statement::Kind::let, {std::exchange(value, variable)}, variable.number});
     }
     if (!is_vectorized_ && random_.one_in(2)) {
       value = apply(Op::add, {value, accumulate(value.type, code)});
@@ -110,13 +110,13 @@ class CodeGenerator {
     if (random_.one_in(2)) {
       const Node test = expressions_.condition(0);
       const Statement other = store(element, bounded(expressions_.number(element.type, 1)));
-      code.back() = {Kind::when, {test}, 0, {code.back()}, {other}};
+      code.back() = {Statement::Kind::when, {test}, 0, {code.back()}, {other}};
     }
     if (stage_.tensors.size() > 1) {
       // The let must keep the value that the element had before it was stored again.
       const Node old = expressions_.new_variable(element.type);
       const Node second = output(1, point_);
-      code.push_back({Kind::let, {element}, old.number});
+      code.push_back({Statement::Kind::let, {element}, old.number});
       code.push_back(store(element, bounded(plus(old, 1))));
       code.push_back(store(second, bounded(cast(second.type, old))));
     }

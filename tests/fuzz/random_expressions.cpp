@@ -7,8 +7,6 @@
 
 namespace fuzz {
 
-using Kind = Node::Kind;
-
 Node bounded(const Node& value, int limit) {
   limit = weft::element_size(value.type) == 1 ? std::min(limit, 100) : limit;
   const Node below = apply(Op::min, {value, constant(limit, value.type)});
@@ -37,7 +35,7 @@ void ExpressionGenerator::begin_stage(const std::vector<Node>& shape) {
 }
 
 Node ExpressionGenerator::new_variable(DataType type) {
-  return {Kind::variable, type, variables_++};
+  return {Node::Kind::variable, type, variables_++};
 }
 
 DataType ExpressionGenerator::any_type() {
@@ -120,7 +118,7 @@ Node ExpressionGenerator::tamed(const Node& index, const Node& extent,
 }
 
 Node ExpressionGenerator::bordered_read(Node element, int depth) {
-  element.kind = Kind::bordered;
+  element.kind = Node::Kind::bordered;
   element.border = static_cast<Border>(random_.below(static_cast<int>(Border::wrap) + 1));
   for (const Node& extent : program_.stages[element.number].shape) {
     const std::optional<Node> index = random_.one_in(3) ? std::nullopt : tame_index(extent);
@@ -131,7 +129,7 @@ Node ExpressionGenerator::bordered_read(Node element, int depth) {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): callers pass a temporary.
 Node ExpressionGenerator::read(Source source, DataType type, int depth) {
-  Node element{.kind = Kind::read,
+  Node element{.kind = Node::Kind::read,
                .type = program_[source.tensor].type,
                .number = source.tensor.stage,
                .output = source.tensor.output};
@@ -187,7 +185,7 @@ Node ExpressionGenerator::condition(int depth) {
 Node ExpressionGenerator::leaf(DataType type) {
   switch (random_.below(6)) {
     case 0:
-      return random_.one_in(4) ? cast(type, {Kind::scalar, DataType::float32})
+      return random_.one_in(4) ? cast(type, {Node::Kind::scalar, DataType::float32})
                                : constant(random_.between(-3, 3), type);
     case 1:
       return cast(type, random_.one_in(2) ? any_index() : wild_index(0));

@@ -7,7 +7,6 @@
 namespace fuzz {
 namespace {
 
-using Kind = Stage::Kind;
 using Shape = std::vector<Node>;
 
 class PipelineGenerator {
@@ -54,11 +53,11 @@ class PipelineGenerator {
   }
 
   void add_input(const std::string& name, DataType type, const Shape& shape) {
-    add({Kind::input, name, shape, {{type}}});
+    add({Stage::Kind::input, name, shape, {{type}}});
   }
 
   void add_formula(const Shape& shape, const Node& value) {
-    add({Kind::compute, "", shape, {{value.type, value}}});
+    add({Stage::Kind::compute, "", shape, {{value.type, value}}});
   }
 
   /// An element of the newest tensor, which nothing else may then read.
@@ -140,7 +139,7 @@ class PipelineGenerator {
   void add_compute(const Shape& shape, const std::string& name = "") {
     expressions_.begin_stage(shape);
     const auto [value, is_large] = any_value();
-    Stage stage{Kind::compute, name, shape, {{value.type, value}}};
+    Stage stage{Stage::Kind::compute, name, shape, {{value.type, value}}};
     if (value.kind == Node::Kind::reduce && value.reducer == Reducer::peak) {
       Node other = value;
       other.output = 1 - value.output;
@@ -175,7 +174,7 @@ class PipelineGenerator {
       expressions_.begin_stage({h_, w_});
       const Node here{Node::Kind::read, type, old, Op::constant, {axis(0), axis(1)}};
       const Node value = bounded(apply(Op::add, {bounded(here), small_value(type)}));
-      add({Kind::compute, "out", {h_, w_}, {{type, value, true, old}}});
+      add({Stage::Kind::compute, "out", {h_, w_}, {{type, value, true, old}}});
     }
     newest().tensors[0].is_output = true;
   }
@@ -197,7 +196,7 @@ class PipelineGenerator {
     const int first_steps = random_.between(1, 2);
     const Node duration = random_.pick({h_, plus(h_, 2), plus(h_, 2)});
     const auto outside = std::ssize(sources());
-    Stage scan{Kind::scan};
+    Stage scan{Stage::Kind::scan};
     shape.insert(shape.begin(), constant(first_steps));
     for (int count = random_.pick({1, 1, 2}); count > 0; --count) {
       scan.tensors.push_back({expressions_.any_type()});
@@ -207,7 +206,7 @@ class PipelineGenerator {
     }
     shape[0] = duration;
     for (int i = 0; i < std::ssize(scan.tensors); ++i) {
-      add({Kind::state, "", shape, {scan.tensors[i]}});
+      add({Stage::Kind::state, "", shape, {scan.tensors[i]}});
       scan.inputs[3 * i + 2] = {last(), 0};
       sources().back().times = {plus(axis(0), -1), plus(axis(0), -first_steps)};
     }
@@ -292,7 +291,7 @@ class PipelineGenerator {
   }
 
   void add_elementwise() {
-    Stage stage{.kind = Kind::elementwise, .inputs = {whole_newest()}};
+    Stage stage{.kind = Stage::Kind::elementwise, .inputs = {whole_newest()}};
     stage.shape = program_.stages[stage.inputs[0].stage].shape;
     Shape other(stage.shape.begin() + random_.below(static_cast<int>(stage.shape.size()) / 2 + 1),
                 stage.shape.end());
@@ -312,7 +311,8 @@ class PipelineGenerator {
 
   void add_external() {
     const TensorChoice input = whole_newest();
-    Stage stage{Kind::external, "", program_.stages[input.stage].shape, {{program_[input].type}}};
+    Stage stage{
+        Stage::Kind::external, "", program_.stages[input.stage].shape, {{program_[input].type}}};
     stage.inputs = {input};
     if (random_.one_in(3)) {
       stage.tensors.push_back({DataType::int32});
@@ -321,7 +321,7 @@ class PipelineGenerator {
   }
 
   void add_imperative() {
-    Stage stage{Kind::imperative, "", any_shape(random_.between(1, 2))};
+    Stage stage{Stage::Kind::imperative, "", any_shape(random_.between(1, 2))};
     for (int count = random_.pick({1, 1, 2}); count > 0; --count) {
       stage.tensors.push_back({expressions_.any_type()});
     }
@@ -337,7 +337,7 @@ class PipelineGenerator {
     placement.offset = random_.pick({0, 0, 1, 8});
     placement.alignment = random_.pick({0, 0, 16, 64});
     // No other argument would give N away.
-    if (stage.kind == Kind::input && !stage.shape.empty() &&
+    if (stage.kind == Stage::Kind::input && !stage.shape.empty() &&
         std::ranges::count(stage.shape, dim(dim_n)) == 0 && random_.one_in(2)) {
       placement.broadcast = random_.below(static_cast<int>(stage.shape.size()));
       placement.is_repeated = !random_.one_in(3);

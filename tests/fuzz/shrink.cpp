@@ -8,8 +8,6 @@
 namespace fuzz {
 namespace {
 
-using Kind = Node::Kind;
-
 class Shrinker {
  public:
   Shrinker(Program program, const std::function<bool(const Program&)>& still_fails)
@@ -129,7 +127,7 @@ class Shrinker {
 
   /// Tries a constant in its place, then each part of it that has its type.
   void shrink_node(Node& node) {
-    if (node.kind == Kind::constant ||
+    if (node.kind == Node::Kind::constant ||
         attempt(node, constant(node.type == DataType::index ? 0 : 1, node.type))) {
       return;
     }
@@ -139,7 +137,7 @@ class Shrinker {
         return;
       }
     }
-    if (node.kind == Kind::reduce && node.axes() > 1 && !uses(node, node.number + 1, 1)) {
+    if (node.kind == Node::Kind::reduce && node.axes() > 1 && !uses(node, node.number + 1, 1)) {
       attempt(node.operands, {node.operands.begin(), node.operands.end() - 2});
     }
     for (Node& operand : node.operands) {
@@ -151,8 +149,8 @@ class Shrinker {
   static bool uses(const Node& node, int first, int count) {
     bool found = false;
     for_each_node(node, [&](const Node& each) {
-      found = found ||
-              (each.kind == Kind::variable && each.number >= first && each.number < first + count);
+      found = found || (each.kind == Node::Kind::variable && each.number >= first &&
+                        each.number < first + count);
     });
     return found;
   }
@@ -166,7 +164,7 @@ class Shrinker {
       found.insert(found.end(), inside.begin(), inside.end());
     }
     std::erase_if(found, [&](const Node& part) {
-      return node.kind == Kind::reduce && uses(part, node.number, node.axes());
+      return node.kind == Node::Kind::reduce && uses(part, node.number, node.axes());
     });
     return found;
   }

@@ -10,7 +10,6 @@
 namespace fuzz {
 namespace {
 
-using Kind = Node::Kind;
 using weft::detail::comma_separated;
 using weft::detail::join;
 
@@ -46,31 +45,31 @@ class ExpressionWriter {
   /// A constant is a plain number only `beside_expression`.
   std::string write(const Node& node, bool beside_expression = false) {
     switch (node.kind) {
-      case Kind::constant:
+      case Node::Kind::constant:
         return number(node, beside_expression);
-      case Kind::dim:
+      case Node::Kind::dim:
         return dim_names[node.number];
-      case Kind::scalar:
+      case Node::Kind::scalar:
         return "alpha";
-      case Kind::axis:
-      case Kind::operand:
+      case Node::Kind::axis:
+      case Node::Kind::operand:
         return join({"i", node.number});
-      case Kind::variable:
+      case Node::Kind::variable:
         return names_.contains(node.number) ? names_[node.number] : variable_name(node.number);
-      case Kind::read:
+      case Node::Kind::read:
         return called(variable(program_, {node.number, node.output}), write(node.operands, true));
-      case Kind::bordered:
+      case Node::Kind::bordered:
         return called(called("with_border", {variable(program_, {node.number, node.output}),
                                              join({"Border::", border_names[int(node.border)]}),
                                              write(constant(1, node.type))}),
                       write(node.operands, true));
-      case Kind::buffer:
+      case Node::Kind::buffer:
         return called(join({"buffer", node.number}), write(node.operands, true));
-      case Kind::call:
+      case Node::Kind::call:
         return called(weft::detail::name_of(node.builtin), write(node.operands));
-      case Kind::saturate:
+      case Node::Kind::saturate:
         return called(of_type("saturating_cast", node.type), write(node.operands));
-      case Kind::reduce: {
+      case Node::Kind::reduce: {
         const std::string all = shared_totals(node);
         return node.reducer == Reducer::peak ? join({"std::get<", node.output, ">(", all, ")"})
                                              : all;
@@ -97,8 +96,8 @@ class ExpressionWriter {
 
   std::string operation(const Node& node) {
     constexpr const char* bit_operators[] = {"&", "|", "^", "<<", ">>"};
-    const Words operands =
-        write(node.operands, node.operands.size() == 2 && node.operands[0].kind != Kind::constant);
+    const Words operands = write(
+        node.operands, node.operands.size() == 2 && node.operands[0].kind != Node::Kind::constant);
     const auto [spelling, precedence] = weft::detail::syntax_of(node.op);
     if (precedence != 0 || weft::detail::is_bitwise(node.op)) {
       const int position = static_cast<int>(node.op) - static_cast<int>(Op::bit_and);
@@ -226,7 +225,7 @@ class StageWriter {
     for_each_node(stage_, [&](const Node& node) {
       if (node.reads()) {
         given.insert(variable(program_, {node.number, node.output}));
-      } else if (node.kind == Kind::scalar || node.kind == Kind::dim) {
+      } else if (node.kind == Node::Kind::scalar || node.kind == Node::Kind::dim) {
         given.insert(writer_.write(node));
       }
     });

@@ -1,0 +1,38 @@
+# Each file that includes Weft spends most of its time on the library, in the compiler and in
+# clang-tidy alike. So sources are built several to a unit.
+#
+#   weft_unify(RESULT NAME FILES_IN_UNIT [WRAP] SOURCES...)
+#
+# sets RESULT to the units. With WRAP, each source goes in a namespace of its own, after all headers.
+# Clang's analyzer looks into included sources only if the unit is named UnifiedSource.
+function(weft_unify result name size)
+  cmake_parse_arguments(PARSE_ARGV 3 ARG WRAP "" "")
+  set(sources ${ARG_UNPARSED_ARGUMENTS})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  list(LENGTH sources count)
+  math(EXPR last "${count} - 1")
+  set(units)
+  foreach(first RANGE 0 ${last} ${size})
+    list(SUBLIST sources ${first} ${size} members)
+    set(headers)
+    set(body)
+    foreach(source IN LISTS members)
+      set(line "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
+      if(ARG_WRAP)
+        file(STRINGS ${source} includes REGEX "^#include")
+        list(APPEND headers ${includes})
+        string(MD5 digest ${source})
+        set(line "namespace file_${digest} {\n${line}}\n")
+      endif()
+      string(APPEND body "${line}")
+    endforeach()
+    list(REMOVE_DUPLICATES headers)
+    list(JOIN headers "\n" head)
+    set(unit ${CMAKE_CURRENT_BINARY_DIR}/UnifiedSource-${name}-${first}.cpp)
+    file(CONFIGURE OUTPUT ${unit} CONTENT "@head@\n@body@" @ONLY)
+    list(APPEND units ${unit})
+  endforeach()
+  set_source_files_properties(${units} PROPERTIES
+    COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  set(${result} ${units} PARENT_SCOPE)
+endfunction()
