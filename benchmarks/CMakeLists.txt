@@ -3,14 +3,25 @@ target_include_directories(weft_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(weft_accuracy PRIVATE weft_development weft::jit_compiled)
 
 find_package(benchmark QUIET)
-if(NOT benchmark_FOUND OR NOT TARGET weft_openblas)
-  message(STATUS "Weft: the benchmarks need Google Benchmark and OpenBLAS, and are left out")
+find_path(WEFT_EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3)
+find_path(WEFT_HALIDE_INCLUDE_DIR Halide.h PATH_SUFFIXES halide14)
+find_library(WEFT_HALIDE_LIBRARY NAMES Halide14 Halide)
+find_library(WEFT_ONEDNN_LIBRARY dnnl)
+find_library(WEFT_LIBXSMM_LIBRARY xsmm)
+if(NOT (benchmark_FOUND AND TARGET weft_openblas AND WEFT_EIGEN_INCLUDE_DIR AND WEFT_HALIDE_INCLUDE_DIR
+        AND WEFT_HALIDE_LIBRARY AND WEFT_ONEDNN_LIBRARY AND WEFT_LIBXSMM_LIBRARY))
+  message(STATUS "Weft: the benchmarks need Google Benchmark, OpenBLAS, oneDNN 2, Eigen, libxsmm "
+                 "and Halide, and are left out")
   return()
 endif()
 
-add_executable(weft_benchmarks main.cpp gemm.cpp blur.cpp lowering.cpp)
+file(GLOB peers CONFIGURE_DEPENDS peers/*.cpp)
+add_executable(weft_benchmarks main.cpp workloads.cpp products.cpp networks.cpp streams.cpp
+  lowering.cpp ${peers})
 target_include_directories(weft_benchmarks PRIVATE
-  ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/tests)
+  . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(weft_benchmarks SYSTEM PRIVATE
+  ${WEFT_EIGEN_INCLUDE_DIR} ${WEFT_HALIDE_INCLUDE_DIR})
 target_compile_definitions(weft_benchmarks PRIVATE WEFT_BENCHMARK_CXX="${CMAKE_CXX_COMPILER}")
-target_link_libraries(weft_benchmarks PRIVATE
-  weft_development weft::jit_compiled weft_openblas benchmark::benchmark)
+target_link_libraries(weft_benchmarks PRIVATE weft_development weft::jit_compiled benchmark::benchmark
+  ${WEFT_HALIDE_LIBRARY} ${WEFT_ONEDNN_LIBRARY} ${WEFT_LIBXSMM_LIBRARY} weft_openblas)

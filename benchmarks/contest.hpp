@@ -1,34 +1,77 @@
-// What all benchmarks share: their names, their data, and the check that comes before the timing.
+// What all benchmarks share: the problems, and the way in which an implementation enters for one.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstdlib>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include <weft/runtime/jit.hpp>
-
 namespace contest {
 
-/// One implementation, with its data in place.
-struct Entry {
-  std::function<void()> run;
-  std::function<bool()> is_right;  ///< Asked after one run
-  double operations = 0;           ///< In one run; 0 for a workload that memory limits
+/// Memory that starts on a cache line.
+class Block {
+ public:
+  explicit Block(std::size_t bytes) : lines_((bytes + sizeof(Line) - 1) / sizeof(Line)) {}
+
+  template <class T = float>
+  T* data() {
+    return reinterpret_cast<T*>(lines_.data());
+  }
+
+  std::size_t bytes() const { return lines_.size() * sizeof(Line); }
+
+ private:
+  struct alignas(64) Line {
+    std::byte bytes[64];
+  };
+
+  std::vector<Line> lines_;
 };
 
-/// Registers `workload/shape/implementation/threads:N`. The data is made only if it is selected.
-void add(const std::string& workload, const std::string& shape, const std::string& implementation,
-         int threads, const std::function<Entry()>& prepare);
+/// One shape of a workload, with its data. All implementations work on the same memory.
+struct Problem {
+  std::vector<std::int64_t> size;  ///< The numbers in the name of the shape
+  std::vector<Block> inputs{};
+  Block result{0};
+  std::function<void(Problem&)> reset{};  ///< Poisons the result, or gives it its old values.
+  std::function<bool(Problem&)> is_right{};
 
-/// From -0.5 to 0.5, and the same for the same `size`.
-std::vector<float> random_values(std::size_t size);
+  float* in(std::size_t position) { return inputs[position].data(); }
+  float* out() { return result.data(); }
+};
 
-/// The compiler that built the benchmarks, and a cache that lasts as long as they run.
-weft::JitOptions jit_options();
+struct Workload {
+  std::string name;
+  std::vector<std::vector<std::int64_t>> shapes;
+  std::function<void(Problem&)> fill;
+};
 
-void add_gemm();
-void add_blur();
+/// workloads.cpp says what each computes.
+const std::vector<Workload>& workloads();
+
+/// What is timed. Whatever is done in making it is not.
+using Run = std::function<void()>;
+using Prepare = std::function<Run(Problem&, int threads)>;
+
+/// Registers `workload/shape/implementation/threads:N` for each shape, on one thread and on two.
+void enter(const std::string& workload, const std::string& implementation, const Prepare& prepare);
+
+/// For an implementation with nothing to prepare.
+void enter_plain(const std::string& workload, const std::string& implementation,
+                 const std::function<void(Problem&)>& run);
+
+void enter_weft_products();
+void enter_weft_networks();
+void enter_weft_streams();
+void enter_openblas();
+void enter_onednn();
+void enter_eigen();
+void enter_libxsmm();
+void enter_halide();
+void enter_loops();
 void add_lowering();
 
 }  // namespace contest

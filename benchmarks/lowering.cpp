@@ -8,7 +8,7 @@
 
 #include <weft/jit.hpp>
 
-#include "contest.hpp"
+#include "entries.hpp"
 #include "gemm_plan.hpp"
 #include "harness/chains.hpp"
 

@@ -1,0 +1,91 @@
+// Halide, with schedules of ours for fixed shapes, compiled before the timing.
+#include <cstdint>
+#include <cstdlib>
+
+#include <Halide.h>
+
+#include "contest.hpp"
+
+namespace contest {
+namespace {
+
+using Halide::Expr;
+using Halide::Func;
+using Halide::Var;
+
+Halide::Buffer<float> image(float* data, std::int64_t rows, std::int64_t columns) {
+  return Halide::Buffer<float>(data, static_cast<int>(columns), static_cast<int>(rows));
+}
+
+int lanes() { return Halide::get_host_target().natural_vector_size<float>(); }
+
+Run compiled(Func result, Halide::Buffer<float> out) {
+  result.bound(result.args()[0], 0, out.width()).bound(result.args()[1], 0, out.height());
+  Halide::Pipeline pipeline(result);
+  const Halide::Target target = Halide::get_host_target().with_feature(Halide::Target::NoAsserts);
+  pipeline.compile_jit(target);
+  return [=]() mutable { pipeline.realize(out, target); };
+}
+
+/// Strips of rows, down which each producer slides.
+void slide(Func result, std::initializer_list<Func> producers, int threads) {
+  const Var x = result.args()[0];
+  const Var y = result.args()[1];
+  const Var row;
+  result.split(y, y, row, 64).vectorize(x, lanes());
+  if (threads > 1) {
+    result.parallel(y);
+  }
+  for (Func producer : producers) {
+    producer.store_at(result, y).compute_at(result, row).vectorize(x, lanes());
+  }
+}
+
+Run blur(Problem& p, int threads) {
+  const auto in = image(p.in(0), p.size[0] + 2, p.size[1] + 2);
+  const Var x;
+  const Var y;
+  Func across;
+  Func down;
+  across(x, y) = in(x, y) + in(x + 1, y) + in(x + 2, y);
+  down(x, y) = across(x, y) + across(x, y + 1) + across(x, y + 2);
+  slide(down, {across}, threads);
+  return compiled(down, image(p.out(), p.size[0], p.size[1]));
+}
+
+Run harris(Problem& p, int threads) {
+  const auto in = image(p.in(0), p.size[0] + 4, p.size[1] + 4);
+  const Var x;
+  const Var y;
+  const auto across = [&](int row) { return in(x + 2, y + row) - in(x, y + row); };
+  const auto down = [&](int column) { return in(x + column, y + 2) - in(x + column, y); };
+  Func dx;
+  Func dy;
+  dx(x, y) = (across(0) + across(1) * 2 + across(2)) * (1.0F / 12);
+  dy(x, y) = (down(0) + down(1) * 2 + down(2)) * (1.0F / 12);
+  const auto boxed = [&](const Func& a, const Func& b) {
+    Expr total = a(x, y) * b(x, y);
+    for (int tap = 1; tap < 9; ++tap) {
+      total += a(x + tap % 3, y + tap / 3) * b(x + tap % 3, y + tap / 3);
+    }
+    return total;
+  };
+  const Expr xx = boxed(dx, dx);
+  const Expr yy = boxed(dy, dy);
+  const Expr xy = boxed(dx, dy);
+  Func response;
+  response(x, y) = xx * yy - xy * xy - 0.04F * (xx + yy) * (xx + yy);
+  slide(response, {dx, dy}, threads);
+  dx.compute_with(dy, x);
+  return compiled(response, image(p.out(), p.size[0], p.size[1]));
+}
+
+}  // namespace
+
+void enter_halide() {
+  setenv("HL_NUM_THREADS", "2", 1);
+  enter("blur", "halide", blur);
+  enter("harris", "halide", harris);
+}
+
+}  // namespace contest
