@@ -28,7 +28,6 @@ endif()
 function(weft_add_tests name)
   add_executable(${name}_tests ${ARGN})
   target_link_libraries(${name}_tests PRIVATE harness catch_main)
-  target_precompile_headers(${name}_tests REUSE_FROM harness)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
@@ -39,6 +38,7 @@ list(FILTER kernel_sources EXCLUDE REGEX resources_test)  # It replaces operator
 weft_unify(kernel_units kernel 4 WRAP ${kernel_sources})
 weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
+target_precompile_headers(kernel_tests REUSE_FROM harness)
 
 # The core at run time, checked by the interpreter.
 if(WEFT_TEST_CORE)
@@ -47,6 +47,8 @@ if(WEFT_TEST_CORE)
   weft_unify(core_units core 9 WRAP ${core_sources})
   weft_add_tests(core ${core_units})
   target_link_libraries(core_tests PRIVATE fuzzer Threads::Threads)
+  # These hold no kernels, and optimising them would take longer than running them does.
+  target_compile_options(core_tests PRIVATE -O0)
 endif()
 
 # The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.

@@ -120,7 +120,8 @@ constexpr void reduce_in_streams(Job& job, int vector_loop) {
   const std::int64_t most = job.pipeline.target.l1_bytes / 4 / job.element_bytes;
   const std::int64_t half = blocks_in(columns.size, std::int64_t{2} * job.lanes) * job.lanes;
   const bool halves = is_parallel && outer.empty() && half >= 256;
-  outer.push_back(cut(job, columns, greater(halves ? lesser(most, half) : most, 1)));
+  const std::int64_t width = halves ? lesser(most, columns.is_static ? half : most / 2) : most;
+  outer.push_back(cut(job, columns, greater(width, 1)));
   const bool is_last = vector_loop + 1 == job.spatial.size();
   const bool is_wide = is_last && columns.size >= std::int64_t{16} * job.lanes &&
                        job.operation().outputs.size() == 1;
