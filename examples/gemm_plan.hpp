@@ -18,11 +18,11 @@ inline constexpr auto gemm_plan = [](weft::Schedule& s) {
       compute("C", shape(M, N), [&](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
   s.args(A, B, C);
 
-  // How. A tile of C, two vectors wide, takes three quarters of the registers, and a block of B
+  // How. A tile of C, six rows high, takes three quarters of the registers, and a block of B
   // takes half of the second-level cache.
   const Target& target = s.target();
-  const int rows = target.vector_registers * 3 / 8;
-  const int columns = 2 * target.lanes<T>();
+  const int rows = 6;
+  const int columns = target.vector_registers / 8 * target.lanes<T>();
   const int block_depth = 512;
   const auto block_width = target.l2_bytes / 2 / block_depth / int{sizeof(T)};
 

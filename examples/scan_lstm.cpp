@@ -55,7 +55,8 @@ constexpr auto lstm_plan = [](Schedule& s) {
   s.args(x, input_weights, hidden_weights, std::get<0>(states));
 
   for (const Stage<4>& product : {s[projected], s[gates]}) {
-    const auto [outer, lanes] = product.split(product.axis(3), 2 * s.target().lanes<float>());
+    const auto [outer, lanes] =
+        product.split(product.axis(3), std::int64_t{2} * s.target().lanes<float>());
     product.reorder(outer, product.reduce_axis(0), lanes)
         .vectorize(lanes)
         .parallel(product.axis(1));

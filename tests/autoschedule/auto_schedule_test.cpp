@@ -37,7 +37,7 @@ TEST_CASE("a contraction gets a tile of registers that suits the target, and pac
   const AnyPlan plan = [](Schedule& s) { s.args(A, B, product); };
   CHECK_THAT(Lowered(automatic(plan)).text(),
              says("product.tile_1: float[6, 16]") && says("B.cache") && says("parallel for"));
-  CHECK_THAT(Lowered(automatic(plan), cpu::avx512()).text(), says("product.tile_1: float[14, 32]"));
+  CHECK_THAT(Lowered(automatic(plan), cpu::avx512()).text(), says("product.tile_1: float[8, 32]"));
   const Lowered blocked(automatic(plan), tiny);
   for (const std::int64_t rows : {0, 1, 3, 4, 13}) {
     for (const std::int64_t columns : {1, 3, 37}) {
@@ -91,7 +91,8 @@ TEST_CASE("a stencil's producer slides") {
     return across(y, x) + across(y + 1, x) + across(y + 2, x);
   });
   const Lowered lowered(automatic([&](Schedule& s) { s.args(A, down); }));
-  CHECK_THAT(lowered.text(), says("allocate across: float[4, "));
+  // A strip of five rows reads seven, and a window is a power of two.
+  CHECK_THAT(lowered.text(), says("allocate across: float[8, "));
   CHECK(lowered.is_right({{"m", 70}, {"n", 13}}));
 }
 
@@ -110,6 +111,35 @@ TEST_CASE("one long sum is shared among threads") {
   CHECK_THAT(lowered.text(), says("parallel for"));
   CHECK(lowered.is_right({{"n", 0}}));
   CHECK(lowered.is_right({{"n", 16'384 + 77}}));
+}
+
+TEST_CASE("the sums of long columns are shared among threads by rows") {
+  const auto r = reduce_axis("r", m);
+  const auto columns = compute("columns", shape(n), [&](auto j) { return sum(A(r, j), r); });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(A, columns); }));
+  CHECK_THAT(lowered.text(), says("columns.partial") && says("parallel for"));
+  for (const std::int64_t rows : {0, 1, 7, 600}) {
+    CHECK(lowered.is_right({{"m", rows}, {"n", 11}}));
+  }
+}
+
+TEST_CASE("a transposition goes through squares of registers") {
+  const auto turned = compute("turned", shape(n, m), [](auto j, auto i) { return A(i, j) + 1; });
+  for (const Target& target : {cpu::sse2(), cpu::avx2(), cpu::avx512(), tiny}) {
+    const Lowered lowered(automatic([&](Schedule& s) { s.args(A, turned); }), target);
+    CHECK_THAT(lowered.text(), says("merge_even") && says("merge_odd"));
+    CHECK(lowered.is_right({{"m", 37}, {"n", 18}}));
+    CHECK(lowered.is_right({{"m", 3}, {"n", 0}}));
+  }
+}
+
+TEST_CASE("a copy that the plan has made stays") {
+  const Lowered lowered(automatic([](Schedule& s) {
+    s.args(A, R);
+    s[P].cache_read(s[A]);
+  }));
+  CHECK_THAT(lowered.text(), says("allocate A.cache"));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 9}}));
 }
 
 TEST_CASE("only large work gets threads, and only large outputs go past the caches") {

@@ -1,7 +1,9 @@
 // Every operation on every type, scalar and vector: built code against the interpreter.
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "emit/workbench.hpp"
@@ -78,7 +80,8 @@ class Table {
     row(bench_.op(Op::less, {a_, highest}));
     row(bench_.op(Op::shift_right, {highest, b_}));
     if (type_ == Type::int32) {
-      row(bench_.op(Op::dot_pairs, {a_, b_}));
+      row(bench_.op(Op::dot_pairs, {a_, b_, highest}));
+      row(bench_.op(Op::dot_quads, {a_, b_, a_}));
     }
     row(bench_.op(Op::shift_left, {a_, bench_.number(type_, 3, lanes_)}));
     if (lanes_ == 1) {
@@ -240,9 +243,11 @@ void check_walker() {
 TEMPLATE_TEST_CASE("emitted and saved code has every operation", "", std::int8_t, std::int16_t,
                    std::int32_t, std::int64_t, std::uint8_t, std::uint16_t, std::uint32_t,
                    std::uint64_t, float16, bfloat16, float, double) {
-  for (const int lanes : {1, 2, cpu::avx2().lanes<TestType>()}) {
+  const int bytes = std::max(32, cpu::host().vector_bytes);
+  for (const int lanes :
+       std::set{1, 2, cpu::avx2().lanes<TestType>(), bytes / size_of(type_of<TestType>)}) {
     const ir::Function function =
-        function_of([&](Bench& bench) { Table(bench, type_of<TestType>, lanes, 32).build(); });
+        function_of([&](Bench& bench) { Table(bench, type_of<TestType>, lanes, bytes).build(); });
     const Module loaded = module_from_json(to_json(function));
     CHECK(structural_equal(loaded.only(), function));
     check_against_interpreter<TestType>(function, jit(loaded, harness::jit_options()));
@@ -254,6 +259,8 @@ TEST_CASE("the walker has every operation") {
   check_walker<float, 1>();
   check_walker<std::int8_t, 2>();
   check_walker<float>();
+  check_walker<double>();
+  check_walker<std::int32_t>();
   check_walker<bfloat16>();
 }
 

@@ -27,7 +27,7 @@ std::string family_of(Builtin builtin) {
       {Builtin::saturating_sub, "saturating arithmetic"},
       {Builtin::rounding_halving_add, "halving arithmetic"},
       {Builtin::rounding_shift_right, "rounding shifts"},
-      {Builtin::dot_pairs, "dot_pairs"},
+      {Builtin::dot_quads, "dot_pairs, dot_quads"},
       {Builtin::widening_mul, "widening arithmetic"},
       {Builtin::rounding_mul_shift_right, "rounding shifts"},
       {Builtin::fma, "fma"}};

@@ -62,6 +62,12 @@ Wide integer_function(Builtin builtin, DataType type, Wide a, Wide b, Wide c) {
     case Builtin::dot_pairs:
       return Wide{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b) +
              (a >> 16) * (b >> 16);
+    case Builtin::dot_quads: {
+      const auto product = [&](int shift) {
+        return Wide{static_cast<std::uint8_t>(a >> shift)} * static_cast<std::int8_t>(b >> shift);
+      };
+      return product(0) + product(8) + product(16) + product(24);
+    }
     case Builtin::widening_add:
       return a + b;
     case Builtin::widening_sub:

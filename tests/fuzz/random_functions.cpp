@@ -60,7 +60,7 @@ Node ExpressionGenerator::wild_leaf(DataType type) {
 Node ExpressionGenerator::integer_function(DataType type, int depth) {
   const int first = static_cast<int>(Builtin::abs);
   auto builtin = static_cast<Builtin>(random_.between(first, static_cast<int>(Builtin::fma) - 1));
-  if (builtin == Builtin::dot_pairs) {
+  if (builtin == Builtin::dot_pairs || builtin == Builtin::dot_quads) {
     return call(builtin, {wild_integer(DataType::int32, depth - 1),
                           wild_integer(DataType::int32, depth - 1)});
   }

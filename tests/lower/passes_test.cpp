@@ -194,3 +194,18 @@ TEST_CASE("bounds checks test every index, and change no result") {
   CHECK_THAT(lowered.text(), says("checked(") && says("A.extent1"));
   CHECK(lowered.is_right({{"m", 3}, {"n", 11}}));
 }
+
+TEST_CASE("a fused loop divides once in each of its iterations") {
+  const auto cube = placeholder<float>("cube", m, n, 5);
+  const auto twice = cube * 2;
+  const Lowered lowered([&](Schedule& s) {
+    s.args(cube, twice);
+    s[twice].fuse(s[twice].axis(0), s[twice].axis(1));
+  });
+  const std::string text = lowered.text();
+  CHECK(text.find("let quotient") < text.find(" < 5:"));
+  CHECK(count(text, "floordiv(") == 1);
+  CHECK(count(text, "floormod(") == 1);
+  CHECK(lowered.is_right({{"m", 3}, {"n", 2}}));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 0}}));
+}

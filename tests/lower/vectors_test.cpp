@@ -399,3 +399,17 @@ TEST_CASE("a stage with several outputs is all vectors, and agrees with the refe
     CHECK(harness::Lowered(plan, target).is_right({{"n", 37}}));
   }
 }
+
+TEST_CASE("in a masked loop, a read that meets a clamp is a masked load and the last element") {
+  const auto length = dim("length");
+  const auto row = placeholder<float>("row", length + 1);
+  const auto edge = compute("edge", shape(24), [&](auto i) { return row(min(i, length)); });
+  const harness::Lowered lowered([&](Schedule& s) {
+    s.args(row, edge);
+    s[edge].vectorize(s[edge].split(s[edge].axis(0), 8, Tail::masked)[1]);
+  });
+  CHECK_THAT(lowered.text(), says(" of 8], broadcast(row[length])"));
+  for (const std::int64_t last : {0, 6, 7, 8, 13, 30}) {
+    CHECK(lowered.is_right({{"length", last}}));
+  }
+}

@@ -30,7 +30,28 @@ void check_fused_chunks() {
   CHECK(q == tabulate<float>(72, [&](std::int64_t i) { return a[i] + 3; }));
 }
 
+template <class T>
+void check_transposition() {
+  static constexpr std::int64_t side = std::min<std::int64_t>(cpu::native().lanes<T>(), 16);
+  const auto kernel = everywhere([](Schedule& s) {
+    const auto A = placeholder<T>("A", n, 16);
+    const auto B = compute("B", shape(16, n), [=](auto j, auto i) { return A(i, j); });
+    s.args(A, B);
+    const auto [jo, io, ji, ii] = s[B].tile(s[B].axis(0), s[B].axis(1), side, side);
+    s[B].unroll(ji).vectorize(ii);
+  });
+  const auto a = numbers<T>(19 * 16);
+  auto b = poison<T>(19 * 16);
+  kernel(view(a, 19, 16), view(b, 16, 19));
+  CHECK(b == tabulate<T>(19 * 16, [&](std::int64_t at) { return a[at % 19 * 16 + at / 19]; }));
+}
+
 }  // namespace
+
+TEST_CASE("a square that is read across its rows is transposed in registers") {
+  check_transposition<float>();
+  check_transposition<std::int64_t>();
+}
 
 TEST_CASE("a reduction at a ragged inner loop is initialised under the tail guard") {
   static constexpr auto A = placeholder<float>("A", 101, 101);

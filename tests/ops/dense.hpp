@@ -107,9 +107,9 @@ inline double tolerance_of(DataType type) {
   }
 }
 
-/// Returns the first element in which `kernel` is wrong, in words; empty if there is none.
-inline std::string difference(const RuntimeKernel& kernel, const std::vector<Dense>& inputs,
-                              const Dense& expected) {
+/// The inputs, and then poison in the shape of `result`.
+inline std::vector<harness::Array> arrays_for(const std::vector<Dense>& inputs,
+                                              const Dense& result) {
   std::vector<harness::Array> arrays;
   for (const Dense& input : inputs) {
     harness::Array& array = arrays.emplace_back(input.type, input.shape);
@@ -117,20 +117,42 @@ inline std::string difference(const RuntimeKernel& kernel, const std::vector<Den
       array.set_bits(i, array.number(input.values[i]));
     }
   }
-  const harness::Array& result = arrays.emplace_back(expected.type, expected.shape);
-  std::vector<AnyArgument> arguments;
-  arguments.reserve(arrays.size());
+  arrays.emplace_back(result.type, result.shape);
+  return arrays;
+}
+
+inline std::vector<AnyArgument> views_of(std::vector<harness::Array>& arrays) {
+  std::vector<AnyArgument> views;
+  views.reserve(arrays.size());
   for (harness::Array& array : arrays) {
-    arguments.emplace_back(array.view());
+    views.emplace_back(array.view());
   }
-  kernel.call(arguments);
-  for (std::int64_t i = 0; i < result.size(); ++i) {
-    const auto got = detail::from_bits<double>(
-        detail::exact::convert(DataType::float64, expected.type, result.bits(i)));
+  return views;
+}
+
+inline std::vector<double> values_in(const harness::Array& array) {
+  std::vector<double> values(array.size());
+  for (std::int64_t i = 0; i < array.size(); ++i) {
+    values[i] = detail::from_bits<double>(
+        detail::exact::convert(DataType::float64, array.type(), array.bits(i)));
+  }
+  return values;
+}
+
+/// Returns the first element in which `kernel` is wrong, in words; empty if there is none.
+inline std::string difference(const RuntimeKernel& kernel, const std::vector<Dense>& inputs,
+                              const Dense& expected) {
+  std::vector<harness::Array> arrays = arrays_for(inputs, expected);
+  kernel.call(views_of(arrays));
+  const std::vector<double> result = values_in(arrays.back());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    const double got = result[i];
     const double wanted = expected.values[i];
-    if (got != wanted && !(std::isnan(got) && std::isnan(wanted)) &&
-        !(std::isfinite(wanted) &&
-          std::abs(got - wanted) <= tolerance_of(expected.type) * (1 + std::abs(wanted)))) {
+    const bool is_same = got == wanted || (std::isnan(got) && std::isnan(wanted));
+    const bool is_near =
+        std::isfinite(wanted) &&
+        std::abs(got - wanted) <= tolerance_of(expected.type) * (1 + std::abs(wanted));
+    if (!is_same && !is_near) {
       return "element " + std::to_string(i) + " is " + std::to_string(got) + ", not " +
              std::to_string(wanted);
     }
@@ -138,13 +160,16 @@ inline std::string difference(const RuntimeKernel& kernel, const std::vector<Den
   return "";
 }
 
-/// With static extents and with dims, as it is defined and as `auto_schedule` has it.
+/// With static extents and with dims: as it is defined, and as `auto_schedule` has it for two
+/// targets.
 inline void check(const std::vector<Dense>& inputs, const Operator& op, const Dense& expected) {
   for (const bool uses_dims : {false, true}) {
-    for (const bool is_scheduled : {false, true}) {
-      CAPTURE(uses_dims, is_scheduled, inputs[0].shape, to_string(inputs[0].type));
-      CHECK(difference(interpret(plan_of(inputs, op, uses_dims, is_scheduled), cpu::avx2()), inputs,
-                       expected) == "");  // NOLINT(readability-container-size-empty)
+    for (const auto& [is_scheduled, target] :
+         {std::pair{false, cpu::avx2()}, {true, cpu::avx2()}, {true, cpu::avx512_vnni()}}) {
+      CAPTURE(uses_dims, is_scheduled, target.vector_bytes, inputs[0].shape,
+              to_string(inputs[0].type));
+      const auto kernel = interpret(plan_of(inputs, op, uses_dims, is_scheduled), target);
+      CHECK_THAT(difference(kernel, inputs, expected), Catch::Equals(""));
     }
   }
 }

@@ -57,29 +57,31 @@ double mean_of(const std::vector<double>& terms) {
 TEST_CASE("activations") {
   const auto sigmoid = [](double x) { return 1 / (1 + std::exp(-x)); };
   const auto hard = [](double x) { return std::clamp(x / 6 + 0.5, 0.0, 1.0); };
-  check_activation([](auto x) { return ops::relu(x[0]); }, [](double x) { return x > 0 ? x : 0; });
-  check_activation([](auto x) { return ops::relu6(ops::multiply(x[0], ops::add(x[0], x[0]))); },
-                   [](double x) { return std::min(2 * x * x, 6.0); });
-  check_activation([](auto x) { return ops::sigmoid(x[0]); }, sigmoid);
-  check_activation([](auto x) { return ops::silu(x[0]); },
+  check_activation([](const auto& x) { return ops::relu(x[0]); },
+                   [](double x) { return x > 0 ? x : 0; });
+  check_activation(
+      [](const auto& x) { return ops::relu6(ops::multiply(x[0], ops::add(x[0], x[0]))); },
+      [](double x) { return std::min(2 * x * x, 6.0); });
+  check_activation([](const auto& x) { return ops::sigmoid(x[0]); }, sigmoid);
+  check_activation([](const auto& x) { return ops::silu(x[0]); },
                    [&](double x) { return x * sigmoid(x); });
-  check_activation([](auto x) { return ops::hard_sigmoid(x[0]); }, hard);
-  check_activation([](auto x) { return ops::hard_swish(x[0]); },
+  check_activation([](const auto& x) { return ops::hard_sigmoid(x[0]); }, hard);
+  check_activation([](const auto& x) { return ops::hard_swish(x[0]); },
                    [&](double x) { return x * hard(x); });
-  check_activation([](auto x) { return ops::softplus(x[0]); },
+  check_activation([](const auto& x) { return ops::softplus(x[0]); },
                    [](double x) { return std::log(1 + std::exp(x)); });
-  check_activation([](auto x) { return ops::gelu(x[0]); },
+  check_activation([](const auto& x) { return ops::gelu(x[0]); },
                    [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; });
   check_activation(
-      [](auto x) { return ops::gelu_tanh(x[0]); },
+      [](const auto& x) { return ops::gelu_tanh(x[0]); },
       [&](double x) {
         return x * sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x));
       });
-  check_activation([](auto x) { return ops::leaky_relu(x[0], 0.25); },
+  check_activation([](const auto& x) { return ops::leaky_relu(x[0], 0.25); },
                    [](double x) { return x > 0 ? x : x / 4; });
-  check_activation([](auto x) { return ops::elu(x[0]); },
+  check_activation([](const auto& x) { return ops::elu(x[0]); },
                    [](double x) { return x > 0 ? x : std::exp(x) - 1; });
-  CHECK_THAT(refusal({sample({2}, i32)}, [](auto x) { return ops::gelu(x[0]); }),
+  CHECK_THAT(refusal({sample({2}, i32)}, [](const auto& x) { return ops::gelu(x[0]); }),
              says("gelu(a): a holds int32"));
 }
 
@@ -88,15 +90,18 @@ TEST_CASE("arithmetic broadcasts") {
   const Dense b = sample({3, 1}, f32, 1);
   check(
       {a, b},
-      [](auto x) { return ops::maximum(ops::subtract(x[0], x[1]), ops::minimum(x[0], x[1])); },
+      [](const auto& x) {
+        return ops::maximum(ops::subtract(x[0], x[1]), ops::minimum(x[0], x[1]));
+      },
       tabulate(f32, {2, 3, 5},
                [&](const Index& at) { return std::max(a(at) - b(at), std::min(a(at), b(at))); }));
   const Dense whole = sample({7}, i32);
   check(
-      {whole}, [](auto x) { return ops::divide(x[0], x[0]); },
+      {whole}, [](const auto& x) { return ops::divide(x[0], x[0]); },
       tabulate(i32, {7}, [&](const Index& at) { return whole(at) == 0 ? 0 : 1; }));
-  CHECK_THAT(refusal({sample({2}), sample({3})}, [](auto x) { return ops::add(x[0], x[1]); }),
-             says("add(a, b): the extents 2 and 3 do not broadcast"));
+  CHECK_THAT(
+      refusal({sample({2}), sample({3})}, [](const auto& x) { return ops::add(x[0], x[1]); }),
+      says("add(a, b): the extents 2 and 3 do not broadcast"));
 }
 
 TEST_CASE("reductions over any axes") {
@@ -105,16 +110,16 @@ TEST_CASE("reductions over any axes") {
       const Dense x = sample(shape);
       const Dense bytes = sample(shape, DataType::int8);
       check(
-          {x}, [&](auto in) { return ops::sum(in[0], axes, ops::keep_dims); },
+          {x}, [&](const auto& in) { return ops::sum(in[0], axes, ops::keep_dims); },
           summarised(x, axes, f32, total_of));
       check(
-          {bytes}, [&](auto in) { return ops::sum(in[0], axes, ops::keep_dims); },
+          {bytes}, [&](const auto& in) { return ops::sum(in[0], axes, ops::keep_dims); },
           summarised(bytes, axes, i32, total_of));
       check(
-          {x}, [&](auto in) { return ops::mean(in[0], axes, ops::keep_dims); },
+          {x}, [&](const auto& in) { return ops::mean(in[0], axes, ops::keep_dims); },
           summarised(x, axes, f32, mean_of));
       check(
-          {x}, [&](auto in) { return ops::variance(in[0], axes, ops::keep_dims); },
+          {x}, [&](const auto& in) { return ops::variance(in[0], axes, ops::keep_dims); },
           summarised(x, axes, f32, [](std::vector<double> terms) {
             const double mean = mean_of(terms);
             std::ranges::transform(terms, terms.begin(),
@@ -122,7 +127,7 @@ TEST_CASE("reductions over any axes") {
             return mean_of(terms);
           }));
       check(
-          {x}, [&](auto in) { return ops::reduce_min(in[0], axes, ops::keep_dims); },
+          {x}, [&](const auto& in) { return ops::reduce_min(in[0], axes, ops::keep_dims); },
           summarised(x, axes, f32, [](const auto& terms) {
             return terms.empty() ? INFINITY : std::ranges::min(terms);
           }));
@@ -132,15 +137,25 @@ TEST_CASE("reductions over any axes") {
 
 TEST_CASE("reductions drop their axes unless told") {
   const Dense x{i32, {2, 3}, {1, 2, 3, 0, -5, 6}};
-  check({x}, [](auto in) { return ops::sum(in[0]); }, {i32, {}, {7}});
-  check({x}, [](auto in) { return ops::prod(in[0], -1); }, {i32, {2}, {6, 0}});
-  check({x}, [](auto in) { return ops::reduce_max(in[0], {0}); }, {i32, {3}, {1, 2, 6}});
-  check({x}, [](auto in) { return ops::reduce_all(in[0], 1); }, {DataType::boolean, {2}, {1, 0}});
-  check({x}, [](auto in) { return ops::reduce_any(in[0], {1, 0}); }, {DataType::boolean, {}, {1}});
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::sum(in[0], 2); }),
+  check({x}, [](const auto& in) { return ops::sum(in[0]); }, {i32, {}, {7}});
+  check({x}, [](const auto& in) { return ops::prod(in[0], -1); }, {i32, {2}, {6, 0}});
+  check({x}, [](const auto& in) { return ops::reduce_max(in[0], {0}); }, {i32, {3}, {1, 2, 6}});
+  check({x}, [](const auto& in) { return ops::reduce_all(in[0], 1); },
+        {DataType::boolean, {2}, {1, 0}});
+  check({x}, [](const auto& in) { return ops::reduce_any(in[0], {1, 0}); },
+        {DataType::boolean, {}, {1}});
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::sum(in[0], 2); }),
              says("sum(a, [2]): a has rank 2, and so no axis 2"));
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::sum(in[0], {1, -1}); }),
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::sum(in[0], {1, -1}); }),
              says("axis 1 is given twice"));
+}
+
+int first_extreme(const std::vector<double>& terms, int sign) {
+  int best = terms.empty() ? -1 : 0;
+  for (int i = 1; i < std::ssize(terms) && !std::isnan(terms[best]); ++i) {
+    best = std::isnan(terms[i]) || sign * terms[i] > sign * terms[best] ? i : best;
+  }
+  return best;
 }
 
 TEST_CASE("argmax and argmin give the first NaN or else the first extreme, and -1 of nothing") {
@@ -151,16 +166,12 @@ TEST_CASE("argmax and argmin give the first NaN or else the first extreme, and -
       for (const int sign : {1, -1}) {
         check(
             {each},
-            [&](auto in) {
+            [&](const auto& in) {
               return sign > 0 ? ops::argmax(in[0], axis, ops::keep_dims)
                               : ops::argmin(in[0], axis, ops::keep_dims);
             },
             summarised(each, {axis}, DataType::int64, [&](const std::vector<double>& terms) {
-              int best = terms.empty() ? -1 : 0;
-              for (int i = 1; i < std::ssize(terms) && !std::isnan(terms[best]); ++i) {
-                best = std::isnan(terms[i]) || sign * terms[i] > sign * terms[best] ? i : best;
-              }
-              return best;
+              return first_extreme(terms, sign);
             }));
       }
     }
@@ -180,10 +191,11 @@ TEST_CASE("cumulative sums and products") {
           return value;
         });
       };
-      check({x}, [&](auto in) { return ops::cumsum(in[0], axis); }, running(0, std::plus{}));
+      check({x}, [&](const auto& in) { return ops::cumsum(in[0], axis); }, running(0, std::plus{}));
       if (x.shape[axis] < 10) {
         check(
-            {x}, [&](auto in) { return ops::cumprod(in[0], axis); }, running(1, std::multiplies{}));
+            {x}, [&](const auto& in) { return ops::cumprod(in[0], axis); },
+            running(1, std::multiplies{}));
       }
     }
   }
@@ -196,16 +208,16 @@ TEST_CASE("reshape keeps the order of the elements") {
                                  {{0, 3}, {5, 0}},
                                  {{1}, {}}}) {
     const Dense x = sample(from);
-    check({x}, [&, to = to](auto in) { return ops::reshape(in[0], List<te::Value>(to)); },
+    check({x}, [&, to = to](const auto& in) { return ops::reshape(in[0], List<te::Value>(to)); },
           {f32, to, x.values});
   }
   const Dense x = sample({3, 5, 9});
   check({x},
-        [](auto in) {
+        [](const auto& in) {
           return ops::reshape(in[0], {in[0].shape()[0], in[0].shape()[1] * in[0].shape()[2]});
         },
         {f32, {3, 45}, x.values});
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::reshape(in[0], {7}); }),
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::reshape(in[0], {7}); }),
              says("reshape(a, [7]): the numbers of elements before and after must be equal, but "
                   "are 135 and 7"));
 }
@@ -214,16 +226,17 @@ TEST_CASE("transpose") {
   for (const Index& shape : {Index{2, 70, 19}, Index{3, 0, 2}}) {
     const Dense x = sample(shape, DataType::int16);
     check(
-        {x}, [](auto in) { return ops::transpose(in[0]); },
+        {x}, [](const auto& in) { return ops::transpose(in[0]); },
         tabulate(x.type, {shape[0], shape[2], shape[1]},
                  [&](const Index& at) { return x({at[0], at[2], at[1]}); }));
     check(
-        {x}, [](auto in) { return ops::transpose(in[0], {-1, 0, 1}); },
+        {x}, [](const auto& in) { return ops::transpose(in[0], {-1, 0, 1}); },
         tabulate(x.type, {shape[2], shape[0], shape[1]},
                  [&](const Index& at) { return x({at[1], at[2], at[0]}); }));
   }
-  CHECK_THAT(refusal({sample({2, 2})}, [](auto in) { return ops::transpose(in[0], {0, 0}); }),
-             says("transpose(a, [0 0]): axis 0 is given twice"));
+  CHECK_THAT(
+      refusal({sample({2, 2})}, [](const auto& in) { return ops::transpose(in[0], {0, 0}); }),
+      says("transpose(a, [0 0]): axis 0 is given twice"));
 }
 
 TEST_CASE("concatenate, split and slice") {
@@ -231,45 +244,46 @@ TEST_CASE("concatenate, split and slice") {
   const Dense b = sample({3, 0});
   const Dense c = sample({3, 7}, f32, 1);
   check(
-      {a, b, c}, [](auto in) { return ops::concatenate(1, in); },
+      {a, b, c}, [](const auto& in) { return ops::concatenate(1, in); },
       tabulate(f32, {3, 18},
                [&](const Index& at) { return at[1] < 11 ? a(at) : c({at[0], at[1] - 11}); }));
   check(
-      {a}, [](auto in) { return ops::split(in[0], 0, 3)[2]; },
+      {a}, [](const auto& in) { return ops::split(in[0], 0, 3)[2]; },
       tabulate(f32, {1, 11}, [&](const Index& at) { return a({2, at[1]}); }));
   check(
-      {a}, [](auto in) { return ops::slice(in[0], -1, 2, in[0].shape()[1] - 1, 3); },
+      {a}, [](const auto& in) { return ops::slice(in[0], -1, 2, in[0].shape()[1] - 1, 3); },
       tabulate(f32, {3, 3}, [&](const Index& at) { return a({at[0], 2 + 3 * at[1]}); }));
-  check({a}, [](auto in) { return ops::slice(in[0], 0, 3, 3); }, sample({0, 11}));
-  CHECK_THAT(refusal({a, c}, [](auto in) { return ops::concatenate(0, in); }),
+  check({a}, [](const auto& in) { return ops::slice(in[0], 0, 3, 3); }, sample({0, 11}));
+  CHECK_THAT(refusal({a, c}, [](const auto& in) { return ops::concatenate(0, in); }),
              says("concatenate(0, [a b]): the extents of a and b in axis 1"));
-  CHECK_THAT(refusal({a}, [](auto in) { return ops::split(in[0], 1, 2)[0]; }),
+  CHECK_THAT(refusal({a}, [](const auto& in) { return ops::split(in[0], 1, 2)[0]; }),
              says("split(a, 1, 2, 0): the extent 11 must be a multiple of 2"));
-  CHECK_THAT(refusal({a}, [](auto in) { return ops::slice(in[0], 1, 5, 12); }),
+  CHECK_THAT(refusal({a}, [](const auto& in) { return ops::slice(in[0], 1, 5, 12); }),
              says("slice(a, 1, 5, 12): the range from 5 up to 12"));
 }
 
 TEST_CASE("pad, broadcast_to and gather") {
   const Dense x{f32, {2, 3}, {1, 2, 3, 4, 5, 6}};
-  check({x}, [](auto in) { return ops::pad(in[0], {1, 0}, {0, 1}, Border::constant, 9); },
+  check({x}, [](const auto& in) { return ops::pad(in[0], {1, 0}, {0, 1}, Border::constant, 9); },
         {f32, {3, 4}, {9, 9, 9, 9, 1, 2, 3, 9, 4, 5, 6, 9}});
-  check({x}, [](auto in) { return ops::pad(in[0], {0, 2}, {0, 0}, Border::mirror); },
+  check({x}, [](const auto& in) { return ops::pad(in[0], {0, 2}, {0, 0}, Border::mirror); },
         {f32, {2, 5}, {3, 2, 1, 2, 3, 6, 5, 4, 5, 6}});
-  check({sample({0})}, [](auto in) { return ops::pad(in[0], {1}, {1}); }, {f32, {2}, {0, 0}});
+  check({sample({0})}, [](const auto& in) { return ops::pad(in[0], {1}, {1}); },
+        {f32, {2}, {0, 0}});
   const Dense column = sample({3, 1});
   check(
-      {column}, [](auto in) { return ops::broadcast_to(in[0], {2, 3, 9}); },
+      {column}, [](const auto& in) { return ops::broadcast_to(in[0], {2, 3, 9}); },
       tabulate(f32, {2, 3, 9}, column));
   const Dense indices{i32, {4}, {2, -7, 1, 99}};
-  check({x, indices}, [](auto in) { return ops::gather(in[0], in[1], 1); },
+  check({x, indices}, [](const auto& in) { return ops::gather(in[0], in[1], 1); },
         {f32, {2, 4}, {3, 1, 2, 3, 6, 4, 5, 6}});
   check(
-      {x, sample({0, 5}, i32)}, [](auto in) { return ops::gather(in[0], in[1]); },
+      {x, sample({0, 5}, i32)}, [](const auto& in) { return ops::gather(in[0], in[1]); },
       sample({0, 5, 3}));
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::broadcast_to(in[0], {4, 3}); }),
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::broadcast_to(in[0], {4, 3}); }),
              says("broadcast_to(a, [4 3]): the extent 2 of a must be 4 or 1"));
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::gather(in[0], in[0]); }),
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::gather(in[0], in[0]); }),
              says("gather(a, a): a holds float"));
-  CHECK_THAT(refusal({x}, [](auto in) { return ops::pad(in[0], {1}, {1}); }),
+  CHECK_THAT(refusal({x}, [](const auto& in) { return ops::pad(in[0], {1}, {1}); }),
              says("pad(") && says("a has rank 2"));
 }

@@ -133,28 +133,30 @@ TEST_CASE("matmul, with either operand transposed") {
     const Dense a = sample({size[0], size[2]});
     const Dense b = sample({size[2], size[1]}, f32, 1);
     const Dense c = product(a, b, f32);
-    check({a, b}, [](auto x) { return ops::matmul(x[0], x[1]); }, c);
+    check({a, b}, [](const auto& x) { return ops::matmul(x[0], x[1]); }, c);
     check(
         {permuted(a, {1, 0}), b},
-        [](auto x) { return ops::matmul(x[0], x[1], {.transpose_a = true}); }, c);
+        [](const auto& x) { return ops::matmul(x[0], x[1], {.transpose_a = true}); }, c);
     check(
         {a, permuted(b, {1, 0})},
-        [](auto x) { return ops::matmul(x[0], x[1], {.transpose_b = true}); }, c);
+        [](const auto& x) { return ops::matmul(x[0], x[1], {.transpose_b = true}); }, c);
   }
-  CHECK_THAT(
-      refusal({sample({2, 3}), sample({4, 5})}, [](auto x) { return ops::matmul(x[0], x[1]); }),
-      says("matmul(a, b): the inner extents of a and b must be equal, but are 3 and 4"));
-  CHECK_THROWS_WITH(difference(interpret(plan_of(
-                                   {sample({2, 3}), sample({4, 5})},
-                                   [](auto x) { return ops::matmul(x[0], x[1]); }, true, true)),
-                               {sample({2, 3}), sample({4, 5})}, sample({2, 5})),
-                    says("matmul(a, b): the inner extents"));
+  CHECK_THAT(refusal({sample({2, 3}), sample({4, 5})},
+                     [](const auto& x) { return ops::matmul(x[0], x[1]); }),
+             says("matmul(a, b): the inner extents of a and b must be equal, but are 3 and 4"));
+  CHECK_THROWS_WITH(
+      difference(interpret(plan_of(
+                     {sample({2, 3}), sample({4, 5})},
+                     [](const auto& x) { return ops::matmul(x[0], x[1]); }, true, true)),
+                 {sample({2, 3}), sample({4, 5})}, sample({2, 5})),
+      says("matmul(a, b): the inner extents"));
 }
 
 TEST_CASE("matmul of each element type, with a bias") {
   using Types = std::array<DataType, 3>;
   for (const auto& [left, right, result] :
-       {Types{DataType::uint8, DataType::int8, i32}, Types{i32, i32, i32},
+       {Types{DataType::uint8, DataType::int8, i32}, Types{DataType::int8, DataType::uint8, i32},
+        Types{DataType::int16, DataType::int8, i32}, Types{i32, i32, i32},
         Types{DataType::float64, DataType::float64, DataType::float64},
         Types{DataType::bfloat16, DataType::bfloat16, DataType::bfloat16}}) {
     const Dense a = sample({7, 11}, left);
@@ -162,7 +164,7 @@ TEST_CASE("matmul of each element type, with a bias") {
     const Dense bias = sample({18}, result);
     const Dense c = product(a, b, result);
     check(
-        {a, b, bias}, [](auto x) { return ops::relu(ops::matmul(x[0], x[1], x[2])); },
+        {a, b, bias}, [](const auto& x) { return ops::relu(ops::matmul(x[0], x[1], x[2])); },
         tabulate(result, c.shape,
                  [&](const Index& at) { return std::max(c(at) + bias(at), 0.0); }));
   }
@@ -173,17 +175,17 @@ TEST_CASE("matmul broadcasts batches, and takes vectors") {
   const Dense b = sample({3, 6, 9}, f32, 1);
   const Dense v = sample({6}, f32, 2);
   check(
-      {a, b}, [](auto x) { return ops::matmul(x[0], x[1]); },
+      {a, b}, [](const auto& x) { return ops::matmul(x[0], x[1]); },
       tabulate(f32, {2, 3, 5, 9}, [&](const Index& at) {
         return sum_to(
             6, [&](std::int64_t k) { return a({at[0], 0, at[2], k}) * b({at[1], k, at[3]}); });
       }));
   check(
-      {v, b}, [](auto x) { return ops::matmul(x[0], x[1]); },
+      {v, b}, [](const auto& x) { return ops::matmul(x[0], x[1]); },
       tabulate(f32, {3, 9}, [&](const Index& at) {
         return sum_to(6, [&](std::int64_t k) { return v({k}) * b({at[0], k, at[1]}); });
       }));
-  check({v}, [](auto x) { return ops::matmul(x[0], x[0]); },
+  check({v}, [](const auto& x) { return ops::matmul(x[0], x[0]); },
         {f32, {}, {sum_to(6, [&](std::int64_t k) { return v({k}) * v({k}); })}});
 }
 
@@ -193,17 +195,17 @@ TEST_CASE("gemm, and weights that are packed beforehand") {
   const Dense c = sample({9, 21}, f32, 2);
   const Dense ab = product(a, b, f32);
   check(
-      {a, b, c}, [](auto x) { return ops::gemm(0.5, x[0], x[1], -2, x[2]); },
+      {a, b, c}, [](const auto& x) { return ops::gemm(0.5, x[0], x[1], -2, x[2]); },
       tabulate(f32, c.shape, [&](const Index& at) { return 0.5 * ab(at) - 2 * c(at); }));
   const Dense panels = tabulate(f32, {2, 5, 16}, [&](const Index& at) {
     return at[0] * 16 + at[2] < 21 ? b({at[1], at[0] * 16 + at[2]}) : 0;
   });
-  check({b}, [](auto x) { return ops::pack(x[0], 16); }, panels);
-  const Operator unpacked = [](auto x) { return ops::matmul(x[0], ops::unpack(x[1], 21)); };
+  check({b}, [](const auto& x) { return ops::pack(x[0], 16); }, panels);
+  const Operator unpacked = [](const auto& x) { return ops::matmul(x[0], ops::unpack(x[1], 21)); };
   const AnyPlan plan = plan_of({a, panels}, unpacked, false, true);
   CHECK(difference(interpret(plan, cpu::avx2()), {a, panels}, ab).empty());
   CHECK_THAT(harness::Lowered(plan).text(), !says(".cache"));
-  CHECK_THAT(refusal({panels}, [](auto x) { return ops::unpack(x[0], 40); }),
+  CHECK_THAT(refusal({panels}, [](const auto& x) { return ops::unpack(x[0], 40); }),
              says("unpack(a, 40): the panels of a"));
 }
 
@@ -213,19 +215,20 @@ TEST_CASE("einsum") {
   const Dense c = sample({9, 5}, f32, 2);
   const Dense ab = product(a, b, f32);
   const Dense abc = product(ab, c, f32);
-  check({a, b}, [](auto x) { return ops::einsum("ij,jk", x); }, ab);
-  check({a, b}, [](auto x) { return ops::einsum("ij, jk -> ki", x); }, permuted(ab, {1, 0}));
-  check({a, b, c}, [](auto x) { return ops::einsum("ij,jk,ki->", x); },
+  check({a, b}, [](const auto& x) { return ops::einsum("ij,jk", x); }, ab);
+  check({a, b}, [](const auto& x) { return ops::einsum("ij, jk -> ki", x); }, permuted(ab, {1, 0}));
+  check({a, b, c}, [](const auto& x) { return ops::einsum("ij,jk,ki->", x); },
         {f32, {}, {sum_to(5, [&](std::int64_t i) { return abc({i, i}); })}});
   check(
-      {abc}, [](auto x) { return ops::einsum("ii->i", x); },
+      {abc}, [](const auto& x) { return ops::einsum("ii->i", x); },
       tabulate(f32, {5}, [&](const Index& at) { return abc({at[0], at[0]}); }));
-  check({sample({3, 0}), sample({0})}, [](auto x) { return ops::einsum("ij,j", x); },
+  check({sample({3, 0}), sample({0})}, [](const auto& x) { return ops::einsum("ij,j", x); },
         {f32, {3}, {0, 0, 0}});
-  CHECK_THAT(refusal({a, c}, [](auto x) { return ops::einsum("ij,jk", x); }),
+  CHECK_THAT(refusal({a, c}, [](const auto& x) { return ops::einsum("ij,jk", x); }),
              says("einsum(ij,jk, [a b]): the extents of j must be equal"));
-  CHECK_THAT(refusal({a}, [](auto x) { return ops::einsum("...i", x); }), says("write letters"));
-  CHECK_THAT(refusal({a}, [](auto x) { return ops::einsum("ij->k", x); }),
+  CHECK_THAT(refusal({a}, [](const auto& x) { return ops::einsum("...i", x); }),
+             says("write letters"));
+  CHECK_THAT(refusal({a}, [](const auto& x) { return ops::einsum("ij->k", x); }),
              says("k must be in some operand"));
 }
 
@@ -246,7 +249,7 @@ TEST_CASE("convolutions in one to three dimensions, in both layouts") {
     const Dense x = sample(each.image, each.type);
     const Dense w = sample(each.weights, each.type, 1);
     const Dense expected = convolved(x, w, each.options);
-    check({x, w}, [&](auto in) { return ops::conv(in[0], in[1], each.options); }, expected);
+    check({x, w}, [&](const auto& in) { return ops::conv(in[0], in[1], each.options); }, expected);
 
     const std::int64_t last = std::ssize(each.image) - 1;
     Index image_order{0, last};
@@ -259,13 +262,14 @@ TEST_CASE("convolutions in one to three dimensions, in both layouts") {
     first.layout = ops::ImageLayout::channels_first;
     check(
         {permuted(x, image_order), permuted(w, weights_order)},
-        [&](auto in) { return ops::conv(in[0], in[1], first); }, permuted(expected, image_order));
+        [&](const auto& in) { return ops::conv(in[0], in[1], first); },
+        permuted(expected, image_order));
   }
-  CHECK_THAT(
-      refusal({sample({1, 4, 3}), sample({2, 2, 5})}, [](auto x) { return ops::conv(x[0], x[1]); }),
-      says("conv(a, b): the channels of a"));
+  CHECK_THAT(refusal({sample({1, 4, 3}), sample({2, 2, 5})},
+                     [](const auto& x) { return ops::conv(x[0], x[1]); }),
+             says("conv(a, b): the channels of a"));
   CHECK_THAT(refusal({sample({1, 4, 3}), sample({2, 3, 5})},
-                     [](auto x) { return ops::conv(x[0], x[1], {.stride = 0}); }),
+                     [](const auto& x) { return ops::conv(x[0], x[1], {.stride = 0}); }),
              says("conv(a, b, stride=0): stride is 0"));
 }
 
@@ -273,11 +277,13 @@ TEST_CASE("depthwise convolution, whose padding takes no memory") {
   const Dense x = sample({2, 7, 9, 19});
   const Dense w = sample({3, 3, 19}, f32, 1);
   const Dense expected = convolved(x, {f32, {3, 3, 1, 19}, w.values}, {.padding = 1, .groups = 19});
-  const Operator op = [](auto in) { return ops::depthwise_conv(in[0], in[1], {.padding = 1}); };
+  const Operator op = [](const auto& in) {
+    return ops::depthwise_conv(in[0], in[1], {.padding = 1});
+  };
   check({x, w}, op, expected);
   check(
       {permuted(x, {0, 3, 1, 2}), permuted(w, {2, 0, 1})},
-      [](auto in) {
+      [](const auto& in) {
         return ops::depthwise_conv(in[0], in[1],
                                    {.padding = 1, .layout = ops::ImageLayout::channels_first});
       },
@@ -290,7 +296,7 @@ TEST_CASE("pooling") {
     const Windows windows{x, {3, 2}, {.stride = 2, .padding = {1, 0}}};
     const auto pooled = [&](const std::function<double(double, double, double)>& choose) {
       return tabulate(f32, windows.shape(x.shape.back()), [&](const Index& at) {
-        double most = -INFINITY;
+        double most = -HUGE_VAL;
         double total = 0;
         double count = 0;
         windows.scan(at, at.back(), [&](const Index&, double element) {
@@ -303,20 +309,22 @@ TEST_CASE("pooling") {
     };
     ops::PoolOptions options{.size = {3, 2}, .stride = 2, .padding = {1, 0}};
     check(
-        {x}, [&](auto in) { return ops::max_pool(in[0], options); },
+        {x}, [&](const auto& in) { return ops::max_pool(in[0], options); },
         pooled([](double most, double, double) { return most; }));
     check(
-        {x}, [&](auto in) { return ops::average_pool(in[0], options); },
+        {x}, [&](const auto& in) { return ops::average_pool(in[0], options); },
         pooled([](double, double total, double count) { return total / count; }));
     options.counts_padding = true;
     check(
-        {x}, [&](auto in) { return ops::average_pool(in[0], options); },
+        {x}, [&](const auto& in) { return ops::average_pool(in[0], options); },
         pooled([](double, double total, double) { return total / 6; }));
   }
   check({{i32, {1, 1, 5}, {3, -1, -4, -2, 9}}},
-        [](auto in) { return ops::max_pool(in[0], {.layout = ops::ImageLayout::channels_first}); },
+        [](const auto& in) {
+          return ops::max_pool(in[0], {.layout = ops::ImageLayout::channels_first});
+        },
         {i32, {1, 1, 2}, {3, -2}});
-  CHECK_THAT(refusal({sample({4, 4})}, [](auto in) { return ops::max_pool(in[0]); }),
+  CHECK_THAT(refusal({sample({4, 4})}, [](const auto& in) { return ops::max_pool(in[0]); }),
              says("max_pool(a): a has rank 2; give a tensor of rank 3 to 5"));
 }
 
@@ -324,25 +332,25 @@ TEST_CASE("softmax and the norms") {
   for (const Dense& x : {sample({3, 75}), sample({2, 3, 5}, DataType::float64),
                          sample({2, 9}, DataType::float16), sample({4, 0}), sample({0, 4})}) {
     const Dense soft = by_rows(x, softmax);
-    check({x}, [](auto in) { return ops::softmax(in[0]); }, soft);
+    check({x}, [](const auto& in) { return ops::softmax(in[0]); }, soft);
     check(
-        {x}, [](auto in) { return ops::log_softmax(in[0]); },
+        {x}, [](const auto& in) { return ops::log_softmax(in[0]); },
         tabulate(x.type, x.shape, [&](const Index& at) { return std::log(soft(at)); }));
     const Dense scale = sample({x.shape.back()}, x.type, 1);
     const Dense shift = sample({x.shape.back()}, x.type, 2);
     const Dense centred = by_rows(x, [](std::span<double> row) { normalise(row, true); });
     const Dense scaled = by_rows(x, [](std::span<double> row) { normalise(row, false); });
-    check({x}, [](auto in) { return ops::layer_norm(in[0]); }, centred);
+    check({x}, [](const auto& in) { return ops::layer_norm(in[0]); }, centred);
     check(
-        {x, scale, shift}, [](auto in) { return ops::layer_norm(in[0], in[1], in[2]); },
+        {x, scale, shift}, [](const auto& in) { return ops::layer_norm(in[0], in[1], in[2]); },
         tabulate(x.type, x.shape,
                  [&](const Index& at) { return centred(at) * scale(at) + shift(at); }));
     check(
-        {x, scale}, [](auto in) { return ops::rms_norm(in[0], in[1]); },
+        {x, scale}, [](const auto& in) { return ops::rms_norm(in[0], in[1]); },
         tabulate(x.type, x.shape, [&](const Index& at) { return scaled(at) * scale(at); }));
     check(
         {x, scale, shift},
-        [](auto in) {
+        [](const auto& in) {
           return ops::batch_norm(in[0], in[1], in[2], in[2], ops::multiply(in[1], in[1]), -1, 0.5);
         },
         tabulate(x.type, x.shape, [&](const Index& at) {
@@ -352,11 +360,11 @@ TEST_CASE("softmax and the norms") {
   }
   const Dense x = sample({11, 19});
   check(
-      {x}, [](auto in) { return ops::softmax(in[0], 0); },
+      {x}, [](const auto& in) { return ops::softmax(in[0], 0); },
       permuted(by_rows(permuted(x, {1, 0}), softmax), {1, 0}));
-  check({{f32, {2}, {1000, 1000}}}, [](auto in) { return ops::softmax(in[0]); },
+  check({{f32, {2}, {1000, 1000}}}, [](const auto& in) { return ops::softmax(in[0]); },
         {f32, {2}, {0.5, 0.5}});
-  CHECK_THAT(refusal({x, sample({5})}, [](auto in) { return ops::rms_norm(in[0], in[1]); }),
+  CHECK_THAT(refusal({x, sample({5})}, [](const auto& in) { return ops::rms_norm(in[0], in[1]); }),
              says("rms_norm(a, b): the extents of a and b"));
 }
 
@@ -382,20 +390,20 @@ TEST_CASE("attention, masked and causal") {
       });
     };
     check(
-        {q, k, v}, [](auto x) { return ops::attention(x[0], x[1], x[2]); },
+        {q, k, v}, [](const auto& x) { return ops::attention(x[0], x[1], x[2]); },
         attended([](const Index&, double dot) { return dot / 2; }));
     check(
         {q, k, v, bias},
-        [](auto x) { return ops::attention(x[0], x[1], x[2], x[3], {.scale = 0.25}); },
+        [](const auto& x) { return ops::attention(x[0], x[1], x[2], x[3], {.scale = 0.25}); },
         attended([&](const Index& at, double dot) { return dot / 4 + bias(at); }));
     check(
         {q, k, v, mask},
-        [](auto x) { return ops::attention(x[0], x[1], x[2], x[3], {.causal = true}); },
+        [](const auto& x) { return ops::attention(x[0], x[1], x[2], x[3], {.causal = true}); },
         attended([&](const Index& at, double dot) {
-          return mask(at) != 0 && at[2] <= at[1] + size[2] - size[1] ? dot / 2 : -INFINITY;
+          return mask(at) != 0 && at[2] <= at[1] + size[2] - size[1] ? dot / 2 : -HUGE_VAL;
         }));
   }
   CHECK_THAT(refusal({sample({2, 3}), sample({2, 4})},
-                     [](auto x) { return ops::attention(x[0], x[1], x[1]); }),
+                     [](const auto& x) { return ops::attention(x[0], x[1], x[1]); }),
              says("attention(a, b, b): the widths of the queries and the keys"));
 }

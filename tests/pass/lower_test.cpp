@@ -74,4 +74,5 @@ TEST_CASE("threads lower independent plans at once") {
 
 TEST_CASE("a target with vectors of an odd size is refused") {
   CHECK_THROWS_WITH(lower(blur::plan, Target{.vector_bytes = 24}), says("give 0, 16, 32 or 64"));
+  CHECK_THROWS_WITH(lower(blur::plan, Target{.l1_bytes = 0}), says("a cache of no size"));
 }

@@ -9,6 +9,7 @@
 #include <weft/ir/external.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/ir/type.hpp>
+#include <weft/target/target.hpp>
 
 namespace weft::detail::c {
 
@@ -56,10 +57,22 @@ struct Threads {
   void (*run)(const Threads* self, std::int64_t extent, Loop loop, const void* closure);
 };
 
+inline constexpr std::int32_t fma_feature = 1;
+inline constexpr std::int32_t dot_quads_feature = 2;
+
+constexpr std::int32_t features_of(const Target& target) {
+  return (target.has_fma ? fma_feature : 0) | (target.has_dot_quads ? dot_quads_feature : 0);
+}
+
+constexpr const char* describe_features(std::int32_t features) {
+  constexpr const char* descriptions[] = {"", " with FMA", " with VNNI", " with FMA and VNNI"};
+  return descriptions[features & (fma_feature | dot_quads_feature)];
+}
+
 struct Kernel {
   std::int32_t version;
   std::int32_t vector_bytes;
-  std::int32_t has_fma;
+  std::int32_t features;  ///< As `features_of` gives them
   std::int32_t has_parallel_loop;
   std::int32_t parameter_count;
   const Parameter* parameters;

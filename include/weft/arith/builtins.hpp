@@ -12,7 +12,8 @@
 // clang-format off
 #define WEFT_BINARY_BUILTINS(X)                                                         \
   X(absdiff) X(saturating_add) X(saturating_sub) X(halving_add) X(rounding_halving_add) \
-  X(rounding_shift_right) X(dot_pairs) X(widening_add) X(widening_sub) X(widening_mul)
+  X(rounding_shift_right) X(dot_pairs) X(dot_quads) X(widening_add) X(widening_sub)     \
+  X(widening_mul)
 // clang-format on
 #define WEFT_TERNARY_BUILTINS(X) X(rounding_mul_shift_right) X(fma)
 
@@ -57,6 +58,8 @@ constexpr Text type_mistake(Builtin builtin, Type type) {
     }
   } else if (builtin == Builtin::dot_pairs && type != Type::int32) {
     return {"dot_pairs takes int32, but is given ", name_of(type), "; put two int16 in each"};
+  } else if (builtin == Builtin::dot_quads && type != Type::int32) {
+    return {"dot_quads takes int32, but is given ", name_of(type), "; put four bytes in each"};
   } else if (!is_integer(type) || type == Type::index) {
     return {name, " takes integer data, but is given ", name_of(type), "; convert with cast"};
   } else if (widens(builtin) && size_of(type) == 8) {
@@ -267,7 +270,9 @@ constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<E
       return saturate(program, type, IntegerRecipes(program, wide).rounding_shift(product, count));
     }
     case Builtin::dot_pairs:
-      return program.make(Op::dot_pairs, type, 1, {a, b});
+      return program.make(Op::dot_pairs, type, 1, {a, b, program.constant(type, 0)});
+    case Builtin::dot_quads:
+      return program.make(Op::dot_quads, type, 1, {a, b, program.constant(type, 0)});
     case Builtin::fma:
       return program.make(Op::fma, type, 1, {a, b, operands[2]});
     default:

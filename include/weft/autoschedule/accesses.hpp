@@ -91,10 +91,13 @@ class Effort {
     }
   }
 
+  constexpr bool tests_indices(const ExprNode& node) const {
+    return node.op == Op::select ? !program_[node.condition()].reads
+                                 : node.type == Type::boolean && !node.reads;
+  }
+
   constexpr int price_of(const ExprNode& node) {
-    const bool tests = node.op == Op::select || node.type == Type::boolean;
-    if (tests && !program_[node.op == Op::select ? node.condition() : ExprId::none].reads &&
-        (node.op == Op::select || !node.reads)) {
+    if (tests_indices(node)) {
       has_guards = has_guards || node.has_locals;
       return 0;
     }

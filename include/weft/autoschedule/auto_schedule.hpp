@@ -15,8 +15,11 @@ namespace detail::automatic {
 /// Shapes the loops that `job` has left.
 constexpr void shape_loops(Job& job) {
   if (!job.operation().reduces()) {
-    job.is_root&& job.lanes > 1 && shares_between_rows(job) ? reduce_in_registers(job)
-                                                            : schedule_pointwise(job);
+    if (shares_between_rows(job)) {
+      reduce_in_registers(job);
+    } else {
+      schedule_pointwise(job);
+    }
   } else if (const Contraction contraction = find_contraction(job); contraction.exists()) {
     ContractionRule(job, job, contraction).run();
   } else if (const int along = find_vector_reduction(job); along >= 0) {
@@ -44,8 +47,7 @@ constexpr int deepest_fusion(const Job& root) {
 
 constexpr void schedule_group(Job& root, const Fusion& fusion) {
   Pipeline& pipeline = root.pipeline;
-  const Sharing sharing =
-      sharing_for(fusion, find_contraction(root).exists(), fusion.depth == root.spatial.size());
+  const Sharing sharing = sharing_for(root, fusion);
   const Place strips = share_out(root, sharing);
   shape_loops(root);
   for (int i = 1; i < fusion.members.size(); ++i) {
@@ -122,7 +124,7 @@ constexpr Vector<Case> find_cases(ScheduleState& state) {
   int stages = 0;
   int contractions = 0;
   for (const OperationId id : pipeline.order) {
-    if (!pipeline.is_free(id) || state[id].prefers_inlining) {
+    if (!pipeline.is_free(id) || (state[id].prefers_inlining && !state.is_argument(id))) {
       continue;
     }
     if (++stages > most_stages) {

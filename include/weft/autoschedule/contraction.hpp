@@ -61,11 +61,16 @@ constexpr double coverage(const Loop& loop, std::int64_t size) {
 }
 
 /// In half cycles. A core starts two multiply-adds and two loads in a cycle, and a sum takes four
-/// to come back. With few rows, g++ loads a vector again for each.
+/// to come back.
 constexpr double cost_of_step(std::int64_t height, std::int64_t vectors) {
-  const std::int64_t loads = height + (vectors * (height <= 4 ? height : 1));
-  return height == 0 ? 0 : static_cast<double>(greater(greater(height * vectors, loads), 8)) + 0.25;
+  const std::int64_t loads = height + vectors;
+  return height == 0 ? 0
+                     : static_cast<double>(greater(greater(height * vectors, loads), 8)) + 0.125 +
+                           (static_cast<double>(loads) / 64);
 }
+
+/// Rows that are a power of two apart all fall in one set of the first cache.
+inline constexpr std::int64_t cache_ways = 8;
 
 /// With `cuts_rows`, the last rows get a tile of just their height.
 constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop& columns,
@@ -73,10 +78,13 @@ constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop&
   const int registers = job.pipeline.target.vector_registers;
   const int totals = job.operation().reducer.left.size();
   const std::int64_t count = rows.is_static ? greater(rows.size, 1) : 0;
+  // Of an unknown number of columns, a wide tile could waste much.
+  const int widest = given_width > 0 || (registers >= 32 && columns.is_static) ? 4 : 2;
   RegisterTile best;
-  for (std::int64_t vectors = 1; vectors <= (given_width > 0 ? 4 : 2); ++vectors) {
+  for (std::int64_t vectors = 1; vectors <= widest; ++vectors) {
     const std::int64_t width = vectors * job.lanes;
-    const std::int64_t most = lesser((registers - 4) / vectors / totals, 14);
+    const std::int64_t spare = registers - greater(vectors + 1, 4);
+    const std::int64_t most = greater(lesser(spare / vectors / totals, cache_ways), 1);
     for (std::int64_t height = 1; height <= most && (given_width == 0 || given_width == width);
          ++height) {
       const std::int64_t whole = count > 0 ? count / height : 1;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/contraction.hpp>
+#include <weft/autoschedule/reduce_across.hpp>
 
 namespace weft::detail::automatic {
 
@@ -150,7 +151,7 @@ constexpr int choose_depth(const Job& root, int deepest) {
   int most = 1;
   for (int depth = 1; depth <= deepest; ++depth) {
     const Fusion fusion(root, depth);
-    const double steps = static_cast<double>(root.spatial[depth - 1].size);
+    const auto steps = static_cast<double>(root.spatial[depth - 1].size);
     if (fusion.members.size() > most ||
         (best > 0 && fusion.members.size() == most && fusion.row_points * steps >= 512)) {
       best = depth;
@@ -161,9 +162,9 @@ constexpr int choose_depth(const Job& root, int deepest) {
 }
 
 /// Cuts the root's outer loops to suit the group.
-constexpr Sharing sharing_for(const Fusion& fusion, bool root_contracts, bool cuts_last_loop) {
+constexpr Sharing sharing_for(const Job& root, const Fusion& fusion) {
   Sharing sharing{.depth = fusion.depth, .work = fusion.work};
-  if (fusion.has_contraction || root_contracts) {
+  if (fusion.has_contraction || find_contraction(root).exists()) {
     sharing.strip = 24;
     sharing.strips_in_task = 24;
     return sharing;
@@ -173,7 +174,11 @@ constexpr Sharing sharing_for(const Fusion& fusion, bool root_contracts, bool cu
          sharing.strip < 2048) {
     sharing.strip *= 2;
   }
-  if (fusion.overlaps && !(cuts_last_loop && sharing.strip > 1)) {
+  if (fusion.overlaps && fusion.depth + 1 == root.spatial.size() && shares_between_rows(root)) {
+    sharing.strip = blocks_in(sharing.strip, tile_height(root)) * tile_height(root);
+  }
+  const bool cuts_last_loop = fusion.depth == root.spatial.size();
+  if (fusion.overlaps && (!cuts_last_loop || sharing.strip == 1)) {
     sharing.strips_in_task = greater(64 / sharing.strip, 4);
   }
   return sharing;
@@ -190,7 +195,7 @@ constexpr void narrow_to_strip(Job& job, const Member& member, std::int64_t stri
       job.spatial.erase(i);
     }
   }
-  job.is_root = false;
+  job.is_outermost = false;
 }
 
 }  // namespace weft::detail::automatic

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/pipeline.hpp>
+#include <weft/autoschedule/contraction.hpp>
 
 namespace weft::detail::automatic {
 
@@ -19,6 +19,7 @@ class InliningRule {
 
   /// Readers come first, so each stage is judged by the reads that it will really have.
   constexpr void run() {
+    find_bound_stages();
     for (int i = pipeline_.order.size() - 1; i >= 0; --i) {
       if (const OperationId id = pipeline_.order[i]; pipeline_.is_live(id)) {
         decide(id);
@@ -31,14 +32,45 @@ class InliningRule {
   static constexpr int most_uses = 32;
   static constexpr int deepest = 256;
 
+  /// What the user's own calls have settled about a stage that they did not name.
+  enum class Bound : std::uint8_t {
+    no,
+    to_stay,    ///< One of them made it, as a copy.
+    to_inline,  ///< It is inlined by default, and a producer is placed in a reader that way.
+  };
+
+  constexpr void find_bound_stages() {
+    for (const Call& call : state_.trace) {
+      if (call.made.stage != OperationId::none) {
+        bounds_.set(call.made.stage, Bound::to_stay);
+      }
+    }
+    for (const OperationId id : pipeline_.order) {
+      const StageState& stage = state_.stage(id);
+      if (stage.inlined || (state_[id].prefers_inlining && pipeline_.is_free(id))) {
+        for (const OperationId input : stage.formula.inputs) {
+          if (state_.stage(input).host_loop != AxisId::none ||
+              bounds_.get(input) == Bound::to_inline) {
+            bounds_.set(id, Bound::to_inline);
+          }
+        }
+      }
+    }
+  }
+
   constexpr void decide(OperationId id) {
-    if (!pipeline_.can_move(id) || state_[id].reduces()) {
+    if (bounds_.get(id) == Bound::to_inline && pipeline_.is_free(id) && !state_.is_argument(id) &&
+        !lives_in_scan(program_, state_[id])) {
+      pipeline_.stage(id).compute_inline();
+      pipeline_.claim(id);
+    }
+    if (!pipeline_.can_move(id) || state_[id].reduces() || bounds_.get(id) == Bound::to_stay) {
       return;
     }
     const Effort effort(program_, state_.stage(id).formula);
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
-        repeats_little(id, effort) && !needs_tiles(id)) {
+        (repeats_little(id, effort) || will_be_packed(id)) && !needs_tiles(id)) {
       pipeline_.stage(id).compute_inline();
       pipeline_.claim(id);
       for (const OperationId input : state_.stage(id).formula.inputs) {
@@ -65,6 +97,19 @@ class InliningRule {
         effort.operations == 1 && program_[state_.stage(id).formula.values[0]].op == Op::mul;
     return reads <= 1.25 * elements ||
            effort.operations * (reads - elements) <= (is_product ? 8.5 : 4.5) * elements;
+  }
+
+  /// A contraction copies the operand that its rows share, so it can compute that as it does.
+  constexpr bool will_be_packed(OperationId id) {
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    if (policy_ != Inlining::where_cheap || uses.size() != 1 ||
+        !pipeline_.is_free(uses[0].reader) || !state_[uses[0].reader].reduces()) {
+      return false;
+    }
+    const Job reader(pipeline_, uses[0].reader);
+    const Contraction contraction = find_contraction(reader);
+    return contraction.exists() && reader.reads[contraction.by_column].source == id &&
+           reader.can_copy(reader.reads[contraction.by_column]);
   }
 
   constexpr bool is_read_by_terms(const Use& use) const {
@@ -133,6 +178,7 @@ class InliningRule {
   ScheduleState& state_;
   Program& program_;
   Inlining policy_;
+  IdMap<OperationId, Bound> bounds_;
   IdMap<OperationId, int> depths_;  ///< Of the expressions that a stage is read from
 };
 

@@ -11,6 +11,11 @@ namespace weft::detail::automatic {
 /// Up to this many terms, a reduction is a stencil: all that it reads stays in the first cache.
 inline constexpr double few_terms = 128;
 
+inline constexpr std::int64_t line_bytes = 64;
+
+/// How many runs of memory the hardware fetches ahead at once.
+inline constexpr std::int64_t streams = 8;
+
 struct Loop {
   Axis axis;
   VarId var = VarId::none;
@@ -65,8 +70,8 @@ class Job {
   int lanes = 1;
   bool has_guards = false;
 
-  bool is_root = true;  ///< No loop is around it, so it may take threads.
-  Place task;           ///< Where to copy what does not change within a thread's share
+  bool is_outermost = true;  ///< No loop is around it, so it may take threads.
+  Place task;                ///< Where to copy what does not change within a thread's share
 
   constexpr const Operation& operation() const { return pipeline.state[id]; }
 

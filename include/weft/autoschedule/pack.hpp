@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/contraction.hpp>
+#include <weft/autoschedule/transpose.hpp>
 
 namespace weft::detail::automatic {
 
@@ -64,7 +65,6 @@ constexpr Stage<> stage_plainly(const Job& job, const Read& read, const Place& p
 /// B[k, j]  →  panels[j / width][k][j % width], read from B in runs that suit its layout.
 constexpr void pack_panels(const Job& job, const Read& read, const Loop& columns,
                            std::int64_t width, const Place& place) {
-  constexpr std::int64_t streams = 8;
   const int dimension = job.dimension_of(read, columns);
   Vector<int> others;
   const int fixed = list_in_reading_order(job, read, dimension, others);
@@ -78,7 +78,10 @@ constexpr void pack_panels(const Job& job, const Read& read, const Loop& columns
   const Axis panel = panels.axis(fixed);
   const Axis depth = panels.axis(others.size());
   Axis lanes = panels.axis(others.size() + 1);
-  if (fixed < others.size() && job.access(read, columns) == Access::contiguous) {
+  place.receive(job.pipeline, panels);
+  if (fixed == others.size()) {
+    panels.vectorize(lanes);
+  } else if (job.access(read, columns) == Access::contiguous) {
     const auto [group, in_group] = panels.split(depth, streams);
     List<Axis> order;
     for (int i = fixed + 1; i < others.size(); ++i) {
@@ -88,12 +91,13 @@ constexpr void pack_panels(const Job& job, const Read& read, const Loop& columns
       order.push_back(loop);
     }
     panels.reorder(order);
-  } else if (fixed < others.size() && width > streams) {
-    const auto [part, in_part] = panels.split(lanes, streams);
-    panels.reorder(part, depth);
-    lanes = in_part;
+    if (vector_tail(job, columns) == Tail::masked) {
+      lanes = panels.split(lanes, width, Tail::masked)[1];
+    }
+    panels.vectorize(lanes);
+  } else {
+    cut_into_blocks(panels, depth, lanes, lesser(width, block_side(job, read)));
   }
-  place.receive(job.pipeline, panels.vectorize(lanes));
 }
 
 }  // namespace weft::detail::automatic

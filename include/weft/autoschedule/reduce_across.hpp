@@ -14,24 +14,27 @@ constexpr void append_axes(List<Axis>& order, const Vector<Loop>& loops) {
   }
 }
 
-/// Whether a read takes several rows of its source, as a stencil does.
-constexpr bool spans_rows(const Job& job, const Read& read, const Loop& rows) {
+/// Whether `load`, with the stage's other reads, takes several rows of its source as a stencil
+/// does.
+constexpr bool spans_rows(const Job& job, ExprId id, const Loop& rows) {
   const Program& program = job.pipeline.program;
-  const ExprNode& load = program[read.load];
+  const ExprNode& load = program[id];
   for (int i = 0; i + 1 < load.operands.count; ++i) {
     if (step_of(program, load.index(i), rows.var) != 1) {
       continue;
     }
+    bool spans = false;
     for (const Loop& loop : job.reducing) {
-      if (step_of(program, load.index(i), loop.var) != 0) {
-        return true;
+      spans = spans || step_of(program, load.index(i), loop.var) != 0;
+    }
+    for (const Read& read : job.reads) {
+      for (const ExprId other : read.loads) {
+        spans = spans || (program[other].buffer() == load.buffer() &&
+                          program[other].index(i) != load.index(i));
       }
     }
-    for (const Read& other : job.reads) {
-      if (other.source == read.source && program[other.load].buffer() == load.buffer() &&
-          program[other.load].index(i) != load.index(i)) {
-        return true;
-      }
+    if (spans) {
+      return true;
     }
   }
   return false;
@@ -39,18 +42,29 @@ constexpr bool spans_rows(const Job& job, const Read& read, const Loop& rows) {
 
 /// Whether a tile should have several rows, since they read some of the same vectors.
 constexpr bool shares_between_rows(const Job& job) {
-  if (job.spatial.size() < 2 || job.spatial[job.spatial.size() - 2].size < 4 ||
-      job.operations > 12) {
+  if (job.spatial.size() < 2 || job.spatial[job.spatial.size() - 2].size < 3 ||
+      job.operations > 96 || job.lanes == 1) {
     return false;
   }
   const Loop& rows = job.spatial[job.spatial.size() - 2];
   for (const Read& read : job.reads) {
-    if (job.access(read, job.spatial.back()) == Access::contiguous &&
-        (spans_rows(job, read, rows) || (!job.reducing.empty() && !job.moves(read, rows)))) {
-      return true;
+    for (const ExprId load : read.loads) {
+      if (access_along(job.pipeline.program, load, job.spatial.back().var) == Access::contiguous &&
+          ((!job.reducing.empty() && !job.moves(read, rows)) || spans_rows(job, load, rows))) {
+        return true;
+      }
     }
   }
   return false;
+}
+
+/// A stage that does much with each element has few registers left for a tile.
+constexpr bool is_heavy(const Job& job) { return job.operations > 12; }
+
+constexpr std::int64_t tile_height(const Job& job) {
+  const Loop& rows = job.spatial[job.spatial.size() - 2];
+  const bool fits_five = !rows.is_static || rows.size % 5 == 0;
+  return lesser(is_heavy(job) ? 3 : 4 + (fits_five ? 1 : 0), rows.size);
 }
 
 /// Lowering leaves loops around a large accumulator whole unless it is asked.
@@ -68,16 +82,18 @@ constexpr void partition_down_to(const Job& job, Axis innermost) {
 /// A stencil, or a reduction of a few terms, in a tile of registers.
 constexpr void reduce_in_registers(Job& job) {
   const bool has_rows = shares_between_rows(job);
-  share_out_alone(job, has_rows ? 2 : 1);
+  const std::int64_t height = has_rows ? tile_height(job) : 1;
+  share_out_alone(job, has_rows ? 2 : 1, height);
   List<Axis> order;
   Loop columns = job.spatial.back();
   Loop rows = job.spatial[job.spatial.size() - (has_rows ? 2 : 1)];
   if (has_rows) {
-    order.push_back(cut(job, rows, 4).axis);
+    order.push_back(cut(job, rows, height).axis);
   }
-  const bool is_wide =
-      columns.size >= std::int64_t{2} * job.lanes && job.operation().outputs.size() == 1;
-  const Axis tiles = cut(job, columns, std::int64_t{is_wide ? 2 : 1} * job.lanes).axis;
+  const bool is_wide = columns.size >= std::int64_t{2} * job.lanes &&
+                       job.operation().outputs.size() == 1 && (!has_rows || !is_heavy(job));
+  const Axis tiles =
+      cut(job, columns, std::int64_t{is_wide ? 2 : 1} * job.lanes, vector_tail(job, columns)).axis;
   order.push_back(tiles);
   append_axes(order, job.reducing);
   if (has_rows) {
@@ -88,7 +104,7 @@ constexpr void reduce_in_registers(Job& job) {
   if (has_rows) {
     job.stage.unroll(rows.axis);
   }
-  std::int64_t copies = has_rows ? 4 : 1;
+  std::int64_t copies = height;
   for (int i = job.reducing.size() - 1; i >= 0 && job.reducing[i].is_static; --i) {
     copies *= lesser(job.reducing[i].size, 1024);
     if (copies > 16 || copies == 0) {
@@ -101,46 +117,62 @@ constexpr void reduce_in_registers(Job& job) {
   } else if (!columns.is_static || job.has_guards) {
     job.stage.pragma(tiles, "partition");
   }
-  stream_if_large(job);
+  // Streaming to several rows at once is fast only in whole lines.
+  if (!has_rows || (is_wide ? 2 : 1) * job.pipeline.target.vector_bytes >= line_bytes) {
+    stream_if_large(job);
+  }
+}
+
+/// Whether all steps of `loop` take the same vectors of some read.
+constexpr bool shares_vectors(const Job& job, const Loop& loop, const Loop& columns) {
+  for (const Read& read : job.reads) {
+    if (job.moves(read, columns) && !job.moves(read, loop)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 /// Many terms. A block of totals stays in the first cache, while several rows of terms stream past.
 constexpr void reduce_in_streams(Job& job, int vector_loop) {
-  constexpr std::int64_t streams = 8;
   Loop columns = job.spatial[vector_loop];
   Vector<Loop> outer;
   Vector<Loop> rows;  // A few of these share the terms that stream past.
   for (int i = 0; i < job.spatial.size(); ++i) {
-    if (i != vector_loop) {
-      const bool is_few = job.spatial[i].size <= 4 && rows.empty() && i + 2 >= job.spatial.size();
-      (is_few ? rows : outer).push_back(job.spatial[i]);
+    if (const Loop& loop = job.spatial[i]; i != vector_loop) {
+      const bool is_few = loop.size <= 4 && rows.empty() && i + 2 >= job.spatial.size() &&
+                          shares_vectors(job, loop, columns);
+      (is_few ? rows : outer).push_back(loop);
     }
   }
-  const bool is_parallel = job.is_root && job.work() >= 2 * grain;
-  const std::int64_t most = job.pipeline.target.l1_bytes / 4 / job.element_bytes;
-  const std::int64_t half = blocks_in(columns.size, std::int64_t{2} * job.lanes) * job.lanes;
-  const bool halves = is_parallel && outer.empty() && half >= 256;
-  const std::int64_t width = halves ? lesser(most, columns.is_static ? half : most / 2) : most;
-  outer.push_back(cut(job, columns, greater(width, 1)));
+  const bool is_parallel = job.is_outermost && job.work() >= 2 * grain;
+  outer.push_back(
+      cut(job, columns, greater(job.pipeline.target.l1_bytes / 2 / job.element_bytes, 1)));
   const bool is_last = vector_loop + 1 == job.spatial.size();
   const bool is_wide = is_last && columns.size >= std::int64_t{16} * job.lanes &&
                        job.operation().outputs.size() == 1;
-  const Axis vectors = cut(job, columns, std::int64_t{is_wide ? 4 : 1} * job.lanes).axis;
+  const Axis vectors = cut(job, columns, std::int64_t{is_wide ? 4 : 1} * job.lanes,
+                           is_last ? vector_tail(job, columns) : Tail::guard)
+                           .axis;
+  // A stream that runs on from one row into the next need not be found again by the hardware.
   Loop& last = job.reducing.back();
-  Loop steps = last;
-  last = cut(job, steps, streams);
+  const bool keeps_order = job.operation().reducer.is_ordered;
+  const auto [first, second] = keeps_order ? job.stage.split(last.axis, streams / 2)
+                                           : job.stage.split(last.axis, nparts(streams / 2));
+  const Axis steps = keeps_order ? second : first;
+  last.axis = keeps_order ? first : second;
 
   List<Axis> order;
   append_axes(order, outer);
   const List<Axis> blocks = order;
   append_axes(order, job.reducing);
   append_axes(order, rows);
-  for (const Axis loop : {vectors, steps.axis, columns.axis}) {
+  for (const Axis loop : {vectors, steps, columns.axis}) {
     order.push_back(loop);
   }
   job.stage.reorder(order);
   const Axis block = is_parallel ? fuse_all(job, blocks) : blocks.back();
-  job.stage.unroll(steps.axis).vectorize(columns.axis);
+  job.stage.unroll(steps).vectorize(columns.axis);
   if (is_parallel) {
     job.stage.parallel(block);
   }
@@ -161,12 +193,47 @@ constexpr int find_vector_loop(const Job& job) {
   return -1;
 }
 
+/// Threads that shared the columns of a short result would each read too short a run of each row,
+/// so they share the rows instead. Returns the stage of their totals, or none.
+constexpr OperationId factor_rows(Job& job) {
+  constexpr std::int64_t most_chunks = 8;
+  const double elements = Job::points_of(job.spatial);
+  const Loop& rows = job.reducing[0];
+  const std::int64_t chunk = greater(256, static_cast<std::int64_t>(grain / (elements + 1)));
+  if (!job.is_outermost || job.operation().reducer.is_ordered || job.reducing.size() > 1 ||
+      job.operation().scan != OperationId::none || job.operation().axes.size() == max_rank ||
+      elements * job.element_bytes > static_cast<double>(job.pipeline.target.l1_bytes) ||
+      rows.size < 2 * chunk || job.pipeline.program[rows.extent].has_locals) {
+    return OperationId::none;
+  }
+  Program& program = job.pipeline.program;
+  const ExprId count = maximum(
+      program,
+      minimum(program, divide_down(program, rows.extent, chunk), program.index(most_chunks)),
+      program.index(1));
+  const ExprId size = AxisAlgebra::blocks_in(program, rows.extent, count);
+  const Axis chunks = job.stage.split(rows.axis, job.pipeline.value(size))[0];
+  return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
+}
+
+constexpr void reduce_many(Job& job, int vector_loop) {
+  const OperationId partial = factor_rows(job);
+  if (partial == OperationId::none) {
+    reduce_in_streams(job, vector_loop);
+    return;
+  }
+  Job chunks(job.pipeline, partial);
+  reduce_in_streams(chunks, vector_loop + chunks.spatial.size() - job.spatial.size());
+  Job totals(job.pipeline, job.id);
+  reduce_in_streams(totals, vector_loop);
+}
+
 constexpr void reduce_across(Job& job) {
   const int vector_loop = find_vector_loop(job);
   if (vector_loop < 0 || job.reducing.empty()) {
     share_out_alone(job, 0);
   } else if (job.terms() > few_terms || vector_loop + 1 < job.spatial.size()) {
-    reduce_in_streams(job, vector_loop);
+    reduce_many(job, vector_loop);
   } else {
     reduce_in_registers(job);
   }

@@ -4,9 +4,32 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/share_out.hpp>
+#include <weft/autoschedule/transpose.hpp>
 
 namespace weft::detail::automatic {
+
+/// Whether many elements of the result take the same terms from `read`.
+constexpr bool is_shared(const Job& job, const Read& read) {
+  for (const Loop& loop : job.spatial) {
+    if (loop.size >= 8 && !job.moves(read, loop)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether a read that is not worth transposing lies across `along`, and along the result.
+constexpr bool is_crossed(const Job& job, const Loop& along) {
+  for (const Read& read : job.reads) {
+    for (const Loop& loop : job.spatial) {
+      if (job.access(read, along) == Access::strided && !is_shared(job, read) &&
+          job.access(read, loop) == Access::contiguous && loop.size >= job.lanes) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
 
 /// The reduction loop to put in vectors, or -1.
 constexpr int find_vector_reduction(const Job& job) {
@@ -18,7 +41,8 @@ constexpr int find_vector_reduction(const Job& job) {
                            job.count_reads(job.spatial.back(), Access::strided) == 0;
   for (int i = job.reducing.size() - 1; i >= 0 && !has_columns; --i) {
     if (job.reducing[i].size >= job.lanes &&
-        job.count_reads(job.reducing[i], Access::contiguous) > 0) {
+        job.count_reads(job.reducing[i], Access::contiguous) > 0 &&
+        !is_crossed(job, job.reducing[i])) {
       return i;
     }
   }
@@ -28,23 +52,11 @@ constexpr int find_vector_reduction(const Job& job) {
 /// A small operand that lies across the reduction is transposed once, for all who read it.
 constexpr void straighten_shared_reads(const Job& job, const Loop& along) {
   for (const Read& read : job.reads) {
-    bool is_shared = false;
-    for (const Loop& loop : job.spatial) {
-      is_shared = is_shared || (loop.size >= 8 && !job.moves(read, loop));
-    }
     const int dimension = job.dimension_of(read, along);
-    if (!job.is_root || !is_shared || job.access(read, along) != Access::strided || dimension < 0 ||
-        !job.can_copy(read)) {
-      continue;
+    if (job.is_outermost && is_shared(job, read) && job.access(read, along) == Access::strided &&
+        dimension >= 0 && job.can_copy(read)) {
+      copy_transposed(job, read, dimension);
     }
-    List<LayoutPart> parts;
-    for (int i = 0; i < job.pipeline.program[read.load].operands.count; ++i) {
-      if (i != dimension) {
-        parts.push_back(i);
-      }
-    }
-    parts.push_back(dimension);
-    job.stage.cache_read(job.pipeline.stage(read.source), parts);
   }
 }
 
@@ -71,14 +83,14 @@ class AlongRule {
   constexpr void run() {
     straighten_shared_reads(job_, along_);
     // Memory gives more to several streams than to one.
-    const bool has_rows = job_.is_root && !job_.spatial.empty() && job_.spatial.back().size >= 16;
+    const bool has_rows =
+        job_.is_outermost && !job_.spatial.empty() && job_.spatial.back().size >= 16;
     const bool is_long = along_.size * job_.element_bytes >= 4096 && totals() == 1;
     const int rows = has_rows && is_long ? 4 : 1;
-    Place place = last_spatial_loop();
-    if (job_.is_root && !job_.spatial.empty()) {
+    Place place;
+    if (job_.is_outermost && !job_.spatial.empty()) {
       place = share_out(job_, {job_.spatial.size(), rows, 0, job_.work()});
-    }
-    if (rows == 1 && job_.spatial.empty() && place.host == OperationId::none) {
+    } else {
       place = last_spatial_loop();
     }
     factor(place, rows);
@@ -109,10 +121,18 @@ class AlongRule {
       interleave_rows(partial);
     }
     if (vectors > 1) {
-      const Stage<> folded = factor_into_lanes(job_.stage, job_.stage.reduce_axis(0), job_.lanes);
-      place.receive(job_.pipeline, folded.unroll(folded.reduce_axis(0)));
+      fold_to(job_.lanes, place);
+    }
+    if (job_.lanes > 8) {
+      fold_to(job_.lanes / 4, place);
     }
     job_.stage.unroll(job_.stage.reduce_axis(0));
+  }
+
+  /// The last merges wait for one another, so all but a few are done in vectors.
+  constexpr void fold_to(int lanes, const Place& place) {
+    const Stage<> folded = factor_into_lanes(job_.stage, job_.stage.reduce_axis(0), lanes);
+    place.receive(job_.pipeline, folded.unroll(folded.reduce_axis(0)));
   }
 
   constexpr void interleave_rows(const Stage<>& partial) const {
@@ -136,7 +156,7 @@ class AlongRule {
 /// the partial totals, or none.
 constexpr OperationId factor_for_threads(Job& job) {
   constexpr std::int64_t chunk = 1 << 14;
-  bool is_few = job.is_root && Job::points_of(job.spatial) < 4;
+  bool is_few = job.is_outermost && Job::points_of(job.spatial) < 4;
   for (const Loop& loop : job.spatial) {
     is_few = is_few && loop.is_static;
   }

@@ -15,12 +15,20 @@ constexpr std::int64_t blocks_in(std::int64_t extent, std::int64_t size) {
 }
 
 /// Splits `loop`, which becomes the inner one, and returns the outer.
-constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size) {
-  const auto [outer, inner] = job.stage.split(loop.axis, size);
+constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Tail::guard) {
+  const auto [outer, inner] = job.stage.split(loop.axis, size, tail);
   const Loop blocks{outer, loop.var, ExprId::none, blocks_in(loop.size, size), loop.is_static};
   loop = {inner, loop.var, ExprId::none, lesser(loop.size, size),
           loop.is_static && (loop.size % size == 0 || loop.size < size)};
   return blocks;
+}
+
+/// How to end `loop` when it is cut into vectors. Narrower targets have no masked accesses.
+constexpr Tail vector_tail(const Job& job, const Loop& loop) {
+  const bool is_ragged = !loop.is_static || loop.size % job.lanes != 0;
+  return is_ragged && job.pipeline.target.vector_bytes >= 32 && job.element_bytes >= 4
+             ? Tail::masked
+             : Tail::guard;
 }
 
 /// One loop for `loops`, which are next to one another but for loops of extent 1.
@@ -114,15 +122,16 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
     strips.axis = is_one_loop ? task : strips.axis;
     job.stage.parallel(task);
   }
-  job.is_root = false;
+  job.is_outermost = false;
   job.task = {job.id, task};
   return {job.id, strips.axis};
 }
 
 /// For a root stage with nothing inside it, whose last `inner` spatial loops its rule will shape.
-constexpr void share_out_alone(Job& job, int inner) {
+/// That takes the first of them `height` steps at a time.
+constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   const int depth = job.spatial.size() - inner;
-  if (!job.is_root || job.spatial.empty()) {
+  if (!job.is_outermost || job.spatial.empty()) {
     return;
   }
   if (depth > 0 && (Job::points_of(job.spatial) > 3 * Job::points_of(job.spatial, depth) ||
@@ -134,7 +143,7 @@ constexpr void share_out_alone(Job& job, int inner) {
   const int first = depth > 0 ? depth : 0;
   if (first < job.spatial.size() && (!job.spatial[first].is_static || job.work() >= 2 * grain)) {
     const auto steps = static_cast<std::int64_t>(grain / (job.work(first + 1) + 1e-3));
-    const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : 8;
+    const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : height;
     share_out(job, {first + 1, greater(steps / unit, 1) * unit, 0, job.work()});
   }
 }

@@ -42,7 +42,12 @@ class ContractionRule {
   constexpr bool is_fused() const { return &host_ != &job_; }
   constexpr const Loop& own_columns() const { return job_.spatial[contraction_.column]; }
 
-  constexpr bool can_cut_rows() const { return host_.is_root && !is_fused() && row_length_ == 0; }
+  constexpr bool can_cut_rows() const {
+    return host_.is_outermost && !is_fused() && row_length_ == 0;
+  }
+
+  /// Whether the blocks of rows are inside the loops that pack, rather than tasks of their own.
+  constexpr bool has_row_blocks_inside() const { return shares_rows_ || row_length_ > 0; }
 
   /// A batch loop changes the operand that is packed, and the others are more rows.
   constexpr void sort_outer_loops() {
@@ -81,7 +86,8 @@ class ContractionRule {
     }
     const bool is_small =
         panel_bytes(job_, columns_.size) <= static_cast<double>(job_.pipeline.target.l1_bytes) / 2;
-    return !is_small || !by_column_.is_plain || !columns_.is_static ||
+    const bool is_one_panel = columns_.size == tile_.columns;
+    return !(is_small || is_one_panel) || !by_column_.is_plain || !columns_.is_static ||
            columns_.size % tile_.columns != 0 ||
            job_.access(by_column_, own_columns()) != Access::contiguous;
   }
@@ -89,10 +95,10 @@ class ContractionRule {
   /// The terms go in blocks only where totals can wait in the result itself.
   constexpr void cut_blocks() {
     const Target& target = job_.pipeline.target;
-    const std::int64_t deepest = target.l1_bytes / 16 / job_.element_bytes;
+    const std::int64_t deepest = greater(target.l2_bytes / 256 / job_.element_bytes, 1);
     double depth = job_.terms();
     const bool can_wait = !is_fused() && job_.pipeline.state.stage(job_.id).formula.results.empty();
-    if (Loop& terms = job_.reducing[0]; job_.is_root && job_.reducing.size() == 1 &&
+    if (Loop& terms = job_.reducing[0]; job_.is_outermost && job_.reducing.size() == 1 &&
                                         (can_wait || (!is_fused() && terms.size > 8 * deepest)) &&
                                         (terms.size > deepest || !terms.is_static)) {
       const std::int64_t size =
@@ -104,7 +110,7 @@ class ContractionRule {
     const auto panels = greater(
         static_cast<std::int64_t>(static_cast<double>(target.l2_bytes) / 2 / (panel + 1e-3) + 0.01),
         1);
-    if (host_.is_root && (!columns_.is_static || columns_.size > panels * tile_.columns)) {
+    if (host_.is_outermost && (!columns_.is_static || columns_.size > panels * tile_.columns)) {
       column_blocks_.push_back(cut(host_, columns_, lesser(panels, 64) * tile_.columns));
     }
   }
@@ -115,26 +121,26 @@ class ContractionRule {
     if (row_length_ > 0 && rows_.size > 16 * row_length_) {
       // Whole rows of the image, so that what a block reads is a box.
       row_blocks_.push_back(cut(host_, rows_, row_length_ * tile_.rows));
-    } else if (host_.is_root && (is_tall || !rows_.is_static)) {
+    } else if (host_.is_outermost && (is_tall || !rows_.is_static)) {
       const std::int64_t tiles = is_tall ? lesser(blocks_in(rows_.size, 2 * tile_.rows), 256) : 256;
       row_blocks_.push_back(cut(host_, rows_, tiles * tile_.rows));
     }
     has_short_tile_ = can_cut_rows() && rows_.is_static && rows_.size % tile_.rows != 0;
     row_tiles_ = cut(host_, rows_, tile_.rows).axis;
-    column_tiles_ = cut(host_, columns_, tile_.columns).axis;
+    column_tiles_ = cut(host_, columns_, tile_.columns, vector_tail(job_, own_columns())).axis;
 
     // Each task packs its own block, unless one block is all there is.
     shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && Job::points_of(batch_) < 4;
     List<Axis> order;
     append_axes(order, batch_);
-    if (!shares_rows_ && row_length_ == 0) {
+    if (!has_row_blocks_inside()) {
       append_axes(order, row_blocks_);
     }
     append_axes(order, column_blocks_);
     tasks_ = order;
     append_axes(order, term_blocks_);
     append_axes(order, more_rows_);
-    if (shares_rows_ || row_length_ > 0) {
+    if (has_row_blocks_inside()) {
       append_axes(order, row_blocks_);
     }
     order.push_back(row_tiles_);
@@ -149,7 +155,7 @@ class ContractionRule {
 
   /// Also finds the loops that the copies go in.
   constexpr void share_among_threads() {
-    const bool is_worth_threads = host_.is_root && total_work_ >= 2 * speed * grain;
+    const bool is_worth_threads = host_.is_outermost && total_work_ >= 2 * speed * grain;
     Axis last_task = tasks_.empty() ? Axis() : tasks_.back();
     if (is_worth_threads && !shares_rows_ && !tasks_.empty()) {
       last_task = fuse_all(host_, tasks_);
@@ -161,7 +167,7 @@ class ContractionRule {
     }
     strip_place_ = {host_.id, row_tiles_};
     Vector<Loop> outer_rows = more_rows_;
-    if (shares_rows_ || row_length_ > 0) {
+    if (has_row_blocks_inside()) {
       outer_rows.append(row_blocks_);
     }
     List<Axis> strips;
@@ -203,10 +209,10 @@ class ContractionRule {
     const bool is_strided = job_.access(by_row_, job_.reducing.back()) == Access::strided &&
                             job_.reducing.size() == 1 && total_work_ >= speed * grain;
     if ((!by_row_.is_plain || is_strided) && job_.can_copy(by_row_) &&
-        (strip_place_.host != OperationId::none || host_.is_root)) {
+        (strip_place_.host != OperationId::none || host_.is_outermost)) {
       stage_plainly(job_, by_row_, strip_place_);
     }
-    const bool has_place = host_.is_root || panel_place_.host != OperationId::none;
+    const bool has_place = host_.is_outermost || panel_place_.host != OperationId::none;
     if (packs_ && has_place) {
       pack_panels(job_, by_column_, own_columns(), tile_.columns, panel_place_);
     } else if (!by_column_.is_plain && job_.can_copy(by_column_) && has_place) {

@@ -116,9 +116,9 @@ constexpr Name spelling_of(const X& x) {
   } else if constexpr (Expression<X>) {
     return Text{"#", x.node.hash() >> 1U}.view();
   } else if constexpr (AnyFloat<X>) {
-    return Text{name_of(type_of<X>), "#", to_bits(x)}.view();
+    return spell_real(type_of<X>, to_bits(x)).view();
   } else {
-    return Text{x}.view();
+    return Text{std::is_unsigned_v<X> && static_cast<std::int64_t>(x) < 0 ? "#" : "", x}.view();
   }
 }
 

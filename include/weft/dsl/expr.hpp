@@ -32,7 +32,8 @@ struct TypedExpr {
   N node;
 
   /// As an aggregate it would seem to have a default, which `std::tuple` would try.
-  constexpr TypedExpr(const N& node) : node(node) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor, modernize-pass-by-value): a move would be a copy.
+  constexpr TypedExpr(const N& node) : node(node) {}
 
   /// The name of a dim, a scalar or a reduce axis.
   constexpr const Name& name() const

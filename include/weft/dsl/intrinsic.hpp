@@ -54,8 +54,10 @@ class PrivateNames {
 template <detail::Reflects Computation, class Inputs, class... Functions>
 class TensorIntrinsic {
  public:
+  // NOLINTBEGIN(modernize-pass-by-value): a move would be a copy.
   constexpr TensorIntrinsic(const detail::LocatedName& name, const Computation& computation,
                             const Inputs& inputs, const Functions&... functions)
+      // NOLINTEND(modernize-pass-by-value)
       : name_(name),
         computation_(computation),
         inputs_(inputs),

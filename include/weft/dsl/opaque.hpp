@@ -275,8 +275,10 @@ constexpr auto extern_stage(const detail::LocatedName& name, const Given& output
 /// A stage whose code `body(loops, inputs..., outputs...)` writes, with a `te::Loops&`, a
 /// `te::Tensor` or `te::Value` for each input, and a `te::Buffer` for each output.
 template <detail::Outputs Given, std::copy_constructible Body, detail::OpaqueInput... Inputs>
-constexpr auto imperative(const detail::LocatedName& name, const Given& outputs, Body body,
-                          const Inputs&... inputs) {
+constexpr auto imperative(
+    const detail::LocatedName& name, const Given& outputs,
+    Body body,  // NOLINT(performance-unnecessary-value-param): a function decays.
+    const Inputs&... inputs) {
   return detail::make_opaque<false>(name, outputs, body, inputs...);
 }
 

@@ -47,8 +47,10 @@ class TypedTensor {
   using value_type = T;
   static constexpr std::size_t rank = TensorShape::rank;
 
-  constexpr TypedTensor(const detail::Identity& identity, const TensorShape& shape,
-                        const Source& source, int output)
+  constexpr TypedTensor(
+      const detail::Identity& identity, const TensorShape& shape,
+      const Source& source,  // NOLINT(modernize-pass-by-value): a move would copy.
+      int output)
       : identity_(identity), shape_(shape), source_(source), output_(output) {}
 
   /// One of several outputs has its number after the name of their stage, as in `best.1`.
@@ -200,6 +202,12 @@ constexpr TypedTensor<Stored<T>, TensorShape, Source> make_tensor(const Identity
   return {identity, shape, source, static_cast<int>(output)};
 }
 
+template <class... Ts, class TensorShape, class Source, std::size_t... Outputs>
+constexpr auto make_each(const Identity& identity, const TensorShape& shape, const Source& source,
+                         std::index_sequence<Outputs...> /*outputs*/) {
+  return std::tuple{make_tensor<Ts>(identity, shape, source, Outputs)...};
+}
+
 /// A tensor for each of `Nodes`: a tuple of them if the function returns one.
 template <class Result, class TensorShape, class Function, class... Nodes>
 constexpr auto make_outputs(const LocatedName& name, const TensorShape& shape,
@@ -207,9 +215,8 @@ constexpr auto make_outputs(const LocatedName& name, const TensorShape& shape,
   const Identity identity{name.name, fingerprint_of(name.name, shape, body), name.where,
                           sizeof...(Nodes)};
   if constexpr (TupleLike<Result>) {
-    std::size_t position = 0;
-    return std::tuple{
-        make_tensor<typename Nodes::value_type>(identity, shape, function, position++)...};
+    return make_each<typename Nodes::value_type...>(identity, shape, function,
+                                                    std::index_sequence_for<Nodes...>{});
   } else {
     return (make_tensor<typename Nodes::value_type>(identity, shape, function), ...);
   }

@@ -80,7 +80,7 @@ struct weft_threads {
 struct weft_kernel {
   int32_t version;
   int32_t vector_bytes;
-  int32_t has_fma;
+  int32_t features;
   int32_t has_parallel_loop;
   int32_t parameter_count;
   const weft_parameter* parameters;

@@ -53,6 +53,14 @@ class CppOperators {
                     {as_lane(node, operands[0])});
       case Op::lane:
         return lane(node, operands);
+      case Op::fma:
+      case Op::dot_pairs:
+      case Op::dot_quads:
+        return helper(
+            node, {factor(node.lhs(), operands[0]), factor(node.rhs(), operands[1]), operands[2]});
+      case Op::merge_even:
+      case Op::merge_odd:
+        return merge(node, {operands[0], operands[1]});
       default:
         return arithmetic(node, operands);
     }
@@ -140,6 +148,20 @@ class CppOperators {
   static Fragment lane(const ExprNode& node, const std::vector<Fragment>& operands) {
     const Fragment value{operands[0].within(Fragment::tightest) + '[' + operands[1].text + ']'};
     return node.type == Type::boolean ? infix(Op::not_equal, value, {"0"}) : value;
+  }
+
+  Fragment factor(ExprId id, const Fragment& value) {
+    const ExprNode& node = program_[id];
+    const bool is_loaded = node.op == Op::load && node.lanes * size_of(node.type) >= 16;
+    return is_loaded ? call(prelude_.in_register(node.type, node.lanes), {value}) : value;
+  }
+
+  Fragment merge(const ExprNode& node, std::vector<Fragment> arguments) const {
+    const auto run = static_cast<int>(program_[node.run()].bits());
+    for (int i = 0; i < node.lanes; ++i) {
+      arguments.push_back({std::to_string(merged_lane(node.op, node.lanes, run, i))});
+    }
+    return call("__builtin_shufflevector", arguments);
   }
 
   static Fragment ternary(const std::vector<Fragment>& operands) {

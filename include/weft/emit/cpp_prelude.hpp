@@ -14,7 +14,6 @@ class CppPrelude : public CppDefinitions {
  public:
   /// The function for `op` on such operands.
   std::string function(Op op, Type element, int lanes) {
-    const bool is_int = is_integer(element);
     switch (op) {
       case Op::broadcast:
         return define("all", element, lanes,
@@ -28,9 +27,9 @@ class CppPrelude : public CppDefinitions {
       case Op::negate:
         return define("negate", element, lanes, "$T $N($T a) { return $T(-$U(a)); }");
       case Op::min:
-        return define("min", element, lanes, choice("a < b ? a : b", is_int));
+        return define("min", element, lanes, choice("min", "<", element, lanes));
       case Op::max:
-        return define("max", element, lanes, choice("a > b ? a : b", is_int));
+        return define("max", element, lanes, choice("max", ">", element, lanes));
       case Op::bit_and:
         return define("and", element, lanes, "$T $N($T a, $T b) { return $T(a & b); }");
       case Op::bit_or:
@@ -45,7 +44,9 @@ class CppPrelude : public CppDefinitions {
       case Op::fma:
         return define("fma", element, lanes, fused(element, lanes));
       case Op::dot_pairs:
-        return define("dot_pairs", element, lanes, paired_products(lanes));
+        return define("dot_pairs", element, lanes, dot_pairs(lanes));
+      case Op::dot_quads:
+        return define("dot_quads", element, lanes, dot_quads(lanes));
       default:
         return division(op, element);
     }
@@ -69,6 +70,14 @@ class CppPrelude : public CppDefinitions {
                   join({"$T $N($T a", is_unary ? "" : ", $T b", ") {\n  const volatile $T x = a",
                         is_unary ? "" : ", y = b", ";\n  return __builtin_", name, suffix,
                         is_unary ? "(x)" : "(x, y)", ";\n}"}));
+  }
+
+  /// Left to itself, g++ loads a vector again for each multiply-add that takes it.
+  std::string in_register(Type element, int lanes) {
+    const char* feature = size_of(element) * lanes == 64 ? "__AVX512F__" : "__FMA__";
+    return define("held", element, lanes,
+                  join({"$T $N($T a) {\n#if defined(", feature, ") && !defined(__clang__)\n",
+                        "  __asm__(\"\" : \"+v\"(a));\n#endif\n  return a;\n}"}));
   }
 
   std::string checked() {
@@ -134,9 +143,26 @@ class CppPrelude : public CppDefinitions {
     return comma_separated(std::vector<std::string>(static_cast<std::size_t>(lanes), item));
   }
 
-  /// NaN in either operand gives NaN.
-  static std::string choice(const char* chosen, bool is_int) {
-    return join({"$T $N($T a, $T b) { return ", is_int ? "" : "a != a ? a : ", chosen, "; }"});
+  /// NaN in either operand gives NaN. g++ does not find the instruction beside the test for that.
+  static std::string choice(const char* name, const char* sign, Type element, int lanes) {
+    const std::string plain =
+        join({"return ", is_float(element) ? "a != a ? a : " : "", "a ", sign, " b ? a : b;"});
+    const int bytes = size_of(element) * lanes;
+    if (!is_float(element) || bytes < 16) {
+      return "$T $N($T a, $T b) { " + plain + " }";
+    }
+    const char* const suffixes[] = {"(a, b)", "256(a, b)", "512_mask(a, b, a, -1, 4)"};
+    return join({"$T $N($T a, $T b) {\n#if ", has_x86_builtins(bytes),
+                 "\n  return a != a ? a : __builtin_ia32_", name,
+                 element == Type::float32 ? "ps" : "pd", suffixes[bytes / 32], ";\n#else\n  ",
+                 plain, "\n#endif\n}"});
+  }
+
+  /// For floats in this many bytes. Clang has other names for the widest, and does not need them.
+  static const char* has_x86_builtins(int bytes) {
+    const char* const conditions[] = {"defined(__SSE2__)", "defined(__AVX__)",
+                                      "defined(__AVX512F__) && !defined(__clang__)"};
+    return conditions[bytes / 32];
   }
 
   static std::string fused(Type element, int lanes) {
@@ -156,27 +182,50 @@ class CppPrelude : public CppDefinitions {
                  "(a[i], b[i], c[i]);\n  return c;\n#endif\n}"});
   }
 
-  static std::string paired_products(int lanes) {
-    const std::string plain =
-        "  return $T($U(($T($U(a) << 16) >> 16) * ($T($U(b) << 16) >> 16)) + $U((a >> 16) * (b >> "
-        "16)));\n";
-    if (lanes != 4 && lanes != 8) {
-      return "$T $N($T a, $T b) {\n" + plain + "}";
+  /// A function that is one `instruction` of VNNI where the processor has that, or else `plain`.
+  static std::string dot(int lanes, const char* instruction, const std::string& plain) {
+    if (lanes != 16) {
+      return "$T $N($T a, $T b, $T c) {\n" + plain + '}';
     }
-    return join({"$T $N($T a, $T b) {\n#ifdef ", lanes == 4 ? "__SSE2__" : "__AVX2__",
-                 "\n  typedef short halves __attribute__((vector_size(", 4 * lanes,
-                 ")));\n  return $T(__builtin_ia32_pmaddwd", 32 * lanes,
-                 "(halves(a), halves(b)));\n#else\n", plain, "#endif\n}"});
+    return join({"$T $N($T a, $T b, $T c) {\n#ifdef __AVX512VNNI__\n  __asm__(\"", instruction,
+                 " %2, %1, %0\" : \"+v\"(c) : \"v\"(a), \"v\"(b));\n  return c;\n#else\n", plain,
+                 "#endif\n}"});
+  }
+
+  static std::string dot_pairs(int lanes) {
+    const std::string plain =
+        "  const $T low = ($T($U(a) << 16) >> 16) * ($T($U(b) << 16) >> 16);\n"
+        "  return $T($U(c) + $U(low) + $U((a >> 16) * (b >> 16)));\n";
+    if (lanes < 4) {
+      return dot(lanes, "", plain);
+    }
+    const char* const features[] = {"__SSE2__", "__AVX2__", "__AVX512BW__"};
+    // The compilers have different names for the widest.
+    const std::string hardware =
+        lanes == 16
+            ? std::string("  __asm__(\"vpmaddwd %2, %1, %0\" : \"=v\"(a) : \"v\"(a), \"v\"(b));\n")
+            : join({"  typedef short halves __attribute__((vector_size(", 4 * lanes,
+                    ")));\n  a = $T(__builtin_ia32_pmaddwd", 32 * lanes,
+                    "(halves(a), halves(b)));\n"});
+    return dot(lanes, "vpdpwssd",
+               join({"#ifdef ", features[lanes / 8], "\n", hardware,
+                     "  return $T($U(c) + $U(a));\n#else\n", plain, "#endif\n"}));
+  }
+
+  static std::string dot_quads(int lanes) {
+    return dot(lanes, "vpdpbusd",
+               "  for (int i = 0; i < 32; i += 8) {\n"
+               "    c = $T($U(c) + $U(((a >> i) & 255) * ($T($U(b) << (24 - i)) >> 24)));\n"
+               "  }\n  return c;\n");
   }
 
   static std::string square_root(Type element, int lanes) {
     const bool single = element == Type::float32;
     const int bytes = size_of(element) * lanes;
-    const char* const features[] = {"__SSE2__", "__AVX__", "__AVX512F__"};
     const char* const suffixes[] = {"(a)", "256(a)", "512_mask(a, a, -1, 4)"};
-    const std::string x86 = join(
-        {"#elif defined(", features[bytes / 32], bytes == 64 ? ") && !defined(__clang__" : "",
-         ")\n  return __builtin_ia32_sqrt", single ? "ps" : "pd", suffixes[bytes / 32], ";\n"});
+    const std::string x86 =
+        join({"#elif ", has_x86_builtins(bytes), "\n  return __builtin_ia32_sqrt",
+              single ? "ps" : "pd", suffixes[bytes / 32], ";\n"});
     return join({"$T $N($T a) {\n#if __has_builtin(__builtin_elementwise_sqrt)\n",
                  "  return __builtin_elementwise_sqrt(a);\n", bytes >= 16 ? x86 : "",
                  "#else\n  for (int i = 0; i < ", lanes, "; ++i) a[i] = __builtin_sqrt",

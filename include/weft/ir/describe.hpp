@@ -15,14 +15,15 @@ struct OpSyntax {
 
 constexpr OpSyntax syntax_of(Op op) {
   constexpr OpSyntax table[] = {
-      {"constant", 0},    {"variable", 0},  {"+", 4},        {"load", 0},     {"cast", 0},
-      {"-", 0},           {"!", 0},         {"+", 4},        {"-", 4},        {"*", 5},
-      {"/", 5},           {"%", 5},         {"floordiv", 0}, {"floormod", 0}, {"min", 0},
-      {"max", 0},         {"bit_and", 0},   {"bit_or", 0},   {"bit_xor", 0},  {"shift_left", 0},
-      {"shift_right", 0}, {"<", 3},         {"<=", 3},       {"==", 3},       {"!=", 3},
-      {"&&", 2},          {"||", 1},        {"select", 0},   {"fma", 0},      {"dot_pairs", 0},
-      {"let", 0},         {"broadcast", 0}, {"per_lane", 0}, {"lane", 0},     {"reinterpret", 0},
-      {"math", 0},        {"checked", 0},   {"reduce", 0}};
+      {"constant", 0},    {"variable", 0},  {"+", 4},           {"load", 0},     {"cast", 0},
+      {"-", 0},           {"!", 0},         {"+", 4},           {"-", 4},        {"*", 5},
+      {"/", 5},           {"%", 5},         {"floordiv", 0},    {"floormod", 0}, {"min", 0},
+      {"max", 0},         {"bit_and", 0},   {"bit_or", 0},      {"bit_xor", 0},  {"shift_left", 0},
+      {"shift_right", 0}, {"<", 3},         {"<=", 3},          {"==", 3},       {"!=", 3},
+      {"&&", 2},          {"||", 1},        {"select", 0},      {"fma", 0},      {"dot_pairs", 0},
+      {"dot_quads", 0},   {"let", 0},       {"broadcast", 0},   {"per_lane", 0}, {"lane", 0},
+      {"merge_even", 0},  {"merge_odd", 0}, {"reinterpret", 0}, {"math", 0},     {"checked", 0},
+      {"reduce", 0}};
   static_assert(sizeof(table) / sizeof(table[0]) == static_cast<int>(Op::reduce) + 1);
   return table[static_cast<int>(op)];
 }

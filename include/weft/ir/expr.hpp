@@ -47,11 +47,14 @@ enum class Op : std::uint8_t {
   logical_or,
   select,
   fma,          ///< `a * b + c`, rounded once
-  dot_pairs,    ///< Of int32: the product of the low halves plus that of the high ones, all signed
+  dot_pairs,    ///< Of int32: `c` plus the products of the halves of `a` and `b`, all signed
+  dot_quads,    ///< Of int32: `c` plus the products of the unsigned bytes of `a` and signed of `b`
   let,          ///< `body` with `var` bound to `value`
   broadcast,    ///< A scalar in every lane
   per_lane,     ///< The vector whose lane `var` is the scalar `value`
   lane,         ///< One lane of a vector
+  merge_even,   ///< The first, third and so on of the runs of lanes, from `lhs` and `rhs` in turn
+  merge_odd,    ///< Likewise the second, fourth and so on
   reinterpret,  ///< The same bits as another type of their size
   math,         ///< A function of <cmath>
   checked,  ///< The index `lhs`. Unless it is from 0 up to `rhs`, the program stops with `label`.
@@ -65,6 +68,29 @@ constexpr bool is_bitwise(Op op) { return op >= Op::bit_and && op <= Op::shift_r
 constexpr bool is_division(Op op) { return op >= Op::div && op <= Op::floor_mod; }
 
 constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
+
+constexpr bool is_dot(Op op) { return op == Op::dot_pairs || op == Op::dot_quads; }
+
+/// What `dot_pairs` or `dot_quads` gives.
+constexpr std::int32_t add_dot(Op op, std::int32_t a, std::int32_t b, std::int32_t c) {
+  std::int64_t total = c;
+  if (op == Op::dot_pairs) {
+    total += std::int64_t{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b);
+    total += std::int64_t{a >> 16} * (b >> 16);
+  } else {
+    for (int shift = 0; shift < 32; shift += 8) {
+      total += std::int64_t{(a >> shift) & 0xff} * static_cast<std::int8_t>(b >> shift);
+    }
+  }
+  return static_cast<std::int32_t>(total);
+}
+
+constexpr bool is_merge(Op op) { return op == Op::merge_even || op == Op::merge_odd; }
+
+/// Where a merge of vectors of `lanes` takes `lane` from, counting through `lhs` and then `rhs`.
+constexpr int merged_lane(Op op, int lanes, int run, int lane) {
+  return (lane & ~run) + (op == Op::merge_odd ? run : 0) + ((lane & run) == 0 ? 0 : lanes);
+}
 
 /// Whether the last operand has a variable of its own.
 constexpr bool is_binder(Op op) { return op == Op::let || op == Op::per_lane; }
@@ -117,6 +143,8 @@ struct ExprNode {
   constexpr ExprId condition() const { return operands.first[0].expr; }
   constexpr ExprId if_true() const { return operands.first[1].expr; }
   constexpr ExprId if_false() const { return operands.first[2].expr; }
+  constexpr ExprId addend() const { return operands.first[2].expr; }  // fma, dots
+  constexpr ExprId run() const { return operands.first[2].expr; }     // merges: a constant
   constexpr ExprId index(int dimension) const { return operands.first[dimension].expr; }
 };
 

@@ -29,7 +29,7 @@ class Callable {
     } else if (!std::is_constant_evaluated()) {
       made.invoke_ = &invoke_object<Adapter, F>;
       made.copy_or_delete_ = &copy_or_delete<F>;
-      made.object_ = copy_or_delete<F>(&function, true);
+      made.object_ = copy_or_delete<F>(static_cast<const void*>(&function), true);
     } else {
       made.is_bound_ = false;
     }
@@ -75,7 +75,7 @@ class Callable {
   template <class F>
   static const void* copy_or_delete(const void* object, bool copies) {
     if (copies) {
-      return new F(*static_cast<const F*>(object));
+      return static_cast<const void*>(new F(*static_cast<const F*>(object)));
     }
     delete static_cast<const F*>(object);
     return nullptr;

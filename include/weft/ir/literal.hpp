@@ -7,6 +7,7 @@
 
 #include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
+#include <weft/support/text.hpp>
 
 namespace weft::detail {
 
@@ -34,6 +35,24 @@ constexpr float round_to_float(N number) {
     }
   }
   return static_cast<float>(number);
+}
+
+/// A float in a name: a short decimal where that is exact, and else its bits. No two are alike.
+constexpr Text spell_real(Type type, std::int64_t bits) {
+  const double value = real_of(type, bits);
+  const bool is_plain = size_of(type) >= 4 && value == value && value < 1e6 && value > -1e6 &&
+                        (value != 0 || bits == 0);
+  for (std::int64_t unit = 10; is_plain && unit <= 1'000'000'000; unit *= 10) {
+    const double size = value < 0 ? -value : value;
+    const auto digits = static_cast<std::int64_t>(((size * static_cast<double>(2 * unit)) + 1) / 2);
+    const double back = static_cast<double>(digits) / static_cast<double>(unit);
+    if ((type == Type::float32 ? static_cast<float>(back) : back) == size) {
+      const Text fraction{unit + (digits % unit)};
+      return {value < 0 ? "-" : "", digits / unit, ".", fraction.view().substr(1),
+              type == Type::float32 ? "f" : ""};
+    }
+  }
+  return {name_of(type), "#", bits};
 }
 
 /// A number whose C++ type is known only at run time.

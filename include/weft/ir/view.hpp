@@ -28,7 +28,7 @@ struct View {
     requires(sizeof...(Indices) == Rank)
   constexpr T& operator()(Indices... indices) const {
     [[maybe_unused]] const std::int64_t* stride = strides.data();
-    std::int64_t offset = 0;
+    std::int64_t offset = 0;  // NOLINT(misc-const-correctness): it changes unless the rank is 0.
     ((offset += static_cast<std::int64_t>(indices) * *stride++), ...);
     return data[offset];
   }

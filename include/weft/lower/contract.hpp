@@ -28,6 +28,9 @@ class Contractor {
  private:
   constexpr ExprId fuse(ExprId id) {
     const ExprNode& sum = program_[id];
+    if (sum.op == Op::add && sum.type == Type::int32) {
+      return fuse_dot(id);
+    }
     if (sum.op != Op::add || !is_float(sum.type) || is_half(sum.type)) {
       return id;
     }
@@ -40,11 +43,30 @@ class Contractor {
                          {product.lhs(), product.rhs(), on_right ? sum.lhs() : sum.rhs()});
   }
 
+  constexpr ExprId fuse_dot(ExprId id) {
+    const ExprNode& sum = program_[id];
+    const bool on_right = is_plain_dot(program_[sum.rhs()]);
+    const ExprNode& dot = program_[on_right ? sum.rhs() : sum.lhs()];
+    if (!is_plain_dot(dot)) {
+      return id;
+    }
+    return program_.make(dot.op, sum.type, sum.lanes,
+                         {dot.lhs(), dot.rhs(), on_right ? sum.lhs() : sum.rhs()});
+  }
+
+  constexpr bool is_plain_dot(const ExprNode& node) const {
+    if (!is_dot(node.op)) {
+      return false;
+    }
+    const ExprNode& addend = program_[node.addend()];
+    return program_.is_constant(addend.op == Op::broadcast ? addend.value() : node.addend(), 0);
+  }
+
   Program& program_;
   IdMap<ExprId, ExprId> results_;
 };
 
-/// c + a * b  →  fma(a, b, c)
+/// c + a * b  →  fma(a, b, c), and c + dot_pairs(a, b, 0)  →  dot_pairs(a, b, c)
 constexpr StmtId contract_multiply_adds(Program& program, StmtId body) {
   Contractor contractor(program);
   return map_expressions(program, body, contractor);

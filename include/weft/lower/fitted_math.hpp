@@ -87,11 +87,12 @@ class FittedMath {
 
   /// The power of two comes in two factors, since it may be denormal or infinite itself.
   constexpr Quantity exp(const Quantity& x) const {
-    const Reduced reduced = reduce(x, 2 * fit_.bias);
+    const Reduced reduced = reduce(x.at_most(fit_.exp_greatest), 2 * fit_.bias);
     const Quantity half = reduced.exponent >> 1;
+    const Quantity scale = power_of_two(half);
     const Quantity result =
-        (reduced.excess + 1) * power_of_two(half) * power_of_two(reduced.exponent - half);
-    return (x < fit_.exp_least).picks(0, (fit_.exp_greatest < x).picks(infinity, result));
+        mul_add(reduced.excess, scale, scale) * power_of_two(reduced.exponent - half);
+    return (x < fit_.exp_least).picks(0, result);
   }
 
   /// With x = 2^n (1 + f) and s = f / (2 + f), log(1 + f) is 2 atanh(s). That is summed as
@@ -118,13 +119,13 @@ class FittedMath {
 
   /// (e^2x - 1) / (e^2x + 1)
   constexpr Quantity tanh(const Quantity& x) const {
-    const Quantity size = at_most(fabs(x), fit_.tanh_limit);
+    const Quantity size = fabs(x).at_most(fit_.tanh_limit);
     const Quantity grown = expm1(size + size);
     return with_sign_of(grown / (grown + 2), x);
   }
 
   constexpr Quantity erf(const Quantity& x) const {
-    const Quantity size = at_most(fabs(x), fit_.erf_limit);
+    const Quantity size = fabs(x).at_most(fit_.erf_limit);
     const Quantity inner = mul_add(size, evaluate(fit_.erf_near, size * size), size);
     const Quantity outer = -expm1(evaluate(fit_.erf_far, size - 1));
     return with_sign_of((size < 1).picks(inner, outer), x);
@@ -146,7 +147,8 @@ class FittedMath {
     const Quantity shifted = mul_add(x, std::numbers::log2e, shifter);
     const Quantity n = shifted - shifter;
     const Quantity r = mul_add(n, -fit_.ln2_low, mul_add(n, -fit_.ln2_high, x));
-    return {shifted.bits(), mul_add(r * r, evaluate(fit_.exp, r), r)};
+    const Quantity square = r * r;
+    return {shifted.bits(), mul_add(square, evaluate_in_pairs(fit_.exp, r, square), r)};
   }
 
   /// Requires: e^x is far from the ends of the type's range.
@@ -160,15 +162,25 @@ class FittedMath {
     return (biased << fraction_bits(type_)).as(type_);
   }
 
-  /// NaN stays.
-  static constexpr Quantity at_most(const Quantity& x, double limit) {
-    return (limit < x).picks(limit, x);
-  }
-
   constexpr Quantity evaluate(const Polynomial& polynomial, const Quantity& x) const {
     Quantity sum = x.like(polynomial.coefficients[polynomial.count - 1]);
     for (int i = polynomial.count - 2; i >= 0; --i) {
       sum = mul_add(sum, x, polynomial.coefficients[i]);
+    }
+    return sum;
+  }
+
+  /// As above, with half as long a chain of results that wait for one another.
+  constexpr Quantity evaluate_in_pairs(const Polynomial& polynomial, const Quantity& x,
+                                       const Quantity& square) const {
+    const auto pair = [&](int i) {
+      const Quantity low = x.like(polynomial.coefficients[i]);
+      return i + 1 < polynomial.count ? mul_add(x, polynomial.coefficients[i + 1], low) : low;
+    };
+    const int last = (polynomial.count - 1) / 2 * 2;
+    Quantity sum = pair(last);
+    for (int i = last - 2; i >= 0; i -= 2) {
+      sum = mul_add(square, sum, pair(i));
     }
     return sum;
   }

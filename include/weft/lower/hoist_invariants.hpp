@@ -133,7 +133,8 @@ class InvariantHoister {
   /// What stands for `id`: itself, if it stays.
   constexpr ExprId hoist(ExprId id) {
     const ExprNode& node = program_[id];
-    if (node.last_var >= innermost_ || !is_worth_naming(program_, node)) {
+    const bool is_for_later = node.type == Type::index && !node.reads;  // See `hoist_divisions`.
+    if (node.last_var >= innermost_ || is_for_later || !is_worth_naming(program_, node)) {
       return id;
     }
     int level = -1;

@@ -12,6 +12,12 @@ struct Straightened {
   ExprId condition;
 };
 
+/// The offset `min(first + lane, last)`
+struct Clamped {
+  ExprId first = ExprId::none;
+  ExprId last = ExprId::none;
+};
+
 class Lanes {
  public:
   /// `var` counts the lanes. Requires: it is the newest variable in what is asked about.
@@ -29,6 +35,25 @@ class Lanes {
   constexpr ExprId contiguous_base(ExprId offset) const {
     const ExprId base = sub(program_, offset, program_.use(var));
     return varies(base) ? ExprId::none : base;
+  }
+
+  /// Empty unless `offset` has that form, with the clamp as one of its terms.
+  constexpr Clamped clamped(ExprId offset) const {
+    const ExprNode& sum = program_[offset];
+    ExprId clamp = offset;
+    for (int i = 0; sum.op == Op::affine && i < sum.operands.count; ++i) {
+      clamp = varies(sum.operands[i].expr) ? sum.operands[i].expr : clamp;
+    }
+    const ExprNode& node = program_[clamp];
+    const ExprId rest = sub(program_, offset, clamp);
+    if (node.op != Op::min || sum.reads || varies(rest) ||
+        varies(node.lhs()) == varies(node.rhs())) {
+      return {};
+    }
+    const ExprId base = contiguous_base(varies(node.lhs()) ? node.lhs() : node.rhs());
+    const ExprId limit = varies(node.lhs()) ? node.rhs() : node.lhs();
+    return base == ExprId::none ? Clamped{}
+                                : Clamped{add(program_, rest, base), add(program_, rest, limit)};
   }
 
   /// A scalar condition that is true only if `condition` has the value `truth` in every lane.

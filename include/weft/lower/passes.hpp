@@ -11,12 +11,14 @@
 #include <weft/lower/expand.hpp>
 #include <weft/lower/flatten.hpp>
 #include <weft/lower/hoist_branches.hpp>
+#include <weft/lower/hoist_divisions.hpp>
 #include <weft/lower/infer_bounds.hpp>
 #include <weft/lower/partition.hpp>
 #include <weft/lower/plan_storage.hpp>
 #include <weft/lower/reuse_storage.hpp>
 #include <weft/lower/settle_loops.hpp>
 #include <weft/lower/signature.hpp>
+#include <weft/lower/transpose_blocks.hpp>
 #include <weft/lower/vectorize.hpp>
 #include <weft/lower/widen_halves.hpp>
 
@@ -104,6 +106,16 @@ inline constexpr LoweringPass lowering_passes[] = {
      }},
     {"hoist_branches",
      [](const PassInput& in) { in.function.body = hoist_branches(in.program, in.function.body); }},
+    {"transpose_blocks",
+     [](const PassInput& in) {
+       in.function.body = transpose_blocks(in.program, in.function.body);
+     }},
+    {"hoist_divisions",
+     [](const PassInput& in) {
+       if (in.options.hoist_invariants) {
+         in.function.body = hoist_divisions(in.program, in.function.body);
+       }
+     }},
     {"contract_multiply_adds",
      [](const PassInput& in) {
        if (in.target.has_fma) {

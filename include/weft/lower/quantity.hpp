@@ -72,6 +72,9 @@ class Quantity {
     return combine(Op::equal, *this, other);
   }
 
+  /// NaN stays. With the constant first, this is one instruction.
+  constexpr Quantity at_most(const Quantity& limit) const { return combine(Op::min, limit, *this); }
+
   constexpr Quantity operator-() const { return make(Op::negate, type(), {id_}); }
 
  private:

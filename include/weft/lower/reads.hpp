@@ -125,6 +125,9 @@ class ReadTable {
       }
       check_not_ahead(id, reads.consumer);
     }
+    if (site.stage == OperationId::none) {
+      drop_choices(program_, hull, limit);
+    }
     clip(hull, limit, site);
     return hull;
   }

@@ -35,9 +35,10 @@ constexpr void widen(Program& program, Region& hull, const Region& region,
   }
 }
 
+inline constexpr int cost_of_choice = 64;
+
 /// Spends `budget` on the nodes of `id` as a tree, and returns whether it lasted.
 constexpr bool is_simple(const Program& program, ExprId id, int& budget) {
-  constexpr int cost_of_choice = 64;
   const ExprNode& node = program[id];
   budget -= node.op == Op::min || node.op == Op::max ? cost_of_choice : 1;
   for (int i = 0; i < node.operands.count && budget >= 0; ++i) {
@@ -51,6 +52,29 @@ constexpr bool is_simple(const Program& program, ExprId id, int& budget) {
 constexpr ExprId simple_or(const Program& program, ExprId end, ExprId fallback) {
   int budget = 1700;
   return end != ExprId::none && is_simple(program, end, budget) ? end : fallback;
+}
+
+/// The parts of `end` that are free of choices, where it is the tightest of several limits.
+constexpr ExprId plain_parts(Program& program, ExprId end, Op tightest, ExprId fallback) {
+  const ExprNode& node = program[end];
+  if (node.op == tightest) {
+    const ExprId first = plain_parts(program, node.lhs(), tightest, fallback);
+    return binary(program, tightest, first, plain_parts(program, node.rhs(), tightest, fallback));
+  }
+  int budget = cost_of_choice - 1;
+  return is_simple(program, end, budget) ? end : fallback;
+}
+
+/// A reader's split and fused loops leave choices in a region that say little more than that those
+/// loops may be empty. Every stage inside would inherit them, until its own bounds were lost.
+constexpr void drop_choices(Program& program, Region& region, const Region& limit) {
+  for (int i = 0; i < region.size(); ++i) {
+    int budget = 3 * cost_of_choice - 1;
+    if (!is_simple(program, region[i].min, budget) || !is_simple(program, region[i].max, budget)) {
+      region[i].min = plain_parts(program, region[i].min, Op::max, limit[i].min);
+      region[i].max = plain_parts(program, region[i].max, Op::min, limit[i].max);
+    }
+  }
 }
 
 /// A bound on `extent` in terms of parameters alone, and never negative; none if there is none.

@@ -64,7 +64,8 @@ class LoopVectorizer {
   /// The widest vectors first, then narrower ones if the extent is a constant, then one masked
   /// vector or else single elements.
   constexpr StmtId cover(StmtId body) {
-    const VectorShape shape{WidestType(program_, loop_.var).of(body), target_.has_fma};
+    const VectorShape shape{WidestType(program_, loop_.var).of(body), target_.has_fma,
+                            is_masked() ? Partial::masked : Partial::by_lanes};
     const ExprId extent = at_least_zero(program_, loop_.extent());
     const bool constant = program_[extent].op == Op::constant;
     Vector<StmtId> pieces;
@@ -113,8 +114,7 @@ class LoopVectorizer {
       return body;
     }
     Lanes analysis(program_, lane, lanes);
-    const Partial partial = is_masked() ? Partial::masked : Partial::by_lanes;
-    return Widener(program_, analysis, shape, partial).statement(body);
+    return Widener(program_, analysis, shape).statement(body);
   }
 
   /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
@@ -127,12 +127,12 @@ class LoopVectorizer {
   }
 
   /// The last `left` iterations, from `start` on, as one vector.
-  constexpr StmtId remainder(StmtId body, const VectorShape& shape, ExprId start, ExprId left,
-                             int lanes) {
+  constexpr StmtId remainder(StmtId body, VectorShape shape, ExprId start, ExprId left, int lanes) {
     const VarId lane = counter(".lane", program_.index(lanes));
     body = at_iteration(body, add(program_, start, program_.use(lane)));
     Lanes analysis(program_, lane, lanes);
-    return Widener(program_, analysis, shape, Partial::remainder).in_leading_lanes(body, left);
+    shape.partial = Partial::remainder;
+    return Widener(program_, analysis, shape).in_leading_lanes(body, left);
   }
 
   constexpr StmtId at_iteration(StmtId body, ExprId iteration) {

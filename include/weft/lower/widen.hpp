@@ -2,28 +2,15 @@
 // be done, into a loop over the lanes.
 #pragma once
 
-#include <cstdint>
-
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/widen_values.hpp>
 
 namespace weft::detail {
 
-/// What becomes of a vector that only some lanes take part in.
-enum class Partial : std::uint8_t {
-  by_lanes,
-  masked,
-  remainder,  ///< Masked, and the loop ends within it, so even an accumulator may end there.
-};
-
 class Widener {
  public:
-  constexpr Widener(Program& program, Lanes& lanes, const VectorShape& shape, Partial partial)
-      : program_(program),
-        lanes_(lanes),
-        shape_(shape),
-        partial_(partial),
-        values_(program, lanes, shape) {}
+  constexpr Widener(Program& program, Lanes& lanes, const VectorShape& shape)
+      : program_(program), lanes_(lanes), shape_(shape), values_(program, lanes, shape) {}
 
   constexpr StmtId statement(StmtId id) {
     const StmtNode& node = program_[id];
@@ -47,7 +34,7 @@ class Widener {
   constexpr StmtId in_leading_lanes(StmtId id, ExprId count) {
     VectorShape shape = shape_;
     shape.active = is_masked() ? minimum(program_, shape_.active, count) : count;
-    const StmtId body = Widener(program_, lanes_, shape, partial_).statement(id);
+    const StmtId body = Widener(program_, lanes_, shape).statement(id);
     return program_.branch(less(program_, program_.index(0), count), body);
   }
 
@@ -56,7 +43,7 @@ class Widener {
 
   constexpr StmtId branch(StmtId id, const StmtNode& node) {
     const bool has_else = node.otherwise() != StmtId::none;
-    const ExprId leading = partial_ == Partial::by_lanes || has_else
+    const ExprId leading = shape_.partial == Partial::by_lanes || has_else
                                ? ExprId::none
                                : lanes_.leading(node.condition(), true);
     StmtId result =
@@ -134,7 +121,7 @@ class Widener {
   /// An accumulator that is only read here is still read as whole vectors. Any index that is not a
   /// constant would keep the C++ compiler from holding it in registers.
   constexpr StmtId lane_by_lane(StmtId id) {
-    bool as_scalars = partial_ == Partial::remainder;
+    bool as_scalars = shape_.partial == Partial::remainder;
     for_each_stmt(program_, id, [&](const StmtNode& node) {
       as_scalars =
           as_scalars || (node.kind == StmtKind::store && is_accumulator(program_[node.target]));
@@ -162,7 +149,6 @@ class Widener {
   Program& program_;
   Lanes& lanes_;
   VectorShape shape_;
-  Partial partial_;
   ValueWidener values_;
 };
 

@@ -9,10 +9,18 @@
 
 namespace weft::detail {
 
+/// What becomes of a vector that only some lanes take part in.
+enum class Partial : std::uint8_t {
+  by_lanes,
+  masked,
+  remainder,  ///< Masked, and the loop ends within it, so even an accumulator may end there.
+};
+
 /// What all vectors of one statement share.
 struct VectorShape {
   Type widest;  ///< No element is wider.
   bool has_fma;
+  Partial partial = Partial::by_lanes;
   /// If not none, only this many lanes may touch memory. Requires: it is at least 1.
   ExprId active = ExprId::none;
 };
@@ -69,6 +77,7 @@ class ValueWidener {
       case Op::logical_or:
         return node.guards() && program_[node.rhs()].reads ? from_scalars(id) : on_vectors(node);
       case Op::dot_pairs:
+      case Op::dot_quads:
         return on_vectors(node);
       case Op::fma:
         return shape_.has_fma ? on_vectors(node) : by_lanes(node);
@@ -152,7 +161,27 @@ class ValueWidener {
     if (base == ExprId::none) {
       return from_scalars(id);
     }
-    return choose(program_, straight.condition, access(node.buffer(), base), from_scalars(id));
+    if (shape_.partial != Partial::masked) {
+      return choose(program_, straight.condition, access(node.buffer(), base), from_scalars(id));
+    }
+    if (program_.is_true(straight.condition) && program_[node.buffer()].scope == Scope::local) {
+      return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
+    }
+    return choose(program_, straight.condition, access(node.buffer(), base), up_to_clamp(id, node));
+  }
+
+  /// in[min(i + lane, last)]  →  a masked load, with in[last] in the other lanes.
+  /// Requires: some lane reaches the clamp.
+  WEFT_NOINLINE constexpr ExprId up_to_clamp(ExprId id, const ExprNode& node) {
+    const Clamped clamped = lanes_.clamped(node.index(0));
+    if (clamped.first == ExprId::none || shape_.active != ExprId::none) {
+      return from_scalars(id);
+    }
+    const ExprId count = sub(program_, clamped.last, clamped.first);
+    const ExprId start = minimum(program_, clamped.first, clamped.last);
+    const Quantity leading(program_, program_.load(node.buffer(), {start, count}, lanes_.count));
+    const Quantity rest = widened(program_.load(node.buffer(), {clamped.last}));
+    return widened(less(program_, program_.use(lanes_.var), count)).picks(leading, rest).id();
   }
 
   constexpr ExprId selection(ExprId id, const ExprNode& node) {

@@ -46,8 +46,9 @@ class Summary {
     const LoweredFunction& lowered = *Inside::of(function);
     program_ = lowered.program.get();
     const Target& target = lowered.target;
-    Words words{word(target.vector_bytes), word(target.vector_registers), word(target.has_fma),
-                word(target.l1_bytes),     word(target.l2_bytes),         word(target.l3_bytes)};
+    Words words{word(target.vector_bytes),  word(target.vector_registers), word(target.has_fma),
+                word(target.has_dot_quads), word(target.l1_bytes),         word(target.l2_bytes),
+                word(target.l3_bytes)};
     words.push_back(attributes(lowered.attributes));
     words.push_back(signature(lowered.code));
     words.push_back(statement(lowered.code.body));

@@ -66,6 +66,10 @@ class NodeRule {
         return 1;
       case Op::select:
       case Op::fma:
+      case Op::dot_pairs:
+      case Op::dot_quads:
+      case Op::merge_even:
+      case Op::merge_odd:
         return 3;
       default:
         return 2;
@@ -108,6 +112,8 @@ class NodeRule {
       case Op::broadcast:
       case Op::per_lane:
       case Op::lane:
+      case Op::merge_even:
+      case Op::merge_odd:
       case Op::reinterpret:
         return false;
       default:
@@ -142,7 +148,9 @@ class NodeRule {
       case Op::fma:
         return is_float(node_.type) && is_like_result(0) && is_like_result(1) && is_like_result(2);
       case Op::dot_pairs:
-        return node_.type == Type::int32 && is_like_result(0) && is_like_result(1);
+      case Op::dot_quads:
+        return node_.type == Type::int32 && is_like_result(0) && is_like_result(1) &&
+               is_like_result(2);
       case Op::let:
         return is(operand(0), program_[node_.var()].type, program_[node_.var()].lanes) &&
                is_like_result(1);
@@ -154,6 +162,9 @@ class NodeRule {
       case Op::lane:
         return operand(0).lanes > 1 && operand(0).type == node_.type &&
                is(operand(1), Type::index, 1);
+      case Op::merge_even:
+      case Op::merge_odd:
+        return has_bits(node_.type) && is_like_result(0) && is_like_result(1) && is_run(operand(2));
       default:
         return is_operator_on_like_operands();
     }
@@ -162,6 +173,12 @@ class NodeRule {
   bool is_constant_of_its_type() const {
     return node_.bits() ==
            (node_.type == Type::boolean ? node_.bits() & 1 : wrap(node_.type, node_.bits()));
+  }
+
+  bool is_run(const ExprNode& length) const {
+    return is(length, Type::index, 1) && length.op == Op::constant && length.bits() > 0 &&
+           length.bits() < node_.lanes &&
+           std::has_single_bit(static_cast<std::uint64_t>(length.bits()));
   }
 
   bool takes_indices() const {

@@ -16,7 +16,7 @@ class Verifier : ScopeChecker {
 
   void run() {
     const Function& code = function().code;
-    require(is_supported(function().target),
+    require(has_supported_vectors(function().target),
             {"its target's vectors are not 0, 16, 32 or 64 bytes"});
     require(!code.parameters.empty(), {"it has no parameters"});
     for (const Parameter& parameter : code.parameters) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <weft/lower/freeze.hpp>
+#include <weft/native/dot_products.hpp>
 #include <weft/native/frame.hpp>
 #include <weft/native/scalar_ops.hpp>
 #include <weft/native/vector_memory.hpp>
@@ -109,6 +110,21 @@ struct ExprAt {
     return scalar_math<node.function()>(Operand<Position>::evaluate(frame)...);
   }
 
+  template <int Position, class F>
+  WEFT_INLINE static auto factor(const F& frame) {
+    if constexpr (Operand<Position>::node.op == Op::load) {
+      return in_register(Operand<Position>::evaluate(frame));
+    } else {
+      return Operand<Position>::evaluate(frame);
+    }
+  }
+
+  template <class V, int... Lane>
+  WEFT_INLINE static V merge(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr auto run = static_cast<int>(Operand<2>::node.bits());
+    return __builtin_shufflevector(a, b, merged_lane(node.op, node.lanes, run, Lane)...);
+  }
+
   WEFT_INLINE static std::int64_t checked(std::int64_t index, std::int64_t extent) {
     if (index < 0 || index >= extent) {
       constexpr Slice label = C::function.labels[node.label()];
@@ -140,6 +156,9 @@ struct ExprAt {
     } else if constexpr (node.op == Op::fma) {
       return fused_multiply_add(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
                                 Operand<2>::evaluate(frame));
+    } else if constexpr (is_dot(node.op)) {
+      return add_dot(node.op, Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                     Operand<2>::evaluate(frame));
     } else if constexpr (node.op == Op::lane) {
       return Simd<T, Operand<0>::node.lanes>::lane(Operand<0>::evaluate(frame),
                                                    Operand<1>::evaluate(frame));
@@ -167,6 +186,9 @@ struct ExprAt {
         lanes[lane] = Operand<0>::evaluate(extend(frame, slot<node.var()>(lane)));
       }
       return Vector::load(&lanes[0]);
+    } else if constexpr (is_merge(node.op)) {
+      return merge(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                   Positions<node.lanes>{});
     } else if constexpr (node.op == Op::cast) {
       return convert_vector<Operand<0>::node.type, node.type, node.lanes>(
           Operand<0>::evaluate(frame));
@@ -182,8 +204,10 @@ struct ExprAt {
       return Vector::select(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
                             Operand<2>::evaluate(frame));
     } else if constexpr (node.op == Op::fma) {
-      return Vector::multiply_add(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
-                                  Operand<2>::evaluate(frame));
+      return Vector::multiply_add(factor<0>(frame), factor<1>(frame), Operand<2>::evaluate(frame));
+    } else if constexpr (is_dot(node.op)) {
+      return add_dots<node.op, node.lanes>(factor<0>(frame), factor<1>(frame),
+                                           Operand<2>::evaluate(frame));
     } else {
       return Vector::template arithmetic<node.op>(Operand<0>::evaluate(frame),
                                                   Operand<1>::evaluate(frame));

@@ -110,7 +110,7 @@ WEFT_INLINE T divide(T a, T b) {
 template <Op op, std::integral T>
 WEFT_INLINE T shift(T value, T count) {
   constexpr Wrapping<T> last = (8 * sizeof(T)) - 1;
-  const auto steps = static_cast<Wrapping<T>>(count);
+  const Wrapping<T> steps = static_cast<std::make_unsigned_t<T>>(count);
   if constexpr (op == Op::shift_left) {
     return steps > last ? T{0} : static_cast<T>(static_cast<Wrapping<T>>(value) << steps);
   } else if constexpr (std::is_signed_v<T>) {
@@ -132,10 +132,6 @@ WEFT_INLINE T scalar_arithmetic(T a, T b) {
     }
   } else if constexpr (std::floating_point<T>) {
     return plain_arithmetic<op>(a, b);
-  } else if constexpr (op == Op::dot_pairs) {
-    const std::int64_t low =
-        std::int64_t{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b);
-    return static_cast<T>(low + (std::int64_t{a >> 16} * (b >> 16)));
   } else if constexpr (is_division(op)) {
     return static_cast<T>(divide<op>(+a, +b));
   } else if constexpr (op == Op::shift_left || op == Op::shift_right) {

@@ -66,10 +66,7 @@ struct PlainSimd {
   template <Op op>
   WEFT_INLINE static V arithmetic(V a, V b) {
     if constexpr (op == Op::min || op == Op::max) {
-      const V chosen = compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
-      return a != a ? a : chosen;
-    } else if constexpr (op == Op::dot_pairs) {
-      return dot_pairs(a, b);
+      return a != a ? a : first_if_beyond<op>(a, b);
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
     } else if constexpr (std::floating_point<T>) {
@@ -90,25 +87,25 @@ struct PlainSimd {
   WEFT_INLINE static auto doubled(V two) { return Pack<T, 4>{two[0], two[1], two[0], two[1]}; }
   WEFT_INLINE static V low_half(Pack<T, 4> four) { return V{four[0], four[1]}; }
 
-  // NOLINTBEGIN(portability-simd-intrinsics): xsimd has no such operation.
-  WEFT_INLINE static V dot_pairs(V a, V b) {
-#ifdef __SSE2__
-    if constexpr (sizeof(V) == 16) {
-      return V(_mm_madd_epi16(__m128i(a), __m128i(b)));
+  // NOLINTBEGIN(portability-simd-intrinsics): xsimd does not say which operand a NaN gives.
+  /// `b` if either is NaN. g++ does not find the instruction beside a test for that.
+  template <Op op>
+  WEFT_INLINE static V first_if_beyond(V a, V b) {
+#ifdef __AVX__
+    if constexpr (std::same_as<T, float> && Count == 8) {
+      return op == Op::min ? _mm256_min_ps(a, b) : _mm256_max_ps(a, b);
+    } else if constexpr (std::same_as<T, double> && Count == 4) {
+      return op == Op::min ? _mm256_min_pd(a, b) : _mm256_max_pd(a, b);
     }
 #endif
-#ifdef __AVX2__
-    if constexpr (sizeof(V) == 32) {
-      return V(_mm256_madd_epi16(__m256i(a), __m256i(b)));
+#ifdef __AVX512F__
+    if constexpr (std::same_as<T, float> && Count == 16) {
+      return op == Op::min ? _mm512_maskz_min_ps(0xffff, a, b) : _mm512_maskz_max_ps(0xffff, a, b);
+    } else if constexpr (std::same_as<T, double> && Count == 8) {
+      return op == Op::min ? _mm512_maskz_min_pd(0xff, a, b) : _mm512_maskz_max_pd(0xff, a, b);
     }
 #endif
-#ifdef __AVX512BW__
-    if constexpr (sizeof(V) == 64) {
-      return V(_mm512_madd_epi16(__m512i(a), __m512i(b)));
-    }
-#endif
-    return V(bits((V(bits(a) << 16) >> 16) * (V(bits(b) << 16) >> 16)) +
-             bits((a >> 16) * (b >> 16)));
+    return compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
   }
   // NOLINTEND(portability-simd-intrinsics)
 
@@ -141,7 +138,18 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
   using Register = typename Batch::register_type;
 
   WEFT_INLINE static V broadcast(T value) { return V(Batch(value).data); }
-  WEFT_INLINE static V square_root(V value) { return V(xsimd::sqrt(Batch(Register(value))).data); }
+
+  /// In g++ 12, an AVX-512 intrinsic with no mask is warned of as reading an unset value.
+  WEFT_INLINE static V square_root(V value) {
+#ifdef __AVX512F__
+    if constexpr (std::same_as<T, float> && Count == 16) {
+      return _mm512_maskz_sqrt_ps(0xffff, value);
+    } else if constexpr (std::same_as<T, double> && Count == 8) {
+      return _mm512_maskz_sqrt_pd(0xff, value);
+    }
+#endif
+    return V(xsimd::sqrt(Batch(Register(value))).data);
+  }
 
   WEFT_INLINE static V load(const void* address) {
     return V(Batch::load_unaligned(static_cast<const T*>(address)).data);
@@ -151,7 +159,7 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
     Batch(Register(value)).store_unaligned(static_cast<T*>(address));
   }
 
-  /// xsimd would round twice without FMA, and version 8 does so in 16 bytes even with it.
+  /// xsimd would round twice without FMA, and version 8 does so in 16 and 64 bytes even with it.
   WEFT_INLINE static V multiply_add(V a, V b, V c) {
     if constexpr (!cpu::native().has_fma) {
       for (int i = 0; i < Count; ++i) {
@@ -163,6 +171,12 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
       return _mm_fmadd_ps(a, b, c);
     } else if constexpr (sizeof(V) == 16) {
       return _mm_fmadd_pd(a, b, c);
+#endif
+#ifdef __AVX512F__
+    } else if constexpr (sizeof(V) == 64 && std::same_as<T, float>) {
+      return _mm512_fmadd_ps(a, b, c);
+    } else if constexpr (sizeof(V) == 64) {
+      return _mm512_fmadd_pd(a, b, c);
 #endif
     } else {
       return V(xsimd::fma(Batch(Register(a)), Batch(Register(b)), Batch(Register(c))).data);

@@ -20,6 +20,17 @@ using Pack = typename PackOf<T, Count>::type;
 template <int Bytes, int Count>
 using Mask = Pack<Native<integer_type(Bytes, false)>, Count>;
 
+/// Left to itself, g++ loads a vector again for each multiply-add that takes it.
+template <class V>
+WEFT_INLINE V in_register(V value) {
+#if defined(__FMA__) && !defined(__clang__)
+  if constexpr (sizeof(V) >= 16 && sizeof(V) <= __BIGGEST_ALIGNMENT__) {
+    __asm__("" : "+v"(value));
+  }
+#endif
+  return value;
+}
+
 /// Lane by lane, as a cast would. Requires: a float that becomes an integer is in its range.
 template <Type from, Type to, int Count, class V>
 WEFT_INLINE Pack<Native<to>, Count> convert_vector(V value) {

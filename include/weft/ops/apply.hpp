@@ -106,6 +106,22 @@ constexpr Name name_of_call(const char* head, const Arguments&... arguments) {
   return Name(head) + "(" + list + ")";
 }
 
+/// Tells apart the calls whose names are the same only because of how a tensor is named.
+template <class T>
+constexpr Hash hash_of_argument(const T& argument) {
+  if constexpr (ops::Input<T>) {
+    return mix(spell(argument).hash(), 1);
+  } else if constexpr (std::same_as<T, List<Tensor>>) {
+    Hash hash = 0;
+    for (const Tensor& each : argument) {
+      hash += hash_of_argument(each);
+    }
+    return hash;
+  } else {
+    return 0;
+  }
+}
+
 /// An argument as the operator's definition takes it.
 template <class T>
 constexpr auto untyped(Graph& graph, const Name& name, const T& argument) {
@@ -137,15 +153,16 @@ constexpr Tensor expand(Graph& graph, const Name& name, const Define& define,
                         const Arguments&... arguments) {
   const NodeList<decltype(untyped(graph, name, arguments))...> given{
       untyped(graph, name, arguments)...};
+  const Hash call = (Hash{0} + ... + hash_of_argument(arguments)) | 1U;
   if (graph.program.failed() || graph.has(name)) {
-    if (!graph.program.failed() && !graph[graph.named(name)].is_operator) {
+    if (!graph.program.failed() && graph[graph.named(name)].operator_call != call) {
       graph.report_repeated_name(name, {});
     }
     return te::Builder(graph).tensor(StageOf{graph.named(name)});
   }
   const Tensor result = hana::unpack(
       given, [&](const auto&... each) { return define(Expansion(graph, name), each...); });
-  graph[result.reflect(graph)].is_operator = true;
+  graph[result.reflect(graph)].operator_call = call;
   return result;
 }
 

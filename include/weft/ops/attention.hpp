@@ -24,13 +24,8 @@ class Attention {
  public:
   constexpr Attention(const Expansion& op, const Tensor& queries, const Tensor& keys,
                       const Tensor& values, const ops::AttentionOptions& options,
-                      const List<Tensor>& masks)
-      : op_(op),
-        queries_(queries),
-        keys_(keys),
-        values_(values),
-        options_(options),
-        masks_(masks) {}
+                      const List<Tensor>& mask)
+      : op_(op), queries_(queries), keys_(keys), values_(values), options_(options), mask_(mask) {}
 
   constexpr Tensor run() {
     if (!check()) {
@@ -80,9 +75,9 @@ class Attention {
                              {"the widths of the queries and the keys"}) &&
            op_.require_equal(from_end(keys_, 2), from_end(values_, 2),
                              {"the numbers of keys and of values"}) &&
-           (masks_.empty() ||
-            ((masks_[0].type() == Type::boolean || op_.check_same_type(queries_, masks_[0])) &&
-             op_.check_fills(masks_[0], joined(rows_, {from_end(keys_, 2)})))) &&
+           (mask_.empty() ||
+            ((mask_[0].type() == Type::boolean || op_.check_same_type(queries_, mask_[0])) &&
+             op_.check_fills(mask_[0], joined(rows_, {from_end(keys_, 2)})))) &&
            !op_.failed();
   }
 
@@ -97,10 +92,10 @@ class Attention {
       const Value& row = at[at.size() - 2];
       const Value query = broadcast_read(queries, batch_of(at), {row, k});
       Value score = sum(query * broadcast_read(keys, batch_of(at), {at.back(), k}), k) * scale;
-      if (!masks_.empty() && masks_[0].type() == Type::boolean) {
-        score = op_.blend(broadcast_read(masks_[0], at), score, op_.lowest(type_));
-      } else if (!masks_.empty()) {
-        score = score + widened(broadcast_read(masks_[0], at));
+      if (!mask_.empty() && mask_[0].type() == Type::boolean) {
+        score = op_.blend(broadcast_read(mask_[0], at), score, op_.lowest(type_));
+      } else if (!mask_.empty()) {
+        score = score + widened(broadcast_read(mask_[0], at));
       }
       const Value is_seen = at.back() <= row + from_end(keys_, 2) - from_end(queries_, 2);
       return options_.causal ? op_.blend(is_seen, score, op_.lowest(type_)) : score;
@@ -112,8 +107,8 @@ class Attention {
   Tensor keys_;
   Tensor values_;
   ops::AttentionOptions options_;
-  List<Tensor> masks_;  ///< One or none
-  Values rows_;         ///< The batch dimensions, and then the queries
+  List<Tensor> mask_;  ///< Empty if there is none
+  Values rows_;        ///< The batch dimensions, and then the queries
   Type type_ = Type::float32;
 };
 

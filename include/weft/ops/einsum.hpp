@@ -172,8 +172,7 @@ struct DefineEinsum {
   template <class... Tensors>
   constexpr Tensor operator()(const Expansion& op, const Name& text,
                               const Tensors&... tensors) const {
-    const List<Tensor> all{tensors...};
-    return Einsum(op, text, all).run();
+    return Einsum(op, text, List<Tensor>{tensors...}).run();
   }
 };
 

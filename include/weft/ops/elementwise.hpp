@@ -58,6 +58,7 @@ constexpr Tensor define_arithmetic(const Expansion& op, const Tensor& a, const T
 // docs/operators.md says what each gives.
 namespace ops {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define WEFT_ACTIVATION(name, needs_floats)                         \
   template <Input X>                                                \
   constexpr auto name(const X& x) {                                 \
@@ -80,6 +81,7 @@ namespace ops {
     return make_operator<ElementOf<A>, int{detail::greater(rank_v<A>, rank_v<B>)}>( \
         #name, define_arithmetic<detail::Op::operation>, a, b);                     \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 WEFT_ACTIVATION(relu, false)
 WEFT_ACTIVATION(relu6, false)

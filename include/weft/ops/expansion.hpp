@@ -74,6 +74,7 @@ class Expansion : public te::Builder {
   constexpr Expansion(Graph& graph, const Name& name)
       : te::Builder(graph), graph_(graph), name_(name) {}
 
+  constexpr const Target& target() const { return graph_.target; }
   constexpr bool failed() const { return graph_.program.failed(); }
 
   constexpr bool check(bool holds, TextPieces cause) const {
@@ -96,10 +97,14 @@ class Expansion : public te::Builder {
   }
 
   constexpr bool check_rank(const Tensor& x, int least, int most = max_rank) const {
+    Text ranks{least};
+    if (most == max_rank) {
+      ranks.append({" or more"});
+    } else if (most != least) {
+      ranks.append({" to ", most});
+    }
     return check(rank_of(x) >= least && rank_of(x) <= most,
-                 {x.name().view(), " has rank ", rank_of(x), "; give a tensor of rank ", least,
-                  most == least ? "" : (most == max_rank ? " or more" : " to "),
-                  most == least || most == max_rank ? "" : Text{most}.view()});
+                 {x.name().view(), " has rank ", rank_of(x), "; give a tensor of rank ", ranks});
   }
 
   constexpr bool check_floats(const Tensor& x) const {
@@ -176,7 +181,8 @@ class Expansion : public te::Builder {
   constexpr Value scalar_as(const Value& value, Type type) const {
     const ExprId id = Untyped::expr(graph_, value, type == Type::boolean ? Type::int32 : type);
     const ExprNode& node = graph_.program[id];
-    const bool converts = is_half(node.type) || node.op == Op::constant;
+    const bool converts = is_half(node.type) ? type == Type::float32
+                                             : type == Type::boolean && node.op == Op::constant;
     check(!node.reads && !node.has_locals && (node.type == type || converts),
           {"a value that it is given must be a number, or made of parameters of type ",
            name_of(type)});

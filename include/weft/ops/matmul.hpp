@@ -66,11 +66,10 @@ class MatrixProduct {
                           {"the inner extents of ", a.name().view(), " and ", b.name().view()})) {
       return;
     }
-    is_paired_ = fits_int16(a.type()) && fits_int16(b.type());
-    left_.tensor =
-        is_paired_ ? left_.in_pairs(op, ".a") : op.converted(".a", a, product_type(a.type()));
-    right_.tensor =
-        is_paired_ ? right_.in_pairs(op, ".b") : op.converted(".b", b, product_type(a.type()));
+    terms_in_word_ = terms_in_word(op.target(), a.type(), b.type());
+    left_.tensor = left_.as_factor(op, ".a", terms_in_word_);
+    right_.tensor = right_.as_factor(op, ".b", terms_in_word_);
+    is_left_unsigned_ = is_unsigned(a.type());
     shape = op.broadcast(left_.batch(), right_.batch());
     batch_rank_ = shape.size();
     shape = joined(joined(shape, left_.outer()), right_.outer());
@@ -85,12 +84,23 @@ class MatrixProduct {
     const int middle = batch_rank_ + left_.outer().size();
     const Value first = left_.read(batch, part_of(axes, batch_rank_, middle), k_);
     const Value second = right_.read(batch, part_of(axes, middle, axes.size()), k_);
-    return sum(is_paired_ ? dot_pairs(first, second) : first * second, k_);
+    if (terms_in_word_ == 4) {
+      return sum(is_left_unsigned_ ? dot_quads(first, second) : dot_quads(second, first), k_);
+    }
+    return sum(terms_in_word_ == 2 ? dot_pairs(first, second) : first * second, k_);
   }
 
  private:
   static constexpr bool fits_int16(Type type) {
     return is_narrow_integer(type) && type != Type::uint16;
+  }
+
+  /// How many terms one instruction can multiply and add in each 32-bit lane.
+  static constexpr int terms_in_word(const Target& target, Type a, Type b) {
+    if (!fits_int16(a) || !fits_int16(b)) {
+      return 1;
+    }
+    return target.has_dot_quads && size_of(a) + size_of(b) == 2 && a != b ? 4 : 2;
   }
 
   struct Factor {
@@ -102,18 +112,25 @@ class MatrixProduct {
     constexpr int depth_axis() const { return rank() - (is_depth_last || rank() == 1 ? 1 : 2); }
     constexpr Value depth() const { return tensor.shape()[depth_axis()]; }
 
-    /// Each element holds two terms, which one instruction then multiplies and adds.
-    constexpr Tensor in_pairs(const Expansion& op, const Name& suffix) const {
+    /// In the type of the products, with so many `terms` in each element.
+    constexpr Tensor as_factor(const Expansion& op, const Name& suffix, int terms) const {
+      if (terms == 1) {
+        return op.converted(suffix, tensor, product_type(tensor.type()));
+      }
       const int axis = depth_axis();
-      return op.inlined(suffix, replaced(tensor.shape(), axis, floordiv(depth() + 1, 2)),
-                        [&](const Values& at) {
-                          const auto term = [&](const Value& k) {
-                            return cast(Type::int32, tensor(replaced(at, axis, k)));
-                          };
-                          const Value even = term(at[axis] * 2) & 0xffff;
-                          const Value odd = (at[axis] * 2) + 1;
-                          return even | select(odd < depth(), term(odd) << 16, 0);
-                        });
+      const int bits = 32 / terms;
+      const Values shape = replaced(tensor.shape(), axis, floordiv(depth() + (terms - 1), terms));
+      return op.inlined(suffix, shape, [&](const Values& at) {
+        const auto term = [&](const Value& k) {
+          return cast(Type::int32, tensor(replaced(at, axis, k))) & ((1 << bits) - 1);
+        };
+        Value word = term(at[axis] * terms);
+        for (int i = 1; i < terms; ++i) {
+          const Value k = (at[axis] * terms) + i;
+          word = word | select(k < depth(), term(k) << (i * bits), 0);
+        }
+        return word;
+      });
     }
 
     /// The extent that it gives the product; none for a vector.
@@ -134,7 +151,8 @@ class MatrixProduct {
   Factor right_;
   te::ReduceAxis k_;
   int batch_rank_ = 0;
-  bool is_paired_ = false;
+  int terms_in_word_ = 1;
+  bool is_left_unsigned_ = false;
 };
 
 constexpr Tensor define_matmul(const Expansion& op, const Tensor& a, const Tensor& b,

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <utility>
 
 #include <weft/ops/apply.hpp>
 
@@ -222,6 +224,12 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
                     [&](const Values& at) { return narrowed(totals(time_first(at)), x.type()); });
 }
 
+/// An integer too large for an `int` stays too large for an axis.
+template <std::integral Axis>
+constexpr int as_axis(Axis axis) {
+  return std::in_range<int>(+axis) ? static_cast<int>(axis) : std::numeric_limits<int>::max();
+}
+
 template <class X, class Dims>
 constexpr int rank_after(std::size_t reduced) {
   return rank_v<X> - (std::same_as<Dims, ops::KeepDims> ? 0 : static_cast<int>(reduced));
@@ -246,10 +254,10 @@ namespace ops {
     return make_operator<Result, rank_after<X, Dims>(Count)>(                          \
         #name, DefineStatistic<Statistic::statistic>{}, x, std::to_array(axes), dims); \
   }                                                                                    \
-  template <Input X, std::same_as<int> Axis,                                           \
+  template <Input X, std::integral Axis,                                               \
             detail::operators::DimsChoice Dims = detail::operators::DropDims>          \
   constexpr auto name(const X& x, Axis axis, Dims dims = {}) {                         \
-    const int axes[] = {axis};                                                         \
+    const int axes[] = {detail::operators::as_axis(axis)};                             \
     return ops::name(x, axes, dims);                                                   \
   }                                                                                    \
   template <std::same_as<te::Tensor> X, detail::RangeOf<int> Axes,                     \
@@ -272,17 +280,15 @@ WEFT_STATISTIC(variance, variance, ElementOf<X>)
 #undef WEFT_STATISTIC
 
 /// The position of the first NaN along `axis`, or else of the first greatest element; -1 of none.
-template <Input X, std::same_as<int> Axis = int,
-          detail::operators::DimsChoice Dims = detail::operators::DropDims>
-constexpr auto argmax(const X& x, Axis axis = -1, Dims dims = {}) {
+template <Input X, detail::operators::DimsChoice Dims = detail::operators::DropDims>
+constexpr auto argmax(const X& x, int axis = -1, Dims dims = {}) {
   using namespace detail::operators;
   return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmax", define_position<false, Dims>,
                                                              x, Usually{axis, -1}, dims);
 }
 
-template <Input X, std::same_as<int> Axis = int,
-          detail::operators::DimsChoice Dims = detail::operators::DropDims>
-constexpr auto argmin(const X& x, Axis axis = -1, Dims dims = {}) {
+template <Input X, detail::operators::DimsChoice Dims = detail::operators::DropDims>
+constexpr auto argmin(const X& x, int axis = -1, Dims dims = {}) {
   using namespace detail::operators;
   return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmin", define_position<true, Dims>,
                                                              x, Usually{axis, -1}, dims);

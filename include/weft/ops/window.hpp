@@ -52,9 +52,12 @@ struct WindowOptions {
 /// Appends ` name=1x2` unless the numbers are the usual ones.
 constexpr void spell_setting(Text& text, const char* name, const ops::PerDimension& given,
                              const ops::PerDimension& usual) {
-  for (int i = 0; given != usual && i < greater(given.size(), 1); ++i) {
-    text.append(
-        {i > 0 ? "x" : (text.empty() ? "" : " "), i == 0 ? name : "", i == 0 ? "=" : "", given[i]});
+  if (given == usual) {
+    return;
+  }
+  text.append({text.empty() ? "" : " ", name, "=", given[0]});
+  for (int i = 1; i < given.size(); ++i) {
+    text.append({"x", given[i]});
   }
 }
 

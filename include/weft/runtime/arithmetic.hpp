@@ -130,10 +130,6 @@ inline std::int64_t binary(Op op, Type type, std::int64_t a, std::int64_t b) {
                ? to_bits(compare(op, real_of(type, a), real_of(type, b)))
                : on_floats(type, [&](auto x, auto y) { return calculate(op, x, y); }, a, b);
   }
-  if (op == Op::dot_pairs) {
-    return narrow(type,
-                  Wide{wrap(Type::int16, a) * wrap(Type::int16, b)} + Wide{(a >> 16) * (b >> 16)});
-  }
   // Two unsigned factors could overflow even a `Wide`, and signed ones give the same low bits.
   const Wide x = op == Op::mul ? a : widen(type, a);
   const Wide y = op == Op::mul ? b : widen(type, b);

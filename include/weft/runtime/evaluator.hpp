@@ -167,7 +167,12 @@ class Evaluator {
         return choice(node, lane);
       case Op::fma:
         return exact::fused(node.type, evaluate(node.lhs(), lane), evaluate(node.rhs(), lane),
-                            evaluate(node.operands[2].expr, lane));
+                            evaluate(node.addend(), lane));
+      case Op::dot_pairs:
+      case Op::dot_quads:
+        return add_dot(node.op, static_cast<std::int32_t>(evaluate(node.lhs(), lane)),
+                       static_cast<std::int32_t>(evaluate(node.rhs(), lane)),
+                       static_cast<std::int32_t>(evaluate(node.addend(), lane)));
       case Op::let:
         if (node.lanes > 1) {
           return lane_of_let(id, lane);
@@ -181,6 +186,9 @@ class Evaluator {
         return evaluate(node.value());
       case Op::lane:
         return one_lane(node);
+      case Op::merge_even:
+      case Op::merge_odd:
+        return merged(node, lane);
       case Op::reinterpret:
         return exact::reinterpret(node.type, evaluate(node.value(), lane));
       case Op::math:
@@ -211,6 +219,12 @@ class Evaluator {
       fault({"a vector has no lane ", position});
     }
     return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
+  }
+
+  WEFT_NOINLINE std::int64_t merged(const ExprNode& node, int lane) {
+    const auto run = static_cast<int>(program_[node.run()].bits());
+    const int source = merged_lane(node.op, node.lanes, run, lane);
+    return evaluate(source < node.lanes ? node.lhs() : node.rhs(), source % node.lanes);
   }
 
   WEFT_NOINLINE std::int64_t checked_index(const ExprNode& node) {

@@ -17,13 +17,14 @@ namespace weft::detail {
 
 /// NEON, which has 16-byte vectors and FMA, needs no flag.
 inline Flags instruction_set_flags([[maybe_unused]] int vector_bytes,
-                                   [[maybe_unused]] bool has_fma) {
+                                   [[maybe_unused]] std::int32_t features) {
 #if defined(__x86_64__) || defined(__i386__)
   if (vector_bytes == 64) {
-    return {"-mavx512f", "-mavx512dq", "-mavx512bw", "-mfma"};
+    return concatenated({{"-mavx512f", "-mavx512dq", "-mavx512bw", "-mfma"},
+                         (features & c::dot_quads_feature) != 0 ? Flags{"-mavx512vnni"} : Flags{}});
   }
   if (vector_bytes == 32) {
-    return has_fma ? Flags{"-mavx2", "-mfma"} : Flags{"-mavx"};
+    return (features & c::fma_feature) != 0 ? Flags{"-mavx2", "-mfma"} : Flags{"-mavx"};
   }
 #endif
   return {};
@@ -48,7 +49,7 @@ inline const Target& common_target(const Module& module) {
   const Target& first = module.begin()->target();
   for (const ir::Function& function : module) {
     if (function.target().vector_bytes != first.vector_bytes ||
-        function.target().has_fma != first.has_fma) {
+        c::features_of(function.target()) != c::features_of(first)) {
       throw_error({module.begin()->name(), " and ", function.name(), " are for different ",
                    "instruction sets; export them to separate files"});
     }
@@ -61,8 +62,9 @@ inline void export_built(const Module& module, const fs::path& path, const Expor
   const fs::path header = header_beside(path);
   const std::string source = emit_cpp(module);
   const Target& target = common_target(module);
-  Flags flags = concatenated(
-      {emitted_code_flags(), instruction_set_flags(target.vector_bytes, target.has_fma), kind});
+  Flags flags =
+      concatenated({emitted_code_flags(),
+                    instruction_set_flags(target.vector_bytes, c::features_of(target)), kind});
   const auto is_parallel = [](const ir::Function& function) {
     return has_parallel_loop(*Inside::of(function)->program, Inside::of(function)->code.body);
   };
@@ -104,10 +106,11 @@ WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const s
     const auto backend = std::make_shared<LoadedBackend>(bytes, system_temporary_directory(), name);
     const c::Kernel& kernel = backend->descriptor();
     const Target host = cpu::host();
-    if (!instruction_set_flags(kernel.vector_bytes, kernel.has_fma != 0).empty() &&
-        (kernel.vector_bytes > host.vector_bytes || (kernel.has_fma != 0 && !host.has_fma))) {
+    if (!instruction_set_flags(kernel.vector_bytes, kernel.features).empty() &&
+        (kernel.vector_bytes > host.vector_bytes ||
+         (kernel.features & ~c::features_of(host)) != 0)) {
       throw_error({name, " needs vectors of ", kernel.vector_bytes, " bytes",
-                   kernel.has_fma != 0 ? " with FMA" : "",
+                   c::describe_features(kernel.features),
                    ", which this processor lacks; export it for another target"});
     }
     return RuntimeKernel(backend);

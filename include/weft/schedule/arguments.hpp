@@ -56,6 +56,7 @@ class BufferDeclaration {
   /// In elements: an integer, an expression in dims, or `any_stride`.
   template <detail::Stride Step>
   constexpr BufferDeclaration stride(int dimension, const Step& step) const {
+    // NOLINTNEXTLINE(misc-const-correctness): it changes for all but `any_stride`.
     detail::ExprId value = detail::ExprId::none;
     if constexpr (std::integral<Step>) {
       value = state_->program.index(static_cast<std::int64_t>(step));

@@ -56,9 +56,12 @@ constexpr ScheduleState& state_of(Schedule& schedule);
 class Schedule {
  public:
   constexpr explicit Schedule(const Target& target) : state_(target) {
-    if (!detail::is_supported(target)) {
+    if (!detail::has_supported_vectors(target)) {
       state_.program.fail(
           {"the target has vectors of ", target.vector_bytes, " bytes; give 0, 16, ", "32 or 64"});
+    } else if (!detail::has_storage(target)) {
+      state_.program.fail({"the target has no registers, or a cache of no size; give each at ",
+                           "least 1, and a cache that is missing the size of the one before"});
     }
   }
 

@@ -81,7 +81,6 @@ struct Intrinsic {
 
 /// What a plan has said outside its trace.
 struct Declarations {
-  Target target;
   LoweringOptions options{};
   Vector<KernelArgument> arguments{};
   Vector<BufferPromise> promises{};
@@ -103,7 +102,7 @@ struct Variant {
 
 class ScheduleState : public Graph, public Declarations {
  public:
-  constexpr explicit ScheduleState(const Target& target) : Declarations{target} {}
+  constexpr explicit ScheduleState(const Target& processor) { target = processor; }
 
   /// The same tensors and declarations, with nothing scheduled.
   constexpr ScheduleState(const Graph& graph, const Declarations& declarations)

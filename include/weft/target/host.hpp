@@ -13,7 +13,10 @@ inline Target host() {
     const bool has_avx512 = __builtin_cpu_supports("avx512f") &&
                             __builtin_cpu_supports("avx512dq") &&
                             __builtin_cpu_supports("avx512bw");
-    return has_avx512 ? avx512() : avx2();
+    if (!has_avx512) {
+      return avx2();
+    }
+    return __builtin_cpu_supports("avx512vnni") ? avx512_vnni() : avx512();
   }
   if (__builtin_cpu_supports("avx")) {
     return {.vector_bytes = 32};

@@ -11,6 +11,7 @@ struct Target {
   int vector_bytes = 0;  ///< The width of a vector register; 0 where there are none.
   int vector_registers = 16;
   bool has_fma = false;
+  bool has_dot_quads = false;  ///< Whether that function is one instruction, as in AVX-512 VNNI
   std::int64_t l1_bytes = std::int64_t{32} << 10;
   std::int64_t l2_bytes = std::int64_t{512} << 10;
   std::int64_t l3_bytes = std::int64_t{8} << 20;
@@ -26,9 +27,14 @@ struct Target {
 
 namespace detail {
 
-constexpr bool is_supported(const Target& target) {
+constexpr bool has_supported_vectors(const Target& target) {
   const int bytes = target.vector_bytes;
   return bytes == 0 || bytes == 16 || bytes == 32 || bytes == 64;
+}
+
+constexpr bool has_storage(const Target& target) {
+  return target.vector_registers > 0 && target.l1_bytes > 0 && target.l2_bytes > 0 &&
+         target.l3_bytes > 0;
 }
 
 }  // namespace detail
@@ -47,11 +53,22 @@ constexpr Target avx512() {
           .l2_bytes = std::int64_t{1} << 20};
 }
 
+constexpr Target avx512_vnni() {
+  Target target = avx512();
+  target.has_dot_quads = true;
+  return target;
+}
+
 // WEFT_ISA names an inline namespace, so that files built for different instruction sets do not
 // share their kernels.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)
+#ifdef __AVX512VNNI__
+#define WEFT_ISA isa_avx512_vnni
+#define WEFT_NATIVE_TARGET avx512_vnni()
+#else
 #define WEFT_ISA isa_avx512
 #define WEFT_NATIVE_TARGET avx512()
+#endif
 #elif defined(__AVX2__) && defined(__FMA__)
 #define WEFT_ISA isa_avx2
 #define WEFT_NATIVE_TARGET avx2()

@@ -12,6 +12,7 @@
 #include <weft/ir/program.hpp>
 #include <weft/support/id_map.hpp>
 #include <weft/support/name.hpp>
+#include <weft/target/target.hpp>
 #include <weft/te/operation.hpp>
 
 namespace weft::detail {
@@ -38,6 +39,7 @@ class Graph : Arena<OperationId, Operation> {
   using Operations::operator[];
 
   Program program;
+  Target target;  ///< A definition may choose by it among ways to get the same values.
   std::uint32_t serial = std::is_constant_evaluated() ? 0 : next_graph_serial();
   Vector<VarId> parameters;  ///< Every dim and scalar
   Vector<Definition*> open;  ///< The untyped definitions whose functions are running

@@ -189,7 +189,11 @@ struct Untyped {
   static constexpr Text spelling(const te::Value& value) {
     if (value.is_number()) {
       const Type type = value.type();
-      return {is_float(type) ? "#" : "", value.term_.number.as(type).bits};
+      const std::int64_t bits = value.term_.number.as(type).bits;
+      if (is_float(type)) {
+        return spell_real(type, bits);
+      }
+      return {type == Type::uint64 && bits < 0 ? "#" : "", bits};
     }
     const Program& program = value.graph_->program;
     if (program[value.term_.expr].depth == 0) {

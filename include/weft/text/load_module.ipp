@@ -215,8 +215,9 @@ class FunctionReader {
 
   static Target target(const Field& json) {
     return {json["vector_bytes"].integer<int>(), json["vector_registers"].integer<int>(),
-            json["has_fma"].boolean(),           json["l1_bytes"].integer(),
-            json["l2_bytes"].integer(),          json["l3_bytes"].integer()};
+            json["has_fma"].boolean(),           json["has_dot_quads"].boolean(),
+            json["l1_bytes"].integer(),          json["l2_bytes"].integer(),
+            json["l3_bytes"].integer()};
   }
 
   static ir::Attribute attribute(const Field& row) {

@@ -16,8 +16,8 @@ inline constexpr auto ops = saved_names<Op>(
     "constant", "variable", "affine", "load", "cast", "negate", "logical_not", "add", "sub", "mul",
     "div", "mod", "floor_div", "floor_mod", "min", "max", "bit_and", "bit_or", "bit_xor",
     "shift_left", "shift_right", "less", "less_equal", "equal", "not_equal", "logical_and",
-    "logical_or", "select", "fma", "dot_pairs", "let", "broadcast", "per_lane", "lane",
-    "reinterpret", "math", "checked");
+    "logical_or", "select", "fma", "dot_pairs", "dot_quads", "let", "broadcast", "per_lane", "lane",
+    "merge_even", "merge_odd", "reinterpret", "math", "checked");
 inline constexpr auto statements =
     saved_names<StmtKind>("block", "loop", "branch", "let", "allocate", "store", "call", "argument",
                           "prefetch", "fence", "annotation");

@@ -25,6 +25,7 @@ class FunctionWriter {
                   {{"vector_bytes", target.vector_bytes},
                    {"vector_registers", target.vector_registers},
                    {"has_fma", target.has_fma},
+                   {"has_dot_quads", target.has_dot_quads},
                    {"l1_bytes", target.l1_bytes},
                    {"l2_bytes", target.l2_bytes},
                    {"l3_bytes", target.l3_bytes}}}};
