@@ -2,6 +2,11 @@ add_executable(weft_accuracy accuracy.cpp)
 target_include_directories(weft_accuracy PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(weft_accuracy PRIVATE weft_development weft::jit_compiled)
 
+if(TARGET weft_openblas)
+  add_executable(weft_contractions contractions.cpp)
+  target_link_libraries(weft_contractions PRIVATE weft_development weft::jit_compiled weft_openblas)
+endif()
+
 find_package(benchmark QUIET)
 find_path(WEFT_EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3)
 find_path(WEFT_HALIDE_INCLUDE_DIR Halide.h PATH_SUFFIXES halide14)

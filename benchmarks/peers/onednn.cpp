@@ -1,4 +1,5 @@
 // oneDNN 2. Its primitives are made, and the weights of its convolutions packed, before the timing.
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <memory>
@@ -58,21 +59,33 @@ void sgemm(Problem& p, float alpha, float beta) {
               p.size[1], beta, p.out(), p.size[1]);
 }
 
+bool has_vnni() {
+  const auto isa = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  const auto includes = [&](dnnl::cpu_isa other) {
+    return (isa & static_cast<unsigned>(other)) == static_cast<unsigned>(other);
+  };
+  return includes(dnnl::cpu_isa::avx512_core_vnni) || includes(dnnl::cpu_isa::avx2_vnni);
+}
+
+void multiply_bytes(Problem& p, const std::uint8_t* a, float beta) {
+  const std::int32_t no_offset = 0;
+  dnnl::gemm_u8s8s32('N', 'N', 'F', p.size[0], p.size[1], p.size[2], 1, a, p.size[2], 0,
+                     p.inputs[1].data<std::int8_t>(), p.size[1], 0, beta,
+                     p.result.data<std::int32_t>(), p.size[1], &no_offset);
+}
+
 /// Without VNNI, its sums of two products saturate at 16 bits. They cannot if the top bit of A is
 /// multiplied apart.
 Run exact_int8(Problem& p, int /*threads*/) {
-  return [&p, part = std::make_shared<Block>(p.inputs[0].bytes())] {
-    const std::int32_t no_offset = 0;
-    const std::int64_t count = p.size[0] * p.size[2];
-    const auto* a = p.inputs[0].data<std::uint8_t>();
+  const auto* a = p.inputs[0].data<std::uint8_t>();
+  if (has_vnni()) {
+    return [&p, a] { multiply_bytes(p, a, 0); };
+  }
+  return [&p, a, part = std::make_shared<Block>(p.inputs[0].bytes())] {
     auto* bits = part->data<std::uint8_t>();
     for (const unsigned mask : {0x7fU, 0x80U}) {
-      for (std::int64_t i = 0; i < count; ++i) {
-        bits[i] = a[i] & mask;
-      }
-      dnnl::gemm_u8s8s32('N', 'N', 'F', p.size[0], p.size[1], p.size[2], 1, bits, p.size[2], 0,
-                         p.inputs[1].data<std::int8_t>(), p.size[1], 0, mask == 0x80U ? 1 : 0,
-                         p.result.data<std::int32_t>(), p.size[1], &no_offset);
+      std::transform(a, a + p.size[0] * p.size[2], bits, [=](std::uint8_t x) { return x & mask; });
+      multiply_bytes(p, bits, mask == 0x80U ? 1 : 0);
     }
   };
 }
