@@ -30,3 +30,7 @@ target_include_directories(weft_benchmarks SYSTEM PRIVATE
 target_compile_definitions(weft_benchmarks PRIVATE WEFT_BENCHMARK_CXX="${CMAKE_CXX_COMPILER}")
 target_link_libraries(weft_benchmarks PRIVATE weft_development weft::jit_compiled benchmark::benchmark
   ${WEFT_HALIDE_LIBRARY} ${WEFT_ONEDNN_LIBRARY} ${WEFT_LIBXSMM_LIBRARY} weft_openblas)
+
+# g++ 12 finds an unset value in its own AVX-512 intrinsics, wherever Eigen calls them.
+set_source_files_properties(peers/eigen.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
