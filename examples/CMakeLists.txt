@@ -8,9 +8,11 @@ foreach(source IN LISTS sources)
   add_test(NAME example/${name} COMMAND example_${name})
 endforeach()
 
-target_link_libraries(example_jit PRIVATE weft::jit_compiled)
-set_tests_properties(example/jit PROPERTIES
-  ENVIRONMENT "WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+foreach(name IN ITEMS jit custom_pass)
+  target_link_libraries(example_${name} PRIVATE weft::jit_compiled)
+  set_tests_properties(example/${name} PROPERTIES
+    ENVIRONMENT "WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endforeach()
 add_subdirectory(from_c)
 
 if(TARGET weft_openblas)

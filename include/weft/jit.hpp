@@ -1,15 +1,21 @@
-// The run-time path: `lower`, `jit`, `interpret`, `reference`, `emit_cpp`, saving and exporting.
+// The run-time path: `lower`, `jit`, `interpret`, `reference`, `emit_cpp`, passes, saving,
+// exporting.
 #pragma once
 
 #include <weft/emit/emit.hpp>
 #include <weft/module/module.hpp>
+#include <weft/module/reflection.hpp>
 #include <weft/module/structure.hpp>
 #include <weft/module/trace.hpp>
 #include <weft/module/walk.hpp>
+#include <weft/pass/context.hpp>
+#include <weft/pass/instruments.hpp>
 #include <weft/pass/lower.hpp>
+#include <weft/registry.hpp>
 #include <weft/runtime/export.hpp>
 #include <weft/runtime/interpret.hpp>
 #include <weft/runtime/jit.hpp>
+#include <weft/runtime/loop_times.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/print.hpp>
 #include <weft/weft.hpp>

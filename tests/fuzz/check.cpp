@@ -111,6 +111,8 @@ class Checker {
       define(program_, s);
       attempt_schedule(program_, s);
     });
+    enter("pass context");
+    check_context(reason);
     enter("features");
     const Features features = reason.empty() ? features_of(program_, module_) : Features{};
     if (checks_.saving) {
@@ -164,6 +166,12 @@ class Checker {
     data_ = expected_data(program_);
     const std::string reason = call(interpret(after));
     require(reason.empty() || reason == call(interpret(before)), "it refuses the call: " + reason);
+  }
+
+  void check_context(const std::string& reason) const {
+    const PassContext context(random_settings(program_.seed));
+    require(call(interpret(replayed(trace_))) == reason,
+            "it refuses otherwise under another context");
   }
 
   Module replayed(const Trace& trace) const {
@@ -232,6 +240,7 @@ class Checker {
     Program narrowed = program_;
     narrowed.target.vector_bytes =
         std::min(program_.target.vector_bytes, cpu::native().vector_bytes);
+    narrowed.options.profile_loops = false;
     narrowed.target.has_fma = program_.target.has_fma && cpu::native().has_fma;
     const detail::Flags flags =
         detail::concatenated({{"-std=c++20"}, checks_.flags, {"-ffp-contract=off"}});

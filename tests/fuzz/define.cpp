@@ -172,7 +172,8 @@ class Definer {
               [&] { write(loops, statement.otherwise); });
           break;
         case Statement::Kind::let:
-          variables_[statement.number] = loops.let(all[0]);
+          variables_[statement.number] =
+              statement.is_packed ? through_registry(loops, all[0]) : loops.let(all[0]);
           break;
         case Statement::Kind::local:
           buffers_[statement.number] =
@@ -182,6 +183,12 @@ class Definer {
           loops.store(all[0], all[1]);
       }
     }
+  }
+
+  static te::Value through_registry(te::Loops& loops, const te::Value& value) {
+    register_function("same", [](const PackedValue& x) { return x; }, IfTaken::replace);
+    return detail::with_native_type(
+        value.type(), [&]<class T>(T /*type*/) { return call_packed<T>(loops, "same", value); });
   }
 
   void write_loop(te::Loops& loops, const Statement& loop, const te::Value& begin,

@@ -100,7 +100,8 @@ void declare_intrinsics(Schedule& schedule) {
 Module with_externals(const Module& module) {
   ir::Function function = module.only();
   for (const std::string& name : function.externals()) {
-    function = function.with_external(name, function_named(name));
+    function =
+        name.starts_with("weft.") ? function : function.with_external(name, function_named(name));
   }
   return function;
 }

@@ -62,12 +62,10 @@ class Survey {
   }
 
   void survey_program(const Program& program) {
-    const weft::LoweringOptions& options = program.options;
-    note("option: no partition_loops", !options.partition_loops);
-    note("option: no hoist_invariants", !options.hoist_invariants);
-    note("option: no common subexpressions", !options.eliminate_common_subexpressions);
-    note("option: no reuse_storage", !options.reuse_storage);
-    note("option: check_bounds", options.check_bounds);
+    for (const auto& [name, field, meaning] : weft::detail::lowering_switches) {
+      const bool usual = weft::LoweringOptions{}.*field;
+      note(join({usual ? "option: no " : "option: ", name}), program.options.*field != usual);
+    }
     note("NaN and infinities", program.has_special_values);
     for (const int number : program.live_stages()) {
       survey_stage(program, program.stages[number]);
@@ -119,6 +117,7 @@ class Survey {
   }
 
   void survey_statement(const Statement& statement) {
+    note("code: call_packed", statement.is_packed);
     note_one_of("code: ", statement.kind, Statement::Kind::store,
                 [](Statement::Kind kind) { return statement_names[static_cast<int>(kind)]; });
     note_one_of("code: ", statement.loop_kind, LoopKind::vectorized,

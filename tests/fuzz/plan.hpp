@@ -1,6 +1,7 @@
 // A program as a plan, through the public API alone.
 #pragma once
 
+#include <cstdint>
 #include <set>
 #include <string>
 
@@ -31,6 +32,9 @@ weft::te::Value value_of(const Node& node, const Program& program, weft::Schedul
 /// Makes each attempt, and passes over those that are refused. Returns the features that the trace
 /// does not show.
 Features attempt_schedule(const Program& program, weft::Schedule& schedule);
+
+/// A level, passes that are disabled or required, passes at phases, and a verifier.
+weft::PassSettings random_settings(std::uint64_t seed);
 
 /// As opposed to a bug that Weft has noticed in itself.
 bool is_refusal(const weft::Error& error);

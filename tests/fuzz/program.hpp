@@ -93,6 +93,7 @@ struct Statement {
   std::vector<Statement> otherwise{};
   LoopKind loop_kind = LoopKind::serial;
   bool is_optional = false;  ///< The outputs are filled without it.
+  bool is_packed = false;    ///< The value of a let goes through a registered function.
 };
 
 /// How an argument lies in memory, and what the plan declares of that.

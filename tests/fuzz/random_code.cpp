@@ -102,6 +102,8 @@ class CodeGenerator {
     if (random_.one_in(2)) {
       const Node variable = expressions_.new_variable(value.type);
       code.push_back({Statement::Kind::let, {std::exchange(value, variable)}, variable.number});
+      code.back().is_packed =
+          !is_vectorized_ && variable.type != DataType::index && random_.one_in(2);
     }
     if (!is_vectorized_ && random_.one_in(2)) {
       value = apply(Op::add, {value, accumulate(value.type, code)});

@@ -74,10 +74,11 @@ class Shrinker {
 
   void shrink_settings() {
     clear(program_.has_special_values);
-    weft::LoweringOptions& options = program_.options;
-    for (bool* flag : {&options.partition_loops, &options.hoist_invariants, &options.check_bounds,
-                       &options.eliminate_common_subexpressions, &options.reuse_storage}) {
-      clear(*flag);
+    for (const auto& each : weft::detail::lowering_switches) {
+      if (const bool usual = weft::LoweringOptions{}.*each.field;
+          program_.options.*each.field != usual) {
+        attempt(program_.options.*each.field, usual);
+      }
     }
     lower_number(program_.gap);
     for (Dim& dim : program_.dims) {

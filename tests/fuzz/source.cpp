@@ -63,12 +63,13 @@ constexpr const char* intrinsics_source = R"(constexpr void declare_intrinsics(S
 )";
 
 std::string options(const weft::LoweringOptions& chosen) {
-  return join(
-      {"  s.options() = {.partition_loops = ", int{chosen.partition_loops},
-       ", .hoist_invariants = ", int{chosen.hoist_invariants},
-       ",\n    .eliminate_common_subexpressions = ", int{chosen.eliminate_common_subexpressions},
-       ", .reuse_storage = ", int{chosen.reuse_storage},
-       ", .check_bounds = ", int{chosen.check_bounds}, "};\n"});
+  std::string text;
+  for (const auto& [name, field, meaning] : weft::detail::lowering_switches) {
+    if (chosen.*field != weft::LoweringOptions{}.*field) {
+      text += join({"  s.options().", name, " = ", chosen.*field ? "true" : "false", ";\n"});
+    }
+  }
+  return text;
 }
 
 std::string declaration(const Program& program, TensorChoice argument) {
@@ -193,15 +194,19 @@ std::string to_source(const Program& program, const std::string& back_end) {
                           listed(argument.strides), "}"}));
   }
   const bool compiled = back_end == "compile";
+  const std::string definition = plan(program);
+  const bool is_packed = definition.find("call_packed") != std::string::npos;
+  const char* static_header = is_packed ? "registry" : "weft";
   return join({"#include <algorithm>\n#include <cmath>\n#include <weft/",
-               compiled ? "weft" : "jit",
+               compiled ? static_header : "jit",
                ".hpp>\nusing namespace weft;\n\nconstexpr Target target{.vector_bytes = ",
                program.target.vector_bytes,
                ", .has_fma = ",
                program.target.has_fma ? "true" : "false",
                "};\n",
-               plan(program),
+               definition,
                "\nint main() {\n",
+               is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; });\n" : "",
                arrays,
                "  ",
                back_end,

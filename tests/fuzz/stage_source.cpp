@@ -261,7 +261,10 @@ class StageWriter {
         return called("loops.when", {nodes[0], "[&]" + block(each.body, indent),
                                      "[&]" + block(each.otherwise, indent)});
       case Statement::Kind::let:
-        return "const auto " + name + " = " + called("loops.let", nodes);
+        return join({"const auto ", name, " = ",
+                     each.is_packed ? called(of_type("call_packed", each.nodes[0].type),
+                                             {"loops", "\"same\"", nodes[0]})
+                                    : called("loops.let", nodes)});
       case Statement::Kind::local:
         return join(
             {"const auto buffer", each.number, " = ",

@@ -61,8 +61,14 @@ TEST_CASE("nodes that no back end has are refused") {
   const ir::Buffer a = empty.buffers()[0];
   const ir::Expr half = empty.buffers()[2].load(0);
   CHECK(reinterpret(DataType::uint16, half).kind() == ir::ExprKind::reinterpret);
-  CHECK_THROWS_WITH(half + half, says("16-bit floats are only moved"));
-  CHECK_THROWS_WITH(cast(DataType::float32, half), says("16-bit floats are only moved"));
+  // These can be built, for the earlier phases of lowering.
+  const auto check_stored = [&](const ir::Expr& value, const char* reason) {
+    const ir::Expr target = empty.buffers()[1].load(0, value.lanes());
+    CHECK_THROWS_WITH(verify(empty.with_body(store(target, value))), says(reason));
+  };
+  check_stored(select(half < half, a.load(0), 0), "16-bit floats are only moved");
+  check_stored(cast(DataType::float32, half), "16-bit floats are only moved");
+  check_stored(ir::math("exp", {a.load(0, 4)}), "does not exist on such vectors");
   CHECK_THROWS_WITH(reinterpret(DataType::int64, a.load(0)), says("do not fit together"));
   CHECK_THROWS_WITH(ir::math("sin", {a.load(0, 4)}), says("does not exist on such vectors"));
   CHECK_THROWS_WITH(ir::math("pow", {a.load(0)}), says("wrong number of operands"));

@@ -284,3 +284,20 @@ TEST_CASE("a helper's tensor outlives the locals that it was built from") {
   everywhere([](Schedule& s) { s.args(X, out); })(view(Floats{1, 2}), view(result));
   CHECK(result == Floats{4, 5});
 }
+
+TEST_CASE("the axes of a helper that is nested in itself stay apart, inside one macro too") {
+  static constexpr auto square = placeholder<float>("square", 2, 2);
+  static constexpr auto total = [](const auto& term) {
+    const auto each = reduce_axis("each", 2);
+    return sum(term(each), each);
+  };
+#define WEFT_TEST_BOTH_SUMS \
+  total([](auto a) { return total([=](auto b) { return square(a, b); }); })
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(square, compute("out", shape(), [] { return WEFT_TEST_BOTH_SUMS; }));
+  });
+#undef WEFT_TEST_BOTH_SUMS
+  std::vector<float> result(1);
+  kernel(view(std::vector<float>{1, 2, 3, 40}, 2, 2), view(result));
+  CHECK(result[0] == 46);
+}

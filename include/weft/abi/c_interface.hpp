@@ -69,11 +69,14 @@ constexpr const char* describe_features(std::int32_t features) {
   return descriptions[features & (fma_feature | dot_quads_feature)];
 }
 
+inline constexpr std::int32_t parallel_trait = 1;   ///< It has a parallel loop.
+inline constexpr std::int32_t unaliased_trait = 2;  ///< It assumes that its arguments are apart.
+
 struct Kernel {
   std::int32_t version;
   std::int32_t vector_bytes;
   std::int32_t features;  ///< As `features_of` gives them
-  std::int32_t has_parallel_loop;
+  std::int32_t traits;
   std::int32_t parameter_count;
   const Parameter* parameters;
 

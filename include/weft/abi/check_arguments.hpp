@@ -124,6 +124,13 @@ inline void check_memory(const ParameterInfo* parameters, const Argument* argume
     if (overlap(arguments[i], footprints[i], scratch_view, in_scratch)) {
       reject(parameters[i], {"it overlaps the workspace; give the workspace memory of its own"});
     }
+  }
+}
+
+/// Requires: `check_memory` has passed, and made `footprints`.
+inline void check_apart(const ParameterInfo* parameters, const Argument* arguments,
+                        const Footprint* footprints, int count) {
+  for (int i = 0; i < count; ++i) {
     for (int k = 0; k < i; ++k) {
       const int output = is_written(parameters[i].kind) ? i : k;
       if (is_written(parameters[output].kind) &&

@@ -182,6 +182,17 @@ constexpr void auto_schedule(Schedule& s,
   schedule_all(state, {});
 }
 
+namespace detail {
+
+/// Follows each plan.
+constexpr void schedule_if_asked(Schedule& s) {
+  if (s.options().auto_schedule && !state_of(s).arguments.empty()) {
+    auto_schedule(s, {});
+  }
+}
+
+}  // namespace detail
+
 /// The simple default for elementwise pipelines: inlines what repeats no work, and gives each other
 /// stage that the plan has not scheduled threads for its rows and vectors for its last axis.
 constexpr void schedule_injective(Schedule& s,

@@ -131,7 +131,7 @@ class TensorIntrinsic {
 
 /// Functions that do what `computation` does to the placeholders in `inputs`. They are a body; a
 /// reset and an update, for a reduction; or all three. The body and the update get a `View` of each
-/// input and then of the result, and the reset just the last. None may throw.
+/// input and then of the result, and the reset just the last.
 template <AnyTensor Computation, AnyTensor... Inputs, std::copy_constructible... Functions>
   requires(sizeof...(Functions) >= 1 && sizeof...(Functions) <= 3)
 constexpr auto tensor_intrinsic(const detail::LocatedName& name, const Computation& computation,

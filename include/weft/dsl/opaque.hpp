@@ -94,6 +94,9 @@ constexpr Hash hash_statement(const Program& program, StmtId id) {
     hash = mix(mix(hash, static_cast<Hash>(node.kind)), static_cast<Hash>(node.loop_kind));
     hash = mix(mix(hash, program[node.target].hash), program[node.operand].hash);
     hash = mix(hash, static_cast<Hash>(node.children.count));
+    if (node.kind == StmtKind::text) {
+      hash = mix(hash, hash_text(program[node.label()].view()));
+    }
   });
   return hash;
 }
@@ -263,7 +266,7 @@ constexpr auto make_opaque(const LocatedName& name, const Given& given, const Fu
 }  // namespace detail
 
 /// A stage that calls `function(inputs..., outputs...)`, with a `View` for each tensor and a number
-/// for each other input. The function must fill its outputs, and must not throw. With a tuple of
+/// for each other input. The function must fill its outputs. With a tuple of
 /// outputs, the result is a tuple of tensors.
 template <detail::Outputs Given, std::copy_constructible Function, detail::OpaqueInput... Inputs>
 constexpr auto extern_stage(const detail::LocatedName& name, const Given& outputs,

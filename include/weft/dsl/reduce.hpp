@@ -125,20 +125,21 @@ template <class T>
 concept ReduceAxis = Expression<T> && detail::NamesLoop<T>;
 
 /// An axis to reduce over, from `begin` up to but not including `end`.
-template <Extent Begin, Extent End>
+template <Extent Begin, Extent End, class Site = WEFT_CALL_SITE>
 constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   const auto first = detail::node_of<IndexType>(begin);
   const auto last = detail::node_of<IndexType>(end);
   using Node = detail::ReduceAxisNode<std::remove_const_t<decltype(first)>,
                                       std::remove_const_t<decltype(last)>>;
+  origin.site = &detail::type_tag<Site>;
   return TypedExpr<Node>{{name, first, last, origin}};
 }
 
-template <Extent End>
+template <Extent End, class Site = WEFT_CALL_SITE>
 constexpr auto reduce_axis(const Name& name, const End& extent,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
-  return weft::reduce_axis(name, 0, extent, origin);
+  return weft::reduce_axis<int, End, Site>(name, 0, extent, origin);
 }
 
 template <class Condition>

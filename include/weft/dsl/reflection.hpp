@@ -11,11 +11,24 @@
 
 namespace weft::detail {
 
+/// Its address stands for `T`.
+template <class T>
+inline char type_tag = 0;
+
+// Clang names a lambda by its place alone, so there two instances of a function can have one name.
+// As a default template argument, this is a new type for each call in each instance.
+#ifdef __clang__
+#define WEFT_CALL_SITE decltype([] {})
+#else
+#define WEFT_CALL_SITE void
+#endif
+
 /// The line, and the instance of the function, that made a reduce axis. A reduction's type holds
 /// those of the reductions inside it, so no instance of a helper makes two that are nested.
 struct AxisOrigin {
   const char* function = "";
   unsigned line = 0;
+  const char* site = &type_tag<void>;
 
 #ifdef __cpp_lib_source_location
   static constexpr AxisOrigin here(std::source_location place = std::source_location::current()) {
@@ -29,7 +42,8 @@ struct AxisOrigin {
 #endif
 
   constexpr bool operator==(const AxisOrigin& other) const {
-    return line == other.line && __builtin_strcmp(function, other.function) == 0;
+    return line == other.line && site == other.site &&
+           __builtin_strcmp(function, other.function) == 0;
   }
 };
 

@@ -81,7 +81,7 @@ struct weft_kernel {
   int32_t version;
   int32_t vector_bytes;
   int32_t features;
-  int32_t has_parallel_loop;
+  int32_t traits;  // 1 if it has a parallel loop, plus 2 if it assumes no aliasing
   int32_t parameter_count;
   const weft_parameter* parameters;
   int (*measure)(const weft_tensor* arguments, int64_t* bytes, char* message);

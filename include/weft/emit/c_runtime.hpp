@@ -216,6 +216,8 @@ int check_memory(const weft_kernel& kernel, View* views, void* workspace, int64_
       return reject(WEFT_ERROR_LAYOUT, message, kernel.parameters[i].name,
                     "it overlaps the workspace; give the workspace memory of its own");
     }
+  }
+  for (int i = 0; !(kernel.traits & 2) && i < kernel.parameter_count; ++i) {
     for (int k = 0; k < i; ++k) {
       const int output = is_written(kernel.parameters[i]) ? i : k;
       if (is_written(kernel.parameters[output]) && views[i].overlaps(views[k])) {
@@ -272,7 +274,7 @@ void run_loop(const weft_threads* threads, int64_t extent, weft_loop* loop, cons
 }
 
 int64_t task_count(const weft_kernel& kernel, const weft_context& context) {
-  if (!kernel.has_parallel_loop) return 1;
+  if (!(kernel.traits & 1)) return 1;
   if (context.threads > 0) return context.threads;
 #ifdef _OPENMP
   return omp_get_max_threads();

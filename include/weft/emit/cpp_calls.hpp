@@ -49,8 +49,13 @@ class CppCalls {
     std::vector<std::string> tensors;
     for (const StmtId child : call.children) {
       const StmtNode& argument = program_[child];
-      tensors.push_back(argument.target == ExprId::none ? value(argument, expression, lines)
-                                                        : view(argument, expression, lines));
+      if (argument.kind == StmtKind::text) {
+        tensors.push_back(text(program_[argument.label()], lines));
+      } else if (argument.target == ExprId::none) {
+        tensors.push_back(value(argument, expression, lines));
+      } else {
+        tensors.push_back(view(argument, expression, lines));
+      }
     }
     tensors.emplace_back("{}");
     const std::string list = names_.fresh("tensors");
@@ -64,6 +69,13 @@ class CppCalls {
   }
 
  private:
+  std::string text(const Text& bytes, Lines& lines) {
+    const std::string layout = names_.fresh("layout");
+    lines.add({"const int64_t ", layout, "[] = {", bytes.size(), ", 1};"});
+    return join({"{(void*)", string_literal(bytes.view()), ", ", c::type_constant(Type::uint8),
+                 ", 1, ", layout, ", ", layout, " + 1}"});
+  }
+
   std::string value(const StmtNode& argument, CppExpressions& expression, Lines& lines) {
     const Type type = program_[argument.value()].type;
     const std::string name = names_.fresh("value");

@@ -85,7 +85,7 @@ class CppKernel {
                  ", ",
                  c::features_of(target),
                  ", ",
-                 has_parallel_loop(program_, code_.body),
+                 traits(),
                  ", ",
                  code_.parameters.size(),
                  ", weft_parameters, weft_measure, weft_run};\n\n}  // namespace ",
@@ -94,6 +94,11 @@ class CppKernel {
   }
 
  private:
+  std::int32_t traits() const {
+    return (has_parallel_loop(program_, code_.body) ? c::parallel_trait : 0) |
+           (code_.assumes_no_aliasing ? c::unaliased_trait : 0);
+  }
+
   void unpack(Lines& lines, bool with_pointers) {
     for (int position = 0; const Parameter& each : code_.parameters) {
       const std::string argument = join({"arguments[", position++, "]"});

@@ -38,6 +38,11 @@ inline void check_c_name(const std::string& name) {
 }
 
 inline void check_external_name(const Module& module, const std::string& name) {
+  if (name == packed_external || name == profile_external) {
+    throw_error({"a kernel that ",
+                 name == packed_external ? "has call_packed in its loops" : "profiles its loops",
+                 " needs Weft in its process, and cannot be exported; run it with jit"});
+  }
   check_c_name(name);
   for (const ir::Function& function : module) {
     if (name == function.name() || name == function.name() + sizing_suffix) {
@@ -48,7 +53,7 @@ inline void check_external_name(const Module& module, const std::string& name) {
 }
 
 inline void check_exportable(const Module& module) {
-  verify(module);
+  verify_finished(module);
   if (module.size() == 0) {
     throw_error({"the module has no function to emit"});
   }
@@ -160,7 +165,7 @@ class CFunctions {
 };
 
 WEFT_API std::string emit_for_jit(const ir::Function& function) {
-  ir::verify(function);
+  verify_finished(function);
   return cpp_preamble() + CppKernel(*Inside::of(function), jit_symbol, Linking::table).text();
 }
 

@@ -3,30 +3,11 @@
 
 #include <cstdint>
 
+#include <weft/ir/kinds.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/support/text.hpp>
 
 namespace weft::detail {
-
-struct OpSyntax {
-  const char* spelling;
-  int precedence;  ///< Of an infix operator, higher binding tighter; 0 for a function
-};
-
-constexpr OpSyntax syntax_of(Op op) {
-  constexpr OpSyntax table[] = {
-      {"constant", 0},    {"variable", 0},  {"+", 4},           {"load", 0},     {"cast", 0},
-      {"-", 0},           {"!", 0},         {"+", 4},           {"-", 4},        {"*", 5},
-      {"/", 5},           {"%", 5},         {"floordiv", 0},    {"floormod", 0}, {"min", 0},
-      {"max", 0},         {"bit_and", 0},   {"bit_or", 0},      {"bit_xor", 0},  {"shift_left", 0},
-      {"shift_right", 0}, {"<", 3},         {"<=", 3},          {"==", 3},       {"!=", 3},
-      {"&&", 2},          {"||", 1},        {"select", 0},      {"fma", 0},      {"dot_pairs", 0},
-      {"dot_quads", 0},   {"let", 0},       {"broadcast", 0},   {"per_lane", 0}, {"lane", 0},
-      {"merge_even", 0},  {"merge_odd", 0}, {"reinterpret", 0}, {"math", 0},     {"checked", 0},
-      {"reduce", 0}};
-  static_assert(sizeof(table) / sizeof(table[0]) == static_cast<int>(Op::reduce) + 1);
-  return table[static_cast<int>(op)];
-}
 
 /// How an error message spells names and fractions. A printer has its own.
 struct PlainSpelling {
@@ -85,19 +66,25 @@ class ExprWriter {
     }
   }
 
+  constexpr void write_head(const ExprNode& node) {
+    const auto& [key, arity, payload, syntax] = description_of(node.op);
+    if (payload == Payload::buffer) {
+      text_.append({spelling_.name(program_, node.buffer()), "["});
+    } else if (payload == Payload::function) {
+      text_.append({name_of(node.function()), "("});
+    } else if (payload == Payload::binder) {
+      text_.append({syntax.spelling, "(", spelling_.name(program_, node.var()), ", "});
+    } else if (node.op == Op::reinterpret) {
+      text_.append({syntax.spelling, "<", name_of(node.type), ">("});
+    } else {
+      text_.append({node.op == Op::cast ? name_of(node.type) : syntax.spelling, "("});
+    }
+  }
+
   constexpr void write_between_arguments(const ExprNode& node, int position) {
     const bool is_load = node.op == Op::load;
-    if (position == 0 && is_load) {
-      text_.append({spelling_.name(program_, node.buffer()), "["});
-    } else if (position == 0 && node.op == Op::reinterpret) {
-      text_.append({"reinterpret<", name_of(node.type), ">("});
-    } else if (position == 0 && node.op == Op::math) {
-      text_.append({name_of(node.function()), "("});
-    } else if (position == 0) {
-      text_.append({node.op == Op::cast ? name_of(node.type) : syntax_of(node.op).spelling, "("});
-    }
-    if (position == 0 && is_binder(node.op)) {
-      text_.append({spelling_.name(program_, node.var()), ", "});
+    if (position == 0) {
+      write_head(node);
     }
     if (is_load && node.is_masked() && position == 1) {
       put(" : ");

@@ -93,6 +93,10 @@ class Callable {
   bool is_bound_ = false;
 };
 
+// The external functions that are Weft's own.
+inline constexpr const char* packed_external = "weft.call_packed";
+inline constexpr const char* profile_external = "weft.profile";
+
 /// A slot that call statements name. An export calls the C function that has its name.
 struct External {
   Text name;

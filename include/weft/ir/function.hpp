@@ -58,7 +58,17 @@ struct Requirement {
   ExprId need = ExprId::none;
 };
 
+/// How far lowering has come.
+enum class Form : std::uint8_t {
+  tensors,   ///< Accesses may have an index for each dimension, and scratch may have no place.
+  scalars,   ///< Accesses have offsets. There are vectorized loops, and no vectors.
+  vectors,   ///< There are vectors. The hot maths functions and casts of 16-bit floats remain.
+  finished,  ///< What back ends take
+};
+
 struct Function {
+  Form form = Form::finished;
+  bool assumes_no_aliasing = false;  ///< The call does not check that arguments are apart.
   Vector<Parameter> parameters;
   Vector<Binding> bindings;            ///< In order: each may use those before it.
   Vector<Requirement> requirements;    ///< In order: each may rely on those before it.

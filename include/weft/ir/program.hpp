@@ -277,6 +277,10 @@ class Program : public Diagnostics,
                     children);
   }
 
+  constexpr StmtId text(std::string_view bytes) {
+    return statement(StmtKind::text, ExprId::none, ExprId::none, {}, add_label({bytes}));
+  }
+
   constexpr void refuse_depth() {
     fail({"an expression is more than ", max_expression_depth, " operations deep; compute a part ",
           "of it in a stage that is not inlined"});

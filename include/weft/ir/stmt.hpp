@@ -18,11 +18,12 @@ enum class StmtKind : std::uint8_t {
   let,
   allocate,
   store,
-  /// Calls an external function. Each child is an `argument`.
+  /// Calls an external function. Each child is an `argument` or a `text`.
   call,
   /// A `value`; or a view, whose first element is `target` and whose children are values: its
   /// extents, and then its strides.
   argument,
+  text,        ///< A `label` that a call takes as a view of its bytes
   prefetch,    ///< Asks for the cache line of `target`, which may be outside its buffer.
   fence,       ///< Orders the non-temporal stores before it.
   annotation,  ///< Runs its body. Its `label` and its `value`, an index, are notes for passes.
@@ -59,7 +60,7 @@ struct StmtNode {
 
   constexpr Manner manner() const { return static_cast<Manner>(payload); }  // store, loop, view
   constexpr ExternalId external() const { return static_cast<ExternalId>(payload); }  // call
-  constexpr LabelId label() const { return static_cast<LabelId>(payload); }           // annotation
+  constexpr LabelId label() const { return static_cast<LabelId>(payload); }  // annotation, text
 
   constexpr ExprId extent() const { return operand; }     // loop
   constexpr ExprId condition() const { return operand; }  // branch

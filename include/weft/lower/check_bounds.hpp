@@ -15,7 +15,8 @@ class BoundsChecks {
   /// A prefetch may stray, and an empty view has no first element.
   constexpr StmtId visit(StmtId id) {
     StmtNode node = program_[id];
-    if (id == StmtId::none || node.kind == StmtKind::prefetch || node.kind == StmtKind::call) {
+    const bool is_view = node.kind == StmtKind::argument && node.target != ExprId::none;
+    if (id == StmtId::none || node.kind == StmtKind::prefetch || is_view) {
       return id;
     }
     node.operand = check_(node.operand);

@@ -78,6 +78,9 @@ class ReadChecker {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::call) {
       presence_.check_whole_inputs();
+      for (const StmtId argument : node.children) {
+        visit(program_[argument].value());
+      }
       return;
     }
     visit(node.operand);

@@ -74,6 +74,7 @@ struct FrozenStmt {
 
   constexpr Manner manner() const { return static_cast<Manner>(payload); }
   constexpr int callee() const { return payload; }
+  constexpr int label() const { return payload; }
 
   friend constexpr bool operator==(const FrozenStmt&, const FrozenStmt&) = default;
 };
@@ -134,6 +135,7 @@ struct FrozenFunction {
   int task_bytes;
   int body;
   bool has_parallel_loop;
+  bool assumes_no_aliasing;
   Slice error;  ///< If it is not empty, nothing else is valid.
 
   constexpr int operand(int expr, int position) const {
@@ -223,6 +225,7 @@ class Freezer {
       push(frozen_.requirements,
            {freeze(each.condition), freeze(each.message), freeze(each.got), freeze(each.need)});
     }
+    frozen_.assumes_no_aliasing = function.assumes_no_aliasing;
     frozen_.shared_bytes = freeze(function.shared_bytes);
     frozen_.task_bytes = freeze(function.task_bytes);
   }
@@ -263,10 +266,10 @@ class Freezer {
       links.push_back({freeze(child), 1});
     }
     const Slice children = push_all(frozen_.links, links.begin(), links.size());
-    return push(
-        frozen_.stmts,
-        {node.kind, node.loop_kind, node.var, freeze(node.target), freeze(node.operand), children,
-         buffers, node.kind == StmtKind::call ? freeze(node.external()) : node.payload});
+    const int payload = node.kind == StmtKind::text ? freeze(node.label()) : node.payload;
+    return push(frozen_.stmts, {node.kind, node.loop_kind, node.var, freeze(node.target),
+                                freeze(node.operand), children, buffers,
+                                node.kind == StmtKind::call ? freeze(node.external()) : payload});
   }
 
   Program& program_;

@@ -8,6 +8,7 @@
 #include <weft/lower/check_overflow.hpp>
 #include <weft/lower/common_subexpressions.hpp>
 #include <weft/lower/contract.hpp>
+#include <weft/lower/equivalent_terms.hpp>
 #include <weft/lower/expand.hpp>
 #include <weft/lower/flatten.hpp>
 #include <weft/lower/hoist_branches.hpp>
@@ -15,6 +16,7 @@
 #include <weft/lower/infer_bounds.hpp>
 #include <weft/lower/partition.hpp>
 #include <weft/lower/plan_storage.hpp>
+#include <weft/lower/profile_loops.hpp>
 #include <weft/lower/reuse_storage.hpp>
 #include <weft/lower/settle_loops.hpp>
 #include <weft/lower/signature.hpp>
@@ -27,6 +29,8 @@ namespace weft::detail {
 /// The schedule as plain loops over tensors, before any pass.
 constexpr Function make_function(ScheduleState& state) {
   Function function;
+  function.form = Form::tensors;
+  function.assumes_no_aliasing = state.options.assume_no_aliasing;
   if (state.program.failed()) {
     return function;
   }
@@ -41,102 +45,119 @@ struct PassInput {
   Program& program;
   Function& function;
   const Target& target;
-  const LoweringOptions& options;
 };
+
+template <StmtId (*pass)(Program&, StmtId)>
+constexpr void on_body(const PassInput& in) {
+  in.function.body = pass(in.program, in.function.body);
+}
+
+/// The level of a pass that correctness needs.
+inline constexpr int essential = -1;
 
 struct LoweringPass {
   const char* name;
+  int level;  ///< The lowest level of optimisation at which it runs
   void (*run)(const PassInput&);
+  bool LoweringOptions::* option = nullptr;  ///< If there is one, it runs only with that on.
+  bool changes_buffers = false;              ///< Other passes only add nodes.
+  int next_phase = -1;                       ///< Of the users' passes that follow it
+
+  constexpr bool is_wanted(const LoweringOptions& options) const {
+    return option == nullptr || options.*option;
+  }
 };
 
 inline constexpr LoweringPass lowering_passes[] = {
-    {"remove_unit_loops",
-     [](const PassInput& in) {
-       in.function.body = remove_unit_loops(in.program, in.function.body);
-     }},
-    {"serialize_inner_loops",
+    {"remove_unit_loops", 1, on_body<remove_unit_loops>, &LoweringOptions::remove_unit_loops},
+    {"serialize_inner_loops", essential,
      [](const PassInput& in) {
        in.function.body = serialize_inner_loops(in.program, in.function.body);
      }},
-    {"reuse_storage",
-     [](const PassInput& in) {
-       if (in.options.reuse_storage) {
-         in.function.body = reuse_storage(in.program, in.function.body);
-       }
-     }},
-    {"plan_storage", [](const PassInput& in) { plan_storage(in.program, in.function); }},
-    {"check_overflow", [](const PassInput& in) { check_overflow(in.program, in.function); }},
-    {"check_bounds",
-     [](const PassInput& in) {
-       if (in.options.check_bounds) {
-         in.function.body = check_bounds(in.program, in.function);
-       }
-     }},
-    {"flatten",
-     [](const PassInput& in) { in.function.body = flatten(in.program, in.function.body); }},
-    {"expand_markers",
-     [](const PassInput& in) {
-       if (in.program.has_label_starting(marker_prefix)) {
-         in.function.body = expand_markers(in.program, in.function.body);
-       }
-     }},
-    {"partition_loops",
-     [](const PassInput& in) {
-       if (in.options.partition_loops) {
-         in.function.body = partition_loops(in.program, in.function.body);
-       }
-     }},
-    {"hoist_invariants",
-     [](const PassInput& in) {
-       if (in.options.hoist_invariants) {
-         in.function.body = hoist_invariants(in.program, in.function.body);
-       }
-     }},
-    {"eliminate_common_subexpressions",
-     [](const PassInput& in) {
-       if (in.options.eliminate_common_subexpressions) {
-         in.function.body = eliminate_common_subexpressions(in.program, in.function.body);
-       }
-     }},
-    {"widen_halves",
-     [](const PassInput& in) { in.function.body = widen_halves(in.program, in.function.body); }},
-    {"vectorize",
+    {.name = "reuse_storage",
+     .level = 1,
+     .run = on_body<reuse_storage>,
+     .option = &LoweringOptions::reuse_storage,
+     .changes_buffers = true},
+    {.name = "plan_storage",
+     .level = essential,
+     .run = [](const PassInput& in) { plan_storage(in.program, in.function); },
+     .changes_buffers = true},
+    {"check_overflow", essential,
+     [](const PassInput& in) { check_overflow(in.program, in.function); }},
+    {"check_bounds", 0,
+     [](const PassInput& in) { in.function.body = check_bounds(in.program, in.function); },
+     &LoweringOptions::check_bounds},
+    {"profile_loops", 0, on_body<profile_loops>, &LoweringOptions::profile_loops},
+    {"flatten", essential, on_body<flatten>},
+    {.name = "expand_markers",
+     .level = essential,
+     .run =
+         [](const PassInput& in) {
+           if (in.program.has_label_starting(marker_prefix)) {
+             in.function.body = expand_markers(in.program, in.function.body);
+           }
+           in.function.form = Form::scalars;
+         },
+     .next_phase = 0},
+    {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
+    {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
+     &LoweringOptions::merge_equivalent_terms},
+    {"hoist_invariants", 2, on_body<hoist_invariants>, &LoweringOptions::hoist_invariants},
+    {.name = "eliminate_common_subexpressions",
+     .level = 2,
+     .run = on_body<eliminate_common_subexpressions>,
+     .option = &LoweringOptions::eliminate_common_subexpressions,
+     .next_phase = 1},
+    {"widen_halves", essential, on_body<widen_halves>},
+    {"vectorize", 1,
      [](const PassInput& in) {
        in.function.body = vectorize(in.program, in.target, in.function.body);
-     }},
-    {"hoist_branches",
-     [](const PassInput& in) { in.function.body = hoist_branches(in.program, in.function.body); }},
-    {"transpose_blocks",
+       in.function.form = Form::vectors;
+     },
+     &LoweringOptions::vectorize},
+    {"serialize_vector_loops", essential,
      [](const PassInput& in) {
-       in.function.body = transpose_blocks(in.program, in.function.body);
-     }},
-    {"hoist_divisions",
-     [](const PassInput& in) {
-       if (in.options.hoist_invariants) {
-         in.function.body = hoist_divisions(in.program, in.function.body);
+       if (in.function.form != Form::vectors) {
+         in.function.body = serialize_vector_loops(in.program, in.function.body);
+         in.function.form = Form::vectors;
        }
      }},
-    {"contract_multiply_adds",
+    {"hoist_branches", 2, on_body<hoist_branches>},
+    {"transpose_blocks", 2, on_body<transpose_blocks>},
+    {.name = "hoist_divisions",
+     .level = 2,
+     .run = on_body<hoist_divisions>,
+     .option = &LoweringOptions::hoist_invariants,
+     .next_phase = 2},
+    {"contract_multiply_adds", 1,
      [](const PassInput& in) {
        if (in.target.has_fma) {
          in.function.body = contract_multiply_adds(in.program, in.function.body);
        }
      }},
-    {"expand",
+    {"expand", essential,
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
        expand_checks(in.program, in.target, in.function);
      }},
-    {"bind_shared",
-     [](const PassInput& in) { in.function.body = bind_shared(in.program, in.function.body); }},
+    {.name = "bind_shared",
+     .level = essential,
+     .run =
+         [](const PassInput& in) {
+           in.function.body = bind_shared(in.program, in.function.body);
+           in.function.form = Form::finished;
+         },
+     .next_phase = 3},
 };
 
+/// Runs the table with no manager, as constant evaluation must.
 /// Requires: the state has not been lowered before.
 constexpr Function lower_schedule(ScheduleState& state) {
   Function function = make_function(state);
   for (const LoweringPass& pass : lowering_passes) {
-    if (!state.program.failed()) {
-      pass.run({state.program, function, state.target, state.options});
+    if (!state.program.failed() && pass.is_wanted(state.options)) {
+      pass.run({state.program, function, state.target});
     }
   }
   return function;

@@ -1,4 +1,4 @@
-// Passes that settle which loops remain, and which of them run in parallel.
+// Passes that settle which loops remain, and which of them are serial.
 #pragma once
 
 #include <weft/ir/visit.hpp>
@@ -27,6 +27,17 @@ constexpr StmtId serialize_inner_loops(Program& program, StmtId id, bool in_para
   return map_children(program, id, [&](StmtId child) {
     return serialize_inner_loops(program, child, in_parallel || parallel);
   });
+}
+
+/// For a function that is to have no vectors.
+constexpr StmtId serialize_vector_loops(Program& program, StmtId id) {
+  const StmtId result = map_children(
+      program, id, [&](StmtId child) { return serialize_vector_loops(program, child); });
+  const StmtNode& node = program[result];
+  if (node.loop_kind == LoopKind::vectorized) {
+    return program.loop(LoopKind::serial, node.var, node.extent(), node.body());
+  }
+  return result;
 }
 
 }  // namespace weft::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <weft/module/fields.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/module/structure.hpp>
 #include <weft/support/compiler.hpp>
@@ -43,94 +44,95 @@ class Summary {
   }
 
   std::uint64_t of(const ir::Function& function) {
-    const LoweredFunction& lowered = *Inside::of(function);
-    program_ = lowered.program.get();
-    const Target& target = lowered.target;
-    Words words{word(target.vector_bytes),  word(target.vector_registers), word(target.has_fma),
-                word(target.has_dot_quads), word(target.l1_bytes),         word(target.l2_bytes),
-                word(target.l3_bytes)};
-    words.push_back(attributes(lowered.attributes));
-    words.push_back(signature(lowered.code));
-    words.push_back(statement(lowered.code.body));
-    return combine_(words);
+    program_ = Inside::of(function)->program.get();
+    return record(*Inside::of(function), &fixed_memo_);
   }
 
  private:
   using Memo = IdMap<ExprId, int>;  // Positions in `found_`, counting from 1
 
-  static std::uint64_t word(auto value) { return static_cast<std::uint64_t>(value); }
   std::uint64_t text(std::string_view bytes) { return combine_({bytes.begin(), bytes.end()}); }
 
-  std::uint64_t attributes(const ir::Attributes& all) {
+  /// Its expressions share `memo`; or if that is null, each is a root.
+  template <class Record>
+  std::uint64_t record(Record fields, Memo* memo) {
     Words words;
-    for (const auto& [key, attribute] : all) {
-      const auto summarise = [&]<class T>(const T& value) {
-        if constexpr (Element<T>) {
-          return word(to_bits(value));
-        } else {
-          return text(value);
-        }
-      };
-      words.insert(words.end(), {text(key), attribute.index(), std::visit(summarise, attribute)});
+    auto add = [&](const char* /*name*/, const auto& field, Role role) {
+      if (role != Role::note) {
+        words.push_back(word_of(field, role, memo));
+      }
+    };
+    visit_fields(fields, add);
+    return combine_(words);
+  }
+
+  template <class T>
+  std::uint64_t word_of(const T& field, Role role, Memo* memo) {
+    if constexpr (std::integral<T> || Worded<T>) {
+      return static_cast<std::uint64_t>(field);
+    } else if constexpr (std::same_as<T, double>) {
+      return static_cast<std::uint64_t>(to_bits(field));
+    } else if constexpr (TextField<T>) {
+      return text(text_of(*program_, field));
+    } else if constexpr (std::same_as<T, ExprId>) {
+      return memo == nullptr ? root(field) : expression(field, *memo);
+    } else if constexpr (std::same_as<T, StmtId>) {
+      return statement(field);
+    } else if constexpr (NodeId<T>) {
+      return role == Role::binder ? declare(field) : name(field);
+    } else {
+      return record(field, memo);
+    }
+  }
+
+  template <class T>
+  std::uint64_t word_of(const Vector<T>& items, Role role, Memo* memo) {
+    Words words;
+    for (const T& item : items) {
+      words.push_back(word_of(item, role, memo));
     }
     return combine_(words);
   }
 
-  std::uint64_t signature(const Function& code) {
+  std::uint64_t word_of(const ir::Attributes& all, Role role, Memo* memo) {
     Words words;
-    for (const Parameter& each : code.parameters) {
-      words.push_back(
-          combine_({word(each.kind), word(each.type), word(each.extents.size()),
-                    word(each.strides.size()), word(each.alignment), word(each.offset)}));
-      is_tensor(each.kind) ? bind(buffers_, each.buffer) : bind(vars_, each.var);
-      for (const Vector<VarId>* vars : {&each.extents, &each.strides}) {
-        std::ranges::for_each(*vars, [&](VarId var) { bind(vars_, var); });
-      }
+    const auto of_value = [&](const auto& value) { return word_of(value, role, memo); };
+    for (const auto& [key, attribute] : all) {
+      words.insert(words.end(), {text(key), attribute.index(), std::visit(of_value, attribute)});
     }
-    for (const Binding& each : code.bindings) {
-      words.push_back(fixed(each.value));
-      bind(vars_, each.var);
-    }
-    for (const Requirement& each : code.requirements) {
-      words.push_back(fixed(each.condition));
-    }
-    words.insert(words.end(), {fixed(code.shared_bytes), fixed(code.task_bytes)});
     return combine_(words);
   }
+
+  template <NodeId Id>
+  std::uint64_t declare(Id id) {
+    const std::uint64_t word = record((*program_)[id], &fixed_memo_);
+    bind(id);
+    return word;
+  }
+
+  std::unordered_map<VarId, std::uint64_t>& names_like(VarId /*id*/) { return vars_; }
+  std::unordered_map<BufferId, std::uint64_t>& names_like(BufferId /*id*/) { return buffers_; }
 
   /// A name is the number of bindings around its own.
-  template <Handle Id>
-  void bind(std::unordered_map<Id, std::uint64_t>& names, Id id) {
-    names[id] = 2 * level_++;
+  template <NodeId Id>
+  void bind(Id id) {
+    names_like(id)[id] = 2 * level_++;
   }
 
-  template <Handle Id>
-  std::uint64_t name(std::unordered_map<Id, std::uint64_t>& names, Id id) {
-    const std::uint64_t number = free_names_ == FreeNames::identity ? word(id) : free_count_;
-    const auto [entry, is_new] = names.try_emplace(id, (2 * number) + 1);
+  template <NodeId Id>
+  std::uint64_t name(Id id) {
+    const std::uint64_t number =
+        free_names_ == FreeNames::identity ? static_cast<std::uint64_t>(id) : free_count_;
+    const auto [entry, is_new] = names_like(id).try_emplace(id, (2 * number) + 1);
     free_count_ += is_new && free_names_ == FreeNames::order ? 1 : 0;
     return entry->second;
   }
 
   std::uint64_t statement(StmtId id) {
-    const StmtNode& node = (*program_)[id];
-    Words words{word(node.kind),    word(node.loop_kind),      root(node.target),
-                root(node.operand), word(node.buffers.size()), payload(node)};
     const std::uint64_t outside = level_;
-    if (node.var != VarId::none) {
-      bind(vars_, node.var);
-    }
-    for (const BufferId each : node.buffers) {
-      const Buffer& buffer = (*program_)[each];
-      words.insert(words.end(), {word(buffer.type), word(buffer.storage), fixed(buffer.size),
-                                 fixed(buffer.offset)});
-      bind(buffers_, each);
-    }
-    for (const StmtId child : node.children) {
-      words.push_back(statement(child));
-    }
+    const std::uint64_t word = record(record_of((*program_)[id]), nullptr);
     level_ = outside;
-    return combine_(words);
+    return word;
   }
 
   std::uint64_t root(ExprId id) {
@@ -138,9 +140,7 @@ class Summary {
     return expression(id, memo);
   }
 
-  /// An expression in the parameters, which means the same everywhere.
-  std::uint64_t fixed(ExprId id) { return expression(id, fixed_memo_); }
-
+  /// The recursion stays here, in a small frame.
   std::uint64_t expression(ExprId id, Memo& memo) {
     if (id == ExprId::none) {
       return 0;
@@ -150,54 +150,29 @@ class Summary {
       const std::uint64_t outside = level_;
       for (int i = 0; i < node.operands.size(); ++i) {
         if (is_binder(node.op) && i + 1 == node.operands.size()) {
-          bind(vars_, node.var());
+          bind(node.var());
         }
         expression(node.operands[i].expr, memo);
       }
+      const std::uint64_t word = summarise(node, memo);
       level_ = outside;
-      found_.push_back(summarise(node, memo));
+      found_.push_back(word);
       memo.set(id, found_.size());
     }
     return found_[memo.get(id) - 1];
   }
 
   /// Requires: the operands are in `memo`.
-  WEFT_NOINLINE std::uint64_t summarise(const ExprNode& node, const Memo& memo) {
-    std::vector<std::pair<std::uint64_t, std::int64_t>> operands;
-    for (const Operand& operand : node.operands) {
-      operands.emplace_back(found_[memo.get(operand.expr) - 1], operand.scale);
-    }
+  WEFT_NOINLINE std::uint64_t summarise(ExprNode node, Memo& memo) {
+    std::vector<Operand> operands(node.operands.begin(), node.operands.end());
     const bool commutes = node.op == Op::mul || node.op == Op::min || node.op == Op::max;
     if (node.op == Op::affine || (commutes && node.type == Type::index)) {
-      std::ranges::sort(operands);
+      std::ranges::sort(operands, {}, [&](const Operand& operand) {
+        return std::pair{expression(operand.expr, memo), operand.scale};
+      });
     }
-    Words words{word(node.op), word(node.type), word(node.lanes),
-                is_binder(node.op) ? 0 : payload(node)};
-    for (const auto& [operand, scale] : operands) {
-      words.insert(words.end(), {operand, word(scale)});
-    }
-    return combine_(words);
-  }
-
-  std::uint64_t payload(const StmtNode& node) {
-    switch (node.kind) {
-      case StmtKind::call:
-        return text((*program_)[node.external()].name.view());
-      case StmtKind::annotation:
-        return text((*program_)[node.label()].view());
-      default:
-        return node.kind == StmtKind::loop ? 0 : word(node.manner());
-    }
-  }
-
-  std::uint64_t payload(const ExprNode& node) {
-    if (node.op == Op::checked) {
-      return text((*program_)[node.label()].view());
-    }
-    if (node.op == Op::variable) {
-      return name(vars_, node.var());
-    }
-    return node.op == Op::load ? name(buffers_, node.buffer()) : word(node.payload);
+    node.operands.first = operands.data();
+    return record(record_of(node), &memo);
   }
 
   Combine combine_;
@@ -207,7 +182,7 @@ class Summary {
   std::unordered_map<BufferId, std::uint64_t> buffers_;
   std::uint64_t level_ = 0;
   std::uint64_t free_count_ = 0;
-  Memo fixed_memo_;
+  Memo fixed_memo_;  ///< For expressions in the parameters, which mean the same everywhere
   Vector<std::uint64_t> found_;
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <weft/ir/visit.hpp>
-#include <weft/module/module.hpp>
 
 namespace weft::detail {
 
@@ -15,15 +14,6 @@ inline Vector<ExternalId> called_externals(const Program& program, StmtId body) 
     }
   });
   return called;
-}
-
-inline void check_externals_bound(const LoweredFunction& function) {
-  for (const ExternalId id : called_externals(*function.program, function.code.body)) {
-    if (const External& external = (*function.program)[id]; !external.callable.is_bound()) {
-      throw_error({"function ", function.name, " calls ", external.name, ", which is only a name ",
-                   "here; give it a function with with_external(name, callable)"});
-    }
-  }
 }
 
 }  // namespace weft::detail

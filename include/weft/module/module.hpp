@@ -36,6 +36,8 @@ struct LoweredFunction {
   std::string name;
   Target target;
   ir::Attributes attributes{};
+  std::uint64_t passes_run = UINT64_MAX;  ///< A bit for each entry of the table of lowering
+  bool is_edited = false;                 ///< By `with_body`, since the last of those
 };
 
 }  // namespace detail
@@ -80,7 +82,7 @@ class Function {
   [[nodiscard]] Function with_body(const Stmt& body) const;
 
   /// A clone in which the external function `name` is a copy of `callable`. That gets the arguments
-  /// of each call, a number as a view of rank 0, and must not throw.
+  /// of each call, a number as a view of rank 0.
   template <class F>
     requires std::copy_constructible<std::decay_t<F>> &&
              std::invocable<const F&, const List<DynamicView>&>

@@ -95,7 +95,17 @@ WEFT_API Function Function::with_attribute(const std::string& key, Attribute val
 }
 
 WEFT_API Function Function::with_body(const Stmt& body) const {
+  if (inside_->code.form == detail::Form::tensors) {
+    detail::throw_error({"with_body: function ", inside_->name, " is from before phase 0 of ",
+                         "lowering, and can only be looked at; add a pass at a phase"});
+  }
   detail::Program& program = *inside_->program;
+  detail::LoweredFunction changed = *inside_;
+  changed.code.body = detail::Handles(inside_->program).unwrap(body);
+  if (changed.code.form != detail::Form::finished) {
+    changed.is_edited = changed.is_edited || changed.code.body != inside_->code.body;
+    return Function(std::move(changed));
+  }
   detail::IdMap<detail::ExprId, bool> is_old;
   for_each_stmt(program, inside_->code.body, [&](const detail::StmtNode& node) {
     for (const detail::ExprId root : {node.operand, node.target}) {
@@ -104,8 +114,7 @@ WEFT_API Function Function::with_body(const Stmt& body) const {
       }
     }
   });
-  detail::LoweredFunction changed = *inside_;
-  changed.code.body = bind_shared(program, detail::Handles(inside_->program).unwrap(body),
+  changed.code.body = bind_shared(program, changed.code.body,
                                   [&](detail::ExprId root) { return is_old.get(root); });
   return Function(std::move(changed));
 }

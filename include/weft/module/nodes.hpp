@@ -187,7 +187,7 @@ class Stmt {
   Manner manner() const;                ///< Of a store or an argument
   bool is_view() const;                 ///< Of an argument
   std::string callee() const;           ///< Of a call: the name of its external function
-  std::string label() const;            ///< Of an annotation
+  std::string label() const;            ///< Of an annotation or a text
 
   /// Whether both are one node.
   bool same_as(const Stmt& other) const {

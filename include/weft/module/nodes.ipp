@@ -186,6 +186,9 @@ WEFT_API Expr Buffer::size() const {
     detail::throw_error(
         {name(), " is an argument, and only its view has a size; ask for its extents"});
   }
+  if (inside_.node().size == detail::ExprId::none) {
+    detail::throw_error({name(), " has no size until plan_storage has run; ask for its extents"});
+  }
   return detail::Handles::of(*this).wrap(inside_.node().size);
 }
 

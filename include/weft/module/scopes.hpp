@@ -17,11 +17,14 @@ class ScopeChecker {
   const LoweredFunction& function() const { return function_; }
   const Program& program() const { return program_; }
 
+  Form form() const { return function_.code.form; }
+
   enum class Visibility : std::uint8_t { hidden, fixed, local, read_only };
 
   /// What the statements around one have set up.
   struct Place {
     bool in_parallel = false;
+    bool in_vectorized = false;
     std::int64_t copies = 1;
     std::int64_t stack_bytes = 0;
   };
@@ -72,18 +75,8 @@ class ScopeChecker {
   }
 
   void expression(ExprId id, const Place& place) {
-    count(place);
-    check_node(id);
-    const ExprNode& node = program_[id];
-    for (int i = 0; i < node.operands.size(); ++i) {
-      if (is_binder(node.op) && i + 1 == node.operands.size()) {
-        open(node.var());
-      }
-      expression(node.operands[i].expr, place);
-    }
-    if (is_binder(node.op)) {
-      close(node.var());
-    }
+    IdMap<ExprId, bool> seen;
+    walk(id, place, seen);
   }
 
   void operand(ExprId id, Type type, int lanes, const char* role, const Place& place) {
@@ -103,16 +96,39 @@ class ScopeChecker {
     }
   }
 
-  void check_node(ExprId id) {
+  /// Back ends walk trees. Until lowering is finished, an expression can be huge as one.
+  void walk(ExprId id, const Place& place, IdMap<ExprId, bool>& seen) {
+    if (form() == Form::finished) {
+      count(place);
+    } else if (seen.get(id)) {
+      return;
+    } else {
+      seen.set(id, true);
+    }
+    check_node(id, form());
     const ExprNode& node = program_[id];
-    if (const char* mistake = NodeRule(program_, node).mistake()) {
+    for (int i = 0; i < node.operands.size(); ++i) {
+      if (is_binder(node.op) && i + 1 == node.operands.size()) {
+        open(node.var());
+      }
+      walk(node.operands[i].expr, place, seen);
+    }
+    if (is_binder(node.op)) {
+      close(node.var());
+    }
+  }
+
+  void check_node(ExprId id, Form rules) {
+    const ExprNode& node = program_[id];
+    if (const char* mistake = NodeRule(program_, node).mistake_in(rules)) {
       require(false, {describe(program_, id), ": ", mistake});
     }
     if (node.op == Op::variable) {
       require(vars_.get(node.var()) != Visibility::hidden,
               {program_[node.var()].name, " is used outside its scope"});
     } else if (node.op == Op::load) {
-      require(buffers_.get(node.buffer()) != Visibility::hidden,
+      const BufferId home = rules == Form::tensors ? program_[node.buffer()].home : BufferId::none;
+      require(buffers_.get(home == BufferId::none ? node.buffer() : home) != Visibility::hidden,
               {program_[node.buffer()].name, " is used outside its allocation"});
     }
   }
@@ -122,7 +138,7 @@ class ScopeChecker {
       return;
     }
     const ExprNode& node = program_[id];
-    check_node(id);
+    check_node(id, form() == Form::finished ? Form::finished : Form::scalars);
     require(node.op != Op::load && node.op != Op::let && node.lanes == 1 &&
                 (node.op != Op::variable || vars_.get(node.var()) == Visibility::fixed),
             {role, " depends on more than the parameters"});

@@ -94,7 +94,8 @@ WEFT_API std::string Stmt::callee() const {
 }
 
 WEFT_API std::string Stmt::label() const {
-  const detail::LabelId id = detail::node_among(*this, {StmtKind::annotation}, "label").label();
+  const detail::LabelId id =
+      detail::node_among(*this, {StmtKind::annotation, StmtKind::text}, "label").label();
   return detail::join({(*inside_.program)[id]});
 }
 

@@ -34,4 +34,11 @@ void verify(const Module& module);
 bool structural_equal(const Module& a, const Module& b);
 std::uint64_t structural_hash(const Module& module);
 
+namespace detail {
+
+/// Also throws unless lowering is over.
+void verify_finished(const Module& module);
+
+}  // namespace detail
+
 }  // namespace weft

@@ -31,15 +31,30 @@ class NodeRule {
       return "no vector has that type and number of lanes";
     }
     if (node_.lanes != 1 && !exists_on_vectors()) {
-      return "the operation does not exist on such vectors";
-    }
-    if (works_on_halves()) {
-      return "after lowering, 16-bit floats are only moved; reinterpret them as uint16";
+      return not_on_vectors;
     }
     return is_well_typed() ? nullptr : "its type and those of its operands do not fit together";
   }
 
+  /// As above, for a node of a function in this form.
+  const char* mistake_in(Form form) const {
+    const bool is_access = node_.op == Op::load && node_.lanes == 1;
+    if (const char* anywhere = form == Form::tensors && is_access ? nullptr : mistake()) {
+      return anywhere;
+    }
+    if (form < Form::vectors) {
+      return node_.lanes == 1 ? nullptr : "there are no vectors yet; make a loop vectorized";
+    }
+    if (works_on_halves() && !(form == Form::vectors && is_cast_of_float())) {
+      return "by now, 16-bit floats are only moved; reinterpret them as uint16";
+    }
+    const bool is_left_over = node_.op == Op::math && is_expanded(node_.function());
+    return form == Form::finished && node_.lanes != 1 && is_left_over ? not_on_vectors : nullptr;
+  }
+
  private:
+  static constexpr const char* not_on_vectors = "the operation does not exist on such vectors";
+
   const ExprNode& operand(int position) const { return program_[node_.operands[position].expr]; }
 
   static bool is(const ExprNode& node, Type type, int lanes) {
@@ -50,30 +65,18 @@ class NodeRule {
 
   int arity() const {
     switch (node_.op) {
-      case Op::constant:
-      case Op::variable:
-        return 0;
       case Op::load:
         return node_.is_masked() ? 2 : 1;
       case Op::math:
         return arity_of(node_.function());
-      case Op::cast:
-      case Op::reinterpret:
-      case Op::negate:
-      case Op::logical_not:
-      case Op::broadcast:
-      case Op::per_lane:
-        return 1;
-      case Op::select:
-      case Op::fma:
-      case Op::dot_pairs:
-      case Op::dot_quads:
-      case Op::merge_even:
-      case Op::merge_odd:
-        return 3;
       default:
-        return 2;
+        return description_of(node_.op).arity;
     }
+  }
+
+  bool is_cast_of_float() const {
+    return node_.op == Op::cast &&
+           (node_.type == Type::float32 || operand(0).type == Type::float32);
   }
 
   bool is_vector_shape() const {
@@ -90,7 +93,7 @@ class NodeRule {
       case Op::div:
         return is_float(node_.type);
       case Op::math:
-        return node_.function() == Math::sqrt;
+        return node_.function() == Math::sqrt || is_expanded(node_.function());
       case Op::constant:
       case Op::mod:
       case Op::floor_div:

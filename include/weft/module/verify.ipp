@@ -1,4 +1,4 @@
-// What makes a lowered function valid. Back ends rely on all of it.
+// What makes a function valid, in each of its forms. Passes and back ends rely on all of it.
 #pragma once
 
 #include <bit>
@@ -37,8 +37,10 @@ class Verifier : ScopeChecker {
       all_fixed(program()[parameter.buffer].shape);
       all_fixed(program()[parameter.buffer].strides);
     }
-    fixed(code.shared_bytes, Type::index, "the size of the workspace");
-    fixed(code.task_bytes, Type::index, "the size of the workspace");
+    if (form() != Form::tensors) {
+      fixed(code.shared_bytes, Type::index, "the size of the workspace");
+      fixed(code.task_bytes, Type::index, "the size of the workspace");
+    }
     statement(code.body, {});
   }
 
@@ -80,9 +82,17 @@ class Verifier : ScopeChecker {
     open(var, Visibility::fixed);
   }
 
+  static bool is_beyond_lanes(const StmtNode& node) {
+    return node.kind == StmtKind::allocate || node.kind == StmtKind::call ||
+           node.loop_kind == LoopKind::parallel || node.loop_kind == LoopKind::vectorized;
+  }
+
   void statement(StmtId id, Place place) {
     const StmtNode& node = program()[id];
     count(place);
+    require(!place.in_vectorized || !is_beyond_lanes(node),
+            {"a vectorized loop holds an allocation, a call, or a loop that is parallel or "
+             "vectorized"});
     switch (node.kind) {
       case StmtKind::block:
       case StmtKind::fence:
@@ -110,6 +120,7 @@ class Verifier : ScopeChecker {
         call(node, place);
         return;
       case StmtKind::argument:
+      case StmtKind::text:
         require(false, {"an argument stands outside a call"});
         break;
       case StmtKind::prefetch:
@@ -117,7 +128,9 @@ class Verifier : ScopeChecker {
         break;
       case StmtKind::annotation:
         require(node.label() != LabelId::none, {"a pragma has no name"});
-        operand(node.value(), Type::index, 1, "the value of a pragma", place);
+        // The markers of lowering have conditions.
+        operand(node.value(), form() == Form::tensors ? program()[node.value()].type : Type::index,
+                1, "the value of a pragma", place);
         break;
     }
     for (const StmtId child : node.children) {
@@ -126,7 +139,7 @@ class Verifier : ScopeChecker {
     for (const BufferId buffer : node.buffers) {
       close(buffer);
     }
-    if (node.var != VarId::none) {
+    if (node.kind == StmtKind::loop || node.kind == StmtKind::let) {
       close(node.var);
     }
   }
@@ -136,10 +149,13 @@ class Verifier : ScopeChecker {
     operand(node.extent(), Type::index, 1, "the extent of a loop", place);
     check_scalar(node.var, Type::index);
     open(node.var);
-    require(node.loop_kind != LoopKind::vectorized,
-            {"loop ", name, " is vectorized, but after lowering only expressions are"});
-    if (node.loop_kind == LoopKind::parallel) {
-      require(!place.in_parallel, {"loop ", name, " is parallel, inside another parallel loop"});
+    if (node.loop_kind == LoopKind::vectorized) {
+      require(form() < Form::vectors,
+              {"loop ", name, " is vectorized, but by now only expressions are"});
+      place.in_vectorized = true;
+    } else if (node.loop_kind == LoopKind::parallel) {
+      require(!place.in_parallel || form() == Form::tensors,
+              {"loop ", name, " is parallel, inside another parallel loop"});
       place.in_parallel = true;
     } else if (node.loop_kind == LoopKind::unrolled) {
       const ExprNode& extent = program()[node.extent()];
@@ -157,6 +173,9 @@ class Verifier : ScopeChecker {
     require(buffer.type != Type::index, {buffer.name, " holds indices, which no buffer can"});
     all_fixed(buffer.extents);
     all_fixed(buffer.strides);
+    if (form() == Form::tensors) {
+      return;
+    }
     fixed(buffer.size, Type::index, "the size of a buffer");
     if (buffer.storage == Storage::stack) {
       const ExprNode& size = program()[buffer.size];
@@ -194,7 +213,9 @@ class Verifier : ScopeChecker {
     require(node.external() != ExternalId::none, {"a call names no function"});
     for (const StmtId child : node.children) {
       const StmtNode& argument = program()[child];
-      if (argument.target == ExprId::none) {
+      if (argument.kind == StmtKind::text) {
+        require(argument.label() != LabelId::none, {"a text is missing"});
+      } else if (argument.target == ExprId::none) {
         value_argument(argument, program()[argument.value()].type, "an argument of a call", place);
       } else {
         view_argument(argument, place);
@@ -218,10 +239,23 @@ class Verifier : ScopeChecker {
             {"a view needs one stride for each extent, and at most ", max_rank, " of each"});
     access(node, "a view", writes, place);
     for (const StmtId child : node.children) {
-      value_argument(program()[child], Type::index, "an extent or a stride of a view", place);
+      // Flattening fills in the strides.
+      if (form() != Form::tensors || program()[child].value() != ExprId::none) {
+        value_argument(program()[child], Type::index, "an extent or a stride of a view", place);
+      }
     }
   }
 };
+
+WEFT_API void verify_finished(const Module& module) {
+  for (const ir::Function& function : module) {
+    if (Inside::of(function)->code.form != Form::finished) {
+      throw_error({"function ", function.name(), " is from the middle of lowering, and can only ",
+                   "be looked at; take what lower returns"});
+    }
+  }
+  verify(module);
+}
 
 }  // namespace weft::detail
 

@@ -47,7 +47,11 @@ struct CallAt {
   template <int Argument, class F>
   WEFT_INLINE static auto hold(const F& frame) {
     constexpr FrozenStmt argument = C::function.stmts[Argument];
-    if constexpr (argument.target == 0) {
+    if constexpr (argument.kind == StmtKind::text) {
+      constexpr Slice text = C::function.labels[argument.label()];
+      return HeldView<Type::uint8, 1>{const_cast<char*>(TextOf<C>::at(text).data()),
+                                      {text.count, 1}};
+    } else if constexpr (argument.target == 0) {
       return HeldValue<Value<Argument>::node.type>{Value<Argument>::evaluate(frame)};
     } else {
       return hold_view<Argument>(frame, Positions<argument.children.count>{});

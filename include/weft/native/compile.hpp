@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <weft/autoschedule/auto_schedule.hpp>
 #include <weft/lower/freeze.hpp>
 #include <weft/lower/passes.hpp>
 #include <weft/native/kernel.hpp>
@@ -20,7 +21,11 @@ constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
   FrozenFunction frozen{};
   Schedule schedule(target);
   plan(schedule);
+  schedule_if_asked(schedule);
   ScheduleState& state = state_of(schedule);
+  if (state.options.profile_loops) {
+    state.program.fail({"compile(plan): profile_loops works only at run time; use jit"});
+  }
   const Function function = lower_schedule(state);
   Freezer(state.program, frozen).run(function);
   return frozen;
@@ -35,6 +40,18 @@ struct Lowered {
 template <const auto& plan>
 struct PlanAt {
   constexpr void operator()(Schedule& schedule) const { plan(schedule); }
+};
+
+/// A plan that starts from other options. The type of a kernel is in the name of each of its
+/// parts, so only those that have options spell them out.
+template <class P, LoweringOptions options>
+struct WithOptions {
+  [[no_unique_address]] P plan;
+
+  constexpr void operator()(Schedule& schedule) const {
+    schedule.options() = options;
+    plan(schedule);
+  }
 };
 
 /// Stands in for a kernel after an error, so that its uses add no errors of their own.
@@ -80,6 +97,30 @@ template <const auto& plan, Target target = cpu::native()>
   requires Plan<std::remove_cvref_t<decltype(plan)>>
 constexpr auto compile() {
   return weft::compile<target>(detail::PlanAt<plan>{});
+}
+
+// Each of those, with the options that the plan starts from.
+
+template <Target target, LoweringOptions options, Plan P>
+constexpr auto compile(const P& plan) {
+  return weft::compile<target>(detail::WithOptions<std::decay_t<P>, options>{plan});
+}
+
+template <LoweringOptions options, Plan P>
+constexpr auto compile(const P& plan) {
+  return weft::compile<cpu::native(), options>(plan);
+}
+
+template <const auto& plan, Target target, LoweringOptions options>
+  requires Plan<std::remove_cvref_t<decltype(plan)>>
+constexpr auto compile() {
+  return weft::compile<target, options>(detail::PlanAt<plan>{});
+}
+
+template <const auto& plan, LoweringOptions options>
+  requires Plan<std::remove_cvref_t<decltype(plan)>>
+constexpr auto compile() {
+  return weft::compile<options>(detail::PlanAt<plan>{});
 }
 
 }  // namespace WEFT_ISA

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include <weft/abi/executor.hpp>
+#include <weft/abi/first_exception.hpp>
 #include <weft/abi/shares.hpp>
 #include <weft/native/call.hpp>
 #include <weft/native/evaluate.hpp>
@@ -103,6 +105,8 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   }
 
  private:
+  static constexpr bool may_throw = C::function.callees.size > 0;
+
   template <class F>
   WEFT_INLINE static void store(const F& frame) {
     using Target = ExprAt<C, node.target>;
@@ -130,6 +134,9 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
       const Outlined<Slots...> loop{frame, Shares(extent, scheduler.tasks)};
       scheduler.execute(scheduler.executor, loop.shares.tasks(),
                         Task(&Outlined<Slots...>::run_task, &loop));
+      if constexpr (may_throw) {
+        loop.failure.rethrow();
+      }
     }
   }
 
@@ -138,13 +145,19 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   struct Outlined {
     Frame<Slots...> frame;
     Shares shares;
+    std::conditional_t<may_throw, FirstException, std::nullptr_t> failure{};
 
     static void run_task(const void* context, std::int64_t task) noexcept {
       const auto& loop = *static_cast<const Outlined*>(context);
       const Scheduler& scheduler = *lookup<Resource::scheduler>(loop.frame);
       scheduler.work(
           loop.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-            run_share(begin, end, scratch, static_cast<const Slots&>(loop.frame).value...);
+            if constexpr (may_throw) {
+              loop.failure.guard(&run_share, begin, end, scratch,
+                                 static_cast<const Slots&>(loop.frame).value...);
+            } else {
+              run_share(begin, end, scratch, static_cast<const Slots&>(loop.frame).value...);
+            }
           });
     }
 

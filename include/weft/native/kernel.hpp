@@ -37,6 +37,10 @@ class Kernel {
       std::array<detail::Footprint, Signature::count> footprints;
       detail::check_memory(Signature::parameters.data(), erased.data(), footprints.data(),
                            Signature::count, used);
+      if constexpr (!C::function.assumes_no_aliasing) {
+        detail::check_apart(Signature::parameters.data(), erased.data(), footprints.data(),
+                            Signature::count);
+      }
       run(frame);
     }
   }

@@ -3,8 +3,10 @@
 
 #include <memory>
 
+#include <weft/autoschedule/auto_schedule.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/pass/lower.hpp>
+#include <weft/pass/lowering_pipeline.hpp>
 
 namespace weft::detail {
 
@@ -15,7 +17,9 @@ class AppliedPlan {
     if (!plan) {
       throw_error({"the plan is an empty AnyPlan; assign it a callable that takes a Schedule&"});
     }
+    schedule_->options() = lowering_options(PassContext::current());
     plan(*schedule_);
+    schedule_if_asked(*schedule_);
     state().adopt_new_operations();
   }
 

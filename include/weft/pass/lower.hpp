@@ -16,7 +16,8 @@ namespace weft {
 /// Any plan, with its type erased. Each function that takes one runs it once, and does not keep it.
 using AnyPlan = std::function<void(Schedule&)>;
 
-/// A module of one function, after all passes. Throws `Error` if the plan is refused.
+/// A module of one function, after the passes of the current `PassContext`. Throws `Error` if the
+/// plan is refused.
 Module lower(const AnyPlan& plan, const std::string& name = "kernel",
              const Target& target = cpu::host());
 Module lower(const AnyPlan& plan, const Target& target);
@@ -43,5 +44,8 @@ struct ScheduleStep {
 /// The loops with nothing scheduled, and then after each call of a primitive.
 std::vector<ScheduleStep> loops_after_each_step(const AnyPlan& plan,
                                                 const Target& target = cpu::host());
+
+/// The same, of a function that was lowered with `lower.keep_schedule_steps`; of others, none.
+std::vector<ScheduleStep> schedule_steps(const ir::Function& function);
 
 }  // namespace weft

@@ -1,8 +1,11 @@
 // Runs the core, which `compile` runs in constant evaluation, at run time.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include <weft/lower/passes.hpp>
@@ -24,16 +27,56 @@ inline std::string loops_after(const ScheduleState& finished, const TraceSteps& 
   return ir::to_string(Handles({state, &state->program}).wrap(body));
 }
 
+inline std::vector<ScheduleStep> steps_of(ScheduleState& state) {
+  const TraceSteps steps = record_steps(state);
+  TraceSource source(steps);
+  std::vector<ScheduleStep> shown{{"", loops_after(state, steps, 0)}};
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    shown.push_back({source.write(i), ""});
+    try {
+      shown.back().loops = loops_after(state, steps, i + 1);
+    } catch (const Error& error) {
+      shown.back().loops = join({"not legal at this point: ", error.what(), "\n"});
+    }
+  }
+  return shown;
+}
+
+/// The zeros keep the attributes in order.
+inline std::string step_key(std::size_t position, const char* part) {
+  const std::string number = std::to_string(position);
+  return join({"weft.step.", std::string(4 - std::min<std::size_t>(number.size(), 4), '0'), number,
+               ".", part});
+}
+
+inline ir::Attributes steps_as_attributes(ScheduleState& state) {
+  ir::Attributes attributes;
+  for (std::size_t position = 0; const ScheduleStep& step : steps_of(state)) {
+    attributes[step_key(position, "call")] = step.call;
+    attributes[step_key(position++, "loops")] = step.loops;
+  }
+  return attributes;
+}
+
 }  // namespace weft::detail
 
 namespace weft {
 
 WEFT_API Module lower(const AnyPlan& plan, const std::string& name, const Target& target) {
-  const detail::AppliedPlan applied(plan, target);
-  const auto function = detail::Inside::make<ir::Function>(
-      detail::LoweredFunction{applied.program(), lower_schedule(applied.state()), name, target});
-  ir::verify(function);
-  return function;
+  using namespace detail;
+  const PassContext& context = PassContext::current();
+  const AppliedPlan applied(plan, target);
+  ScheduleState& state = applied.state();
+  LoweredFunction start{
+      .program = applied.program(), .code = {}, .name = name, .target = target, .passes_run = 0};
+  if (context.config<bool>(keep_steps_option)) {
+    start.attributes = steps_as_attributes(state);
+  }
+  start.code = make_function(state);
+  const Module unlowered = Inside::make<ir::Function>(std::move(start));
+  Module module = lowering_pipeline(state.options, context)(unlowered);
+  verify_finished(module);
+  return module;
 }
 
 WEFT_API Module lower(const AnyPlan& plan, const Target& target) {
@@ -74,19 +117,20 @@ WEFT_API Trace trace_of(const AnyPlan& plan, const Target& target) {
 
 WEFT_API std::vector<ScheduleStep> loops_after_each_step(const AnyPlan& plan,
                                                          const Target& target) {
-  const detail::AppliedPlan applied(plan, target);
-  const detail::TraceSteps steps = record_steps(applied.state());
-  detail::TraceSource source(steps);
-  std::vector<ScheduleStep> shown{{"", loops_after(applied.state(), steps, 0)}};
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    shown.push_back({source.write(i), ""});
-    try {
-      shown.back().loops = loops_after(applied.state(), steps, i + 1);
-    } catch (const Error& error) {
-      shown.back().loops = detail::join({"not legal at this point: ", error.what(), "\n"});
-    }
+  return detail::steps_of(detail::AppliedPlan(plan, target).state());
+}
+
+WEFT_API std::vector<ScheduleStep> schedule_steps(const ir::Function& function) {
+  std::vector<ScheduleStep> steps;
+  const auto text = [&](const char* part) -> const std::string* {
+    const auto found = function.attributes().find(detail::step_key(steps.size(), part));
+    return found == function.attributes().end() ? nullptr
+                                                : std::get_if<std::string>(&found->second);
+  };
+  while (text("call") != nullptr && text("loops") != nullptr) {
+    steps.push_back({*text("call"), *text("loops")});
   }
-  return shown;
+  return steps;
 }
 
 }  // namespace weft

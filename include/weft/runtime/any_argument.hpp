@@ -38,6 +38,17 @@ DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,
 
 namespace detail {
 
+template <AnyView V>
+DynamicView dynamic_view(const V& view) {
+  using T = typename V::element_type;
+  return {data_type<std::remove_const_t<T>>,
+          view.data,
+          !std::is_const_v<T>,
+          view.extents,
+          view.strides,
+          view.available};
+}
+
 /// Room for a number as its parameter holds it.
 struct ScalarBytes {
   alignas(std::int64_t) std::byte bytes[sizeof(std::int64_t)];
@@ -89,12 +100,7 @@ class AnyArgument {
 
   template <detail::AnyView V>
   AnyArgument(const V& view)
-      : view_{data_type<std::remove_const_t<typename V::element_type>>,
-              view.data,
-              !std::is_const_v<typename V::element_type>,
-              view.extents,
-              view.strides,
-              view.available},
+      : view_(detail::dynamic_view(view)),
         is_view_(true),
         is_whole_range_(detail::is_whole_range<V>) {}
   // NOLINTEND(google-explicit-constructor)

@@ -166,7 +166,7 @@ class Reference : public Evaluator {
     for (std::size_t i = 0; const StmtId child : node.children) {
       const ExprNode& first = program()[program()[child].target];
       const c::Tensor& tensor = tensors[i++];
-      if (program()[child].manner() == Manner::writes) {
+      if (program()[child].target != ExprId::none && program()[child].manner() != Manner::plain) {
         for (std::int64_t position = 0; std::int64_t& bits : arrays_[first.buffer()].elements) {
           bits = load_bits(first.type, element_address(tensor, first.type, position++));
         }
@@ -177,6 +177,12 @@ class Reference : public Evaluator {
 
   c::Tensor copy_argument(const StmtNode& argument,
                           std::vector<std::vector<std::int64_t>>& memory) {
+    if (argument.kind == StmtKind::text) {
+      const Text& text = program()[argument.label()];
+      const std::int64_t* layout =
+          memory.emplace_back(std::vector<std::int64_t>{text.size(), 1}).data();
+      return {const_cast<char*>(text.data()), c::code_of(Type::uint8), 1, layout, layout + 1};
+    }
     if (argument.target == ExprId::none) {
       const Type type = program()[argument.value()].type;
       void* value = memory.emplace_back(1).data();

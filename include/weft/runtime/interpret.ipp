@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <vector>
 
-#include <weft/module/externals.hpp>
 #include <weft/module/structure.hpp>
+#include <weft/runtime/bound_externals.hpp>
 #include <weft/runtime/checked_memory.hpp>
 #include <weft/runtime/interpret.hpp>
 #include <weft/support/compiler.hpp>
@@ -53,6 +54,7 @@ class Interpreter : public CheckedMemory {
         execute(node.body());
         break;
       case StmtKind::argument:
+      case StmtKind::text:
       case StmtKind::prefetch:
       case StmtKind::fence:
         break;
@@ -114,7 +116,7 @@ class Interpreter : public CheckedMemory {
                          copy.strides.data()});
     }
     tensors.emplace_back();
-    const Callable& callable = program()[node.external()].callable;
+    const Callable& callable = callable_of(program()[node.external()]);
     callable.invoke()(callable.object(), tensors.data());
     for (int position = 0; Copy & copy : copies) {
       const StmtNode& argument = program()[node.children[position++]];
@@ -124,7 +126,17 @@ class Interpreter : public CheckedMemory {
     }
   }
 
+  static Copy copy_of(const Text& text) {
+    Copy copy{Type::uint8, {text.size()}, {1}, {}, {}};
+    copy.bytes.resize(text.view().size() + scratch_alignment);
+    std::memcpy(copy.element(0), text.data(), text.view().size());
+    return copy;
+  }
+
   Copy copy_in(const StmtNode& argument) {
+    if (argument.kind == StmtKind::text) {
+      return copy_of(program()[argument.label()]);
+    }
     const bool is_view = argument.target != ExprId::none;
     Copy copy;
     copy.type = program()[is_view ? argument.target : argument.value()].type;
@@ -186,7 +198,7 @@ WEFT_API RuntimeKernel interpret(const AnyPlan& plan, const Target& target) {
 }
 
 WEFT_API RuntimeKernel interpret(const Module& module) {
-  verify(module);
+  detail::verify_finished(module);
   return RuntimeKernel(std::make_shared<detail::InterpreterBackend>(module.only().clone()));
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <weft/emit/emit.hpp>
-#include <weft/module/externals.hpp>
+#include <weft/runtime/bound_externals.hpp>
 #include <weft/runtime/cache_key.hpp>
 #include <weft/runtime/disk_cache.hpp>
 #include <weft/runtime/jit.hpp>
@@ -26,9 +26,11 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   check_externals_bound(lowered);
   const SystemCompiler compiler(options.compiler);
   // The few functions of the C library that a kernel calls are in this process already. Those of
-  // its maths library may not be.
-  const Flags flags = concatenated(
-      {emitted_code_flags(), {"-march=native", "-shared", "-nostdlib", "-lm"}, options.flags});
+  // its maths library may not be. What an external function throws passes through the kernel.
+  const Flags flags =
+      concatenated({emitted_code_flags(),
+                    {"-fexceptions", "-march=native", "-shared", "-nostdlib", "-lm"},
+                    options.flags});
   const std::string key = cache_key(this_processor(), compiler.identity(), flags, source);
   const DiskCache cache(
       options.cache_directory.empty() ? default_cache_directory() : options.cache_directory,
@@ -46,7 +48,7 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   }
   std::vector<Callable> callables;
   for (const ExternalId id : called_externals(*lowered.program, lowered.code.body)) {
-    callables.push_back((*lowered.program)[id].callable);
+    callables.push_back(callable_of((*lowered.program)[id]));
   }
   backend->bind(std::move(callables));
   if (is_cached && !known) {

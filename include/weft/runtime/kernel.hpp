@@ -32,6 +32,7 @@ class Backend {
 
   virtual std::span<const ParameterInfo> parameters() const = 0;
   virtual bool is_parallel() const { return false; }
+  virtual bool assumes_no_aliasing() const { return false; }
 
   /// Throws unless the requirements hold.
   virtual ScratchNeeds measure(const c::Tensor* arguments) const = 0;

@@ -95,6 +95,9 @@ WEFT_API std::size_t RuntimeKernel::invoke(Mode mode, const detail::CallSpace& s
     const Workspace used =
         workspace_ ? check_workspace(*workspace_, needs.total(room)) : Workspace{};
     check_memory(expected.data(), space.arguments, space.footprints, count, used);
+    if (!backend_->assumes_no_aliasing()) {
+      check_apart(expected.data(), space.arguments, space.footprints, count);
+    }
   }
   std::int64_t tasks = backend_->is_parallel() ? executor_.wanted_tasks(executor) : 1;
   if (workspace_ && needs.task_bytes > 0) {

@@ -17,6 +17,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <weft/abi/first_exception.hpp>
 #include <weft/runtime/kernel.hpp>
 #include <weft/support/files.hpp>
 
@@ -110,7 +111,8 @@ class LoadedBackend : public Backend {
   const c::Kernel& descriptor() const { return *kernel_; }
 
   std::span<const ParameterInfo> parameters() const override { return parameters_; }
-  bool is_parallel() const override { return kernel_->has_parallel_loop != 0; }
+  bool is_parallel() const override { return (kernel_->traits & c::parallel_trait) != 0; }
+  bool assumes_no_aliasing() const override { return (kernel_->traits & c::unaliased_trait) != 0; }
 
   ScratchNeeds measure(const c::Tensor* arguments) const override {
     std::array<std::int64_t, 2> bytes{};
@@ -137,13 +139,14 @@ class LoadedBackend : public Backend {
     c::Loop loop;
     const void* closure;
     Shares shares;
+    FirstException failure{};
 
     static void run_task(const void* context, std::int64_t task) noexcept {
       const auto& job = *static_cast<const Job*>(context);
-      job.scheduler.work(job.shares, task,
-                         [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-                           job.loop(job.closure, begin, end, reinterpret_cast<char*>(scratch));
-                         });
+      job.scheduler.work(
+          job.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
+            job.failure.guard(job.loop, job.closure, begin, end, reinterpret_cast<char*>(scratch));
+          });
     }
   };
 
@@ -152,6 +155,7 @@ class LoadedBackend : public Backend {
     const Scheduler& scheduler = static_cast<const Team*>(threads)->scheduler;
     const Job job{scheduler, loop, closure, Shares(extent, scheduler.tasks)};
     scheduler.execute(scheduler.executor, job.shares.tasks(), Task(&Job::run_task, &job));
+    job.failure.rethrow();
   }
 
   SharedLibrary library_;

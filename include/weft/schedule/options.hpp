@@ -21,17 +21,51 @@ enum class MemoryScope : std::uint8_t {
   local,  ///< The stack, from which the C++ compiler may take it into registers
 };
 
-/// From `s.options()`. None changes a result.
+/// From `s.options()`, `compile<options>` or a `PassContext`. `lowering_switches` says what each
+/// does.
 struct LoweringOptions {
+  bool vectorize = true;
   bool partition_loops = true;
   bool hoist_invariants = true;
-  bool eliminate_common_subexpressions = true;  ///< Those that statements share
+  bool eliminate_common_subexpressions = true;
+  bool merge_equivalent_terms = false;
   bool reuse_storage = true;
-  /// Each access checks its indices, and ends the program if one is out of range.
+  bool remove_unit_loops = true;
   bool check_bounds = false;
+  bool profile_loops = false;
+  bool assume_no_aliasing = false;
+  bool auto_schedule = false;
 };
 
 namespace detail {
+
+struct LoweringSwitch {
+  const char* name;
+  bool LoweringOptions::* field;
+  const char* meaning;
+};
+
+inline constexpr LoweringSwitch lowering_switches[] = {
+    {"vectorize", &LoweringOptions::vectorize, "Covers vectorized loops with vectors."},
+    {"partition_loops", &LoweringOptions::partition_loops, "Cuts the edges off loops."},
+    {"hoist_invariants", &LoweringOptions::hoist_invariants,
+     "Moves arithmetic out of the loops that do not affect it."},
+    {"eliminate_common_subexpressions", &LoweringOptions::eliminate_common_subexpressions,
+     "Computes once what neighbouring statements share."},
+    {"merge_equivalent_terms", &LoweringOptions::merge_equivalent_terms,
+     "Treats terms that algebra shows to be equal as common."},
+    {"reuse_storage", &LoweringOptions::reuse_storage,
+     "Lets tensors that are never in use together share a buffer."},
+    {"remove_unit_loops", &LoweringOptions::remove_unit_loops, "Removes loops of extent 1."},
+    {"check_bounds", &LoweringOptions::check_bounds, "Checks each index as the kernel runs."},
+    {"profile_loops", &LoweringOptions::profile_loops, "Times each loop nest as the kernel runs."},
+    {"assume_no_aliasing", &LoweringOptions::assume_no_aliasing,
+     "Takes it on trust that no output overlaps another argument."},
+    {"auto_schedule", &LoweringOptions::auto_schedule,
+     "Schedules whatever the plan has left unscheduled."},
+};
+
+static_assert(sizeof(lowering_switches) / sizeof(LoweringSwitch) == sizeof(LoweringOptions));
 
 inline constexpr const char* tail_names[] = {"guard", "shift_inwards", "round_up", "masked"};
 inline constexpr const char* scope_names[] = {"global", "shared", "warp", "local"};

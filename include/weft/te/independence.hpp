@@ -19,8 +19,14 @@ class Independence {
       own_.append(node.buffers.first, node.buffers.count);
       reads.visit(node.target);
       reads.visit(node.operand);
-      if (node.kind == StmtKind::store && !written_.contains(program[node.target].buffer())) {
-        written_.push_back(program[node.target].buffer());
+      const BufferId buffer = program[node.target].buffer();
+      const bool is_view = node.kind == StmtKind::argument && node.target != ExprId::none;
+      if (is_view) {
+        viewed_.push_back(buffer);
+      }
+      const bool writes = is_view ? node.manner() != Manner::plain : node.kind == StmtKind::store;
+      if (writes && !written_.contains(buffer)) {
+        written_.push_back(buffer);
       }
     });
     accesses_ = reads.loads();
@@ -31,7 +37,7 @@ class Independence {
     for (const BufferId buffer : written_) {
       bool apart = own_.contains(buffer);
       for (int i = 0; !apart && i < program_[buffer].shape.size(); ++i) {
-        apart = keeps_apart(buffer, i);
+        apart = !viewed_.contains(buffer) && keeps_apart(buffer, i);
       }
       if (!apart) {
         return buffer;
@@ -87,7 +93,8 @@ class Independence {
   Relaxation inside_;
   Vector<ExprId> accesses_;
   Vector<BufferId> written_;
-  Vector<BufferId> own_;  ///< Allocated in each iteration
+  Vector<BufferId> viewed_;  ///< Given whole to a function
+  Vector<BufferId> own_;     ///< Allocated in each iteration
 };
 
 }  // namespace weft::detail

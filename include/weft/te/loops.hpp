@@ -6,6 +6,10 @@
 #include <weft/te/statements.hpp>
 #include <weft/te/tensor.hpp>
 
+namespace weft::detail {
+class PackedCall;
+}  // namespace weft::detail
+
 namespace weft::te {
 
 /// An output or a local buffer of imperative code. An element is a value, and a place to store.
@@ -25,6 +29,7 @@ class Buffer : public detail::Indexing<Buffer> {
 
  private:
   friend class Loops;
+  friend class detail::PackedCall;
 
   constexpr Buffer(detail::Graph& graph, detail::BufferId id)
       : anchor_(detail::Untyped::value(graph, graph.program.index(0))), id_(id) {}
@@ -116,6 +121,8 @@ class Loops {
   }
 
  private:
+  friend class detail::PackedCall;
+
   constexpr detail::StatementList::OpenLoop open(detail::LoopKind kind, const Name& name,
                                                  const Value& begin, const Value& end) {
     const detail::ExprId first = Untyped::extent(graph_, begin);

@@ -24,6 +24,18 @@ constexpr StmtId view_argument(Program& program, ExprId first, const Vector<int>
   return program.statement(StmtKind::argument, first, ExprId::none, figures, manner);
 }
 
+constexpr StmtId whole_view(Program& program, BufferId buffer, Manner manner) {
+  Vector<ExprId> zeros;
+  Vector<int> dimensions;
+  Vector<ExprId> extents;
+  for (const ExprId extent : program[buffer].shape) {
+    dimensions.push_back(zeros.size());
+    zeros.push_back(program.index(0));
+    extents.push_back(at_least_zero(program, extent));
+  }
+  return view_argument(program, program.load(buffer, zeros), dimensions, extents, manner);
+}
+
 /// The slot for a function. One from constant evaluation must hold no data.
 constexpr ExternalId add_function(Program& program, const Text& name, const Callable& function,
                                   SourceLocation where) {
@@ -61,7 +73,7 @@ class OpaqueDefinition {
 
   constexpr void add_input(BufferId tensor) {
     errors_.note_input(graph_.producer(tensor));
-    arguments_.push_back(whole(tensor, Manner::plain));
+    arguments_.push_back(whole_view(program_, tensor, Manner::plain));
   }
 
   constexpr void add_input(ExprId value) {
@@ -75,7 +87,7 @@ class OpaqueDefinition {
 
   constexpr OperationId call(const Callable& function, Hash fingerprint) {
     for (const BufferId output : outputs_) {
-      arguments_.push_back(whole(output, Manner::writes));
+      arguments_.push_back(whole_view(program_, output, Manner::writes));
     }
     graph_.calls_functions = true;
     const ExternalId slot =
@@ -98,18 +110,6 @@ class OpaqueDefinition {
   }
 
  private:
-  constexpr StmtId whole(BufferId buffer, Manner manner) {
-    Vector<ExprId> zeros;
-    Vector<int> dimensions;
-    Vector<ExprId> extents;
-    for (const ExprId extent : program_[buffer].shape) {
-      dimensions.push_back(zeros.size());
-      zeros.push_back(program_.index(0));
-      extents.push_back(at_least_zero(program_, extent));
-    }
-    return view_argument(program_, program_.load(buffer, zeros), dimensions, extents, manner);
-  }
-
   constexpr OperationId finish(StmtId statement, Hash fingerprint) {
     if (outputs_.empty()) {
       errors_.fail({"it has no output; give it at least one"});

@@ -67,6 +67,19 @@ class StatementList {
     }
   }
 
+  constexpr void call(ExternalId function, const Vector<StmtId>& arguments) {
+    if (vectorized_ != VarId::none) {
+      definition_.fail({"it calls a function in the vectorized loop ", program_[vectorized_].name,
+                        "; make that loop serial"});
+    }
+    for (const StmtId argument : arguments) {
+      const StmtNode& node = program_[argument];
+      admit(node.target == ExprId::none ? node.value() : node.target);
+    }
+    items_.push_back({.statement = program_.statement(StmtKind::call, ExprId::none, ExprId::none,
+                                                      arguments, function)});
+  }
+
   /// What `value` is now, whatever is stored later.
   constexpr ExprId snapshot(ExprId value) {
     if (!admit(value) || !program_[value].reads) {

@@ -1,7 +1,6 @@
 // What all saved formats share: the envelope, text, names of enumerators, and checked reading.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +12,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <weft/module/words.hpp>
 #include <weft/support/error.hpp>
 #include <weft/support/files.hpp>
 
@@ -27,19 +27,6 @@ struct Format {
   const char* name;
   int version;
 };
-
-/// The saved name of each enumerator, in the order of the enumeration.
-template <class Enum, std::size_t Count>
-struct SavedNames {
-  std::array<const char*, Count> names;
-
-  const char* operator()(Enum value) const { return names.at(static_cast<std::size_t>(value)); }
-};
-
-template <class Enum, std::same_as<const char*>... Names>
-constexpr SavedNames<Enum, sizeof...(Names)> saved_names(Names... names) {
-  return {{names...}};
-}
 
 /// A string if it is UTF-8, and otherwise a list of bytes.
 inline JsonOut text_to_json(std::string_view text) {

@@ -15,59 +15,86 @@
 
 namespace weft::detail {
 
-/// The ranges of variables are not saved: they are claims that nothing here could check.
 class FunctionReader {
  public:
   LoweredFunction run(const Field& json) {
     for (const Field& row : json["variables"].items()) {
-      vars_.push_back(program_->add_var({.name = {row["name"].text()},
-                                         .type = row["type"].choice(saved::types),
-                                         .lanes = row["lanes"].integer<int>(1)}));
+      vars_.push_back(program_->add_var(record<Var>(row)));
     }
+    // Loads name buffers, whose layouts are expressions.
     const std::vector<Field> buffers = json["buffers"].items();
     for (const Field& row : buffers) {
-      buffers_.push_back(program_->add_buffer({.name = {row["name"].text()},
-                                               .type = row["type"].choice(saved::types),
-                                               .scope = row["scope"].choice(saved::scopes),
-                                               .storage = row["storage"].choice(saved::storages)}));
+      buffers_.push_back(
+          program_->add_buffer({.name = {}, .type = row["type"].choice(saved::types)}));
     }
     for (const Field& row : json["expressions"].items()) {
       expressions_.push_back(expression(row));
     }
     for (int position = 0; const Field& row : buffers) {
-      lay_out((*program_)[buffers_[position++]], row);
+      (*program_)[buffers_[position++]] = record<Buffer>(row);
     }
     for (const Field& row : json["statements"].items()) {
       statements_.push_back(statement(row));
     }
-    return {program_, code(json), json["name"].text(), target(json["target"]),
-            attributes(json["attributes"])};
+    auto function = record<LoweredFunction>(json);
+    function.program = program_;
+    return function;
   }
 
  private:
-  template <Handle Id>
+  template <class Record>
+  Record record(const Field& row) {
+    Record result{};
+    auto fill = [&](const char* key, auto& field, Role role) {
+      if (role != Role::optional || row.has(key)) {
+        read(row[key], field);
+      }
+    };
+    visit_fields(result, fill);
+    return result;
+  }
+
+  static void read(const Field& json, bool& field) { field = json.boolean(); }
+  static void read(const Field& json, Text& field) { field = {json.text()}; }
+  static void read(const Field& json, std::string& field) { field = json.text(); }
+
+  template <std::signed_integral T>
+  static void read(const Field& json, T& field) {
+    field = json.integer<T>();
+  }
+
+  template <Worded Enum>
+  static void read(const Field& json, Enum& field) {
+    field = json.choice(words_for(field));
+  }
+
+  template <InnerRecord Record>
+  void read(const Field& json, Record& field) {
+    field = record<Record>(json);
+  }
+
+  template <class T>
+  void read(const Field& json, Vector<T>& items) {
+    for (const Field& item : json.items()) {
+      items.push_back({});
+      read(item, items.back());
+    }
+  }
+
+  template <NodeId Id>
   static Id find(const Vector<Id>& table, const Field& name, const char* row) {
     return table[name.position(table.size(), row)];
   }
 
-  VarId var(const Field& name) const { return find(vars_, name, "variable"); }
-  BufferId buffer(const Field& name) const { return find(buffers_, name, "buffer"); }
+  void read(const Field& name, VarId& id) const { id = find(vars_, name, "variable"); }
+  void read(const Field& name, BufferId& id) const { id = find(buffers_, name, "buffer"); }
 
-  ExprId expr(const Field& name) const {
-    return name.json().is_null() ? ExprId::none : find(expressions_, name, "expression");
+  void read(const Field& name, ExprId& id) const {
+    id = name.json().is_null() ? ExprId::none : find(expressions_, name, "expression");
   }
 
-  StmtId stmt(const Field& name) const {
-    return name.json().is_null() ? StmtId::none : find(statements_, name, "statement");
-  }
-
-  template <Handle Id>
-  Vector<Id> all(Id (FunctionReader::*one)(const Field&) const, const Field& names) const {
-    Vector<Id> ids;
-    for (const Field& name : names.items()) {
-      ids.push_back((this->*one)(name));
-    }
-    return ids;
+  void read(const Field& name, StmtId& id) const {
+    id = name.json().is_null() ? StmtId::none : find(statements_, name, "statement");
   }
 
   LabelId label(const Field& text) {
@@ -78,146 +105,41 @@ class FunctionReader {
     return entry->second;
   }
 
-  ExternalId external(const Field& name) {
+  void read(const Field& text, LabelId& id) { id = label(text); }
+  void read(const Field& text, TextId& id) { id = static_cast<TextId>(label(text)); }
+
+  void read(const Field& name, ExternalId& id) {
     const auto [entry, is_new] = externals_.try_emplace(name.text());
     if (is_new) {
       entry->second = program_->add_external({{entry->first}, {}});
     }
-    return entry->second;
-  }
-
-  int payload(StmtKind kind, const Field& row) {
-    if (kind == StmtKind::call) {
-      return static_cast<int>(external(row["external"]));
-    }
-    if (kind == StmtKind::annotation) {
-      return static_cast<int>(label(row["label"]));
-    }
-    const bool is_given = saved::has_manner(kind) && row.has("manner");
-    return static_cast<int>(is_given ? row["manner"].choice(saved::manners) : Manner::plain);
-  }
-
-  std::int64_t payload(Op op, const Field& row) {
-    if (op == Op::constant || op == Op::affine) {
-      return row[op == Op::constant ? "bits" : "offset"].integer();
-    }
-    if (op == Op::load) {
-      return static_cast<std::int64_t>(buffer(row["buffer"]));
-    }
-    if (saved::has_variable(op)) {
-      return static_cast<std::int64_t>(var(row["variable"]));
-    }
-    if (op == Op::math) {
-      return static_cast<std::int64_t>(row["function"].choice(saved::functions));
-    }
-    if (op == Op::checked) {
-      return static_cast<std::int64_t>(label(row["label"]));
-    }
-    return is_lazy(op) && row["guards"].boolean() ? 1 : 0;
+    id = entry->second;
   }
 
   ExprId expression(const Field& row) {
-    const Op op = row["op"].choice(saved::ops);
+    const auto node = record<ExprRecord>(row);
+    if (node.op == Op::affine && node.scales.size() != node.operands.size()) {
+      row.fail({"it needs one scale for each operand"});
+    }
     Vector<Operand> operands;
-    for (const Field& name : row["operands"].items()) {
-      operands.push_back({expr(name), 1});
+    for (const ExprId operand : node.operands) {
+      operands.push_back({operand, node.op == Op::affine ? node.scales[operands.size()] : 1});
     }
-    if (op == Op::affine) {
-      const std::vector<Field> scales = row["scales"].items();
-      if (std::ssize(scales) != operands.size()) {
-        row.fail({"it needs one scale for each operand"});
-      }
-      for (int position = 0; const Field& scale : scales) {
-        operands[position++].scale = scale.integer();
-      }
-    }
-    const Type type = row["type"].choice(saved::types);
-    const int lanes = row["lanes"].integer<int>(1);
-    const std::int64_t own = payload(op, row);
     try {
-      return intern_checked(*program_, op, type, lanes, own, operands);
+      return intern_checked(*program_, node.op, node.type, node.lanes, node.payload, operands);
     } catch (const Error& error) {
       row.fail({error.what()});
     }
   }
 
-  void lay_out(Buffer& buffer, const Field& row) const {
-    (buffer.storage == Storage::argument ? buffer.shape : buffer.extents) =
-        all(&FunctionReader::expr, row["extents"]);
-    buffer.strides = all(&FunctionReader::expr, row["strides"]);
-    buffer.size = expr(row["size"]);
-    buffer.offset = expr(row["offset"]);
-  }
-
   StmtId statement(const Field& row) {
-    StmtNode node{};
-    node.kind = row["kind"].choice(saved::statements);
-    const Vector<StmtId> children = all(&FunctionReader::stmt, row["children"]);
-    if (const int count = saved::child_count(node.kind); count >= 0 && children.size() != count) {
+    const auto [node, children, buffers] = record<StmtRecord>(row);
+    if (const int count = description_of(node.kind).children;
+        count != varying && children.size() != count) {
       row["children"].fail({"expected ", count, " of them"});
     }
-    if (node.kind == StmtKind::allocate) {
-      return program_->allocate(all(&FunctionReader::buffer, row["buffers"]), children[0]);
-    }
-    if (node.kind == StmtKind::loop) {
-      node.loop_kind = row["loop"].choice(saved::loops);
-    } else if (saved::has_target(node.kind)) {
-      node.target = expr(row["target"]);
-    }
-    if (node.kind == StmtKind::loop || node.kind == StmtKind::let) {
-      node.var = var(row["variable"]);
-    }
-    if (const char* key = saved::operand_key(node.kind)) {
-      node.operand = expr(row[key]);
-    }
-    node.payload = payload(node.kind, row);
-    return program_->add_stmt(node, children);
-  }
-
-  Parameter parameter(const Field& row) const {
-    Parameter result{.name = {row["name"].text()},
-                     .kind = row["kind"].choice(saved::parameters),
-                     .type = row["type"].choice(saved::types)};
-    if (is_tensor(result.kind)) {
-      result.buffer = buffer(row["buffer"]);
-      result.extents = all(&FunctionReader::var, row["extents"]);
-      result.strides = all(&FunctionReader::var, row["strides"]);
-      result.alignment = row.has("alignment") ? row["alignment"].integer() : 1;
-      result.offset = row.has("offset") ? row["offset"].integer() : 0;
-    } else {
-      result.var = var(row["variable"]);
-    }
-    return result;
-  }
-
-  Function code(const Field& json) const {
-    Function function;
-    for (const Field& row : json["parameters"].items()) {
-      function.parameters.push_back(parameter(row));
-    }
-    for (const Field& row : json["bindings"].items()) {
-      const Text message{row["message"].text()};
-      function.bindings.push_back({var(row["variable"]), expr(row["value"]), message});
-    }
-    for (const Field& row : json["requirements"].items()) {
-      Requirement requirement;
-      requirement.condition = expr(row["condition"]);
-      requirement.message = {row["message"].text()};
-      requirement.got = expr(row["got"]);
-      requirement.need = expr(row["need"]);
-      function.requirements.push_back(requirement);
-    }
-    function.shared_bytes = expr(json["shared_bytes"]);
-    function.task_bytes = expr(json["task_bytes"]);
-    function.body = stmt(json["body"]);
-    return function;
-  }
-
-  static Target target(const Field& json) {
-    return {json["vector_bytes"].integer<int>(), json["vector_registers"].integer<int>(),
-            json["has_fma"].boolean(),           json["has_dot_quads"].boolean(),
-            json["l1_bytes"].integer(),          json["l2_bytes"].integer(),
-            json["l3_bytes"].integer()};
+    return node.kind == StmtKind::allocate ? program_->allocate(buffers, children[0])
+                                           : program_->add_stmt(node, children);
   }
 
   static ir::Attribute attribute(const Field& row) {
@@ -231,14 +153,12 @@ class FunctionReader {
     return value.json().is_number() ? ir::Attribute(value.integer()) : value.text();
   }
 
-  static ir::Attributes attributes(const Field& rows) {
-    ir::Attributes all;
+  static void read(const Field& rows, ir::Attributes& all) {
     for (const Field& row : rows.items()) {
       if (!all.emplace(row["name"].text(), attribute(row)).second) {
         row.fail({"its name is repeated"});
       }
     }
-    return all;
   }
 
   SharedProgram program_ = std::make_shared<Program>();

@@ -1,13 +1,16 @@
 // Prints loop programs and traces.
 #pragma once
 
-#include <algorithm>
+#include <concepts>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <variant>
+#include <vector>
 
 #include <weft/ir/describe.hpp>
+#include <weft/module/fields.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/support/compiler.hpp>
 #include <weft/text/print.hpp>
@@ -15,13 +18,6 @@
 #include <weft/text/trace_source.hpp>
 
 namespace weft::detail {
-
-inline std::string word_or_quoted(std::string_view name) {
-  const bool plain = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
-    return is_word_character(c) || c == '.' || static_cast<unsigned char>(c) > 127;
-  });
-  return plain ? std::string(name) : string_literal(name);
-}
 
 class UniqueSpelling {
  public:
@@ -53,6 +49,28 @@ class UniqueSpelling {
   std::unordered_map<BufferId, std::string> buffers_;
 };
 
+/// `pattern` with a text in the place of each `{name}`, in every way that `fields` allow. A field
+/// that is empty or absent takes the space after it along.
+inline std::vector<std::string> fill_pattern(
+    std::string_view pattern, const std::map<std::string_view, std::vector<std::string>>& fields) {
+  const std::size_t open = pattern.find('{');
+  if (open == std::string_view::npos) {
+    return {std::string(pattern)};
+  }
+  const std::size_t close = pattern.find('}');
+  const auto field = fields.find(pattern.substr(open + 1, close - open - 1));
+  std::vector<std::string> lines;
+  for (const std::string& text :
+       field == fields.end() ? std::vector<std::string>(1) : field->second) {
+    const bool drops_space = text.empty() && pattern.substr(close + 1).starts_with(' ');
+    for (const std::string& rest :
+         fill_pattern(pattern.substr(close + (drops_space ? 2 : 1)), fields)) {
+      lines.push_back(join({pattern.substr(0, open), text, rest}));
+    }
+  }
+  return lines;
+}
+
 class Printer {
  public:
   explicit Printer(const Program& program) : program_(program) {}
@@ -78,6 +96,9 @@ class Printer {
     for (const auto& [key, value] : lowered.attributes) {
       line(1, {"attribute ", word_or_quoted(key), " = ", attribute(value)});
     }
+    if (code.assumes_no_aliasing) {
+      line(1, {"assume no aliasing"});
+    }
     for (const Binding& each : code.bindings) {
       line(1, {"let ", name(each.var), " = ", fixed(each.value)});
     }
@@ -89,60 +110,80 @@ class Printer {
 
   void statement(StmtId id, int indent) {
     const StmtNode& node = program_[id];
-    const Text operand = node.operand == ExprId::none ? Text{} : after_lets(node.operand, indent);
-    switch (node.kind) {
-      case StmtKind::block:
-        break;
-      case StmtKind::loop: {
-        const bool serial = node.loop_kind == LoopKind::serial;
-        line(indent++, {node.manner() == Manner::masked ? "masked " : "",
-                        serial ? "" : name_of(node.loop_kind), serial ? "for " : " for ",
-                        name(node.var), " < ", operand, ":"});
-        break;
-      }
-      case StmtKind::branch:
-        line(indent, {"if ", operand, ":"});
-        statement(node.body(), indent + 1);
-        if (node.otherwise() != StmtId::none) {
-          line(indent, {"else:"});
-          statement(node.otherwise(), indent + 1);
-        }
-        return;
-      case StmtKind::let:
-        line(indent, {"let ", name(node.var), " = ", operand});
-        break;
-      case StmtKind::allocate:
-        for (const BufferId buffer : node.buffers) {
-          line(indent, {"allocate ", declaration(buffer, program_[buffer].extents)});
-        }
-        break;
-      case StmtKind::store:
-        line(indent, {node.manner() == Manner::non_temporal ? "non_temporal " : "",
-                      expr(node.target), " = ", operand});
-        break;
-      case StmtKind::call:
-        line(indent, {call(node)});
-        return;
-      case StmtKind::argument:
-        line(indent, {node.target == ExprId::none ? operand : view(node)});
-        return;
-      case StmtKind::prefetch:
-        line(indent, {"prefetch ", expr(node.target)});
-        break;
-      case StmtKind::fence:
-        line(indent, {"fence"});
-        break;
-      case StmtKind::annotation:
-        line(indent++,
-             {"pragma ", word_or_quoted(program_[node.label()].view()), " = ", operand, ":"});
-        break;
+    const std::string_view pattern = description_of(node.kind).pattern;
+    head(node, indent);
+    if (node.kind == StmtKind::call || node.kind == StmtKind::argument) {
+      return;
     }
-    for (const StmtId child : node.children) {
-      statement(child, indent);
+    for (int i = 0; i < node.children.count; ++i) {
+      if (node.kind == StmtKind::branch && i == 1 && node.otherwise() != StmtId::none) {
+        line(indent, {"else:"});
+      }
+      statement(node.children[i], indent + (pattern.ends_with(':') ? 1 : 0));
     }
   }
 
  private:
+  using Spellings = std::vector<std::string>;
+
+  /// The statement's own lines: its pattern, once for each spelling of each of its fields.
+  WEFT_NOINLINE void head(const StmtNode& node, int indent) {
+    for (const std::string& each : filled(node, indent)) {
+      if (!each.empty()) {
+        line(indent, {each});
+      }
+    }
+  }
+
+  Spellings filled(const StmtNode& node, int indent) {
+    if (node.kind == StmtKind::argument && node.target != ExprId::none) {
+      return {join({view(node)})};
+    }
+    const std::string_view pattern = description_of(node.kind).pattern;
+    std::map<std::string_view, Spellings> fields;
+    auto add = [&](const char* key, const auto& field, Role /*role*/) {
+      if (pattern.find(join({"{", key, "}"})) != std::string_view::npos) {
+        fields[key] = spell(field, indent);
+      }
+    };
+    StmtRecord record = record_of(node);
+    visit_fields(record, add);
+    return fill_pattern(pattern, fields);
+  }
+
+  template <class T>
+  Spellings spell(const T& field, int indent) {
+    if constexpr (std::same_as<T, ExprId>) {
+      return {join({after_lets(field, indent)})};
+    } else if constexpr (std::same_as<T, VarId>) {
+      return {name(field)};
+    } else if constexpr (std::same_as<T, TextId>) {
+      return {string_literal(text_of(program_, field))};
+    } else if constexpr (TextField<T>) {
+      return {word_or_quoted(text_of(program_, field))};
+    } else if constexpr (Worded<T>) {
+      return {field == T{} ? "" : word_for(field)};
+    } else {
+      return {join({field})};
+    }
+  }
+
+  Spellings spell(const Vector<BufferId>& buffers, int /*indent*/) {
+    Spellings all;
+    for (const BufferId buffer : buffers) {
+      all.push_back(join({declaration(buffer, program_[buffer].extents)}));
+    }
+    return all;
+  }
+
+  Spellings spell(const Vector<StmtId>& arguments, int indent) {
+    Spellings all;
+    for (const StmtId argument : arguments) {
+      all.push_back(filled(program_[argument], indent).front());
+    }
+    return {comma_separated(all)};
+  }
+
   const std::string& name(Handle auto id) { return spelling_.name(program_, id); }
   Text fixed(ExprId id) { return expr(id, 1 << 10); }
 
@@ -152,17 +193,6 @@ class Printer {
       line(indent, {"let ", name(program_[id].var()), " = ", expr(program_[id].value())});
     }
     return expr(id);
-  }
-
-  Text call(const StmtNode& node) {
-    Text text{"call ", word_or_quoted(program_[node.external()].name.view()), "("};
-    for (int i = 0; i < node.children.count; ++i) {
-      const StmtNode& argument = program_[node.children[i]];
-      text.append({i == 0 ? "" : ", ",
-                   argument.target == ExprId::none ? expr(argument.value()) : view(argument)});
-    }
-    text.append({")"});
-    return text;
   }
 
   /// `A[i : 4, j : 16]` with an index for each dimension, or else `A[offset : 4 by stride, 16]`.

@@ -37,6 +37,13 @@ inline std::string string_literal(std::string_view text) {
   return literal + '"';
 }
 
+inline std::string word_or_quoted(std::string_view name) {
+  const bool plain = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
+    return is_word_character(c) || c == '.' || static_cast<unsigned char>(c) > 127;
+  });
+  return plain ? std::string(name) : string_literal(name);
+}
+
 /// The fewest digits that read back as `value`, with a point or an exponent if it is finite.
 template <std::floating_point T>
 std::string shortest_decimal(T value) {

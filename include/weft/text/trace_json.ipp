@@ -7,7 +7,6 @@
 #include <weft/support/compiler.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/json_document.hpp>
-#include <weft/text/module_format.hpp>
 
 namespace weft::detail {
 namespace saved {

@@ -1,0 +1,150 @@
+// Spells equivalent terms alike, so that the passes which look for equal nodes find them.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/simplify.hpp>
+
+namespace weft::detail {
+
+/// Terms are equivalent if they have one key. Keys are nodes, which no statement holds. Integers
+/// wrap, so the key of their arithmetic is its polynomial; other operations at most commute.
+class EquivalentTerms {
+ public:
+  constexpr explicit EquivalentTerms(Program& program) : program_(program) {}
+
+  constexpr ExprId operator()(ExprId id) {
+    if (program_[id].depth == 0) {
+      return id;
+    }
+    if (results_.get(id) == ExprId::none) {
+      results_.set(id, first_like(map_simplified(program_, id, *this)));
+    }
+    return results_.get(id);
+  }
+
+ private:
+  /// Products with their coefficients. One that cancels stays, so that equivalent terms have the
+  /// same variables and reads, and each is valid wherever the other is.
+  using Polynomial = Vector<Operand>;
+
+  static constexpr int most_products = 16;
+  static constexpr int most_factors = 8;
+
+  static constexpr bool commutes(Op op) {
+    return op == Op::add || op == Op::mul || (op >= Op::min && op <= Op::bit_xor) ||
+           op == Op::equal || op == Op::not_equal;
+  }
+
+  WEFT_NOINLINE constexpr ExprId first_like(ExprId id) {
+    const ExprNode& node = program_[id];
+    const bool is_on_data =
+        node.depth > 0 && node.op != Op::load && program_[node.lhs()].type != Type::index;
+    ExprId key = is_on_data && is_integer(node.type) ? polynomial_key(id) : ExprId::none;
+    if (key == ExprId::none && is_on_data && commutes(node.op)) {
+      const bool swaps = node.rhs() < node.lhs();
+      key = swaps ? program_.make(node.op, node.type, 1, {node.rhs(), node.lhs()}) : id;
+    }
+    if (key == ExprId::none) {
+      return id;
+    }
+    if (firsts_.get(key) == ExprId::none) {
+      firsts_.set(key, id);
+    }
+    return firsts_.get(key);
+  }
+
+  /// None if it is no arithmetic, or too long.
+  constexpr ExprId polynomial_key(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.op != Op::negate && (node.op < Op::add || node.op > Op::mul)) {
+      return ExprId::none;
+    }
+    Polynomial sum;
+    const Polynomial left = polynomial_of(node.lhs());
+    for (const Operand& term : left) {
+      if (node.op != Op::mul) {
+        add(sum, term.expr, term.scale, node.op == Op::negate ? -1 : 1);
+      } else if (!add_multiple(sum, term, polynomial_of(node.rhs()))) {
+        return ExprId::none;
+      }
+    }
+    if (node.op == Op::add || node.op == Op::sub) {
+      const Polynomial right = polynomial_of(node.rhs());
+      for (const Operand& term : right) {
+        add(sum, term.expr, term.scale, node.op == Op::sub ? -1 : 1);
+      }
+    }
+    if (sum.size() > most_products) {
+      return ExprId::none;
+    }
+    keys_.set(id, program_.intern(Op::affine, node.type, 1, 0, sum.begin(), sum.size()));
+    return keys_.get(id);
+  }
+
+  constexpr Polynomial polynomial_of(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (const ExprId key = keys_.get(id); key != ExprId::none) {
+      Polynomial known;
+      known.append(program_[key].operands.first, program_[key].operands.count);
+      return known;
+    }
+    if (node.op == Op::constant) {
+      return {{product(node.type, {}), node.bits()}};
+    }
+    return {{product(node.type, {{id, 1}}), 1}};
+  }
+
+  /// Marked, so that it is no node of the program's.
+  constexpr ExprId product(Type type, const Vector<Operand>& factors) {
+    return program_.intern(Op::mul, type, 1, 1, factors.begin(), factors.size());
+  }
+
+  /// Returns whether the products are short enough.
+  constexpr bool add_multiple(Polynomial& sum, const Operand& factor, const Polynomial& terms) {
+    for (const Operand& term : terms) {
+      Vector<Operand> factors;
+      for (const ExprId part : {factor.expr, term.expr}) {
+        for (const Operand& each : program_[part].operands) {
+          factors.insert(place_of(factors, each.expr), each);
+        }
+      }
+      if (factors.size() > most_factors) {
+        return false;
+      }
+      add(sum, product(program_[term.expr].type, factors), term.scale, factor.scale);
+    }
+    return true;
+  }
+
+  constexpr void add(Polynomial& sum, ExprId product, std::int64_t a, std::int64_t b) const {
+    const int place = place_of(sum, product);
+    if (place == sum.size() || sum[place].expr != product) {
+      sum.insert(place, {product, 0});
+    }
+    const std::uint64_t total = static_cast<std::uint64_t>(sum[place].scale) +
+                                (static_cast<std::uint64_t>(a) * static_cast<std::uint64_t>(b));
+    sum[place].scale = wrap(program_[product].type, static_cast<std::int64_t>(total));
+  }
+
+  static constexpr int place_of(const Vector<Operand>& sorted, ExprId id) {
+    int place = 0;
+    while (place < sorted.size() && sorted[place].expr < id) {
+      ++place;
+    }
+    return place;
+  }
+
+  Program& program_;
+  IdMap<ExprId, ExprId> results_;
+  IdMap<ExprId, ExprId> keys_;    ///< Of integer arithmetic
+  IdMap<ExprId, ExprId> firsts_;  ///< By key
+};
+
+/// x * (y + z) … x * z + y * x  →  x * (y + z) … x * (y + z)
+constexpr StmtId merge_equivalent_terms(Program& program, StmtId body) {
+  EquivalentTerms merge(program);
+  return map_expressions(program, body, merge);
+}
+
+}  // namespace weft::detail

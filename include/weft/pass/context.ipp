@@ -1,0 +1,129 @@
+// Opening and closing contexts.
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/pass/context.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft::detail {
+
+WEFT_API void refuse_disabling(std::string_view pass) {
+  throw_error({"the pass ", pass, " cannot be disabled: the result would be wrong without it"});
+}
+
+inline bool has_name(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+inline PassSettings checked_settings(PassSettings settings) {
+  if (settings.opt_level < 0) {
+    throw_error({"PassContext: opt_level is ", settings.opt_level, "; levels count from 0"});
+  }
+  for (const std::string& name : settings.disabled_passes) {
+    if (has_name(settings.required_passes, name)) {
+      throw_error({"the pass ", name, " is both required and disabled; list it once"});
+    }
+    if (const std::optional<Pass> pass = pass_registry().find(name);
+        pass && pass->info().is_essential) {
+      refuse_disabling(name);
+    }
+  }
+  for (auto& [name, value] : settings.config) {
+    value = checked_config(name, value);
+  }
+  return settings;
+}
+
+}  // namespace weft::detail
+
+namespace weft {
+
+WEFT_API std::vector<PassContext*>& PassContext::open_contexts() {
+  thread_local std::vector<PassContext*> contexts;
+  return contexts;
+}
+
+WEFT_API PassContext::PassContext(PassSettings settings)
+    : settings_(detail::checked_settings(std::move(settings))) {
+  enter_instruments(std::exchange(settings_.instruments, {}));
+  open_contexts().push_back(this);
+}
+
+// NOLINTNEXTLINE(performance-noexcept-destructor): an exit hook's error must not be lost.
+WEFT_API PassContext::~PassContext() noexcept(false) {
+  // When a thread ends, the instruments that its outermost context refers to may be gone.
+  if (is_outermost_) {
+    return;
+  }
+  std::erase(open_contexts(), this);
+  const std::exception_ptr thrown = exit_instruments();
+  if (thrown && std::uncaught_exceptions() <= exceptions_at_start_) {
+    std::rethrow_exception(thrown);
+  }
+}
+
+WEFT_API PassContext& PassContext::current() {
+  thread_local PassContext outermost{Outermost{}};
+  return open_contexts().empty() ? outermost : *open_contexts().back();
+}
+
+WEFT_API bool PassContext::is_required(std::string_view pass) const {
+  return detail::has_name(settings_.required_passes, pass);
+}
+
+WEFT_API bool PassContext::is_disabled(std::string_view pass) const {
+  return detail::has_name(settings_.disabled_passes, pass);
+}
+
+WEFT_API bool PassContext::is_enabled(const PassInfo& info) const {
+  const bool is_off = !info.name.empty() && is_disabled(info.name);
+  if (is_off && info.is_essential) {
+    detail::refuse_disabling(info.name);
+  }
+  return !is_off && (info.is_essential || is_required(info.name) || info.opt_level <= opt_level());
+}
+
+WEFT_API ConfigValue PassContext::config(std::string_view name) const {
+  const auto place = settings_.config.find(name);
+  return place == settings_.config.end() ? detail::default_of(name) : place->second;
+}
+
+WEFT_API void PassContext::override_instruments(std::vector<AnyInstrument> instruments) {
+  if (const std::exception_ptr thrown = exit_instruments()) {
+    std::rethrow_exception(thrown);
+  }
+  enter_instruments(std::move(instruments));
+}
+
+WEFT_API void PassContext::enter_instruments(std::vector<AnyInstrument> instruments) {
+  try {
+    for (AnyInstrument& instrument : instruments) {
+      instrument->enter_pass_ctx();
+      settings_.instruments.push_back(std::move(instrument));
+    }
+  } catch (...) {
+    exit_instruments();
+    throw;
+  }
+}
+
+WEFT_API std::exception_ptr PassContext::exit_instruments() noexcept {
+  ++generation_;
+  std::exception_ptr first;
+  for (const AnyInstrument& instrument : std::exchange(settings_.instruments, {})) {
+    try {
+      instrument->exit_pass_ctx();
+    } catch (...) {
+      first = first ? first : std::current_exception();
+    }
+  }
+  return first;
+}
+
+}  // namespace weft

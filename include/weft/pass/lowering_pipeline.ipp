@@ -1,0 +1,139 @@
+// The table of lowering as passes of the manager, and its switches as options of a context.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/lower/passes.hpp>
+#include <weft/module/structure.hpp>
+#include <weft/pass/lowering_pipeline.hpp>
+#include <weft/pass/renumber.hpp>
+#include <weft/support/compiler.hpp>
+
+namespace weft::detail {
+
+inline constexpr const char* added_passes_option = "lower.add_passes";
+inline constexpr int last_phase = 3;
+
+static_assert(std::size(lowering_passes) < 64, "A function has a bit for each.");
+
+inline std::string option_name(const LoweringSwitch& each) { return join({"lower.", each.name}); }
+
+/// What an entry does with a function that has gone past its place without it.
+enum class IfLate : std::uint8_t { refuse, leave };
+
+/// Each entry runs once, in its place: it relies on those before it, and they on the form they get.
+inline bool is_due(std::size_t position, const LoweredFunction& function, IfLate if_late) {
+  const char* name = lowering_passes[position].name;
+  if (const std::uint64_t from_here = function.passes_run >> position; from_here != 0) {
+    if ((from_here & 1U) == 0 && if_late == IfLate::refuse) {
+      throw_error({"the pass ", name, " is too late for function ", function.name, ", which was ",
+                   "lowered without it; list it in the required_passes of the PassContext"});
+    }
+    return false;
+  }
+  for (std::size_t i = 0; i < position; ++i) {
+    if (lowering_passes[i].level == essential && (function.passes_run >> i & 1U) == 0) {
+      throw_error({"the pass ", name, " is too early for function ", function.name, ", since ",
+                   lowering_passes[i].name, " has not run; use it at a later phase"});
+    }
+  }
+  return true;
+}
+
+inline ir::Function run_entry(std::size_t position, const ir::Function& function) {
+  const LoweringPass& entry = lowering_passes[position];
+  LoweredFunction lowered = *Inside::of(function);
+  if (std::exchange(lowered.is_edited, false)) {
+    ir::verify(function);
+    if (lowered.code.form == Form::scalars) {
+      lowered.code.body = Renumbering(*lowered.program).visit(lowered.code.body);
+    }
+  }
+  if (entry.changes_buffers) {
+    // An instrument may have kept the function, which must not change.
+    lowered.program = std::make_shared<Program>(*lowered.program);
+  }
+  entry.run({*lowered.program, lowered.code, lowered.target});
+  lowered.passes_run |= std::uint64_t{1} << position;
+  return Inside::make<ir::Function>(std::move(lowered));
+}
+
+inline Pass entry_as_pass(std::size_t position, IfLate if_late) {
+  const LoweringPass& entry = lowering_passes[position];
+  return function_pass({entry.name, std::max(entry.level, 0), {}, entry.level == essential},
+                       [=](const ir::Function& function) {
+                         return is_due(position, *Inside::of(function), if_late)
+                                    ? run_entry(position, function)
+                                    : function;
+                       });
+}
+
+/// Follows a user's pass, unseen, so that a mistake is put down to that and not to the next.
+inline Pass check_after(const std::string& name, int phase) {
+  const auto check = [=](const AnyModule& any, const PassContext& /*context*/) {
+    try {
+      verify(any.get<Module>());
+    } catch (const Error& error) {
+      throw_error({name.empty() ? "a pass" : "the pass " + name, " broke the IR at phase ", phase,
+                   ": ", error.what()});
+    }
+    return any;
+  };
+  return {{}, check};
+}
+
+WEFT_API Pass lowering_pipeline(const LoweringOptions& options, const PassContext& context) {
+  if (context.is_disabled("lower")) {
+    refuse_disabling("lower");
+  }
+  const auto added = context.config<PhasedPasses>(added_passes_option);
+  std::vector<Pass> passes;
+  for (std::size_t position = 0; const LoweringPass& entry : lowering_passes) {
+    if (entry.is_wanted(options) || context.is_required(entry.name)) {
+      passes.push_back(entry_as_pass(position, IfLate::leave));
+    }
+    for (const auto& [phase, pass] : added) {
+      if (std::min(phase, last_phase) == entry.next_phase) {
+        passes.insert(passes.end(), {pass, check_after(pass.info().name, entry.next_phase)});
+      }
+    }
+    ++position;
+  }
+  return Sequential({.name = "lower", .is_essential = true}, std::move(passes));
+}
+
+WEFT_API LoweringOptions lowering_options(const PassContext& context) {
+  LoweringOptions options;
+  for (const LoweringSwitch& each : lowering_switches) {
+    options.*each.field = context.config<bool>(option_name(each));
+  }
+  return options;
+}
+
+WEFT_API std::vector<Pass> built_in_passes() {
+  std::vector<Pass> passes;
+  for (std::size_t position = 0; position < std::size(lowering_passes); ++position) {
+    passes.push_back(entry_as_pass(position, IfLate::refuse));
+  }
+  return passes;
+}
+
+WEFT_API std::vector<ConfigInfo> built_in_configs() {
+  std::vector<ConfigInfo> all{
+      describe_config(added_passes_option, PhasedPasses{}, "Passes to run at phases 0 to 3."),
+      describe_config(keep_steps_option, false,
+                      "Keeps the loops after each primitive, for schedule_steps.")};
+  for (const LoweringSwitch& each : lowering_switches) {
+    all.push_back(describe_config(option_name(each), LoweringOptions{}.*each.field, each.meaning));
+  }
+  return all;
+}
+
+}  // namespace weft::detail

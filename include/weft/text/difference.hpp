@@ -1,0 +1,82 @@
+// The lines in which two texts differ.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::detail {
+
+using TextLines = std::span<const std::string_view>;
+
+inline std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
+  }
+  return lines;
+}
+
+/// For each pair of tails of `a` and `b`, the most lines that they have in common, in order. Past a
+/// size, it takes them to have none.
+class CommonLines {
+ public:
+  CommonLines(TextLines a, TextLines b) : width_(b.size() + 1) {
+    if (constexpr std::size_t most_cells = 1U << 24U; (a.size() + 1) * width_ > most_cells) {
+      return;
+    }
+    counts_.resize((a.size() + 1) * width_);
+    for (std::size_t i = a.size(); i-- > 0;) {
+      for (std::size_t j = b.size(); j-- > 0;) {
+        counts_[(i * width_) + j] =
+            a[i] == b[j] ? from(i + 1, j + 1) + 1 : std::max(from(i + 1, j), from(i, j + 1));
+      }
+    }
+  }
+
+  std::uint32_t from(std::size_t i, std::size_t j) const {
+    return counts_.empty() ? 0 : counts_[(i * width_) + j];
+  }
+
+ private:
+  std::size_t width_;
+  std::vector<std::uint32_t> counts_;
+};
+
+/// Each run of changes, after `@@ line N` of `before`: lines with `-` go, and those with `+` come.
+inline std::string difference(std::string_view before, std::string_view after) {
+  const std::vector<std::string_view> old_lines = split_lines(before);
+  const std::vector<std::string_view> new_lines = split_lines(after);
+  const auto [old_start, new_start] = std::ranges::mismatch(old_lines, new_lines);
+  TextLines a(old_start, old_lines.end());
+  TextLines b(new_start, new_lines.end());
+  const std::size_t skipped = old_lines.size() - a.size();
+  while (!a.empty() && !b.empty() && a.back() == b.back()) {
+    a = a.first(a.size() - 1);
+    b = b.first(b.size() - 1);
+  }
+  const CommonLines common(a, b);
+  std::string text;
+  bool is_in_run = false;
+  for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
+    if (i < a.size() && j < b.size() && a[i] == b[j]) {
+      is_in_run = false;
+      ++i;
+      ++j;
+      continue;
+    }
+    text += is_in_run ? "" : "@@ line " + std::to_string(skipped + i + 1) + '\n';
+    is_in_run = true;
+    const bool goes =
+        j == b.size() || (i < a.size() && common.from(i + 1, j) >= common.from(i, j + 1));
+    text.append(goes ? "-" : "+").append(goes ? a[i++] : b[j++]).append("\n");
+  }
+  return text;
+}
+
+}  // namespace weft::detail
