@@ -179,3 +179,12 @@ TEST_CASE("it needs the arguments") {
   CHECK_THAT(harness::refusal([](Schedule& s) { auto_schedule(s); }),
              says("auto_schedule(s): the plan has no outputs yet"));
 }
+
+TEST_CASE("a tensor that the user prefetches stays in memory") {
+  const Lowered lowered(automatic([](Schedule& s) {
+    s.args(A, Q);
+    s[Q].prefetch(P, s[Q].axis(0), 1);
+  }));
+  CHECK_THAT(lowered.text(), says("prefetch P["));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 5}}));
+}

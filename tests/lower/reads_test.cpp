@@ -120,3 +120,11 @@ TEST_CASE("indices cannot overflow") {
   CHECK(lowered.is_right({{"big", 1 << 20}}));
   CHECK_THROWS_WITH(lowered.is_right({{"big", 1 << 21}}), says("the extents are too large"));
 }
+
+TEST_CASE("a bit operation on a large index is checked at the call, and not refused") {
+  const auto out = compute(
+      "out", shape(m, n), [](auto i, auto j) { return cast<std::int64_t>(n - ((i * n + j) ^ 3)); });
+  const harness::Lowered lowered([&](Schedule& s) { s.args(A, out); });
+  CHECK_THAT(to_string(lowered.function()), says("require") && says("double("));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 5}}));
+}

@@ -47,7 +47,7 @@ class InliningRule {
     }
     for (const OperationId id : pipeline_.order) {
       const StageState& stage = state_.stage(id);
-      if (stage.inlined || (state_[id].prefers_inlining && pipeline_.is_free(id))) {
+      if (stage.inlined || (state_[id].prefers_inlining && pipeline_.can_leave_root(id))) {
         for (const OperationId input : stage.formula.inputs) {
           if (state_.stage(input).host_loop != AxisId::none ||
               bounds_.get(input) == Bound::to_inline) {
@@ -59,8 +59,8 @@ class InliningRule {
   }
 
   constexpr void decide(OperationId id) {
-    if (bounds_.get(id) == Bound::to_inline && pipeline_.is_free(id) && !state_.is_argument(id) &&
-        !lives_in_scan(program_, state_[id])) {
+    if (bounds_.get(id) == Bound::to_inline && pipeline_.can_leave_root(id) &&
+        !state_.is_argument(id) && !lives_in_scan(program_, state_[id])) {
       pipeline_.stage(id).compute_inline();
       pipeline_.claim(id);
     }

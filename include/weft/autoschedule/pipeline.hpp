@@ -45,6 +45,11 @@ class Pipeline {
       notes_[id].is_free =
           state[id].has_formula() && !state.stage(id).scheduled && !hosts_a_stage(state, id);
     }
+    for (const Call& call : state.trace) {
+      if (call.primitive == Primitive::prefetch || call.primitive == Primitive::prefetch_along) {
+        notes_[call.other].is_prefetched = true;
+      }
+    }
   }
 
   ScheduleState& state;
@@ -76,9 +81,14 @@ class Pipeline {
     }
   }
 
+  /// What the user prefetches must stay in memory, at the root.
+  constexpr bool can_leave_root(OperationId id) const {
+    return is_free(id) && !notes_[id].is_prefetched;
+  }
+
   /// Whether it can be inlined, or computed inside another stage.
   constexpr bool can_move(OperationId id) const {
-    bool can = is_free(id) && !state.is_argument(id) && !lives_in_scan(program, state[id]);
+    bool can = can_leave_root(id) && !state.is_argument(id) && !lives_in_scan(program, state[id]);
     for (const Use& use : uses_of(id)) {
       can = can && use.load != ExprId::none;
     }
@@ -117,6 +127,7 @@ class Pipeline {
  private:
   struct Notes {
     bool is_free = false;
+    bool is_prefetched = false;
     Vector<Use> uses;
   };
 

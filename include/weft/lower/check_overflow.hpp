@@ -85,12 +85,12 @@ class OverflowChecker {
   constexpr ExprId real(double value) { return program_.constant(Type::float64, to_bits(value)); }
 
   /// The largest absolute value of `id`, in double precision; none if data can make it any size.
-  constexpr ExprId size_at_call(ExprId id) {
+  constexpr ExprId size_at_call(ExprId id, int level = 0) {
     Relaxation all(program_);
     all.relax_all();
     const Interval interval = all.interval(id);
     if (interval.min == ExprId::none || interval.max == ExprId::none) {
-      return ExprId::none;
+      return size_from_parts(id, level);
     }
     if (program_[interval.min].op == Op::constant && program_[interval.max].op == Op::constant) {
       return real(
@@ -105,6 +105,43 @@ class OverflowChecker {
     }
     const ExprId lowest = convert(program_, Type::float64, interval.min);
     return maximum(program_, highest, negate(program_, lowest));
+  }
+
+  /// For what has no interval, as a bit operation has not. It reasons as `unchecked_size` does.
+  constexpr ExprId size_from_parts(ExprId id, int level) {
+    const ExprNode& node = program_[id];
+    const bool is_on_bits = node.op >= Op::bit_and && node.op <= Op::bit_xor;
+    const bool is_known = node.type == Type::index
+                              ? node.op != Op::variable
+                              : node.type == Type::int64 && (is_on_bits || node.op == Op::cast);
+    if (!is_known || level > shallow) {
+      return ExprId::none;
+    }
+    const bool is_product = node.op == Op::mul;
+    ExprId total = real(is_product || is_on_bits ? 1 : 0);
+    for (const Operand& operand : node.operands) {
+      const ExprId size = size_of_part(operand.expr, level + 1);
+      if (size == ExprId::none) {
+        return size;
+      }
+      total = combine(is_product ? Op::mul : Op::add, total,
+                      combine(Op::mul, size, real(absolute(operand.scale))));
+    }
+    if (is_on_bits) {
+      return combine(Op::mul, total, real(2));
+    }
+    return node.op == Op::affine ? combine(Op::add, total, real(absolute(node.offset()))) : total;
+  }
+
+  constexpr ExprId size_of_part(ExprId id, int level) {
+    const ExprNode& node = program_[id];
+    if (node.type == Type::index) {
+      return size_at_call(id, level);
+    }
+    if (node.type == Type::boolean || (node.type == Type::int64 && node.op == Op::constant)) {
+      return real(node.type == Type::boolean ? 1 : absolute(node.bits()));
+    }
+    return size_from_parts(id, level);
   }
 
   /// The simplifier leaves floats alone, but a size that no extent affects is settled here.

@@ -142,12 +142,13 @@ concept ListKernel = requires(const F& kernel, std::vector<AnyArgument> list) {
 };
 
 template <class F>
-concept OneSignature = requires(F function) { detail::calling_of(std::function(function)); };
+concept OneSignature = requires(F& function) { detail::calling_of(std::function(function)); };
 
+/// Asking first whether it can be copied could lead back to this question.
 template <class F>
-concept Erasable =
-    std::copy_constructible<F> && (CompiledKernel<F> || ListKernel<F> || OneSignature<F> ||
-                                   std::invocable<F&, const PackedArgs&>);
+concept Erasable = (CompiledKernel<F> || ListKernel<F> || OneSignature<F> ||
+                    std::invocable<F&, const PackedArgs&>) &&
+                   std::copy_constructible<F>;
 
 template <Erasable F>
 PackedValue call_erased(F& function, std::string_view name, const PackedArgs& arguments) {
