@@ -1,6 +1,7 @@
 // What `auto_schedule` decides, on pipelines that are written without the operator library.
 #include <cstdint>
 #include <string>
+#include <tuple>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"
@@ -178,6 +179,22 @@ TEST_CASE("its trace gives the same loops again") {
 TEST_CASE("it needs the arguments") {
   CHECK_THAT(harness::refusal([](Schedule& s) { auto_schedule(s); }),
              says("auto_schedule(s): the plan has no outputs yet"));
+}
+
+TEST_CASE("a tensor that the user gives to an intrinsic stays in memory") {
+  const auto four = placeholder<float>("four", 4);
+  const auto add_three =
+      tensor_intrinsic("add_three", four + 3, std::tuple(four), [](auto x, auto y) {
+        for (const int i : {0, 1, 2, 3}) {
+          y(i) = x(i) + 3;
+        }
+      });
+  const Lowered lowered(automatic([&](Schedule& s) {
+    s.args(A, Q);
+    s[Q].tensorize(s[Q].split(s[Q].axis(1), 4)[1], add_three);
+  }));
+  CHECK_THAT(lowered.text(), says("call add_three(P["));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 9}}));
 }
 
 TEST_CASE("a tensor that the user prefetches stays in memory") {

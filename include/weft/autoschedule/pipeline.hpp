@@ -47,7 +47,9 @@ class Pipeline {
     }
     for (const Call& call : state.trace) {
       if (call.primitive == Primitive::prefetch || call.primitive == Primitive::prefetch_along) {
-        notes_[call.other].is_prefetched = true;
+        notes_[call.other].is_pinned = true;
+      } else if (call.primitive == Primitive::tensorize) {
+        pin_inputs(call.stage);
       }
     }
   }
@@ -81,9 +83,9 @@ class Pipeline {
     }
   }
 
-  /// What the user prefetches must stay in memory, at the root.
+  /// What the user prefetches, or gives to an intrinsic, must stay in memory.
   constexpr bool can_leave_root(OperationId id) const {
-    return is_free(id) && !notes_[id].is_prefetched;
+    return is_free(id) && !notes_[id].is_pinned;
   }
 
   /// Whether it can be inlined, or computed inside another stage.
@@ -127,9 +129,25 @@ class Pipeline {
  private:
   struct Notes {
     bool is_free = false;
-    bool is_prefetched = false;
+    bool is_pinned = false;
+    bool leads_to_pinned = false;
     Vector<Use> uses;
   };
+
+  /// Those that the stage reads from memory, as the plan stands.
+  constexpr void pin_inputs(OperationId id) {
+    for (const OperationId input : state.stage(id).formula.inputs) {
+      const bool is_inlined = state.stage(input).inlined ||
+                              (state[input].prefers_inlining && !state.stage(input).scheduled &&
+                               !state.is_argument(input));
+      if (!is_inlined) {
+        notes_[input].is_pinned = true;
+      } else if (!notes_[input].leads_to_pinned) {
+        notes_[input].leads_to_pinned = true;
+        pin_inputs(input);
+      }
+    }
+  }
 
   Middle estimate_;
   Arena<OperationId, Notes> notes_;
