@@ -176,9 +176,7 @@ constexpr void reduce_in_streams(Job& job, int vector_loop) {
   if (is_parallel) {
     job.stage.parallel(block);
   }
-  job.stage.cache_write(is_last ? vectors : block)
-      .pragma(vectors, "partition")
-      .pragma(last.axis, "partition");
+  job.stage.cache_write(is_last ? vectors : block).pragma(vectors, "partition");
 }
 
 /// The last loop that can fill half a vector; the very last, unless another is contiguous.
@@ -211,7 +209,11 @@ constexpr OperationId factor_rows(Job& job) {
       program,
       minimum(program, divide_down(program, rows.extent, chunk), program.index(most_chunks)),
       program.index(1));
-  const ExprId size = AxisAlgebra::blocks_in(program, rows.extent, count);
+  // Even chunks of a dim would put a tower of divisions into every index.
+  const ExprId size =
+      rows.is_static
+          ? AxisAlgebra::blocks_in(program, rows.extent, count)
+          : maximum(program, divide_up(program, rows.extent, most_chunks), program.index(chunk));
   const Axis chunks = job.stage.split(rows.axis, job.pipeline.value(size))[0];
   return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
 }
@@ -224,8 +226,10 @@ constexpr void reduce_many(Job& job, int vector_loop) {
   }
   Job chunks(job.pipeline, partial);
   reduce_in_streams(chunks, vector_loop + chunks.spatial.size() - job.spatial.size());
-  Job totals(job.pipeline, job.id);
-  reduce_in_streams(totals, vector_loop);
+  // The totals are few, and all in the first cache.
+  const Job totals(job.pipeline, job.id);
+  totals.stage.reorder(totals.reducing[0].axis, totals.spatial.back().axis);
+  vectorize_last(totals);
 }
 
 constexpr void reduce_across(Job& job) {

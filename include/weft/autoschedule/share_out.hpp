@@ -100,11 +100,11 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
   const bool is_worth_threads = !is_static || has_unknown_work || sharing.work >= 2 * grain;
   if (sharing.strips_in_task > 0) {
     outer.back() = cut(job, strips, sharing.strips_in_task);
-  } else if (has_unknown_work) {
+  } else if (has_unknown_work && strips.size > 1) {
     const auto [blocks, rest] = job.stage.split(strips.axis, job.pipeline.value(in_grain));
     outer.back().axis = blocks;
     strips.axis = rest;
-  } else if (!is_static && program[in_grain].bits() > 1) {
+  } else if (!is_static && !has_unknown_work && program[in_grain].bits() > 1) {
     outer.back() = cut(job, strips, program[in_grain].bits());
   }
 

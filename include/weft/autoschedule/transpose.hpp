@@ -56,7 +56,12 @@ constexpr Stage<> copy_transposed(const Job& job, const Read& read, int dimensio
     const Axis rows = copy.axis(parts.size() - 2);
     const std::int64_t line = line_bytes / size_of(load.type);
     copy.storage_align(rows, 2 * line, line);
-    cut_into_blocks(copy, rows, copy.axis(parts.size() - 1), block_side(job, read));
+    const int across =
+        dimension + 1 == load.operands.count ? dimension - 1 : load.operands.count - 1;
+    const std::int64_t side = block_side(job, read);
+    if (job.pipeline.estimate(job.pipeline.program[load.buffer()].shape[across]) >= side) {
+      cut_into_blocks(copy, rows, copy.axis(parts.size() - 1), side);
+    }
   }
   return copy;
 }
