@@ -37,8 +37,8 @@ constexpr Target tiny{
 TEST_CASE("a contraction gets a tile of registers that suits the target, and packed panels") {
   const AnyPlan plan = [](Schedule& s) { s.args(A, B, product); };
   CHECK_THAT(Lowered(automatic(plan)).text(),
-             says("product.tile_1: float[6, 16]") && says("B.cache") && says("parallel for"));
-  CHECK_THAT(Lowered(automatic(plan), cpu::avx512()).text(), says("product.tile_1: float[8, 32]"));
+             says("product.tile: float[6, 16]") && says("B.cache") && says("parallel for"));
+  CHECK_THAT(Lowered(automatic(plan), cpu::avx512()).text(), says("product.tile: float[8, 32]"));
   const Lowered blocked(automatic(plan), tiny);
   for (const std::int64_t rows : {0, 1, 3, 4, 13}) {
     for (const std::int64_t columns : {1, 3, 37}) {
@@ -52,7 +52,7 @@ TEST_CASE("it goes by the reads, so distances are tiled as products are") {
     return reduce_min(abs(A(i, k) - B(k, j)), k);
   });
   const Lowered lowered(automatic([&](Schedule& s) { s.args(A, B, distances); }));
-  CHECK_THAT(lowered.text(), says("distances.tile_1: float[6, 16]"));
+  CHECK_THAT(lowered.text(), says("distances.tile: float[6, 16]"));
   CHECK(lowered.is_right({{"m", 7}, {"n", 5}, {"p", 19}}));
 }
 

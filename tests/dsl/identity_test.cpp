@@ -49,16 +49,13 @@ std::string refusal_of_sum(const auto& a, const auto& b) {
 }  // namespace
 
 TEST_CASE("the axes of a helper that is nested in itself stay apart") {
-  CHECK(value_of([] {
-          return total([](auto a) { return total([=](auto b) { return M(a, b); }); });
-        }) == 46);
-  CHECK(value_of([] {
-          const auto rows =
-              total([](auto a) { return total([=](auto b) { return M(a, 0) * M(b, 1); }); });
-          const auto inner =
-              total([](auto) { return total([=](auto b) { return M(b, 0) * M(b, 1); }); });
-          return rows + 1000 * inner;
-        }) == 4 * 42 + 1000 * 2 * 122);
+  const float value = value_of([] {
+    const auto rows =
+        total([](auto a) { return total([=](auto b) { return M(a, 0) * M(b, 1); }); });
+    const auto inner = total([](auto) { return total([=](auto b) { return M(b, 0) * M(b, 1); }); });
+    return rows + 1000 * inner;
+  });
+  CHECK(value == 4 * 42 + 1000 * 2 * 122);
 }
 
 TEST_CASE("one axis serves a reduction and another inside it") {

@@ -9,27 +9,32 @@ namespace {
 
 using namespace weft;
 
-/// for i < n  →  for pair < (n + 1) / 2: for half < 2: let i = 2 * pair + half: if i < n
-ir::Stmt in_pairs(const ir::Function& function, const ir::Loop& loop) {
+/// for i < n  →  for part < ceil(n / size): for inner < size: let i = size * part + inner: if i < n
+ir::Stmt in_parts(const ir::Function& function, const ir::Loop& loop, int size) {
   const ir::Var count = function.make_var("count");
-  const ir::Var pair = function.make_var("pair");
-  const ir::Var half = function.make_var("half");
-  const ir::Expr iteration = ir::Expr(pair) * 2 + half;
+  const ir::Var part = function.make_var("part");
+  const ir::Var inner = function.make_var("inner");
+  const ir::Expr iteration = ir::Expr(part) * size + inner;
   const ir::Stmt one = branch(iteration < ir::Expr(count), let(loop.var(), iteration, loop.body()));
-  return let(count, loop.extent(),
-             ir::loop(loop.loop_kind(), pair, floordiv(ir::Expr(count) + 1, 2),
-                      ir::loop(ir::LoopKind::serial, half, 2, one)));
+  const bool is_parallel = loop.loop_kind() == ir::LoopKind::parallel;
+  const ir::LoopKind serial = ir::LoopKind::serial;
+  return let(
+      count, loop.extent(),
+      ir::loop(is_parallel ? loop.loop_kind() : serial, part,
+               floordiv(ir::Expr(count) + (size - 1), size),
+               ir::loop(is_parallel ? serial : loop.loop_kind(), inner, size, one, loop.manner())));
 }
 
-/// Cuts some of the serial and parallel loops.
-Pass pair_loops(std::uint64_t seed) {
-  return function_pass({"pair_loops"}, [=](const ir::Function& function) {
+/// Cuts some of the loops that are not unrolled.
+Pass cut_loops(std::uint64_t seed) {
+  return function_pass({"cut_loops"}, [=](const ir::Function& function) {
     harness::Random random(seed);
     return function.with_body(rewrite_stmts(function.body(), [&](const ir::Stmt& stmt) {
       const auto loop = ir::as<ir::Loop>(stmt);
-      const bool can_cut = loop && (loop->loop_kind() == ir::LoopKind::serial ||
-                                    loop->loop_kind() == ir::LoopKind::parallel);
-      return can_cut && random.one_in(3) ? in_pairs(function, *loop) : stmt;
+      if (!loop || loop->loop_kind() == ir::LoopKind::unrolled || !random.one_in(3)) {
+        return stmt;
+      }
+      return in_parts(function, *loop, loop->loop_kind() == ir::LoopKind::vectorized ? 6 : 2);
     }));
   });
 }
@@ -48,7 +53,7 @@ PassSettings random_settings(std::uint64_t seed) {
   PhasedPasses added;
   for (int phase = 0; phase < 4; ++phase) {
     if (random.one_in(3)) {
-      added.push_back({phase, pair_loops(seed + static_cast<std::uint64_t>(phase))});
+      added.push_back({phase, cut_loops(seed + static_cast<std::uint64_t>(phase))});
     }
   }
   settings.config = {{"lower.add_passes", added}, {"lower.keep_schedule_steps", random.one_in(16)}};

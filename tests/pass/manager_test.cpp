@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <barrier>
 #include <memory>
+#include <optional>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -258,6 +259,17 @@ TEST_CASE("each thread has contexts of its own") {
   work(1);
   other.join();
   CHECK(seen == std::vector{2, 7, 0, 1});
+}
+
+TEST_CASE("contexts can end in any order") {
+  const PassContext& before = PassContext::current();
+  std::optional<PassContext> first(std::in_place, PassSettings{.opt_level = 5});
+  {
+    const PassContext second(PassSettings{.opt_level = 6});
+    first.reset();
+    CHECK(PassContext::current().opt_level() == 6);
+  }
+  CHECK(&PassContext::current() == &before);
 }
 
 TEST_CASE("options are registered and typed") {

@@ -1,6 +1,7 @@
 // Lowering under a context: its passes, its options, and users' passes at its phases.
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -105,6 +106,7 @@ TEST_CASE("what an instrument keeps stays as it was, and no back end takes it") 
     by_hand = name == "lower" ? by_hand : get_pass(name)(by_hand);
   }
   CHECK(structural_equal(by_hand, finished));
+  CHECK(structural_equal(get_pass("lower")(early.only()), finished));
 }
 
 TEST_CASE("a level or a name turns off a pass, unless correctness needs it") {
@@ -113,7 +115,9 @@ TEST_CASE("a level or a name turns off a pass, unless correctness needs it") {
   CHECK_THAT(lowered_with({.opt_level = 0, .required_passes = {"vectorize"}}), says(" : 8]"));
   CHECK_THAT(lowered_with({.required_passes = {"check_bounds"}}), says("checked("));
   CHECK_THROWS_WITH(PassContext({.disabled_passes = {"flatten"}}), says("cannot be disabled"));
-  CHECK_THROWS_WITH(lowered_with({.disabled_passes = {"lower"}}), says("cannot be disabled"));
+  CHECK_THROWS_WITH(PassContext({.disabled_passes = {"lower"}}), says("cannot be disabled"));
+  CHECK_THROWS_WITH(PassContext({.required_passes = {"check_bound"}}),
+                    says("nearest is check_bounds"));
   struct VetoesAll {
     static bool should_run(const AnyModule& /*any*/, const PassInfo& /*info*/) { return false; }
   };
@@ -258,4 +262,37 @@ TEST_CASE("a user's pass that breaks a rule of its phase is named") {
   const Pass renames = function_pass(
       {"renames"}, [](const ir::Function& function) { return function.with_name("other"); });
   CHECK_THROWS_WITH(renames(lower(ragged)), says("only a module pass may"));
+  const Pass skips = module_pass({"skips", 0, {"hoist_invariants"}}, std::identity());
+  CHECK_THROWS_WITH(lowered_with({.config = {{"lower.add_passes", PhasedPasses{{0, skips}}}}}),
+                    says("partition_loops is too late"));
+}
+
+TEST_CASE("a user's split of a vectorized loop reads no more of an accumulator than it has") {
+  const auto in_sixes = [](const ir::Function& function, const ir::Stmt& stmt) {
+    if (!ir::as<ir::Loop>(stmt) || stmt.loop_kind() != ir::LoopKind::vectorized) {
+      return stmt;
+    }
+    const ir::Var outer = function.make_var("outer");
+    const ir::Var inner = function.make_var("inner");
+    const ir::Expr i = ir::Expr(outer) * 6 + inner;
+    const ir::Stmt one = branch(i < stmt.extent(), substitute(stmt.body(), {{stmt.var(), i}}));
+    return loop(ir::LoopKind::serial, outer, floordiv(stmt.extent() + 5, 6),
+                loop(stmt.loop_kind(), inner, 6, one, stmt.manner()));
+  };
+  for (const Tail tail : {Tail::guard, Tail::masked}) {
+    const std::string text = lowered_with(rewriting_at(0, in_sixes), [=](Schedule& s) {
+      s.args(A, S);
+      const auto [blocks, lanes] = s[S].split(s[S].axis(0), 8, tail);
+      s[S].reorder(blocks, k, lanes).vectorize(lanes).cache_write(blocks);
+    });
+    CHECK((text.find(" of 4]") != std::string::npos) == (tail == Tail::masked));
+  }
+}
+
+TEST_CASE("a condition on constants alone belongs to the function that they came from") {
+  const auto tested = [](const ir::Function& /*function*/, const ir::Stmt& stmt) {
+    return ir::as<ir::Store>(stmt) ? branch(stmt.value() > 1e9, {}, stmt) : stmt;
+  };
+  CHECK_THAT(lowered_with(rewriting_at(0, tested), [](Schedule& s) { s.args(A, S); }),
+             says("< 0.0:"));
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -100,6 +101,7 @@ TEST_CASE("views, functions and other objects pass through a packed call") {
   CHECK(numbers[1] == 7);
   CHECK_THROWS_WITH(fills(view(std::as_const(numbers)), adds),
                     says("a writable view of float with rank 1, but is a read-only view"));
+  CHECK_THROWS_WITH(PackedFunction(std::function<void()>()), says("an empty function"));
   CHECK_THROWS_WITH(adds(numbers), says("an object of another type"));
 }
 

@@ -31,7 +31,8 @@ struct ReduceAxisNode {
   /// Each reduction gets a variable of its own, so one axis can serve several.
   constexpr void bind(Reflection& into, ReduceDomain& domain) const {
     const ExprId first = begin.reflect(into);
-    into.bind(hash(), domain.add_axis(into.graph.program, name, first, end.reflect(into)), origin);
+    into.bind_axis(name, hash(),
+                   domain.add_axis(into.graph.program, name, first, end.reflect(into)), origin);
   }
 
   constexpr void restrict(Reflection& /*into*/, ReduceDomain& /*domain*/) const {}
@@ -125,21 +126,20 @@ template <class T>
 concept ReduceAxis = Expression<T> && detail::NamesLoop<T>;
 
 /// An axis to reduce over, from `begin` up to but not including `end`.
-template <Extent Begin, Extent End, class Site = WEFT_CALL_SITE>
+template <Extent Begin, Extent End>
 constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   const auto first = detail::node_of<IndexType>(begin);
   const auto last = detail::node_of<IndexType>(end);
   using Node = detail::ReduceAxisNode<std::remove_const_t<decltype(first)>,
                                       std::remove_const_t<decltype(last)>>;
-  origin.site = &detail::type_tag<Site>;
   return TypedExpr<Node>{{name, first, last, origin}};
 }
 
-template <Extent End, class Site = WEFT_CALL_SITE>
+template <Extent End>
 constexpr auto reduce_axis(const Name& name, const End& extent,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
-  return weft::reduce_axis<int, End, Site>(name, 0, extent, origin);
+  return weft::reduce_axis(name, 0, extent, origin);
 }
 
 template <class Condition>

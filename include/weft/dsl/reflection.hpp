@@ -1,6 +1,7 @@
 // The context in which an expression template turns itself into IR.
 #pragma once
 
+#include <string_view>
 #include <version>
 #ifdef __cpp_lib_source_location
 #include <source_location>
@@ -11,24 +12,11 @@
 
 namespace weft::detail {
 
-/// Its address stands for `T`.
-template <class T>
-inline char type_tag = 0;
-
-// Clang names a lambda by its place alone, so there two instances of a function can have one name.
-// As a default template argument, this is a new type for each call in each instance.
-#ifdef __clang__
-#define WEFT_CALL_SITE decltype([] {})
-#else
-#define WEFT_CALL_SITE void
-#endif
-
 /// The line, and the instance of the function, that made a reduce axis. A reduction's type holds
 /// those of the reductions inside it, so no instance of a helper makes two that are nested.
 struct AxisOrigin {
   const char* function = "";
   unsigned line = 0;
-  const char* site = &type_tag<void>;
 
 #ifdef __cpp_lib_source_location
   static constexpr AxisOrigin here(std::source_location place = std::source_location::current()) {
@@ -41,9 +29,14 @@ struct AxisOrigin {
   }
 #endif
 
+  /// Clang names a lambda by its place alone, which is one for all that a macro or a template
+  /// makes.
+  constexpr bool may_be_shared() const {
+    return std::string_view(function).find("(lambda at ") != std::string_view::npos;
+  }
+
   constexpr bool operator==(const AxisOrigin& other) const {
-    return line == other.line && site == other.site &&
-           __builtin_strcmp(function, other.function) == 0;
+    return line == other.line && __builtin_strcmp(function, other.function) == 0;
   }
 };
 
@@ -66,6 +59,15 @@ class Reflection {
   /// Gives a value to the reduce axis, or the operand of a reducer, that has this hash.
   constexpr void bind(Hash hash, ExprId value, AxisOrigin origin = {}) {
     bound_.push_back({hash, value, origin});
+  }
+
+  constexpr void bind_axis(const Name& name, Hash hash, ExprId value, AxisOrigin origin) {
+    if (const int outer = find(hash, origin);
+        outer >= 0 && bound_[outer].origin == origin && origin.may_be_shared()) {
+      fail({"it nests two reductions over ", name.view(), ", and with clang it cannot be told ",
+            "whether that is one axis or two; give the inner one an axis of another name"});
+    }
+    bind(hash, value, origin);
   }
 
   constexpr int bound_count() const { return bound_.size(); }

@@ -22,6 +22,10 @@ struct FromCaller {};
 /// The source of a handle's values.
 struct FromGraph {};
 
+/// Its address stands for `T`.
+template <class T>
+inline char type_tag = 0;
+
 inline constexpr const char* changed_since_definition =
     "its function no longer gives what it gave at the definition; capture by value, with [=]";
 

@@ -23,7 +23,9 @@ constexpr StmtId time_nests(Program& program, StmtId id, ExternalId clock) {
     return map_children(program, id,
                         [&](StmtId child) { return time_nests(program, child, clock); });
   }
-  const StmtId name = program.text(program[result_of(program, id)].name.view());
+  const BufferId result = result_of(program, id);
+  const StmtId name =
+      program.text(result == BufferId::none ? "(no tensor)" : program[result].name.view());
   const auto mark = [&](bool is_end) {
     const StmtId which = program.statement(StmtKind::argument, {}, program.boolean(is_end));
     return program.statement(StmtKind::call, {}, {}, {name, which}, clock);

@@ -132,7 +132,7 @@ class Widener {
           is_accumulator(node) && node.type != Type::boolean && values_.fits(node.type)
               ? lanes_.contiguous_base(node.index(0))
               : ExprId::none;
-      return base == ExprId::none
+      return !values_.is_in_accumulator(node.buffer(), base)
                  ? load
                  : values_.lane_of(program_.load(node.buffer(), {base}, lanes_.count));
     });

@@ -34,6 +34,14 @@ class ValueWidener {
     return type != Type::index && size_of(type) <= size_of(shape_.widest);
   }
 
+  /// Whether all the lanes from `base` on are in an accumulator, which is written in full, so that
+  /// they can be read whichever take part.
+  constexpr bool is_in_accumulator(BufferId id, ExprId base) const {
+    const Buffer& buffer = program_[id];
+    return buffer.scope == Scope::local && base != ExprId::none && program_[base].range.min >= 0 &&
+           program_[base].range.max <= program_[buffer.size].range.min - lanes_.count;
+  }
+
   /// Requires: the type of `id` fits.
   constexpr ExprId operator()(ExprId id) {
     ExprId result = results_.get(id);
@@ -164,7 +172,7 @@ class ValueWidener {
     if (shape_.partial != Partial::masked) {
       return choose(program_, straight.condition, access(node.buffer(), base), from_scalars(id));
     }
-    if (program_.is_true(straight.condition) && program_[node.buffer()].scope == Scope::local) {
+    if (program_.is_true(straight.condition) && is_in_accumulator(node.buffer(), base)) {
       return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
     }
     return choose(program_, straight.condition, access(node.buffer(), base), up_to_clamp(id, node));

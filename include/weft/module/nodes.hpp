@@ -184,7 +184,7 @@ class Stmt {
   Expr target() const;         ///< Of a store, a prefetch or a view, as a load
   Expr value() const;          ///< Of a store, a let, an annotation or a value argument
   std::vector<Buffer> buffers() const;  ///< Of an allocation
-  Manner manner() const;                ///< Of a store or an argument
+  Manner manner() const;                ///< Of a store, an argument or a loop
   bool is_view() const;                 ///< Of an argument
   std::string callee() const;           ///< Of a call: the name of its external function
   std::string label() const;            ///< Of an annotation or a text
@@ -214,7 +214,9 @@ Stmt branch(const Expr& condition, const Stmt& body, const Stmt& otherwise = {})
 Stmt let(const Var& var, const Expr& value, const Stmt& body);
 
 /// A variable knows its range, so for a new extent the loop gets a new variable of the same name.
-Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body);
+/// A vectorized loop that is `masked` ends in a masked vector.
+Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body,
+          Manner manner = Manner::plain);
 
 }  // namespace ir
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
 #include <vector>
 
 #include <weft/module/handles.hpp>
@@ -103,9 +104,11 @@ WEFT_API std::vector<std::int64_t> Expr::scales() const {
 
 WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands) {
   using namespace detail;
-  const auto* const owner = std::ranges::find_if(
-      operands, [](const Expr& operand) { return operand.kind() != ExprKind::constant; });
-  const Handles handles = Handles::of(owner == operands.end() ? *operands.begin() : *owner);
+  // A constant can join any function, so it gives the result its own only if nothing else does.
+  const auto* const owner = std::ranges::max_element(operands, {}, [](const Expr& operand) {
+    return std::pair{operand.kind() != ExprKind::constant, operand.inside_.program != nullptr};
+  });
+  const Handles handles = Handles::of(*owner);
   Program& program = handles.program();
   Vector<Term> terms;
   int lanes = 1;

@@ -81,7 +81,8 @@ WEFT_API Expr Stmt::value() const {
 }
 
 WEFT_API Manner Stmt::manner() const {
-  return detail::node_among(*this, {StmtKind::store, StmtKind::argument}, "manner").manner();
+  return detail::node_among(*this, {StmtKind::store, StmtKind::argument, StmtKind::loop}, "manner")
+      .manner();
 }
 
 WEFT_API bool Stmt::is_view() const {
@@ -173,17 +174,22 @@ WEFT_API Stmt let(const Var& var, const Expr& value, const Stmt& body) {
   return handles.wrap(program.let(fresh, bound, renew.statement(handles.unwrap(body))));
 }
 
-WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body) {
+WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body,
+                   Manner manner) {
+  if (manner != Manner::plain && manner != Manner::masked) {
+    detail::throw_error({"loop: its manner must be plain or masked"});
+  }
+  manner = kind == LoopKind::vectorized ? manner : Manner::plain;
   const auto handles = detail::Handles::of(var);
   detail::Program& program = handles.program();
   const detail::ExprId count = handles.unwrap_as("an extent", extent, DataType::index);
   handles.unwrap_as("the variable of a loop", var, DataType::index);
   const detail::VarId id = handles.unwrap(var);
   if (program[id].max == plus(program, count, -1)) {
-    return handles.wrap(program.loop(kind, id, count, handles.unwrap(body)));
+    return handles.wrap(program.loop(kind, id, count, handles.unwrap(body), manner));
   }
   return handles.wrap(
-      detail::Rebinding(program, nullptr).loop(kind, id, count, handles.unwrap(body)));
+      detail::Rebinding(program, nullptr).loop(kind, id, count, handles.unwrap(body), manner));
 }
 
 }  // namespace weft::ir

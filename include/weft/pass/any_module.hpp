@@ -12,12 +12,18 @@ namespace weft {
 
 class AnyModule;
 
-/// A value that can be printed, and that `verify` throws for if it is not valid.
+namespace ir {
+class Function;
+}  // namespace ir
+
+/// A value that can be printed, and that `verify` throws for if it is not valid. A lowered function
+/// is such a value too, but no pass takes one alone.
 template <class M>
-concept IrModule = !std::same_as<M, AnyModule> && std::copyable<M> && requires(const M& module) {
-  { to_string(module) } -> std::convertible_to<std::string>;
-  verify(module);
-};
+concept IrModule = !std::same_as<M, AnyModule> && !std::same_as<M, ir::Function> &&
+                   std::copyable<M> && requires(const M& module) {
+                     { to_string(module) } -> std::convertible_to<std::string>;
+                     verify(module);
+                   };
 
 namespace detail {
 
@@ -68,5 +74,18 @@ class AnyModule {
   std::shared_ptr<const void> module_;
   const detail::ModuleOperations* operations_;
 };
+
+namespace detail {
+
+/// Puts `blame` before the reason.
+inline void verify_or_blame(const AnyModule& module, TextPieces blame) {
+  try {
+    verify(module);
+  } catch (const Error& error) {
+    throw_error({Text(blame), ": ", error.what()});
+  }
+}
+
+}  // namespace detail
 
 }  // namespace weft

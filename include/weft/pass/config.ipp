@@ -44,9 +44,9 @@ inline std::string nearest_value(const ConfigValue& given, const ConfigValue& us
   const auto* text = std::get_if<std::string>(&given);
   const std::string spelled = text != nullptr ? *text : to_string(given);
   if (std::holds_alternative<bool>(usual)) {
-    const bool is_off = spelled == "0" || spelled == "0.0" || spelled == "false" ||
-                        spelled == "False" || spelled == "off" || spelled == "no";
-    return is_off ? "false" : "true";
+    const bool is_zero = spelled.find_first_not_of("0.") == std::string::npos;
+    const bool says_no = spelled.find_first_of("fFnN") == 0 || spelled == "off" || spelled == "OFF";
+    return is_zero || says_no ? "false" : "true";
   }
   if (std::holds_alternative<std::string>(usual)) {
     return string_literal(spelled);

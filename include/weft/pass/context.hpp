@@ -6,6 +6,7 @@
 #include <exception>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -74,17 +75,21 @@ class PassContext {
  private:
   friend class detail::Watchers;
 
-  struct Outermost {};
-  explicit PassContext(Outermost /*tag*/) : is_outermost_(true) {}
+  enum class Outermost : std::uint8_t { yes };
+  PassContext(Outermost /*tag*/, PassSettings settings)
+      : settings_(std::move(settings)), is_outermost_(true) {}
 
-  static std::vector<PassContext*>& open_contexts();
+  /// The newest of this thread. A plain pointer outlives even a context that is static.
+  static inline thread_local PassContext* innermost = nullptr;
 
+  void unlink();
   void enter_instruments(std::vector<AnyInstrument> instruments);
 
   /// Exits them all, and returns the first thing that one throws.
   std::exception_ptr exit_instruments() noexcept;
 
   PassSettings settings_;
+  PassContext* outer_ = nullptr;
   std::int64_t generation_ = 0;  ///< Of the list of instruments
   int exceptions_at_start_ = std::uncaught_exceptions();
   bool is_outermost_ = false;
@@ -129,8 +134,6 @@ class Watchers {
 };
 
 Registry<Pass>& pass_registry();
-
-[[noreturn]] void refuse_disabling(std::string_view pass);
 
 }  // namespace detail
 }  // namespace weft

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <optional>
 #include <string>
@@ -13,7 +15,7 @@
 
 namespace weft::detail {
 
-WEFT_API void refuse_disabling(std::string_view pass) {
+[[noreturn]] inline void refuse_disabling(std::string_view pass) {
   throw_error({"the pass ", pass, " cannot be disabled: the result would be wrong without it"});
 }
 
@@ -21,10 +23,28 @@ inline bool has_name(const std::vector<std::string>& names, std::string_view nam
   return std::ranges::find(names, name) != names.end();
 }
 
+/// A name need not be registered, but one that is nearly that of a built-in pass is a slip.
+inline void check_spelling(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (pass_registry().find(name)) {
+      continue;
+    }
+    for (const Pass& pass : built_in_passes()) {
+      if (const std::string& known = pass.info().name;
+          edit_distance(name, known) <= known.size() / 7) {
+        throw_error({"there is no pass named ", name, "; the nearest is ", known,
+                     ". If it is a pass of yours, register it"});
+      }
+    }
+  }
+}
+
 inline PassSettings checked_settings(PassSettings settings) {
   if (settings.opt_level < 0) {
     throw_error({"PassContext: opt_level is ", settings.opt_level, "; levels count from 0"});
   }
+  check_spelling(settings.required_passes);
+  check_spelling(settings.disabled_passes);
   for (const std::string& name : settings.disabled_passes) {
     if (has_name(settings.required_passes, name)) {
       throw_error({"the pass ", name, " is both required and disabled; list it once"});
@@ -44,15 +64,24 @@ inline PassSettings checked_settings(PassSettings settings) {
 
 namespace weft {
 
-WEFT_API std::vector<PassContext*>& PassContext::open_contexts() {
-  thread_local std::vector<PassContext*> contexts;
-  return contexts;
-}
-
 WEFT_API PassContext::PassContext(PassSettings settings)
     : settings_(detail::checked_settings(std::move(settings))) {
   enter_instruments(std::exchange(settings_.instruments, {}));
-  open_contexts().push_back(this);
+  outer_ = std::exchange(innermost, this);
+}
+
+WEFT_API void PassContext::unlink() {
+  PassContext** link = &innermost;
+  while (*link != nullptr && *link != this) {
+    link = &(*link)->outer_;
+  }
+  if (*link == nullptr) {
+    // The thread that made it would go on using it, and no exception could stop that.
+    static_cast<void>(
+        std::fputs("weft: a PassContext must be destroyed by the thread that made it\n", stderr));
+    std::abort();
+  }
+  *link = outer_;
 }
 
 // NOLINTNEXTLINE(performance-noexcept-destructor): an exit hook's error must not be lost.
@@ -61,7 +90,7 @@ WEFT_API PassContext::~PassContext() noexcept(false) {
   if (is_outermost_) {
     return;
   }
-  std::erase(open_contexts(), this);
+  unlink();
   const std::exception_ptr thrown = exit_instruments();
   if (thrown && std::uncaught_exceptions() <= exceptions_at_start_) {
     std::rethrow_exception(thrown);
@@ -69,8 +98,11 @@ WEFT_API PassContext::~PassContext() noexcept(false) {
 }
 
 WEFT_API PassContext& PassContext::current() {
-  thread_local PassContext outermost{Outermost{}};
-  return open_contexts().empty() ? outermost : *open_contexts().back();
+  if (innermost != nullptr) {
+    return *innermost;
+  }
+  thread_local PassContext outermost(Outermost::yes, {});
+  return outermost;
 }
 
 WEFT_API bool PassContext::is_required(std::string_view pass) const {

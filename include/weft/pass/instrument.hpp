@@ -41,6 +41,11 @@ concept HasHook = requires { &T::enter_pass_ctx; } || requires { &T::exit_pass_c
                     } || requires { object.run_after_pass(any, info); };
                   };
 
+template <class T>
+concept HasTypedHook = requires { module_taken_by(&T::should_run); } || requires {
+  module_taken_by(&T::run_before_pass);
+} || requires { module_taken_by(&T::run_after_pass); };
+
 /// A member that has a hook's name and cannot be called as one is a mistake, and not left out.
 template <class T>
 class HookAdapter : public PassInstrument {
@@ -105,6 +110,8 @@ class AnyInstrument {
       detail::throw_error({"an instrument is a null pointer"});
     }
     if constexpr (std::convertible_to<T*, PassInstrument*>) {
+      static_assert(!detail::HasTypedHook<T>,
+                    "weft: the hooks of a subclass take a const AnyModule&; mark them override");
       hooks_ = std::move(object);
     } else {
       hooks_ = std::make_shared<detail::HookAdapter<T>>(std::move(object));

@@ -75,15 +75,6 @@ class PassPrinter : public PassInstrument {
   std::map<Run, std::string> earlier_;
 };
 
-/// Puts `blame` before the reason.
-inline void verify_or_blame(const AnyModule& module, TextPieces blame) {
-  try {
-    verify(module);
-  } catch (const Error& error) {
-    throw_error({Text(blame), ": ", error.what()});
-  }
-}
-
 class PassVerifier : public PassInstrument {
  public:
   void run_before_pass(const AnyModule& module, const PassInfo& info) override {

@@ -15,6 +15,7 @@
 #include <weft/pass/lowering_pipeline.hpp>
 #include <weft/pass/renumber.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/text/print.hpp>
 
 namespace weft::detail {
 
@@ -25,16 +26,14 @@ static_assert(std::size(lowering_passes) < 64, "A function has a bit for each.")
 
 inline std::string option_name(const LoweringSwitch& each) { return join({"lower.", each.name}); }
 
-/// What an entry does with a function that has gone past its place without it.
-enum class IfLate : std::uint8_t { refuse, leave };
-
 /// Each entry runs once, in its place: it relies on those before it, and they on the form they get.
-inline bool is_due(std::size_t position, const LoweredFunction& function, IfLate if_late) {
+inline bool is_due(std::size_t position, const LoweredFunction& function) {
   const char* name = lowering_passes[position].name;
   if (const std::uint64_t from_here = function.passes_run >> position; from_here != 0) {
-    if ((from_here & 1U) == 0 && if_late == IfLate::refuse) {
-      throw_error({"the pass ", name, " is too late for function ", function.name, ", which was ",
-                   "lowered without it; list it in the required_passes of the PassContext"});
+    if ((from_here & 1U) == 0) {
+      throw_error({"the pass ", name, " is too late for function ", function.name, ", since one ",
+                   "that follows it has run; list it in required_passes, and run none of ",
+                   "lowering's passes from a phase before its place"});
     }
     return false;
   }
@@ -65,39 +64,37 @@ inline ir::Function run_entry(std::size_t position, const ir::Function& function
   return Inside::make<ir::Function>(std::move(lowered));
 }
 
-inline Pass entry_as_pass(std::size_t position, IfLate if_late) {
+inline bool is_finished(const ir::Function& function) {
+  return Inside::of(function)->code.form == Form::finished;
+}
+
+/// In a pipeline, it passes over the finished functions that a user's pass may have added.
+inline Pass entry_as_pass(std::size_t position, bool is_in_pipeline) {
   const LoweringPass& entry = lowering_passes[position];
-  return function_pass({entry.name, std::max(entry.level, 0), {}, entry.level == essential},
-                       [=](const ir::Function& function) {
-                         return is_due(position, *Inside::of(function), if_late)
-                                    ? run_entry(position, function)
-                                    : function;
-                       });
+  const auto run = [=](const ir::Function& function) {
+    const bool is_done = is_in_pipeline && is_finished(function);
+    return !is_done && is_due(position, *Inside::of(function)) ? run_entry(position, function)
+                                                               : function;
+  };
+  return function_pass({entry.name, std::max(entry.level, 0), {}, entry.level == essential}, run);
 }
 
 /// Follows a user's pass, unseen, so that a mistake is put down to that and not to the next.
 inline Pass check_after(const std::string& name, int phase) {
-  const auto check = [=](const AnyModule& any, const PassContext& /*context*/) {
-    try {
-      verify(any.get<Module>());
-    } catch (const Error& error) {
-      throw_error({name.empty() ? "a pass" : "the pass " + name, " broke the IR at phase ", phase,
-                   ": ", error.what()});
-    }
-    return any;
+  const auto check = [=](const AnyModule& module, const PassContext& /*context*/) {
+    verify_or_blame(
+        module, {name.empty() ? "a pass" : "the pass ", name, " broke the IR at phase ", phase});
+    return module;
   };
   return {{}, check};
 }
 
-WEFT_API Pass lowering_pipeline(const LoweringOptions& options, const PassContext& context) {
-  if (context.is_disabled("lower")) {
-    refuse_disabling("lower");
-  }
+inline std::vector<Pass> wanted_passes(const LoweringOptions& options, const PassContext& context) {
   const auto added = context.config<PhasedPasses>(added_passes_option);
   std::vector<Pass> passes;
   for (std::size_t position = 0; const LoweringPass& entry : lowering_passes) {
     if (entry.is_wanted(options) || context.is_required(entry.name)) {
-      passes.push_back(entry_as_pass(position, IfLate::leave));
+      passes.push_back(entry_as_pass(position, true));
     }
     for (const auto& [phase, pass] : added) {
       if (std::min(phase, last_phase) == entry.next_phase) {
@@ -106,7 +103,13 @@ WEFT_API Pass lowering_pipeline(const LoweringOptions& options, const PassContex
     }
     ++position;
   }
-  return Sequential({.name = "lower", .is_essential = true}, std::move(passes));
+  return passes;
+}
+
+inline PassInfo pipeline_info() { return {.name = "lower", .is_essential = true}; }
+
+WEFT_API Pass lowering_pipeline(const LoweringOptions& options, const PassContext& context) {
+  return Sequential(pipeline_info(), wanted_passes(options, context));
 }
 
 WEFT_API LoweringOptions lowering_options(const PassContext& context) {
@@ -118,9 +121,14 @@ WEFT_API LoweringOptions lowering_options(const PassContext& context) {
 }
 
 WEFT_API std::vector<Pass> built_in_passes() {
-  std::vector<Pass> passes;
+  const auto finish = [](const Module& module, const PassContext& context) {
+    return std::ranges::all_of(module, is_finished)
+               ? module
+               : Sequential(wanted_passes(lowering_options(context), context))(module);
+  };
+  std::vector<Pass> passes{module_pass(pipeline_info(), finish)};
   for (std::size_t position = 0; position < std::size(lowering_passes); ++position) {
-    passes.push_back(entry_as_pass(position, IfLate::refuse));
+    passes.push_back(entry_as_pass(position, false));
   }
   return passes;
 }

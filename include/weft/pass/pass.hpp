@@ -39,6 +39,8 @@ class Pass {
   /// Runs it in the current context, whatever its level and its disabled passes.
   AnyModule operator()(const AnyModule& module) const { return run(module, false); }
 
+  Module operator()(const Module& module) const;
+
   template <IrModule M>
   M operator()(const M& module) const {
     return run(AnyModule(module), false).get<M>();

@@ -6,9 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include <weft/module/structure.hpp>
 #include <weft/pass/context.hpp>
 #include <weft/pass/pass.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/text/print.hpp>
 
 namespace weft::detail {
 
@@ -57,6 +59,10 @@ WEFT_API Pass::Pass(PassInfo info, Transform transform) {
     detail::throw_error({"the pass ", info.name, " has an empty function"});
   }
   contents_ = std::make_shared<const Contents>(Contents{std::move(info), std::move(transform)});
+}
+
+WEFT_API Module Pass::operator()(const Module& module) const {
+  return run(AnyModule(module), false).get<Module>();
 }
 
 WEFT_API AnyModule Pass::run(AnyModule module, bool is_needed) const {

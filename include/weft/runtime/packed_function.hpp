@@ -151,6 +151,16 @@ concept Erasable = (CompiledKernel<F> || ListKernel<F> || OneSignature<F> ||
                    std::copy_constructible<F>;
 
 template <Erasable F>
+F not_null(F function) {
+  if constexpr (std::is_pointer_v<F> || requires { function.target_type(); }) {
+    if (!function) {
+      throw_error({"a PackedFunction cannot be made from a null pointer or an empty function"});
+    }
+  }
+  return function;
+}
+
+template <Erasable F>
 PackedValue call_erased(F& function, std::string_view name, const PackedArgs& arguments) {
   if constexpr (CompiledKernel<F>) {
     return decltype(calling_of_kernel(function))::call(function, name, arguments);
@@ -173,8 +183,8 @@ class PackedFunction {
     requires(!std::same_as<F, PackedFunction> && detail::Erasable<F>)
   PackedFunction(F function)  // NOLINT(google-explicit-constructor): as `std::function` converts.
       : invoke_(std::make_shared<const Invoke>(
-            [function = std::move(function)](std::string_view name,
-                                             const PackedArgs& arguments) mutable {
+            [function = detail::not_null(std::move(function))](
+                std::string_view name, const PackedArgs& arguments) mutable {
               return detail::call_erased(function, name, arguments);
             })) {}
 
