@@ -1,6 +1,7 @@
 // Does each division of indices by a run-time extent once, as soon as its operands are known.
 #pragma once
 
+#include <weft/arith/simplify.hpp>
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <weft/arith/apply.hpp>
+#include <weft/ir/function.hpp>
 #include <weft/ir/program.hpp>
 
 namespace weft::detail {
