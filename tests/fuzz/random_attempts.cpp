@@ -350,7 +350,8 @@ Program random_program(std::uint64_t seed) {
   program.target =
       random.pick({cpu::avx2(), cpu::avx2(), cpu::sse2(), cpu::avx512(), cpu::generic()});
   for (const auto& each : weft::detail::lowering_switches) {
-    program.options.*each.field ^= random.one_in(8);
+    bool& is_on = program.options.*each.field;
+    is_on = is_on != random.one_in(8);
   }
   program.dims = {{random.pick({0, 1, 2, 2, 3, 3, 4, 4, 5, 5, 8, 9}), random.one_in(3)},
                   {random.pick({0, 1, 3, 4, 5, 7, 8, 8, 9, 12, 13, 16, 17, 19}), random.one_in(3)}};

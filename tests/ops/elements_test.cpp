@@ -52,6 +52,14 @@ double mean_of(const std::vector<double>& terms) {
   return total_of(terms) / static_cast<double>(terms.size());
 }
 
+int first_extreme(const std::vector<double>& terms, int sign) {
+  int best = terms.empty() ? -1 : 0;
+  for (int i = 1; i < std::ssize(terms) && !std::isnan(terms[best]); ++i) {
+    best = std::isnan(terms[i]) || sign * terms[i] > sign * terms[best] ? i : best;
+  }
+  return best;
+}
+
 }  // namespace
 
 TEST_CASE("activations") {
@@ -148,14 +156,6 @@ TEST_CASE("reductions drop their axes unless told") {
              says("sum(a, [2]): a has rank 2, and so no axis 2"));
   CHECK_THAT(refusal({x}, [](const auto& in) { return ops::sum(in[0], {1, -1}); }),
              says("axis 1 is given twice"));
-}
-
-int first_extreme(const std::vector<double>& terms, int sign) {
-  int best = terms.empty() ? -1 : 0;
-  for (int i = 1; i < std::ssize(terms) && !std::isnan(terms[best]); ++i) {
-    best = std::isnan(terms[i]) || sign * terms[i] > sign * terms[best] ? i : best;
-  }
-  return best;
 }
 
 TEST_CASE("argmax and argmin give the first NaN or else the first extreme, and -1 of nothing") {

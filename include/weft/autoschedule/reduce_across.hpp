@@ -118,7 +118,8 @@ constexpr void reduce_in_registers(Job& job) {
     job.stage.pragma(tiles, "partition");
   }
   // Streaming to several rows at once is fast only in whole lines.
-  if (!has_rows || (is_wide ? 2 : 1) * job.pipeline.target.vector_bytes >= line_bytes) {
+  const std::int64_t vector_bytes = job.pipeline.target.vector_bytes;
+  if (!has_rows || (is_wide ? 2 : 1) * vector_bytes >= line_bytes) {
     stream_if_large(job);
   }
 }

@@ -214,7 +214,7 @@ void visit_fields(Target& target, Visit& visit) {
 
 template <FieldVisitor Visit>
 void visit_fields(LoweredFunction& function, Visit& visit) {
-  Function& code = function.code;
+  auto& code = function.code;
   visit("name", function.name, Role::note);
   visit("target", function.target, Role::part);
   visit("attributes", function.attributes, Role::part);

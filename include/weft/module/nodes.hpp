@@ -32,8 +32,8 @@ struct NodeRef {
 /// The library's way into the public handles.
 struct Inside {
   template <class Public, class Contents>
-  static Public make(Contents contents) {
-    return Public(std::move(contents));
+  static Public make(Contents&& contents) {
+    return Public(std::forward<Contents>(contents));
   }
 
   template <class Public>

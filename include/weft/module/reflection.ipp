@@ -58,7 +58,8 @@ class FieldLister {
   ir::FieldValue value_of(const ir::Attributes& attributes) const {
     ir::Fields all;
     for (const auto& [key, attribute] : attributes) {
-      all.push_back({key, std::visit([&](const auto& held) { return value_of(held); }, attribute)});
+      const auto reflect = [this](const auto& held) { return this->value_of(held); };
+      all.push_back({key, std::visit(reflect, attribute)});
     }
     return all;
   }

@@ -110,7 +110,7 @@ WEFT_INLINE T divide(T a, T b) {
 template <Op op, std::integral T>
 WEFT_INLINE T shift(T value, T count) {
   constexpr Wrapping<T> last = (8 * sizeof(T)) - 1;
-  const Wrapping<T> steps = static_cast<std::make_unsigned_t<T>>(count);
+  const Wrapping<T> steps{static_cast<std::make_unsigned_t<T>>(count)};
   if constexpr (op == Op::shift_left) {
     return steps > last ? T{0} : static_cast<T>(static_cast<Wrapping<T>>(value) << steps);
   } else if constexpr (std::is_signed_v<T>) {

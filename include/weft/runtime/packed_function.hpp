@@ -62,9 +62,9 @@ struct Takes {
     }
     return [&]<std::size_t... Each>(std::index_sequence<Each...>) {
       // The braces keep them in order, so that the first mistake is the one reported.
-      [[maybe_unused]] std::tuple<Parameters...> values{
-          unpack_argument<Parameters>(name, arguments, Each)...};
-      return pack_result(function, std::get<Each>(std::move(values))...);
+      return std::apply(
+          [&](Parameters&&... values) { return pack_result(function, std::move(values)...); },
+          std::tuple<Parameters...>{unpack_argument<Parameters>(name, arguments, Each)...});
     }(std::index_sequence_for<Parameters...>{});
   }
 };

@@ -140,7 +140,8 @@ class PackedValue {
   template <detail::Number T>
   std::optional<T> number() const {
     const PackedKind own = std::same_as<T, bool> ? PackedKind::boolean : PackedKind::integer;
-    if (kind() != own && !(detail::AnyFloat<T> && kind() == PackedKind::real)) {
+    const bool takes_real = detail::AnyFloat<T> && kind() == PackedKind::real;
+    if (kind() != own && !takes_real) {
       return std::nullopt;
     }
     const auto [bits, is_exact] = std::get<detail::Literal>(held_).as(detail::type_of<T>);

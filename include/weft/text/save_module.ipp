@@ -86,7 +86,7 @@ class FunctionWriter {
             if constexpr (std::same_as<T, double>) {
               json["float64_bits"] = to_bits(value);
             } else {
-              json["value"] = value_of(value);
+              json["value"] = this->value_of(value);
             }
           },
           attribute);
