@@ -127,4 +127,5 @@ int main(int argc, char** argv) {
   both(Math::erf, [](auto x) { return std::erf(x); });
   both(Math::sqrt, [](auto x) { return std::sqrt(x); });
   both(Math::rsqrt, [](auto x) { return 1 / std::sqrt(x); });
+  return 0;
 }

@@ -3,15 +3,13 @@
 #include <memory>
 
 #include "entries.hpp"
+#include "rows.hpp"
 
 namespace contest {
 namespace {
 
 using namespace weft;
 
-constexpr auto m = dim("m");
-constexpr auto n = dim("n");
-constexpr auto X = placeholder<float>("X", m, n);
 constexpr std::int64_t width = ops::panel_width<float>();
 
 constexpr auto softmax = [](Schedule& s) { s.args(X, ops::softmax(X)); };
@@ -61,7 +59,6 @@ constexpr auto depthwise = [](Schedule& s) {
   s.declare(weights).strides(3 * 32, 32, 1);
 };
 
-auto rows_of(float* data, const Problem& p) { return view(data, p.size[0], p.size[1]); }
 auto heads_of(float* data, const Problem& p) { return view(data, p.size[0], p.size[1], p.size[2]); }
 auto image_of(float* data, const Problem& p) {
   return view(data, 1, p.size[0], p.size[1], p.size[2]);

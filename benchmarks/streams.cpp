@@ -3,16 +3,14 @@
 
 #include "blur_plan.hpp"
 #include "entries.hpp"
+#include "rows.hpp"
 
 namespace contest {
 namespace {
 
 using namespace weft;
 
-constexpr auto m = dim("m");
-constexpr auto n = dim("n");
 constexpr auto V = placeholder<float>("V", n);
-constexpr auto X = placeholder<float>("X", m, n);
 
 constexpr auto total = [](Schedule& s) { s.args(V, ops::sum(V)); };
 constexpr auto positions = [](Schedule& s) { s.args(X, ops::argmax(X)); };
@@ -53,10 +51,6 @@ constexpr auto harris = [](Schedule& s) {
   const auto xy = s.tensor(boxed(dx * dy));
   s.args(image, xx * yy - xy * xy - 0.04 * (xx + yy) * (xx + yy));
 };
-
-auto rows_of(float* data, const Problem& p, int margin = 0) {
-  return view(data, p.size[0] + margin, p.size[1] + margin);
-}
 
 template <int Margin>
 constexpr auto filter = [](const auto& kernel, Problem& p) {

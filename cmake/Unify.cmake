@@ -5,10 +5,8 @@
 #
 # sets RESULT to the units. With WRAP, each source goes in a namespace of its own, after all headers.
 # Clang's analyzer looks into included sources only if the unit is named UnifiedSource.
-set(WEFT_UNIT_SCALE 1 CACHE STRING "Multiplies the files in a unit: less time in all, more memory")
 
 function(weft_unify result name size)
-  math(EXPR size "${size} * ${WEFT_UNIT_SCALE}")
   cmake_parse_arguments(PARSE_ARGV 3 ARG WRAP "" "")
   set(sources ${ARG_UNPARSED_ARGUMENTS})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})

@@ -1,0 +1,45 @@
+# Writes lint_units.txt, the files that ./dev lint gives to clang-tidy. Each file costs it half a
+# minute for the library alone, so the sources are gathered into a few units. A source that no unit
+# takes is listed by itself. This tree is configured, never built.
+
+include(${CMAKE_CURRENT_LIST_DIR}/Unify.cmake)
+
+file(GLOB_RECURSE unlinted CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  tests/*.cpp examples/*.cpp benchmarks/*.cpp)
+# These do not compile, on purpose.
+list(FILTER unlinted EXCLUDE REGEX "^tests/compile_errors/")
+set(lint_units)
+
+# weft_lint_together(NAME TARGET PATTERN [WRAP]) takes the remaining sources that match PATTERN, and
+# gives them the flags of TARGET.
+function(weft_lint_together name target pattern)
+  set(sources ${unlinted})
+  list(FILTER sources INCLUDE REGEX "${pattern}")
+  list(REMOVE_ITEM unlinted ${sources})
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+  list(LENGTH sources count)
+  weft_unify(unit ${name} ${count} ${ARGN} ${sources})
+  target_sources(${target} PRIVATE ${unit})
+  list(APPEND lint_units ${unit})
+  return(PROPAGATE unlinted lint_units)
+endfunction()
+
+# Replacing operator new, as this file does, cannot be done inside a namespace.
+list(REMOVE_ITEM unlinted tests/native/resources_test.cpp)
+weft_lint_together(kernel kernel_tests "^tests/(native|emit|runtime)/" WRAP)
+weft_lint_together(core core_tests "_test\\.cpp$" WRAP)
+list(APPEND unlinted tests/native/resources_test.cpp)
+weft_lint_together(harness core_tests "^tests/")
+
+# This unit is header-only, so it is also where the library's .ipp files are checked.
+target_include_directories(example_gemm PRIVATE examples benchmarks tests)
+weft_lint_together(programs example_gemm "^examples/|^benchmarks/(accuracy|contractions)" WRAP)
+
+weft_lint_together(peers weft_benchmarks "^benchmarks/peers/")
+weft_lint_together(workloads weft_benchmarks "^benchmarks/(main|workloads)")
+weft_lint_together(entries weft_benchmarks "^benchmarks/")
+
+list(TRANSFORM unlinted PREPEND ${PROJECT_SOURCE_DIR}/)
+list(APPEND lint_units ${unlinted})
+list(JOIN lint_units "\n" lines)
+file(WRITE ${PROJECT_BINARY_DIR}/lint_units.txt "${lines}\n")
