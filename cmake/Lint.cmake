@@ -24,6 +24,9 @@ function(weft_lint_together name target pattern)
   return(PROPAGATE unlinted lint_units)
 endfunction()
 
+# The slowest units come first, so that the cores finish together.
+weft_lint_together(entries weft_benchmarks "^benchmarks/(products|networks|streams|lowering)")
+
 # Replacing operator new, as this file does, cannot be done inside a namespace.
 list(REMOVE_ITEM unlinted tests/native/resources_test.cpp)
 weft_lint_together(kernel kernel_tests "^tests/(native|emit|runtime)/" WRAP)
@@ -37,7 +40,6 @@ weft_lint_together(programs example_gemm "^examples/|^benchmarks/(accuracy|contr
 
 weft_lint_together(peers weft_benchmarks "^benchmarks/peers/")
 weft_lint_together(workloads weft_benchmarks "^benchmarks/(main|workloads)")
-weft_lint_together(entries weft_benchmarks "^benchmarks/")
 
 list(TRANSFORM unlinted PREPEND ${PROJECT_SOURCE_DIR}/)
 list(APPEND lint_units ${unlinted})
