@@ -15,15 +15,16 @@ add_library(weft_jit_headers INTERFACE)
 target_link_libraries(weft_jit_headers INTERFACE weft::weft ${CMAKE_DL_LIBS})
 target_include_directories(weft_jit_headers SYSTEM INTERFACE $<BUILD_INTERFACE:${WEFT_JSON_INCLUDE_DIR}>)
 
-# One source for each folder, so that they build side by side.
+# Two sources build side by side. More would each compile the shared core again.
 add_library(weft_jit_compiled STATIC EXCLUDE_FROM_ALL)
-foreach(folder IN ITEMS module text pass emit runtime)
-  file(GLOB includes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include
-    ${PROJECT_SOURCE_DIR}/include/weft/${folder}/*.ipp)
+foreach(part IN ITEMS module_text_emit pass_runtime)
+  string(REPLACE "_" ";" patterns ${part})
+  list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/include/weft/\\0/*.ipp")
+  file(GLOB includes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${patterns})
   list(TRANSFORM includes REPLACE ".+" "#include <\\0>\n")
   string(JOIN "" text ${includes})
-  file(CONFIGURE OUTPUT jit/${folder}.cpp CONTENT "${text}")
-  target_sources(weft_jit_compiled PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/jit/${folder}.cpp)
+  file(CONFIGURE OUTPUT jit/${part}.cpp CONTENT "${text}")
+  target_sources(weft_jit_compiled PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/jit/${part}.cpp)
 endforeach()
 target_link_libraries(weft_jit_compiled PUBLIC weft_jit_headers)
 target_compile_definitions(weft_jit_compiled PUBLIC WEFT_SEPARATE_COMPILATION)

@@ -47,8 +47,7 @@ if(WEFT_TEST_CORE)
   weft_unify(core_units core 18 WRAP ${core_sources})
   weft_add_tests(core ${core_units})
   target_link_libraries(core_tests PRIVATE fuzzer Threads::Threads)
-  # These hold no kernels, and optimising them would take longer than running them does.
-  target_compile_options(core_tests PRIVATE -O0)
+  target_precompile_headers(core_tests REUSE_FROM harness)
 endif()
 
 # The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.
