@@ -17,5 +17,5 @@ TEST_CASE("a program shrinks to the call and the operation that are blamed") {
   const fuzz::Program smallest = fuzz::shrink(fuzz::random_program(seed), fails);
   CHECK(fails(smallest));
   CHECK(smallest.attempts.size() <= 2);
-  CHECK(to_source(smallest, "jit").size() < 2000);
+  CHECK(to_source(smallest, "jit").size() < 1500);
 }
