@@ -156,8 +156,8 @@ TEST_CASE("a graph whose inference functions have names loads with no declaratio
   }
   CHECK(type_of(text) == "Tensor[(n + 1), float32]");
   CHECK(to_string(graph::parse(text)) == text);
-  remove_function("same_types");
-  remove_function("same_shapes");
+  unregister_function("same_types");
+  unregister_function("same_shapes");
   CHECK_THROWS_WITH(typed(text), says("same_types"));
 }
 

@@ -78,7 +78,7 @@ TEST_CASE("instruments see the passes on graphs") {
 
 TEST_CASE("a user's pass works on each function of a graph") {
   const Pass negate = function_pass<graph::Module>({"negate"}, [](const graph::Definition& each) {
-    return each.with(each.function().with({-each.function().body()}));
+    return each.with_function(each.function().with_children({-each.function().body()}));
   });
   CHECK(to_string(graph::evaluate(negate(parse("def @f() { 1 } def @main() { @f() - 2 }")))) ==
         "3");

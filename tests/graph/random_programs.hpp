@@ -158,7 +158,7 @@ class RandomProgram {
     const Expr both = call(
         global("id"),
         {tuple({call(callee, {expr(type, depth)})[0], call(callee, {expr(other, depth - 1)})})})[0];
-    return callee.is(pair) ? both : let(callee, pair, both);
+    return callee.same_as(pair) ? both : let(callee, pair, both);
   }
 
   Expr literal(const Type& type, int depth) {

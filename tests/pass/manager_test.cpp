@@ -99,7 +99,7 @@ class Registered {
 
   ~Registered() {
     for (const Pass& pass : passes_) {
-      remove_pass(pass.info().name);
+      unregister_pass(pass.info().name);
     }
   }
 
@@ -168,7 +168,7 @@ TEST_CASE("passes are found by name, and so are those that they require") {
   CHECK_THROWS_WITH(register_pass(adding({"first"})), says("registered already"));
   CHECK_THROWS_WITH(register_pass(Sequential{}), says("needs a name"));
   CHECK_THROWS_WITH(adding({}), says("needs a name"));
-  CHECK_THROWS_WITH(remove_pass("flatten"), says("one of lowering's"));
+  CHECK_THROWS_WITH(unregister_pass("flatten"), says("one of lowering's"));
   CHECK_THROWS_WITH(get_pass("circular")(Poem{}), says("see that none requires or runs itself"));
   CHECK_THROWS_WITH(get_pass("flatten")(Poem{}), says("for another type of module"));
   register_pass(adding({"first", 7}), IfTaken::replace);

@@ -30,7 +30,7 @@ class Registered {
 
   Registered(const Registered&) = delete;
   Registered& operator=(const Registered&) = delete;
-  ~Registered() { remove_function(name_); }
+  ~Registered() { unregister_function(name_); }
 
  private:
   std::string name_;
@@ -114,7 +114,8 @@ TEST_CASE("the registry refuses a repeated name, unless it is told to replace") 
   CHECK(call_packed("answer").as<int>() == 2);
   CHECK(std::ranges::count(list_functions(), "answer") == 1);
   CHECK_THROWS_WITH(call_packed("anser"), says("no function named anser; the nearest is answer"));
-  CHECK((remove_function("answer") && !remove_function("answer") && !find_function("answer")));
+  CHECK((unregister_function("answer") && !unregister_function("answer") &&
+         !find_function("answer")));
   CHECK(old().as<int>() == 1);
 }
 
@@ -131,7 +132,7 @@ TEST_CASE("threads share the registry") {
     const std::jthread other(work, 1);
     work(0);
   }
-  remove_function("shared");
+  unregister_function("shared");
   CHECK(total == 1200);
 }
 

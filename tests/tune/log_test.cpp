@@ -40,7 +40,7 @@ TEST_CASE("a search goes on from its log") {
   CHECK(second.trials.size() == 6);
   CHECK(are_distinct(candidates_of(second)));
   CHECK_THAT(logged.said.str(), says("Resuming after 3 trials"));
-  CHECK(tune::best_record(logged.task, tune::read_log(logged.log)).candidate == second.best);
+  CHECK(tune::best_record(logged.task, tune::load_log(logged.log)).candidate == second.best);
 }
 
 TEST_CASE("a record keeps any text") {
@@ -54,19 +54,19 @@ TEST_CASE("a record keeps any text") {
                             {{odd, 0.25}},
                             7};
   tune::append_to_log(workshop.log, record);
-  CHECK(tune::read_log(workshop.log).records == std::vector{record});
+  CHECK(tune::load_log(workshop.log).records == std::vector{record});
 }
 
 TEST_CASE("a line that is torn anywhere harms no other") {
   Logged logged;
   logged.search(2);
   const std::string text = detail::read_file(logged.log);
-  const std::vector<tune::Record> records = tune::read_log(logged.log).records;
+  const std::vector<tune::Record> records = tune::load_log(logged.log).records;
   const std::size_t last = text.rfind('\n', text.size() - 2) + 1;
   for (std::size_t size = last + 1; size + 1 < text.size(); size += 97) {
     detail::write_file(logged.log, text.substr(0, size));
     tune::append_to_log(logged.log, records.back());
-    const tune::Log log = tune::read_log(logged.log);
+    const tune::Log log = tune::load_log(logged.log);
     REQUIRE(log.records == records);
     REQUIRE(log.warnings.size() == 1);
   }
@@ -78,11 +78,11 @@ TEST_CASE("a line that is torn anywhere harms no other") {
 TEST_CASE("line ends, a byte-order mark and blank lines change nothing") {
   Logged logged;
   logged.search(3);
-  const std::vector<tune::Record> records = tune::read_log(logged.log).records;
+  const std::vector<tune::Record> records = tune::load_log(logged.log).records;
   logged.replace_all("\n", "\r\n \r\n\n");
   detail::write_file(logged.log, "\xEF\xBB\xBF" + detail::read_file(logged.log));
-  CHECK(tune::read_log(logged.log).records == records);
-  CHECK(tune::read_log(logged.log).warnings.empty());
+  CHECK(tune::load_log(logged.log).records == records);
+  CHECK(tune::load_log(logged.log).warnings.empty());
 }
 
 TEST_CASE("a newer log, or another kind of file, is refused and left alone") {
@@ -113,7 +113,7 @@ TEST_CASE("trials from another machine are named, and made again") {
   CHECK_THAT(logged.said.str(),
              says("3 trials of this workload from another machine or target, \"abacus\""));
 
-  const tune::Log log = tune::read_log(logged.log);
+  const tune::Log log = tune::load_log(logged.log);
   CHECK_THROWS_WITH(
       tune::best_record(tune::SearchTask(doubling, {.target = cpu::neon(), .threads = 1}), log),
       says("only for another target"));
@@ -126,7 +126,7 @@ TEST_CASE("a log of version 1 still opens") {
                                         .threads = 1,
                                         .constants = {"B"},
                                         .layout_rewriting = tune::LayoutRewriting::beforehand});
-  const tune::Log log = tune::read_log(WEFT_TEST_DIR "/tune/version1/product.jsonl");
+  const tune::Log log = tune::load_log(WEFT_TEST_DIR "/tune/version1/product.jsonl");
   CHECK(log.warnings.empty());
   const tune::Candidate best = tune::best_record(task, log).candidate;
   CHECK(best.precomputed == std::vector<std::string>{"B.cache"});

@@ -79,7 +79,7 @@ TEST_CASE(
   const tune::SearchResult result = tune::search(task, options);
 
   std::vector<tune::Status> statuses;
-  for (const tune::Record& record : tune::read_log(workshop.log).records) {
+  for (const tune::Record& record : tune::load_log(workshop.log).records) {
     statuses.push_back(record.measurement.status);
   }
   using enum tune::Status;
@@ -187,7 +187,7 @@ TEST_CASE("a killed tuner leaves its trials, and no process") {
   for (pid_t process = 0; processes >> process;) {
     CHECK(eventually([=] { return !is_running(process); }));
   }
-  CHECK(tune::read_log(workshop.log).records.size() == 3);
+  CHECK(tune::load_log(workshop.log).records.size() == 3);
 }
 
 TEST_CASE("kernels for a GPU are measured in device memory") {

@@ -142,7 +142,7 @@ TEST_CASE("if the final fails, the search and its log still agree") {
   };
   const tune::SearchTask task(doubling, {.schedule = six_ways});
   const tune::SearchResult result = tune::search(task, options);
-  CHECK(tune::best_record(task, tune::read_log(workshop.log)).measurement.seconds ==
+  CHECK(tune::best_record(task, tune::load_log(workshop.log)).measurement.seconds ==
         result.seconds);
   CHECK_THAT(workshop.said.str(), says("the final has failed"));
 }
@@ -179,7 +179,7 @@ TEST_CASE("shards share no candidate, and their logs merge") {
   CHECK(are_distinct(all));
   CHECK(tune::merge_logs(logs, workshop.log).empty());
   tune::merge_logs(logs, workshop.log);
-  const tune::Log merged = tune::read_log(workshop.log);
+  const tune::Log merged = tune::load_log(workshop.log);
   CHECK(merged.records.size() == 2 * (9 + 5) - 1);  // Both have the same trial of auto_schedule's.
   CHECK(tune::best_record(task, merged).measurement.seconds == best);
 }

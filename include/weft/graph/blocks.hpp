@@ -69,7 +69,7 @@ class Blocks {
   bool is_only_bound(const Block& block, std::size_t step) const {
     const Expr& expr = block.steps[step].expr;
     return uses(expr) == 1 && step + 1 < block.steps.size() && block.steps[step + 1].binds &&
-           block.steps[step + 1].expr.value().is(expr);
+           block.steps[step + 1].expr.value().same_as(expr);
   }
 
   /// Every node, each after its parts, and every binding before its scope.

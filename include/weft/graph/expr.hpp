@@ -102,13 +102,13 @@ class Expr {
   // For any kind: the expressions in it, the variables that it binds, and a node with others.
   const std::vector<Expr>& children() const;
   const std::vector<Expr>& bound_variables() const;
-  Expr with(std::vector<Expr> children, std::vector<Expr> bound_variables) const;
-  Expr with(std::vector<Expr> children) const {
-    return with(std::move(children), bound_variables());
+  Expr with_children(std::vector<Expr> children, std::vector<Expr> bound_variables) const;
+  Expr with_children(std::vector<Expr> children) const {
+    return with_children(std::move(children), bound_variables());
   }
 
   /// Whether they are one node. `==` builds a comparison.
-  bool is(const Expr& other) const { return node_ == other.node_; }
+  bool same_as(const Expr& other) const { return node_ == other.node_; }
   bool empty() const { return !node_; }
 
   /// A call of it.

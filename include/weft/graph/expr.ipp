@@ -175,13 +175,14 @@ WEFT_API std::vector<Clause> Expr::clauses() const {
   return all;
 }
 
-WEFT_API Expr Expr::with(std::vector<Expr> children, std::vector<Expr> bound_variables) const {
+WEFT_API Expr Expr::with_children(std::vector<Expr> children,
+                                  std::vector<Expr> bound_variables) const {
   const detail::ExprNode& old = node();
   if (children.size() != old.children.size() || bound_variables.size() != old.bound.size()) {
-    detail::throw_error({"with: give as many children and variables as the node has"});
+    detail::throw_error({"with_children: give as many children and variables as the node has"});
   }
-  if (std::ranges::equal(children, old.children, &Expr::is) &&
-      std::ranges::equal(bound_variables, old.bound, &Expr::is)) {
+  if (std::ranges::equal(children, old.children, &Expr::same_as) &&
+      std::ranges::equal(bound_variables, old.bound, &Expr::same_as)) {
     return *this;
   }
   detail::ExprNode changed = old;

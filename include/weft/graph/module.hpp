@@ -31,7 +31,7 @@ class Definition {
 
   const std::string& name() const { return name_; }
   const Expr& function() const { return function_; }
-  Definition with(Expr function) const { return {name_, std::move(function)}; }
+  Definition with_function(Expr function) const { return {name_, std::move(function)}; }
 
  private:
   std::string name_;
@@ -101,7 +101,7 @@ template <std::invocable<const Expr&> Change>
 Module map_functions(const Module& module, const Change& change) {
   Module changed = module;
   for (const Definition& definition : module) {
-    changed.replace(definition.with(change(definition.function())));
+    changed.replace(definition.with_function(change(definition.function())));
   }
   return changed;
 }

@@ -56,7 +56,7 @@ class Type {
   bool is_static() const;
 
   /// Whether one is a copy of the other.
-  bool is(const Type& other) const { return node_ == other.node_; }
+  bool same_as(const Type& other) const { return node_ == other.node_; }
 
   /// For the library's own use.
   const detail::TypeNode& node() const;

@@ -59,7 +59,7 @@ WEFT_API TypeBindings bindings_of(const std::vector<Type>& parameters,
 
 WEFT_API const Type* find_binding(const TypeBindings& bindings, const Type& parameter) {
   for (std::size_t i = bindings.size(); i-- > 0;) {
-    if (bindings[i].first.is(parameter)) {
+    if (bindings[i].first.same_as(parameter)) {
       return &bindings[i].second;
     }
   }
@@ -96,7 +96,7 @@ WEFT_API bool are_equal(const Type& a, const Type& b, TypeBindings& renamed) {
   const TypeNode& right = b.node();
   if (left.kind == TypeKind::parameter) {
     const Type* other = find_binding(renamed, a);
-    return b.is(other != nullptr ? *other : a);
+    return b.same_as(other != nullptr ? *other : a);
   }
   if (left.kind != right.kind || left.name != right.name || left.number != right.number ||
       left.element_type != right.element_type || left.shape != right.shape ||
@@ -206,7 +206,7 @@ WEFT_API Type Type::with_children(std::vector<Type> children) const {
     detail::throw_error({"with_children: the type ", to_string(*this), " has ",
                          node().children.size(), ", and is given ", children.size()});
   }
-  if (std::ranges::equal(children, node().children, &Type::is)) {
+  if (std::ranges::equal(children, node().children, &Type::same_as)) {
     return *this;
   }
   detail::TypeNode changed = node();
@@ -272,7 +272,7 @@ WEFT_API Type rewrite(const Type& type, const std::function<Type(const Type&)>& 
 
 WEFT_API bool structural_equal(const Type& a, const Type& b) {
   detail::TypeBindings renamed;
-  return a.is(b) || detail::are_equal(a, b, renamed);
+  return a.same_as(b) || detail::are_equal(a, b, renamed);
 }
 
 WEFT_API std::string to_string(const Type& type) {

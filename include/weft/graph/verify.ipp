@@ -40,7 +40,7 @@ class Verifier {
  private:
   void check(const Type& type) {
     if (type.kind() == TypeKind::parameter &&
-        std::ranges::none_of(in_scope_, [&](const Type& each) { return each.is(type); })) {
+        std::ranges::none_of(in_scope_, [&](const Type& each) { return each.same_as(type); })) {
       throw_error(
           {"the type parameter ", type.name(), " is needed outside the function that has it"});
     }

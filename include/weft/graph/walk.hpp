@@ -80,8 +80,8 @@ class Replacements {
 
   /// With its parts replaced.
   Expr rebuilt(const Expr& old) const {
-    return old.with(mapped(old.children(), std::cref(*this)),
-                    mapped(old.bound_variables(), std::cref(*this)));
+    return old.with_children(mapped(old.children(), std::cref(*this)),
+                             mapped(old.bound_variables(), std::cref(*this)));
   }
 
  private:

@@ -34,7 +34,7 @@ class Comparison {
       return known->second == &right;
     }
     if (left.kind == ExprKind::variable) {
-      return a.is(b) && !taken_.contains(&right);
+      return a.same_as(b) && !taken_.contains(&right);
     }
     if (is_atom(a)) {
       return left.name == right.name && left.tensor == right.tensor;

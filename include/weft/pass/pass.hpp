@@ -144,6 +144,6 @@ Pass get_pass(std::string_view name);
 std::vector<std::string> list_passes();
 
 /// Returns whether there was one.
-bool remove_pass(std::string_view name);
+bool unregister_pass(std::string_view name);
 
 }  // namespace weft

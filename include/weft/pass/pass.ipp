@@ -107,7 +107,7 @@ WEFT_API void register_pass(const Pass& pass, IfTaken if_taken) {
 WEFT_API Pass get_pass(std::string_view name) { return detail::pass_registry().get(name); }
 WEFT_API std::vector<std::string> list_passes() { return detail::pass_registry().names(); }
 
-WEFT_API bool remove_pass(std::string_view name) {
+WEFT_API bool unregister_pass(std::string_view name) {
   detail::check_not_built_in(name);
   return detail::pass_registry().remove(name);
 }

@@ -235,7 +235,7 @@ inline std::optional<PackedFunction> find_function(std::string_view name) {
 inline std::vector<std::string> list_functions() { return detail::function_registry().names(); }
 
 /// Returns whether there was one.
-inline bool remove_function(std::string_view name) {
+inline bool unregister_function(std::string_view name) {
   return detail::function_registry().remove(name);
 }
 

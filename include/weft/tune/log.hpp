@@ -42,7 +42,7 @@ struct Log {
 };
 
 /// Throws `Error` if the file is no log, or has a record of a later version.
-Log read_log(const std::filesystem::path& path);
+Log load_log(const std::filesystem::path& path);
 
 /// Makes the file if it is missing. Whatever happens to the process, it harms no earlier record.
 void append_to_log(const std::filesystem::path& path, const Record& record);

@@ -171,7 +171,7 @@ WEFT_API tune::Log parse_log(std::string_view text, const std::string& where) {
 
 namespace weft::tune {
 
-WEFT_API Log read_log(const std::filesystem::path& path) {
+WEFT_API Log load_log(const std::filesystem::path& path) {
   return detail::tuning::parse_log(detail::read_file(path), path);
 }
 

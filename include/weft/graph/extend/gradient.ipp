@@ -211,7 +211,7 @@ class Backpropagation {
   Expr with_own_nodes(const Expr& backward, const Block& block, const Adjoint& given) const {
     const auto is_inside = [&](const Expr& expr) {
       const bool is_given =
-          std::ranges::any_of(given, [&](const Expr& each) { return each.is(expr); });
+          std::ranges::any_of(given, [&](const Expr& each) { return each.same_as(expr); });
       return !is_atom(expr) && !is_given &&
              (!blocks_.has(expr) || blocks_.home(expr).depth >= block.depth);
     };

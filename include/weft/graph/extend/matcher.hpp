@@ -43,7 +43,7 @@ class Matcher {
 
  private:
   static bool is_same(const Expr& a, const Expr& b) {
-    return a.is(b) || (is_atom(a) && structural_equal(a, b));
+    return a.same_as(b) || (is_atom(a) && structural_equal(a, b));
   }
 
   bool bind(const pattern::Pattern& pattern, const Expr& expr, const Rest& rest) {

@@ -80,7 +80,7 @@ class Match {
  public:
   /// For an operator, its call. Throws `Error` if the pattern has no part in the match.
   const Expr& operator[](const Pattern& pattern) const;
-  bool has(const Pattern& pattern) const { return find(pattern) != nullptr; }
+  bool contains(const Pattern& pattern) const { return find(pattern) != nullptr; }
   /// That of a symbol in `with_shape`.
   const Extent& extent(const std::string& symbol) const;
 

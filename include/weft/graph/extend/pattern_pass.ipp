@@ -93,9 +93,9 @@ inline Module rewrite_module(const Module& module, const pattern::Pattern& patte
   for (const Definition& each : module) {
     Rewriter rewriter(pattern, replacement, each);
     const Expr function = rewriter.run(runs_once);
-    has_changed = has_changed || !function.is(each.function());
+    has_changed = has_changed || !function.same_as(each.function());
     needs_inference = needs_inference || rewriter.replacer.needs_inference;
-    changed.replace(each.with(function));
+    changed.replace(each.with_function(function));
   }
   const bool renorms = pattern_settings().renorms;
   return needs_inference || (has_changed && renorms) ? InferType()(changed) : changed;
@@ -151,7 +151,7 @@ WEFT_API bool unregister_pass(std::string_view name) {
                             return each.info().name == name;
                           }) > 0;
     if (is_known) {
-      remove_pass(name);
+      weft::unregister_pass(name);
     }
     return is_known;
   });

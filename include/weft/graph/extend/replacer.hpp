@@ -14,7 +14,7 @@
 namespace weft::graph::detail {
 
 inline Expr with_type(const Expr& expr, const Type& type) {
-  if (expr.checked_type().is(type)) {
+  if (expr.checked_type().same_as(type)) {
     return expr;
   }
   ExprNode node = expr.node();
@@ -80,7 +80,7 @@ class Replacer {
   }
 
   Expr instance(const pattern::Pattern& pattern, const pattern::Match& match) {
-    if (match.has(pattern)) {
+    if (match.contains(pattern)) {
       return match[pattern];
     }
     const PatternNode& node = pattern.node();
@@ -118,10 +118,10 @@ class Replacer {
                       const pattern::Match& match) {
     std::string name = node.parts[0].node().name;
     Attributes attributes = node.attributes;
-    if (node.parts[0].node().kind != Kind::op || match.has(node.parts[0])) {
+    if (node.parts[0].node().kind != Kind::op || match.contains(node.parts[0])) {
       const Expr& matched = match[node.parts[0]];
       if (attributes.empty() && arguments.size() == matched.children().size()) {
-        return matched.with(std::move(arguments));
+        return matched.with_children(std::move(arguments));
       }
       name = users_name(matched);
       attributes.insert(matched.attributes().begin(), matched.attributes().end());

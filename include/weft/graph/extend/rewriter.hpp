@@ -36,7 +36,7 @@ class Rewriter {
              " rounds; see that its replacement does not match again, or set run_only_once"});
       }
     }
-    if (body_.is(function_.body())) {
+    if (body_.same_as(function_.body())) {
       return function_;
     }
     ExprNode node = function_.node();
@@ -82,7 +82,7 @@ class Rewriter {
       replaced.set(old, news.empty() ? expr : news[0]);
     }
     const Expr before = std::exchange(body_, replaced(body_));
-    return !body_.is(before);
+    return !body_.same_as(before);
   }
 
   /// Matches of several outputs are applied one at a time, since each may need what another
@@ -96,7 +96,7 @@ class Rewriter {
       std::vector<Expr> olds;
       match_outputs(matcher, std::span(candidates).subspan(first, 1), candidates, olds);
     }
-    return !body_.is(before);
+    return !body_.same_as(before);
   }
 
   /// The next output is sought among `places`. A candidate that has been replaced is empty.
@@ -107,7 +107,7 @@ class Rewriter {
     }
     return std::ranges::any_of(places, [&](const Expr& place) {
       if (place.empty() ||
-          std::ranges::any_of(olds, [&](const Expr& each) { return each.is(place); })) {
+          std::ranges::any_of(olds, [&](const Expr& each) { return each.same_as(place); })) {
         return false;
       }
       olds.push_back(place);
@@ -134,7 +134,7 @@ class Rewriter {
     }
     NodeSet users;
     for (const Expr& expr : nodes()) {
-      if (const Expr now = replaced.rebuilt(expr); !replaced.has(expr) && !now.is(expr)) {
+      if (const Expr now = replaced.rebuilt(expr); !replaced.has(expr) && !now.same_as(expr)) {
         users.insert(id_of(expr));
         replaced.set(expr, with_type(now, expr.checked_type()));
       }

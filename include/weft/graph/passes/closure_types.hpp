@@ -25,7 +25,7 @@ class ClosureTypes {
     };
     for (const Definition& each : source) {
       graph::visit(each.function(), [&](const Expr& expr) {
-        if (!expr.is(each.function())) {
+        if (!expr.same_as(each.function())) {
           look_at(expr.checked_type());
         }
       });

@@ -66,7 +66,7 @@ class Defunctionalizer {
     NodeSet seen;
     for (const Expr& variable : free_variables(function)) {
       const Expr& meaning = functions_(variable);
-      if (meaning.is(function)) {
+      if (meaning.same_as(function)) {
         continue;
       }
       for (const Expr& each : functions_.has(variable) ? lambdas_.at(id_of(meaning)).captured
@@ -172,7 +172,7 @@ class Defunctionalizer {
       children.push_back(i == 0 && is_kernel_call(expr) ? without_symbols_in(expr.callee())
                                                         : child_of(expr, i));
     }
-    return expr.with(children, bound);
+    return expr.with_children(children, bound);
   }
 
   /// A copy, since a variable is bound once.

@@ -37,7 +37,7 @@ class Fuser {
       }
       if (!note.fusion) {
         replaced_.set(expr, replaced_.rebuilt(expr));
-      } else if (note.group->result.is(expr)) {
+      } else if (note.group->result.same_as(expr)) {
         replaced_.set(expr, kernel_call(*note.group));
       }
     }

@@ -34,7 +34,7 @@ class TypeInference {
     relations_.finish();
     Module typed = module_;
     for (const Definition& each : module_) {
-      typed.replace(each.with(written(each.function(), typings_.at(each.name()))));
+      typed.replace(each.with_function(written(each.function(), typings_.at(each.name()))));
     }
     verify(typed);  // A type parameter may have got out of its function.
     return typed;
@@ -108,12 +108,13 @@ class TypeInference {
     Replacements typed;
     const auto write = [&](const Expr& expr) {
       ExprNode node = typed.rebuilt(expr).node();
-      node.type = settled(expr.is(function) ? typing.signature : typing.types.at(id_of(expr)));
+      node.type = settled(expr.same_as(function) ? typing.signature : typing.types.at(id_of(expr)));
       node.use_types.clear();
       if (const auto uses = typing.use_types.find(id_of(expr)); uses != typing.use_types.end()) {
         for (const Type& each : uses->second) {
-          node.use_types.push_back(each.is({}) ? node.children[node.use_types.size()].checked_type()
-                                               : settled(each));
+          node.use_types.push_back(each.same_as({})
+                                       ? node.children[node.use_types.size()].checked_type()
+                                       : settled(each));
         }
       }
       if (node.kind == ExprKind::function) {

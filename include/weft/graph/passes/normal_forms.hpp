@@ -48,7 +48,7 @@ class ANormalForm {
       const Expr result = append(*inside[i], lets);
       children[children.size() - inside.size() + i] = lets.around(result);
     }
-    return expr.with(children);
+    return expr.with_children(children);
   }
 
   /// Returns the atom that is the block's result.

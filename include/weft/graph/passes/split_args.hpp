@@ -17,7 +17,9 @@ inline bool is_concatenation(const Expr& expr) {
 
 /// Requires: `most` > 1.
 inline Expr in_chunks(std::vector<Expr> parts, const Expr& call, std::size_t most) {
-  const auto joined = [&](auto first, auto last) { return call.with({tuple({first, last})}); };
+  const auto joined = [&](auto first, auto last) {
+    return call.with_children({tuple({first, last})});
+  };
   while (parts.size() > most) {
     std::vector<Expr> chunks;
     for (std::size_t at = 0; at < parts.size(); at += most) {

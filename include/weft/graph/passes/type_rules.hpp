@@ -288,7 +288,8 @@ class TypeRules {
   }
 
   Type function(const Expr& expr) {
-    const Type result = expr.is(function_) ? own_.signature.result() : annotated(expr.annotation());
+    const Type result =
+        expr.same_as(function_) ? own_.signature.result() : annotated(expr.annotation());
     const Expr* last = &expr.body();
     while (last->kind() == ExprKind::let) {
       last = &last->body();

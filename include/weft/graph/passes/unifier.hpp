@@ -84,7 +84,7 @@ class Unifier {
   bool unify(const Type& wanted, const Type& given, std::size_t owner = 0, int depth = 0) {
     const Type a = head(wanted);
     const Type b = head(given);
-    if (a.is(b)) {
+    if (a.same_as(b)) {
       return true;
     }
     if (a.kind() == TypeKind::unknown || b.kind() == TypeKind::unknown) {
@@ -183,7 +183,7 @@ class Unifier {
   bool solve(const Type& unknown, const Type& value) {
     bool occurs = false;
     if (value.node().has_unknowns) {
-      graph::visit(value, [&](const Type& part) { occurs = occurs || part.is(unknown); });
+      graph::visit(value, [&](const Type& part) { occurs = occurs || part.same_as(unknown); });
     }
     if (!occurs) {
       unknowns_[unknown.node().number].type = without_doubts(unknown.node().number, value);

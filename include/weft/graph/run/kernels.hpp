@@ -78,7 +78,7 @@ class KernelBuilder {
   KernelBuilder(Program& program, const BuildOptions& options)
       : program_(program),
         options_(options),
-        log_(options.tuning_log.empty() ? tune::Log{} : tune::read_log(options.tuning_log)) {}
+        log_(options.tuning_log.empty() ? tune::Log{} : tune::load_log(options.tuning_log)) {}
 
   BuildReport run() {
     program_.device = options_.target.is_gpu() ? &cuda_device : nullptr;

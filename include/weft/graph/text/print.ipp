@@ -145,8 +145,8 @@ class ExprPrinter {
         continue;
       }
       std::string value = definition(expr, indent) + comment(expr);
-      if (blocks_.uses(expr) == 1 && (blocks_.is_only_bound(block, i) || expr.is(block.result) ||
-                                      is_empty_construction(expr))) {
+      if (blocks_.uses(expr) == 1 && (blocks_.is_only_bound(block, i) ||
+                                      expr.same_as(block.result) || is_empty_construction(expr))) {
         texts_[id_of(expr)] = std::move(value);
       } else {
         text += join({indent, name(expr), " = ", value, ";\n"});
