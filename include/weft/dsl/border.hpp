@@ -28,9 +28,7 @@ struct BorderNode {
   }
 };
 
-}  // namespace detail
-
-/// Use `auto` to hold one. Its name and shape are those of its tensor.
+/// Its name and shape are those of its tensor.
 template <AnyTensor Tensor, class Fill>
 class Bordered {
  public:
@@ -49,9 +47,9 @@ class Bordered {
     return tensor_.template extent<Dimension>();
   }
 
-  template <detail::Operable... Indices>
+  template <Operable... Indices>
   constexpr auto operator()(const Indices&... indices) const {
-    using Node = detail::BorderNode<decltype(tensor_(indices...).node), Fill>;
+    using Node = BorderNode<decltype(tensor_(indices...).node), Fill>;
     return TypedExpr<Node>{{tensor_(indices...).node, fill_, border_}};
   }
 
@@ -61,6 +59,8 @@ class Bordered {
   Fill fill_;
 };
 
+}  // namespace detail
+
 /// What is read as `tensor` is, but at any indices. It is no stage: the border is worked out at
 /// each read, and partitioning takes that out of the interior. `fill` serves `Border::constant`.
 template <AnyTensor Tensor, detail::Operable Fill = typename Tensor::value_type>
@@ -69,7 +69,7 @@ constexpr auto with_border(const Tensor& tensor, Border border, const Fill& fill
   static_assert(!Expression<Fill> || std::same_as<detail::ValueOf<Fill>, T>,
                 "weft: the value of a border must have the type of its tensor; convert it with "
                 "cast<T>(x)");
-  return Bordered(tensor, border, detail::node_of<T>(fill));
+  return detail::Bordered(tensor, border, detail::node_of<T>(fill));
 }
 
 }  // namespace weft

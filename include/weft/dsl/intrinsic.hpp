@@ -48,38 +48,31 @@ class PrivateNames {
   int stages_ = 0;
 };
 
-}  // namespace detail
-
-/// Use `auto` to hold one.
-template <detail::Reflects Computation, class Inputs, class... Functions>
+template <Reflects Computation, class Inputs, class... Functions>
 class TensorIntrinsic {
  public:
   // NOLINTBEGIN(modernize-pass-by-value): a move would be a copy.
-  constexpr TensorIntrinsic(const detail::LocatedName& name, const Computation& computation,
+  constexpr TensorIntrinsic(const LocatedName& name, const Computation& computation,
                             const Inputs& inputs, const Functions&... functions)
       // NOLINTEND(modernize-pass-by-value)
       : name_(name),
         computation_(computation),
         inputs_(inputs),
-        functions_(detail::UserFunction<Functions>(functions, name.where)...) {
-    std::apply(
-        [&](const auto&... each) {
-          ((fingerprint_ = detail::mix(fingerprint_, each.hash())), ...);
-        },
-        functions_);
+        functions_(UserFunction<Functions>(functions, name.where)...) {
+    std::apply([&](const auto&... each) { ((fingerprint_ = mix(fingerprint_, each.hash())), ...); },
+               functions_);
     if constexpr (AnyTensor<Computation>) {
-      fingerprint_ = detail::mix(fingerprint_, computation.fingerprint());
+      fingerprint_ = mix(fingerprint_, computation.fingerprint());
     } else {
-      fingerprint_ = detail::mix(fingerprint_, computation.name().hash());
+      fingerprint_ = mix(fingerprint_, computation.name().hash());
     }
   }
 
   constexpr const Name& name() const { return name_.name; }
 
   /// Serves `Schedule`. Returns the name.
-  constexpr detail::Text declare(detail::ScheduleState& state) const {
-    detail::Intrinsic intrinsic{
-        {name().view()}, fingerprint_, &detail::type_tag<std::tuple<Functions...>>};
+  constexpr Text declare(ScheduleState& state) const {
+    Intrinsic intrinsic{{name().view()}, fingerprint_, &type_tag<std::tuple<Functions...>>};
     if (!knows_intrinsic(state, intrinsic, name_.where)) {
       reflect_tensors(state, intrinsic);
       add_functions(state.program, intrinsic);
@@ -89,13 +82,13 @@ class TensorIntrinsic {
   }
 
  private:
-  using Adapters = detail::IntrinsicAdapters<Computation, Inputs>;
+  using Adapters = IntrinsicAdapters<Computation, Inputs>;
   static constexpr std::size_t count = sizeof...(Functions);
 
-  constexpr void reflect_tensors(detail::ScheduleState& state, detail::Intrinsic& intrinsic) const {
-    const detail::PrivateNames apart(state, name());
+  constexpr void reflect_tensors(ScheduleState& state, Intrinsic& intrinsic) const {
+    const PrivateNames apart(state, name());
     intrinsic.computation = computation_.reflect(state);
-    if constexpr (detail::TupleLike<Inputs>) {
+    if constexpr (TupleLike<Inputs>) {
       std::apply(
           [&](const auto&... input) { (intrinsic.inputs.push_back(buffer_of(state, input)), ...); },
           inputs_);
@@ -107,12 +100,12 @@ class TensorIntrinsic {
   }
 
   template <class Adapter, std::size_t Position>
-  constexpr detail::ExternalId slot(detail::Program& program, const char* suffix) const {
+  constexpr ExternalId slot(Program& program, const char* suffix) const {
     return add_function(program, {name().view(), suffix},
                         std::get<Position>(functions_).template callable<Adapter>(), name_.where);
   }
 
-  constexpr void add_functions(detail::Program& program, detail::Intrinsic& intrinsic) const {
+  constexpr void add_functions(Program& program, Intrinsic& intrinsic) const {
     if constexpr (count != 2) {
       intrinsic.body = slot<typename Adapters::WithInputs, 0>(program, "");
     }
@@ -122,12 +115,14 @@ class TensorIntrinsic {
     }
   }
 
-  detail::LocatedName name_;
+  LocatedName name_;
   Computation computation_;
   Inputs inputs_;
-  std::tuple<detail::UserFunction<Functions>...> functions_;
-  detail::Hash fingerprint_ = 0;
+  std::tuple<UserFunction<Functions>...> functions_;
+  Hash fingerprint_ = 0;
 };
+
+}  // namespace detail
 
 /// Functions that do what `computation` does to the placeholders in `inputs`. They are a body; a
 /// reset and an update, for a reduction; or all three. The body and the update get a `View` of each
@@ -136,8 +131,8 @@ template <AnyTensor Computation, AnyTensor... Inputs, std::copy_constructible...
   requires(sizeof...(Functions) >= 1 && sizeof...(Functions) <= 3)
 constexpr auto tensor_intrinsic(const detail::LocatedName& name, const Computation& computation,
                                 const std::tuple<Inputs...>& inputs, Functions... functions) {
-  return TensorIntrinsic<Computation, std::tuple<Inputs...>, Functions...>(name, computation,
-                                                                           inputs, functions...);
+  return detail::TensorIntrinsic<Computation, std::tuple<Inputs...>, Functions...>(
+      name, computation, inputs, functions...);
 }
 
 /// As above, for the untyped builder. Each function gets its views as one list.
@@ -147,8 +142,8 @@ template <std::same_as<te::Tensor> Computation,
   requires(sizeof...(Functions) >= 1 && sizeof...(Functions) <= 3)
 constexpr auto tensor_intrinsic(const detail::LocatedName& name, const Computation& computation,
                                 const List<te::Tensor>& inputs, Functions... functions) {
-  return TensorIntrinsic<te::Tensor, List<te::Tensor>, Functions...>(name, computation, inputs,
-                                                                     functions...);
+  return detail::TensorIntrinsic<te::Tensor, List<te::Tensor>, Functions...>(name, computation,
+                                                                             inputs, functions...);
 }
 
 }  // namespace weft

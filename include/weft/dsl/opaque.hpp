@@ -13,8 +13,8 @@
 #include <weft/te/builder.hpp>
 
 namespace weft {
+namespace detail {
 
-/// What an extern stage or imperative code fills.
 template <Element T, class OutputShape>
 struct Output {
   using value_type = T;
@@ -22,18 +22,6 @@ struct Output {
 
   OutputShape shape;
 };
-
-template <Element T, class... Nodes>
-constexpr Output<detail::Canonical<T>, Shape<Nodes...>> output(const Shape<Nodes...>& extents) {
-  return {extents};
-}
-
-template <Element T, Extent... Extents>
-constexpr auto output(const Extents&... extents) {
-  return weft::output<T>(weft::shape(extents...));
-}
-
-namespace detail {
 
 template <class T>
 inline constexpr bool is_outputs = false;
@@ -264,6 +252,18 @@ constexpr auto make_opaque(const LocatedName& name, const Given& given, const Fu
 }
 
 }  // namespace detail
+
+/// What an extern stage or imperative code fills.
+template <Element T, class... Nodes>
+constexpr detail::Output<detail::Canonical<T>, Shape<Nodes...>> output(
+    const Shape<Nodes...>& extents) {
+  return {extents};
+}
+
+template <Element T, detail::Extent... Extents>
+constexpr auto output(const Extents&... extents) {
+  return weft::output<T>(weft::shape(extents...));
+}
 
 /// A stage that calls `function(inputs..., outputs...)`, with a `View` for each tensor and a number
 /// for each other input. The function must fill its outputs. With a tuple of

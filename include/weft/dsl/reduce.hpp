@@ -120,13 +120,18 @@ constexpr auto make_reduction(const Term& term, const Clauses&... clauses) {
       {{}, Terms(node_of<ValueOf<Term>>(term)), NodeList<Clauses...>(clauses...), 0}};
 }
 
+template <class T>
+concept ReduceAxis = Expression<T> && NamesLoop<T>;
+
+template <class Condition>
+struct Where {
+  WhereNode<Condition> node;
+};
+
 }  // namespace detail
 
-template <class T>
-concept ReduceAxis = Expression<T> && detail::NamesLoop<T>;
-
 /// An axis to reduce over, from `begin` up to but not including `end`.
-template <Extent Begin, Extent End>
+template <detail::Extent Begin, detail::Extent End>
 constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   const auto first = detail::node_of<IndexType>(begin);
@@ -136,32 +141,27 @@ constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
   return TypedExpr<Node>{{name, first, last, origin}};
 }
 
-template <Extent End>
+template <detail::Extent End>
 constexpr auto reduce_axis(const Name& name, const End& extent,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   return weft::reduce_axis(name, 0, extent, origin);
 }
 
-template <class Condition>
-struct Where {
-  detail::WhereNode<Condition> node;
-};
-
 /// After the axes of a reduction, leaves out the terms at which `condition` is false. Those read
 /// nothing.
 template <class N>
-constexpr Where<N> where(const TypedExpr<N>& condition) {
+constexpr detail::Where<N> where(const TypedExpr<N>& condition) {
   static_assert(std::same_as<typename N::value_type, bool>,
                 "weft: where takes a condition; compare the value, as in x != 0");
   return {{condition.node}};
 }
 
 // Each takes its term, then its axes, and then any `where`. docs/language.md says what they give.
-#define WEFT_REDUCTION(name, kind)                                                     \
-  template <detail::Operable Term, ReduceAxis Axis, detail::ReduceClause... Clauses>   \
-  constexpr auto name(const Term& term, const Axis& axis, const Clauses&... clauses) { \
-    return detail::make_reduction<detail::Reduction::kind, void>(term, axis.node,      \
-                                                                 clauses.node...);     \
+#define WEFT_REDUCTION(name, kind)                                                           \
+  template <detail::Operable Term, detail::ReduceAxis Axis, detail::ReduceClause... Clauses> \
+  constexpr auto name(const Term& term, const Axis& axis, const Clauses&... clauses) {       \
+    return detail::make_reduction<detail::Reduction::kind, void>(term, axis.node,            \
+                                                                 clauses.node...);           \
   }
 
 WEFT_REDUCTION(reduce_max, max)
@@ -174,7 +174,7 @@ WEFT_REDUCTION(argmin, argmin)
 #undef WEFT_REDUCTION
 
 /// The terms are converted to `Accumulator`, which integers of under 32 bits must name.
-template <class Accumulator = void, detail::Operable Term, ReduceAxis Axis,
+template <class Accumulator = void, detail::Operable Term, detail::ReduceAxis Axis,
           detail::ReduceClause... Clauses>
   requires std::is_void_v<Accumulator> || Element<Accumulator>
 constexpr auto sum(const Term& term, const Axis& axis, const Clauses&... clauses) {
@@ -182,7 +182,7 @@ constexpr auto sum(const Term& term, const Axis& axis, const Clauses&... clauses
                                                                      clauses.node...);
 }
 
-template <class Accumulator = void, detail::Operable Term, ReduceAxis Axis,
+template <class Accumulator = void, detail::Operable Term, detail::ReduceAxis Axis,
           detail::ReduceClause... Clauses>
   requires std::is_void_v<Accumulator> || Element<Accumulator>
 constexpr auto prod(const Term& term, const Axis& axis, const Clauses&... clauses) {

@@ -132,18 +132,19 @@ using PositionsOf =
 /// results are all tuples. A plain number in `identity` takes the type of its term.
 template <std::copy_constructible Merge, detail::OperableOrTuple Identity>
 constexpr auto comm_reducer(Merge merge, const Identity& identity) {
-  return [=]<detail::OperableOrTuple Term, ReduceAxis Axis, detail::ReduceClause... Clauses>(
-             const Term& term, const Axis& axis, const Clauses&... clauses) {
-    return detail::make_user_reduction(false, merge, identity, term,
-                                       detail::PositionsOf<Identity>{}, detail::PositionsOf<Term>{},
-                                       axis.node, clauses.node...);
-  };
+  return
+      [=]<detail::OperableOrTuple Term, detail::ReduceAxis Axis, detail::ReduceClause... Clauses>(
+          const Term& term, const Axis& axis, const Clauses&... clauses) {
+        return detail::make_user_reduction(false, merge, identity, term,
+                                           detail::PositionsOf<Identity>{},
+                                           detail::PositionsOf<Term>{}, axis.node, clauses.node...);
+      };
 }
 
 /// Starts from `initial`, and replaces it by `merge(total, term)` for each term, in the order of
 /// the axes. No schedule changes that order. Either of the two may be a tuple.
 template <std::copy_constructible Merge, detail::OperableOrTuple Initial,
-          detail::OperableOrTuple Term, ReduceAxis Axis, detail::ReduceClause... Clauses>
+          detail::OperableOrTuple Term, detail::ReduceAxis Axis, detail::ReduceClause... Clauses>
 constexpr auto fold(Merge merge, const Initial& initial, const Term& term, const Axis& axis,
                     const Clauses&... clauses) {
   return detail::make_user_reduction(true, merge, initial, term, detail::PositionsOf<Initial>{},

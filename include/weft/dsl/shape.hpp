@@ -7,11 +7,14 @@
 #include <weft/dsl/expr.hpp>
 
 namespace weft {
+namespace detail {
 
 /// An integer, or an expression in dims.
 template <class T>
 concept Extent = (std::integral<T> && !std::same_as<T, bool>) ||
                  (Expression<T> && std::same_as<typename T::value_type, IndexType>);
+
+}  // namespace detail
 
 template <class... Nodes>
 struct Shape {
@@ -20,7 +23,7 @@ struct Shape {
   detail::NodeList<Nodes...> nodes;
 };
 
-template <Extent... Extents>
+template <detail::Extent... Extents>
 constexpr auto shape(const Extents&... extents) {
   using Result = Shape<decltype(detail::node_of<IndexType>(extents))...>;
   return Result{decltype(Result::nodes)(detail::node_of<IndexType>(extents)...)};

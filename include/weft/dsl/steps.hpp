@@ -139,7 +139,7 @@ constexpr auto on(const Tensor& tensor, const StageStep<Action>& step) {
 }
 
 template <class Factor>
-  requires std::integral<Factor> || std::same_as<Factor, Parts> || Expression<Factor>
+  requires std::integral<Factor> || std::same_as<Factor, detail::Parts> || Expression<Factor>
 constexpr auto split(const detail::LoopChoice& loop, Factor factor, const Label& outer,
                      const Label& inner, Tail tail = Tail::guard) {
   return detail::loop_step([=](const Stage<>& stage) {

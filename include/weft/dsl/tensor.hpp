@@ -235,7 +235,7 @@ constexpr auto placeholder(const detail::LocatedName& name, const Shape<Nodes...
                                 extents, detail::FromCaller{});
 }
 
-template <Element T, Extent... Extents>
+template <Element T, detail::Extent... Extents>
 constexpr auto placeholder(const detail::LocatedName& name, const Extents&... extents) {
   return weft::placeholder<T>(name, weft::shape(extents...));
 }

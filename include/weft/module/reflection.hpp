@@ -80,6 +80,18 @@ concept AnyNodeType =
     std::same_as<T, ir::Expr> || std::same_as<T, ir::Stmt> || std::same_as<T, ir::Var> ||
     std::same_as<T, ir::Buffer> || std::same_as<T, ir::Function>;
 
+/// An expression or a statement that is known to be of one kind. Only a downcast makes one.
+template <AnyNodeType Base, auto Kind>
+class NodeOf : public Base {
+ public:
+  using Family = Base;
+  static constexpr auto static_kind = Kind;
+
+ private:
+  friend struct Inside;
+  explicit NodeOf(const Base& node) : Base(node) {}
+};
+
 template <class T>
 concept OneKindOfNode = AnyNodeType<typename T::Family> && requires { T::static_kind; };
 
@@ -113,23 +125,11 @@ T field(const Node& node, std::string_view name) {
   detail::refuse_field(node, name, value);
 }
 
-/// An expression or a statement that is known to be of one kind. Only a downcast makes one.
-template <detail::AnyNodeType Base, auto Kind>
-class NodeOf : public Base {
- public:
-  using Family = Base;
-  static constexpr auto static_kind = Kind;
-
- private:
-  friend struct detail::Inside;
-  explicit NodeOf(const Base& node) : Base(node) {}
-};
-
 template <ExprKind Kind>
-using ExprOf = NodeOf<Expr, Kind>;
+using ExprOf = detail::NodeOf<Expr, Kind>;
 
 template <StmtKind Kind>
-using StmtOf = NodeOf<Stmt, Kind>;
+using StmtOf = detail::NodeOf<Stmt, Kind>;
 
 using Constant = ExprOf<ExprKind::constant>;
 using Load = ExprOf<ExprKind::load>;

@@ -9,16 +9,17 @@ namespace ops {
 struct AttentionOptions {
   bool causal = false;  ///< The last query sees all keys, and each before it one fewer.
   double scale = 0;     ///< 0 stands for one over the root of the queries' width.
-
-  constexpr Name spelling() const {
-    return Name(causal ? "causal" : "") + (causal && scale != 0 ? ", " : "") +
-           detail::operators::spell(detail::operators::Usually{scale, 0.0});
-  }
 };
 
 }  // namespace ops
 
 namespace detail::operators {
+
+template <>
+constexpr Name spell(const ops::AttentionOptions& options) {
+  return Name(options.causal ? "causal" : "") + (options.causal && options.scale != 0 ? ", " : "") +
+         spell(Usually{options.scale, 0.0});
+}
 
 class Attention {
  public:

@@ -16,14 +16,6 @@ struct ConvOptions {
   PerDimension dilation = 1;
   std::int64_t groups = 1;
   ImageLayout layout = ImageLayout::channels_last;
-
-  constexpr Name spelling() const {
-    detail::Text text;
-    detail::operators::spell_setting(text, "stride", stride, 1);
-    detail::operators::spell_setting(text, "groups", groups, 1);
-    detail::operators::spell_window(text, {stride, padding, padding_after, dilation, layout});
-    return text.view();
-  }
 };
 
 }  // namespace ops
@@ -32,6 +24,15 @@ namespace detail::operators {
 
 constexpr WindowOptions window_of(const ops::ConvOptions& options) {
   return {options.stride, options.padding, options.padding_after, options.dilation, options.layout};
+}
+
+template <>
+constexpr Name spell(const ops::ConvOptions& options) {
+  Text text;
+  spell_setting(text, "stride", options.stride, 1);
+  spell_setting(text, "groups", options.groups, 1);
+  spell_window(text, window_of(options));
+  return text.view();
 }
 
 /// The shape of the weights, or their indices, from its parts.

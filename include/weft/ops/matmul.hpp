@@ -13,16 +13,18 @@ namespace ops {
 struct MatmulOptions {
   bool transpose_a = false;  ///< Swaps the last two dimensions.
   bool transpose_b = false;
-
-  constexpr Name spelling() const {
-    return Name(transpose_a ? "transpose_a" : "") + (transpose_a && transpose_b ? ", " : "") +
-           (transpose_b ? "transpose_b" : "");
-  }
 };
 
 }  // namespace ops
 
 namespace detail::operators {
+
+template <>
+constexpr Name spell(const ops::MatmulOptions& options) {
+  return Name(options.transpose_a ? "transpose_a" : "") +
+         (options.transpose_a && options.transpose_b ? ", " : "") +
+         (options.transpose_b ? "transpose_b" : "");
+}
 
 constexpr bool is_narrow_integer(Type type) { return is_integer(type) && size_of(type) < 4; }
 

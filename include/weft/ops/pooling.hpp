@@ -12,23 +12,25 @@ struct PoolOptions {
   PerDimension padding = 0;
   PerDimension padding_after{};  ///< By default, as `padding`
   PerDimension dilation = 1;
-  bool counts_padding =
-      false;  ///< Whether a mean is of the whole window, with zeros for the padding
+  /// Whether a mean is of the whole window, with zeros for the padding.
+  bool counts_padding = false;
   ImageLayout layout = ImageLayout::channels_last;
-
-  constexpr Name spelling() const {
-    detail::Text text;
-    detail::operators::spell_setting(text, "size", size, 2);
-    detail::operators::spell_setting(text, "stride", stride, {});
-    detail::operators::spell_setting(text, "counts_padding", counts_padding ? 1 : 0, 0);
-    detail::operators::spell_window(text, {stride, padding, padding_after, dilation, layout});
-    return text.view();
-  }
 };
 
 }  // namespace ops
 
 namespace detail::operators {
+
+template <>
+constexpr Name spell(const ops::PoolOptions& options) {
+  Text text;
+  spell_setting(text, "size", options.size, 2);
+  spell_setting(text, "stride", options.stride, {});
+  spell_setting(text, "counts_padding", options.counts_padding ? 1 : 0, 0);
+  spell_window(text, {options.stride, options.padding, options.padding_after, options.dilation,
+                      options.layout});
+  return text.view();
+}
 
 template <bool averages>
 constexpr Tensor define_pool(const Expansion& op, const Tensor& x,

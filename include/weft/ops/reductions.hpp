@@ -11,25 +11,18 @@
 #include <weft/ops/apply.hpp>
 
 namespace weft {
-namespace ops {
+namespace detail::operators {
 
 struct KeepDims {
   static constexpr Name spelling() { return "keep_dims"; }
 };
-
-/// After the axes of a reduction, keeps each as a dimension of extent 1.
-inline constexpr KeepDims keep_dims{};
-
-}  // namespace ops
-
-namespace detail::operators {
 
 struct DropDims {
   static constexpr Name spelling() { return {}; }
 };
 
 template <class T>
-concept DimsChoice = std::same_as<T, DropDims> || std::same_as<T, ops::KeepDims>;
+concept DimsChoice = std::same_as<T, DropDims> || std::same_as<T, KeepDims>;
 
 struct AllAxes {
   static constexpr Name spelling() { return {}; }
@@ -152,7 +145,7 @@ struct DefineStatistic {
   template <DimsChoice Dims>
   constexpr Tensor operator()(const Expansion& op, const Tensor& x, const List<int>& axes,
                               Dims /*dims*/) const {
-    const Reduced reduced(op, x, axes, std::same_as<Dims, ops::KeepDims>);
+    const Reduced reduced(op, x, axes, std::same_as<Dims, KeepDims>);
     if (op.failed() || (statistic <= Statistic::min && !op.check_numbers(x)) ||
         (statistic >= Statistic::mean && !op.check_floats(x))) {
       return x;
@@ -175,7 +168,7 @@ constexpr Tensor define_position(const Expansion& op, const Tensor& x, int axis,
   if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
     return x;
   }
-  const Reduced reduced(op, x, {axis}, std::same_as<Dims, ops::KeepDims>);
+  const Reduced reduced(op, x, {axis}, std::same_as<Dims, KeepDims>);
   const Value length = x.shape()[axis];
   if (!op.require(
           length <= INT32_MAX,
@@ -232,12 +225,15 @@ constexpr int as_axis(Axis axis) {
 
 template <class X, class Dims>
 constexpr int rank_after(std::size_t reduced) {
-  return rank_v<X> - (std::same_as<Dims, ops::KeepDims> ? 0 : static_cast<int>(reduced));
+  return rank_v<X> - (std::same_as<Dims, KeepDims> ? 0 : static_cast<int>(reduced));
 }
 
 }  // namespace detail::operators
 
 namespace ops {
+
+/// After the axes of a reduction, keeps each as a dimension of extent 1.
+inline constexpr detail::operators::KeepDims keep_dims{};
 
 // Each takes no axis for all of them, or one, or several in braces; and then `keep_dims` if wanted.
 #define WEFT_STATISTIC(name, statistic, Result)                                        \

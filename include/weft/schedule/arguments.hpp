@@ -21,17 +21,17 @@ constexpr InOut<Input, Result> inout(const Input& input, const Result& result) {
   return {input, result};
 }
 
-struct AnyStride {};
-
-/// In a declaration, leaves a stride to the view.
-inline constexpr AnyStride any_stride{};
-
 namespace detail {
+
+struct AnyStride {};
 
 template <class T>
 concept Stride = std::integral<T> || std::same_as<T, AnyStride> || ReflectsAsExpression<T>;
 
 }  // namespace detail
+
+/// In a declaration, leaves a stride to the view.
+inline constexpr detail::AnyStride any_stride{};
 
 /// From `s.declare(tensor)`. Lowering relies on these promises, and the call checks them.
 class BufferDeclaration {
@@ -60,7 +60,7 @@ class BufferDeclaration {
     detail::ExprId value = detail::ExprId::none;
     if constexpr (std::integral<Step>) {
       value = state_->program.index(static_cast<std::int64_t>(step));
-    } else if constexpr (!std::same_as<Step, AnyStride>) {
+    } else if constexpr (!std::same_as<Step, detail::AnyStride>) {
       value = step.reflect_value(*state_);
       const detail::ExprNode& node = state_->program[value];
       check(node.type == DataType::index && !node.reads && !node.has_locals,

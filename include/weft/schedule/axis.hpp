@@ -9,8 +9,14 @@
 
 namespace weft {
 namespace detail {
+
 class LoopRef;
 class StageBase;
+
+struct Parts {
+  std::int64_t count;
+};
+
 }  // namespace detail
 
 /// A loop of one stage.
@@ -29,11 +35,7 @@ class Axis {
 };
 
 /// Asks `split` for a number of outer iterations rather than an inner extent.
-struct Parts {
-  std::int64_t count;
-};
-
-constexpr Parts nparts(std::int64_t count) { return {count}; }
+constexpr detail::Parts nparts(std::int64_t count) { return {count}; }
 
 namespace detail {
 

@@ -46,9 +46,6 @@ class Diagnostics {
     return fail({"internal error, please report it with the plan: ", invariant});
   }
 
-  /// Lets constant evaluation go on after a refusal that changed nothing, as a `catch` would.
-  constexpr void dismiss_error() { error_ = {}; }
-
   constexpr bool failed() const { return !error_.empty(); }
   constexpr const Text& error() const { return error_; }
 

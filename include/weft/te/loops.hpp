@@ -7,6 +7,7 @@
 #include <weft/te/tensor.hpp>
 
 namespace weft::detail {
+class OpaqueDefinition;
 class PackedCall;
 }  // namespace weft::detail
 
@@ -50,10 +51,6 @@ class Loops {
   using Untyped = detail::Untyped;
 
  public:
-  /// Serves `imperative`.
-  constexpr Loops(detail::Graph& graph, detail::StatementList& list) : graph_(graph), list_(list) {}
-  constexpr Buffer buffer(detail::BufferId id) const { return {graph_, id}; }
-
   // Each runs `body(i)` for `i` from 0 up to `extent`, or from `begin` up to `end`.
 #define WEFT_LOOP(kind)                                                                           \
   template <std::invocable<const Value&> Body>                                                    \
@@ -121,7 +118,11 @@ class Loops {
   }
 
  private:
+  friend class detail::OpaqueDefinition;
   friend class detail::PackedCall;
+
+  constexpr Loops(detail::Graph& graph, detail::StatementList& list) : graph_(graph), list_(list) {}
+  constexpr Buffer buffer(detail::BufferId id) const { return {graph_, id}; }
 
   constexpr detail::StatementList::OpenLoop open(detail::LoopKind kind, const Name& name,
                                                  const Value& begin, const Value& end) {

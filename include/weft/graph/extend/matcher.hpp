@@ -47,14 +47,14 @@ class Matcher {
   }
 
   bool bind(const pattern::Pattern& pattern, const Expr& expr, const Rest& rest) {
-    const std::size_t known = match.values.size();
-    const std::map<std::string, Extent> symbols = match.symbols;
-    match.values.emplace_back(&pattern.node(), expr);
+    const std::size_t known = match.values_.size();
+    const std::map<std::string, Extent> symbols = match.symbols_;
+    match.values_.emplace_back(&pattern.node(), expr);
     if (rest()) {
       return true;
     }
-    match.values.resize(known);
-    match.symbols = symbols;
+    match.values_.resize(known);
+    match.symbols_ = symbols;
     return false;
   }
 

@@ -14,8 +14,9 @@
 
 namespace weft::graph {
 namespace detail {
+class Matcher;
 struct PatternNode;
-}
+}  // namespace detail
 
 namespace pattern {
 
@@ -84,10 +85,14 @@ class Match {
   /// That of a symbol in `with_shape`.
   const Extent& extent(const std::string& symbol) const;
 
-  // For the library's own use.
+ private:
+  friend class Pattern;
+  friend class detail::Matcher;
+
   const Expr* find(const Pattern& pattern) const;
-  std::vector<std::pair<const detail::PatternNode*, Expr>> values;
-  std::map<std::string, Extent> symbols;
+
+  std::vector<std::pair<const detail::PatternNode*, Expr>> values_;
+  std::map<std::string, Extent> symbols_;
 };
 
 }  // namespace pattern

@@ -51,7 +51,7 @@ WEFT_API Pattern Pattern::with_element_type(DataType type) const {
 WEFT_API Pattern Pattern::with_shape(Shape shape) const {
   const auto fits = [wanted = std::move(shape)](const Expr& expr, Match& match) {
     const auto agree = [&](const Extent& a, const Extent& b) {
-      return match_extent(a, b, match.symbols);
+      return match_extent(a, b, match.symbols_);
     };
     return expr.checked_type().kind() == TypeKind::tensor &&
            std::ranges::equal(wanted, expr.checked_type().shape(), agree);
@@ -124,8 +124,8 @@ WEFT_API Pattern outputs(std::vector<Pattern> each) {
 
 WEFT_API const Expr* Match::find(const Pattern& pattern) const {
   const auto found =
-      std::ranges::find(values, &pattern.node(), [](const auto& entry) { return entry.first; });
-  return found == values.end() ? nullptr : &found->second;
+      std::ranges::find(values_, &pattern.node(), [](const auto& entry) { return entry.first; });
+  return found == values_.end() ? nullptr : &found->second;
 }
 
 WEFT_API const Expr& Match::operator[](const Pattern& pattern) const {
@@ -137,8 +137,8 @@ WEFT_API const Expr& Match::operator[](const Pattern& pattern) const {
 }
 
 WEFT_API const Extent& Match::extent(const std::string& symbol) const {
-  const auto found = symbols.find(symbol);
-  if (found == symbols.end()) {
+  const auto found = symbols_.find(symbol);
+  if (found == symbols_.end()) {
     detail::throw_error({"no shape of the pattern has the symbol ", symbol});
   }
   return found->second;
