@@ -87,17 +87,20 @@ auto in_pass(const std::string& name, const Action& action) {
 
 inline Module rewrite_module(const Module& module, const pattern::Pattern& pattern,
                              const Replacement& replacement, bool runs_once) {
+  const std::vector<pattern::Pattern> shared_parameters = with_pattern_settings(
+      [](const PatternSettings& settings) { return settings.shared_parameters; });
   Module changed = module;
   bool has_changed = false;
   bool needs_inference = false;
   for (const Definition& each : module) {
-    Rewriter rewriter(pattern, replacement, each);
+    Rewriter rewriter(pattern, replacement, shared_parameters, each);
     const Expr function = rewriter.run(runs_once);
     has_changed = has_changed || !function.same_as(each.function());
     needs_inference = needs_inference || rewriter.replacer.needs_inference;
     changed.replace(each.with_function(function));
   }
-  const bool renorms = pattern_settings().renorms;
+  const bool renorms =
+      with_pattern_settings([](const PatternSettings& settings) { return settings.renorms; });
   return needs_inference || (has_changed && renorms) ? InferType()(changed) : changed;
 }
 

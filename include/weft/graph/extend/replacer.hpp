@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,9 +26,11 @@ inline Expr with_type(const Expr& expr, const Type& type) {
 class Replacer {
  public:
   /// Only `@main` can be given parameters.
-  Replacer(const Replacement& replacement, const Definition& definition)
+  Replacer(const Replacement& replacement, std::span<const pattern::Pattern> shared_parameters,
+           const Definition& definition)
       : parameters(definition.function().parameters()),
         replacement_(replacement),
+        shared_(shared_parameters),
         is_main_(definition.name() == "main") {}
 
   /// The function's own, and then the new ones.
@@ -185,8 +188,8 @@ class Replacer {
   }
 
   const Replacement& replacement_;
+  std::span<const pattern::Pattern> shared_;
   bool is_main_;
-  std::vector<pattern::Pattern> shared_ = pattern_settings().shared_parameters;
   std::map<const PatternNode*, Expr> made_;
 };
 

@@ -15,8 +15,8 @@ namespace weft::graph::detail {
 class Rewriter {
  public:
   Rewriter(const pattern::Pattern& pattern, const Replacement& replacement,
-           const Definition& definition)
-      : replacer(replacement, definition),
+           std::span<const pattern::Pattern> shared_parameters, const Definition& definition)
+      : replacer(replacement, shared_parameters, definition),
         pattern_(pattern),
         function_(definition.function()),
         body_(function_.body()) {}
