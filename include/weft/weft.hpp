@@ -22,6 +22,7 @@
 #include <weft/dsl/steps.hpp>
 #include <weft/dsl/tensor.hpp>
 #include <weft/native/compile.hpp>
+#include <weft/schedule/change_layout.hpp>
 #include <weft/schedule/schedule.hpp>
 #include <weft/support/error.hpp>
 #include <weft/target/target.hpp>

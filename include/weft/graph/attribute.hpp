@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/support.hpp>
 
 namespace weft::graph {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weft/graph/extent.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/support/integer.hpp>
 
 namespace weft::graph {

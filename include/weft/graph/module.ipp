@@ -9,6 +9,7 @@
 #include <weft/graph/builder.hpp>
 #include <weft/graph/module.hpp>
 #include <weft/graph/operators/operator.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/walk.hpp>
 #include <weft/support/registry.hpp>
 

@@ -1,11 +1,9 @@
 // What all of the graph layer uses: its limits, and a way to free long chains of shared nodes.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -63,41 +61,6 @@ auto mapped(const Items& items, const Function& function) {
     results.push_back(function(item));
   }
   return results;
-}
-
-inline std::string parenthesized(const std::vector<std::string>& items) {
-  return '(' + comma_separated(items) + ')';
-}
-
-/// A tuple of one has a comma.
-inline std::string tuple_text(const std::vector<std::string>& items) {
-  return items.size() == 1 ? '(' + items[0] + ",)" : parenthesized(items);
-}
-
-/// Nothing for no items.
-inline std::string bracketed(const std::vector<std::string>& items) {
-  return items.empty() ? "" : '[' + comma_separated(items) + ']';
-}
-
-/// Whether the text format has a use of its own for `word`.
-inline bool is_keyword(std::string_view word) {
-  static constexpr std::string_view words =
-      " _ def else extern fn free_var if let match meta type True False Tensor inf inff nan nanf"
-      " bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 ";
-  return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
-}
-
-/// As the text format has it after `%` or `@`.
-inline std::string name_text(std::string_view name) {
-  const bool is_plain = !name.empty() && std::ranges::all_of(name, weft::detail::is_word_character);
-  return is_plain ? std::string(name) : weft::detail::string_literal(name);
-}
-
-/// As it has the name of a type, a constructor or a symbol, which follows no such sign.
-inline std::string bare_name_text(std::string_view name) {
-  return name.empty() || weft::detail::is_digit(name[0]) || is_keyword(name)
-             ? weft::detail::string_literal(name)
-             : name_text(name);
 }
 
 }  // namespace weft::graph::detail

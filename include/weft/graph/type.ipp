@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/type.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/ir/limits.hpp>

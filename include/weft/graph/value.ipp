@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/value.hpp>
 
 namespace weft::graph {

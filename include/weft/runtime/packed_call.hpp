@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include <weft/ir/adapters.hpp>
-#include <weft/runtime/packed_function.hpp>
+#include <weft/runtime/function_registry.hpp>
 #include <weft/te/opaque.hpp>
 
 namespace weft {

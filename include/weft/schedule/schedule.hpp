@@ -116,8 +116,7 @@ class Schedule {
   }
 
   /// Makes the kernel take `copy`, a `cache_read` of an input, dense and in the place of that
-  /// input.
-  /// Like `args`, it is no part of the trace. Call it after the stages are scheduled.
+  /// input. Like `args`, it is no part of the trace. Call it after the stages are scheduled.
   constexpr void precompute(const Stage<>& copy,
                             detail::SourceLocation where = detail::SourceLocation::here()) {
     detail::precompute(state_, copy.reflect(state_), where);
@@ -192,27 +191,5 @@ class Schedule {
 };
 
 constexpr detail::ScheduleState& detail::state_of(Schedule& schedule) { return schedule.state_; }
-
-/// A whole plan, whose kernel takes a tensor and writes what `precompute` wants for it.
-constexpr void change_layout(Schedule& s, DataType type, const List<std::int64_t>& extents,
-                             const List<LayoutPart>& parts,
-                             detail::SourceLocation where = detail::SourceLocation::here()) {
-  using namespace detail;
-  ScheduleState& state = state_of(s);
-  List<te::Value> shape;
-  for (const std::int64_t extent : extents) {
-    shape.push_back(Untyped::value(state, state.program.index(extent)));
-  }
-  const OperationId given = s.builder().placeholder("given", type, shape).reflect(state);
-  state.adopt_new_operations();
-  Call call{.primitive = Primitive::cache_read, .other = given, .stage = given, .where = where};
-  call.layout.append(parts.begin(), parts.size());
-  if (primitives::check_layout(state, call, given)) {
-    const OperationId copy =
-        primitives::define_copy(state, call, primitives::with_block_sizes(call.layout));
-    state.adopt_new_operations();
-    s.args(Stage<>(state, given), Stage<>(state, copy));
-  }
-}
 
 }  // namespace weft

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include <weft/pass/applied_plan.hpp>
+#include <weft/schedule/change_layout.hpp>
 #include <weft/support/files.hpp>
 #include <weft/text/expression_source.hpp>
 #include <weft/text/print.hpp>

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/graph/extend/constraints.hpp>
+#include <weft/graph/spelling.hpp>
 
 namespace weft::graph {
 namespace detail {

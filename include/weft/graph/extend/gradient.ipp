@@ -14,6 +14,7 @@
 #include <weft/graph/extend/inliner.hpp>
 #include <weft/graph/operators/use.hpp>
 #include <weft/graph/passes/passes.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/ops/gradient.hpp>
 
 namespace weft::graph {

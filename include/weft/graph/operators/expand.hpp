@@ -11,6 +11,7 @@
 #include <weft/graph/extend/constraints.hpp>
 #include <weft/graph/operators/epilogue.hpp>
 #include <weft/graph/operators/use.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/walk.hpp>
 #include <weft/schedule/schedule.hpp>
 

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include <weft/graph/operators/use.hpp>
+#include <weft/ops/cumulative.hpp>
 #include <weft/ops/elementwise.hpp>
 #include <weft/ops/normalization.hpp>
 #include <weft/ops/rearrange.hpp>
 #include <weft/ops/reductions.hpp>
+#include <weft/ops/softmax.hpp>
 
 namespace weft::graph::detail {
 

@@ -7,10 +7,12 @@
 
 #include <weft/graph/extend/custom.hpp>
 #include <weft/graph/extend/gradient.hpp>
+#include <weft/graph/passes/common_subexpressions.hpp>
+#include <weft/graph/passes/dead_code.hpp>
 #include <weft/graph/passes/defunctionalize.hpp>
+#include <weft/graph/passes/fold_constants.hpp>
 #include <weft/graph/passes/fuse.hpp>
 #include <weft/graph/passes/passes.hpp>
-#include <weft/graph/passes/simplify.hpp>
 #include <weft/graph/passes/split_args.hpp>
 #include <weft/pass/context.hpp>
 

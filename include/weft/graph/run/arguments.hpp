@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/graph/module.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/value.hpp>
 
 namespace weft::graph::detail {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/text/text.hpp>
 #include <weft/text/json_document.hpp>
 

@@ -9,6 +9,7 @@
 
 #include <weft/graph/builder.hpp>
 #include <weft/graph/operators/operator.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/text/parse_types.hpp>
 
 namespace weft::graph::detail {

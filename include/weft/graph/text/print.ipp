@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/graph/blocks.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/text/metadata.hpp>
 
 namespace weft::graph {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <weft/graph/span.hpp>
+#include <weft/graph/spelling.hpp>
 #include <weft/graph/text/text.hpp>
 
 namespace weft::graph::detail {

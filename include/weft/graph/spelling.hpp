@@ -1,0 +1,49 @@
+// How the text format writes names and lists.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weft/graph/support.hpp>
+#include <weft/text/quote.hpp>
+
+namespace weft::graph::detail {
+
+inline std::string parenthesized(const std::vector<std::string>& items) {
+  return '(' + comma_separated(items) + ')';
+}
+
+/// A tuple of one has a comma.
+inline std::string tuple_text(const std::vector<std::string>& items) {
+  return items.size() == 1 ? '(' + items[0] + ",)" : parenthesized(items);
+}
+
+/// Nothing for no items.
+inline std::string bracketed(const std::vector<std::string>& items) {
+  return items.empty() ? "" : '[' + comma_separated(items) + ']';
+}
+
+/// Whether the text format has a use of its own for `word`.
+inline bool is_keyword(std::string_view word) {
+  static constexpr std::string_view words =
+      " _ def else extern fn free_var if let match meta type True False Tensor inf inff nan nanf"
+      " bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 ";
+  return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+}
+
+/// As the text format has it after `%` or `@`.
+inline std::string name_text(std::string_view name) {
+  const bool is_plain = !name.empty() && std::ranges::all_of(name, weft::detail::is_word_character);
+  return is_plain ? std::string(name) : weft::detail::string_literal(name);
+}
+
+/// As it has the name of a type, a constructor or a symbol, which follows no such sign.
+inline std::string bare_name_text(std::string_view name) {
+  return name.empty() || weft::detail::is_digit(name[0]) || is_keyword(name)
+             ? weft::detail::string_literal(name)
+             : name_text(name);
+}
+
+}  // namespace weft::graph::detail

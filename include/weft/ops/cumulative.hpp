@@ -1,0 +1,58 @@
+// Running sums and products along an axis.
+#pragma once
+
+#include <weft/ops/apply.hpp>
+
+namespace weft {
+namespace detail::operators {
+
+/// A scan, whose time is the axis.
+template <Op operation>
+constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axis) {
+  if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
+    return x;
+  }
+  const Values whole = x.shape();
+  const int rank = whole.size();
+  const auto time_first = [&](const Values& list) {
+    return joined(joined({list[axis]}, part_of(list, 0, axis)), part_of(list, axis + 1, rank));
+  };
+  const auto element = [&](const Values& at) {
+    return widened(
+        x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
+  };
+  const Values shape = time_first(whole);
+  const Tensor state = op.placeholder(op.name_for(".state"), accumulator_for(x.type()), shape);
+  const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& at) {
+    return select(at[0] < shape[0], element(at), 0);
+  });
+  const Tensor step = op.stage(".step", shape, [&](const Values& at) {
+    const Value before = state(replaced(at, 0, at[0] - 1));
+    return Untyped::combine(operation, {before, element(at)});
+  });
+  const Tensor totals = op.scan(op.name_for(".scan"), first, step, state);
+  return op.inlined("", whole,
+                    [&](const Values& at) { return narrowed(totals(time_first(at)), x.type()); });
+}
+
+}  // namespace detail::operators
+
+namespace ops {
+
+/// Each element is the sum of those up to it along `axis`, itself included.
+template <Input X>
+constexpr auto cumsum(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<TotalOf<X>, rank_v<X>>("cumsum", define_cumulative<detail::Op::add>, x,
+                                              Usually{axis, -1});
+}
+
+template <Input X>
+constexpr auto cumprod(const X& x, int axis = -1) {
+  using namespace detail::operators;
+  return make_operator<TotalOf<X>, rank_v<X>>("cumprod", define_cumulative<detail::Op::mul>, x,
+                                              Usually{axis, -1});
+}
+
+}  // namespace ops
+}  // namespace weft
