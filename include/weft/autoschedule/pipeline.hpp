@@ -56,7 +56,7 @@ class Pipeline {
           state[id].has_formula() && !state.stage(id).scheduled && !hosts_a_stage(state, id);
     }
     for (const Call& call : state.trace) {
-      if (call.primitive == Primitive::prefetch || call.primitive == Primitive::prefetch_along) {
+      if (prefetches(call.primitive)) {
         notes_[call.other].is_pinned = true;
       } else if (call.primitive == Primitive::tensorize) {
         pin_inputs(call.stage);

@@ -60,20 +60,25 @@ constexpr void straighten_shared_reads(const Job& job, const Loop& along) {
   }
 }
 
+/// Puts the spatial loop `inner` inside all the loops that reduce.
+constexpr Stage<> move_inside_reduction(const Stage<>& stage, Axis inner) {
+  List<Axis> order;
+  const List<Axis> loops = stage.loops();
+  for (const Axis each : loops) {
+    if (stage.reduces(each)) {
+      order.push_back(each);
+    }
+  }
+  order.push_back(inner);
+  return stage.reorder(order);
+}
+
 /// Splits the last reduction loop of `stage`, and gives a new stage with the inner loop in vectors.
 /// The spatial loops of that are those of the tensor, and then the lanes.
 constexpr Stage<> factor_into_lanes(const Stage<>& stage, Axis loop, std::int64_t width) {
   const Stage<> partial = stage.rfactor(stage.split(loop, width)[1], stage.dimensions());
   const Axis lanes = partial.axis(stage.dimensions());
-  List<Axis> order;
-  const List<Axis> loops = partial.loops();
-  for (const Axis each : loops) {
-    if (partial.reduces(each)) {
-      order.push_back(each);
-    }
-  }
-  order.push_back(lanes);
-  return partial.reorder(order).vectorize(lanes);
+  return move_inside_reduction(partial, lanes).vectorize(lanes);
 }
 
 class AlongRule {
@@ -151,15 +156,7 @@ class AlongRule {
 
   constexpr void interleave_rows(const Stage<>& partial) const {
     const Axis row = partial.axis(job_.operation().axes.find(job_.spatial.back().var));
-    List<Axis> order;
-    const List<Axis> loops = partial.loops();
-    for (const Axis each : loops) {
-      if (partial.reduces(each)) {
-        order.push_back(each);
-      }
-    }
-    order.push_back(row);
-    partial.reorder(order).unroll(row).cache_write();
+    move_inside_reduction(partial, row).unroll(row).cache_write();
   }
 
   Job& job_;
