@@ -1,6 +1,7 @@
 // Sums of scaled terms: the working form of index arithmetic.
 #pragma once
 
+#include <weft/support/integer.hpp>
 #include <cstdint>
 
 #include <weft/ir/program.hpp>
@@ -28,7 +29,7 @@ struct Linear {
     for (int i = 0; i < node.operands.count; ++i) {
       const Operand& term = node.operands.first[i];
       std::int64_t product = 0;
-      overflowed = __builtin_mul_overflow(term.scale, scale, &product) || overflowed;
+      overflowed = mul_overflows(term.scale, scale, product) || overflowed;
       add_term(program, term.expr, product);
     }
   }
@@ -78,7 +79,7 @@ struct Linear {
  private:
   // The most negative value counts as overflow, so that every scale can be negated.
   constexpr void add_product(std::int64_t& sum, std::int64_t a, std::int64_t b) {
-    overflowed = __builtin_mul_overflow(a, b, &a) || __builtin_add_overflow(sum, a, &sum) ||
+    overflowed = mul_overflows(a, b, a) || add_overflows(sum, a, sum) ||
                  sum == INT64_MIN || overflowed;
   }
 

@@ -179,8 +179,8 @@ class Inversion {
     int best = -1;
     Vector<Operand> unknowns;
     for (int i = 0; i < equations_.size(); ++i) {
-      if (const Vector<Operand> own = unknowns_in(equations_[i]);
-          !own.empty() && (best < 0 || own.size() < unknowns.size())) {
+      const Vector<Operand> own = unknowns_in(equations_[i]);
+      if (!own.empty() && (best < 0 || own.size() < unknowns.size())) {
         best = i;
         unknowns = own;
       }

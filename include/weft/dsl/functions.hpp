@@ -21,7 +21,8 @@ struct BuiltinNode {
 
   constexpr ExprId reflect(Reflection& into) const {
     const Vector<ExprId> reflected = reflect_all(into, operands);
-    if (const Text mistake = type_mistake(builtin, type_of<T>); !mistake.empty()) {
+    const Text mistake = type_mistake(builtin, type_of<T>);
+    if (!mistake.empty()) {
       return into.fail({mistake});
     }
     return into.graph.program.failed() ? reflected[0]

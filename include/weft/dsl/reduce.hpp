@@ -91,7 +91,8 @@ struct NamedKind {
 
   static constexpr Vector<ExprId> reflect(Reflection& into, const ReduceDomain& domain,
                                           const Vector<ExprId>& terms) {
-    if (const Text mistake = named.mistake(into.graph, domain, terms[0]); !mistake.empty()) {
+    const Text mistake = named.mistake(into.graph, domain, terms[0]);
+    if (!mistake.empty()) {
       return {into.fail({mistake})};
     }
     return {named.over(into.graph, domain, terms[0])};

@@ -52,7 +52,8 @@ struct UserKind {
     });
     reducer.merged = reflect_all(into, merged);
     into.unbind(outside);
-    if (const Text mistake = reducer_mistake(into.graph, reducer); !mistake.empty()) {
+    const Text mistake = reducer_mistake(into.graph, reducer);
+    if (!mistake.empty()) {
       into.fail({mistake});
       return identity;
     }

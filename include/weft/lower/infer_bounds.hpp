@@ -137,7 +137,8 @@ class BoundInference {
     const ExprId last = plus(program_, scan.shape[0], -1);
     ScanRegions regions(state_, id);
     for (int i = 0; i < scan.outputs.size(); ++i) {
-      if (const Region region = wanted_of(id, scan.outputs[i]); !region.empty()) {
+      const Region region = wanted_of(id, scan.outputs[i]);
+      if (!region.empty()) {
         regions.want(i, region);
       }
     }
@@ -209,7 +210,8 @@ class BoundInference {
     const Operation& scan = state_[id];
     const BufferId output = scan.outputs[position];
     std::int64_t steps = greatest_value(program_, scan.first_step);
-    if (const Region after = wanted_of(id, output); !after.empty()) {
+    const Region after = wanted_of(id, output);
+    if (!after.empty()) {
       steps = greater(steps, greatest_value(program_, sub(program_, scan.shape[0], after[0].min)));
     }
     const Region whole = whole_region(program_, program_[output].shape);

@@ -23,7 +23,8 @@ class Partitioner {
       return launch(Launch(program_, id), copies);
     }
     if (node.kind == StmtKind::loop && is_worth_cutting(node, is_asked)) {
-      if (const SteadyRange range(program_, middle_, node, threads_); !range.outcomes.empty()) {
+      const SteadyRange range(program_, middle_, node, threads_);
+      if (!range.outcomes.empty()) {
         return node.loop_kind == LoopKind::parallel ? branch_inside(node, range, copies)
                                                     : cut(node, range, copies);
       }

@@ -88,7 +88,8 @@ constexpr void add_intrinsic(ScheduleState& state, Intrinsic intrinsic, SourceLo
   if (state.program.failed()) {
     return;
   }
-  if (const Text mistake = intrinsic_mistake(state, intrinsic); !mistake.empty()) {
+  const Text mistake = intrinsic_mistake(state, intrinsic);
+  if (!mistake.empty()) {
     state.program.fail({"tensor_intrinsic(", intrinsic.name, "): ", mistake}, where);
     return;
   }

@@ -57,7 +57,8 @@ constexpr Text obstacle_to_precomputing(ScheduleState& state, OperationId id) {
 /// args(W, C), with C reading a copy of W  →  args(W.cache, C)
 constexpr void precompute(ScheduleState& state, OperationId id, SourceLocation where) {
   Program& program = state.program;
-  if (const Text obstacle = obstacle_to_precomputing(state, id); !obstacle.empty()) {
+  const Text obstacle = obstacle_to_precomputing(state, id);
+  if (!obstacle.empty()) {
     program.fail({"precompute(", state[id].name, "): ", obstacle}, where);
     return;
   }

@@ -62,7 +62,8 @@ constexpr Value saturating_cast(DataType type, const Value& x) {
 constexpr Value reinterpret(DataType type, const Value& x) {
   detail::check_data_type(type);
   detail::Graph& graph = detail::Untyped::graph_of({x});
-  if (const detail::Text mistake = detail::reinterpret_mistake(type, x.type()); !mistake.empty()) {
+  const detail::Text mistake = detail::reinterpret_mistake(type, x.type());
+  if (!mistake.empty()) {
     report(graph, {mistake});
     return x;
   }

@@ -74,7 +74,8 @@ class Clauses {
     Graph& graph = graph_of({term});
     Vector<ExprId> terms{Untyped::expr(graph, term)};
     const ReduceDomain domain = bind(graph, terms);
-    if (const Text mistake = reduction.mistake(graph, domain, terms[0]); !mistake.empty()) {
+    const Text mistake = reduction.mistake(graph, domain, terms[0]);
+    if (!mistake.empty()) {
       report(graph, {mistake});
       return term;
     }
@@ -130,7 +131,8 @@ class Clauses {
 
   constexpr List<te::Value> finish(Graph& graph, Reducer reducer, Vector<ExprId>& terms,
                                    const List<te::Value>& stand_ins) const {
-    if (const Text mistake = reducer_mistake(graph, reducer); !mistake.empty()) {
+    const Text mistake = reducer_mistake(graph, reducer);
+    if (!mistake.empty()) {
       report(graph, {mistake});
       return stand_ins;
     }
