@@ -1,0 +1,136 @@
+// Lesson 4: placing producers.
+//
+// When one stage reads another, the schedule also says when the producer runs. Early means a large
+// buffer, which falls out of the cache before it is read. Late means computing some elements more
+// than once. Here are four answers for one blur, each a line or two of schedule.
+#include <algorithm>
+#include <cstdio>
+
+#include <weft/weft.hpp>
+
+#include "lessons/lesson.hpp"
+
+using namespace weft;
+using lesson::Matrix;
+
+namespace {
+
+// A 3×3 box filter in two passes: the producer `across` and its consumer `blurred`. Extents can be
+// formulas, and Weft proves from them that every read is in range.
+constexpr auto H = dim("H");
+constexpr auto W = dim("W");
+constexpr auto image = placeholder<float>("image", H + 2, W + 2);
+constexpr auto across = compute("across", shape(H + 2, W), [](auto y, auto x) {
+  return image(y, x) + image(y, x + 1) + image(y, x + 2);
+});
+constexpr auto blurred = compute("blurred", shape(H, W), [](auto y, auto x) {
+  return across(y, x) + across(y + 1, x) + across(y + 2, x);
+});
+
+/// One element of the producer, for the plain loops.
+float across_at(const Matrix& in, int y, int x) { return in(y, x) + in(y, x + 1) + in(y, x + 2); }
+
+// 1. At the root, which is the default: all of the producer, and then all of the consumer. `across`
+// is no argument, so the kernel finds scratch memory for it. No work is repeated.
+constexpr auto at_root = compile([](Schedule& s) { s.args(image, blurred); });
+
+void at_root_loops(const Matrix& in, Matrix& out) {
+  Matrix whole(out.rows() + 2, out.columns());
+  for (int y = 0; y < whole.rows(); ++y) {
+    for (int x = 0; x < whole.columns(); ++x) {
+      whole(y, x) = across_at(in, y, x);
+    }
+  }
+  for (int y = 0; y < out.rows(); ++y) {
+    for (int x = 0; x < out.columns(); ++x) {
+      out(y, x) = whole(y, x) + whole(y + 1, x) + whole(y + 2, x);
+    }
+  }
+}
+
+// 2. Inlined: its formula takes the place of each read. There is no buffer, but each element of the
+// producer is computed three times. This suits producers that are cheap, or are read once.
+constexpr auto inlined = compile([](Schedule& s) {
+  s.args(image, blurred);
+  s[across].compute_inline();
+});
+
+void inlined_loops(const Matrix& in, Matrix& out) {
+  for (int y = 0; y < out.rows(); ++y) {
+    for (int x = 0; x < out.columns(); ++x) {
+      out(y, x) = across_at(in, y, x) + across_at(in, y + 1, x) + across_at(in, y + 2, x);
+    }
+  }
+}
+
+// 3. Inside a loop of the consumer: each iteration first computes what it will read. You name the
+// loop, and Weft works out the region, which for 8 rows is 10. Two of those are repeated work, and
+// in return the strips share nothing, so they can run on threads.
+constexpr auto in_strips = compile([](Schedule& s) {
+  s.args(image, blurred);
+  const auto [strip, row] = s[blurred].split(s[blurred].axis(0), 8);
+  s[blurred].parallel(strip);
+  s[across].compute_at(s[blurred], strip);
+});
+
+void in_strips_loops(const Matrix& in, Matrix& out) {
+  for (int top = 0; top < out.rows(); top += 8) {  // On threads
+    const int rows = std::min(8, out.rows() - top);
+    Matrix strip(8 + 2, out.columns());
+    for (int y = 0; y < rows + 2; ++y) {
+      for (int x = 0; x < out.columns(); ++x) {
+        strip(y, x) = across_at(in, top + y, x);
+      }
+    }
+    for (int y = 0; y < rows; ++y) {
+      for (int x = 0; x < out.columns(); ++x) {
+        out(top + y, x) = strip(y, x) + strip(y + 1, x) + strip(y + 2, x);
+      }
+    }
+  }
+}
+
+// 4. Computed for each row, but stored outside that loop: rows outlive their iteration, so only the
+// new one is computed, and a ring of four holds all that is still needed. The buffer is tiny and no
+// work is repeated, but the rows must now run in order.
+constexpr auto sliding = compile([](Schedule& s) {
+  s.args(image, blurred);
+  s[across].compute_at(s[blurred], s[blurred].axis(0)).store_root();
+});
+
+void sliding_loops(const Matrix& in, Matrix& out) {
+  Matrix ring(4, out.columns());
+  for (int y = 0; y < out.rows(); ++y) {
+    for (int row = y == 0 ? 0 : y + 2; row <= y + 2; ++row) {
+      for (int x = 0; x < out.columns(); ++x) {
+        ring(row % 4, x) = across_at(in, row, x);
+      }
+    }
+    for (int x = 0; x < out.columns(); ++x) {
+      out(y, x) = ring(y % 4, x) + ring((y + 1) % 4, x) + ring((y + 2) % 4, x);
+    }
+  }
+}
+
+void compare(const char* name, const auto& kernel, const auto& loops, const Matrix& in) {
+  Matrix result(in.rows() - 2, in.columns() - 2);
+  Matrix expected = result;
+  kernel(in.view(), result.view());
+  loops(in, expected);
+  lesson::check(name, result == expected);
+  std::printf("  %zu bytes of scratch\n", kernel.workspace_bytes(in.view(), result.view()));
+}
+
+}  // namespace
+
+int main() {
+  const Matrix in = lesson::small_numbers(1003, 502);
+  compare("at the root", at_root, at_root_loops, in);
+  compare("inlined", inlined, inlined_loops, in);
+  compare("in strips, with a buffer for each thread", in_strips, in_strips_loops, in);
+  compare("sliding", sliding, sliding_loops, in);
+
+  // To try: combine 3 and 4, with `compute_at(s[blurred], row).store_at(s[blurred], strip)`. Then
+  // vectorize `axis(1)` of both stages, and you have a fast blur.
+  return 0;
+}
