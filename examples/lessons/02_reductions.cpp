@@ -27,13 +27,15 @@ constexpr auto column_sums =
 // With no schedule, the loops over the result are outermost, and those that reduce are inside them.
 constexpr auto down_columns = compile([](Schedule& s) { s.args(A, column_sums); });
 
-void down_columns_loops(const Matrix& a, std::vector<float>& sums) {
+std::vector<float> down_columns_loops(const Matrix& a) {
+  std::vector<float> sums(a.columns());
   for (int j = 0; j < a.columns(); ++j) {
     sums[j] = 0;
     for (int i = 0; i < a.rows(); ++i) {
       sums[j] += a(i, j);
     }
   }
+  return sums;
 }
 
 // That jumps a whole row at each step. Swap the loops, and memory is read in order. `s[t]` is the
@@ -45,7 +47,8 @@ constexpr auto row_by_row = compile([](Schedule& s) {
   s[column_sums].reorder(r, j).vectorize(j);
 });
 
-void row_by_row_loops(const Matrix& a, std::vector<float>& sums) {
+std::vector<float> row_by_row_loops(const Matrix& a) {
+  std::vector<float> sums(a.columns());
   for (int j = 0; j < a.columns(); ++j) {
     sums[j] = 0;
   }
@@ -54,6 +57,7 @@ void row_by_row_loops(const Matrix& a, std::vector<float>& sums) {
       sums[j] += a(i, j);
     }
   }
+  return sums;
 }
 
 // Sums of rows read memory in order as they are. But each addition waits for the one before, and
@@ -72,7 +76,8 @@ constexpr auto in_lanes = compile([](Schedule& s) {
   partial.compute_at(s[row_sums], s[row_sums].axis(0));  // One row at a time: see lesson 4.
 });
 
-void in_lanes_loops(const Matrix& a, std::vector<float>& sums) {
+std::vector<float> in_lanes_loops(const Matrix& a) {
+  std::vector<float> sums(a.rows());
   for (int i = 0; i < a.rows(); ++i) {
     std::array<float, 8> partial{};
     for (int group = 0; group < a.columns(); group += 8) {
@@ -85,16 +90,16 @@ void in_lanes_loops(const Matrix& a, std::vector<float>& sums) {
       sums[i] += partial[lane];
     }
   }
+  return sums;
 }
 
 // That adds the terms in another order, so floats may round differently. Rounding is the only thing
 // that a schedule can change.
 
-void compare(const char* name, const auto& kernel, const auto& loops, const Matrix& a, int size) {
-  std::vector<float> result(size, -1);
-  std::vector<float> expected(size);
+void compare(const char* name, const auto& kernel, const auto& loops, const Matrix& a) {
+  const std::vector<float> expected = loops(a);
+  std::vector<float> result(expected.size(), -1);
   kernel(a.view(), view(result));  // `a.view()` is `view(data, rows, columns)`.
-  loops(a, expected);
   lesson::check(name, result == expected);
 }
 
@@ -102,9 +107,9 @@ void compare(const char* name, const auto& kernel, const auto& loops, const Matr
 
 int main() {
   const Matrix a = lesson::small_numbers(50, 75);
-  compare("column sums, down each column", down_columns, down_columns_loops, a, a.columns());
-  compare("column sums, row by row", row_by_row, row_by_row_loops, a, a.columns());
-  compare("row sums, in eight lanes", in_lanes, in_lanes_loops, a, a.rows());
+  compare("column sums, down each column", down_columns, down_columns_loops, a);
+  compare("column sums, row by row", row_by_row, row_by_row_loops, a);
+  compare("row sums, in eight lanes", in_lanes, in_lanes_loops, a);
 
   // To try: add `.parallel(r)` to `row_by_row`, and read why it does not compile.
   return 0;

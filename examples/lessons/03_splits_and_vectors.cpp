@@ -97,7 +97,7 @@ void compare(const char* name, const auto& kernel, const auto& loops, const Matr
   Matrix expected = result;
   kernel(in.view(), result.view());
   loops(in, expected);
-  lesson::check(name, result == expected);
+  lesson::check(name, result.elements() == expected.elements());
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ void compare(const char* name, const auto& kernel, const auto& loops, const Matr
   Matrix expected = result;
   kernel(in.view(), result.view());
   loops(in, expected);
-  lesson::check(name, result == expected);
+  lesson::check(name, result.elements() == expected.elements());
   std::printf("  %zu bytes of scratch\n", kernel.workspace_bytes(in.view(), result.view()));
 }
 

@@ -47,8 +47,8 @@ constexpr auto reordered = compile([](Schedule& s) {
   s[C].reorder(i, k, j);
 });
 
-// Step 3: vectors, in those same loops. This gains little if your compiler has already vectorized
-// step 2 by itself, but it no longer depends on that.
+// Step 3: vectors, in those same loops. Your compiler may have vectorized step 2 by itself, and
+// then this gains nothing. The next step is one that it does not find.
 constexpr auto in_vectors = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [i, j] = s[C].axes();
@@ -166,7 +166,7 @@ constexpr auto packed = compile([](Schedule& s) {
 });
 
 // Step 7: threads. Blocks of columns write different parts of C, so each can go to a thread, which
-// then has panels of its own. This gains nothing without OpenMP, or with only one block.
+// then has panels of its own. To gain, it needs OpenMP, idle cores, and a block for each of them.
 constexpr auto on_threads = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [j_block, k_block] = tile_in_blocks(s);
@@ -205,7 +205,7 @@ void measure(const char* name, const auto& kernel, const auto& loops, const Matr
   const double seconds = lesson::seconds_for([&] { kernel(a.view(), b.view(), result.view()); });
   loops(a, b, expected);
   std::printf("%7.1f GFLOP/s  ", 2e-9 * a.rows() * a.columns() * b.columns() / seconds);
-  lesson::check(name, result == expected);
+  lesson::check(name, result.elements() == expected.elements());
 }
 
 }  // namespace

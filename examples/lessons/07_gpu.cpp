@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <iterator>
 #include <string>
 
 #include <weft/cuda.hpp>
@@ -130,13 +131,13 @@ void compare(const std::string& name, const auto& plan, const auto& loops, const
 
   // The interpreter runs the launches on the host's memory, and throws if two threads race.
   interpret(plan, gpu::cuda())(in.view(), result.view());
-  lesson::check((name + ", interpreted").c_str(), result == expected);
+  lesson::check((name + ", interpreted").c_str(), result.elements() == expected.elements());
 
   // A real kernel takes views of the device's memory. Its call returns as soon as the launch is
   // queued, and `to_vector` waits for it.
   if (gpu::is_available()) {
     const gpu::Array device_in(in.elements());
-    gpu::Array<float> device_out(result.elements().size());
+    gpu::Array<float> device_out(std::ssize(result.elements()));
     const gpu::Kernel kernel = jit(plan, gpu::cuda());
     kernel(gpu::view(device_in, in.rows(), in.columns()),
            gpu::view(device_out, result.rows(), result.columns()));

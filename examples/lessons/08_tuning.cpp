@@ -82,7 +82,7 @@ int main(int argc, char** argv) {
   // `task.plan` makes an ordinary plan of it.
   Matrix c(size, size);
   jit(task.plan(result.best))(a.view(), b.view(), c.view());
-  lesson::check("the winner", c == expected);
+  lesson::check("the winner", c.elements() == expected.elements());
 
   // You tune once, and ship the result. `freeze` writes it as a header to commit, and then
   // `compile(tuned_product)` needs neither the tuner nor the JIT.

@@ -91,6 +91,7 @@ int main() {
   lesson::check("two kernels", run.report().kernels == 2);
 
   // examples/train_mlp.cpp trains a network, and examples/resnet18.hpp is a large one. To try: put
-  // `graph::op("stop_fusion", {sums})` in the place of `sums`, and count the kernels again.
+  // `graph::op("stop_fusion", {sums})` in the place of `sums`, and see where the bias and the relu
+  // go instead.
   return 0;
 }

@@ -35,8 +35,6 @@ class Matrix {
   auto view() { return weft::view(elements_, rows_, columns_); }
   auto view() const { return weft::view(elements_, rows_, columns_); }
 
-  friend bool operator==(const Matrix&, const Matrix&) = default;
-
  private:
   std::size_t offset(int row, int column) const {
     return static_cast<std::size_t>(row) * columns_ + column;
