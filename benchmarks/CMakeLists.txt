@@ -14,7 +14,6 @@ if(TARGET weft_openblas)
 endif()
 
 find_package(benchmark QUIET)
-find_path(WEFT_EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3)
 find_path(WEFT_HALIDE_INCLUDE_DIR Halide.h PATH_SUFFIXES halide14)
 find_library(WEFT_HALIDE_LIBRARY NAMES Halide14 Halide)
 find_library(WEFT_ONEDNN_LIBRARY dnnl)

@@ -110,10 +110,10 @@ TEST_CASE("passes over memory, beside a device copy", "[benchmark]") {
                                   sizeof(float) * n * n, nullptr) == 0);
   };
   for (const MemoryPass& pass : passes_over(n)) {
-    std::vector<gpu::Argument> arguments{gpu::view(a, n, n), gpu::view(b, n, n)};
+    std::vector<gpu::AnyArgument> arguments{gpu::view(a, n, n), gpu::view(b, n, n)};
     arguments.erase(arguments.begin() + pass.inputs, arguments.end());
-    arguments.push_back(pass.result_rank == 2 ? gpu::Argument(gpu::view(c, n, n))
-                                              : gpu::Argument(gpu::view(c.device_data(), n)));
+    arguments.push_back(pass.result_rank == 2 ? gpu::AnyArgument(gpu::view(c, n, n))
+                                              : gpu::AnyArgument(gpu::view(c.device_data(), n)));
     const gpu::Kernel unplaced = jit(pass.plan, gpu::current_device());
     gpu::Array<std::uint8_t> scratch(
         static_cast<std::int64_t>(unplaced.workspace_bytes(arguments)));

@@ -16,6 +16,12 @@ packages_in() {
     testing)
       printf '%s\n' 'catch2 <catch2/catch.hpp> <catch2/catch_all.hpp>' \
         'libboost-context-dev <boost/context/fiber.hpp>' ;;
+    exchange)
+      printf '%s\n' 'libeigen3-dev <eigen3/Eigen/Core>' 'libdlpack-dev <dlpack/dlpack.h>' \
+        'python3-numpy' 'git git' 'pkgconf pkg-config' 'file' ;;
+    matrix)
+      printf '%s\n' 'g++-12 g++-12' 'clang-16 clang++-16' 'qemu-user qemu-aarch64' \
+        'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' ;;
     tuning) printf '%s\n' 'libxgboost-dev <xgboost/c_api.h>' 'libopenmpi-dev' 'openmpi-bin' ;;
     clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;
     linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-19 clang-tidy-19' ;;

@@ -62,7 +62,10 @@ int main(int argc, char** argv) {
   // The copies bring the walls with them, and a step writes only what is between those.
   std::vector<float> expected = now;
   std::vector<float> result = now;
-  const auto inside = view(result.data() + plane + row + 1, shape(d, h, w), strides(plane, row, 1));
+  auto inside = view(result, d + 2, h + 2, w + 2);
+  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
+    inside = inside.slice(dimension, 1, inside.extents[dimension] - 1);
+  }
 
   race([&] { plain_step(now.data(), expected.data(), d, h, w); },
        [&] { step(view(now, d + 2, h + 2, w + 2), inside); }, 15);

@@ -1,18 +1,25 @@
-option(WEFT_TEST_CORE "Also test the core at run time, which does not depend on the compiler" ON)
-option(WEFT_TEST_TUNER "Also test the tuner, which needs XGBoost" ON)
+# Besides `kernel`, which is always built.
+set(WEFT_TEST_SUITES core gpu graph tune fuzz diagnostics docs package
+  CACHE STRING "The suites of tests to build")
+foreach(suite IN LISTS WEFT_TEST_SUITES)
+  set(has_${suite} ON)
+endforeach()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Unify.cmake)
 
-find_package(Catch2 2.13 QUIET)
-if(NOT Catch2_FOUND)
-  find_package(Catch2 3 REQUIRED)
-endif()
+find_package(Catch2 REQUIRED)  # 2.13 or 3
+
+# For the tests that run the compiler themselves.
+set(include_flags -I${PROJECT_SOURCE_DIR}/include
+  -idirafter${WEFT_HANA_INCLUDE_DIR} -idirafter${WEFT_XSIMD_INCLUDE_DIR})
+set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${include_flags})
 
 add_library(harness STATIC harness/everywhere.cpp harness/lowered.cpp)
 target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(harness PUBLIC weft_development weft::jit_compiled Catch2::Catch2)
 target_compile_definitions(harness PUBLIC
-  WEFT_TEST_CXX="${CMAKE_CXX_COMPILER}" WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+  WEFT_TEST_CXX="${CMAKE_CXX_COMPILER}" WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+  WEFT_TEST_PYTHON="${WEFT_PYTHON}")
 
 target_precompile_headers(harness PRIVATE <weft/jit.hpp> harness/catch.hpp)
 if(Catch2_VERSION VERSION_LESS 3)
@@ -41,19 +48,27 @@ weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
 target_precompile_headers(kernel_tests REUSE_FROM harness)
 
+if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core)
+  include(gpu/Gpu.cmake)
+  include(fuzz/Fuzz.cmake)
+endif()
+
 # The core at run time, checked by the interpreter.
-if(WEFT_TEST_CORE)
-  file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp
-    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp ops/*.cpp autodiff/*.cpp autoschedule/*.cpp fuzz/*_test.cpp)
-  weft_unify(core_units core 18 WRAP ${core_sources})
+if(has_core)
+  if(NOT WEFT_PYTHON OR NOT WEFT_EIGEN_INCLUDE_DIR OR NOT WEFT_DLPACK_INCLUDE_DIR)
+    message(FATAL_ERROR "Weft's tests need python3-numpy, libeigen3-dev and libdlpack-dev")
+  endif()
+  file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp target/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp
+    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp ops/*.cpp autodiff/*.cpp
+    autoschedule/*.cpp fuzz/*_test.cpp)
+  weft_unify(core_units core 21 WRAP ${core_sources})
   weft_add_tests(core ${core_units})
-  target_link_libraries(core_tests PRIVATE fuzzer Threads::Threads)
+  target_link_libraries(core_tests PRIVATE fuzzer weft::dlpack Threads::Threads)
+  target_include_directories(core_tests SYSTEM PRIVATE ${WEFT_EIGEN_INCLUDE_DIR})
   target_precompile_headers(core_tests REUSE_FROM harness)
 endif()
 
-include(gpu/Gpu.cmake)
-
-if(WEFT_TEST_CORE)
+if(has_graph)
   file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
   weft_unify(graph_units graph 7 WRAP ${graph_sources})
   weft_add_tests(graph ${graph_units})
@@ -62,7 +77,7 @@ if(WEFT_TEST_CORE)
 endif()
 
 # The tuner forks and builds much, so it is tested once, where there are no sanitizers.
-if(WEFT_TEST_TUNER)
+if(has_tune)
   file(GLOB tune_sources CONFIGURE_DEPENDS tune/*.cpp)
   weft_unify(tune_units tune 10 WRAP ${tune_sources})
   weft_add_tests(tune ${tune_units})
@@ -84,37 +99,34 @@ if(WEFT_TEST_TUNER)
   endif()
 endif()
 
-# The fuzzer builds its samples as this tree is built. ./dev fuzz reads the same options.
-file(GLOB fuzzer_sources CONFIGURE_DEPENDS fuzz/*.cpp)
-list(FILTER fuzzer_sources EXCLUDE REGEX "(_test|/main)\\.cpp$")
-weft_unify(fuzzer_units fuzzer 20 ${fuzzer_sources})
-add_library(fuzzer STATIC ${fuzzer_units})
-target_include_directories(fuzzer PUBLIC .)
-target_link_libraries(fuzzer PUBLIC on_gpu)
-add_executable(weft_fuzz fuzz/main.cpp)
-target_link_libraries(weft_fuzz PRIVATE fuzzer)
-set(include_flags -I${PROJECT_SOURCE_DIR}/include
-  -idirafter${WEFT_HANA_INCLUDE_DIR} -idirafter${WEFT_XSIMD_INCLUDE_DIR})
-separate_arguments(fuzz_options UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
-list(APPEND fuzz_options ${include_flags} ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
-list(TRANSFORM fuzz_options PREPEND --flag=)
-list(APPEND fuzz_options --compiler=${CMAKE_CXX_COMPILER})
-list(JOIN fuzz_options "\n" option_lines)
-file(GENERATE OUTPUT fuzz_options.txt CONTENT "${option_lines}\n")
-add_test(NAME fuzz COMMAND weft_fuzz ${fuzz_options}
-  --programs=1000 --save-every=5 --jit-every=20 --compile-every=200 --emulate-every=20)
+if(has_diagnostics)
+  # Wrong programs, and what the compiler says about them.
+  file(GLOB wrong_programs CONFIGURE_DEPENDS compile_errors/*.cpp)
+  foreach(source IN LISTS wrong_programs)
+    cmake_path(GET source STEM name)
+    add_test(NAME compile_error/${name}
+      COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${check_syntax}" -DSOURCE=${source}
+              -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_error.cmake)
+  endforeach()
 
-set_tests_properties(fuzz PROPERTIES COST 100)  # The longest starts first.
+  # What lowering costs in constant evaluation, which is counted and so does not vary between runs.
+  add_test(NAME budget COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/budget/budget.sh check ${check_syntax})
+endif()
 
-# Wrong programs, and what the compiler says about them.
-set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${include_flags})
-file(GLOB wrong_programs CONFIGURE_DEPENDS compile_errors/*.cpp)
-foreach(source IN LISTS wrong_programs)
-  cmake_path(GET source STEM name)
-  add_test(NAME compile_error/${name}
-    COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${check_syntax}" -DSOURCE=${source}
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_error.cmake)
-endforeach()
+# check_docs.py says how to add a block of code to the docs.
+if(has_docs)
+  find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+  add_test(NAME docs
+    COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/check_docs.py
+      ${CMAKE_CURRENT_BINARY_DIR}/docs.cpp ${check_syntax} -DWEFT_SEPARATE_COMPILATION
+      ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}}
+      -Wall -Wextra -Wpedantic -Werror -Wno-unused -Wno-unused-parameter
+      -I${PROJECT_SOURCE_DIR}/examples -I${CMAKE_CURRENT_SOURCE_DIR}/docs
+      -idirafter${WEFT_JSON_INCLUDE_DIR} -idirafter${WEFT_DLPACK_INCLUDE_DIR}
+      -isystem${WEFT_EIGEN_INCLUDE_DIR})
+endif()
 
-# What lowering costs in constant evaluation, which is counted and so does not vary between runs.
-add_test(NAME budget COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/budget/budget.sh check ${check_syntax})
+if(has_package)
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${CMAKE_CXX_COMPILER})
+  set_tests_properties(package PROPERTIES COST 90)
+endif()

@@ -3,7 +3,7 @@ enable_language(C)
 
 add_executable(blur_generator generator.cpp)
 target_include_directories(blur_generator PRIVATE ..)
-target_link_libraries(blur_generator PRIVATE weft::jit weft_development)
+target_link_libraries(blur_generator PRIVATE weft::jit_compiled weft_development)
 
 weft_add_generated_library(filters GENERATOR blur_generator)
 

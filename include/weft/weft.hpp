@@ -25,4 +25,5 @@
 #include <weft/schedule/change_layout.hpp>
 #include <weft/schedule/schedule.hpp>
 #include <weft/support/error.hpp>
+#include <weft/target/host.hpp>
 #include <weft/target/target.hpp>

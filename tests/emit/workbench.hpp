@@ -94,7 +94,7 @@ ir::Function function_of(const Build& build) {
 }
 
 template <class Build>
-struct Frozen {
+struct Built {
   static constexpr FrozenFunction function = [] {
     FrozenFunction frozen{};
     Program program;
@@ -108,7 +108,7 @@ struct Frozen {
 /// The walker's kernel. `Build` holds no data.
 template <std::invocable<Bench&> Build>
 constexpr auto walked(const Build& /*build*/) {
-  return weft::Kernel<Frozen<Build>>{};
+  return weft::Kernel<Built<Build>>{};
 }
 
 }  // namespace workbench

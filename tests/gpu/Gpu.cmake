@@ -32,7 +32,7 @@ if(WEFT_TEST_REAL_GPU)
   list(APPEND gpu_sources ${PROJECT_SOURCE_DIR}/benchmarks/gpu.cpp)
 endif()
 
-if(WEFT_TEST_CORE)
+if(has_gpu)
   weft_unify(gpu_units gpu 10 WRAP ${gpu_sources})
   weft_add_tests(gpu ${gpu_units})
   target_link_libraries(gpu_tests PRIVATE on_gpu Threads::Threads)

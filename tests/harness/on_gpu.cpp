@@ -82,7 +82,7 @@ const std::string& emulator() { return emulator_path; }
 void OnGpu::operator()(const std::vector<AnyArgument>& arguments) const {
   const std::vector<ir::Parameter> parameters = function_.parameters();
   std::list<DeviceCopy> copies;
-  std::vector<gpu::Argument> on_device;
+  std::vector<gpu::AnyArgument> on_device;
   for (const AnyArgument& argument : arguments) {
     if (const detail::Argument view = argument.passed().view; view.is_view) {
       on_device.emplace_back(

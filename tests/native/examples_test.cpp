@@ -39,7 +39,7 @@ bool lowers_alike_at_both_times(const P& plan) {
   const detail::LoweredFunction& inside = *detail::Inside::of(function);
   const auto at_run_time = std::make_unique<detail::FrozenFunction>();
   detail::Freezer(*inside.program, *at_run_time).run(inside.code);
-  return *at_run_time == detail::Lowered<P, cpu::native()>::function;
+  return *at_run_time == detail::Lowered<P, cpu::native()>::roomy;
 }
 
 }  // namespace

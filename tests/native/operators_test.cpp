@@ -73,7 +73,8 @@ TEST_CASE("a backward kernel is compiled like any other") {
   constexpr auto backward = compile([](Schedule& s) {
     const auto x = placeholder<float>("x", dim("n"), 2);
     const auto w = placeholder<float>("w", 2, 2);
-    s.args(x, w, ops::gradient(ops::relu(ops::matmul(x, w)), w));
+    const auto bias = compute("bias", shape(2), [](auto j) { return cast<float>(j) / 2; });
+    s.args(x, w, ops::gradient(ops::relu(ops::matmul(x, w, bias)), w));
     auto_schedule(s);
   });
   const std::vector<float> x{1, 2, 3, -4};

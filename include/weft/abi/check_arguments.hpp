@@ -78,8 +78,13 @@ inline Footprint check_memory(const ParameterInfo& parameter, const Argument& vi
   }
   if (last >= 0 && !parameter.has_free_last_stride && view.extents[last] > 1 &&
       view.strides[last] != 1) {
-    reject(parameter, {"its last stride is ", view.strides[last], ", but must be 1; describe the ",
-                       "memory as it is stored, and reorder the indices in the definition"});
+    reject(
+        parameter,
+        {"its last stride is ", view.strides[last], ", but must be 1; ",
+         last == 1 && view.strides[0] == 1
+             ? "it is column-major, so pass its transpose and swap the indices in the definition, "
+               "or say so in the plan with s.declare(tensor).strides(1, any_stride)"
+             : "allow others in the plan, with s.declare(tensor).stride(dimension, any_stride)"});
   }
   if (view.available >= 0 && footprint.low < 0) {
     reject(parameter, {"a negative stride leads outside the range; pass a pointer to the first ",

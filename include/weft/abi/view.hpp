@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <weft/abi/sources.hpp>
 #include <weft/dsl/shape.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
@@ -27,54 +28,40 @@ constexpr Strides<sizeof...(Steps)> strides(Steps... steps) {
 
 namespace detail {
 
-template <class R>
-concept ContiguousRange = requires(R& range) {
-  requires std::is_pointer_v<decltype(std::data(range))>;
-  { std::size(range) } -> std::integral;
-};
-
-template <class P>
-concept Pointer = std::is_pointer_v<std::remove_reference_t<P>>;
-
+/// A pointer to, or a contiguous range of, one of the element types; or an array of some shape.
 template <class Source>
-  requires ContiguousRange<Source> || Pointer<Source>
-constexpr auto* data_of(Source& source) {
-  if constexpr (Pointer<Source>) {
-    return source;
-  } else {
-    return std::data(source);
-  }
-}
+concept Memory = Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
+                                    ElementPointer<ElementOf<Source>*>);
 
-template <class Source>
-using ElementOf = std::remove_pointer_t<decltype(data_of(std::declval<Source&>()))>;
-
-/// A pointer to, or a contiguous range of, one of the element types.
-template <class Source>
-concept Memory =
-    (ContiguousRange<Source> || Pointer<Source>) && Element<std::remove_const_t<ElementOf<Source>>>;
-
-template <class Source, std::size_t Rank>
-constexpr View<ElementOf<Source>, Rank> make_view(Source& source,
-                                                  const std::array<std::int64_t, Rank>& extents,
-                                                  const std::array<std::int64_t, Rank>& steps) {
-  if constexpr (Pointer<Source>) {
-    return {source, extents, steps};
-  } else {
-    return {std::data(source), extents, steps, static_cast<std::int64_t>(std::size(source))};
-  }
-}
-
-template <std::size_t Rank>
-constexpr std::array<std::int64_t, Rank> dense_strides(
-    const std::array<std::int64_t, Rank>& extents) {
-  std::array<std::int64_t, Rank> steps{};
-  std::int64_t step = 1;
+/// How many elements a view has, which is to be read with other extents.
+template <class T, std::size_t Rank>
+constexpr std::int64_t count_in_order(const View<T, Rank>& whole) {
+  std::int64_t count = 1;
+  bool is_in_order = true;
   for (std::size_t i = Rank; i > 0; --i) {
-    steps[i - 1] = step;
-    step = saturating_mul(step, extents[i - 1]);
+    is_in_order = is_in_order && (whole.extents[i - 1] == 1 || whole.strides[i - 1] == count);
+    count = saturating_mul(count, whole.extents[i - 1]);
   }
-  return steps;
+  if (!is_in_order && count != 0) {
+    throw_error({"view: these elements are not dense and row-major, so other extents would ",
+                 "misread them; give no extents, and the view takes their own"});
+  }
+  return count;
+}
+
+template <Memory Source, std::size_t Rank>
+constexpr auto make_view(Source& source, const std::array<std::int64_t, Rank>& extents,
+                         const std::array<std::int64_t, Rank>& steps) {
+  if constexpr (Shaped<Source>) {
+    const auto whole = view_of(source);
+    return View<typename decltype(whole)::element_type, Rank>{whole.data, extents, steps,
+                                                              count_in_order(whole)};
+  } else if constexpr (Pointer<Source>) {
+    return View<ElementOf<Source>, Rank>{source, extents, steps};
+  } else {
+    return View<ElementOf<Source>, Rank>{std::data(source), extents, steps,
+                                         static_cast<std::int64_t>(std::size(source))};
+  }
 }
 
 template <class Node>
@@ -110,10 +97,12 @@ constexpr auto view(Source&& source, const Shape<Nodes...>& extents) {
   return detail::make_view(source, sizes, detail::dense_strides(sizes));
 }
 
-/// A dense, row-major view.
+/// A dense, row-major view. With no extents, a view of all that `source` holds, in its own shape.
 template <detail::Memory Source, std::integral... Extents>
 constexpr auto view(Source&& source, Extents... extents) {
-  if constexpr (sizeof...(Extents) == 0 && !detail::Pointer<Source>) {
+  if constexpr (sizeof...(Extents) == 0 && detail::Shaped<Source>) {
+    return detail::view_of(source);
+  } else if constexpr (sizeof...(Extents) == 0 && !detail::Pointer<Source>) {
     return detail::WholeRange<detail::ElementOf<Source>>{weft::view(source, std::size(source))};
   } else {
     return weft::view(source, weft::shape(extents...));
@@ -121,5 +110,15 @@ constexpr auto view(Source&& source, Extents... extents) {
 }
 
 // NOLINTEND(cppcoreguidelines-missing-std-forward)
+
+namespace gpu {
+
+/// Device memory, described to a kernel. No kernel for a CPU takes one.
+template <class Described>
+struct View {
+  Described layout;  ///< A `weft::View` or a `DynamicView`, whose data the host must not touch
+};
+
+}  // namespace gpu
 
 }  // namespace weft

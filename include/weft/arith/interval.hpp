@@ -271,7 +271,8 @@ class Relaxation {
 
   constexpr bool is_constrained(ExprId term) {
     for (const ExprId fact : facts_) {
-      if (Linear rest; scale_in(fact, term, rest) != 0) {
+      Linear rest;
+      if (scale_in(fact, term, rest) != 0) {
         return true;
       }
     }
@@ -290,7 +291,8 @@ class Relaxation {
       const ExprId quotient =
           divide_down(program_, rest.to_expr(program_), scale < 0 ? -scale : scale);
       const ExprId end = scale < 0 ? quotient : negate(program_, quotient);
-      if (Linear others; scale_in(end, term, others) == 0) {
+      Linear others;
+      if (scale_in(end, term, others) == 0) {
         limit = tighter(limit, end, side);
       }
     }

@@ -1,10 +1,10 @@
 // Sums of scaled terms: the working form of index arithmetic.
 #pragma once
 
-#include <weft/support/integer.hpp>
 #include <cstdint>
 
 #include <weft/ir/program.hpp>
+#include <weft/support/integer.hpp>
 
 namespace weft::detail {
 
@@ -79,8 +79,8 @@ struct Linear {
  private:
   // The most negative value counts as overflow, so that every scale can be negated.
   constexpr void add_product(std::int64_t& sum, std::int64_t a, std::int64_t b) {
-    overflowed = mul_overflows(a, b, a) || add_overflows(sum, a, sum) ||
-                 sum == INT64_MIN || overflowed;
+    overflowed =
+        mul_overflows(a, b, a) || add_overflows(sum, a, sum) || sum == INT64_MIN || overflowed;
   }
 
   constexpr void add_term(const Program& program, ExprId id, std::int64_t scale) {

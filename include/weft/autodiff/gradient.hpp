@@ -121,7 +121,8 @@ class Differentiation {
   constexpr OperationId totals_of(const Operation& stage, const char* suffix,
                                   const Reducer& reducer, const Vector<ExprId>& values) const {
     const Name name = Name(stage.name.view()) + suffix + " for " + adjoints_.prefix();
-    const Terms terms{stage.axes, stage.formula.reduce_axes, {}, predicate_of(stage), ExprId::none};
+    // NOLINTNEXTLINE(misc-const-correctness): g++ 12 takes filling a const one for changing it.
+    Terms terms{stage.axes, stage.formula.reduce_axes, {}, predicate_of(stage), ExprId::none};
     if (graph_.has(name)) {
       return graph_.named(name);
     }

@@ -6,8 +6,13 @@
 #include <tuple>
 #include <type_traits>
 
+#if __has_include(<boost/hana/basic_tuple.hpp>)
+#include <boost/hana/at.hpp>
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
+#else
+#error "Weft needs Boost.Hana 1.74 or later: install libboost-dev, or add its include path"
+#endif
 
 #include <weft/arith/apply.hpp>
 #include <weft/dsl/reflection.hpp>

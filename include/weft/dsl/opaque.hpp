@@ -240,8 +240,9 @@ constexpr auto make_opaque(const LocatedName& name, const Given& given, const Fu
         const Identity identity{name.name, mix(hash, name.name.hash()), name.where,
                                 sizeof...(Each)};
         std::size_t position = 0;
+        const auto next = [&] { return position++; };
         return std::tuple{
-            make_tensor<typename Each::value_type>(identity, each.shape, source, position++)...};
+            make_tensor<typename Each::value_type>(identity, each.shape, source, next())...};
       },
       outputs);
   if constexpr (TupleLike<Given>) {

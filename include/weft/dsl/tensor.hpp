@@ -6,8 +6,6 @@
 #include <type_traits>
 #include <utility>
 
-#include <boost/hana/at.hpp>
-
 #include <weft/dsl/expr.hpp>
 #include <weft/dsl/reduce.hpp>
 #include <weft/dsl/shape.hpp>

@@ -86,8 +86,14 @@ struct HandleExtent {
   }
 };
 
+/// `T`, once for each of a pack. Were this an alias, nvcc would drop the pack from it.
+template <class T, class Each>
+struct Repeated {
+  using type = T;
+};
+
 template <class ExtentNode>
-using HandleExtentFor = HandleExtent;
+using HandleExtentFor = typename Repeated<HandleExtent, ExtentNode>::type;
 
 template <class TensorShape, class... Nodes>
 constexpr Hash fingerprint_of(const Name& name, const TensorShape& shape,
@@ -96,7 +102,7 @@ constexpr Hash fingerprint_of(const Name& name, const TensorShape& shape,
 }
 
 template <class ExtentNode>
-using AxisFor = TypedExpr<AxisNode>;
+using AxisFor = typename Repeated<TypedExpr<AxisNode>, ExtentNode>::type;
 
 /// The nodes of `function`'s results on the symbolic axes of the tensor called `name`.
 template <class Function, std::size_t... Positions>

@@ -46,8 +46,7 @@ constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {
 constexpr std::int64_t accumulate_end(std::int64_t sum, std::int64_t scale, std::int64_t term,
                                       std::int64_t infinity) {
   const bool finite = sum != infinity && term != plus_infinity && term != minus_infinity &&
-                      !mul_overflows(scale, term, term) &&
-                      !add_overflows(sum, term, sum);
+                      !mul_overflows(scale, term, term) && !add_overflows(sum, term, sum);
   return finite ? sum : infinity;
 }
 

@@ -7,6 +7,8 @@
 #include <type_traits>
 
 #include <weft/ir/type.hpp>
+#include <weft/support/error.hpp>
+#include <weft/support/integer.hpp>
 #include <weft/support/list.hpp>
 
 namespace weft {
@@ -31,6 +33,23 @@ struct View {
     std::int64_t offset = 0;  // NOLINT(misc-const-correctness): it changes unless the rank is 0.
     ((offset += static_cast<std::int64_t>(indices) * *stride++), ...);
     return data[offset];
+  }
+
+  /// The part from `begin` up to `end` along one dimension.
+  [[nodiscard]] constexpr View slice(std::size_t dimension, std::int64_t begin,
+                                     std::int64_t end) const {
+    if (dimension >= Rank || begin < 0 || begin > end || end > extents[dimension]) {
+      detail::throw_error({"slice(", dimension, ", ", begin, ", ", end, "): that is not within ",
+                           "the view; give a dimension below its rank, and a range in its extent"});
+    }
+    View part = *this;
+    part.extents[dimension] = end - begin;
+    if (begin < end && data != nullptr) {
+      const std::int64_t skipped = begin * strides[dimension];
+      part.data += skipped;
+      part.available = available < 0 ? -1 : detail::greater(available - skipped, 0);
+    }
+    return part;
   }
 };
 

@@ -17,13 +17,21 @@ struct Slice {
   friend constexpr bool operator==(const Slice&, const Slice&) = default;
 };
 
-/// Compilers hold only the elements that were written, so spare capacity costs nothing.
 template <class T, int Capacity>
 struct FixedList {
-  T items[Capacity];
+  T items[Capacity > 0 ? Capacity : 1];
   int size;
 
   constexpr const T& operator[](int position) const { return items[position]; }
+
+  template <int Other>
+  constexpr operator FixedList<T, Other>() const {  // NOLINT(google-explicit-constructor)
+    FixedList<T, Other> copy{};
+    for (; copy.size < size; ++copy.size) {
+      copy.items[copy.size] = items[copy.size];
+    }
+    return copy;
+  }
 
   friend constexpr bool operator==(const FixedList& a, const FixedList& b) {
     bool same = a.size == b.size;
@@ -119,18 +127,34 @@ struct FrozenRequirement {
   friend constexpr bool operator==(const FrozenRequirement&, const FrozenRequirement&) = default;
 };
 
-struct FrozenFunction {
-  FixedList<FrozenExpr, 16384> exprs;
-  FixedList<FrozenStmt, 8192> stmts;
-  FixedList<FrozenLink, 49152> links;
-  FixedList<FrozenBuffer, 1024> buffers;
-  FixedList<FrozenParameter, 256> parameters;
-  FixedList<VarId, 2048> vars;
-  FixedList<FrozenBinding, 256> bindings;
-  FixedList<FrozenRequirement, 1024> requirements;
-  FixedList<Slice, 1024> labels;
-  FixedList<Callable::Invoke, 1024> callees;
-  FixedList<char, 65536> text;
+/// How many elements each list of a frozen function can hold.
+struct Capacities {
+  int exprs = 16384;
+  int stmts = 8192;
+  int links = 49152;
+  int buffers = 1024;
+  int parameters = 256;
+  int vars = 2048;
+  int bindings = 256;
+  int requirements = 1024;
+  int labels = 1024;
+  int callees = 1024;
+  int text = 65536;
+};
+
+template <Capacities room>
+struct Frozen {
+  FixedList<FrozenExpr, room.exprs> exprs;
+  FixedList<FrozenStmt, room.stmts> stmts;
+  FixedList<FrozenLink, room.links> links;
+  FixedList<FrozenBuffer, room.buffers> buffers;
+  FixedList<FrozenParameter, room.parameters> parameters;
+  FixedList<VarId, room.vars> vars;
+  FixedList<FrozenBinding, room.bindings> bindings;
+  FixedList<FrozenRequirement, room.requirements> requirements;
+  FixedList<Slice, room.labels> labels;
+  FixedList<Callable::Invoke, room.callees> callees;
+  FixedList<char, room.text> text;
   int shared_bytes;
   int task_bytes;
   int body;
@@ -146,8 +170,38 @@ struct FrozenFunction {
     return links.items[stmts.items[stmt].children.first + position].node;
   }
 
-  friend constexpr bool operator==(const FrozenFunction&, const FrozenFunction&) = default;
+  constexpr Capacities sizes() const {
+    return {exprs.size,    stmts.size,        links.size,  buffers.size, parameters.size, vars.size,
+            bindings.size, requirements.size, labels.size, callees.size, text.size};
+  }
+
+  /// Requires: the contents fit.
+  template <Capacities other>
+  constexpr Frozen<other> with_room() const {
+    return {exprs,
+            stmts,
+            links,
+            buffers,
+            parameters,
+            vars,
+            bindings,
+            requirements,
+            labels,
+            callees,
+            text,
+            shared_bytes,
+            task_bytes,
+            body,
+            has_parallel_loop,
+            assumes_no_aliasing,
+            error};
+  }
+
+  friend constexpr bool operator==(const Frozen&, const Frozen&) = default;
 };
+
+/// With room for any function that can be compiled.
+using FrozenFunction = Frozen<Capacities{}>;
 
 class Freezer {
  public:

@@ -41,7 +41,9 @@ constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
 
 template <class P, Target target>
 struct Lowered {
-  static constexpr FrozenFunction function = lower_and_freeze(P{}, target);
+  static constexpr FrozenFunction roomy = lower_and_freeze(P{}, target);
+  /// Trimmed, because nvcc copies all of it each time that the walker looks at a node.
+  static constexpr auto function = roomy.template with_room<roomy.sizes()>();
 };
 
 /// An empty plan that stands for a constant one.

@@ -16,10 +16,12 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// A type with the member `static constexpr FrozenFunction function`. As a template argument in its
+/// A type with a `Frozen` as its static member `function`. As a template argument in its
 /// own right, the function would be spelled out in every symbol.
 template <class C>
-concept Code = std::same_as<decltype(C::function), const FrozenFunction>;
+concept Code = requires {
+  { C::function.sizes() } -> std::same_as<Capacities>;
+};
 
 template <int Count>
 using Positions = std::make_integer_sequence<int, Count>;
@@ -122,7 +124,12 @@ struct ExprAt {
   template <class V, int... Lane>
   WEFT_INLINE static V merge(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
     constexpr auto run = static_cast<int>(Operand<2>::node.bits());
-    return __builtin_shufflevector(a, b, merged_lane(node.op, node.lanes, run, Lane)...);
+    constexpr int from[] = {merged_lane(node.op, node.lanes, run, Lane)...};
+#ifdef __NVCC__  // It cannot expand a pack into a builtin.
+    return V{(from[Lane] < node.lanes ? a : b)[from[Lane] % node.lanes]...};
+#else
+    return __builtin_shufflevector(a, b, from[Lane]...);
+#endif
   }
 
   WEFT_INLINE static std::int64_t checked(std::int64_t index, std::int64_t extent) {

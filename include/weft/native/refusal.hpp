@@ -34,7 +34,8 @@ inline constexpr int longest_quote = 1 << 16;
 inline constexpr int shortest_quote = 12;
 
 /// The size of the piece of the error that starts at `first`. It ends between words where it can.
-constexpr int piece_size(const FrozenFunction& function, int first) {
+template <Capacities room>
+constexpr int piece_size(const Frozen<room>& function, int first) {
   const int left = function.error.count - first;
   if (left <= longest_quote) {
     return left;

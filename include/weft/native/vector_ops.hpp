@@ -5,7 +5,11 @@
 #include <cstdint>
 #include <type_traits>
 
+#if __has_include(<xsimd/xsimd.hpp>)
 #include <xsimd/xsimd.hpp>
+#else
+#error "Weft needs xsimd 8.1 or later: install libxsimd-dev, or add its include path"
+#endif
 
 #include <weft/native/vector_types.hpp>
 

@@ -27,11 +27,7 @@ DynamicView view(DataType type, T* data, const List<std::int64_t>& extents,
     }
   }
   if (strides.empty()) {
-    strides = extents;
-    std::int64_t step = 1;
-    for (int i = extents.size() - 1; i >= 0; --i) {
-      strides[i] = std::exchange(step, detail::saturating_mul(step, extents[i]));
-    }
+    strides = detail::dense_strides(extents);
   }
   return {type, data, !std::is_const_v<T>, extents, std::move(strides)};
 }

@@ -1,6 +1,8 @@
-// The processor that the program is running on, whatever it was compiled for.
+// The processor that the program is running on, whatever it was compiled for, and choosing code for
+// it.
 #pragma once
 
+#include <weft/support/error.hpp>
 #include <weft/target/target.hpp>
 
 namespace weft::cpu {
@@ -27,6 +29,30 @@ inline Target host() {
 #else
   return generic();
 #endif
+}
+
+/// Whether this processor has the instructions that code for `target` uses.
+inline bool supports(const Target& target) {
+  const Target here = host();
+  return !target.is_gpu() && target.vector_bytes <= here.vector_bytes &&
+         target.vector_registers <= here.vector_registers && (here.has_fma || !target.has_fma) &&
+         (here.has_dot_quads || !target.has_dot_quads);
+}
+
+/// Returns `function.template operator()<target>()`, for the first of the targets that this
+/// processor supports. Throws `Error` if it supports none.
+template <Target first, Target... rest, class Function>
+  requires requires(const Function& function) { function.template operator()<first>(); }
+decltype(auto) dispatch(const Function& function) {
+  if (!supports(first)) {
+    if constexpr (sizeof...(rest) > 0) {
+      return dispatch<rest...>(function);
+    } else {
+      detail::throw_error({"cpu::dispatch: this processor supports none of the targets; end the ",
+                           "list with one that every processor of its kind has"});
+    }
+  }
+  return function.template operator()<first>();
 }
 
 }  // namespace weft::cpu

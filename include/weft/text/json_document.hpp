@@ -10,7 +10,11 @@
 #include <utility>
 #include <vector>
 
+#if __has_include(<nlohmann/json.hpp>)
 #include <nlohmann/json.hpp>
+#else
+#error "<weft/jit.hpp> needs nlohmann/json: install nlohmann-json3-dev, or add its include path"
+#endif
 
 #include <weft/module/words.hpp>
 #include <weft/support/error.hpp>

@@ -144,16 +144,16 @@ class LocalRunner {
       return std::bind_front(&RuntimeKernel::call, jit(module, options_.jit));
     }
     return [kernel = gpu::jit(module, options_.jit)](const std::vector<AnyArgument>& arguments) {
-      std::vector<gpu::Argument> on_device;
+      std::vector<gpu::AnyArgument> on_device;
       for (const AnyArgument& argument : arguments) {
         const Argument view = argument.passed().view;
         const auto listed = [&](const std::int64_t* first) {
           return std::vector(first, first + view.rank);
         };
-        on_device.push_back(view.is_view ? gpu::Argument(gpu::View<DynamicView>{
+        on_device.push_back(view.is_view ? gpu::AnyArgument(gpu::View<DynamicView>{
                                                {view.type, view.data, true, listed(view.extents),
                                                 listed(view.strides)}})
-                                         : gpu::Argument(argument));
+                                         : gpu::AnyArgument(argument));
       }
       kernel.call(on_device);
     };

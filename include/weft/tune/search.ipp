@@ -367,8 +367,9 @@ class Search {
     }
     const std::string gain = ", " + three_digits(result.automatic_seconds / result.seconds) +
                              " times the speed of auto_schedule";
-    progress_.say(1, join({"Best of ", trials_.size(), " trials: ", progress_.speed(result.seconds),
-                           result.automatic_seconds > 0 ? gain : "", "."}));
+    progress_.say(
+        1, join({"Best of ", trials_.size(), trials_.size() == 1 ? " trial: " : " trials: ",
+                 progress_.speed(result.seconds), result.automatic_seconds > 0 ? gain : "", "."}));
   }
 
   const tune::SearchTask& task_;

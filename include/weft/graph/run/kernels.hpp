@@ -162,8 +162,9 @@ class KernelBuilder {
 
   void attach(const std::vector<Operation*>& users, const weft::Module& module) {
     if (options_.target.is_gpu()) {
-      attach(users, gpu::jit(module, options_.jit),
-             [](const DynamicView& view) { return gpu::Argument(gpu::View<DynamicView>{view}); });
+      attach(users, gpu::jit(module, options_.jit), [](const DynamicView& view) {
+        return gpu::AnyArgument(gpu::View<DynamicView>{view});
+      });
     } else {
       attach(users, compile(module), [](const DynamicView& view) { return AnyArgument(view); });
     }

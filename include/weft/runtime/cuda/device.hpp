@@ -119,12 +119,6 @@ class Array {
 template <detail::ContiguousRange Range>
 Array(const Range&) -> Array<std::remove_const_t<detail::ElementOf<const Range>>>;
 
-/// Device memory, described to a kernel. No kernel for a CPU takes one.
-template <class Described>
-struct View {
-  Described layout;  ///< A `weft::View` or a `DynamicView`, whose data the host must not touch
-};
-
 /// Takes a device pointer, and then what `weft::view` does.
 template <class T, class... Shape>
   requires Element<std::remove_const_t<T>>

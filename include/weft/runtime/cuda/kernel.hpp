@@ -17,20 +17,20 @@ class DeviceProgram;
 namespace gpu {
 
 /// A `gpu::view` or a number. A view of the host's is taken too, so that the call can name it.
-class Argument {
+class AnyArgument {
  public:
   // NOLINTBEGIN(google-explicit-constructor): lists are written as their views and numbers.
   template <class Described>
-  Argument(const View<Described>& view) : value_(view.layout), is_on_device_(true) {}
+  AnyArgument(const View<Described>& view) : value_(view.layout), is_on_device_(true) {}
 
-  template <std::convertible_to<AnyArgument> Other>
-  Argument(Other other) : value_(std::move(other)) {}
+  template <std::convertible_to<weft::AnyArgument> Other>
+  AnyArgument(Other other) : value_(std::move(other)) {}
   // NOLINTEND(google-explicit-constructor)
 
  private:
   friend class Kernel;
 
-  AnyArgument value_;
+  weft::AnyArgument value_;
   bool is_on_device_ = false;
 };
 
@@ -47,21 +47,21 @@ class Kernel {
 
   std::vector<KernelParameter> parameters() const { return on_stream().parameters(); }
 
-  template <std::convertible_to<Argument>... As>
+  template <std::convertible_to<AnyArgument>... As>
   void operator()(const As&... arguments) const {
-    call({Argument(arguments)...});
+    call({AnyArgument(arguments)...});
   }
 
   /// As above, for a number of arguments that is chosen at run time.
-  void call(const std::vector<Argument>& arguments) const;
+  void call(const std::vector<AnyArgument>& arguments) const;
 
   /// The device memory that these arguments need between launches.
-  template <std::convertible_to<Argument>... As>
+  template <std::convertible_to<AnyArgument>... As>
   std::size_t workspace_bytes(const As&... arguments) const {
-    return workspace_bytes(std::vector<Argument>{Argument(arguments)...});
+    return workspace_bytes(std::vector<AnyArgument>{AnyArgument(arguments)...});
   }
 
-  std::size_t workspace_bytes(const std::vector<Argument>& arguments) const;
+  std::size_t workspace_bytes(const std::vector<AnyArgument>& arguments) const;
 
   /// This kernel, keeping its scratch in `memory`, which is on the device. Without one, each call
   /// takes its scratch from the stream's pool.
@@ -80,7 +80,7 @@ class Kernel {
 
  private:
   RuntimeKernel on_stream() const;
-  std::vector<AnyArgument> unwrap(const std::vector<Argument>& arguments) const;
+  std::vector<weft::AnyArgument> unwrap(const std::vector<AnyArgument>& arguments) const;
 
   std::shared_ptr<const detail::DeviceProgram> program_;
   Stream stream_;

@@ -74,10 +74,11 @@ WEFT_API RuntimeKernel Kernel::on_stream() const {
   return RuntimeKernel(std::make_shared<detail::DeviceBackend>(*program_, stream_));
 }
 
-WEFT_API std::vector<AnyArgument> Kernel::unwrap(const std::vector<Argument>& arguments) const {
+WEFT_API std::vector<weft::AnyArgument> Kernel::unwrap(
+    const std::vector<AnyArgument>& arguments) const {
   const auto& expected = program_->function.code.parameters;
-  std::vector<AnyArgument> values;
-  for (const Argument& argument : arguments) {
+  std::vector<weft::AnyArgument> values;
+  for (const AnyArgument& argument : arguments) {
     const auto position = static_cast<int>(values.size());
     if (!argument.is_on_device_ && argument.value_.passed().view.is_view &&
         position < expected.size()) {
@@ -90,14 +91,14 @@ WEFT_API std::vector<AnyArgument> Kernel::unwrap(const std::vector<Argument>& ar
   return values;
 }
 
-WEFT_API std::size_t Kernel::workspace_bytes(const std::vector<Argument>& arguments) const {
+WEFT_API std::size_t Kernel::workspace_bytes(const std::vector<AnyArgument>& arguments) const {
   const RuntimeKernel kernel = on_stream();
   return kernel.workspace_bytes(unwrap(arguments));
 }
 
-WEFT_API void Kernel::call(const std::vector<Argument>& arguments) const {
+WEFT_API void Kernel::call(const std::vector<AnyArgument>& arguments) const {
   const RuntimeKernel kernel = on_stream();
-  const std::vector<AnyArgument> values = unwrap(arguments);
+  const std::vector<weft::AnyArgument> values = unwrap(arguments);
   const detail::LoweredFunction& function = program_->function;
   const bool needs_scratch =
       !workspace_ && !function.program->is_constant(function.code.shared_bytes, 0);

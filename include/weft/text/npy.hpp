@@ -1,0 +1,179 @@
+// Loading and saving arrays as NumPy's .npy files.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <string>
+#include <system_error>
+#include <type_traits>
+
+#include <weft/abi/nd_array.hpp>
+#include <weft/support/files.hpp>
+#include <weft/text/npy_header.hpp>
+
+namespace weft {
+namespace detail::npy {
+
+/// A file whose header has been read, and checked against its size.
+class Reader {
+ public:
+  explicit Reader(const fs::path& path) : context_(join({"cannot load ", path.native(), ": "})) {
+    std::error_code failure;
+    left_ = fs::file_size(path, failure);
+    if (failure) {
+      fail({failure == std::errc::not_supported ? "it is not a regular file" : failure.message()});
+    }
+    file_.reset(std::fopen(path.c_str(), "rbe"));
+    if (!file_) {
+      throw_file_error("load", path);
+    }
+    read_header();
+    check_size();
+  }
+
+  const NpyHeader& header() const { return header_; }
+
+  [[noreturn]] void fail(TextPieces cause) const { throw_error({context_, Text(cause)}); }
+
+  /// In the order of the file. Requires: `elements` has room for them, and is of their type.
+  void read_elements(void* elements) {
+    auto* bytes = static_cast<unsigned char*>(elements);
+    read(bytes, data_bytes_);
+    const auto size = static_cast<std::size_t>(size_of(header_.type));
+    for (std::size_t i = 0; header_.byte_order != std::endian::native && i < data_bytes_;
+         i += size) {
+      std::reverse(bytes + i, bytes + i + size);
+    }
+    if (header_.type == Type::boolean) {  // To NumPy, any byte but 0 is true.
+      std::replace_if(bytes, bytes + data_bytes_, [](unsigned char byte) { return byte > 1; }, 1);
+    }
+  }
+
+ private:
+  void read(void* into, std::size_t count) {
+    if (std::fread(into, 1, count, file_.get()) != count) {
+      fail({"it could not be read to its end"});
+    }
+    left_ -= count;
+  }
+
+  std::string read_text(std::size_t count) {
+    if (count > left_) {
+      fail({"it is cut short, inside its header"});
+    }
+    std::string text(count, '\0');
+    read(text.data(), count);
+    return text;
+  }
+
+  void read_header() {
+    const std::string start = read_text(std::min<std::size_t>(left_, magic.size()));
+    if (start.empty() || !magic.starts_with(start)) {
+      fail({start.starts_with("PK") ? "it is a zip archive, as .npz files are; unzip it first"
+                                    : "it is not a .npy file"});
+    }
+    const std::string version = read_text(2);
+    if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+      fail({"it has version ", static_cast<unsigned char>(version[0]) + 0, ".",
+            static_cast<unsigned char>(version[1]) + 0,
+            " of the format, but Weft reads 1.0, 2.0 and 3.0"});
+    }
+    const std::string digits = read_text(version[0] == 1 ? 2 : 4);
+    std::size_t length = 0;
+    for (std::size_t i = digits.size(); i > 0; --i) {
+      length = 256 * length + static_cast<unsigned char>(digits[i - 1]);
+    }
+    header_ = HeaderParser(read_text(length), context_).parse();
+  }
+
+  /// NumPy can write several arrays to one file. Any other excess means a wrong header.
+  void check_size() {
+    data_bytes_ = static_cast<std::size_t>(
+        saturating_mul(element_count(header_.extents), size_of(header_.type)));
+    if (data_bytes_ == left_ || (data_bytes_ < left_ && is_followed_by_array())) {
+      return;
+    }
+    fail({data_bytes_ > left_ ? "it is cut short" : "it is damaged", ": ", name_of(header_.type),
+          " elements in the shape ", shape_text(header_.extents), " take ", data_bytes_,
+          " bytes, but it has ", left_});
+  }
+
+  bool is_followed_by_array() const {
+    std::string next(magic.size(), '\0');
+    const off_t place = ftello(file_.get()) + static_cast<off_t>(data_bytes_);
+    return pread(fileno(file_.get()), next.data(), next.size(), place) > 0 && next == magic;
+  }
+
+  std::string context_;
+  OpenFile file_;
+  std::size_t left_ = 0;  ///< Bytes of the file that have not been read
+  std::size_t data_bytes_ = 0;
+  NpyHeader header_;
+};
+
+template <class T>
+concept Storable = Element<T> && !std::same_as<T, bfloat16>;
+
+}  // namespace detail::npy
+
+/// The type and the extents that `load_npy` would find.
+inline NpyHeader load_npy_header(const std::filesystem::path& path) {
+  return detail::npy::Reader(path).header();
+}
+
+/// Throws `Error` if the file is damaged, or has another type or rank. The result is row-major,
+/// whatever the file is.
+template <detail::npy::Storable T, std::size_t Rank>
+NdArray<T, Rank> load_npy(const std::filesystem::path& path) {
+  detail::npy::Reader reader(path);
+  const NpyHeader& header = reader.header();
+  if (header.type != data_type<T> || header.extents.size() != Rank) {
+    reader.fail({"it holds ", to_string(header.type), " in the shape ",
+                 detail::npy::shape_text(header.extents), ", not ", to_string(data_type<T>),
+                 " of rank ", Rank, "; ask for what it holds"});
+  }
+  typename NdArray<T, Rank>::Extents extents{};
+  std::ranges::copy(header.extents, extents.begin());
+  if (header.is_column_major) {
+    std::ranges::reverse(extents);
+  }
+  NdArray<T, Rank> stored(extents);
+  reader.read_elements(stored.data());
+  if (!header.is_column_major) {
+    return stored;
+  }
+  View<T, Rank> transposed = stored.view();
+  std::ranges::reverse(transposed.extents);
+  std::ranges::reverse(transposed.strides);
+  return NdArray<T, Rank>(transposed);
+}
+
+/// The file is replaced whole, or not at all.
+template <class T, std::size_t Rank>
+  requires detail::npy::Storable<std::remove_const_t<T>>
+void save_npy(const View<T, Rank>& view, const std::filesystem::path& path) {
+  detail::check_within_range(view);
+  std::string bytes = detail::npy::preamble_for(data_type<std::remove_const_t<T>>,
+                                                {view.extents.begin(), view.extents.end()});
+  std::size_t next = bytes.size();
+  bytes.resize(next + static_cast<std::size_t>(detail::element_count(view.extents)) * sizeof(T));
+  detail::for_each_element(view, [&](const T& element) {
+    std::memcpy(&bytes[next], &element, sizeof(T));
+    next += sizeof(T);
+  });
+  detail::replace_file(path, bytes);
+}
+
+template <detail::npy::Storable T, std::size_t Rank>
+void save_npy(const NdArray<T, Rank>& array, const std::filesystem::path& path) {
+  save_npy(array.view(), path);
+}
+
+}  // namespace weft
