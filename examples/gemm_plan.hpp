@@ -4,7 +4,7 @@
 #include <weft/weft.hpp>
 
 template <class T>
-inline constexpr auto gemm_plan = [](weft::Schedule& s) {
+constexpr void plan_gemm(weft::Schedule& s) {
   using namespace weft;
 
   // What to compute.
@@ -41,4 +41,8 @@ inline constexpr auto gemm_plan = [](weft::Schedule& s) {
   const auto [panel, panel_row, panel_column] = panels.axes();
   const auto [row_group, row_in_group] = panels.split(panel_row, 8);
   panels.compute_at(s[C], k_block).reorder(row_group, panel, row_in_group).vectorize(panel_column);
-};
+}
+
+/// The same as a value with no data, which is what `compile` takes.
+template <class T>
+inline constexpr auto gemm_plan = [](weft::Schedule& s) { plan_gemm<T>(s); };

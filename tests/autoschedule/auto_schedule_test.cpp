@@ -56,6 +56,30 @@ TEST_CASE("it goes by the reads, so distances are tiled as products are") {
   CHECK(lowered.is_right({{"m", 7}, {"n", 5}, {"p", 19}}));
 }
 
+TEST_CASE("a stencil gets a tile of rows only if those share most of their loads") {
+  const auto grid = placeholder<float>("grid", m + 2, n + 2);
+  const auto star = compute("star", shape(m, n), [=](auto y, auto x) {
+    return grid(y, x + 1) + grid(y + 1, x) + grid(y + 1, x + 2) + grid(y + 2, x + 1);
+  });
+  const auto column = compute("column", shape(m, n), [=](auto y, auto x) {
+    return grid(y, x) + grid(y + 1, x) + grid(y + 2, x);
+  });
+  CHECK_THAT(decisions([&](Schedule& s) { s.args(grid, star); }), !says("cache_write"));
+  CHECK_THAT(decisions([&](Schedule& s) { s.args(grid, column); }), says("cache_write"));
+}
+
+TEST_CASE("a tensor over all pairs is computed again rather than kept") {
+  const auto x = placeholder<float>("x", 3, n);
+  const auto pull = compute("pull", shape(n, n), [=](auto i, auto j) {
+    return abs(x(0, i) - x(0, j)) + abs(x(1, i) - x(1, j)) + abs(x(2, i) - x(2, j));
+  });
+  const auto force =
+      compute("force", shape(3, n), [=](auto c, auto i) { return sum(x(c, k) * pull(i, k), k); });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(x, force); }));
+  CHECK_THAT(lowered.text(), !says("pull"));
+  CHECK(lowered.is_right({{"n", 37}}));
+}
+
 TEST_CASE("a pointwise reader takes each tile of a contraction as it is finished") {
   const Lowered lowered(
       automatic([](Schedule& s) { s.args(A, B, compute("out", max(product, 0))); }));

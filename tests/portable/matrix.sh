@@ -99,7 +99,8 @@ rows() {
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CROSSCOMPILING_EMULATOR="$(IFS=';' && echo "${arm[*]}")"
   row "suite: clang 16, C++23, AVX2, xsimd 14, Catch2 3" suite -DCMAKE_CXX_FLAGS="-O1 ${avx2[*]}" \
     -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=23 -DWEFT_OPENMP=OFF \
-    -DWEFT_XSIMD_INCLUDE_DIR="$newer/include" -DCatch2_DIR="$newer/lib/cmake/Catch2"
+    -DWEFT_XSIMD_INCLUDE_DIR="$newer/include" -DCatch2_DIR="$newer/lib/cmake/Catch2" \
+    -DCMAKE_EXE_LINKER_FLAGS="-L$newer/lib -Wl,-rpath,$newer/lib"
   row "kernels: nvcc, C++20, SSE2, xsimd 8.1" from_cuda
   row "kernels: g++ 12, C++23, AVX2, xsimd 14, OpenMP" \
     kernels_and_headers g++-12 -std=c++23 "${avx2[@]}" "${xsimd14[@]}" -fopenmp

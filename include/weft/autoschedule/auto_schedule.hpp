@@ -16,7 +16,7 @@ namespace detail::automatic {
 /// Shapes the loops that `job` has left.
 constexpr void shape_loops(Job& job) {
   if (!job.operation().reduces()) {
-    if (shares_between_rows(job)) {
+    if (shares_between_rows(job) && job.decide("tiles_rows", is_dense_stencil(job))) {
       reduce_in_registers(job);
     } else {
       schedule_pointwise(job);

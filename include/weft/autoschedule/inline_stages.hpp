@@ -70,8 +70,10 @@ class InliningRule {
     const Effort effort(program_, state_.stage(id).formula);
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
-        pipeline_.decide(id, "inline",
-                         (repeats_little(id, effort) || will_be_packed(id)) && !needs_tiles(id))) {
+        pipeline_.decide(
+            id, "inline",
+            (repeats_little(id, effort) || will_be_packed(id) || is_too_large_to_keep(id)) &&
+                !needs_tiles(id))) {
       pipeline_.stage(id).compute_inline();
       pipeline_.claim(id);
       for (const OperationId input : state_.stage(id).formula.inputs) {
@@ -83,7 +85,7 @@ class InliningRule {
     }
   }
 
-  constexpr bool repeats_little(OperationId id, const Effort& effort) {
+  constexpr double count_reads(OperationId id) {
     double reads = 0;
     for (const Use& use : pipeline_.uses_of(id)) {
       const bool is_for_results = state_[use.reader].reduces() && !is_read_by_terms(use);
@@ -91,6 +93,11 @@ class InliningRule {
           pipeline_.points_of(state_[use.reader].axes) *
           (is_for_results ? 1 : pipeline_.points_of(state_.stage(use.reader).formula.reduce_axes));
     }
+    return reads;
+  }
+
+  constexpr bool repeats_little(OperationId id, const Effort& effort) {
+    const double reads = count_reads(id);
     const double elements = pipeline_.points_of(state_[id].axes);
     // A stage of its own costs a store, a load and a pass, which is worth a few operations. A
     // product costs none, once it is fused into a sum.
@@ -98,6 +105,25 @@ class InliningRule {
         effort.operations == 1 && program_[state_.stage(id).formula.values[0]].op == Op::mul;
     return reads <= 1.25 * elements ||
            effort.operations * (reads - elements) <= (is_product ? 8.5 : 4.5) * elements;
+  }
+
+  /// A tensor over all pairs of its inputs dwarfs them. Computing it a few times costs less than
+  /// sending it through memory.
+  constexpr bool is_too_large_to_keep(OperationId id) {
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    if (policy_ != Inlining::where_cheap || uses.size() != 1 || !state_[uses[0].reader].reduces()) {
+      return false;
+    }
+    const double elements = pipeline_.points_of(state_[id].axes);
+    bool is = count_reads(id) <= 4 * elements;
+    for (const KernelArgument& argument : state_.arguments) {
+      double size = 64;
+      for (const ExprId extent : program_[argument.tensor].shape) {
+        size = Pipeline::times(size, pipeline_.estimate(extent));
+      }
+      is = is && size <= elements;
+    }
+    return is;
   }
 
   /// A contraction copies the operand that its rows share, so it can compute that as it does.

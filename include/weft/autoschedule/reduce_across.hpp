@@ -58,6 +58,35 @@ constexpr bool shares_between_rows(const Job& job) {
   return false;
 }
 
+/// Whether at least half of a stencil's loads repeat another in a different row. With fewer, as in
+/// a star, a tile saves few loads, and has more rows to follow than there are registers.
+constexpr bool is_dense_stencil(const Job& job) {
+  const Program& program = job.pipeline.program;
+  const VarId row = job.spatial[job.spatial.size() - 2].var;
+  const auto in_one_column = [&](const ExprNode& a, const ExprNode& b) {
+    bool are = a.buffer() == b.buffer();
+    for (int i = 0; are && i < a.operands.count; ++i) {
+      are = a.index(i) == b.index(i) || step_of(program, a.index(i), row) == 1;
+    }
+    return are;
+  };
+  Vector<ExprId> loads;
+  int repeats = 0;
+  for (const Read& read : job.reads) {
+    for (const ExprId load : read.loads) {
+      if (!loads.contains(load)) {
+        bool is_repeat = false;
+        for (const ExprId earlier : loads) {
+          is_repeat = is_repeat || in_one_column(program[load], program[earlier]);
+        }
+        repeats += is_repeat ? 1 : 0;
+        loads.push_back(load);
+      }
+    }
+  }
+  return 2 * repeats >= loads.size();
+}
+
 /// A stage that does much with each element has few registers left for a tile.
 constexpr bool is_heavy(const Job& job) { return job.operations > 12; }
 

@@ -42,7 +42,7 @@ constexpr auto make_binary(const A& a, const B& b) {
   constexpr bool types_agree = agree<A, B>;
   static_assert(types_agree,
                 "weft: an operation mixes two element types, and Weft converts nothing "
-                "implicitly; convert one side with cast<T>(x)");
+                "implicitly, not even an axis or a dim; convert one side with cast<T>(x)");
   static_assert(!on_truth_values || std::same_as<T, bool>,
                 "weft: && and || take conditions; compare the value, as in x != 0");
   static_assert(on_anything || !std::same_as<T, bool>,

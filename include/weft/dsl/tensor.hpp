@@ -248,8 +248,8 @@ constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& e
   constexpr bool fits =
       requires { std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...); };
   static_assert(fits,
-                "weft: the function given to compute does not match the rank of its shape; give it "
-                "one auto parameter for each dimension");
+                "weft: the function given to compute has an error above, or does not match the "
+                "rank of its shape; give it one auto parameter for each dimension");
   if constexpr (fits) {
     using Result = decltype(std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...));
     return detail::make_outputs<std::remove_cvref_t<Result>>(

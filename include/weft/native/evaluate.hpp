@@ -14,6 +14,12 @@
 #include <weft/native/vector_memory.hpp>
 #include <weft/native/vector_ops.hpp>
 
+// Lowering has proved that each element is written before it is read, but g++ cannot follow that.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 namespace weft::detail::inline WEFT_ISA {
 
 /// A type with a `Frozen` as its static member `function`. As a template argument in its
@@ -223,3 +229,5 @@ struct ExprAt {
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+#pragma GCC diagnostic pop

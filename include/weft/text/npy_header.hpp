@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/ir/range.hpp>
+#include <weft/ir/function.hpp>
 #include <weft/ir/view.hpp>
 #include <weft/support/error.hpp>
 
