@@ -68,6 +68,16 @@ TEST_CASE("a stencil gets a tile of rows only if those share most of their loads
   CHECK_THAT(decisions([&](Schedule& s) { s.args(grid, column); }), says("cache_write"));
 }
 
+TEST_CASE("a large output is streamed only if its rows are long, or whole lines") {
+  const auto with_rows_of = [](std::int64_t length) {
+    const auto x = placeholder<float>("x", 1 << 16, length);
+    return decisions([=](Schedule& s) { s.args(x, x + 1); });
+  };
+  CHECK_THAT(with_rows_of(128), says("non_temporal"));
+  CHECK_THAT(with_rows_of(1030), says("non_temporal"));
+  CHECK_THAT(with_rows_of(130), !says("non_temporal"));
+}
+
 TEST_CASE("a tensor over all pairs is computed again rather than kept") {
   const auto x = placeholder<float>("x", 3, n);
   const auto pull = compute("pull", shape(n, n), [=](auto i, auto j) {

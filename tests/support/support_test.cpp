@@ -61,3 +61,18 @@ TEST_CASE("division is total, and floor division rounds down") {
   CHECK(floor_div(INT32_MIN, -1) == INT32_MIN);
   CHECK(truncating_mod(INT32_MIN, -1) == 0);
 }
+
+TEST_CASE("the overflow tests for nvcc agree with the builtins") {
+  const std::int64_t values[] = {INT64_MIN, INT64_MIN + 1, -3'037'000'500, -2, -1, 0, 1,
+                                 2,         3'037'000'500, INT64_MAX};
+  for (const std::int64_t a : values) {
+    for (const std::int64_t b : values) {
+      std::int64_t ours = 0;
+      std::int64_t theirs = 0;
+      CHECK(weft::detail::add_overflows(a, b, ours) == __builtin_add_overflow(a, b, &theirs));
+      CHECK(ours == theirs);
+      CHECK(weft::detail::mul_overflows(a, b, ours) == __builtin_mul_overflow(a, b, &theirs));
+      CHECK(ours == theirs);
+    }
+  }
+}

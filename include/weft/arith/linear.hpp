@@ -29,7 +29,7 @@ struct Linear {
     for (int i = 0; i < node.operands.count; ++i) {
       const Operand& term = node.operands.first[i];
       std::int64_t product = 0;
-      overflowed = mul_overflows(term.scale, scale, product) || overflowed;
+      overflowed = WEFT_OVERFLOWS(mul, term.scale, scale, product) || overflowed;
       add_term(program, term.expr, product);
     }
   }
@@ -79,8 +79,8 @@ struct Linear {
  private:
   // The most negative value counts as overflow, so that every scale can be negated.
   constexpr void add_product(std::int64_t& sum, std::int64_t a, std::int64_t b) {
-    overflowed =
-        mul_overflows(a, b, a) || add_overflows(sum, a, sum) || sum == INT64_MIN || overflowed;
+    overflowed = WEFT_OVERFLOWS(mul, a, b, a) || WEFT_OVERFLOWS(add, sum, a, sum) ||
+                 sum == INT64_MIN || overflowed;
   }
 
   constexpr void add_term(const Program& program, ExprId id, std::int64_t scale) {

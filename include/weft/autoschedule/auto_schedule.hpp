@@ -108,7 +108,8 @@ struct Case {
   Assumptions assumptions;
 };
 
-/// Whether the tensor takes as much memory as the last cache has, or none if that is known now.
+/// Whether the tensor takes as much memory as the last cache has, and can be streamed past it; or
+/// none if that is known now.
 constexpr ExprId outgrows_caches(ScheduleState& state, const Buffer& tensor) {
   Program& program = state.program;
   ExprId room = program.index(state.target.l3_bytes / size_of(tensor.type));
@@ -118,7 +119,14 @@ constexpr ExprId outgrows_caches(ScheduleState& state, const Buffer& tensor) {
     }
     room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
   }
-  return program[room].op == Op::constant ? ExprId::none : at_most(program, room, program.index(0));
+  if (program[room].op == Op::constant) {
+    return ExprId::none;
+  }
+  const ExprId is_large = at_most(program, room, program.index(0));
+  const ExprId streams = tensor.shape.size() == 1
+                             ? is_large
+                             : both(program, is_large, has_rows_to_stream(program, tensor));
+  return program.is_false(streams) ? ExprId::none : streams;
 }
 
 /// Each case is another copy of all the code, so only short pipelines get any. With one contraction

@@ -52,6 +52,20 @@ constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
   return false;
 }
 
+/// A line that gets both streaming and plain stores is slow, and a row's ragged ends are such
+/// lines. So rows must be whole lines, or long.
+constexpr ExprId has_rows_to_stream(Program& program, const Buffer& output) {
+  constexpr std::int64_t long_row = 4096;
+  if (output.shape.empty()) {
+    return program.boolean(false);
+  }
+  const ExprId length = output.shape.back();
+  const std::int64_t size = size_of(output.type);
+  const ExprId rest = binary(program, Op::floor_mod, length, program.index(line_bytes / size));
+  return either(program, at_most(program, rest, program.index(0)),
+                at_most(program, program.index(long_row / size), length));
+}
+
 /// An output that would only push other data out of the caches goes past them.
 constexpr void stream_if_large(const Job& job) {
   const ScheduleState& state = job.pipeline.state;
@@ -70,7 +84,9 @@ constexpr void stream_if_large(const Job& job) {
     bytes = Pipeline::times(bytes, job.pipeline.estimate(extent));
     is_static = is_static && state.program[extent].op == Op::constant;
   }
-  const bool is_large = bytes >= static_cast<double>(state.target.l3_bytes);
+  const bool is_large =
+      bytes >= static_cast<double>(state.target.l3_bytes) &&
+      !job.pipeline.program.is_false(has_rows_to_stream(job.pipeline.program, output));
   const bool is_known = is_static || job.pipeline.assumptions.advisor != nullptr;
   if (job.decide("streams", is_known ? is_large : job.pipeline.assumptions.outgrows_caches)) {
     job.stage.non_temporal();

@@ -36,7 +36,7 @@ constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {
   }
   std::int64_t product = 0;
   if (a == plus_infinity || a == minus_infinity || b == plus_infinity || b == minus_infinity ||
-      mul_overflows(a, b, product)) {
+      WEFT_OVERFLOWS(mul, a, b, product)) {
     return (a < 0) == (b < 0) ? plus_infinity : minus_infinity;
   }
   return product;
@@ -46,7 +46,8 @@ constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {
 constexpr std::int64_t accumulate_end(std::int64_t sum, std::int64_t scale, std::int64_t term,
                                       std::int64_t infinity) {
   const bool finite = sum != infinity && term != plus_infinity && term != minus_infinity &&
-                      !mul_overflows(scale, term, term) && !add_overflows(sum, term, sum);
+                      !WEFT_OVERFLOWS(mul, scale, term, term) &&
+                      !WEFT_OVERFLOWS(add, sum, term, sum);
   return finite ? sum : infinity;
 }
 

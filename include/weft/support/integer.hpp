@@ -58,25 +58,22 @@ WEFT_INLINE constexpr T floor_mod(T a, T b) {
   return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
 }
 
-// These two wrap the result into `into`, and return whether that changed it. In constant
-// evaluation the builtins are the cheapest way, but nvcc does not have them there.
+// WEFT_OVERFLOWS(add, a, b, into), or with mul, wraps the result into `into` and says whether that
+// changed it. It is a macro because each call counts against the limits of constant evaluation.
+#ifdef __NVCC__  // Its builtins are not constant.
+#define WEFT_OVERFLOWS(operation, a, b, into) operation##_overflows(a, b, into)
+#else
+#define WEFT_OVERFLOWS(operation, a, b, into) __builtin_##operation##_overflow(a, b, &(into))
+#endif
 
 constexpr bool add_overflows(std::int64_t a, std::int64_t b, std::int64_t& into) {
-#ifdef __NVCC__
   into = wrapping_add(a, b);
   return (into < a) != (b < 0);
-#else
-  return __builtin_add_overflow(a, b, &into);
-#endif
 }
 
 constexpr bool mul_overflows(std::int64_t a, std::int64_t b, std::int64_t& into) {
-#ifdef __NVCC__
   into = wrapping_mul(a, b);
   return b == -1 ? a == INT64_MIN : b != 0 && into / b != a;
-#else
-  return __builtin_mul_overflow(a, b, &into);
-#endif
 }
 
 // <algorithm> and <numeric> cost more to parse than these three are worth.
