@@ -8,7 +8,7 @@ if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${WEFT_CCACHE})
 endif()
 
-weft_add_targets(${PROJECT_SOURCE_DIR}/include)
+_weft_add_targets(${PROJECT_SOURCE_DIR}/include)
 set_target_properties(weft::weft PROPERTIES SYSTEM OFF)  # We do want the warnings.
 
 add_library(weft_development INTERFACE)

@@ -34,13 +34,20 @@ weft_lint_together(gpu gpu_tests "^tests/gpu/|^benchmarks/gpu" WRAP)
 weft_lint_together(tune tune_tests "^tests/tune/" WRAP)
 weft_lint_together(graph graph_tests "^tests/graph/" WRAP)
 weft_lint_together(emulator emulator "^tests/emulator/")
+
+# This unit is header-only, so it is also where the library's .ipp files are checked.
+target_include_directories(example_gemm PRIVATE examples benchmarks tests
+  examples/dispatch tests/package/project tests/portable/dispatch)
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+target_link_libraries(example_gemm PRIVATE MPI::MPI_CXX)
+weft_lint_together(programs example_gemm
+  "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|contractions|gradients)"
+  WRAP EXCEPT "/(scaled_sum|copy|second)[.]cpp$")
+
 weft_lint_together(core core_tests "_test\\.cpp$" WRAP)
 list(APPEND unlinted tests/native/resources_test.cpp)
 weft_lint_together(harness core_tests "^tests/")
-
-# This unit is header-only, so it is also where the library's .ipp files are checked.
-target_include_directories(example_gemm PRIVATE examples benchmarks tests)
-weft_lint_together(programs example_gemm "^examples/|^benchmarks/(accuracy|contractions|gradients)" WRAP)
 
 weft_lint_together(tuning weft_tuning "^benchmarks/tuning/")
 weft_lint_together(peers weft_benchmarks "^benchmarks/(peers|graphs)/")

@@ -1,13 +1,14 @@
 # Each file that includes Weft spends most of its time on the library, in the compiler and in
 # clang-tidy alike. So sources are built several to a unit.
 #
-#   weft_unify(RESULT NAME FILES_IN_UNIT [WRAP] SOURCES...)
+#   weft_unify(RESULT NAME FILES_IN_UNIT [WRAP [EXCEPT PATTERN]] SOURCES...)
 #
 # sets RESULT to the units. With WRAP, each source goes in a namespace of its own, after all headers.
+# Those that match PATTERN define what a header declares, so they count as headers.
 # Clang's analyzer looks into included sources only if the unit is named UnifiedSource.
 
 function(weft_unify result name size)
-  cmake_parse_arguments(PARSE_ARGV 3 ARG WRAP "" "")
+  cmake_parse_arguments(PARSE_ARGV 3 ARG WRAP EXCEPT "")
   set(sources ${ARG_UNPARSED_ARGUMENTS})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
   list(LENGTH sources count)
@@ -19,7 +20,11 @@ function(weft_unify result name size)
     set(body)
     foreach(source IN LISTS members)
       set(line "#include \"${source}\"  // NOLINT(bugprone-suspicious-include)\n")
-      if(ARG_WRAP)
+      if(ARG_EXCEPT AND source MATCHES "${ARG_EXCEPT}")
+        string(STRIP "${line}" line)
+        list(APPEND headers "${line}")
+        continue()
+      elseif(ARG_WRAP)
         file(STRINGS ${source} includes REGEX "^#include")
         list(APPEND headers ${includes})
         # In a namespace, main is an ordinary function, which clang-tidy would have made static.

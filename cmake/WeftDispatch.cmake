@@ -2,7 +2,7 @@
 #
 # Makes a static library in which each source is compiled once for each of the targets: sse2, avx2,
 # avx512, avx512_vnni or neon. weft::cpu::dispatch then chooses among the copies. The sources are built
-# with the libraries in LINK, and whoever links NAME gets those too.
+# with NAME's options and the libraries in LINK, and whoever links NAME gets those too.
 function(weft_add_dispatched_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TARGETS;LINK")
   if(NOT arg_SOURCES OR NOT arg_TARGETS OR arg_UNPARSED_ARGUMENTS)
@@ -13,31 +13,42 @@ function(weft_add_dispatched_library name)
     message(FATAL_ERROR "weft_add_dispatched_library needs ELF objects, nm and objcopy (binutils)")
   endif()
 
-  # The first two undo whatever the project's own flags allow.
-  set(flags_sse2 -march=x86-64 -mno-sse3)
-  set(flags_avx2 ${flags_sse2} -mavx2 -mfma)
-  set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw)
-  set(flags_avx512_vnni ${flags_avx512} -mavx512vnni)
-  set(flags_neon -march=armv8-a)
+  # Oldest first, since a linker keeps the first copy of whatever is still shared.
+  set(known sse2 avx2 avx512 avx512_vnni neon)
+  set(flags_sse2 "-march=x86-64 -mno-sse3 -mno-bmi -mno-bmi2 -mno-lzcnt -mno-popcnt -mno-movbe")
+  set(flags_avx2 "${flags_sse2} -mavx2 -mfma")
+  set(flags_avx512 "${flags_avx2} -mavx512f -mavx512dq -mavx512bw")
+  set(flags_avx512_vnni "${flags_avx512} -mavx512vnni")
+  set(flags_neon "-march=armv8-a")
+  foreach(target IN LISTS arg_TARGETS)
+    if(NOT target IN_LIST known)
+      message(FATAL_ERROR "weft_add_dispatched_library(${name}): there is no target ${target}; "
+                          "choose from sse2, avx2, avx512, avx512_vnni and neon")
+    endif()
+  endforeach()
 
   add_library(${name} STATIC)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_link_libraries(${name} PUBLIC weft::weft ${arg_LINK})
-  foreach(target IN LISTS arg_TARGETS)
-    if(NOT DEFINED flags_${target})
-      message(FATAL_ERROR "weft_add_dispatched_library(${name}): there is no target ${target}; "
-                          "choose from sse2, avx2, avx512, avx512_vnni and neon")
+  foreach(target IN LISTS known)
+    if(NOT target IN_LIST arg_TARGETS)
+      continue()
     endif()
+    # These are linked last, so that they undo whatever other flags allow.
+    add_library(${name}_${target} INTERFACE)
+    target_compile_options(${name}_${target} INTERFACE "SHELL:${flags_${target}} -fno-lto")
     set(number 0)
     foreach(source IN LISTS arg_SOURCES)
       math(EXPR number "${number} + 1")
       set(copy ${name}_${target}_${number})
       add_library(${copy} OBJECT "${source}")
-      target_link_libraries(${copy} PRIVATE weft::weft ${arg_LINK})
-      target_compile_options(${copy} PRIVATE ${flags_${target}} -fno-lto)
+      target_link_libraries(${copy} PRIVATE weft::weft ${arg_LINK} ${name}_${target})
+      foreach(property IN ITEMS COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+        set_property(TARGET ${copy} APPEND PROPERTY ${property} "$<TARGET_PROPERTY:${name},${property}>")
+      endforeach()
       set_target_properties(${copy} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-      set(isolated "${CMAKE_CURRENT_BINARY_DIR}/${copy}.o")
+      set(isolated "${CMAKE_CURRENT_BINARY_DIR}/${copy}$<CONFIG>.o")
       add_custom_command(OUTPUT "${isolated}"
         COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DOBJCOPY=${CMAKE_OBJCOPY}"
           "-DINPUT=$<TARGET_OBJECTS:${copy}>" "-DOUTPUT=${isolated}" -DSUFFIX=${target}

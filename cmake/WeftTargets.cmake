@@ -11,11 +11,14 @@ include(${CMAKE_CURRENT_LIST_DIR}/WeftGenerate.cmake)
 set(WEFT_CONSTEXPR_FLAGS_GNU -fconstexpr-ops-limit=1073741824 -fconstexpr-depth=4096)
 set(WEFT_CONSTEXPR_FLAGS_Clang -fconstexpr-steps=134217728 -fconstexpr-depth=1024)
 
-# weft_find_dependencies(RESULT [COMPONENT...]) sets RESULT to a message if weft::weft or one of the
+# _weft_find_dependencies(RESULT [COMPONENT...]) sets RESULT to a message if weft::weft or one of the
 # components lacks something. The dependencies are headers only, so a header is all that is sought.
-function(weft_find_dependencies result)
+function(_weft_find_dependencies result)
   set(missing "")
-  macro(weft_find_header variable header package is_needed)
+  if(NOT CMAKE_CXX_COMPILER_LOADED)
+    set(missing "Weft needs C++: add CXX to the languages of the project. ")
+  endif()
+  macro(_weft_find_header variable header package is_needed)
     find_path(${variable} ${header})
     mark_as_advanced(${variable})
     if(NOT ${variable} AND "${is_needed}")
@@ -23,7 +26,7 @@ function(weft_find_dependencies result)
     endif()
   endmacro()
   foreach(component IN LISTS ARGN)
-    if(component MATCHES "^(jit|cuda|tune|graph)$")
+    if(component MATCHES "^(jit|cuda|tune|graph)(_compiled)?$")
       set(needs_json ON)
     elseif(component STREQUAL "dlpack")
       set(needs_dlpack ON)
@@ -31,19 +34,19 @@ function(weft_find_dependencies result)
       string(APPEND missing "Weft has no component ${component}. ")
     endif()
   endforeach()
-  weft_find_header(WEFT_HANA_INCLUDE_DIR boost/hana/basic_tuple.hpp
+  _weft_find_header(WEFT_HANA_INCLUDE_DIR boost/hana/basic_tuple.hpp
     "Boost 1.74 or later (libboost-dev)" ON)
-  weft_find_header(WEFT_XSIMD_INCLUDE_DIR xsimd/xsimd.hpp "xsimd 8.1 or later (libxsimd-dev)" ON)
-  weft_find_header(WEFT_JSON_INCLUDE_DIR nlohmann/json.hpp
+  _weft_find_header(WEFT_XSIMD_INCLUDE_DIR xsimd/xsimd.hpp "xsimd 8.1 or later (libxsimd-dev)" ON)
+  _weft_find_header(WEFT_JSON_INCLUDE_DIR nlohmann/json.hpp
     "nlohmann/json (nlohmann-json3-dev)" "${needs_json}")
-  weft_find_header(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h
+  _weft_find_header(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h
     "DLPack 0.6 or later (libdlpack-dev)" "${needs_dlpack}")
   set(${result} "${missing}" PARENT_SCOPE)
 endfunction()
 
 # An imported target needs no export set, and the compiler does not warn about its headers. If one of
 # the DIRECTORIES was not found, the header that needs it names the package.
-function(weft_add_headers name)
+function(_weft_add_headers name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DIRECTORIES;LINK")
   add_library(weft::${name} INTERFACE IMPORTED GLOBAL)
   target_link_libraries(weft::${name} INTERFACE ${arg_LINK})
@@ -53,7 +56,7 @@ endfunction()
 
 # A static library that is built only if something links it. Each of the PARTS is a source, and names
 # the folders whose definitions it has. More sources would each compile the shared core again.
-function(weft_add_compiled name include_dir)
+function(_weft_add_compiled name include_dir)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "PARTS;LINK")
   set(library weft_${name}_compiled)
   add_library(${library} STATIC EXCLUDE_FROM_ALL)
@@ -75,8 +78,8 @@ function(weft_add_compiled name include_dir)
   endforeach()
 endfunction()
 
-function(weft_add_targets include_dir)
-  weft_add_headers(weft DIRECTORIES "${WEFT_HANA_INCLUDE_DIR}" "${WEFT_XSIMD_INCLUDE_DIR}")
+function(_weft_add_targets include_dir)
+  _weft_add_headers(weft DIRECTORIES "${WEFT_HANA_INCLUDE_DIR}" "${WEFT_XSIMD_INCLUDE_DIR}")
   target_include_directories(weft::weft INTERFACE "${include_dir}")
   target_compile_features(weft::weft INTERFACE cxx_std_20)
   target_compile_options(weft::weft INTERFACE
@@ -94,20 +97,20 @@ function(weft_add_targets include_dir)
   endif()
   find_package(Threads QUIET)
 
-  weft_add_headers(dlpack DIRECTORIES "${WEFT_DLPACK_INCLUDE_DIR}" LINK weft::weft)
-  weft_add_headers(detail_run_time DIRECTORIES "${WEFT_JSON_INCLUDE_DIR}"
+  _weft_add_headers(dlpack DIRECTORIES "${WEFT_DLPACK_INCLUDE_DIR}" LINK weft::weft)
+  _weft_add_headers(detail_run_time DIRECTORIES "${WEFT_JSON_INCLUDE_DIR}"
     LINK weft::weft ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
 
-  weft_add_compiled(jit "${include_dir}" PARTS module+text+emit pass+runtime LINK weft::detail_run_time)
-  weft_add_compiled(cuda "${include_dir}" PARTS emit/cuda+runtime/cuda LINK weft::jit_compiled)
-  weft_add_compiled(tune "${include_dir}" PARTS tune LINK weft::cuda_compiled)
-  weft_add_compiled(graph "${include_dir}" LINK weft::tune_compiled
+  _weft_add_compiled(jit "${include_dir}" PARTS module+text+emit pass+runtime LINK weft::detail_run_time)
+  _weft_add_compiled(cuda "${include_dir}" PARTS emit/cuda+runtime/cuda LINK weft::jit_compiled)
+  _weft_add_compiled(tune "${include_dir}" PARTS tune LINK weft::cuda_compiled)
+  _weft_add_compiled(graph "${include_dir}" LINK weft::tune_compiled
     PARTS graph+graph/text graph/operators+graph/passes+graph/extend+graph/run)
   foreach(layer IN ITEMS jit cuda tune graph)
     if(WEFT_SEPARATE_COMPILATION)
-      weft_add_headers(${layer} LINK weft::${layer}_compiled)
+      _weft_add_headers(${layer} LINK weft::${layer}_compiled)
     else()
-      weft_add_headers(${layer} LINK weft::detail_run_time)
+      _weft_add_headers(${layer} LINK weft::detail_run_time)
     endif()
   endforeach()
 endfunction()

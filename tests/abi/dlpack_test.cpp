@@ -70,6 +70,8 @@ TEST_CASE("views are lent to DLPack, and arrays are given") {
 
   const DlpackPointer<Versioned> fixed = to_dlpack<Versioned>(view(std::as_const(array)));
   CHECK(!from_dlpack(*fixed).writable);
+  CHECK_THROWS_WITH(to_dlpack(from_dlpack(*fixed)), says("cannot be read-only"));
+  CHECK(to_dlpack(from_dlpack(*lent))->dl_tensor.strides[0] == 4);
   CHECK_THROWS_WITH((from_dlpack<std::uint16_t, 2>(*fixed)), says("read-only"));
   fixed->version.major = 2;
   CHECK_THROWS_WITH(from_dlpack(*fixed), says("DLPack 2"));

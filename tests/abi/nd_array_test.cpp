@@ -13,7 +13,7 @@
 using namespace weft;
 
 TEST_CASE("an array is aligned, starts at zero, and is copied whole") {
-  NdArray<double, 3> array(2, 3, 4);
+  NdArray<double, 3> array({2, 3, 4});
   CHECK(reinterpret_cast<std::uintptr_t>(array.data()) % 64 == 0);
   CHECK(std::vector(array.begin(), array.end()) == std::vector<double>(24));
   array(1, 0, 2) = 5;

@@ -1,5 +1,6 @@
 // Views of the containers that users have.
 #include <array>
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -20,6 +21,9 @@ namespace {
 
 template <class Source>
 concept Viewable = requires(Source& source) { view(source); };
+
+template <class Source>
+concept ViewableTemporary = requires { view(Source()); };
 
 /// With `any_order`, both matrices may have any strides.
 RuntimeKernel copier(bool any_order) {
@@ -48,11 +52,20 @@ struct Span2d {
     return [*this](std::size_t y, std::size_t x) { return start + y * steps[0] + x * steps[1]; };
   }
 
+  auto accessor() const {
+    struct Accessor {
+      float& access(float* elements, std::size_t offset) const { return elements[offset * scale]; }
+      std::size_t scale;
+    };
+    return Accessor{scale};
+  }
+
   float* handle = nullptr;
   std::array<std::size_t, 2> extents{};
   std::array<std::size_t, 2> steps{};
   std::size_t start = 0;
   bool has_strides = true;
+  std::size_t scale = 1;
 };
 
 /// Its `data()` and `size()` say nothing of how it is laid out.
@@ -96,6 +109,7 @@ TEST_CASE("ranges and nested arrays are viewed in place, in their own shapes") {
   STATIC_REQUIRE(!Viewable<std::vector<std::vector<float>>>);
   STATIC_REQUIRE(!Viewable<std::list<float>>);
   STATIC_REQUIRE(!Viewable<Opaque>);
+  STATIC_REQUIRE(!ViewableTemporary<NdArray<float, 1>>);
 }
 
 TEST_CASE("what is shaped like an mdspan is viewed with its strides") {
@@ -103,6 +117,7 @@ TEST_CASE("what is shaped like an mdspan is viewed with its strides") {
   CHECK(to_string(view(Span2d<>{numbers.data(), {2, 3}, {3, 1}})) == "[[0, 1, 2],\n [3, 4, 5]]");
   CHECK(to_string(view(Span2d<>{numbers.data(), {2, 3}, {1, 2}, 1})) == "[[1, 3, 5],\n [2, 4, 6]]");
   CHECK_THROWS_WITH(view(Span2d<>{.has_strides = false}), says("has no strides"));
+  CHECK_THROWS_WITH(view(Span2d<>{numbers.data(), {1, 3}, {3, 1}, 0, true, 2}), says("accessor"));
   STATIC_REQUIRE(!Viewable<Span2d<float>>);
 }
 
@@ -118,6 +133,11 @@ TEST_CASE("Eigen's matrices, maps and blocks are seen as Eigen sees them") {
   CHECK(view(columns.row(2))(6) == columns(2, 6));
   CHECK(view(rows.col(3))(4) == rows(4, 3));
   CHECK(view(columns.diagonal())(4) == columns(4, 4));
+  const Eigen::MatrixXcf complex = Eigen::MatrixXcf::Random(3, 3);
+  Eigen::MatrixXcf changing = complex;
+  CHECK(view(changing.real().diagonal())(2) == complex(2, 2).real());
+  CHECK(shows(columns.reshaped(7, 5)));
+  CHECK_THROWS_WITH(view(columns.row(1).head(6).reshaped<Eigen::RowMajor>(2, 3)), says("eval()"));
   STATIC_REQUIRE(!Viewable<decltype(columns + columns)>);
   STATIC_REQUIRE(!Viewable<decltype(columns.reverse())>);
 
@@ -145,6 +165,8 @@ TEST_CASE("a slice of a view keeps the check of its range") {
   CHECK(to_string(square.slice(0, 1, 3).slice(1, 0, 2)) == "[[3, 4],\n [6, 7]]");
   CHECK(to_string(square.slice(1, 3, 3)) == "[]");
   CHECK_THROWS_WITH(square.slice(1, 2, 4), says("not within"));
-  CHECK_THROWS_WITH(square.slice(2, 0, 0), says("not within"));
+  CHECK_THROWS_WITH(square.slice(2, 0, 0), says("no dimension 2"));
+  CHECK_THROWS_WITH(view(numbers, shape(4), strides(-1)).slice(0, 3, 4), says("outside its range"));
+  CHECK(to_string(view(square.slice(0, 1, 3), 6)) == "[3, 4, 5, 6, 7, 8]");
   CHECK_THROWS_WITH(to_string(view(numbers, 4, 3).slice(0, 2, 4)), says("its range holds 3"));
 }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/runtime/any_argument.hpp>
+#include <weft/abi/any_argument.hpp>
 #include <weft/runtime/arithmetic.hpp>
 
 namespace harness {

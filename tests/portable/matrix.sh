@@ -71,7 +71,11 @@ dispatches() {
   cmake -S . -B "$directory" -G Ninja -DWEFT_BUILD_EXAMPLES=ON -DCMAKE_BUILD_TYPE=Debug &&
     cmake --build "$directory" --parallel 1 --target example_dispatch &&
     qemu-x86_64 -cpu qemu64 "$program" | grep 'right, with 4 lanes' &&
-    qemu-x86_64 -cpu Haswell "$program" | grep 'right, with 8 lanes'
+    qemu-x86_64 -cpu Haswell "$program" | grep 'right, with 8 lanes' &&
+    cmake -S tests/portable/dispatch -B "$directory/leaks" -G Ninja -DSTRAY=ON &&
+    { ! cmake --build "$directory/leaks"; } | grep 'defines _Z5strayf' &&
+    cmake "$directory/leaks" -DSTRAY=OFF && cmake --build "$directory/leaks" &&
+    qemu-x86_64 -cpu qemu64 "$directory/leaks/leaks"
 }
 
 run_row() {

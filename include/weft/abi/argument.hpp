@@ -58,9 +58,6 @@ inline void skip_offset(const ParameterInfo& parameter, Argument& view) {
   }
 }
 
-template <class V>
-concept AnyView = std::derived_from<V, View<typename V::element_type, V::rank>>;
-
 template <class A>
 concept CallArgument = AnyView<A> || Number<A>;
 

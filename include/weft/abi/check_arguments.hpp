@@ -113,8 +113,8 @@ inline void check_shapes(const ParameterInfo* parameters, const Argument* argume
 }
 
 /// Requires: `check_shapes` has passed; `footprints` has room for one an argument.
-inline void check_memory(const ParameterInfo* parameters, const Argument* arguments,
-                         Footprint* footprints, int count, const Workspace& scratch) {
+WEFT_NOINLINE inline void check_memory(const ParameterInfo* parameters, const Argument* arguments,
+                                       Footprint* footprints, int count, const Workspace& scratch) {
   const auto scratch_size = static_cast<std::int64_t>(scratch.bytes);
   const std::int64_t one = 1;
   const Argument scratch_view{.type = Type::boolean,
@@ -133,8 +133,8 @@ inline void check_memory(const ParameterInfo* parameters, const Argument* argume
 }
 
 /// Requires: `check_memory` has passed, and made `footprints`.
-inline void check_apart(const ParameterInfo* parameters, const Argument* arguments,
-                        const Footprint* footprints, int count) {
+WEFT_NOINLINE inline void check_apart(const ParameterInfo* parameters, const Argument* arguments,
+                                      const Footprint* footprints, int count) {
   for (int i = 0; i < count; ++i) {
     for (int k = 0; k < i; ++k) {
       const int output = is_written(parameters[i].kind) ? i : k;

@@ -15,7 +15,7 @@
 #error "<weft/dlpack.hpp> needs DLPack 0.6 or later: install libdlpack-dev, or add its include path"
 #endif
 
-#include <weft/abi/argument.hpp>
+#include <weft/abi/any_argument.hpp>
 #include <weft/abi/nd_array.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/support/error.hpp>
@@ -56,7 +56,8 @@ inline Type decode(const DLDataType& given) {
     }
   }
   throw_error({"from_dlpack: Weft has no element type with the code ", int{given.code}, ", ",
-               int{given.bits}, " bits and ", int{given.lanes}, " lanes"});
+               int{given.bits}, " bits and ", int{given.lanes},
+               " lanes; convert it to booleans, integers or real floats"});
 }
 
 inline void check_device(DLDeviceType device, bool is_for_gpu) {
@@ -138,34 +139,34 @@ struct CallDeleter {
 };
 
 /// What a managed tensor points to. `Owner` keeps the elements alive, or is empty.
-template <Managed M, class T, std::size_t Rank, class Owner>
+template <Managed M, class Owner>
 struct Lent {
-  View<T, Rank> view;
+  DynamicView view;
   Owner owner;
   M managed{};
 };
 
-template <Managed M, class T, std::size_t Rank, std::movable Owner>
-std::unique_ptr<M, CallDeleter> lend(const View<T, Rank>& view, DLDevice device, Owner owner) {
-  static_assert(Versioned<M> || !std::is_const_v<T>,
-                "weft: a DLManagedTensor cannot be read-only; give a view of mutable elements, or "
-                "write to_dlpack<DLManagedTensorVersioned>(view)");
+template <Managed M, std::movable Owner = std::nullptr_t>
+std::unique_ptr<M, CallDeleter> lend(const DynamicView& view, DLDevice device, Owner owner = {}) {
+  if (!Versioned<M> && !view.writable) {
+    throw_error({"to_dlpack: a DLManagedTensor cannot be read-only; give a view of mutable ",
+                 "elements, or write to_dlpack<DLManagedTensorVersioned>(view)"});
+  }
   check_within_range(view);
-  using Held = Lent<M, T, Rank, Owner>;
-  auto* held = new Held{view, std::move(owner)};
+  auto* held = new Lent<M, Owner>{view, std::move(owner)};
   M& managed = held->managed;
-  managed.dl_tensor = {const_cast<std::remove_const_t<T>*>(view.data),
+  managed.dl_tensor = {const_cast<void*>(view.data),
                        device,
-                       Rank,
-                       encode(type_of<std::remove_const_t<T>>),
-                       held->view.extents.data(),
-                       held->view.strides.data(),
+                       view.extents.size(),
+                       encode(view.type),
+                       held->view.extents.begin(),
+                       held->view.strides.begin(),
                        0};
   managed.manager_ctx = held;
-  managed.deleter = [](M* self) { delete static_cast<Held*>(self->manager_ctx); };
+  managed.deleter = [](M* self) { delete static_cast<Lent<M, Owner>*>(self->manager_ctx); };
   if constexpr (Versioned<M>) {
     managed.version = {major_version, 0};
-    managed.flags = std::is_const_v<T> ? read_only_flag : 0;
+    managed.flags = view.writable ? 0 : read_only_flag;
   }
   return std::unique_ptr<M, CallDeleter>(&managed);
 }
@@ -189,29 +190,30 @@ DynamicView from_dlpack(const D& tensor) {
 }
 
 /// The elements stay yours, and must outlive the tensor.
-template <detail::dlpack::Managed M = DLManagedTensor, class T, std::size_t Rank>
-DlpackPointer<M> to_dlpack(const View<T, Rank>& view) {
-  return detail::dlpack::lend<M>(view, {kDLCPU, 0}, nullptr);
+template <detail::dlpack::Managed M = DLManagedTensor, detail::EitherView V>
+DlpackPointer<M> to_dlpack(const V& view) {
+  return detail::dlpack::lend<M>(detail::dynamic_view(view), {kDLCPU, 0});
 }
 
 /// The tensor takes over the elements.
 template <detail::dlpack::Managed M = DLManagedTensor, Element T, std::size_t Rank>
 DlpackPointer<M> to_dlpack(NdArray<T, Rank>&& array) {
-  const View<T, Rank> view = array.view();
+  const DynamicView view = detail::dynamic_view(array.view());
   return detail::dlpack::lend<M>(view, {kDLCPU, 0}, std::move(array));
 }
 
 namespace gpu {
 
+/// Use it where the tensor's GPU is the current one.
 template <detail::dlpack::Described D>
 View<DynamicView> from_dlpack(const D& tensor) {
   return {detail::dlpack::read(tensor, true)};
 }
 
 /// `device` is the number of the GPU that has the elements. They stay yours.
-template <detail::dlpack::Managed M = DLManagedTensor, detail::AnyView V>
-DlpackPointer<M> to_dlpack(const View<V>& view, int device = 0) {
-  return detail::dlpack::lend<M>(view.layout, {kDLCUDA, device}, nullptr);
+template <detail::dlpack::Managed M = DLManagedTensor, detail::EitherView V>
+DlpackPointer<M> to_dlpack(const View<V>& view, int device) {
+  return detail::dlpack::lend<M>(detail::dynamic_view(view.layout), {kDLCUDA, device});
 }
 
 }  // namespace gpu

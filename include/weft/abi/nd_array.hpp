@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <weft/abi/any_argument.hpp>
 #include <weft/abi/check_arguments.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/support/error.hpp>
@@ -23,7 +24,7 @@ template <std::size_t Dimension = 0, class T, std::size_t Rank, std::invocable<T
 void for_each_element(const View<T, Rank>& view, const Visit& visit, std::int64_t offset = 0) {
   if constexpr (Dimension == Rank) {
     visit(view.data[offset]);
-  } else if (Dimension > 0 || std::ranges::count(view.extents, 0) == 0) {
+  } else if (Dimension > 0 || view.size() > 0) {
     for (std::int64_t i = 0; i < view.extents[Dimension]; ++i) {
       for_each_element<Dimension + 1>(view, visit, offset + i * view.strides[Dimension]);
     }
@@ -31,22 +32,12 @@ void for_each_element(const View<T, Rank>& view, const Visit& visit, std::int64_
 }
 
 /// For what reads a view outside a kernel, whose call would check this.
-template <class T, std::size_t Rank>
-void check_within_range(const View<T, Rank>& view) {
-  const ParameterInfo any{"view", ParameterKind::input, type_of<std::remove_const_t<T>>, Rank,
-                          true};
-  check_extents(any, erase(view, any));
-  check_memory(any, erase(view, any));
-}
-
-/// The product of `extents`, or a figure above `max_extent`.
-template <class Extents>
-constexpr std::int64_t element_count(const Extents& extents) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : extents) {
-    count = saturating_mul(count, extent);
-  }
-  return count;
+template <EitherView V>
+void check_within_range(const V& view) {
+  const Argument erased = pass(view).view;
+  const ParameterInfo any{"view", ParameterKind::input, erased.type, erased.rank, true};
+  check_extents(any, erased);
+  check_memory(any, erased);
 }
 
 }  // namespace detail
@@ -76,6 +67,11 @@ class NdArray {
     requires(sizeof...(Sizes) == Rank && Rank > 0)
   explicit NdArray(Sizes... extents) : NdArray(Extents{static_cast<std::int64_t>(extents)...}) {}
 
+  /// For `NdArray<float, 2>({2, 3})`, which would otherwise be ambiguous.
+  template <std::size_t Count>
+    requires(Count == Rank)
+  explicit NdArray(const std::int64_t (&extents)[Count]) : NdArray(std::to_array(extents)) {}
+
   /// A copy of what the view shows, whatever its strides are.
   template <class U>
     requires std::same_as<std::remove_const_t<U>, T>
@@ -95,7 +91,7 @@ class NdArray {
   }
 
   const Extents& extents() const { return extents_; }
-  std::int64_t extent(std::size_t dimension) const { return extents_.at(dimension); }
+  std::int64_t extent(std::size_t dimension) const { return view().extent(dimension); }
   std::int64_t size() const { return size_; }
 
   T* data() { return elements_.get(); }

@@ -38,10 +38,11 @@ inline Footprint footprint_of(const Argument& view) {
 
 /// Decides whether `Σ step·x = total` has a solution with each `x` from 0 to its `most`. That is
 /// hard in general but easy for the views that people make. When in doubt, the answer is yes.
+/// Most calls never ask, and as cold code it takes each user's compiler less time.
 class StepEquation {
  public:
   /// Requires: `most` >= 0.
-  void add(std::int64_t step, std::int64_t most) {
+  WEFT_COLD void add(std::int64_t step, std::int64_t most) {
     if (step == 0 || most == 0) {
       return;
     }
@@ -57,7 +58,7 @@ class StepEquation {
     terms_[position] = {step, most, 0};
   }
 
-  void add_view(const Argument& view) {
+  WEFT_COLD void add_view(const Argument& view) {
     const std::int64_t element = size_of(view.type);
     add(1, element - 1);
     for (int i = 0; i < view.rank; ++i) {
@@ -65,7 +66,7 @@ class StepEquation {
     }
   }
 
-  bool solvable(std::int64_t total) {
+  WEFT_COLD bool solvable(std::int64_t total) {
     merge_terms();
     return search(count_ - 1, total);
   }
@@ -95,7 +96,7 @@ class StepEquation {
     count_ = kept;
   }
 
-  bool search(int position, std::int64_t total) {
+  WEFT_COLD bool search(int position, std::int64_t total) {
     if (position < 0 || budget_ <= 0) {
       return total == 0 || budget_ <= 0;
     }

@@ -107,17 +107,31 @@ concept LikeMdspan =
 template <class A>
 concept GivesView = requires(A& array) { array.view().strides.data(); };
 
+template <class V>
+concept AnyView = std::derived_from<V, View<typename V::element_type, V::rank>>;
+
 /// Something that knows its own extents and strides.
 template <class Source>
-concept Shaped =
-    GivesView<Source> || LikeEigen<Source> || LikeMdspan<Source> || RangeOfArrays<Source>;
+concept Shaped = AnyView<std::remove_cvref_t<Source>> || GivesView<Source> || LikeEigen<Source> ||
+                 LikeMdspan<Source> || RangeOfArrays<Source>;
 
+/// Eigen 3.4 gives wrong strides for the diagonal or the reshape of something that has gaps.
 template <LikeEigen M>
 constexpr auto view_of_eigen(M& matrix) {
   using T = std::remove_pointer_t<decltype(matrix.data())>;
-  if constexpr (M::IsVectorAtCompileTime != 0) {
+  if constexpr (requires { matrix.index() + matrix.nestedExpression().rowStride(); }) {
+    const auto& whole = matrix.nestedExpression();
+    return View<T, 1>{matrix.data(), {matrix.size()}, {whole.rowStride() + whole.colStride()}};
+  } else if constexpr (M::IsVectorAtCompileTime != 0) {
     return View<T, 1>{matrix.data(), {matrix.size()}, {matrix.innerStride()}};
   } else {
+    if constexpr (requires { matrix.nestedExpression(); }) {
+      if (matrix.innerStride() != 1 && matrix.outerSize() > 1 &&
+          matrix.outerStride() < matrix.innerStride() * matrix.innerSize()) {
+        throw_error(
+            {"view: Eigen does not know the strides of this expression; call eval() first"});
+      }
+    }
     return View<T, 2>{
         matrix.data(), {matrix.rows(), matrix.cols()}, {matrix.rowStride(), matrix.colStride()}};
   }
@@ -130,16 +144,22 @@ constexpr auto view_of_mdspan(M& span, std::index_sequence<Each...> /*dimensions
       throw_error({"view: this layout has no strides; copy the elements into one that has"});
     }
   }
-  auto* first = span.data_handle();
-  if constexpr (requires { span.mapping()((Each * 0)...); }) {
-    if (((span.extent(Each) != 0) && ...)) {
-      first += span.mapping()((Each * 0)...);
-    }
-  }
-  return View<std::remove_pointer_t<decltype(first)>, sizeof...(Each)>{
-      first,
+  View<std::remove_reference_t<decltype(*span.data_handle())>, sizeof...(Each)> view{
+      span.data_handle(),
       {static_cast<std::int64_t>(span.extent(Each))...},
       {static_cast<std::int64_t>(span.stride(Each))...}};
+  if constexpr (requires { span.accessor().access(view.data, span.mapping()((Each * 0)...)); }) {
+    if (view.size() > 0) {
+      const auto first = span.mapping()((Each * 0)...);
+      const auto last = span.mapping()((span.extent(Each) - 1)...);
+      if (&span.accessor().access(view.data, first) != view.data + first ||
+          &span.accessor().access(view.data, last) != view.data + last) {
+        throw_error({"view: this accessor does not index a plain array; copy the elements"});
+      }
+      view.data += first;
+    }
+  }
+  return view;
 }
 
 template <RangeOfArrays R>
@@ -154,7 +174,9 @@ auto view_of_arrays(R& range) {
 
 template <Shaped Source>
 constexpr auto view_of(Source& source) {
-  if constexpr (GivesView<Source>) {
+  if constexpr (AnyView<std::remove_const_t<Source>>) {
+    return View<typename Source::element_type, Source::rank>(source);
+  } else if constexpr (GivesView<Source>) {
     return source.view();
   } else if constexpr (LikeEigen<Source>) {
     return view_of_eigen(source);

@@ -30,10 +30,11 @@ namespace detail {
 
 /// A pointer to, or a contiguous range of, one of the element types; or an array of some shape.
 template <class Source>
-concept Memory = Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
-                                    ElementPointer<ElementOf<Source>*>);
+concept Memory = (Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
+                                     ElementPointer<ElementOf<Source>*>)) &&
+                 (std::is_lvalue_reference_v<Source> || !GivesView<Source>);
 
-/// How many elements a view has, which is to be read with other extents.
+/// How many elements of a view can be read with other extents.
 template <class T, std::size_t Rank>
 constexpr std::int64_t count_in_order(const View<T, Rank>& whole) {
   std::int64_t count = 1;
@@ -46,10 +47,11 @@ constexpr std::int64_t count_in_order(const View<T, Rank>& whole) {
     throw_error({"view: these elements are not dense and row-major, so other extents would ",
                  "misread them; give no extents, and the view takes their own"});
   }
-  return count;
+  return whole.available < 0 ? count : lesser(count, whole.available);
 }
 
-template <Memory Source, std::size_t Rank>
+template <class Source, std::size_t Rank>
+  requires Memory<Source&>
 constexpr auto make_view(Source& source, const std::array<std::int64_t, Rank>& extents,
                          const std::array<std::int64_t, Rank>& steps) {
   if constexpr (Shaped<Source>) {
@@ -105,9 +107,15 @@ constexpr auto view(Source&& source, Extents... extents) {
   } else if constexpr (sizeof...(Extents) == 0 && !detail::Pointer<Source>) {
     return detail::WholeRange<detail::ElementOf<Source>>{weft::view(source, std::size(source))};
   } else {
-    return weft::view(source, weft::shape(extents...));
+    const std::array<std::int64_t, sizeof...(Extents)> sizes{static_cast<std::int64_t>(extents)...};
+    return detail::make_view(source, sizes, detail::dense_strides(sizes));
   }
 }
+
+/// A temporary array would leave the view dangling. Give the array a name.
+template <detail::GivesView Source>
+  requires(!std::is_lvalue_reference_v<Source>)
+void view(Source&& array, const auto&... extents) = delete;
 
 // NOLINTEND(cppcoreguidelines-missing-std-forward)
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include <weft/abi/any_argument.hpp>
 #include <weft/graph/storage.hpp>
 #include <weft/graph/type.hpp>
-#include <weft/runtime/any_argument.hpp>
 
 namespace weft::graph {
 

@@ -6,12 +6,25 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
 #include <weft/support/error.hpp>
-#include <weft/support/integer.hpp>
 #include <weft/support/list.hpp>
 
 namespace weft {
+namespace detail {
+
+/// The product of `extents`, which saturates.
+template <class Extents>
+constexpr std::int64_t element_count(const Extents& extents) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : extents) {
+    count = saturating_mul(count, extent);
+  }
+  return count;
+}
+
+}  // namespace detail
 
 /// Owns nothing. `T` may be const.
 template <class T, std::size_t Rank>
@@ -24,6 +37,17 @@ struct View {
   std::array<std::int64_t, Rank> extents{};
   std::array<std::int64_t, Rank> strides{};
   std::int64_t available = -1;  ///< How many elements there are from `data` on; -1 if unknown
+
+  constexpr std::int64_t extent(std::size_t dimension) const {
+    if (dimension >= Rank) {
+      detail::throw_error(
+          {"there is no dimension ", dimension, " in rank ", Rank, "; count from 0"});
+    }
+    return extents[dimension];
+  }
+
+  /// The number of elements.
+  constexpr std::int64_t size() const { return detail::element_count(extents); }
 
   /// One element, unchecked.
   template <std::integral... Indices>
@@ -38,16 +62,19 @@ struct View {
   /// The part from `begin` up to `end` along one dimension.
   [[nodiscard]] constexpr View slice(std::size_t dimension, std::int64_t begin,
                                      std::int64_t end) const {
-    if (dimension >= Rank || begin < 0 || begin > end || end > extents[dimension]) {
-      detail::throw_error({"slice(", dimension, ", ", begin, ", ", end, "): that is not within ",
-                           "the view; give a dimension below its rank, and a range in its extent"});
+    if (begin < 0 || begin > end || end > extent(dimension)) {
+      detail::throw_error({"slice: ", begin, " to ", end, " is not within the extent, which is ",
+                           extent(dimension)});
     }
     View part = *this;
     part.extents[dimension] = end - begin;
     if (begin < end && data != nullptr) {
       const std::int64_t skipped = begin * strides[dimension];
+      if (available >= 0 && (skipped < 0 || skipped > available)) {
+        detail::throw_error({"slice: the view leads outside its range; correct its strides"});
+      }
       part.data += skipped;
-      part.available = available < 0 ? -1 : detail::greater(available - skipped, 0);
+      part.available = available < 0 ? -1 : available - skipped;
     }
     return part;
   }

@@ -13,11 +13,11 @@
 #include <utility>
 #include <vector>
 
+#include <weft/abi/any_argument.hpp>
 #include <weft/abi/c_interface.hpp>
 #include <weft/abi/overlap.hpp>
 #include <weft/abi/shares.hpp>
 #include <weft/abi/workspace.hpp>
-#include <weft/runtime/any_argument.hpp>
 
 namespace weft {
 namespace detail {

@@ -14,7 +14,7 @@
 #include <variant>
 #include <vector>
 
-#include <weft/runtime/any_argument.hpp>
+#include <weft/abi/any_argument.hpp>
 #include <weft/text/quote.hpp>
 
 namespace weft {

@@ -1,6 +1,10 @@
 // What Weft asks of the C++ compiler beyond the standard.
 #pragma once
 
+#if __cplusplus < 202002L
+#error "Weft needs C++20: compile with -std=c++20"
+#endif
+
 #if !defined(__OPTIMIZE__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define WEFT_DEBUGGING
 #elif defined(__has_feature)
@@ -19,6 +23,7 @@
 #endif
 
 #define WEFT_NOINLINE [[gnu::noinline]]
+#define WEFT_COLD [[gnu::cold, gnu::noinline]]
 
 // The walker is hundreds of tiny functions, and is fast only if every one of them disappears. A
 // debugging build cannot optimise their temporaries away, and would take minutes to compile the one

@@ -44,7 +44,7 @@ class Text {
   constexpr Text() = default;
   constexpr Text(TextPieces pieces) { append(pieces); }
 
-  constexpr void append(TextPieces pieces) {
+  WEFT_COLD constexpr void append(TextPieces pieces) {
     for (const TextPiece& piece : pieces) {
       if (piece.size_ >= 0) {
         characters_.append(piece.text_, piece.size_);

@@ -163,7 +163,7 @@ void save_npy(const View<T, Rank>& view, const std::filesystem::path& path) {
   std::string bytes = detail::npy::preamble_for(data_type<std::remove_const_t<T>>,
                                                 {view.extents.begin(), view.extents.end()});
   std::size_t next = bytes.size();
-  bytes.resize(next + static_cast<std::size_t>(detail::element_count(view.extents)) * sizeof(T));
+  bytes.resize(next + static_cast<std::size_t>(view.size()) * sizeof(T));
   detail::for_each_element(view, [&](const T& element) {
     std::memcpy(&bytes[next], &element, sizeof(T));
     next += sizeof(T);

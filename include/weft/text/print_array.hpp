@@ -15,7 +15,7 @@
 namespace weft {
 namespace detail {
 
-/// The shortest text that reads back as `value`.
+/// The shortest text that reads back as `value`, or for a 16-bit float, as its `float`.
 template <Element T>
 std::string element_text(T value) {
   if constexpr (std::same_as<T, bool>) {
@@ -35,7 +35,7 @@ class ArrayPrinter {
 
   /// The first pass finds the width of a column.
   std::string print() {
-    if (element_count(view_.extents) == 0) {
+    if (view_.size() == 0) {
       return "[]";
     }
     print_from<0>(0);
@@ -61,7 +61,7 @@ class ArrayPrinter {
               ? ", "
               : std::string(",").append(Rank - Dimension - 1, '\n').append(Dimension + 1, ' ');
       const std::int64_t extent = view_.extents[Dimension];
-      const bool skips = element_count(view_.extents) > most_in_full && extent > 2 * at_each_end;
+      const bool skips = view_.size() > most_in_full && extent > 2 * at_each_end;
       text_ += '[';
       for (std::int64_t i = 0; i < extent; ++i) {
         if (skips && i == at_each_end) {

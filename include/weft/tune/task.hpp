@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <weft/abi/any_argument.hpp>
 #include <weft/module/trace.hpp>
 #include <weft/pass/lower.hpp>
-#include <weft/runtime/any_argument.hpp>
 #include <weft/tune/knobs.hpp>
 
 namespace weft::tune {

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include <weft/abi/any_argument.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/abi/workspace.hpp>
-#include <weft/runtime/any_argument.hpp>
 #include <weft/target/gpu.hpp>
 
 namespace weft {

@@ -45,6 +45,11 @@ DynamicView dynamic_view(const V& view) {
           view.available};
 }
 
+inline DynamicView dynamic_view(const DynamicView& view) { return view; }
+
+template <class V>
+concept EitherView = AnyView<V> || std::same_as<V, DynamicView>;
+
 /// Room for a number as its parameter holds it.
 struct ScalarBytes {
   alignas(std::int64_t) std::byte bytes[sizeof(std::int64_t)];

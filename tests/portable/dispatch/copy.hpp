@@ -1,0 +1,6 @@
+#pragma once
+
+#include <weft/target/host.hpp>
+
+template <weft::Target target>
+float scaled(float x, unsigned shift);
