@@ -29,10 +29,10 @@ weft_lint_together(entries weft_benchmarks "^benchmarks/(products|networks|strea
 
 # Replacing operator new, as this file does, cannot be done inside a namespace.
 list(REMOVE_ITEM unlinted tests/native/resources_test.cpp)
-weft_lint_together(kernel kernel_tests "^tests/(native|emit|runtime)/" WRAP)
-weft_lint_together(gpu gpu_tests "^tests/gpu/|^benchmarks/gpu" WRAP)
-weft_lint_together(tune tune_tests "^tests/tune/" WRAP)
-weft_lint_together(graph graph_tests "^tests/graph/" WRAP)
+weft_lint_together(layers tune_tests "^tests/(gpu|tune|graph)/|^benchmarks/gpu" WRAP)
+target_include_directories(tune_tests PRIVATE benchmarks)
+target_compile_definitions(tune_tests PRIVATE WEFT_CUDA_INCLUDE_DIR="${WEFT_CUDA_INCLUDE_DIR}")
+weft_lint_together(core core_tests "_test\\.cpp$" WRAP)
 weft_lint_together(emulator emulator "^tests/emulator/")
 
 # This unit is header-only, so it is also where the library's .ipp files are checked.
@@ -45,7 +45,6 @@ weft_lint_together(programs example_gemm
   "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|contractions|gradients)"
   WRAP EXCEPT "/(scaled_sum|copy|second)[.]cpp$")
 
-weft_lint_together(core core_tests "_test\\.cpp$" WRAP)
 list(APPEND unlinted tests/native/resources_test.cpp)
 weft_lint_together(harness core_tests "^tests/")
 

@@ -33,8 +33,9 @@ const fs::path& numpy_files() {
 template <Element T>
 void load_each_form_and_save(const std::string& code) {
   NdArray<T, 3> expected(2, 3, 4);
-  for (int i = 0; T & element : expected) {
-    element = static_cast<T>(i * 5 % 7 * i);
+  for (std::int64_t i = 0; T & element : expected) {
+    const std::int64_t value = i * 5 % 7 * i;
+    element = static_cast<T>(value);
     ++i;
   }
   for (const char* form : {"little-C", "little-F", "big-C", "big-F"}) {

@@ -100,16 +100,16 @@ inline DynamicView read(const DLTensor& tensor, bool is_for_gpu) {
 
 template <Managed M>
 DynamicView read(const M& managed, bool is_for_gpu) {
-  bool is_writable = true;
   if constexpr (Versioned<M>) {
     if (managed.version.major != major_version) {
       throw_error({"from_dlpack: the tensor is of DLPack ", managed.version.major,
                    ", but Weft reads version 1"});
     }
-    is_writable = (managed.flags & read_only_flag) == 0;
   }
   DynamicView view = read(managed.dl_tensor, is_for_gpu);
-  view.writable = is_writable;
+  if constexpr (Versioned<M>) {
+    view.writable = (managed.flags & read_only_flag) == 0;
+  }
   return view;
 }
 

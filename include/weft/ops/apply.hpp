@@ -65,34 +65,34 @@ concept Sequence = requires(const T& list) { list.begin(); };
 
 /// How an argument appears in the operator's name. Different arguments appear differently.
 template <class T>
-constexpr Name spell(const T& argument) {
-  if constexpr (requires { argument.usual; }) {
-    if (argument.value == argument.usual) {
+constexpr Name spell(const T& given) {
+  if constexpr (requires { given.usual; }) {
+    if (given.value == given.usual) {
       return {};
     }
-    return spell(argument.value);
-  } else if constexpr (requires { argument.spelling(); }) {
-    return argument.spelling();
+    return spell(given.value);
+  } else if constexpr (requires { given.spelling(); }) {
+    return given.spelling();
   } else if constexpr (std::same_as<T, Name>) {
-    return argument;
+    return given;
   } else if constexpr (std::same_as<T, Value>) {
-    return Untyped::spelling(argument).view();
+    return Untyped::spelling(given).view();
   } else if constexpr (is_shape<T>) {
-    return hana::unpack(argument.nodes, [](const auto&... node) {
+    return hana::unpack(given.nodes, [](const auto&... node) {
       return spell(std::array<Name, sizeof...(node)>{spell(TypedExpr(node))...});
     });
   } else if constexpr (Sequence<T>) {
     Name list;
-    for (const auto& each : argument) {
+    for (const auto& each : given) {
       list = list + (list.view().empty() ? "" : " ") + spell(each);
     }
     return "[" + list + "]";
-  } else if constexpr (requires { argument.node.bits; }) {
-    return Text{argument.node.bits}.view();
+  } else if constexpr (requires { given.node.bits; }) {
+    return Text{given.node.bits}.view();
   } else if constexpr (std::is_enum_v<T>) {
-    return Text{static_cast<int>(argument)}.view();
+    return Text{static_cast<int>(given)}.view();
   } else {
-    return spelling_of(argument);
+    return spelling_of(given);
   }
 }
 

@@ -16,9 +16,9 @@ struct AttentionOptions {
 namespace detail::operators {
 
 template <>
-constexpr Name spell(const ops::AttentionOptions& options) {
-  return Name(options.causal ? "causal" : "") + (options.causal && options.scale != 0 ? ", " : "") +
-         spell(Usually{options.scale, 0.0});
+constexpr Name spell(const ops::AttentionOptions& given) {
+  return Name(given.causal ? "causal" : "") + (given.causal && given.scale != 0 ? ", " : "") +
+         spell(Usually{given.scale, 0.0});
 }
 
 class Attention {

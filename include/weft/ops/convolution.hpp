@@ -27,11 +27,11 @@ constexpr WindowOptions window_of(const ops::ConvOptions& options) {
 }
 
 template <>
-constexpr Name spell(const ops::ConvOptions& options) {
+constexpr Name spell(const ops::ConvOptions& given) {
   Text text;
-  spell_setting(text, "stride", options.stride, 1);
-  spell_setting(text, "groups", options.groups, 1);
-  spell_window(text, window_of(options));
+  spell_setting(text, "stride", given.stride, 1);
+  spell_setting(text, "groups", given.groups, 1);
+  spell_window(text, window_of(given));
   return text.view();
 }
 

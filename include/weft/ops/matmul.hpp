@@ -20,10 +20,10 @@ struct MatmulOptions {
 namespace detail::operators {
 
 template <>
-constexpr Name spell(const ops::MatmulOptions& options) {
-  return Name(options.transpose_a ? "transpose_a" : "") +
-         (options.transpose_a && options.transpose_b ? ", " : "") +
-         (options.transpose_b ? "transpose_b" : "");
+constexpr Name spell(const ops::MatmulOptions& given) {
+  return Name(given.transpose_a ? "transpose_a" : "") +
+         (given.transpose_a && given.transpose_b ? ", " : "") +
+         (given.transpose_b ? "transpose_b" : "");
 }
 
 constexpr bool is_narrow_integer(Type type) { return is_integer(type) && size_of(type) < 4; }

@@ -22,13 +22,13 @@ struct PoolOptions {
 namespace detail::operators {
 
 template <>
-constexpr Name spell(const ops::PoolOptions& options) {
+constexpr Name spell(const ops::PoolOptions& given) {
   Text text;
-  spell_setting(text, "size", options.size, 2);
-  spell_setting(text, "stride", options.stride, {});
-  spell_setting(text, "counts_padding", options.counts_padding ? 1 : 0, 0);
-  spell_window(text, {options.stride, options.padding, options.padding_after, options.dilation,
-                      options.layout});
+  spell_setting(text, "size", given.size, 2);
+  spell_setting(text, "stride", given.stride, {});
+  spell_setting(text, "counts_padding", given.counts_padding ? 1 : 0, 0);
+  spell_window(text,
+               {given.stride, given.padding, given.padding_after, given.dilation, given.layout});
   return text.view();
 }
 

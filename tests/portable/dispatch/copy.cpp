@@ -4,6 +4,7 @@
 #define FACTOR 0  // The library's own definition has not arrived.
 #endif
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the copies are to share its name.
 inline float scale(float x) { return x * FACTOR; }
 inline constexpr float (*table[])(float) = {scale, scale};
 
