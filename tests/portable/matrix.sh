@@ -97,8 +97,10 @@ row() { # NAME COMMAND...
   run_row "$@" &
 }
 
+# g++ 12 forgets the diagnostic pragmas of a precompiled header, so the first row has none.
 rows() {
   row "suite: g++ 12, C++20, NEON, xsimd 8.1, Catch2 2, OpenMP" suite -DCMAKE_CXX_FLAGS=-O1 \
+    -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DCMAKE_CXX_COMPILER="$PWD/tests/portable/cross_compiler.sh" -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CROSSCOMPILING_EMULATOR="$(IFS=';' && echo "${arm[*]}")"
   row "suite: clang 16, C++23, AVX2, xsimd 14, Catch2 3" suite -DCMAKE_CXX_FLAGS="-O1 ${avx2[*]}" \
