@@ -46,6 +46,9 @@ list(FILTER kernel_sources EXCLUDE REGEX resources_test)  # It replaces operator
 weft_unify(kernel_units kernel 7 WRAP ${kernel_sources})
 weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  target_compile_definitions(kernel_tests PRIVATE WEFT_TEST_QEMU="${CMAKE_CROSSCOMPILING_EMULATOR}")
+endif()
 target_precompile_headers(kernel_tests REUSE_FROM harness)
 
 if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core)

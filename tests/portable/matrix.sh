@@ -26,7 +26,8 @@ sse2=(-march=x86-64)
 avx2=(-march=x86-64-v3)
 avx512=(-march=x86-64-v4)
 xsimd14=(-isystem "$newer/include")
-arm=(qemu-aarch64 -L /usr/aarch64-linux-gnu)
+arm=$(command -v qemu-aarch64)
+export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 
 limits_of() { # COMPILER
   [[ $1 == clang* ]] && echo -fconstexpr-steps=134217728 || echo -fconstexpr-ops-limit=1073741824
@@ -37,7 +38,7 @@ kernels() { # COMPILER [FLAGS...]
   "$@" "$(limits_of "$1")" -O2 -Wall -Wextra -Wpedantic -Werror -Iinclude -Iexamples \
     tests/portable/kernels.cpp -o "$directory/kernels" || return
   case $* in
-    aarch64*) "${arm[@]}" "$directory/kernels" ;;
+    aarch64*) "$arm" "$directory/kernels" ;;
     *x86-64-v4*) grep -q avx512vl /proc/cpuinfo || return $only_compiled ;;&
     *x86-64-v3*) grep -q avx2 /proc/cpuinfo || return $only_compiled ;;&
     *) "$directory/kernels" ;;
@@ -68,6 +69,7 @@ suite() { # [CMake options]
 # One program, on emulated processors that lack what some of its kernels need.
 dispatches() {
   local program=$directory/examples/example_dispatch
+  unset QEMU_LD_PREFIX
   cmake -S . -B "$directory" -G Ninja -DWEFT_BUILD_EXAMPLES=ON -DCMAKE_BUILD_TYPE=Debug &&
     cmake --build "$directory" --parallel 1 --target example_dispatch &&
     qemu-x86_64 -cpu qemu64 "$program" | grep 'right, with 4 lanes' &&
@@ -102,7 +104,7 @@ rows() {
   row "suite: g++ 12, C++20, NEON, xsimd 8.1, Catch2 2, OpenMP" suite -DCMAKE_CXX_FLAGS=-O1 \
     -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
     -DCMAKE_CXX_COMPILER="$PWD/tests/portable/cross_compiler.sh" -DCMAKE_SYSTEM_NAME=Linux \
-    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CROSSCOMPILING_EMULATOR="$(IFS=';' && echo "${arm[*]}")"
+    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CROSSCOMPILING_EMULATOR="$arm"
   row "suite: clang 16, C++23, AVX2, xsimd 14, Catch2 3" suite -DCMAKE_CXX_FLAGS="-O1 ${avx2[*]}" \
     -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CXX_STANDARD=23 -DWEFT_OPENMP=OFF \
     -DWEFT_XSIMD_INCLUDE_DIR="$newer/include" -DCatch2_DIR="$newer/lib/cmake/Catch2" \

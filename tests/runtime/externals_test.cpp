@@ -88,10 +88,17 @@ void check_accumulates(const AnyKernel& kernel) {
 Finished run_exported(const ir::Function& function, const std::string& rest) {
   const TemporaryDirectory scratch(system_temporary_directory());
   export_source(function, scratch.path() / "exported.cpp");
-  return run_program(
-      {SystemCompiler(WEFT_TEST_CXX)
-           .build("#include \"exported.h\"\n" + rest,
-                  {scratch.path() / "exported.cpp", "-Wall", "-Wextra", "-Werror"}, scratch)});
+  const std::string program =
+      SystemCompiler(WEFT_TEST_CXX)
+          .build("#include \"exported.h\"\n" + rest,
+                 {scratch.path() / "exported.cpp", "-Wall", "-Wextra", "-Werror"}, scratch);
+#ifdef WEFT_TEST_QEMU
+  Finished finished = run_program({WEFT_TEST_QEMU, program});
+  finished.output = finished.output.substr(0, finished.output.find("qemu: uncaught"));
+  return finished;
+#else
+  return run_program({program});
+#endif
 }
 
 }  // namespace

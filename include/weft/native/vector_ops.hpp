@@ -151,6 +151,10 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
     } else if constexpr (std::same_as<T, double> && Count == 8) {
       return _mm512_maskz_sqrt_pd(0xff, value);
     }
+#elif defined(__aarch64__)
+    if constexpr (std::same_as<T, float>) {
+      return vsqrtq_f32(value);  // xsimd's is an estimate.
+    }
 #endif
     return V(xsimd::sqrt(Batch(Register(value))).data);
   }
@@ -187,9 +191,10 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
     }
   }
 
+  /// On NEON, xsimd divides floats by way of an estimate.
   template <Op op>
   WEFT_INLINE static V arithmetic(V a, V b) {
-    if constexpr (op == Op::min || op == Op::max) {
+    if constexpr (op == Op::min || op == Op::max || op == Op::div) {
       return PlainSimd<T, Count>::template arithmetic<op>(a, b);
     } else {
       return V(plain_arithmetic<op>(Batch(Register(a)), Batch(Register(b))).data);
