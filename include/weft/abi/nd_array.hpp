@@ -134,7 +134,7 @@ class NdArray {
         detail::throw_error({"NdArray: an extent is ", extent, ", but must be from 0 to 2^48"});
       }
     }
-    const std::int64_t size = detail::element_count(extents);
+    const std::int64_t size = detail::element_count(extents.data(), Rank);
     if (size > detail::max_extent) {
       detail::throw_error({"NdArray: these extents make more than 2^48 elements"});
     }

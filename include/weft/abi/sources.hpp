@@ -88,21 +88,16 @@ concept LikeEigen = requires(M& matrix) {
   std::remove_reference_t<M>::IsVectorAtCompileTime;
 };
 
+/// Such an accessor would be bypassed.
 template <class M>
-concept HasStrides = requires(M& span) {
+concept GivesValues = requires { requires !std::is_lvalue_reference_v<typename M::reference>; };
+
+template <class M>
+concept LikeMdspan = requires(M& span) {
   std::integral_constant<std::size_t, std::remove_reference_t<M>::rank()>{};
   { span.extent(0) } -> std::integral;
-};
-
-/// An accessor that gives values, and not references, would be bypassed.
-template <class M>
-concept LikeMdspan =
-    HasStrides<M> && requires(M& span) {
-      { span.data_handle() } -> std::convertible_to<const void*>;
-      requires ElementPointer<std::decay_t<decltype(span.data_handle())>>;
-    } && (!requires {
-      typename std::remove_reference_t<M>::reference;
-    } || std::is_lvalue_reference_v<typename std::remove_reference_t<M>::reference>);
+  requires ElementPointer<std::decay_t<decltype(span.data_handle())>>;
+} && !GivesValues<std::remove_reference_t<M>>;
 
 template <class A>
 concept GivesView = requires(A& array) { array.view().strides.data(); };

@@ -15,11 +15,10 @@ namespace weft {
 namespace detail {
 
 /// The product of `extents`, which saturates.
-template <class Extents>
-constexpr std::int64_t element_count(const Extents& extents) {
+constexpr std::int64_t element_count(const std::int64_t* extents, int rank) {
   std::int64_t count = 1;
-  for (const std::int64_t extent : extents) {
-    count = saturating_mul(count, extent);
+  for (int i = 0; i < rank; ++i) {
+    count = saturating_mul(count, extents[i]);
   }
   return count;
 }
@@ -47,7 +46,7 @@ struct View {
   }
 
   /// The number of elements.
-  constexpr std::int64_t size() const { return detail::element_count(extents); }
+  constexpr std::int64_t size() const { return detail::element_count(extents.data(), Rank); }
 
   /// One element, unchecked.
   template <std::integral... Indices>

@@ -50,12 +50,4 @@ inline std::byte* element_address(const c::Tensor& tensor, Type type, std::int64
   return static_cast<std::byte*>(tensor.data) + (offset * size_of(type));
 }
 
-inline std::int64_t element_count(const std::int64_t* extents, int rank) {
-  std::int64_t count = 1;
-  for (int i = 0; i < rank; ++i) {
-    count = saturating_mul(count, extents[i]);
-  }
-  return count;
-}
-
 }  // namespace weft::detail

@@ -95,8 +95,9 @@ class Reader {
 
   /// NumPy can write several arrays to one file. Any other excess means a wrong header.
   void check_size() {
-    data_bytes_ = static_cast<std::size_t>(
-        saturating_mul(element_count(header_.extents), size_of(header_.type)));
+    const std::int64_t count =
+        element_count(header_.extents.data(), static_cast<int>(header_.extents.size()));
+    data_bytes_ = static_cast<std::size_t>(saturating_mul(count, size_of(header_.type)));
     if (data_bytes_ == left_ || (data_bytes_ < left_ && is_followed_by_array())) {
       return;
     }
