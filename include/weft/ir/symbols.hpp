@@ -21,8 +21,12 @@ struct Var {
   ExprId use = ExprId::none;  ///< A memo of `Program::use`
 };
 
-/// Who can see a buffer. A local one is an accumulator of one thread, and is written in full.
-enum class Scope : std::uint8_t { global, local };
+/// How a buffer is used.
+enum class Scope : std::uint8_t {
+  global,
+  local,  ///< An accumulator of one thread, which is written in full
+  carry,  ///< What a long sum has set aside, which is seldom touched
+};
 
 /// Where a buffer's memory comes from.
 enum class Storage : std::uint8_t {

@@ -1,14 +1,14 @@
 // Builds one stage's statement around those of the stages that it hosts.
 #pragma once
 
-#include <cstdint>
-
 #include <weft/lower/gpu/cross_thread.hpp>
 #include <weft/lower/gpu/tensor_cores.hpp>
+#include <weft/lower/long_sums.hpp>
 #include <weft/lower/markers.hpp>
 #include <weft/lower/nest.hpp>
 #include <weft/lower/store_all.hpp>
 #include <weft/lower/tensorize.hpp>
+#include <weft/lower/tiles.hpp>
 
 namespace weft::detail {
 
@@ -47,28 +47,25 @@ class StageAssembler {
     totals_ = outputs_;
     targets_ = outputs_;
     if (has_totals()) {
-      totals_ = make_tiles(nest_.results_depth, ".totals", Scope::global);
+      totals_ = tiles_.make(nest_.results_depth, ".totals", Scope::global);
     }
     if (nest_.accumulator_depth >= 0) {
-      targets_ = make_tiles(nest_.accumulator_depth, ".tile", Scope::local);
+      targets_ = tiles_.make(nest_.accumulator_depth, ".tile", Scope::local);
     }
     if (nest_.tensor_core_depth >= 0) {
       fragment_depth_ = fragment_depth(state, nest_);
     }
+    if (operation_.reduces()) {
+      const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
+      term_carries_.plan(operation_.reducer, nest_, targets_,
+                         {depth, nest_.loops.size(), terms_between_carries});
+      block_carries_.plan(operation_.reducer, nest_, totals_, {0, depth, blocks_between_carries});
+    }
   }
 
-  constexpr StmtId run() { return fenced(build(0)); }
+  constexpr StmtId run() { return tiles_.fenced(build(0)); }
 
  private:
-  enum class Sweep : std::uint8_t { reset, exchange, write_back, fill_empty };
-
-  /// An element of each of some buffers, at the present point of the loops.
-  struct Places {
-    Vector<ExprId> elements;
-    Vector<BufferId> buffers;  ///< If they are the stage's to allocate
-    Manner manner = Manner::plain;
-  };
-
   /// What a block computes an iteration ahead is not read before the next barrier.
   constexpr Manner output_manner() const {
     if (!state_.target.is_gpu()) {
@@ -106,19 +103,21 @@ class StageAssembler {
     } else if (starts) {
       body = program_.block({start(depth), body});
     }
+    body = term_carries_.around(depth, body);
     if (depth == accumulator) {
-      const StmtId write = over_spatial_loops(depth, Sweep::write_back, write_back());
+      const StmtId write = tiles_.sweep(depth, real_points, write_back());
       body = program_.allocate(targets_.buffers, program_.block({body, exchange(depth), write}));
     }
     if (depth < accumulator && depth == nest_.first_reduction(0)) {
       // With no terms there may be no first block, and so nothing to store the identity.
-      const StmtId fill = over_spatial_loops(depth, Sweep::fill_empty,
+      const StmtId fill = tiles_.sweep(depth, real_points_serially,
                                              store_all(totals_, operation_.reducer.identity));
       body = program_.block(
           {program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
     }
+    body = block_carries_.around(depth, body);
     if (depth == nest_.results_depth && has_totals()) {
-      const StmtId write = over_spatial_loops(depth, Sweep::write_back, store_results(totals_));
+      const StmtId write = tiles_.sweep(depth, real_points, store_results(totals_));
       body = program_.allocate(totals_.buffers, program_.block({body, write}));
     }
     if (depth == nest_.loops.size()) {
@@ -157,14 +156,14 @@ class StageAssembler {
     }
     CrossThreadReduction reduction(program_, operation_, nests_[nest_.launch].grid, nest_.crossed,
                                    targets_.elements);
-    return over_spatial_loops(depth, Sweep::exchange, reduction.run());
+    return tiles_.sweep(depth, {.covers_padding = true, .keeps_vectors = false}, reduction.run());
   }
 
   constexpr Tensorizer tensorizer() { return {state_, id_, nest_, targets_.elements[0]}; }
 
   constexpr StmtId main_loop(int position) {
     const NestLoop& loop = nest_.loops[position];
-    StmtId body = in_loop(position, loop.kind, build(position + 1));
+    StmtId body = tiles_.in_loop(position, loop.kind, build(position + 1));
     for (const int setting : state_.stage(id_).settings) {
       const Call& call = state_.trace[setting];
       if (call.primitive == Primitive::pragma && call.loops[0] == loop.axis &&
@@ -177,47 +176,19 @@ class StageAssembler {
     return program_.allocate(guests_[loop.axis].lasting, body);
   }
 
-  constexpr StmtId in_loop(int position, LoopKind kind, StmtId body) {
-    const bool masks = nest_.masks && kind == LoopKind::vectorized;
-    return program_.loop(kind, nest_.loops[position].var, nest_.loops[position].extent,
-                         kind == LoopKind::parallel ? fenced(body) : body,
-                         masks ? Manner::masked : Manner::plain);
-  }
-
-  /// Each thread must order its own non-temporal stores before another reads them.
-  constexpr StmtId fenced(StmtId body) {
-    if (outputs_.manner != Manner::non_temporal || body == StmtId::none) {
-      return body;
+  constexpr StmtId reset_targets(int depth) {
+    StmtId body = store_all(targets_, operation_.reducer.identity);
+    int end = nest_.loops.size();
+    if (depth < nest_.intrinsic_depth) {
+      end = nest_.intrinsic_depth;
+      body = tensorizer().reset(tiles_.sweep(end, whole_tile, body));
     }
-    return program_.block({body, program_.statement(StmtKind::fence, ExprId::none, ExprId::none)});
-  }
-
-  /// `body` inside a copy of the spatial loops from `depth` inwards.
-  constexpr StmtId over_spatial_loops(int depth, Sweep sweep, StmtId body) {
-    const bool is_whole_tile = sweep == Sweep::reset || sweep == Sweep::exchange;
-    for (int position = nest_.loops.size() - 1; position >= depth; --position) {
-      for (const NestGuard& guard : nest_.guards) {
-        const bool is_lifted = guard.pads || (guard.diverges && nest_.accumulator_depth >= 0);
-        if (guard.depth == position + 1 && !guard.reduces && !(is_lifted && is_whole_tile)) {
-          body = program_.branch(guard.condition, body);
-        }
-      }
-      if (const NestLoop& loop = nest_.loops[position]; !loop.reduces) {
-        const bool is_plain = sweep == Sweep::fill_empty ||
-                              (sweep == Sweep::exchange && loop.kind == LoopKind::vectorized);
-        body = in_loop(position, is_plain ? LoopKind::serial : loop.kind, body);
-      }
-      if (sweep == Sweep::reset && position == nest_.intrinsic_depth && depth < position) {
-        body = tensorizer().reset(body);
-      }
-    }
-    return body;
+    return tiles_.sweep(depth, end, whole_tile, body);
   }
 
   /// A fold goes on from the totals of the blocks before, and any other reduction starts afresh.
   constexpr StmtId start(int depth) {
-    const StmtId reset =
-        over_spatial_loops(depth, Sweep::reset, store_all(targets_, operation_.reducer.identity));
+    const StmtId reset = reset_targets(depth);
     if (!operation_.reducer.is_ordered || program_.is_true(is_first_block())) {
       return reset;
     }
@@ -227,7 +198,7 @@ class StageAssembler {
               "the whole fold"});
     }
     StmtId reload =
-        over_spatial_loops(depth, Sweep::write_back, store_all(targets_, totals_.elements));
+        tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
     // The loops around it run over the padding too, which has no totals.
     for (const NestGuard& guard : nest_.guards) {
       if (guard.pads && guard.depth <= depth) {
@@ -291,37 +262,6 @@ class StageAssembler {
     return store_all(outputs_, values);
   }
 
-  /// One dimension for each spatial loop inside `depth`, with the vectorized one last.
-  constexpr Places make_tiles(int depth, const char* suffix, Scope scope) {
-    Vector<ExprId> indices;
-    Vector<ExprId> extents;
-    for (const bool vectorized : {false, true}) {
-      for (int i = depth; i < nest_.loops.size(); ++i) {
-        const NestLoop& loop = nest_.loops[i];
-        if (!loop.reduces && (loop.kind == LoopKind::vectorized) == vectorized) {
-          indices.push_back(program_.use(loop.var));
-          extents.push_back(capacity_for(program_, loop.extent));
-        }
-      }
-    }
-    if (extents.contains(ExprId::none)) {
-      program_.fail_internally("a loop has no bound");
-      extents.assign(extents.size(), program_.index(0));
-    }
-    Places tiles;
-    for (const BufferId model :
-         operation_.totals.empty() ? operation_.outputs : operation_.totals) {
-      const Text& name = operation_.totals.empty() ? program_[model].name : operation_.name;
-      tiles.buffers.push_back(program_.add_buffer({.name = {name, suffix},
-                                                   .type = program_[model].type,
-                                                   .scope = scope,
-                                                   .shape = extents,
-                                                   .extents = extents}));
-      tiles.elements.push_back(program_.load(tiles.buffers.back(), indices));
-    }
-    return tiles;
-  }
-
   ScheduleState& state_;
   Program& program_;
   OperationId id_;
@@ -334,6 +274,9 @@ class StageAssembler {
   Places outputs_;
   Places totals_;   ///< Where the blocks of a reduction meet
   Places targets_;  ///< What the innermost loop writes
+  Tiles tiles_{program_, operation_, nest_, output_manner()};
+  Carries term_carries_{program_, tiles_, whole_tile};
+  Carries block_carries_{program_, tiles_, real_points_serially};
 };
 
 }  // namespace weft::detail

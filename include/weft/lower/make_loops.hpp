@@ -114,6 +114,8 @@ class LoopMaker {
       } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
         unroll_innermost(stage_.loops.find(call.loops[0]),
                          lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
+      } else if (call.primitive == Primitive::pragma && call.text.view() == carry_pragma) {
+        nest_.carry_period = call.factors[0];
       }
     }
   }

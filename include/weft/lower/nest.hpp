@@ -60,6 +60,8 @@ struct LoopNest {
   int intrinsic_depth = -1;
   int tensor_core_depth = -1;
 
+  std::int64_t carry_period = -1;  ///< If a pragma has set it
+
   bool repeats = false;      ///< A shifted tail computes some elements twice.
   bool masks = false;        ///< Partial vectors use masked accesses.
   Vector<ExprId> multiples;  ///< If a tail is rounded up, to what in each dimension

@@ -51,7 +51,8 @@ class Partitioner {
     bool found = false;
     if (node.kind == StmtKind::allocate) {
       for (const BufferId buffer : node.buffers) {
-        found = found || program_[program_[buffer].size].range.max > few_lanes;
+        found = found || (program_[buffer].scope != Scope::carry &&
+                          program_[program_[buffer].size].range.max > few_lanes);
       }
     }
     for (int i = node.children.count - 1; i >= 0 && !found; --i) {

@@ -6,7 +6,7 @@
 namespace weft {
 namespace detail::operators {
 
-/// A scan, whose time is the axis.
+/// A scan, whose time is the axis. Floats run in double, so that the error does not grow with it.
 template <Op operation>
 constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axis) {
   if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
@@ -17,12 +17,13 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
   const auto time_first = [&](const Values& list) {
     return joined(joined({list[axis]}, part_of(list, 0, axis)), part_of(list, axis + 1, rank));
   };
+  const Type running = is_float(x.type()) ? Type::float64 : accumulator_for(x.type());
   const auto element = [&](const Values& at) {
-    return widened(
+    return cast(running,
         x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
   };
   const Values shape = time_first(whole);
-  const Tensor state = op.placeholder(op.name_for(".state"), accumulator_for(x.type()), shape);
+  const Tensor state = op.placeholder(op.name_for(".state"), running, shape);
   const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& at) {
     return select(at[0] < shape[0], element(at), 0);
   });
@@ -31,8 +32,9 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
     return Untyped::combine(operation, {before, element(at)});
   });
   const Tensor totals = op.scan(op.name_for(".scan"), first, step, state);
-  return op.inlined("", whole,
-                    [&](const Values& at) { return narrowed(totals(time_first(at)), x.type()); });
+  return op.inlined("", whole, [&](const Values& at) {
+    return cast(is_float(x.type()) ? x.type() : running, totals(time_first(at)));
+  });
 }
 
 }  // namespace detail::operators

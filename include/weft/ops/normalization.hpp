@@ -1,6 +1,8 @@
 // The norms. Those of 16-bit floats are worked out in float.
 #pragma once
 
+#include <type_traits>
+
 #include <weft/ops/reductions.hpp>
 
 namespace weft {
@@ -17,6 +19,18 @@ constexpr bool check_per_feature(const Expansion& op, const Tensor& x, const Ten
   return fits;
 }
 
+/// As `Centred`, with distances from 0.
+struct Uncentred {
+  constexpr Uncentred(const Expansion& /*op*/, const Tensor& elements, const Reduced& /*reduced*/)
+      : x(elements) {}
+
+  constexpr Value distance(const Values& at, const Values& /*mean_at*/) const {
+    return widened(x(at));
+  }
+
+  Tensor x;
+};
+
 /// `weights` are none, a scale, or a scale and a shift.
 template <bool centres>
 struct DefineNorm {
@@ -31,20 +45,13 @@ struct DefineNorm {
       return x;
     }
     const Reduced row(op, x, Reduced::from(first, x), false);
-    Tensor mean;
-    if (centres) {
-      mean = mean_stage(op, x, row);
-    }
+    const std::conditional_t<centres, Centred, Uncentred> elements(op, x, row);
     const Tensor scale = op.stage(".scale", row.shape, [&](const Values& at) {
-      const Value element = widened(x(row.term(at)));
-      return rsqrt(epsilon + (centres
-                                  ? variance_at(x, mean, row, at)
-                                  : sum(element * element, row.over) / row.count(element.type())));
+      return rsqrt(epsilon + mean_square_at(elements, row, at));
     });
     return op.stage("", x.shape(), [&](const Values& at) {
       const Values feature = part_of(at, first, at.size());
-      Value value = widened(x(at));
-      value = centres ? value - mean(row.total(at)) : value;
+      Value value = elements.distance(at, row.total(at));
       value = value * scale(row.total(at));
       value = weights.empty() ? value : value * widened(weights[0](feature));
       return narrowed(weights.size() < 2 ? value : value + widened(weights[1](feature)), x.type());

@@ -93,21 +93,53 @@ class Reduced {
   Value count_;
 };
 
-/// In at least 32 bits, as are the next two.
+/// In double, since a mean is mostly there to be subtracted, which leaves only its last digits.
 constexpr Value mean_at(const Tensor& x, const Reduced& reduced, const Values& at) {
-  const Value total = sum(widened(x(reduced.term(at))), reduced.over);
-  return total / reduced.count(total.type());
+  const Value total = sum(cast(Type::float64, x(reduced.term(at))), reduced.over);
+  return total / reduced.count(Type::float64);
 }
 
-constexpr Tensor mean_stage(const Expansion& op, const Tensor& x, const Reduced& reduced) {
-  return op.stage(".mean", reduced.shape,
-                  [&](const Values& at) { return mean_at(x, reduced, at); });
-}
+/// The distances of a tensor's elements from their means, in at least 32 bits. A mean is kept as
+/// two numbers, since its rounding alone may exceed a small spread.
+class Centred {
+ public:
+  constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced)
+      : x_(x) {
+    const Type type = accumulator_for(x.type());
+    const Tensor mean =
+        op.stage(".mean", reduced.shape, [&](const Values& at) { return mean_at(x, reduced, at); });
+    if (type == Type::float64) {
+      // With no wider type, it takes another pass to find what the mean has lost.
+      rounded_ = mean;
+      rest_ = op.stage(".mean.rest", reduced.shape, [&](const Values& at) {
+        return sum(x(reduced.term(at)) - mean(at), reduced.over) / reduced.count(type);
+      });
+      return;
+    }
+    rounded_ = op.stage(".mean.rounded", reduced.shape,
+                        [&](const Values& at) { return cast(type, mean(at)); });
+    rest_ = op.stage(".mean.rest", reduced.shape, [&](const Values& at) {
+      return cast(type, mean(at) - cast(Type::float64, rounded_(at)));
+    });
+  }
 
-/// From the distances to the mean, since a difference of two sums would cancel.
-constexpr Value variance_at(const Tensor& x, const Tensor& mean, const Reduced& reduced,
-                            const Values& at) {
-  const Value distance = widened(x(reduced.term(at))) - mean(at);
+  /// Of the element `at`, which goes into the mean at `mean_at`.
+  constexpr Value distance(const Values& at, const Values& mean_at) const {
+    const Value nearly = widened(x_(at)) - rounded_(mean_at);
+    return nearly - rest_(mean_at);
+  }
+
+ private:
+  Tensor x_;
+  Tensor rounded_;
+  Tensor rest_;
+};
+
+/// Of a `Centred` tensor, this is the variance. A difference of two sums would cancel.
+template <class Elements>
+  requires requires(const Elements& elements, const Values& at) { elements.distance(at, at); }
+constexpr Value mean_square_at(const Elements& elements, const Reduced& reduced, const Values& at) {
+  const Value distance = elements.distance(reduced.term(at), at);
   return sum(distance * distance, reduced.over) / reduced.count(distance.type());
 }
 
@@ -130,7 +162,7 @@ constexpr Value statistic_at(Statistic statistic, const Tensor& x, const Reduced
     case Statistic::all:
       return reduce_all(cast(Type::boolean, term), reduced.over);
     default:
-      return narrowed(mean_at(x, reduced, at), x.type());
+      return cast(x.type(), mean_at(x, reduced, at));
   }
 }
 
@@ -154,9 +186,9 @@ struct DefineStatistic {
       return op.stage("", reduced.shape,
                       [&](const Values& at) { return statistic_at(statistic, x, reduced, at); });
     }
-    const Tensor mean = mean_stage(op, x, reduced);
+    const Centred centred(op, x, reduced);
     return op.stage("", reduced.shape, [&](const Values& at) {
-      return narrowed(variance_at(x, mean, reduced, at), x.type());
+      return narrowed(mean_square_at(centred, reduced, at), x.type());
     });
   }
 };

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include <weft/runtime/evaluating_backend.hpp>
@@ -236,31 +237,31 @@ class Reference : public Evaluator {
     });
   }
 
-  bool is_float_sum(const Reducer& reducer) const {
-    const ExprNode& merged = program()[reducer.merged[0]];
-    return !reducer.is_ordered && reducer.merged.size() == 1 && merged.type == Type::float32 &&
-           merged.op == Op::add && program()[merged.lhs()].op == Op::variable &&
-           program()[merged.rhs()].op == Op::variable &&
-           program()[merged.lhs()].var() == reducer.left[0] &&
-           program()[merged.rhs()].var() == reducer.right[0];
-  }
-
+  /// Sums of floats are made in double, and rounded once.
   std::vector<std::int64_t> reduce(const Operation& operation) {
     const Reducer& reducer = operation.reducer;
-    std::vector<std::int64_t> total = evaluate_all(reducer.identity);
-    if (is_float_sum(reducer)) {
-      double sum = from_bits<float>(total[0]);
-      for_each_term(operation,
-                    [&] { sum += from_bits<float>(evaluate(operation.formula.values[0])); });
-      return {to_bits(round_to_float(sum))};
+    std::vector<std::int64_t> totals = evaluate_all(reducer.identity);
+    std::vector<std::pair<std::size_t, double>> sums;
+    for (std::size_t i = 0; i < totals.size(); ++i) {
+      if (reducer.sums_floats(program(), static_cast<int>(i))) {
+        sums.emplace_back(i, from_bits<float>(totals[i]));
+      }
     }
     for_each_term(operation, [&] {
-      const std::vector<std::int64_t> terms = evaluate_all(operation.formula.values);
-      set_all(reducer.left, total.data());
-      set_all(reducer.right, terms.data());
-      total = evaluate_all(reducer.merged);
+      for (auto& [i, sum] : sums) {
+        sum += from_bits<float>(evaluate(operation.formula.values[static_cast<int>(i)]));
+      }
+      if (sums.size() < totals.size()) {
+        const std::vector<std::int64_t> terms = evaluate_all(operation.formula.values);
+        set_all(reducer.left, totals.data());
+        set_all(reducer.right, terms.data());
+        totals = evaluate_all(reducer.merged);
+      }
     });
-    return total;
+    for (const auto& [i, sum] : sums) {
+      totals[i] = to_bits(round_to_float(sum));
+    }
+    return totals;
   }
 
   std::int64_t position_of(ExprId access) {

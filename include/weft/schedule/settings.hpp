@@ -83,6 +83,9 @@ constexpr bool check_pragma(ScheduleState& state, const Call& call) {
   if (call.text.view() == resident_blocks_pragma && (call.factors[0] < 1 || call.factors[0] > 32)) {
     return refuse(state, call, {"give a number of blocks from 1 to 32"});
   }
+  if (call.text.view() == carry_pragma && call.factors[0] < 0) {
+    return refuse(state, call, {"give a number of additions, or 0 for no carries"});
+  }
   return true;
 }
 

@@ -30,6 +30,25 @@ struct Reducer {
     return program.use(right.back());
   }
 
+  /// Whether the total at `position` is a plain sum of floats, which no other total depends on.
+  constexpr bool sums_floats(const Program& program, int position) const {
+    if (is_ordered || program[merged[position]].type != Type::float32 ||
+        program[merged[position]].op != Op::add) {
+      return false;
+    }
+    const auto is = [&](ExprId id, VarId var) {
+      return program[id].op == Op::variable && program[id].var() == var;
+    };
+    for (int i = 0; i < merged.size(); ++i) {
+      const ExprNode& node = program[merged[i]];
+      if (node.operands.count != 2 || !((is(node.lhs(), left[i]) && is(node.rhs(), right[i])) ||
+                                        (is(node.lhs(), right[i]) && is(node.rhs(), left[i])))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& totals,
                                  const Vector<ExprId>& terms) const {
     Substitution substitute(program);

@@ -182,11 +182,21 @@ class FeatureFinder {
       loops_.pop_back();
     } else if (node.kind == StmtKind::branch && !program_[node.condition()].has_locals) {
       visit(usual_(node.condition()) != 0 ? node.body() : node.otherwise());
-    } else {
+    } else if (!is_carry(node)) {
       guards_ += node.kind == StmtKind::branch ? 1 : 0;
       prefetches_ += node.kind == StmtKind::prefetch ? 1 : 0;
       std::ranges::for_each(node.children, [&](StmtId child) { visit(child); });
     }
+  }
+
+  /// Whether `node` is the branch in which a long sum carries, which is too seldom to count.
+  bool is_carry(const StmtNode& node) const {
+    const auto stores_carry = [&](const StmtNode& inner) {
+      return inner.kind == StmtKind::store &&
+             program_[program_[inner.target].buffer()].scope == Scope::carry;
+    };
+    return node.kind == StmtKind::branch && program_[node.condition()].op == Op::equal &&
+           any_stmt(program_, node.body(), stores_carry);
   }
 
   /// Rounded, so that a log has it exactly.

@@ -23,11 +23,8 @@ constexpr int fragment_depth(const ScheduleState& state, const LoopNest& nest) {
   return depth;
 }
 
-constexpr bool is_float_sum(Program& program, const Reducer& reducer) {
-  return reducer.merged.size() == 1 && !reducer.is_ordered &&
-         reducer.merged[0] ==
-             program.make(Op::add, Type::float32, 1,
-                          {program.use(reducer.left[0]), program.use(reducer.right[0])});
+constexpr bool is_float_sum(const Program& program, const Reducer& reducer) {
+  return reducer.merged.size() == 1 && reducer.sums_floats(program, 0);
 }
 
 /// Two reads of one type of 16-bit floats, or none.
