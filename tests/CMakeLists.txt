@@ -51,6 +51,12 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
 endif()
 target_precompile_headers(kernel_tests REUSE_FROM harness)
 
+# Static kernels under -Ofast. Clang has deprecated that name for the same flags.
+weft_add_tests(fast_math flags/fast_math_test.cpp)
+target_compile_options(fast_math_tests PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Ofast,-O3> -ffast-math
+  -fno-sanitize=all)
+target_link_options(fast_math_tests PRIVATE -ffast-math)
+
 if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core)
   include(gpu/Gpu.cmake)
   include(fuzz/Fuzz.cmake)

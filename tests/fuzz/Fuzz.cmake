@@ -10,12 +10,14 @@ if(has_fuzz)
   add_executable(weft_fuzz fuzz/main.cpp)
   target_link_libraries(weft_fuzz PRIVATE fuzzer)
   separate_arguments(fuzz_options UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
-  list(APPEND fuzz_options ${include_flags} ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
+  list(APPEND fuzz_options ${include_flags} -I${CMAKE_CURRENT_SOURCE_DIR}
+    ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
   list(TRANSFORM fuzz_options PREPEND --flag=)
   list(APPEND fuzz_options --compiler=${CMAKE_CXX_COMPILER})
   list(JOIN fuzz_options "\n" option_lines)
   file(GENERATE OUTPUT fuzz_options.txt CONTENT "${option_lines}\n")
   add_test(NAME fuzz COMMAND weft_fuzz ${fuzz_options}
-    --programs=1000 --save-every=5 --jit-every=20 --compile-every=200 --emulate-every=20)
+    --programs=1000 --save-every=5 --jit-every=20 --compile-every=200 --emulate-every=20
+    --library-jit-every=5)
   set_tests_properties(fuzz PROPERTIES COST 100)  # The longest starts first.
 endif()

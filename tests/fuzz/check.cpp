@@ -8,8 +8,8 @@
 #include <weft/runtime/system_compiler.hpp>
 #include <weft/support/files.hpp>
 
+#include "fuzz/memory.hpp"
 #include "fuzz/oracle.hpp"
-#include "harness/array.hpp"
 #include "harness/on_gpu.hpp"
 #include "harness/random.hpp"
 
@@ -18,61 +18,10 @@ namespace {
 
 using namespace weft;
 using detail::TemporaryDirectory;
+using harness::Fence;
 
 constexpr const char* largest_factor = "2147483648";
 constexpr const char* largest_number = "9223372036854775807";
-
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) {
-    throw std::logic_error(otherwise);
-  }
-}
-
-/// The memory of an argument, with a guard zone on each side.
-class Memory {
- public:
-  explicit Memory(const Argument& argument)
-      : argument_(argument),
-        cells_(std::ssize(argument.before)),
-        blocks_((cells_ + 2 * guard) * element_size(argument.type) / sizeof(Block) + 1) {
-    for (std::int64_t cell = -guard; cell < cells_ + guard; ++cell) {
-      detail::store_bits(argument.type, address(cell), expected(argument.before, cell));
-    }
-  }
-
-  DynamicView view() {
-    return {argument_.type, address(argument_.start), true, argument_.extents, argument_.strides};
-  }
-
-  bool holds(const Numbers& cells) {
-    bool same = true;
-    for (std::int64_t cell = -guard; same && cell < cells_ + guard; ++cell) {
-      same = harness::same_number(argument_.type, detail::load_bits(argument_.type, address(cell)),
-                                  expected(cells, cell));
-    }
-    return same;
-  }
-
- private:
-  static constexpr std::int64_t guard = 64;
-
-  struct alignas(64) Block {
-    std::byte bytes[64];
-  };
-
-  std::byte* address(std::int64_t cell) {
-    return reinterpret_cast<std::byte*>(blocks_.data()) +
-           (guard + cell) * element_size(argument_.type);
-  }
-
-  std::int64_t expected(const Numbers& cells, std::int64_t cell) const {
-    return cell >= 0 && cell < cells_ ? cells[cell] : poison(argument_.type);
-  }
-
-  const Argument& argument_;
-  std::int64_t cells_;
-  std::vector<Block> blocks_;
-};
 
 class Checker {
  public:
@@ -128,10 +77,10 @@ class Checker {
               "it does not refuse the call as the reference does");
     } else if (checks_.jit) {
       enter("jit");
-      const TemporaryDirectory cache(detail::system_temporary_directory());
-      const RuntimeKernel kernel =
-          jit(module_, {.compiler = checks_.compiler, .cache_directory = cache.path()});
-      require(call(kernel) == reason, "it does not refuse the call as the reference does");
+      const RuntimeKernel kernel = build(module_, checks_, program_.seed);
+      for (const Fence fence : {Fence::none, Fence::before, Fence::after}) {
+        require(call(kernel, fence) == reason, "it does not refuse the call as the reference does");
+      }
     }
     if (checks_.compile && reason.empty()) {
       enter("compile");
@@ -198,26 +147,22 @@ class Checker {
         program_.target);
   }
 
-  std::string call(const RuntimeKernel& kernel) const {
-    return call_through([&](const std::vector<AnyArgument>& arguments) { kernel.call(arguments); });
+  std::string call(const RuntimeKernel& kernel, Fence fence = Fence::none) const {
+    return call_through([&](const std::vector<AnyArgument>& arguments) { kernel.call(arguments); }, fence);
   }
 
   /// Checks the results, and returns why the call was refused, if it was.
   std::string call_through(
-      const std::function<void(const std::vector<AnyArgument>&)>& kernel) const {
-    std::vector<Memory> memories(data_.arguments.begin(), data_.arguments.end());
-    std::vector<AnyArgument> arguments;
-    arguments.reserve(memories.size() + 1);
-    for (Memory& memory : memories) {
-      arguments.emplace_back(memory.view());
-    }
+      const std::function<void(const std::vector<AnyArgument>&)>& kernel, Fence fence = Fence::none) const {
+    const Memories memories(data_.arguments, fence);
+    std::vector<AnyArgument> arguments = memories.views();
     if (program_.uses_scalar()) {
       arguments.emplace_back(scalar_value);
     }
     std::string reason = refusal_of([&] { kernel(arguments); });
     require(!reason.empty() || data_.mistake.empty(), "it is accepted, but " + data_.mistake);
     for (std::size_t i = 0; const Argument& argument : data_.arguments) {
-      require(memories[i++].holds(reason.empty() ? argument.after : argument.before),
+      require(memories.holds(i++, reason.empty() ? argument.after : argument.before),
               reason.empty() ? "wrong answer" : "it wrote, and then refused: " + reason);
     }
     return reason;
@@ -271,7 +216,7 @@ class Checker {
     narrowed.options.profile_loops = false;
     narrowed.target.has_fma = program_.target.has_fma && cpu::native().has_fma;
     const detail::Flags flags =
-        detail::concatenated({{"-std=c++20"}, checks_.flags, {"-ffp-contract=off"}});
+        detail::concatenated({{"-std=c++20"}, checks_.flags, {"-O3", "-ffp-contract=off"}});
     const TemporaryDirectory scratch(detail::system_temporary_directory());
     const detail::Finished finished =
         detail::run_program({detail::SystemCompiler(checks_.compiler)
@@ -326,6 +271,21 @@ std::string damaged(std::string json, harness::Random& random) {
 }
 
 }  // namespace
+
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) {
+    throw std::logic_error(otherwise);
+  }
+}
+
+RuntimeKernel build(const Module& module, const Checks& checks, std::uint64_t seed) {
+  const TemporaryDirectory cache(detail::system_temporary_directory());
+  JitOptions options{.compiler = checks.compiler, .cache_directory = cache.path()};
+  if (!harness::Random(seed).one_in(4)) {
+    options.flags = {"-O3"};
+  }
+  return jit(module, options);
+}
 
 Verdict check(const Program& program, const Checks& checks,
               const std::function<void(const std::string&)>& entering) {

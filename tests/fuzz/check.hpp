@@ -28,6 +28,12 @@ struct Verdict {
   Features features{};  ///< Of a program that is right
 };
 
+/// Throws `std::logic_error`, which makes the verdict a failure.
+void require(bool holds, const std::string& otherwise);
+
+/// Through `jit`; for three seeds in four, at -O3.
+weft::RuntimeKernel build(const weft::Module& module, const Checks& checks, std::uint64_t seed);
+
 /// Tells `entering` of each part before it starts, in case that never returns.
 Verdict check(const Program& program, const Checks& checks,
               const std::function<void(const std::string&)>& entering);

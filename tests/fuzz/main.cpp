@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <functional>
 #include <iomanip>
 #include <iostream>
 #include <map>
@@ -17,6 +18,7 @@
 #include <weft/runtime/process.hpp>
 
 #include "fuzz/check.hpp"
+#include "fuzz/library.hpp"
 
 namespace fuzz {
 namespace {
@@ -31,6 +33,7 @@ constexpr const char* usage =
   save-every, jit-every,     check one program in so many through JSON, jit and compile; 0 for none
     compile-every
   emulate-every              the same for the emulated GPU; a multiple of 4, as each fourth program is for one
+  library-jit-every          the same for the programs from the operator library, which each tenth is
   jobs                       processes at once
   refusals                   1 to print why each refused program is
 The flags are for building the programs that go through compile.
@@ -47,6 +50,7 @@ struct Options {
       {"jit-every", 100},
       {"compile-every", 2500},
       {"emulate-every", 100},
+      {"library-jit-every", 4},
       {"refusals", 0},
       // A legal schedule can repeat so much work that it takes the interpreter minutes.
       {"patience", 600},
@@ -75,6 +79,10 @@ struct Options {
     const auto due = [&](const char* period) {
       return numbers.at(period) > 0 && seed % numbers.at(period) == 0;
     };
+    if (is_library_seed(seed)) {
+      const std::int64_t period = numbers.at("library-jit-every");
+      return {.jit = period > 0 && seed / library_period % period == 0, .compiler = tools.compiler};
+    }
     if (is_gpu_seed(seed)) {
       const std::int64_t period = numbers.at("emulate-every");
       return {due("save-every"), period > 0 && (seed + 1) % period == 0};
@@ -84,11 +92,33 @@ struct Options {
   }
 };
 
+/// Most of the programs that are built get the widest vectors of this processor.
+Program program_for(std::int64_t seed, const Options& options) {
+  Program program = random_program(seed);
+  if (options.checks_for(seed).jit && !program.target.is_gpu() && seed % 7 != 0) {
+    program.target.vector_bytes = weft::cpu::host().vector_bytes;
+  }
+  return program;
+}
+
+/// Tells its argument of each part as that starts.
+using Check = std::function<Verdict(const std::function<void(const std::string&)>&)>;
+
+Check check_for(std::int64_t seed, const Options& options) {
+  return [=](const auto& entering) {
+    const Checks checks = options.checks_for(seed);
+    if (is_library_seed(seed)) {
+      return check_library(seed, checks, entering);
+    }
+    return check(program_for(seed, options), checks, entering);
+  };
+}
+
 /// A check under way. The child writes a line for each part that it enters, then a null and a
 /// line for each feature, then a null and the detail, and exits with the kind of its verdict.
 class Child {
  public:
-  Child(const Program& program, const Checks& checks, std::int64_t patience) {
+  Child(const Check& check, std::int64_t patience) {
     std::array<int, 2> ends{};
     id_ = pipe(ends.data()) == 0 ? fork() : -1;
     if (id_ < 0) {
@@ -101,7 +131,7 @@ class Child {
       };
       alarm(patience);
       const Verdict verdict =
-          check(program, checks, [&](const std::string& part) { say('\n' + part); });
+          check([&](const std::string& part) { say('\n' + part); });
       std::string features;
       for (const std::string& feature : verdict.features) {
         features += feature + '\n';
@@ -144,20 +174,24 @@ class Child {
 };
 
 Verdict check_apart(const Program& program, const Checks& checks, const Options& options) {
-  const Child child(program, checks, options.numbers.at("patience"));
+  const Child child([&](const auto& entering) { return check(program, checks, entering); }, options.numbers.at("patience"));
   int status = 0;
   waitpid(child.id(), &status, 0);
   return child.finish(status);
 }
 
 void report_smallest(std::int64_t seed, const std::string& part, const Options& options) {
+  if (is_library_seed(seed)) {
+    std::cout << "// Seed " << seed << " fails in " << part << ": " << describe_library(seed) << '\n';
+    return;
+  }
   Checks checks = options.tools;
   checks.saving = part == "saving";
   checks.jit = part == "jit" || part == "emulator";
   checks.compile = part == "compile";
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::seconds(options.numbers.at("shrink"));
-  const Program smallest = shrink(random_program(seed), [&](const Program& program) {
+  const Program smallest = shrink(program_for(seed, options), [&](const Program& program) {
     if (std::chrono::steady_clock::now() > deadline) {
       return false;
     }
@@ -194,13 +228,15 @@ struct Tally {
   bool report() {
     std::cout << "accepted programs that use each feature:\n";
     bool has_unused = false;
-    for (int column = 0; const std::string& feature : all_features()) {
+    Features features = all_features();
+    features.merge(library_features());
+    for (int column = 0; const std::string& feature : features) {
       has_unused = has_unused || uses[feature] == 0;
       const bool ends_line = ++column % 2 == 0;
       std::cout << std::right << std::setw(8) << uses[feature] << ' ' << std::left
                 << std::setw(ends_line ? 0 : 40) << feature << (ends_line ? "\n" : "");
     }
-    std::cout << "\nright through jit: " << last_parts["jit"] + last_parts["compile"]
+    std::cout << "\nright between inaccessible pages through jit: " << last_parts["jit"] + last_parts["compile"]
               << ", through compile: " << last_parts["compile"]
               << ", and on the emulated GPU: " << last_parts["emulator"] << '\n';
     // A change that refuses everything, or everything of one kind, would otherwise pass.
@@ -230,7 +266,7 @@ int run(const Options& options) {
     if (wants_more() &&
         std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
       const std::int64_t seed = options.numbers.at("seed") + started++;
-      const Child child(random_program(seed), options.checks_for(seed),
+      const Child child(check_for(seed, options),
                         options.numbers.at("patience"));
       running.emplace(child.id(), std::pair{child, seed});
       continue;

@@ -21,6 +21,7 @@ struct Argument {
   std::int64_t start = 0;  ///< Where the view points
   Numbers before;
   Numbers after;
+  std::int64_t alignment = 0;  ///< In bytes, if the plan was promised one
 };
 
 struct Data {

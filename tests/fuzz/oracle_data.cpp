@@ -51,8 +51,8 @@ Argument lay_out(const Program& program, TensorChoice choice, const Numbers& str
                  const Elements& values, const Elements* old) {
   const Tensor& tensor = program[choice];
   const Placement& placement = tensor.placement;
-  Argument argument{
-      tensor.type, values.extents, strides, placement.alignment > 0 ? 0 : program.gap, {}, {}};
+  const std::int64_t start = placement.alignment > 0 ? 0 : program.gap;
+  Argument argument{tensor.type, values.extents, strides, start, {}, {}, placement.alignment};
   argument.after.assign(argument.start + placement.offset + 1, poison(tensor.type));
   argument.before = argument.after;
   for (std::int64_t position = 0; position < std::ssize(values.bits); ++position) {

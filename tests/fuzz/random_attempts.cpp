@@ -279,6 +279,10 @@ class ScheduleGenerator {
 
   /// Calls that change no loop and no memory.
   void add_notes(StageChoice stage) {
+    // No sum here is long enough to carry unless it is told to.
+    if (random_.one_in(3)) {
+      add({Primitive::pragma, stage, {}, {any()}, {random_.pick({1, 2, 3, 4, 8})}}).text = "carry_every";
+    }
     switch (random_.below(28)) {
       case 0:
         add({Primitive::rename, stage, {}, {any()}}).text = "for";

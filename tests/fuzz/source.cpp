@@ -185,12 +185,15 @@ std::string listed(const Numbers& numbers) {
 }  // namespace
 
 std::string to_source(const Program& program, const std::string& back_end) {
-  const Data data = expected_data(program);
+  const Data expected = expected_data(program);
   std::string arrays;
   std::string verdict;
+  std::string copies_back;
   Words views;
+  const bool compiled = back_end == "compile";
+  const bool is_fenced = compiled || back_end == "jit";
   for (const TensorChoice choice : program.arguments()) {
-    const Argument& argument = data.arguments[views.size()];
+    const Argument& argument = expected.arguments[views.size()];
     const std::string name = variable(program, choice);
     arrays += initialised(name, argument.type, argument.before);
     if (program[choice].is_output) {
@@ -198,23 +201,31 @@ std::string to_source(const Program& program, const std::string& back_end) {
       verdict += join(
           {verdict.empty() ? "" : " && ", "std::ranges::equal(", name, ", want_", name, ", same)"});
     }
+    std::string data = join({name, " + ", argument.start});
+    if (is_fenced) {
+      const std::string copy = "fenced_" + name;
+      arrays += join({"  const harness::FencedCopy<", type_name(argument.type), "> ", copy,
+                      "({", data, ", std::end(", name, ")}, fence, ", argument.alignment, ");\n"});
+      copies_back += join({"  ", copy, ".write_back();\n"});
+      data = copy + ".data()";
+    }
     views.push_back(join({"View<", type_name(argument.type), ", ", argument.extents.size(), ">{",
-                          name, " + ", argument.start, ", ", listed(argument.extents), ", ",
+                          data, ", ", listed(argument.extents), ", ",
                           listed(argument.strides), "}"}));
   }
-  const bool compiled = back_end == "compile";
   const std::string definition = plan(program);
   const bool is_packed = definition.find("call_packed") != std::string::npos;
   const char* static_header = is_packed ? "registry" : "weft";
   return join(
       {"#include <algorithm>\n#include <cmath>\n#include <weft/", compiled ? static_header : "jit",
-       ".hpp>\nusing namespace weft;\n\nconstexpr Target target", initialiser(program.target),
-       ";\n", definition, "\nint main() {\n",
+       ".hpp>\n", is_fenced ? "#include \"harness/fenced.hpp\"\n" : "", "using namespace weft;\n\nconstexpr Target target", initialiser(program.target),
+       ";\n", definition, is_fenced ? "\nint run(harness::Fence fence) {\n" : "\nint main() {\n",
        is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; });\n" : "", arrays,
        "  ", back_end, compiled ? "<target>(plan)(" : "(plan, target)(", comma_separated(views),
-       program.uses_scalar() ? join({", ", scalar_value}) : "", ");\n",
+       program.uses_scalar() ? join({", ", scalar_value}) : "", ");\n", copies_back,
        "  const auto same = [](auto a, auto b) { return a == b || (a != a && b != b); };\n",
-       "  return ", verdict, " ? 0 : 1;\n}\n"});
+       "  return ", verdict, " ? 0 : 1;\n}\n",
+       is_fenced ? "\nint main() { return run(harness::Fence::before) + run(harness::Fence::after); }\n" : ""});
 }
 
 }  // namespace fuzz

@@ -36,7 +36,7 @@ class CppOperators {
   virtual Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) {
     switch (node.op) {
       case Op::constant:
-        return cpp_constant(node.type, node.bits());
+        return constant(node.type, node.bits());
       case Op::variable:
         return {names_.use(node.var())};
       case Op::affine:
@@ -126,6 +126,13 @@ class CppOperators {
   }
 
  private:
+  Fragment constant(Type type, std::int64_t bits) {
+    if (is_float(type) && !is_half(type) && !is_finite(type, bits)) {
+      return call(prelude_.non_finite(type), {{join({bits})}});
+    }
+    return cpp_constant(type, bits);
+  }
+
   static Fragment infix(Op op, const Fragment& a, const Fragment& b) {
     const auto [spelling, precedence] = syntax_of(op);
     // Compilers ask for parentheses around `&&` within `||`, and around a compared comparison.

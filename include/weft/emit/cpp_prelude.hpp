@@ -80,6 +80,16 @@ class CppPrelude : public CppDefinitions {
                         "  __asm__(\"\" : \"+v\"(a));\n#endif\n  return a;\n}"}));
   }
 
+  /// An infinity or a NaN, from its bits. Under -ffast-math, clang drops the code that it sees take
+  /// one, even as the identity of a maximum.
+  std::string non_finite(Type type) {
+    return define("non_finite", type, 1,
+                  join({"$T $N(", c_type(integer_type(size_of(type), false)), " bits) {\n",
+                        "#if defined(__clang__) && !defined(__CUDA__)\n",
+                        "  __asm__(\"\" : \"+r\"(bits));\n#endif\n",
+                        "  return __builtin_bit_cast($T, bits);\n}"}));
+  }
+
   std::string checked() {
     return add("checked",
                "WEFT_HELPER int64_t checked(int64_t index, int64_t extent, const char* label) {\n"
@@ -132,7 +142,9 @@ class CppPrelude : public CppDefinitions {
         "template <class Body>\n"
         "WEFT_HELPER void parallel_for(const weft_threads* threads, int64_t extent, Body body) {\n"
         "  weft_loop* loop = [](const void* closure, int64_t begin, int64_t end, char* scratch) {\n"
+        "    const uint32_t flushed = weft_keep_subnormals();\n"
         "    (*static_cast<const Body*>(closure))(begin, end, scratch);\n"
+        "    weft_flush_again(flushed);\n"
         "  };\n"
         "  if (extent > 0) threads->run(threads, extent, loop, &body);\n"
         "}\n");

@@ -8,6 +8,7 @@
 #include <weft/emit/c_functions.hpp>
 #include <weft/emit/c_runtime.hpp>
 #include <weft/emit/cpp_kernel.hpp>
+#include <weft/emit/cpp_preamble.hpp>
 #include <weft/emit/emit.hpp>
 
 namespace weft::detail {

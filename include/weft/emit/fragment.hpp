@@ -1,7 +1,6 @@
 // Pieces of C++ expressions, and how types and constants are spelled in them.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -31,6 +30,7 @@ struct Fragment {
   std::string within(int context) const { return precedence < context ? '(' + text + ')' : text; }
 };
 
+/// Requires: a float or a double is finite.
 inline Fragment cpp_constant(Type type, std::int64_t bits) {
   if (type == Type::boolean) {
     return {bits != 0 ? "true" : "false"};
@@ -46,16 +46,7 @@ inline Fragment cpp_constant(Type type, std::int64_t bits) {
     return {bits == INT64_MIN ? "(-9223372036854775807 - 1)" : join({bits}), precedence};
   }
   const bool single = type == Type::float32;
-  const double value = single ? from_bits<float>(bits) : from_bits<double>(bits);
-  if (std::isnan(value)) {
-    return {join(
-        {"__builtin_bit_cast(", c_type(type), ", ", single ? "int32_t{" : "int64_t{", bits, "})"})};
-  }
-  if (std::isinf(value)) {
-    return {join({value < 0 ? "-" : "", single ? "__builtin_inff()" : "__builtin_inf()"}),
-            precedence};
-  }
-  return {single ? shortest_decimal(from_bits<float>(bits)) + 'f' : shortest_decimal(value),
+  return {single ? shortest_decimal(from_bits<float>(bits)) + 'f' : shortest_decimal(from_bits<double>(bits)),
           precedence};
 }
 

@@ -23,15 +23,46 @@ struct Converted {
   bool exact;  ///< A float may be rounded, and counts as exact.
 };
 
+// Infinities and NaNs are made and recognised as bits, since under -ffast-math the C++ compiler takes
+// it that no float is one.
+
+constexpr int fraction_bits(Type type) {
+  if (is_half(type)) {
+    return type == Type::float16 ? 10 : 7;
+  }
+  return type == Type::float32 ? 23 : 52;
+}
+
+/// The bits of a float without its sign.
+constexpr std::int64_t magnitude_bits(Type type, std::int64_t bits) {
+  return bits & (INT64_MAX >> (64 - (8 * size_of(type))));
+}
+
+constexpr std::int64_t infinity_bits(Type type, bool is_negative = false) {
+  const std::int64_t exponent = magnitude_bits(type, -(std::int64_t{1} << fraction_bits(type)));
+  return is_negative ? exponent | ~magnitude_bits(type, -1) : exponent;
+}
+
+constexpr std::int64_t nan_bits(Type type) {
+  return infinity_bits(type) | std::int64_t{1} << (fraction_bits(type) - 1);
+}
+
+constexpr bool is_infinite(Type type, std::int64_t bits) {
+  return magnitude_bits(type, bits) == infinity_bits(type);
+}
+
+constexpr bool is_finite(Type type, std::int64_t bits) {
+  return magnitude_bits(type, bits) < infinity_bits(type);
+}
+
 /// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
 template <class N>
   requires std::is_arithmetic_v<N>
 constexpr float round_to_float(N number) {
   if constexpr (std::same_as<N, double>) {
     constexpr double rounds_to_infinity = 0x1.ffffffp127;
-    constexpr float infinity = std::numeric_limits<float>::infinity();
     if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
-      return number > 0 ? infinity : -infinity;
+      return from_bits<float>(infinity_bits(Type::float32, number < 0));
     }
   }
   return static_cast<float>(number);
@@ -113,6 +144,9 @@ class Literal {
   }
 
   constexpr std::int64_t as_float(Type wanted) const {
+    if (is_float(type_) && is_infinite(type_, bits_)) {
+      return infinity_bits(wanted, bits_ < 0);
+    }
     if (is_float(type_)) {
       return rounded(real_of(type_, bits_), wanted);
     }
@@ -127,8 +161,7 @@ class Literal {
 /// The constant that no value of `type` is below, or with `highest`, above.
 constexpr std::int64_t extreme_of(Type type, bool highest) {
   if (is_float(type)) {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    return Literal(highest ? infinity : -infinity).as(type).bits;
+    return infinity_bits(type, !highest);
   }
   if (type == Type::uint64) {
     return highest ? -1 : 0;

@@ -7,8 +7,6 @@
 
 namespace weft::detail::spelled {
 
-constexpr int fraction_bits(Type type) { return type == Type::float32 ? 23 : 52; }
-
 /// The least number from which floats of `type` are 1 apart.
 constexpr std::uint64_t unit_spacing(Type type) { return std::uint64_t{1} << fraction_bits(type); }
 

@@ -113,8 +113,8 @@ class FittedMath {
     const Quantity rest = mul_add(half_f, f, z * evaluate(fit_.log, z));
     const Quantity small = mul_add(-half_f, f, mul_add(s, rest, n * fit_.ln2_low));
     const Quantity result = mul_add(n, fit_.ln2_high, f + small);
-    const Quantity undefined = x.equals(0).picks(-infinity, x.like(not_a_number));
-    return (0 < x).picks((x < infinity).picks(result, x), undefined);
+    const Quantity undefined = x.equals(0).picks(x.with_bits(infinity_bits(type_, true)), x.with_bits(nan_bits(type_)));
+    return (0 < x).picks((x < x.with_bits(infinity_bits(type_))).picks(result, x), undefined);
   }
 
   /// (e^2x - 1) / (e^2x + 1)
@@ -132,9 +132,6 @@ class FittedMath {
   }
 
  private:
-  static constexpr double infinity = std::numeric_limits<double>::infinity();
-  static constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-
   /// e^x = 2^n (1 + `excess`). The low bits of `exponent` hold n plus a bias.
   struct Reduced {
     Quantity exponent;

@@ -26,7 +26,12 @@ class Quantity {
     if (other.id_ != ExprId::none) {
       return other;
     }
-    const Quantity scalar(*program_, program_->constant(type(), other.number_.as(type()).bits));
+    return with_bits(other.number_.as(type()).bits);
+  }
+
+  /// A constant like this expression.
+  constexpr Quantity with_bits(std::int64_t bits) const {
+    const Quantity scalar(*program_, program_->constant(type(), bits));
     return node().lanes == 1 ? scalar : make(Op::broadcast, type(), {scalar.id_});
   }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <utility>
 
+#include <weft/ir/literal.hpp>
 #include <weft/lower/freeze.hpp>
 #include <weft/native/dot_products.hpp>
 #include <weft/native/frame.hpp>
@@ -19,6 +21,8 @@
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
+
+WEFT_IEEE_BEGIN
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -60,8 +64,12 @@ struct ExprAt {
   template <class F>
   WEFT_INLINE static auto evaluate([[maybe_unused]] const F& frame) {
     if constexpr (node.op == Op::constant) {
-      constexpr T value = from_bits<T>(node.bits());
-      return value;
+      if constexpr (std::floating_point<T> && !is_finite(node.type, node.bits())) {
+        return non_finite<T>(node.bits());
+      } else {
+        constexpr T value = from_bits<T>(node.bits());
+        return value;
+      }
     } else if constexpr (node.op == Op::variable) {
       return lookup<node.var()>(frame);
     } else if constexpr (node.op == Op::affine) {
@@ -229,5 +237,7 @@ struct ExprAt {
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END
 
 #pragma GCC diagnostic pop

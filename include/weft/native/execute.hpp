@@ -11,6 +11,9 @@
 #include <weft/abi/shares.hpp>
 #include <weft/native/call.hpp>
 #include <weft/native/evaluate.hpp>
+#include <weft/support/subnormals.hpp>
+
+WEFT_IEEE_BEGIN
 
 namespace weft::detail::inline WEFT_ISA {
 
@@ -150,6 +153,7 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
     static void run_task(const void* context, std::int64_t task) noexcept {
       const auto& loop = *static_cast<const Outlined*>(context);
       const Scheduler& scheduler = *lookup<Resource::scheduler>(loop.frame);
+      const SubnormalsKept kept;
       scheduler.work(
           loop.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
             if constexpr (may_throw) {
@@ -161,7 +165,7 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
           });
     }
 
-    WEFT_NOINLINE static void run_share(
+    WEFT_KERNEL static void run_share(
         std::int64_t begin, std::int64_t end, std::byte* __restrict scratch,
         typename Unaliased<decltype(Slots::value)>::type... values) {
       for (std::int64_t i = begin; i < end; ++i) {
@@ -175,14 +179,17 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
 /// A whole function's body, as one C++ function.
 template <Code C, class... Slots>
 struct Body {
-  WEFT_NOINLINE static void run(typename Unaliased<decltype(Slots::value)>::type... values) {
+  WEFT_KERNEL static void run(typename Unaliased<decltype(Slots::value)>::type... values) {
     StmtAt<C, C::function.body>::run(Frame<Slots...>{{values}...});
   }
 };
 
 template <Code C, class... Slots>
 WEFT_INLINE void run_body(const Frame<Slots...>& frame) {
+  const SubnormalsKept kept;
   Body<C, Slots...>::run(static_cast<const Slots&>(frame).value...);
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END

@@ -14,6 +14,8 @@
 #include <weft/support/integer.hpp>
 #include <weft/target/target.hpp>
 
+WEFT_IEEE_BEGIN
+
 namespace weft::detail::inline WEFT_ISA {
 
 /// The C++ type in which the walker holds a value. A 16-bit float is only moved, and is its bits.
@@ -154,6 +156,16 @@ WEFT_INLINE T opaque(T value) {
   return hidden;
 }
 
+/// An infinity or a NaN. Under -ffast-math, clang drops the code that it sees take one, even as the
+/// identity of a maximum.
+template <std::floating_point T>
+WEFT_INLINE T non_finite(std::int64_t bits) {
+#ifdef __clang__
+  __asm__("" : "+r"(bits));
+#endif
+  return __builtin_bit_cast(T, static_cast<Native<integer_type(sizeof(T), false)>>(bits));
+}
+
 template <Math function, std::floating_point T, std::same_as<T>... Second>
 WEFT_INLINE T library_math(T first, Second... second) {
 #define WEFT_CALL_IF_WANTED(name)                   \
@@ -190,3 +202,5 @@ WEFT_INLINE auto scalar_math(Operands... operands) {
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END

@@ -6,6 +6,8 @@
 
 #include <weft/native/vector_ops.hpp>
 
+WEFT_IEEE_BEGIN
+
 namespace weft::detail::inline WEFT_ISA {
 
 /// The hardware's moves for a register of this size. A mask has a lane for each 4 bytes.
@@ -160,3 +162,5 @@ struct VectorMemory {
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END

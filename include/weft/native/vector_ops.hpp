@@ -13,6 +13,8 @@
 
 #include <weft/native/vector_types.hpp>
 
+WEFT_IEEE_BEGIN
+
 namespace weft::detail::inline WEFT_ISA {
 
 template <class T, int Count>
@@ -132,8 +134,9 @@ struct Simd : PlainSimd<T, Count> {};
 // Where xsimd has no vectors, the target has none, and lowering asks for none.
 #ifndef XSIMD_NO_SUPPORTED_ARCHITECTURE
 
-/// Floats that fill a register are xsimd's. The conversions are written out in each function, since
-/// every layer of calls adds to the time that a kernel takes to compile.
+/// Floats that fill a register are xsimd's, but for the operators: under -ffast-math, clang would
+/// regroup those that are written in another library. The conversions are written out in each
+/// function, since every layer of calls adds to the time that a kernel takes to compile.
 template <std::floating_point T, int Count>
   requires(sizeof(T) * Count >= 16)
 struct Simd<T, Count> : PlainSimd<T, Count> {
@@ -145,7 +148,9 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
 
   /// In g++ 12, an AVX-512 intrinsic with no mask is warned of as reading an unset value.
   WEFT_INLINE static V square_root(V value) {
-#ifdef __AVX512F__
+#if __has_builtin(__builtin_elementwise_sqrt)
+    return __builtin_elementwise_sqrt(value);  // An intrinsic's would be open to -ffast-math.
+#elif defined(__AVX512F__)
     if constexpr (std::same_as<T, float> && Count == 16) {
       return _mm512_maskz_sqrt_ps(0xffff, value);
     } else if constexpr (std::same_as<T, double> && Count == 8) {
@@ -188,16 +193,6 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
 #endif
     } else {
       return V(xsimd::fma(Batch(Register(a)), Batch(Register(b)), Batch(Register(c))).data);
-    }
-  }
-
-  /// On NEON, xsimd divides floats by way of an estimate.
-  template <Op op>
-  WEFT_INLINE static V arithmetic(V a, V b) {
-    if constexpr (op == Op::min || op == Op::max || op == Op::div) {
-      return PlainSimd<T, Count>::template arithmetic<op>(a, b);
-    } else {
-      return V(plain_arithmetic<op>(Batch(Register(a)), Batch(Register(b))).data);
     }
   }
 };
@@ -248,3 +243,5 @@ struct Simd<bool, Count> {
 };
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END

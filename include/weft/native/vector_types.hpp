@@ -5,6 +5,8 @@
 #include <weft/ir/conversion.hpp>
 #include <weft/native/scalar_ops.hpp>
 
+WEFT_IEEE_BEGIN
+
 namespace weft::detail::inline WEFT_ISA {
 
 template <class T, int Count>
@@ -50,3 +52,5 @@ WEFT_INLINE Mask<Bytes, Count> resize_mask(AnyMask mask) {
 }
 
 }  // namespace weft::detail::inline WEFT_ISA
+
+WEFT_IEEE_END

@@ -6,6 +6,7 @@
 #include <weft/module/structure.hpp>
 #include <weft/runtime/gpu_interpreter.hpp>
 #include <weft/runtime/interpret.hpp>
+#include <weft/support/subnormals.hpp>
 
 namespace weft::detail {
 
@@ -21,6 +22,7 @@ class InterpreterBackend : public EvaluatingBackend {
 
   void run(const c::Tensor* arguments, std::byte* /*workspace*/,
            const Scheduler& /*scheduler*/) const override {
+    const SubnormalsKept kept;
     if (target_.is_gpu()) {
       GpuInterpreter(program(), function(), arguments, target_).execute(function().body);
     } else {

@@ -10,6 +10,7 @@
 #include <weft/pass/applied_plan.hpp>
 #include <weft/runtime/definitions.hpp>
 #include <weft/runtime/interpret.hpp>
+#include <weft/support/subnormals.hpp>
 
 namespace weft::detail {
 
@@ -24,6 +25,7 @@ class ReferenceBackend : public EvaluatingBackend {
 
   void run(const c::Tensor* arguments, std::byte* /*workspace*/,
            const Scheduler& /*scheduler*/) const override {
+    const SubnormalsKept kept;
     Reference reference(program(), function(), arguments);
     for (const KernelArgument& argument : state_.arguments) {
       reference.share_view(argument.replaces, argument.tensor);

@@ -31,7 +31,7 @@
 // UBSan, so it is asked to skip the walker's own references.
 #ifdef WEFT_DEBUGGING
 #define WEFT_INLINE inline
-#define WEFT_STATEMENT WEFT_NOINLINE
+#define WEFT_STATEMENT WEFT_NOINLINE WEFT_KEEP_GUARDS
 #elif defined(__clang__)
 #define WEFT_INLINE [[gnu::always_inline]] inline
 #define WEFT_STATEMENT WEFT_INLINE
@@ -40,3 +40,37 @@
   [[gnu::always_inline, gnu::no_sanitize("null,alignment,object-size,pointer-overflow")]] inline
 #define WEFT_STATEMENT WEFT_INLINE
 #endif
+
+// Between these two, float arithmetic is done as it is written, whatever flags the user gives.
+// Lowering depends on that: `x + 2²³ - 2²³` rounds x, and -ffast-math would make it x.
+//
+// g++ inlines no function that has other flags, such as xsimd's, unless it is forced to. So its
+// pragma is given only where a flag calls for it, and then a kernel is flattened.
+#if defined(__clang__)
+#define WEFT_IEEE_BEGIN _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
+#define WEFT_IEEE_END _Pragma("float_control(pop)")
+#define WEFT_FLATTEN
+#elif defined(__GCC_IEC_559) && __GCC_IEC_559 == 0
+#define WEFT_IEEE_BEGIN                                                          \
+  _Pragma("GCC push_options")                                                    \
+  _Pragma("GCC optimize(\"no-unsafe-math-optimizations,no-associative-math\")")  \
+  _Pragma("GCC optimize(\"no-reciprocal-math,no-finite-math-only,signed-zeros\")") \
+  _Pragma("GCC optimize(\"fp-contract=off,no-allow-store-data-races\")")
+#define WEFT_IEEE_END _Pragma("GCC pop_options")
+#define WEFT_FLATTEN [[gnu::flatten]]
+#else
+#define WEFT_IEEE_BEGIN
+#define WEFT_IEEE_END
+#define WEFT_FLATTEN
+#endif
+
+// Before version 14, g++ can turn the guarded loads of a loop into a blend that reads a whole
+// vector, past the end of an array.
+#if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14
+#define WEFT_KEEP_GUARDS [[gnu::optimize("no-tree-loop-if-convert")]]
+#else
+#define WEFT_KEEP_GUARDS
+#endif
+
+// Marks a function that the walker's statements are inlined into.
+#define WEFT_KERNEL WEFT_NOINLINE WEFT_FLATTEN WEFT_KEEP_GUARDS

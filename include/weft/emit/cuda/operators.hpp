@@ -45,11 +45,6 @@ class CudaOperators : public CppOperators {
                                      : prelude_.to_float(program()[node.value()].type),
                   operands);
     }
-    if (node.op == Op::constant && is_float(node.type) && !is_half(node.type) &&
-        std::isinf(real_of(node.type, node.bits()))) {
-      const Fragment infinity = call(prelude_.infinity(node.type), {});
-      return node.bits() < 0 ? prefix("-", infinity) : infinity;
-    }
     return CppOperators::operator()(node, operands);
   }
 

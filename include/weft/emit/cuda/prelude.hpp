@@ -19,12 +19,6 @@ class CudaPrelude : public CppPrelude {
                         type == Type::float32 ? "f(" : "(", arguments[arity - 1], "); }"}));
   }
 
-  std::string infinity(Type type) {
-    return define("infinity", type, 1,
-                  join({"$T $N() { return __builtin_bit_cast($T, ",
-                        type == Type::float32 ? "0x7f800000" : "0x7ffull << 52", "); }"}));
-  }
-
   std::string checked_on_device() {
     return add("checked",
                R"(WEFT_DEVICE int64_t checked(int64_t index, int64_t extent, const char* label) {

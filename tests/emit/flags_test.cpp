@@ -1,0 +1,56 @@
+// That emitted code is right whatever the C++ compiler is told, and whatever it makes of guards.
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <weft/ops.hpp>
+
+#include "flags/awkward_plan.hpp"
+#include "harness/catch.hpp"
+#include "harness/data.hpp"
+#include "harness/fenced.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+
+namespace {
+
+RuntimeKernel built_with(const AnyPlan& plan, const std::vector<std::string>& flags) {
+  JitOptions options = harness::jit_options();
+  options.flags = flags;
+  return jit(plan, options);
+}
+
+}  // namespace
+
+TEST_CASE("emitted code gives the same bits under -ffast-math and its parts") {
+  using Flags = std::vector<std::string>;
+  const Flags flags = GENERATE(Flags{"-O3", "-ffast-math"}, Flags{"-funsafe-math-optimizations"},
+                               Flags{"-ffinite-math-only"});
+  CAPTURE(flags);
+  awkward::check<float>(built_with(awkward::plan<float>, flags));
+}
+
+TEMPLATE_TEST_CASE("the padding of a convolution reads nothing past its input", "", float16,
+                   bfloat16, float) {
+  const auto image = placeholder<TestType>("image", dim("n"), 3, 4, 6);
+  const auto weights = placeholder<TestType>("weights", 2, 3, 1, 1);
+  const auto result =
+      ops::conv(image, weights, {.padding_after = 2, .layout = ops::ImageLayout::channels_first});
+  const AnyPlan plan = [=](Schedule& s) {
+    s.args(image, weights, result);
+    auto_schedule(s);
+  };
+  std::vector<TestType> pixels(72, TestType(2));
+  const harness::FencedCopy<TestType> fenced(pixels, harness::Fence::after);
+  const std::vector<TestType> ones(6, TestType(1));
+  for (const char* level : {"-O2", "-O3"}) {
+    std::vector<TestType> got(96);
+    built_with(plan, {level})(view(fenced.data(), 1, 3, 4, 6), view(ones, 2, 3, 1, 1),
+                              view(got, 1, 2, 6, 8));
+    CHECK(got == harness::tabulate<TestType>(96, [](std::int64_t i) {
+            return i % 8 < 6 && i / 8 % 6 < 4 ? 6 : 0;
+          }));
+  }
+}

@@ -1,0 +1,306 @@
+// Draws calls of the library's operators, in every element type, on small and awkward shapes.
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/ops.hpp>
+
+#include "fuzz/library.hpp"
+#include "harness/random.hpp"
+
+namespace fuzz {
+namespace {
+
+namespace ops = weft::ops;
+namespace te = weft::te;
+using Shape = std::vector<std::int64_t>;
+
+/// The element types that a family of operators takes.
+enum class Takes : std::uint8_t { floats, numbers, anything };
+
+std::vector<DataType> types_for(Takes takes) {
+  using enum DataType;
+  std::vector types{float16, bfloat16, float32, float64};
+  if (takes != Takes::floats) {
+    types.insert(types.end(), {int8, uint8, int16, uint16, int32, uint32, int64, uint64});
+  }
+  if (takes == Takes::anything) {
+    types.push_back(boolean);
+  }
+  return types;
+}
+
+class OperatorDrawer {
+ public:
+  OperatorDrawer(std::uint64_t seed, weft::Schedule& schedule)
+      : random_(seed), schedule_(schedule), builder_(schedule.builder()) {}
+
+  struct Family {
+    const char* name;
+    Takes takes;
+    te::Tensor (OperatorDrawer::*draw)();
+  };
+
+  static std::vector<Family> families() {
+    return {{"convolution", Takes::numbers, &OperatorDrawer::convolution},
+            {"pooling", Takes::numbers, &OperatorDrawer::pooling},
+            {"product", Takes::numbers, &OperatorDrawer::product},
+            {"reduction", Takes::numbers, &OperatorDrawer::reduction},
+            {"elementwise", Takes::numbers, &OperatorDrawer::elementwise},
+            {"norm", Takes::floats, &OperatorDrawer::norm},
+            {"rearrangement", Takes::anything, &OperatorDrawer::rearrangement}};
+  }
+
+  /// A kernel has several calls, since building it costs much the same as building one.
+  LibraryDraw run() {
+    weft::List<te::Tensor> results;
+    for (int count = random_.between(1, 3); count > 0; --count) {
+      const Family family = random_.pick(families());
+      // The vectors of the narrow floats take the most steps to load and to store.
+      type_ = random_.pick(types_for(random_.one_in(3) ? Takes::floats : family.takes));
+      uses_dims_ = random_.one_in(2);
+      draw_.features.insert({std::string("library: ") + family.name, feature_of(type_)});
+      const te::Tensor result = (this->*family.draw)();
+      draw_.description += std::string(result.name().view()) + ". ";
+      results.push_back(result);
+    }
+    schedule_.args(inputs_, results);
+    return draw_;
+  }
+
+  static std::string feature_of(DataType type) { return "library: " + std::string(to_string(type)); }
+
+ private:
+  bool has_floats() const { return weft::detail::is_float(type_); }
+
+  std::int64_t few() { return random_.between(1, 4); }
+  std::int64_t any_extent() { return random_.pick({1, 2, 3, 4, 5, 6, 7, 8, 12, 15, 16, 17, 33}); }
+
+  Shape any_shape() {
+    Shape shape(random_.between(1, 3));
+    for (std::int64_t& extent : shape) {
+      extent = any_extent();
+    }
+    shape.back() = shape.size() < 3 && random_.one_in(4) ? random_.between(60, 140) : shape.back();
+    return shape;
+  }
+
+  int axis_of(const Shape& shape) { return random_.below(static_cast<int>(shape.size())); }
+
+  te::Tensor input(const Shape& shape) { return input(shape, type_, uses_dims_); }
+  te::Tensor weights(const Shape& shape) { return input(shape, type_, false); }
+
+  te::Tensor input(const Shape& shape, DataType type, bool may_use_dims) {
+    const std::string name(1, static_cast<char>('a' + inputs_.size()));
+    draw_.description += name + ": " + std::string(to_string(type));
+    weft::List<te::Value> extents;
+    for (const std::int64_t extent : shape) {
+      const bool is_dim = may_use_dims && extent != 1 && random_.one_in(2);
+      const std::string text = (is_dim ? "n" : "") + std::to_string(extent);
+      extents.push_back(is_dim ? builder_.dim(text) : te::Value(extent));
+      draw_.description += ' ' + text;
+    }
+    draw_.description += ", ";
+    inputs_.push_back(builder_.placeholder(name, type, extents));
+    return inputs_.back();
+  }
+
+  static Shape around(std::int64_t before, Shape middle, std::int64_t last, bool is_second) {
+    middle.insert(is_second ? middle.begin() : middle.end(), last);
+    middle.insert(middle.begin(), before);
+    return middle;
+  }
+
+  /// Fills in what convolution and pooling share, and returns the image's own extents.
+  template <class Options>
+  Shape window(Options& options) {
+    options.stride = random_.pick({1, 1, 1, 2, 3});
+    options.padding = random_.pick({0, 0, 1, 2});
+    if (random_.one_in(2)) {
+      options.padding_after = random_.between(0, 3);
+    }
+    options.dilation = random_.pick({1, 1, 1, 2});
+    options.layout = random_.pick({ops::ImageLayout::channels_last, ops::ImageLayout::channels_first});
+    if (random_.one_in(3)) {
+      return {any_extent()};
+    }
+    return {random_.between(1, 6), any_extent()};
+  }
+
+  te::Tensor convolution() {
+    ops::ConvOptions options;
+    const Shape extents = window(options);
+    const bool is_first = options.layout == ops::ImageLayout::channels_first;
+    Shape taps(extents.size(), random_.between(1, 3));
+    const std::int64_t batch = random_.between(1, 2);
+    if (random_.one_in(4)) {
+      const std::int64_t channels = any_extent();
+      const te::Tensor image = input(around(batch, extents, channels, is_first));
+      taps.insert(is_first ? taps.begin() : taps.end(), channels);
+      return ops::depthwise_conv(image, weights(taps), options);
+    }
+    options.groups = random_.pick({1, 1, 1, 2});
+    const std::int64_t reads = few();
+    const std::int64_t writes = options.groups * random_.pick({1, 2, 3, 8, 17});
+    const te::Tensor image = input(around(batch, extents, reads * options.groups, is_first));
+    const Shape channels = is_first ? Shape{writes, reads} : Shape{reads, writes};
+    taps.insert(is_first ? taps.begin() : taps.end(), channels.begin(), channels.end());
+    return ops::conv(image, weights(taps), options);
+  }
+
+  te::Tensor pooling() {
+    ops::PoolOptions options{.size = random_.between(1, 3), .counts_padding = random_.one_in(2)};
+    const Shape extents = window(options);
+    const bool is_first = options.layout == ops::ImageLayout::channels_first;
+    const std::int64_t batch = random_.between(1, 2);
+    const te::Tensor image = input(around(batch, extents, any_extent(), is_first));
+    if (has_floats() && random_.one_in(2)) {
+      return ops::average_pool(image, options);
+    }
+    options.counts_padding = false;
+    return ops::max_pool(image, options);
+  }
+
+  te::Tensor product() {
+    const Shape sizes{any_extent(), any_extent(), any_extent()};
+    const bool flips_a = random_.one_in(3);
+    const bool flips_b = random_.one_in(3);
+    Shape left = flips_a ? Shape{sizes[1], sizes[0]} : Shape{sizes[0], sizes[1]};
+    if (random_.one_in(4)) {
+      left.insert(left.begin(), 2);
+    }
+    const te::Tensor a = input(left);
+    const te::Tensor b = input(flips_b ? Shape{sizes[2], sizes[1]} : Shape{sizes[1], sizes[2]});
+    const te::Tensor result = ops::matmul(a, b, {.transpose_a = flips_a, .transpose_b = flips_b});
+    return random_.one_in(3) ? ops::relu(result) : result;
+  }
+
+  te::Tensor reduction() {
+    const Shape shape = any_shape();
+    const te::Tensor x = input(shape);
+    const int axis = axis_of(shape);
+    switch (random_.below(has_floats() ? 7 : 5)) {
+      case 0:
+        return ops::sum(x);
+      case 1:
+        return ops::sum(x, axis);
+      case 2:
+        return ops::reduce_max(x, axis);
+      case 3:
+        return ops::argmin(x, axis);
+      case 4:
+        return ops::cumsum(x, axis);
+      case 5:
+        return ops::mean(x, axis, ops::keep_dims);
+      default:
+        return ops::variance(x, axis);
+    }
+  }
+
+  te::Tensor elementwise() {
+    Shape shape = any_shape();
+    const te::Tensor x = input(shape);
+    shape[axis_of(shape)] = 1;
+    switch (random_.below(has_floats() ? 6 : 3)) {
+      case 0:
+        return ops::relu6(ops::add(x, input(shape)));
+      case 1:
+        return ops::multiply(x, input(shape));
+      case 2:
+        return ops::maximum(input(shape), x);
+      case 3:
+        return ops::gelu(x);
+      case 4:
+        return ops::softplus(x);
+      default:
+        return ops::silu(x);
+    }
+  }
+
+  te::Tensor norm() {
+    const Shape shape = any_shape();
+    const te::Tensor x = input(shape);
+    switch (random_.below(shape.size() == 2 ? 5 : 4)) {
+      case 0:
+        return ops::softmax(x, axis_of(shape));
+      case 1:
+        return ops::log_softmax(x, axis_of(shape));
+      case 2:
+        return ops::layer_norm(x);
+      case 3:
+        return ops::rms_norm(x, input({shape.back()}));
+      default: {
+        const std::int64_t count = any_extent();
+        const te::Tensor keys = input({count, shape.back()});
+        const te::Tensor values = input({count, any_extent()});
+        return ops::attention(x, keys, values, {.causal = random_.one_in(2)});
+      }
+    }
+  }
+
+  te::Tensor rearrangement() {
+    Shape shape = any_shape();
+    const te::Tensor x = input(shape);
+    const int axis = axis_of(shape);
+    switch (random_.below(shape.size() > 1 ? 6 : 5)) {
+      case 0:
+      case 1:
+        return padded(x, shape.size());
+      case 2:
+        shape[axis] = any_extent();
+        return ops::concatenate(axis, x, input(shape));
+      case 3: {
+        const int begin = random_.below(static_cast<int>(shape[axis]));
+        return ops::slice(x, axis, begin, shape[axis], random_.between(1, 3));
+      }
+      case 4:
+        return ops::gather(x, input({any_extent()}, DataType::int32, uses_dims_), axis);
+      default:
+        return ops::transpose(x);
+    }
+  }
+
+  te::Tensor padded(const te::Tensor& x, std::size_t rank) {
+    weft::List<te::Value> before;
+    weft::List<te::Value> after;
+    for (std::size_t i = 0; i < rank; ++i) {
+      before.push_back(random_.pick({0, 0, 1, 2}));
+      after.push_back(random_.between(0, 3));
+    }
+    const int border = random_.one_in(2) ? 0 : random_.below(4);
+    return ops::pad(x, before, after, static_cast<Border>(border));
+  }
+
+  harness::Random random_;
+  weft::Schedule& schedule_;
+  te::Builder builder_;
+  weft::List<te::Tensor> inputs_;
+  DataType type_ = DataType::float32;
+  bool uses_dims_ = false;
+  LibraryDraw draw_;
+};
+
+}  // namespace
+
+LibraryDraw define_library(std::uint64_t seed, weft::Schedule& schedule) {
+  return OperatorDrawer(seed, schedule).run();
+}
+
+Features library_features() {
+  Features features;
+  for (const OperatorDrawer::Family& family : OperatorDrawer::families()) {
+    features.insert(std::string("library: ") + family.name);
+  }
+  for (const DataType type : types_for(Takes::numbers)) {
+    features.insert(OperatorDrawer::feature_of(type));
+  }
+  return features;
+}
+
+std::string describe_library(std::uint64_t seed) {
+  weft::Schedule schedule(weft::cpu::host());
+  return define_library(seed, schedule).description;
+}
+
+}  // namespace fuzz
