@@ -11,9 +11,15 @@ endif()
 _weft_add_targets(${PROJECT_SOURCE_DIR}/include)
 set_target_properties(weft::weft PROPERTIES SYSTEM OFF)  # We do want the warnings.
 
+# A compiler that we have not tried may warn, rightly or not. That must not stop whoever only wants
+# to run an example or a benchmark.
+if(WEFT_BUILD_TESTS)
+  set(weft_werror -Werror)
+endif()
+
 add_library(weft_development INTERFACE)
 target_link_libraries(weft_development INTERFACE weft::weft)
-target_compile_options(weft_development INTERFACE -Wall -Wextra -Wpedantic -Werror)
+target_compile_options(weft_development INTERFACE -Wall -Wextra -Wpedantic ${weft_werror})
 foreach(layer IN ITEMS jit cuda tune graph)
   target_link_libraries(weft_${layer}_compiled PRIVATE weft_development)
 endforeach()

@@ -19,8 +19,9 @@ packages_in() {
     exchange)
       printf '%s\n' 'libeigen3-dev <eigen3/Eigen/Core>' 'libdlpack-dev <dlpack/dlpack.h>' \
         'python3-numpy' 'git git' 'pkgconf pkg-config' 'file' ;;
+    emulation) echo 'qemu-user qemu-x86_64' ;;
     matrix)
-      printf '%s\n' 'g++-12 g++-12' 'clang-16 clang++-16' 'qemu-user qemu-aarch64' \
+      printf '%s\n' 'g++-12 g++-12' 'clang-16 clang++-16' \
         'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' ;;
     tuning) printf '%s\n' 'libxgboost-dev <xgboost/c_api.h>' 'libopenmpi-dev' 'openmpi-bin' ;;
     clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;

@@ -1,4 +1,4 @@
-# Besides `kernel`, which is always built.
+# Besides `kernel`, which is always built, and `threads`, which repeats some of the others.
 set(WEFT_TEST_SUITES core gpu graph tune fuzz diagnostics docs package
   CACHE STRING "The suites of tests to build")
 foreach(suite IN LISTS WEFT_TEST_SUITES)
@@ -46,12 +46,15 @@ list(FILTER kernel_sources EXCLUDE REGEX resources_test)  # It replaces operator
 weft_unify(kernel_units kernel 7 WRAP ${kernel_sources})
 weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
 target_link_libraries(kernel_tests PRIVATE Threads::Threads)
+find_package(OpenMP QUIET COMPONENTS CXX)  # Exports use it even where WEFT_OPENMP is off.
+target_compile_definitions(harness PUBLIC
+  WEFT_TEST_HAS_OPENMP=$<IF:$<BOOL:${OpenMP_CXX_FOUND}>,true,false>)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(kernel_tests PRIVATE WEFT_TEST_QEMU="${CMAKE_CROSSCOMPILING_EMULATOR}")
 endif()
 target_precompile_headers(kernel_tests REUSE_FROM harness)
 
-if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core)
+if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core OR has_threads)
   include(gpu/Gpu.cmake)
   include(fuzz/Fuzz.cmake)
 endif()
@@ -100,6 +103,22 @@ if(has_tune)
       OMPI_MCA_btl=self,vader OMPI_MCA_btl_vader_single_copy_mechanism=none)
     set_tests_properties(tune/mpi PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
   endif()
+endif()
+
+# For ThreadSanitizer: the test cases that have "thread" in their names, and start some.
+if(has_threads)
+  file(GLOB candidates CONFIGURE_DEPENDS pass/*.cpp runtime/*.cpp graph/*.cpp)
+  set(threaded_sources)
+  foreach(source IN LISTS candidates)
+    file(STRINGS ${source} includes REGEX "^#include <(thread|future)>")
+    if(includes)
+      list(APPEND threaded_sources ${source})
+    endif()
+  endforeach()
+  weft_unify(threaded_units threads 7 WRAP ${threaded_sources})
+  add_executable(threads_tests ${threaded_units} native/resources_test.cpp)
+  target_link_libraries(threads_tests PRIVATE harness catch_main on_gpu weft::graph_compiled)
+  add_test(NAME threads COMMAND threads_tests *thread*)
 endif()
 
 if(has_diagnostics)

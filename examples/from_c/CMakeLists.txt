@@ -9,6 +9,6 @@ weft_add_generated_library(filters GENERATOR blur_generator)
 
 add_executable(example_from_c main.c)
 target_link_libraries(example_from_c PRIVATE filters)
-target_compile_options(example_from_c PRIVATE -std=c99 -Wall -Wextra -Wpedantic -Werror)
+target_compile_options(example_from_c PRIVATE -std=c99 -Wall -Wextra -Wpedantic ${weft_werror})
 set_target_properties(example_from_c PROPERTIES LINKER_LANGUAGE C)
 add_test(NAME example/from_c COMMAND example_from_c)

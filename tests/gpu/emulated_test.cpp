@@ -60,7 +60,9 @@ TEST_CASE("the tiled product needs each of its barriers") {
 }
 
 TEST_CASE("the launcher checks its call, and launches nothing for no elements") {
-  const Launcher add = built(emit_cuda(vector_add));
+  // After the header of version 1, the source takes its structures, and must match its functions.
+  const Launcher add =
+      built(detail::read_file(WEFT_TEST_DIR "/gpu/version1/add.h.txt") + emit_cuda(vector_add));
   const std::vector<float> host{1, 2, 3};
   const gpu::Array a(host);
   const gpu::Array c(host);

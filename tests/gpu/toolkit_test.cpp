@@ -9,6 +9,7 @@
 #include "gpu/launcher.hpp"
 #include "gpu/plans.hpp"
 #include "harness/catch.hpp"
+#include "harness/files.hpp"
 
 using namespace weft;
 using namespace gpu_plans;
@@ -71,6 +72,22 @@ TEST_CASE("a vector add is exported as PTX and as a shared library") {
     CHECK((error.empty() && c.to_vector() == std::vector<float>{2, 4, 6}));
   } else {
     CHECK_THAT(error, says("CUDA: ") || says("the GPU cannot reach it"));
+  }
+}
+
+TEST_CASE("exports for a GPU replace only what Weft wrote") {
+  const harness::Folder folder;
+  const Module module = lower(vector_add, gpu::cuda());
+  const std::filesystem::path mine = folder.add("mine.cu", "__global__ void mine() {}");
+  const auto before = folder.contents();
+  CHECK_THROWS_WITH(gpu::export_source(module, mine), says("which Weft did not write"));
+  CHECK_THROWS_WITH(gpu::export_ptx(module, mine), says("which Weft did not write"));
+  CHECK_THROWS_WITH(gpu::export_object(module, mine), says("which Weft did not write"));
+  CHECK_THROWS_WITH(gpu::export_library(module, mine), says("which Weft did not write"));
+  CHECK(folder.contents() == before);
+  for (int round = 0; round < 2; ++round) {
+    CHECK_NOTHROW(gpu::export_source(module, folder / "add.cu"));
+    CHECK_NOTHROW(gpu::export_ptx(module, folder / "add.ptx"));
   }
 }
 

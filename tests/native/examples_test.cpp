@@ -38,7 +38,7 @@ bool lowers_alike_at_both_times(const P& plan) {
   const ir::Function function = lower(plan, cpu::native()).only();
   const detail::LoweredFunction& inside = *detail::Inside::of(function);
   const auto at_run_time = std::make_unique<detail::FrozenFunction>();
-  detail::Freezer(*inside.program, *at_run_time).run(inside.code);
+  detail::Freezer(*inside.program.lock(), *at_run_time).run(inside.code);
   return *at_run_time == detail::Lowered<P, cpu::native()>::roomy;
 }
 

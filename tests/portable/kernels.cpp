@@ -7,6 +7,9 @@
 #include <cstdio>
 #include <vector>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <weft/ops.hpp>
 
 #include "blur_plan.hpp"
@@ -107,6 +110,16 @@ bool takes_functions_of_halves() {
       1e-6);
 }
 
+/// Requires: a parallel kernel has run in this process.
+bool blurs_in_child() {
+  if (fork() == 0) {
+    alarm(60);
+    _exit(blurs() ? 0 : 1);
+  }
+  int status = -1;
+  return wait(&status) > 0 && status == 0;
+}
+
 bool report(const char* name, bool is_right) {
   std::printf("%-16s %s\n", name, is_right ? "right" : "WRONG");
   return is_right;
@@ -119,7 +132,7 @@ int main() {
   const bool verdicts[] = {
       report("gemm", multiplies<float, float>(compile(gemm_plan<float>))),
       report("narrow product", multiplies<std::int16_t, std::int32_t>(compile(narrow_product))),
-      report("blur", blurs()), report("transpose", transposes()),
+      report("blur", blurs()), report("forked blur", blurs_in_child()), report("transpose", transposes()),
       report("functions", takes_functions_of_halves())};
   return std::ranges::count(verdicts, false) == 0 ? 0 : 1;
 }

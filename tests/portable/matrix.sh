@@ -10,10 +10,12 @@ out=$PWD/build/matrix
 newer=${WEFT_NEWER_PREFIX:-$out/newer}
 mkdir -p "$out"
 
-if [[ ! -d $newer/include/xsimd ]]; then
+if [[ ! -d $newer/include/xsimd || ! -e $newer/lib/libxgboost.so ]]; then
   installer=$(command -v micromamba mamba conda | head -1)
-  if [[ -z $installer ]] || ! "$installer" create -qy -p "$newer" -c conda-forge xsimd=14 catch2=3 dlpack=1; then
-    echo "Set WEFT_NEWER_PREFIX to a prefix with xsimd 14 and Catch2 3, or install micromamba." >&2
+  [[ -d $newer/conda-meta ]] && action=install || action=create
+  if [[ -z $installer ]] || ! "$installer" "$action" -qy -p "$newer" -c conda-forge \
+    xsimd=14 catch2=3 dlpack=1 'libxgboost>=3[build=cpu*]'; then
+    echo "Set WEFT_NEWER_PREFIX to a prefix with xsimd 14, Catch2 3 and XGBoost 3, or install micromamba." >&2
     exit 1
   fi
 fi
@@ -64,6 +66,14 @@ suite() { # [CMake options]
   cmake -S . -B "$directory" -G Ninja -DWEFT_BUILD_TESTS=ON -DWEFT_TEST_SUITES=kernel "$@" &&
     cmake --build "$directory" --parallel 1 &&
     ctest --test-dir "$directory" --output-on-failure --no-tests=error
+}
+
+# The tuner's tests, with XGBoost's newest release in the place of the system's.
+tuner() {
+  cmake -S . -B "$directory" -G Ninja -DWEFT_BUILD_TESTS=ON -DWEFT_TEST_SUITES=tune \
+    -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS=-O1 -DWEFT_OPENMP=OFF &&
+    cmake --build "$directory" --parallel 1 --target tune_tests &&
+    WEFT_XGBOOST=$newer/lib/libxgboost.so "$directory/tests/tune_tests"
 }
 
 # One program, on emulated processors that lack what some of its kernels need.
@@ -121,6 +131,7 @@ rows() {
     kernels_and_headers clang++-19 -std=c++23 "${avx2[@]}" -fopenmp
   row "kernels: clang 19, C++20, AVX-512, xsimd 14, no exceptions" \
     kernels clang++-19 -std=c++20 "${avx512[@]}" "${xsimd14[@]}" -fno-exceptions
+  row "tuner: clang 19, the newest XGBoost" tuner
   row "dispatch: g++ 12, on processors with SSE2 and with AVX2" dispatches
   wait
 }

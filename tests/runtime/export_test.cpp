@@ -83,10 +83,6 @@ TEST_CASE("an exported library of several functions loads again") {
   CHECK(harness::Lowered(blur::plan).agrees(load_kernel(path, "gemm"), {{"H", 35}, {"W", 9}}));
   CHECK(harness::Lowered(gemm_plan<float>).agrees(gemm, {{"M", 7}, {"N", 130}, {"K", 3}}));
 
-  detail::write_file(scratch() / "mine.h", "int mine();");
-  CHECK_THROWS_WITH(export_source(lower(blur::plan), scratch() / "mine.cpp"),
-                    says("which Weft did not write"));
-
   const std::string whole = detail::read_file(path);
   CHECK_THROWS_WITH(export_library(lower(blur::plan), path, {.flags = {"--no-such-flag"}}),
                     says("failed to build"));

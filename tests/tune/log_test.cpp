@@ -1,8 +1,11 @@
 // Logs: resuming, damage, other machines and versions.
+#include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "harness/catch.hpp"
+#include "harness/files.hpp"
 #include "tune/tasks.hpp"
 
 using namespace weft;
@@ -99,10 +102,52 @@ TEST_CASE("a newer log, or another kind of file, is refused and left alone") {
     detail::write_file(logged.log, other);
     CHECK_THROWS_WITH(logged.search(4), says("is not a tuning log"));
     CHECK_THROWS_WITH(tune::merge_logs({}, logged.log), says("is not a tuning log"));
+    CHECK_THROWS_WITH(tune::append_to_log(logged.log, {}), says("is not a tuning log"));
     CHECK(detail::read_file(logged.log) == other);
   }
   logged.log = logged.directory.path() / "missing" / "log";
   CHECK_THROWS_WITH(logged.search(4), says("cannot write"));
+}
+
+TEST_CASE("a read-only log is read, and never added to") {
+  Logged logged;
+  logged.search(2);
+  harness::make_read_only(logged.log);
+  const std::string before = detail::read_file(logged.log);
+  CHECK_THROWS_WITH(logged.search(4), says("it is read-only"));
+  CHECK_THROWS_WITH(tune::append_to_log(logged.log, tune::load_log(logged.log).records.at(0)),
+                    says("it is read-only"));
+  CHECK_THROWS_WITH(tune::merge_logs({}, logged.log), says("it is read-only"));
+  CHECK(detail::read_file(logged.log) == before);
+}
+
+TEST_CASE("a huge file is refused unread, whether or not it is a log") {
+  Logged logged;
+  logged.search(1);
+  const harness::Folder folder;
+  for (const auto& [start, cause] :
+       {std::pair<std::string, std::string>{detail::read_file(logged.log), "too large for memory"},
+        {"a,b\n1,2\n", "is not a tuning log"}}) {
+    logged.log = folder.add_huge("huge", start);
+    CHECK_THROWS_WITH(tune::load_log(logged.log), says(cause));
+    CHECK_THROWS_WITH(tune::merge_logs({logged.log}, folder / "merged"), says(cause));
+    CHECK_THROWS_WITH(logged.search(2), says(cause));
+  }
+  CHECK_FALSE(std::filesystem::exists(folder / "merged"));
+  CHECK_THROWS_WITH(tune::load_log("/dev/zero"), says("is not a tuning log"));
+  CHECK_THROWS_WITH(tune::freeze(logged.task, logged.task.automatic(), {}, logged.log),
+                    says("is not a header that it wrote"));
+}
+
+TEST_CASE("a search goes on from a log of version 1") {
+  Logged logged;
+  std::filesystem::copy_file(WEFT_TEST_DIR "/tune/version1/doubling.jsonl", logged.log);
+  const tune::Log log = tune::load_log(logged.log);
+  REQUIRE((log.records.size() == 4 && log.warnings.empty()));
+  CHECK(tune::best_record(logged.task, log).final_round > 0);
+  const std::vector<tune::Record> trials = logged.search(3).trials;
+  REQUIRE(trials.size() == 3);
+  CHECK((trials[0] == log.records[0] && trials[1] == log.records[1]));
 }
 
 TEST_CASE("trials from another machine are named, and made again") {

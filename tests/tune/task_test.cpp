@@ -1,6 +1,7 @@
 // Tasks, knobs, and the schedules that the rules sketch.
 #include <set>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "harness/catch.hpp"
@@ -35,6 +36,13 @@ std::string sketches_of(const AnyPlan& definition, tune::TaskOptions options, in
 }
 
 }  // namespace
+
+// What a temporary gives is a copy.
+static_assert(!std::is_reference_v<decltype(tune::SearchTask(product).options())> &&
+              !std::is_reference_v<decltype(tune::SearchTask(product).definition())> &&
+              !std::is_reference_v<decltype(tune::SearchTask(product).key())> &&
+              !std::is_reference_v<decltype(tune::Knobs().asked())> &&
+              !std::is_reference_v<decltype(tune::Knobs().dims())>);
 
 TEST_CASE("a task counts its arithmetic, and prints its stages") {
   const tune::SearchTask task(product);

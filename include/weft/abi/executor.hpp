@@ -12,6 +12,7 @@
 #endif
 #ifdef _OPENMP
 #include <omp.h>
+#include <pthread.h>
 #endif
 
 #include <weft/support/integer.hpp>
@@ -53,6 +54,13 @@ inline constexpr SerialExecutor serial{};
 namespace detail {
 
 #ifdef _OPENMP
+#ifndef KMP_VERSION_MAJOR  // LLVM's runtime sees to this itself.
+/// A forked child has none of its parent's threads, and libgomp would wait for them for ever. So
+/// they are dismissed before a fork, and each process starts its own at its next parallel loop.
+inline const int dismisses_threads_before_fork =
+    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#endif
+
 struct OpenMpExecutor {
   void operator()(std::int64_t count, const Task& task) const {
     if (count == 1) {

@@ -90,33 +90,46 @@ class NdArray {
     return *this;
   }
 
-  const Extents& extents() const { return extents_; }
+  const Extents& extents() const& { return extents_; }
+  Extents extents() const&& { return extents_; }
   std::int64_t extent(std::size_t dimension) const { return view().extent(dimension); }
   std::int64_t size() const { return size_; }
 
-  T* data() { return elements_.get(); }
-  const T* data() const { return elements_.get(); }
-  T* begin() { return data(); }
-  const T* begin() const { return data(); }
-  T* end() { return data() + size_; }
-  const T* end() const { return data() + size_; }
+  T* data() & { return elements_.get(); }
+  const T* data() const& { return elements_.get(); }
+  T* begin() & { return data(); }
+  const T* begin() const& { return data(); }
+  T* end() & { return data() + size_; }
+  const T* end() const& { return data() + size_; }
 
-  View<T, Rank> view() { return {data(), extents_, detail::dense_strides(extents_), size_}; }
-  View<const T, Rank> view() const {
+  View<T, Rank> view() & { return {data(), extents_, detail::dense_strides(extents_), size_}; }
+  View<const T, Rank> view() const& {
     return {data(), extents_, detail::dense_strides(extents_), size_};
   }
+
+  // These would point into a temporary array. Give the array a name.
+  void data() const&& = delete;
+  void begin() const&& = delete;
+  void end() const&& = delete;
+  void view() const&& = delete;
 
   /// One element, unchecked.
   template <std::integral... Indices>
     requires(sizeof...(Indices) == Rank)
-  T& operator()(Indices... indices) {
+  T& operator()(Indices... indices) & {
     return data()[position_of(indices...)];
   }
 
   template <std::integral... Indices>
     requires(sizeof...(Indices) == Rank)
-  const T& operator()(Indices... indices) const {
+  const T& operator()(Indices... indices) const& {
     return data()[position_of(indices...)];
+  }
+
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) == Rank)
+  T operator()(Indices... indices) const&& {
+    return (*this)(indices...);
   }
 
   friend bool operator==(const NdArray& a, const NdArray& b) {

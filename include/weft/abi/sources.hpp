@@ -110,6 +110,28 @@ template <class Source>
 concept Shaped = AnyView<std::remove_cvref_t<Source>> || GivesView<Source> || LikeEigen<Source> ||
                  LikeMdspan<Source> || RangeOfArrays<Source>;
 
+/// A range that lends its elements is cheap to destroy, and lets them be changed even when it is
+/// const. An array of const elements looks the same, but has a `tuple_size`.
+template <class R>
+concept LikeSpan = ContiguousRange<R> && std::is_trivially_destructible_v<R> &&
+                   std::same_as<ElementOf<R>, ElementOf<const R>> &&
+                   !requires { std::tuple_size<R>::value; };
+
+/// Of Eigen's types, only those that own their elements can keep them through a resize.
+template <class M>
+concept LikeEigenMap = LikeEigen<M> && !requires(M& matrix) { matrix.conservativeResize(1, 1); };
+
+/// Its elements are elsewhere, and so outlive it.
+template <class T>
+concept Borrows = Pointer<T> || AnyView<T> || LikeEigenMap<T> ||
+                  (LikeMdspan<T> && std::is_trivially_destructible_v<T>) ||
+                  (!LikeEigen<T> && LikeSpan<T>);
+
+/// For a forwarding reference: the elements are gone at the end of the caller's statement.
+template <class Source>
+concept TemporaryOwner =
+    !std::is_lvalue_reference_v<Source> && !Borrows<std::remove_cvref_t<Source>>;
+
 /// Eigen 3.4 gives wrong strides for the diagonal or the reshape of something that has gaps.
 template <LikeEigen M>
 constexpr auto view_of_eigen(M& matrix) {

@@ -30,9 +30,11 @@ namespace detail {
 
 /// A pointer to, or a contiguous range of, one of the element types; or an array of some shape.
 template <class Source>
-concept Memory = (Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
-                                     ElementPointer<ElementOf<Source>*>)) &&
-                 (std::is_lvalue_reference_v<Source> || !GivesView<Source>);
+concept HoldsElements = Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
+                                           ElementPointer<ElementOf<Source>*>);
+
+template <class Source>
+concept Memory = HoldsElements<Source> && !TemporaryOwner<Source>;
 
 /// How many elements of a view can be read with other extents.
 template <class T, std::size_t Rank>
@@ -112,10 +114,9 @@ constexpr auto view(Source&& source, Extents... extents) {
   }
 }
 
-/// A temporary array would leave the view dangling. Give the array a name.
-template <detail::GivesView Source>
-  requires(!std::is_lvalue_reference_v<Source>)
-void view(Source&& array, const auto&... extents) = delete;
+template <detail::HoldsElements Source>
+  requires detail::TemporaryOwner<Source>
+void view(Source&& temporary, const auto&... extents) = delete;  // Give the array a name.
 
 // NOLINTEND(cppcoreguidelines-missing-std-forward)
 

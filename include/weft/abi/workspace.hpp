@@ -20,11 +20,16 @@ struct Workspace {
 constexpr Workspace workspace(void* data, std::size_t bytes) { return {data, bytes}; }
 
 template <detail::ContiguousRange Range>
-  requires std::is_trivially_copyable_v<detail::ElementOf<Range>>
+  requires std::is_trivially_copyable_v<detail::ElementOf<Range>> &&
+           (!detail::TemporaryOwner<Range>)
 // NOLINTNEXTLINE(cppcoreguidelines-missing-std-forward): a temporary span is only looked at.
 constexpr Workspace workspace(Range&& memory) {
   return {std::data(memory), std::size(memory) * sizeof(detail::ElementOf<Range>)};
 }
+
+template <detail::ContiguousRange Range>
+  requires detail::TemporaryOwner<Range>
+void workspace(Range&& temporary) = delete;  // Give the memory a name.
 
 namespace detail {
 

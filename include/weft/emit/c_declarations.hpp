@@ -58,6 +58,10 @@ typedef struct weft_context {
 
 #define WEFT_CONTEXT_INIT {WEFT_INTERFACE_VERSION, 0, NULL, 0, NULL, NULL, {0}}
 #endif
+
+/* A status: this processor lacks instructions with which the function was built. It stands apart,
+ * since an older header may have declared the others. */
+#define WEFT_ERROR_PROCESSOR 7
 )";
 
 /// What callers of a function for a GPU see besides.

@@ -58,7 +58,8 @@ class CFunctions {
     if (parameter.buffer) {
       std::vector<std::string> extents;
       for (const ir::Expr& extent : parameter.buffer->extents()) {
-        extents.push_back(join({describe(*Inside::of(extent).program, Inside::of(extent).id)}));
+        const TermRef& ref = Inside::of(extent);
+        extents.push_back(join({describe(*ref.program.lock(), ref.id)}));
       }
       text += " [" + comma_separated(extents) + ']';
     }
@@ -93,16 +94,20 @@ class CFunctions {
       }
     }
     const std::string& name = function_.name();
+    const bool is_for_cpu = !function_.target().is_gpu();
     Lines lines;
-    lines.open({"WEFT_EXPORT int ", name, sizes ? sizing_suffix : "", "(",
+    lines.open({"WEFT_EXPORT ", is_for_cpu ? "WEFT_ANY_PROCESSOR " : "", "int ", name, sizes ? sizing_suffix : "", "(",
                 comma_separated(parameters), sizes ? ", size_t* result" : "", ", ", context(),
                 "* context)"});
+    if (is_for_cpu) {
+      lines.add({"if (const int status = weft_call::check_processor(context)) return status;"});
+    }
     lines.append(values);
     if (sizes) {
       lines.add({"size_t ignored;"});
     }
     lines.add({"return weft_call::call(weft_function_", name,
-               "::", function_.target().is_gpu() ? "weft_descriptor" : name + c::descriptor_suffix,
+               "::", is_for_cpu ? name + c::descriptor_suffix : "weft_descriptor",
                ", {", comma_separated(tensors), "}, ",
                sizes ? "result ? result : &ignored" : "nullptr", ", context);"});
     lines.close();

@@ -8,10 +8,21 @@ namespace weft::detail::c {
 
 inline constexpr std::string_view checked_call = R"(#ifdef _OPENMP
 #include <omp.h>
+extern "C" int weft_at_fork(void (*before)(), void (*in_parent)(), void (*in_child)())
+    __asm__("pthread_atfork");
 #endif
 
 namespace weft_call {
 namespace {
+
+#if defined(_OPENMP) && !defined(KMP_VERSION_MAJOR)
+// A forked child has none of its parent's threads, and libgomp would wait for them for ever.
+WEFT_ANY_PROCESSOR void dismiss_threads() { omp_pause_resource_all(omp_pause_soft); }
+
+WEFT_ANY_PROCESSOR __attribute__((constructor)) void dismiss_threads_before_fork() {
+  weft_at_fork(dismiss_threads, nullptr, nullptr);
+}
+#endif
 
 struct Team {
   weft_threads threads;
@@ -76,9 +87,11 @@ int64_t workspace_size(const int64_t* parts, int64_t tasks) {
 }
 
 // Checks and runs; or with `size`, only reports the workspace that the call would need.
+// It is built with all the file's instructions, so it must stay out of WEFT_ANY_PROCESSOR.
 template <int count>
-int call(const weft_kernel& kernel, const weft_tensor* const (&given)[count], size_t* size,
-         weft_context* context) {
+__attribute__((noinline)) int call(const weft_kernel& kernel,
+                                   const weft_tensor* const (&given)[count], size_t* size,
+                                   weft_context* context) {
   weft_context own;
   if (!context) {
     __builtin_memset(&own, 0, __builtin_offsetof(weft_context, message));

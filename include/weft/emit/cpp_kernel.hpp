@@ -49,7 +49,7 @@ class CppKernel {
   CppKernel(const LoweredFunction& function, std::string symbol, Linking linking)
       : function_(function),
         code_(function.code),
-        program_(*function.program),
+        locked_(function.program.lock()),
         symbol_(std::move(symbol)),
         calls_(program_, code_.body, linking, prelude_, names_) {}
 
@@ -108,7 +108,8 @@ class CppKernel {
 
   const LoweredFunction& function_;
   const Function& code_;
-  const Program& program_;
+  LockedProgram locked_;
+  const Program& program_ = *locked_;
   std::string symbol_;
   CppPrelude prelude_;
   Identifiers names_{

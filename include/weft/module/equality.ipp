@@ -44,7 +44,8 @@ class Summary {
   }
 
   std::uint64_t of(const ir::Function& function) {
-    program_ = Inside::of(function)->program.get();
+    const Handles handles(Inside::of(function)->program);
+    program_ = &handles.program();
     return record(*Inside::of(function), &fixed_memo_);
   }
 

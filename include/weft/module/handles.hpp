@@ -1,6 +1,9 @@
 // Between public handles and the nodes of one program.
 #pragma once
 
+#include <concepts>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include <weft/module/nodes.hpp>
@@ -15,6 +18,7 @@ inline void require_kind(bool has_it, const char* accessor) {
 }
 
 /// Handles can be combined only if they come from one function, or from functions derived from it.
+/// While this lives, other threads wait for their arena.
 class Handles {
  public:
   explicit Handles(SharedProgram program) : program_(std::move(program)) {}
@@ -24,10 +28,16 @@ class Handles {
   static Handles of(const Public&... handles) {
     SharedProgram found;
     ((found = found ? found : Inside::of(handles).program), ...);
-    return Handles(found ? found : std::make_shared<Program>());
+    return Handles(found ? found : SharedProgram(std::make_shared<Program>()));
   }
 
-  Program& program() const { return *program_; }
+  Program& program() const { return *locked_; }
+
+  /// Returns `function(node)`, for a function of the user's.
+  template <class Public, std::invocable<const Public&> F>
+  auto call_user(const F& function, const Public& node) const {
+    return locked_.released_for([&] { return function(node); });
+  }
 
   ir::Expr wrap(ExprId id) const { return Inside::make<ir::Expr>(NodeRef<ExprId>{program_, id}); }
   ir::Stmt wrap(StmtId id) const { return Inside::make<ir::Stmt>(NodeRef<StmtId>{program_, id}); }
@@ -53,14 +63,14 @@ class Handles {
       return {.number = ref.number};
     }
     if (ref.node().op == Op::constant) {
-      return {program_->constant(ref.node().type, ref.node().bits())};
+      return {locked_->constant(ref.node().type, ref.node().bits())};
     }
     return {own(ref)};
   }
 
   /// A number becomes a constant of `type`, and a scalar is spread over `lanes`.
   ExprId unwrap(const ir::Expr& expr, Type type, int lanes = 1) const {
-    TypeCheck check(*program_);
+    TypeCheck check(program());
     const ExprId id = check.settle(term(expr), type);
     if (!check.mistake.empty()) {
       throw_error({check.mistake});
@@ -71,7 +81,7 @@ class Handles {
   /// As `unwrap`, but the result must have that type and that many lanes.
   ExprId unwrap_as(const char* role, const ir::Expr& expr, Type type, int lanes = 1) const {
     const ExprId id = unwrap(expr, type, lanes);
-    if (const ExprNode& node = (*program_)[id]; node.type != type || node.lanes != lanes) {
+    if (const ExprNode& node = program()[id]; node.type != type || node.lanes != lanes) {
       throw_error({role, " must be ", name_of(type), " x ", lanes, ", but is ", name_of(node.type),
                    " x ", node.lanes, "; convert it with cast"});
     }
@@ -79,10 +89,10 @@ class Handles {
   }
 
   ExprId spread(ExprId id, int lanes) const {
-    const ExprNode& node = (*program_)[id];
+    const ExprNode& node = program()[id];
     return lanes == 1 || node.lanes != 1
                ? id
-               : intern_checked(*program_, Op::broadcast, node.type, lanes, 0, {{id, 1}});
+               : intern_checked(program(), Op::broadcast, node.type, lanes, 0, {{id, 1}});
   }
 
   StmtId unwrap(const ir::Stmt& stmt) const {
@@ -101,6 +111,7 @@ class Handles {
   }
 
   SharedProgram program_;
+  LockedProgram locked_ = program_.lock();
 };
 
 }  // namespace weft::detail

@@ -54,15 +54,19 @@ struct Parameter {
   std::int64_t offset = 0;       ///< From that pointer to the first element, in elements
 };
 
-/// An immutable value, cheap to copy. It shares its nodes with the functions derived from it:
-/// threads may read those together, but one that builds nodes meanwhile needs a `clone()`.
+/// An immutable value, cheap to copy. It shares its nodes with the functions derived from it, and
+/// any thread may read or build those.
 class Function {
  public:
-  const std::string& name() const { return inside_->name; }
-  const Target& target() const { return inside_->target; }
+  const std::string& name() const& { return inside_->name; }
+  std::string name() && { return inside_->name; }
+
+  const Target& target() const& { return inside_->target; }
+  Target target() && { return inside_->target; }
 
   /// Notes for passes and tools. They are saved, printed and compared, and change no result.
-  const Attributes& attributes() const { return inside_->attributes; }
+  const Attributes& attributes() const& { return inside_->attributes; }
+  Attributes attributes() && { return inside_->attributes; }
 
   std::vector<Parameter> parameters() const;
 
@@ -116,25 +120,39 @@ class Module {
   Module(const ir::Function& function);  // NOLINT(google-explicit-constructor)
 
   /// Adds a function, or all those of another module. If a name is taken, throws and adds none.
-  Module& add(const Module& more);
+  Module& add(const Module& more) &;
+  Module add(const Module& more) && { return std::move(add(more)); }
 
   /// Puts `function` in the place of the one that has its name.
-  Module& replace(const ir::Function& function);
+  Module& replace(const ir::Function& function) &;
+  Module replace(const ir::Function& function) && { return std::move(replace(function)); }
 
   bool contains(std::string_view name) const;
 
+  // A module that has a name keeps its functions alive. They come back const, so that their
+  // accessors give references, as in `module["f"].attributes().at(key)`.
+  // NOLINTBEGIN(readability-const-return-type)
+
   /// Throws if there is none of that name.
-  ir::Function operator[](std::string_view name) const;
+  const ir::Function operator[](std::string_view name) const& {
+    return functions_[position_of(name)];
+  }
+  ir::Function operator[](std::string_view name) const&& { return (*this)[name]; }
 
   /// The function of a module that has just one.
-  ir::Function only() const;
+  const ir::Function only() const& { return functions_[only_position()]; }
+  ir::Function only() const&& { return only(); }
+  // NOLINTEND(readability-const-return-type)
 
   std::size_t size() const { return functions_.size(); }
-  auto begin() const { return functions_.begin(); }
-  auto end() const { return functions_.end(); }
+  auto begin() const& { return functions_.begin(); }
+  auto end() const& { return functions_.end(); }
+  void begin() const&& = delete;
+  void end() const&& = delete;
 
  private:
   std::size_t position_of(std::string_view name) const;
+  std::size_t only_position() const;
 
   std::vector<ir::Function> functions_;
 };

@@ -45,7 +45,7 @@ WEFT_API std::vector<Buffer> Function::buffers() const {
       ids.push_back(each.buffer);
     }
   }
-  ids.append(scratch_buffers(*inside_->program, inside_->code.body));
+  ids.append(scratch_buffers(*inside_->program.lock(), inside_->code.body));
   return detail::Handles(inside_->program).wrap_all(ids);
 }
 
@@ -55,8 +55,9 @@ WEFT_API Stmt Function::body() const {
 
 WEFT_API std::vector<std::string> Function::externals() const {
   std::vector<std::string> names;
-  for (const detail::ExternalId id : called_externals(*inside_->program, inside_->code.body)) {
-    const std::string_view name = (*inside_->program)[id].name.view();
+  const detail::LockedProgram program = inside_->program.lock();
+  for (const detail::ExternalId id : called_externals(*program, inside_->code.body)) {
+    const std::string_view name = (*program)[id].name.view();
     if (std::ranges::find(names, name) == names.end()) {
       names.emplace_back(name);
     }
@@ -67,7 +68,8 @@ WEFT_API std::vector<std::string> Function::externals() const {
 WEFT_API Function Function::with_callable(std::string_view name,
                                           const detail::Callable& callable) const {
   Function copy = clone();
-  detail::Program& program = *copy.inside_->program;
+  const detail::Handles handles(copy.inside_->program);
+  detail::Program& program = handles.program();
   bool is_found = false;
   for (const detail::ExternalId id : called_externals(program, inside_->code.body)) {
     if (program[id].name.view() == name) {
@@ -99,9 +101,10 @@ WEFT_API Function Function::with_body(const Stmt& body) const {
     detail::throw_error({"with_body: function ", inside_->name, " is from before phase 0 of ",
                          "lowering, and can only be looked at; add a pass at a phase"});
   }
-  detail::Program& program = *inside_->program;
+  const detail::Handles handles(inside_->program);
+  detail::Program& program = handles.program();
   detail::LoweredFunction changed = *inside_;
-  changed.code.body = detail::Handles(inside_->program).unwrap(body);
+  changed.code.body = handles.unwrap(body);
   if (changed.code.form != detail::Form::finished) {
     changed.is_edited = changed.is_edited || changed.code.body != inside_->code.body;
     return Function(std::move(changed));
@@ -121,21 +124,21 @@ WEFT_API Function Function::with_body(const Stmt& body) const {
 
 WEFT_API Function Function::clone() const {
   detail::LoweredFunction copy = *inside_;
-  copy.program = std::make_shared<detail::Program>(*inside_->program);
+  copy.program = detail::SharedProgram(inside_->program.copy());
   return Function(std::move(copy));
 }
 
 WEFT_API Var Function::make_var(std::string_view name, DataType type) const {
   detail::check_data_type(type);
-  return detail::Handles(inside_->program)
-      .wrap(inside_->program->add_var({.name = {name}, .type = type}));
+  const detail::Handles handles(inside_->program);
+  return handles.wrap(handles.program().add_var({.name = {name}, .type = type}));
 }
 
 }  // namespace ir
 
 WEFT_API Module::Module(const ir::Function& function) : functions_{function} {}
 
-WEFT_API Module& Module::add(const Module& more) {
+WEFT_API Module& Module::add(const Module& more) & {
   for (const ir::Function& function : more) {
     if (contains(function.name())) {
       detail::throw_error({"the module already has a function named ", function.name(),
@@ -146,24 +149,20 @@ WEFT_API Module& Module::add(const Module& more) {
   return *this;
 }
 
-WEFT_API Module& Module::replace(const ir::Function& function) {
+WEFT_API Module& Module::replace(const ir::Function& function) & {
   functions_[position_of(function.name())] = function;
   return *this;
 }
 
 WEFT_API bool Module::contains(std::string_view name) const {
-  return std::ranges::find(functions_, name, &ir::Function::name) != functions_.end();
+  return std::ranges::any_of(functions_, [&](const ir::Function& each) { return each.name() == name; });
 }
 
-WEFT_API ir::Function Module::operator[](std::string_view name) const {
-  return functions_[position_of(name)];
-}
-
-WEFT_API ir::Function Module::only() const {
+WEFT_API std::size_t Module::only_position() const {
   if (size() != 1) {
     detail::throw_error({"the module has ", size(), " functions; choose one with module[name]"});
   }
-  return functions_.front();
+  return 0;
 }
 
 WEFT_API std::size_t Module::position_of(std::string_view name) const {

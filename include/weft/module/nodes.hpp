@@ -5,29 +5,16 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <weft/arith/apply.hpp>
-#include <weft/ir/program.hpp>
+#include <weft/module/shared_program.hpp>
 
 namespace weft {
 namespace detail {
-
-using SharedProgram = std::shared_ptr<Program>;
-
-/// A handle keeps its nodes alive.
-template <Handle Id>
-struct NodeRef {
-  SharedProgram program;
-  Id id = Id::none;
-
-  const auto& node() const { return (*program)[id]; }
-  friend std::strong_ordering operator<=>(const NodeRef&, const NodeRef&) = default;
-};
 
 /// The library's way into the public handles.
 struct Inside {

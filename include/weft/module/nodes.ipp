@@ -30,8 +30,7 @@ namespace weft::ir {
 
 WEFT_API Expr::Expr(const Var& var) {
   const detail::NodeRef<detail::VarId>& ref = detail::Inside::of(var);
-  inside_.program = ref.program;
-  inside_.id = variable_node(*ref.program, ref.id);
+  inside_ = {{ref.program, variable_node(*ref.program.lock(), ref.id)}};
 }
 
 WEFT_API ExprKind Expr::kind() const {
@@ -86,7 +85,7 @@ WEFT_API std::string Expr::function() const {
 
 WEFT_API std::string Expr::label() const {
   const detail::LabelId id = detail::node_among(*this, {ExprKind::checked}, "label").label();
-  return detail::join({(*inside_.program)[id]});
+  return detail::join({(*inside_.program.lock())[id]});
 }
 
 WEFT_API std::int64_t Expr::offset() const {
@@ -106,7 +105,7 @@ WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands)
   using namespace detail;
   // A constant can join any function, so it gives the result its own only if nothing else does.
   const auto* const owner = std::ranges::max_element(operands, {}, [](const Expr& operand) {
-    return std::pair{operand.kind() != ExprKind::constant, operand.inside_.program != nullptr};
+    return std::pair{operand.kind() != ExprKind::constant, static_cast<bool>(operand.inside_.program)};
   });
   const Handles handles = Handles::of(*owner);
   Program& program = handles.program();

@@ -15,7 +15,7 @@ namespace weft::detail {
 
 class FieldLister {
  public:
-  explicit FieldLister(Handles handles) : handles_(std::move(handles)) {}
+  explicit FieldLister(const Handles& handles) : handles_(handles) {}
 
   template <class Record>
   ir::Fields list(Record record) const {
@@ -64,7 +64,7 @@ class FieldLister {
     return all;
   }
 
-  Handles handles_;
+  const Handles& handles_;
 };
 
 template <AnyNodeType Public>

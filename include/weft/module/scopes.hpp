@@ -13,7 +13,7 @@ namespace weft::detail {
 class ScopeChecker {
  protected:
   explicit ScopeChecker(const LoweredFunction& function)
-      : function_(function), program_(*function.program) {}
+      : function_(function), locked_(function.program.lock()) {}
 
   const LoweredFunction& function() const { return function_; }
   const Program& program() const { return program_; }
@@ -151,7 +151,8 @@ class ScopeChecker {
   }
 
   const LoweredFunction& function_;
-  const Program& program_;
+  LockedProgram locked_;
+  const Program& program_ = *locked_;
   IdMap<VarId, Visibility> vars_;
   IdMap<BufferId, Visibility> buffers_;
   IdMap<ExprId, bool> is_fixed_;

@@ -93,13 +93,13 @@ WEFT_API bool Stmt::is_view() const {
 
 WEFT_API std::string Stmt::callee() const {
   const detail::ExternalId id = detail::node_among(*this, {StmtKind::call}, "callee").external();
-  return detail::join({(*inside_.program)[id].name});
+  return detail::join({(*inside_.program.lock())[id].name});
 }
 
 WEFT_API std::string Stmt::label() const {
   const detail::LabelId id =
       detail::node_among(*this, {StmtKind::annotation, StmtKind::text}, "label").label();
-  return detail::join({(*inside_.program)[id]});
+  return detail::join({(*inside_.program.lock())[id]});
 }
 
 WEFT_API std::vector<Buffer> Stmt::buffers() const {

@@ -13,7 +13,7 @@ namespace weft::detail {
 class LaunchVerifier {
  public:
   explicit LaunchVerifier(const LoweredFunction& function)
-      : function_(function), program_(*function.program), target_(function.target) {}
+      : function_(function), locked_(function.program.lock()), target_(function.target) {}
 
   void run() {
     require(has_sound_limits(target_), {"no GPU has the limits of its target"});
@@ -160,7 +160,8 @@ class LaunchVerifier {
   }
 
   const LoweredFunction& function_;
-  const Program& program_;
+  LockedProgram locked_;
+  const Program& program_ = *locked_;
   const Target& target_;
   IdMap<ExprId, bool> checked_;
 };

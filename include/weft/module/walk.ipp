@@ -12,14 +12,14 @@ namespace weft::detail {
 
 class ExprVisitor {
  public:
-  ExprVisitor(Handles handles, const std::function<void(const ir::Expr&)>& visit)
-      : handles_(std::move(handles)), visit_(visit) {}
+  ExprVisitor(const Handles& handles, const std::function<void(const ir::Expr&)>& visit)
+      : handles_(handles), visit_(visit) {}
 
   void walk(ExprId id) {
     if (id != ExprId::none && !seen_.get(id)) {
       seen_.set(id, true);
       walk_operands(id);
-      visit_(handles_.wrap(id));
+      handles_.call_user(visit_, handles_.wrap(id));
     }
   }
 
@@ -30,7 +30,7 @@ class ExprVisitor {
   }
 
  private:
-  Handles handles_;
+  const Handles& handles_;
   const std::function<void(const ir::Expr&)>& visit_;
   IdMap<ExprId, bool> seen_;
 };
@@ -39,8 +39,8 @@ inline Rebinding rewriter_for(const Handles& handles,
                               const std::function<ir::Expr(const ir::Expr&)>& replace) {
   return {handles.program(), [&](ExprId id) {
             const ExprNode& node = handles.program()[id];
-            return handles.unwrap_as("a replacement", replace(handles.wrap(id)), node.type,
-                                     node.lanes);
+            const ir::Expr replacement = handles.call_user(replace, handles.wrap(id));
+            return handles.unwrap_as("a replacement", replacement, node.type, node.lanes);
           }};
 }
 
@@ -85,12 +85,13 @@ WEFT_API Stmt rewrite_stmts(const Stmt& root, const std::function<Stmt(const Stm
     return root;
   }
   const auto handles = detail::Handles::of(root);
+  const auto rewrite = [&](const Stmt& child) { return rewrite_stmts(child, replace); };
   const Stmt rebuilt =
       handles.wrap(map_children(handles.program(), handles.unwrap(root), [&](detail::StmtId child) {
-        return handles.unwrap(rewrite_stmts(handles.wrap(child), replace));
+        return handles.unwrap(handles.call_user(rewrite, handles.wrap(child)));
       }));
   // A block of one statement dissolves into it, and that has been replaced already.
-  return rebuilt.empty() || rebuilt.kind() != root.kind() ? rebuilt : replace(rebuilt);
+  return rebuilt.empty() || rebuilt.kind() != root.kind() ? rebuilt : handles.call_user(replace, rebuilt);
 }
 
 WEFT_API Expr rewrite_exprs(const Expr& root, const std::function<Expr(const Expr&)>& replace) {

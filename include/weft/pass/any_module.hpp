@@ -50,18 +50,26 @@ class AnyModule {
 
   /// Null if it is of another IR.
   template <IrModule M>
-  const M* get_if() const {
+  const M* get_if() const& {
     return operations_ == &detail::module_operations<M> ? static_cast<const M*>(module_.get())
                                                         : nullptr;
   }
 
   template <IrModule M>
-  const M& get() const {
+  void get_if() const&& = delete;
+
+  template <IrModule M>
+  const M& get() const& {
     const M* module = get_if<M>();
     if (module == nullptr) {
       detail::throw_error({"the module is of another IR than was asked for; test it with get_if"});
     }
     return *module;
+  }
+
+  template <IrModule M>
+  M get() const&& {
+    return get<M>();
   }
 
   friend std::string to_string(const AnyModule& any) {

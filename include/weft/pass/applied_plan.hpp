@@ -27,7 +27,7 @@ class AppliedPlan {
   ScheduleState& state() const { return state_of(*schedule_); }
 
   /// Keeps the whole schedule alive, so that nothing is copied.
-  SharedProgram program() const { return {schedule_, &state().program}; }
+  std::shared_ptr<Program> program() const { return {schedule_, &state().program}; }
 
  private:
   std::shared_ptr<Schedule> schedule_;

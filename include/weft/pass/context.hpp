@@ -48,7 +48,8 @@ class PassContext {
   static PassContext& current();
 
   /// To start another context from, perhaps on another thread.
-  const PassSettings& settings() const { return settings_; }
+  const PassSettings& settings() const& { return settings_; }
+  PassSettings settings() const&& { return settings_; }
 
   int opt_level() const { return settings_.opt_level; }
   bool is_required(std::string_view pass) const;

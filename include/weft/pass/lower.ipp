@@ -24,7 +24,7 @@ inline std::string loops_after(const ScheduleState& finished, const TraceSteps& 
   const auto state = std::make_shared<ScheduleState>(finished, finished);
   replay_steps(steps, count, *state);
   const StmtId body = make_function(*state).body;
-  return ir::to_string(Handles({state, &state->program}).wrap(body));
+  return ir::to_string(Handles(SharedProgram({state, &state->program})).wrap(body));
 }
 
 inline std::vector<ScheduleStep> steps_of(ScheduleState& state) {
@@ -68,7 +68,7 @@ WEFT_API Module lower(const AnyPlan& plan, const std::string& name, const Target
   const AppliedPlan applied(plan, target);
   ScheduleState& state = applied.state();
   LoweredFunction start{
-      .program = applied.program(), .code = {}, .name = name, .target = target, .passes_run = 0};
+      .program = SharedProgram(applied.program()), .code = {}, .name = name, .target = target, .passes_run = 0};
   if (context.config<bool>(keep_steps_option)) {
     start.attributes = steps_as_attributes(state);
   }
@@ -98,7 +98,7 @@ WEFT_API std::vector<RegionDimension> inferred_region(const AnyPlan& plan, const
     throw_error({name.view(), " has no region, because ",
                  state.stage(id).inlined ? "it is inlined" : "no output reads it"});
   }
-  const Handles handles(applied.program());
+  const Handles handles(SharedProgram(applied.program()));
   std::vector<RegionDimension> dimensions;
   int position = 0;
   for (const Interval& interval : inference.region_of(id)) {

@@ -52,14 +52,14 @@ inline ir::Function run_entry(std::size_t position, const ir::Function& function
   if (std::exchange(lowered.is_edited, false)) {
     ir::verify(function);
     if (lowered.code.form == Form::scalars) {
-      lowered.code.body = Renumbering(*lowered.program).visit(lowered.code.body);
+      lowered.code.body = Renumbering(*lowered.program.lock()).visit(lowered.code.body);
     }
   }
   if (entry.changes_buffers) {
     // An instrument may have kept the function, which must not change.
-    lowered.program = std::make_shared<Program>(*lowered.program);
+    lowered.program = SharedProgram(lowered.program.copy());
   }
-  entry.run({*lowered.program, lowered.code, lowered.target});
+  entry.run({*lowered.program.lock(), lowered.code, lowered.target});
   lowered.passes_run |= std::uint64_t{1} << position;
   return Inside::make<ir::Function>(std::move(lowered));
 }

@@ -34,7 +34,8 @@ class Pass {
   /// Instruments do not see a pass that has no name.
   Pass(PassInfo info, Transform transform);
 
-  const PassInfo& info() const { return contents_->info; }
+  const PassInfo& info() const& { return contents_->info; }
+  PassInfo info() const&& { return contents_->info; }
 
   /// Runs it in the current context, whatever its level and its disabled passes.
   AnyModule operator()(const AnyModule& module) const { return run(module, false); }

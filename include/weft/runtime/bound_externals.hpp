@@ -1,6 +1,8 @@
 // What runs for each external function of a kernel.
 #pragma once
 
+#include <vector>
+
 #include <weft/module/externals.hpp>
 #include <weft/module/module.hpp>
 #include <weft/runtime/loop_times.hpp>
@@ -22,12 +24,23 @@ inline const Callable& callable_of(const External& external) {
 }
 
 inline void check_externals_bound(const LoweredFunction& function) {
-  for (const ExternalId id : called_externals(*function.program, function.code.body)) {
-    if (const External& external = (*function.program)[id]; !callable_of(external).is_bound()) {
+  const LockedProgram program = function.program.lock();
+  for (const ExternalId id : called_externals(*program, function.code.body)) {
+    if (const External& external = (*program)[id]; !callable_of(external).is_bound()) {
       throw_error({"function ", function.name, " calls ", external.name, ", which is only a name ",
                    "here; give it a function with with_external(name, callable)"});
     }
   }
+}
+
+/// In the order of the table of the JIT's code.
+inline std::vector<Callable> callables_of(const LoweredFunction& function) {
+  const LockedProgram program = function.program.lock();
+  std::vector<Callable> callables;
+  for (const ExternalId id : called_externals(*program, function.code.body)) {
+    callables.push_back(callable_of((*program)[id]));
+  }
+  return callables;
 }
 
 }  // namespace weft::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,7 +16,8 @@ namespace weft::detail {
 /// It has its own memory, and so needs no workspace.
 class EvaluatingBackend : public Backend {
  public:
-  EvaluatingBackend(SharedProgram program, Function function)
+  /// Requires: nothing adds to `program` from now on.
+  EvaluatingBackend(std::shared_ptr<const Program> program, Function function)
       : program_(std::move(program)), function_(std::move(function)) {
     for (const Parameter& each : function_.parameters) {
       parameters_.push_back({each.name.view(), each.kind, each.type, each.extents.size(),
@@ -35,7 +37,7 @@ class EvaluatingBackend : public Backend {
   const Function& function() const { return function_; }
 
  private:
-  SharedProgram program_;
+  std::shared_ptr<const Program> program_;
   Function function_;
   std::vector<ParameterInfo> parameters_;
 };

@@ -23,7 +23,7 @@ struct ExportOptions {
 };
 
 // Each writes `path`, and the C header beside it, with the extension .h. They refuse to replace a
-// header that Weft did not write. If the build fails, neither file changes.
+// file that Weft did not write, or one that is read-only. If they throw, neither file changes.
 void export_source(const Module& module, const std::filesystem::path& path);
 void export_object(const Module& module, const std::filesystem::path& path,
                    const ExportOptions& options = {});

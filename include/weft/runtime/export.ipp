@@ -5,11 +5,12 @@
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/emit/emit.hpp>
 #include <weft/runtime/export.hpp>
-#include <weft/runtime/header_path.hpp>
+#include <weft/runtime/export_files.hpp>
 #include <weft/runtime/loaded_backend.hpp>
 #include <weft/runtime/system_compiler.hpp>
 #include <weft/support/compiler.hpp>
@@ -46,22 +47,22 @@ inline const Target& common_target(const Module& module) {
 
 inline void export_built(const Module& module, const fs::path& path, const ExportOptions& options,
                          const Flags& kind) {
-  const fs::path header = header_beside(path);
+  const ExportFiles files(path);
   const std::string source = emit_cpp(module);
   const Target& target = common_target(module);
   Flags flags =
       concatenated({emitted_code_flags(),
                     instruction_set_flags(target.vector_bytes, c::features_of(target)), kind});
   const auto is_parallel = [](const ir::Function& function) {
-    return has_parallel_loop(*Inside::of(function)->program, Inside::of(function)->code.body);
+    return has_parallel_loop(*Inside::of(function)->program.lock(), Inside::of(function)->code.body);
   };
   if (options.openmp && std::ranges::any_of(module, is_parallel)) {
     flags.emplace_back("-fopenmp");
   }
   const TemporaryDirectory scratch(system_temporary_directory());
-  replace_file(path, read_file(SystemCompiler(options.compiler)
-                                   .build(source, concatenated({flags, options.flags}), scratch)));
-  replace_file(header, emit_c_header(module));
+  const fs::path built =
+      SystemCompiler(options.compiler).build(source, concatenated({flags, options.flags}), scratch);
+  files.write(module, read_file(built));
 }
 
 }  // namespace weft::detail
@@ -69,9 +70,7 @@ inline void export_built(const Module& module, const fs::path& path, const Expor
 namespace weft {
 
 WEFT_API void export_source(const Module& module, const std::filesystem::path& path) {
-  const std::filesystem::path header = detail::header_beside(path);
-  detail::replace_file(path, emit_cpp(module));
-  detail::replace_file(header, emit_c_header(module));
+  detail::ExportFiles(path).write(module, emit_cpp(module));
 }
 
 WEFT_API void export_object(const Module& module, const std::filesystem::path& path,
@@ -88,7 +87,11 @@ WEFT_API void export_library(const Module& module, const std::filesystem::path& 
 
 WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const std::string& name) {
   using namespace detail;
-  const std::string bytes = read_file(library, std::size_t{1} << 30U);
+  InputFile file(library);
+  if (file.start(SELFMAG) != ELFMAG) {
+    throw_error({library.native(), ": it is not a shared library"});
+  }
+  const std::string bytes = std::move(file).contents();
   try {
     const auto backend = std::make_shared<LoadedBackend>(bytes, system_temporary_directory(), name);
     const c::Kernel& kernel = backend->descriptor();

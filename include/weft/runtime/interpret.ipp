@@ -12,7 +12,7 @@ namespace weft::detail {
 class InterpreterBackend : public EvaluatingBackend {
  public:
   explicit InterpreterBackend(const ir::Function& function)
-      : EvaluatingBackend(Inside::of(function)->program, Inside::of(function)->code),
+      : EvaluatingBackend(Inside::of(function)->program.copy(), Inside::of(function)->code),
         target_(function.target()) {
     if (!target_.is_gpu()) {
       check_externals_bound(*Inside::of(function));
@@ -42,7 +42,7 @@ WEFT_API RuntimeKernel interpret(const AnyPlan& plan, const Target& target) {
 
 WEFT_API RuntimeKernel interpret(const Module& module) {
   detail::verify_finished(module);
-  return RuntimeKernel(std::make_shared<detail::InterpreterBackend>(module.only().clone()));
+  return RuntimeKernel(std::make_shared<detail::InterpreterBackend>(module.only()));
 }
 
 }  // namespace weft

@@ -46,11 +46,7 @@ WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   } catch (const Error& error) {
     throw_error({"cannot load the kernel that the C++ compiler built: ", error.what()});
   }
-  std::vector<Callable> callables;
-  for (const ExternalId id : called_externals(*lowered.program, lowered.code.body)) {
-    callables.push_back(callable_of((*lowered.program)[id]));
-  }
-  backend->bind(std::move(callables));
+  backend->bind(callables_of(lowered));
   if (is_cached && !known) {
     cache.insert(key, library);
   }

@@ -24,8 +24,10 @@ enum class PackedKind : std::uint8_t { nothing, boolean, integer, real, text, vi
 namespace detail {
 
 template <class T>
-concept TextParameter = std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
-                        std::same_as<T, const char*>;
+concept BorrowedText = std::same_as<T, std::string_view> || std::same_as<T, const char*>;
+
+template <class T>
+concept TextParameter = std::same_as<T, std::string> || BorrowedText<T>;
 
 template <class T>
 concept ViewParameter = AnyView<T> && std::same_as<T, View<typename T::element_type, T::rank>>;
@@ -92,7 +94,7 @@ class PackedValue {
   /// An integer comes out as any integer type that holds it, or as a float; a real as any float.
   /// A `string_view` or a `const char*` points into this value.
   template <std::copy_constructible T>
-  std::optional<T> try_as() const {
+  std::optional<T> try_as() const& {
     if constexpr (std::same_as<T, PackedValue>) {
       return *this;
     } else if constexpr (detail::Number<T>) {
@@ -110,13 +112,19 @@ class PackedValue {
 
   /// As above, but throws if it is no `T`.
   template <std::copy_constructible T>
-  T as() const {
+  T as() const& {
     if (std::optional<T> value = try_as<T>()) {
       return *std::move(value);
     }
     detail::throw_error(
         {"the value must be ", detail::describe_parameter<T>(), ", but is ", to_string(*this)});
   }
+
+  template <detail::BorrowedText T>
+  void try_as() const&& = delete;  // It would point into a temporary: ask for a std::string.
+
+  template <detail::BorrowedText T>
+  void as() const&& = delete;  // It would point into a temporary: ask for a std::string.
 
   /// In words, as in `the integer 10`.
   friend std::string to_string(const PackedValue& value) { return value.describe(); }

@@ -16,7 +16,7 @@ namespace weft::detail {
 class ReferenceBackend : public EvaluatingBackend {
  public:
   /// `state` lives as long as `program` does.
-  ReferenceBackend(SharedProgram program, Function signature, const ScheduleState& state,
+  ReferenceBackend(std::shared_ptr<const Program> program, Function signature, const ScheduleState& state,
                    Vector<OperationId> operations)
       : EvaluatingBackend(std::move(program), std::move(signature)),
         state_(state),

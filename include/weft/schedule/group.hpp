@@ -51,7 +51,7 @@ class Group {
 
   /// If one member cannot go there, none moves.
   template <detail::Reflects Host>
-  constexpr const Group& compute_at(const Host& host, detail::LoopRef loop) const {
+  constexpr Group compute_at(const Host& host, detail::LoopRef loop) const {
     detail::Call call{.primitive = detail::Primitive::compute_at,
                       .other = host.reflect(*state_),
                       .where = loop.where()};
@@ -60,7 +60,7 @@ class Group {
     return place(std::move(call));
   }
 
-  constexpr const Group& compute_root(Where where = Where::here()) const {
+  constexpr Group compute_root(Where where = Where::here()) const {
     return place({.primitive = detail::Primitive::compute_root, .where = where});
   }
 

@@ -28,8 +28,10 @@ template <std::size_t Rank>
 struct Layout {
   LayoutPart parts[Rank];
 
-  constexpr const LayoutPart* begin() const { return &parts[0]; }
-  constexpr const LayoutPart* end() const { return begin() + Rank; }
+  constexpr const LayoutPart* begin() const& { return &parts[0]; }
+  constexpr const LayoutPart* end() const& { return begin() + Rank; }
+  void begin() const&& = delete;
+  void end() const&& = delete;
 };
 
 /// In a layout, counts the blocks of `size` elements along `dimension`.

@@ -1,20 +1,24 @@
 // Reading and writing whole files, with errors that say what the system said.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 
 #include <unistd.h>
 
 #include <weft/support/error.hpp>
+#include <weft/support/memory_limit.hpp>
 
 namespace weft::detail {
 
@@ -32,33 +36,74 @@ struct CloseFile {
 
 using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
 
-/// Stops once it has more than `limit` bytes.
-inline std::string read_file(const fs::path& path, std::size_t limit = SIZE_MAX) {
-  const OpenFile file(std::fopen(path.c_str(), "rbe"));
-  if (!file) {
-    throw_file_error("read", path);
+/// A file whose start can be judged before the rest is read. It may be a pipe.
+class InputFile {
+ public:
+  static constexpr std::size_t no_limit = SIZE_MAX - 1;
+
+  explicit InputFile(const fs::path& path) : path_(path), file_(std::fopen(path.c_str(), "rbe")) {
+    if (!file_) {
+      throw_file_error("read", path);
+    }
   }
-  std::string contents;
-  std::array<char, 1 << 14> chunk{};
-  for (std::size_t count = chunk.size(); count == chunk.size() && contents.size() <= limit;) {
-    count = std::fread(chunk.data(), 1, chunk.size(), file.get());
-    contents.append(chunk.data(), count);
+
+  /// Its first `count` bytes, or all of them if it is shorter.
+  std::string start(std::size_t count) {
+    read_until(count);
+    return contents_.substr(0, count);
   }
-  if (std::ferror(file.get()) != 0) {
-    throw_file_error("read", path);
+
+  /// Stops once it has more than `limit` bytes. Throws if memory could not hold that many `copies`.
+  std::string contents(std::size_t limit = no_limit, std::uint64_t copies = 1) && {
+    std::error_code is_stream;
+    const std::uintmax_t size = fs::file_size(path_, is_stream);
+    constexpr std::size_t first_guess = std::size_t{1} << 16U;
+    std::size_t wanted = is_stream ? first_guess : size + 1;
+    for (; !has_ended_ && contents_.size() <= limit; wanted = 2 * contents_.size()) {
+      wanted = std::min(wanted, limit + 1);
+      check_fits_in_memory(path_.native(), copies * wanted);
+      load_within_memory(path_.native(), [&] { read_until(wanted); });
+    }
+    return std::move(contents_);
   }
-  return contents;
+
+ private:
+  void read_until(std::size_t size) {
+    const std::size_t known = contents_.size();
+    if (has_ended_ || size <= known) {
+      return;
+    }
+    contents_.resize(size);
+    contents_.resize(known + std::fread(&contents_[known], 1, size - known, file_.get()));
+    has_ended_ = contents_.size() < size;
+    if (std::ferror(file_.get()) != 0) {
+      throw_file_error("read", path_);
+    }
+  }
+
+  fs::path path_;
+  OpenFile file_;
+  std::string contents_;
+  bool has_ended_ = false;
+};
+
+inline std::string read_file(const fs::path& path) { return InputFile(path).contents(); }
+
+inline bool file_starts_with(const fs::path& path, std::string_view opening) {
+  return InputFile(path).start(opening.size()) == opening;
 }
 
-/// Errors name `shown`, if it is given.
+inline void write_all(const OpenFile& stream, std::string_view bytes, const fs::path& shown) {
+  if (!stream || std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) != bytes.size() ||
+      std::fflush(stream.get()) != 0) {
+    throw_file_error("write", shown);
+  }
+}
+
+/// For files of Weft's own. Errors name `shown`, if it is given.
 inline void write_file(const fs::path& file, std::string_view contents,
                        const fs::path& shown = {}) {
-  const OpenFile stream(std::fopen(file.c_str(), "wbe"));
-  if (!stream ||
-      std::fwrite(contents.data(), 1, contents.size(), stream.get()) != contents.size() ||
-      std::fflush(stream.get()) != 0) {
-    throw_file_error("write", shown.empty() ? file : shown);
-  }
+  write_all(OpenFile(std::fopen(file.c_str(), "wbe")), contents, shown.empty() ? file : shown);
 }
 
 /// A directory that only this user can enter, removed with its contents at the end of its life.
@@ -107,22 +152,86 @@ inline void move_into_place(const fs::path& from, const fs::path& to) {
   }
 }
 
-/// If it fails, what was at `path` stays. A link is followed, and a device is written directly.
-inline void replace_file(const fs::path& path, std::string_view contents) {
+/// Whether replacing `path` would lose anything.
+inline bool has_contents(const fs::path& path) {
+  std::error_code missing;
+  return fs::is_regular_file(path, missing) && fs::file_size(path, missing) > 0;
+}
+
+/// Renaming over a file ignores its permissions, and so does root.
+inline void check_writable(const fs::path& path) {
   std::error_code missing;
   const fs::file_status status = fs::status(path, missing);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    write_file(path, contents);
-    return;
+  if (fs::is_directory(status)) {
+    throw_file_error("write", path, EISDIR);
   }
-  const fs::path real = fs::exists(status) ? fs::canonical(path) : path;
-  const TemporaryDirectory beside(real.parent_path());
-  const fs::path draft = beside.path() / "draft";
-  write_file(draft, contents, path);
-  if (fs::exists(status)) {
-    fs::permissions(draft, status.permissions());
+  constexpr fs::perms write_bits =
+      fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  if (fs::exists(status) &&
+      ((status.permissions() & write_bits) == fs::perms::none || access(path.c_str(), W_OK) != 0)) {
+    throw_error({"cannot write ", path.native(),
+                 ": it is read-only; make it writable, or name another file"});
   }
-  move_into_place(draft, real);
+}
+
+/// Where a chain of symbolic links ends, whether or not a file is there.
+inline fs::path follow_links(const fs::path& path) {
+  constexpr int most_links = 40;  // As in Linux
+  fs::path end = path;
+  std::error_code missing;
+  for (int links = 0; fs::is_symlink(end, missing); ++links) {
+    if (links == most_links) {
+      throw_file_error("write", path, ELOOP);
+    }
+    end = end.parent_path() / fs::read_symlink(end, missing);
+  }
+  return end;
+}
+
+/// The new contents of a file, which stays as it was until `commit`. Several files change together
+/// if all are written before any is committed. A link is followed, and a device is written
+/// directly.
+class FileReplacement {
+ public:
+  explicit FileReplacement(const fs::path& path) : path_(path), draft_(path) {
+    check_writable(path);
+    std::error_code failure;
+    const fs::file_status status = fs::status(path, failure);
+    if (!fs::exists(status) || fs::is_regular_file(status)) {
+      real_ = follow_links(path);
+      draft_ = beside_.emplace(real_.parent_path()).path() / "draft";
+    }
+    stream_.reset(std::fopen(draft_.c_str(), "wbe"));
+    if (!stream_) {
+      throw_file_error("write", path);
+    }
+    if (fs::is_regular_file(status)) {
+      fs::permissions(draft_, status.permissions(), failure);
+    }
+  }
+
+  /// Adds to what has been written.
+  void write(std::string_view bytes) const { write_all(stream_, bytes, path_); }
+
+  void commit() const {
+    if (beside_) {
+      move_into_place(draft_, real_);
+    }
+  }
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  fs::path real_;
+  std::optional<TemporaryDirectory> beside_;
+  OpenFile stream_;
+};
+
+/// If it fails, what was at `path` stays.
+inline void replace_file(const fs::path& path, std::string_view contents) {
+  const FileReplacement file(path);
+  file.write(contents);
+  file.commit();
 }
 
 }  // namespace weft::detail

@@ -38,19 +38,27 @@ class List : detail::Vector<T> {
     }
   }
 
-  using Items::begin;
   using Items::empty;
-  using Items::end;
   using Items::push_back;
   using Items::size;
 
-  constexpr T& operator[](std::int64_t position) { return Items::operator[](checked(position)); }
+  constexpr T* begin() & { return Items::begin(); }
+  constexpr T* end() & { return Items::end(); }
+  constexpr const T* begin() const& { return Items::begin(); }
+  constexpr const T* end() const& { return Items::end(); }
+  void begin() const&& = delete;
+  void end() const&& = delete;
 
-  constexpr const T& operator[](std::int64_t position) const {
+  constexpr T& operator[](std::int64_t position) & { return Items::operator[](checked(position)); }
+
+  constexpr const T& operator[](std::int64_t position) const& {
     return Items::operator[](checked(position));
   }
 
-  constexpr const T& back() const { return (*this)[size() - 1]; }
+  constexpr T operator[](std::int64_t position) const&& { return (*this)[position]; }
+
+  constexpr const T& back() const& { return (*this)[size() - 1]; }
+  constexpr T back() const&& { return back(); }
 
  private:
   constexpr int checked(std::int64_t position) const {

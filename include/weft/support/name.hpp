@@ -9,6 +9,33 @@
 #include <weft/support/hash.hpp>
 
 namespace weft {
+namespace detail {
+
+/// A `string_view` of a copy that it holds itself.
+template <std::size_t Capacity>
+class OwnedView : public std::string_view {
+ public:
+  constexpr explicit OwnedView(std::string_view text) { hold(text); }
+  constexpr OwnedView(const OwnedView& other) : OwnedView(std::string_view(other)) {}
+  constexpr ~OwnedView() = default;
+
+  constexpr OwnedView& operator=(const OwnedView& other) {
+    if (this != &other) {
+      hold(other);
+    }
+    return *this;
+  }
+
+ private:
+  constexpr void hold(std::string_view text) {
+    const std::size_t count = text.copy(&characters_[0], Capacity);
+    std::string_view::operator=({&characters_[0], count});
+  }
+
+  char characters_[Capacity]{};
+};
+
+}  // namespace detail
 
 /// Any text. Names concatenate with `+`. A name longer than `capacity` bytes keeps its identity,
 /// but is shown as its beginning and a digest of the whole.
@@ -23,7 +50,10 @@ class Name {
     append(text);
   }
 
-  constexpr std::string_view view() const { return {&characters_[0], size_}; }
+  constexpr std::string_view view() const& { return {&characters_[0], size_}; }
+  constexpr detail::OwnedView<capacity> view() const&& {
+    return detail::OwnedView<capacity>(view());
+  }
 
   /// An abbreviated name is the same name as the text that shows it.
   constexpr detail::Hash hash() const {

@@ -27,6 +27,9 @@ using JsonOut = nlohmann::ordered_json;
 
 inline constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
 
+/// A longer text that has not named its format is not parsed, which could take all memory.
+inline constexpr std::size_t longest_preface = std::size_t{1} << 20U;
+
 struct Format {
   const char* name;
   int version;
@@ -167,6 +170,9 @@ class Field {
 /// Parses `text`, and checks that it is in a version of `format` that this release reads.
 inline nlohmann::json read_document(const Format& format, std::string_view text) {
   check_file_size(text.size());
+  if (text.size() > longest_preface && text.find("weft.") == std::string_view::npos) {
+    throw_error({"it is not in the format ", format.name});
+  }
   nlohmann::json document;
   try {
     document = nlohmann::json::parse(text);
@@ -188,12 +194,14 @@ inline nlohmann::json read_document(const Format& format, std::string_view text)
 /// Returns `parse(contents)`, with the path before any error.
 template <std::invocable<std::string_view> Parse>
 auto load_document(const fs::path& path, const Parse& parse) {
-  const std::string contents = read_file(path, max_file_bytes);
-  try {
-    return parse(contents);
-  } catch (const Error& error) {
-    throw_error({path.native(), ": ", error.what()});
-  }
+  const std::string contents = InputFile(path).contents(max_file_bytes);
+  return load_within_memory(path.native(), [&] {
+    try {
+      return parse(contents);
+    } catch (const Error& error) {
+      throw_error({path.native(), ": ", error.what()});
+    }
+  });
 }
 
 }  // namespace weft::detail

@@ -37,7 +37,7 @@ class FunctionReader {
       statements_.push_back(statement(row));
     }
     auto function = record<LoweredFunction>(json);
-    function.program = program_;
+    function.program = SharedProgram(program_);
     return function;
   }
 
@@ -161,7 +161,7 @@ class FunctionReader {
     }
   }
 
-  SharedProgram program_ = std::make_shared<Program>();
+  std::shared_ptr<Program> program_ = std::make_shared<Program>();
   Vector<VarId> vars_;
   Vector<BufferId> buffers_;
   Vector<ExprId> expressions_;

@@ -39,6 +39,7 @@ class Reader {
   }
 
   const NpyHeader& header() const { return header_; }
+  std::size_t data_bytes() const { return data_bytes_; }
 
   [[noreturn]] void fail(TextPieces cause) const { throw_error({context_, Text(cause)}); }
 
@@ -89,6 +90,9 @@ class Reader {
     std::size_t length = 0;
     for (std::size_t i = digits.size(); i > 0; --i) {
       length = 256 * length + static_cast<unsigned char>(digits[i - 1]);
+    }
+    if (constexpr std::size_t longest = 1 << 20; length > longest && length <= left_) {
+      fail({"it is damaged: its header claims ", length, " bytes"});
     }
     header_ = HeaderParser(read_text(length), context_).parse();
   }
@@ -145,15 +149,19 @@ NdArray<T, Rank> load_npy(const std::filesystem::path& path) {
   if (header.is_column_major) {
     std::ranges::reverse(extents);
   }
-  NdArray<T, Rank> stored(extents);
-  reader.read_elements(stored.data());
-  if (!header.is_column_major) {
-    return stored;
-  }
-  View<T, Rank> transposed = stored.view();
-  std::ranges::reverse(transposed.extents);
-  std::ranges::reverse(transposed.strides);
-  return NdArray<T, Rank>(transposed);
+  const std::size_t copies = header.is_column_major ? 2 : 1;
+  detail::check_fits_in_memory(path.native(), copies * reader.data_bytes());
+  return detail::load_within_memory(path.native(), [&] {
+    NdArray<T, Rank> stored(extents);
+    reader.read_elements(stored.data());
+    if (!header.is_column_major) {
+      return stored;
+    }
+    View<T, Rank> transposed = stored.view();
+    std::ranges::reverse(transposed.extents);
+    std::ranges::reverse(transposed.strides);
+    return NdArray<T, Rank>(transposed);
+  });
 }
 
 /// The file is replaced whole, or not at all.
@@ -161,15 +169,22 @@ template <class T, std::size_t Rank>
   requires detail::npy::Storable<std::remove_const_t<T>>
 void save_npy(const View<T, Rank>& view, const std::filesystem::path& path) {
   detail::check_within_range(view);
-  std::string bytes = detail::npy::preamble_for(data_type<std::remove_const_t<T>>,
-                                                {view.extents.begin(), view.extents.end()});
-  std::size_t next = bytes.size();
-  bytes.resize(next + static_cast<std::size_t>(view.size()) * sizeof(T));
+  const detail::FileReplacement file(path);
+  file.write(detail::npy::preamble_for(data_type<std::remove_const_t<T>>,
+                                       {view.extents.begin(), view.extents.end()}));
+  // In pieces, since memory may have no room for a second copy of the array.
+  constexpr std::size_t piece_bytes = std::size_t{1} << 16U;
+  std::string piece(piece_bytes, '\0');
+  std::size_t filled = 0;
   detail::for_each_element(view, [&](const T& element) {
-    std::memcpy(&bytes[next], &element, sizeof(T));
-    next += sizeof(T);
+    std::memcpy(&piece[filled], &element, sizeof(T));
+    filled = (filled + sizeof(T)) % piece_bytes;
+    if (filled == 0) {
+      file.write(piece);
+    }
   });
-  detail::replace_file(path, bytes);
+  file.write({piece.data(), filled});
+  file.commit();
 }
 
 template <detail::npy::Storable T, std::size_t Rank>

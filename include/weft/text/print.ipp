@@ -290,7 +290,8 @@ WEFT_API std::string to_string(const Stmt& stmt) {
 
 WEFT_API std::string to_string(const Function& function) {
   const detail::LoweredFunction& lowered = *detail::Inside::of(function);
-  detail::Printer printer(*lowered.program);
+  const detail::LockedProgram program = lowered.program.lock();
+  detail::Printer printer(*program);
   printer.function(lowered);
   return printer.text();
 }

@@ -16,7 +16,7 @@ namespace weft::detail {
 class FunctionWriter {
  public:
   explicit FunctionWriter(const LoweredFunction& function)
-      : function_(function), program_(*function.program) {}
+      : function_(function), locked_(function.program.lock()) {}
 
   JsonOut run() {
     JsonOut json = row(function_);
@@ -135,7 +135,8 @@ class FunctionWriter {
   }
 
   const LoweredFunction& function_;
-  const Program& program_;
+  LockedProgram locked_;
+  const Program& program_ = *locked_;
   Table<BufferId> buffers_;
   Table<ExprId> expressions_;
   Table<StmtId> statements_;

@@ -129,7 +129,7 @@ class BoostedModel : public AnalyticModel {
          {"max_depth", "5"},
          {"eta", "0.12"},
          {"min_child_weight", "0"},
-         {"colsample_bynode", "0.4"},
+         {"colsample_bylevel", "0.4"},
          {"subsample", "0.85"}},
         80);
   }

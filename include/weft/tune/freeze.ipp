@@ -116,8 +116,7 @@ WEFT_API std::string freeze(const SearchTask& task, const Candidate& candidate,
 WEFT_API void freeze(const SearchTask& task, const Candidate& candidate,
                      const FreezeOptions& options, const std::filesystem::path& path) {
   using namespace detail;
-  if (std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > 0 &&
-      !read_file(path).starts_with(tuning::frozen_opening)) {
+  if (has_contents(path) && !file_starts_with(path, tuning::frozen_opening)) {
     throw_error({"freeze: ", path.native(),
                  " is not a header that it wrote; remove it, or name another file"});
   }

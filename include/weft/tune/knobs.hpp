@@ -63,8 +63,10 @@ class Knobs {
   /// Of `loop`, at the task's heaviest sample, if the stage were computed whole.
   std::int64_t extent(const Stage<>& stage, Axis loop) const;
 
-  const Dims& dims() const { return dims_; }
-  const std::vector<Knob>& asked() const { return asked_; }
+  const Dims& dims() const& { return dims_; }
+  Dims dims() const&& { return dims_; }
+  const std::vector<Knob>& asked() const& { return asked_; }
+  std::vector<Knob> asked() const&& { return asked_; }
 
   /// The answers so far.
   Config config() const;

@@ -45,6 +45,7 @@ struct Log {
 Log load_log(const std::filesystem::path& path);
 
 /// Makes the file if it is missing. Whatever happens to the process, it harms no earlier record.
+/// Throws `Error` if the file is no log, or is read-only.
 void append_to_log(const std::filesystem::path& path, const Record& record);
 
 /// Adds to `merged` each record of `logs` that it lacks. Returns the warnings.
@@ -61,6 +62,9 @@ namespace weft::detail::tuning {
 
 /// With no line end.
 std::string line_of(const tune::Record& record);
+
+/// The text of a log. A file of another kind, or one that memory cannot hold, is refused unread.
+std::string read_log(const std::filesystem::path& path);
 
 /// `where` begins each warning and error.
 tune::Log parse_log(std::string_view text, const std::string& where);

@@ -116,6 +116,10 @@ inline tune::Record record_in(const Field& json) {
   return record;
 }
 
+[[noreturn]] inline void refuse_as_log(const std::string& where) {
+  throw_error({where, " is not a tuning log in UTF-8; name another file"});
+}
+
 /// Calls `take(line, record)` for each whole record, and returns the warnings about the other
 /// lines.
 template <std::invocable<std::string_view, tune::Record> Take>
@@ -135,16 +139,15 @@ std::vector<std::string> for_each_record(std::string_view text, const std::strin
     const bool is_torn_early =
         opening.starts_with(line) && (line.size() > 1 || (number == 1 && text.empty()));
     is_log = is_log || is_torn_early || line.starts_with(opening);
-    const nlohmann::json json = nlohmann::json::parse(line, nullptr, false);
-    const Field root(json, "");
     try {
-      if (json.is_discarded() ||
-          std::ranges::count(line, '[') + std::ranges::count(line, '{') > 100'000) {
+      check_file_size(line.size());
+      if (std::ranges::count(line, '[') + std::ranges::count(line, '{') > 100'000 ||
+          !nlohmann::json::accept(line)) {
         throw_error({"it is cut short, or is not JSON"});
       }
-      read_document(log_format, line);
+      const nlohmann::json json = read_document(log_format, line);
       is_log = true;
-      take(line, record_in(root));
+      take(line, record_in(Field(json, "")));
     } catch (const Error& error) {
       // Skipping what a later release has written would lose it in a merge.
       if (std::string_view(error.what()).ends_with("load it with a newer Weft")) {
@@ -154,17 +157,49 @@ std::vector<std::string> for_each_record(std::string_view text, const std::strin
     }
   }
   if (!is_log && !warnings.empty()) {
-    throw_error({where, " is not a tuning log in UTF-8; name another file"});
+    refuse_as_log(where);
   }
   return warnings;
 }
 
+/// Looks no further than the start, so that it is quick for a file of any size.
+inline void check_opens_as_log(InputFile& file, const std::string& where) {
+  const std::string start = file.start(longest_preface);
+  if (start.find(join({"\"", log_format.name, "\""})) != std::string::npos) {
+    return;
+  }
+  if (start.size() == longest_preface) {
+    refuse_as_log(where);
+  }
+  parse_log(start, where);  // It may be empty, or torn in its first line.
+}
+
+WEFT_API std::string read_log(const std::filesystem::path& path) {
+  InputFile file(path);
+  check_opens_as_log(file, path);
+  constexpr std::uint64_t copies = 2;  // Its records take at least as much memory as its text.
+  return std::move(file).contents(InputFile::no_limit, copies);
+}
+
 WEFT_API tune::Log parse_log(std::string_view text, const std::string& where) {
-  tune::Log log;
-  log.warnings = for_each_record(text, where, [&](std::string_view /*line*/, tune::Record record) {
-    log.records.push_back(std::move(record));
+  return load_within_memory(where, [&] {
+    tune::Log log;
+    const auto keep = [&](std::string_view /*line*/, tune::Record record) {
+      log.records.push_back(std::move(record));
+    };
+    log.warnings = for_each_record(text, where, keep);
+    return log;
   });
-  return log;
+}
+
+/// Passes the line of each whole record to `take`, and returns the warnings about the others.
+template <std::invocable<std::string_view> Take>
+std::vector<std::string> for_each_line(const fs::path& path, const Take& take) {
+  return load_within_memory(path.native(), [&] {
+    return for_each_record(
+        read_log(path), path,
+        [&](std::string_view line, const tune::Record& /*record*/) { take(line); });
+  });
 }
 
 }  // namespace weft::detail::tuning
@@ -172,11 +207,17 @@ WEFT_API tune::Log parse_log(std::string_view text, const std::string& where) {
 namespace weft::tune {
 
 WEFT_API Log load_log(const std::filesystem::path& path) {
-  return detail::tuning::parse_log(detail::read_file(path), path);
+  return detail::tuning::parse_log(detail::tuning::read_log(path), path);
 }
 
 WEFT_API void append_to_log(const std::filesystem::path& path, const Record& record) {
-  detail::tuning::LogFile(path).append(detail::tuning::line_of(record) + '\n');
+  using namespace detail;
+  const tuning::LogFile log(path);
+  if (has_contents(path)) {
+    InputFile file(path);
+    tuning::check_opens_as_log(file, path);
+  }
+  log.append(tuning::line_of(record) + '\n');
 }
 
 WEFT_API std::vector<std::string> merge_logs(const std::vector<std::filesystem::path>& logs,
@@ -185,22 +226,19 @@ WEFT_API std::vector<std::string> merge_logs(const std::vector<std::filesystem::
   std::vector<std::string> lines;
   std::vector<std::string> warnings;
   for (const std::filesystem::path& path : logs) {
-    const auto keep = [&](std::string_view line, const Record& /*record*/) {
-      lines.emplace_back(line);
-    };
-    std::ranges::copy(tuning::for_each_record(read_file(path), path, keep),
-                      std::back_inserter(warnings));
+    const auto keep = [&](std::string_view line) { lines.emplace_back(line); };
+    std::ranges::copy(tuning::for_each_line(path, keep), std::back_inserter(warnings));
   }
   const tuning::LogFile file(merged);
   std::set<std::string> seen;
-  tuning::for_each_record(
-      read_file(merged), merged,
-      [&](std::string_view line, const Record& /*record*/) { seen.emplace(line); });
-  std::string added;
-  for (const std::string& line : lines) {
-    added += seen.insert(line).second ? line + '\n' : "";
-  }
-  file.append(added);
+  tuning::for_each_line(merged, [&](std::string_view line) { seen.emplace(line); });
+  load_within_memory(merged.native(), [&] {
+    std::string added;
+    for (const std::string& line : lines) {
+      added += seen.insert(line).second ? line + '\n' : "";
+    }
+    file.append(added);
+  });
   return warnings;
 }
 

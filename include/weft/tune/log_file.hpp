@@ -15,8 +15,9 @@ namespace weft::detail::tuning {
 class LogFile {
  public:
   /// Makes it if it is missing.
-  explicit LogFile(const fs::path& path)
-      : path_(path), file_(open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666)) {
+  explicit LogFile(const fs::path& path) : path_(path) {
+    check_writable(path);
+    file_.reset(open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
     if (file_.get() < 0) {
       throw_file_error("write", path);
     }

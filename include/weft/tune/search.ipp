@@ -119,7 +119,7 @@ class Search {
   }
 
   std::vector<tune::Record> read(const std::filesystem::path& path) {
-    tune::Log log = parse_log(from_first_rank(team_.rank == 0 ? read_file(path) : ""), path);
+    tune::Log log = parse_log(from_first_rank(team_.rank == 0 ? read_log(path) : ""), path);
     for (const std::string& warning : log.warnings) {
       progress_.say(0, "Warning: " + warning);
     }

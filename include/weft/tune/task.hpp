@@ -55,12 +55,15 @@ class SearchTask {
   explicit SearchTask(AnyPlan definition, TaskOptions options = {});
 
   /// It has at least one sample, and a number of threads.
-  const TaskOptions& options() const { return options_; }
-  const AnyPlan& definition() const { return definition_; }
+  const TaskOptions& options() const& { return options_; }
+  TaskOptions options() const&& { return options_; }
+  const AnyPlan& definition() const& { return definition_; }
+  AnyPlan definition() const&& { return definition_; }
 
   /// A hash of the tensors, the declarations, the samples, the threads, and the constants that are
   /// rewritten beforehand.
-  const std::string& key() const { return key_; }
+  const std::string& key() const& { return key_; }
+  std::string key() const&& { return key_; }
 
   /// The arithmetic of the definition, weighted over the samples. A multiply-add counts as two.
   double flops() const { return flops_; }

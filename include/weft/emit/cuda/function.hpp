@@ -55,7 +55,7 @@ class CudaFunction {
  public:
   /// `symbol` is an identifier.
   CudaFunction(const LoweredFunction& function, std::string symbol)
-      : function_(function), program_(*function.program), symbol_(std::move(symbol)) {
+      : function_(function), locked_(function.program.lock()), symbol_(std::move(symbol)) {
     write_host_code();
   }
 
@@ -171,7 +171,8 @@ class CudaFunction {
   }
 
   const LoweredFunction& function_;
-  const Program& program_;
+  LockedProgram locked_;
+  const Program& program_ = *locked_;
   std::string symbol_;
   CudaPrelude prelude_;
   Identifiers names_{program_,

@@ -77,8 +77,9 @@ class Array {
   std::int64_t size() const { return size_; }
 
   /// Not `data`, lest the array pass for a range of the host's.
-  T* device_data() { return static_cast<T*>(memory_.get()); }
-  const T* device_data() const { return static_cast<const T*>(memory_.get()); }
+  T* device_data() & { return static_cast<T*>(memory_.get()); }
+  const T* device_data() const& { return static_cast<const T*>(memory_.get()); }
+  void device_data() const&& = delete;
 
   // Each copy is of the whole array. It follows what is queued on `stream`, and waits.
 
@@ -148,7 +149,7 @@ auto view(const Array<T>& array, const Shape&... shape) {
 
 /// It would be freed before the kernel had run.
 template <Element T, class... Shape>
-void view(Array<T>&& array, const Shape&... shape) = delete;
+void view(const Array<T>&& array, const Shape&... shape) = delete;
 
 template <Element T>
 Workspace workspace(Array<T>& array) {

@@ -24,9 +24,9 @@ class DeviceProgram {
   };
 
   /// `code` is what NVRTC has made of `lowered`, and `names` are its kernels.
-  DeviceProgram(LoweredFunction lowered, std::string code,
+  DeviceProgram(const LoweredFunction& lowered, std::string code,
                 const std::map<StmtId, std::string>& names)
-      : function(std::move(lowered)), code_(std::move(code)) {
+      : program(lowered.program.copy()), function(lowered.code), code_(std::move(code)) {
     const nvidia::Driver& driver = nvidia::Driver::current();
     nvidia::Handle library = nullptr;
     driver.check(
@@ -46,15 +46,16 @@ class DeviceProgram {
                   driver.unload_library(loaded);
                 }};
     for (const auto& [id, name] : names) {
-      const Launch launch(*function.program, id);
+      const Launch launch(*program, id);
       nvidia::Handle handle = nullptr;
       driver.check(driver.get_kernel(&handle, library, name.c_str()), {"find the kernel ", name});
       kernels.emplace(id,
-                      Kernel{handle, launch, {*function.program, launch}, launch.shared_buffers()});
+                      Kernel{handle, launch, {*program, launch}, launch.shared_buffers()});
     }
   }
 
-  LoweredFunction function;
+  std::shared_ptr<const Program> program;
+  Function function;
   std::map<StmtId, Kernel> kernels;
 
  private:
@@ -67,12 +68,12 @@ class HostCall : Evaluator {
  public:
   HostCall(const DeviceProgram& loaded, const c::Tensor* arguments, std::byte* workspace,
            gpu::Stream stream)
-      : Evaluator(*loaded.function.program),
+      : Evaluator(*loaded.program),
         loaded_(loaded),
         workspace_(workspace),
         stream_(stream) {
-    begin_call(loaded.function.code, arguments);
-    for (const Parameter& parameter : loaded.function.code.parameters) {
+    begin_call(loaded.function, arguments);
+    for (const Parameter& parameter : loaded.function.parameters) {
       const c::Tensor& argument = *arguments++;
       addresses_[parameter.buffer] = nvidia::address_of(argument.data);
       if (is_tensor(parameter.kind) && element_count(argument.extents, argument.rank) > 0 &&
@@ -184,7 +185,7 @@ class DeviceBackend : public EvaluatingBackend {
  public:
   /// `loaded` outlives it.
   DeviceBackend(const DeviceProgram& loaded, gpu::Stream stream)
-      : EvaluatingBackend(loaded.function.program, loaded.function.code),
+      : EvaluatingBackend(loaded.program, loaded.function),
         loaded_(loaded),
         stream_(stream) {}
 

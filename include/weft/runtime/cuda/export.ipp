@@ -6,7 +6,7 @@
 #include <weft/emit/cuda/emit_cuda.hpp>
 #include <weft/runtime/cuda/export.hpp>
 #include <weft/runtime/cuda/nvrtc.hpp>
-#include <weft/runtime/header_path.hpp>
+#include <weft/runtime/export_files.hpp>
 
 namespace weft::detail {
 
@@ -25,7 +25,7 @@ inline fs::path find_nvcc(std::string wanted) {
 
 inline void export_with_nvcc(const Module& module, const fs::path& path,
                              const gpu::ExportOptions& options, const char* kind) {
-  const fs::path header = header_beside(path);
+  const ExportFiles files(path);
   const std::string source = emit_cuda(module);
   const Flags flags =
       concatenated({nvidia::Nvrtc::flags_for(nvidia::Nvrtc::Output::machine_code,
@@ -33,9 +33,8 @@ inline void export_with_nvcc(const Module& module, const fs::path& path,
                     {"-x", "cu", "-O2", "-Xcompiler", "-fPIC", kind},
                     options.flags});
   const TemporaryDirectory scratch(system_temporary_directory());
-  replace_file(
-      path, read_file(SystemCompiler(find_nvcc(options.compiler)).build(source, flags, scratch)));
-  replace_file(header, emit_c_header(module));
+  const fs::path built = SystemCompiler(find_nvcc(options.compiler)).build(source, flags, scratch);
+  files.write(module, read_file(built));
 }
 
 }  // namespace weft::detail
@@ -45,6 +44,7 @@ namespace weft::gpu {
 WEFT_API void export_ptx(const Module& module, const std::filesystem::path& path,
                          const ExportOptions& options) {
   using detail::nvidia::Nvrtc;
+  detail::check_replaceable(path);
   const std::string source = detail::emit_device_code(module);
   const detail::Flags flags =
       Nvrtc::flags_for(Nvrtc::Output::ptx, detail::gpu_target_of(module).device.compute_capability);
@@ -55,9 +55,7 @@ WEFT_API void export_ptx(const Module& module, const std::filesystem::path& path
 }
 
 WEFT_API void export_source(const Module& module, const std::filesystem::path& path) {
-  const std::filesystem::path header = detail::header_beside(path);
-  detail::replace_file(path, emit_cuda(module));
-  detail::replace_file(header, emit_c_header(module));
+  detail::ExportFiles(path).write(module, emit_cuda(module));
 }
 
 WEFT_API void export_object(const Module& module, const std::filesystem::path& path,

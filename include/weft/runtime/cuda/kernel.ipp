@@ -76,7 +76,7 @@ WEFT_API RuntimeKernel Kernel::on_stream() const {
 
 WEFT_API std::vector<weft::AnyArgument> Kernel::unwrap(
     const std::vector<AnyArgument>& arguments) const {
-  const auto& expected = program_->function.code.parameters;
+  const auto& expected = program_->function.parameters;
   std::vector<weft::AnyArgument> values;
   for (const AnyArgument& argument : arguments) {
     const auto position = static_cast<int>(values.size());
@@ -99,9 +99,8 @@ WEFT_API std::size_t Kernel::workspace_bytes(const std::vector<AnyArgument>& arg
 WEFT_API void Kernel::call(const std::vector<AnyArgument>& arguments) const {
   const RuntimeKernel kernel = on_stream();
   const std::vector<weft::AnyArgument> values = unwrap(arguments);
-  const detail::LoweredFunction& function = program_->function;
   const bool needs_scratch =
-      !workspace_ && !function.program->is_constant(function.code.shared_bytes, 0);
+      !workspace_ && !program_->program->is_constant(program_->function.shared_bytes, 0);
   const std::size_t bytes = needs_scratch ? kernel.workspace_bytes(values) : 0;
   const std::shared_ptr<void> scratch =
       bytes == 0 ? nullptr : detail::allocate_in_stream(bytes, stream_);
@@ -112,12 +111,15 @@ WEFT_API Kernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
   verify_finished(module);
   const Target target = gpu_target_of(module);
-  const LoweredFunction function = *Inside::of(module.only().clone());
-  const CudaFunction emitted(function, jit_symbol);
-  std::string code =
-      build_for_device(cuda_preamble(target) + emitted.device_text(), target, options);
+  const LoweredFunction function = *Inside::of(module.only());
+  // Other threads wait for the function's nodes while it is emitted, but not while it is built.
+  const auto [source, kernels] = [&] {
+    const CudaFunction emitted(function, jit_symbol);
+    return std::pair{emitted.device_text(), emitted.kernels()};
+  }();
+  std::string code = build_for_device(cuda_preamble(target) + source, target, options);
   return Kernel(
-      std::make_shared<const DeviceProgram>(function, std::move(code), emitted.kernels()));
+      std::make_shared<const DeviceProgram>(function, std::move(code), kernels));
 }
 
 }  // namespace gpu
