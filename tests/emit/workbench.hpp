@@ -90,7 +90,8 @@ ir::Function function_of(const Build& build) {
   const auto program = std::make_shared<Program>();
   Bench bench(*program);
   build(bench);
-  return Inside::make<ir::Function>(LoweredFunction{SharedProgram(program), bench.code, "kernel", cpu::host()});
+  return Inside::make<ir::Function>(
+      LoweredFunction{SharedProgram(program), bench.code, "kernel", cpu::host()});
 }
 
 template <class Build>

@@ -13,7 +13,9 @@ namespace harness {
 
 class Folder {
  public:
-  std::filesystem::path operator/(const std::string& name) const { return directory_.path() / name; }
+  std::filesystem::path operator/(const std::string& name) const {
+    return directory_.path() / name;
+  }
 
   std::filesystem::path add(const std::string& name, std::string_view contents) const {
     weft::detail::write_file(*this / name, contents);

@@ -145,7 +145,7 @@ TEMPLATE_TEST_CASE("the number of threads never changes a result", "", Compiled,
   }
 }
 
-TEMPLATE_TEST_CASE("a kernel is re-entrant", "", Compiled, Jitted) {
+TEMPLATE_TEST_CASE("threads can call one kernel at once", "", Compiled, Jitted) {
   const auto kernel = TestType::kernel();
   std::vector<Images> each(4);
   {

@@ -132,7 +132,9 @@ int main() {
   const bool verdicts[] = {
       report("gemm", multiplies<float, float>(compile(gemm_plan<float>))),
       report("narrow product", multiplies<std::int16_t, std::int32_t>(compile(narrow_product))),
-      report("blur", blurs()), report("forked blur", blurs_in_child()), report("transpose", transposes()),
+      report("blur", blurs()),
+      report("forked blur", blurs_in_child()),
+      report("transpose", transposes()),
       report("functions", takes_functions_of_halves())};
   return std::ranges::count(verdicts, false) == 0 ? 0 : 1;
 }

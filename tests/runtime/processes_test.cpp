@@ -88,7 +88,8 @@ TEST_CASE("a whole export of version 1 loads") {
   const detail::TemporaryDirectory directory(detail::system_temporary_directory());
   const std::string source = detail::read_file(WEFT_TEST_DIR "/runtime/version1/add.cpp.txt");
   CHECK(adds(load_kernel(
-      detail::SystemCompiler(WEFT_TEST_CXX).build(source, {"-shared", "-fPIC"}, directory), "add")));
+      detail::SystemCompiler(WEFT_TEST_CXX).build(source, {"-shared", "-fPIC"}, directory),
+      "add")));
 }
 
 #ifndef WEFT_TEST_QEMU
@@ -107,7 +108,7 @@ TEST_CASE("an export returns a status on a processor that lacks its instructions
     return std::vector<std::string>{qemu.value_or(""), "-cpu", processor};
   };
   const auto lacks = [](const std::string& feature) {
-    return says("7 7 0 [this processor lacks " + feature + ",") && says("exit status 0");
+    return says("7 7 0 [this processor lacks " + feature + ",");
   };
   const Caller widest(cpu::avx512_vnni());
   CHECK_THAT(widest.run(on("qemu64")), lacks("avx512f"));

@@ -1,4 +1,6 @@
 // What all readers and writers do about files that are too large, foreign or protected.
+#include "harness/files.hpp"
+
 #include <cstdint>
 #include <filesystem>
 #include <new>
@@ -11,7 +13,6 @@
 #include "blur_plan.hpp"
 #include "gpu/plans.hpp"
 #include "harness/catch.hpp"
-#include "harness/files.hpp"
 
 using namespace weft;
 namespace fs = std::filesystem;

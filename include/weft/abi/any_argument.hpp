@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -102,6 +103,7 @@ class AnyArgument {
   template <detail::AnyView V>
   AnyArgument(const V& view)
       : view_(detail::dynamic_view(view)),
+        owner_(detail::owner_of(view)),
         is_view_(true),
         is_whole_range_(detail::is_whole_range<V>) {}
   // NOLINTEND(google-explicit-constructor)
@@ -114,6 +116,7 @@ class AnyArgument {
 
  private:
   DynamicView view_;
+  std::shared_ptr<const void> owner_;
   detail::Literal number_;
   bool is_view_ = false;
   bool is_whole_range_ = false;

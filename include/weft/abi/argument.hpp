@@ -65,6 +65,8 @@ template <class A>
 inline constexpr bool is_whole_range = false;
 template <class T>
 inline constexpr bool is_whole_range<WholeRange<T>> = true;
+template <class V>
+inline constexpr bool is_whole_range<OwningView<V>> = is_whole_range<V>;
 
 /// The rank that a view has when it is given for a parameter of rank `wanted`.
 template <AnyView V>

@@ -192,7 +192,7 @@ DynamicView from_dlpack(const D& tensor) {
 /// The elements stay yours, and must outlive the tensor.
 template <detail::dlpack::Managed M = DLManagedTensor, detail::EitherView V>
 DlpackPointer<M> to_dlpack(const V& view) {
-  return detail::dlpack::lend<M>(detail::dynamic_view(view), {kDLCPU, 0});
+  return detail::dlpack::lend<M>(detail::dynamic_view(view), {kDLCPU, 0}, detail::owner_of(view));
 }
 
 /// The tensor takes over the elements.

@@ -113,9 +113,9 @@ concept Shaped = AnyView<std::remove_cvref_t<Source>> || GivesView<Source> || Li
 /// A range that lends its elements is cheap to destroy, and lets them be changed even when it is
 /// const. An array of const elements looks the same, but has a `tuple_size`.
 template <class R>
-concept LikeSpan = ContiguousRange<R> && std::is_trivially_destructible_v<R> &&
-                   std::same_as<ElementOf<R>, ElementOf<const R>> &&
-                   !requires { std::tuple_size<R>::value; };
+concept LikeSpan =
+    ContiguousRange<R> && std::is_trivially_destructible_v<R> &&
+    std::same_as<ElementOf<R>, ElementOf<const R>> && !requires { std::tuple_size<R>::value; };
 
 /// Of Eigen's types, only those that own their elements can keep them through a resize.
 template <class M>
@@ -123,8 +123,8 @@ concept LikeEigenMap = LikeEigen<M> && !requires(M& matrix) { matrix.conservativ
 
 /// Its elements are elsewhere, and so outlive it.
 template <class T>
-concept Borrows = Pointer<T> || AnyView<T> || LikeEigenMap<T> ||
-                  (LikeMdspan<T> && std::is_trivially_destructible_v<T>) ||
+concept Borrows = Pointer<T> || LikeEigenMap<T> ||
+                  ((AnyView<T> || LikeMdspan<T>) && std::is_trivially_destructible_v<T>) ||
                   (!LikeEigen<T> && LikeSpan<T>);
 
 /// For a forwarding reference: the elements are gone at the end of the caller's statement.

@@ -5,7 +5,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
+#include <utility>
 
 #include <weft/abi/sources.hpp>
 #include <weft/dsl/shape.hpp>
@@ -83,6 +85,27 @@ constexpr std::array<std::int64_t, sizeof...(Nodes)> extents_of(const Shape<Node
 template <class T>
 struct WholeRange : View<T, 1> {};
 
+/// A view of a temporary, which it has taken over.
+template <AnyView V>
+struct OwningView : V {
+  std::shared_ptr<const void> owner;
+
+  [[nodiscard]] auto slice(std::size_t dimension, std::int64_t begin, std::int64_t end) const {
+    const auto part = V::slice(dimension, begin, end);
+    return OwningView<std::remove_const_t<decltype(part)>>{part, owner};
+  }
+};
+
+/// For whatever stores a view. Null if the elements are the caller's to keep alive.
+template <class V>
+std::shared_ptr<const void> owner_of(const V& view) {
+  if constexpr (requires { view.owner; }) {
+    return view.owner;
+  } else {
+    return nullptr;
+  }
+}
+
 }  // namespace detail
 
 // NOLINTBEGIN(cppcoreguidelines-missing-std-forward): temporaries such as spans are only looked at.
@@ -114,8 +137,19 @@ constexpr auto view(Source&& source, Extents... extents) {
   }
 }
 
-template <detail::HoldsElements Source>
-  requires detail::TemporaryOwner<Source>
+/// A view that keeps a temporary container alive.
+template <detail::HoldsElements Source, class... Rest>
+  requires detail::TemporaryOwner<Source> && std::move_constructible<Source> &&
+           (!detail::GivesView<Source>) &&
+           requires(Source& named, const Rest&... rest) { weft::view(named, rest...); }
+auto view(Source&& temporary, const Rest&... rest) {
+  auto owner = std::make_shared<Source>(std::forward<Source>(temporary));
+  auto borrowed = weft::view(*owner, rest...);
+  return detail::OwningView<decltype(borrowed)>{borrowed, std::move(owner)};
+}
+
+template <detail::GivesView Source>
+  requires(!std::is_lvalue_reference_v<Source>)
 void view(Source&& temporary, const auto&... extents) = delete;  // Give the array a name.
 
 // NOLINTEND(cppcoreguidelines-missing-std-forward)

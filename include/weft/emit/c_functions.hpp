@@ -96,9 +96,9 @@ class CFunctions {
     const std::string& name = function_.name();
     const bool is_for_cpu = !function_.target().is_gpu();
     Lines lines;
-    lines.open({"WEFT_EXPORT ", is_for_cpu ? "WEFT_ANY_PROCESSOR " : "", "int ", name, sizes ? sizing_suffix : "", "(",
-                comma_separated(parameters), sizes ? ", size_t* result" : "", ", ", context(),
-                "* context)"});
+    lines.open({"WEFT_EXPORT ", is_for_cpu ? "WEFT_ANY_PROCESSOR " : "", "int ", name,
+                sizes ? sizing_suffix : "", "(", comma_separated(parameters),
+                sizes ? ", size_t* result" : "", ", ", context(), "* context)"});
     if (is_for_cpu) {
       lines.add({"if (const int status = weft_call::check_processor(context)) return status;"});
     }
@@ -107,9 +107,9 @@ class CFunctions {
       lines.add({"size_t ignored;"});
     }
     lines.add({"return weft_call::call(weft_function_", name,
-               "::", is_for_cpu ? name + c::descriptor_suffix : "weft_descriptor",
-               ", {", comma_separated(tensors), "}, ",
-               sizes ? "result ? result : &ignored" : "nullptr", ", context);"});
+               "::", is_for_cpu ? name + c::descriptor_suffix : "weft_descriptor", ", {",
+               comma_separated(tensors), "}, ", sizes ? "result ? result : &ignored" : "nullptr",
+               ", context);"});
     lines.close();
     return lines.text();
   }

@@ -54,10 +54,11 @@ inline constexpr ProcessorFeature processor_features[] = {
 inline std::string processor_check() {
   std::string tests;
   for (const ProcessorFeature& each : processor_features) {
-    tests += join({"#if defined(", each.macro, ")",
-                   each.needs_recent_compiler ? " && (__GNUC__ >= 12 || __clang_major__ >= 19)" : "",
-                   "\n  if (!__builtin_cpu_supports(\"", each.name, "\")) return \"", each.name,
-                   "\";\n#endif\n"});
+    tests +=
+        join({"#if defined(", each.macro, ")",
+              each.needs_recent_compiler ? " && (__GNUC__ >= 12 || __clang_major__ >= 19)" : "",
+              "\n  if (!__builtin_cpu_supports(\"", each.name, "\")) return \"", each.name,
+              "\";\n#endif\n"});
   }
   return join({R"text(#if defined(__x86_64__) || defined(__i386__)
 // Without SSE3, all later vector instructions are off as well.

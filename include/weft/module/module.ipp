@@ -155,7 +155,8 @@ WEFT_API Module& Module::replace(const ir::Function& function) & {
 }
 
 WEFT_API bool Module::contains(std::string_view name) const {
-  return std::ranges::any_of(functions_, [&](const ir::Function& each) { return each.name() == name; });
+  return std::ranges::any_of(functions_,
+                             [&](const ir::Function& each) { return each.name() == name; });
 }
 
 WEFT_API std::size_t Module::only_position() const {

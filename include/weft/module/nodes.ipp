@@ -105,7 +105,8 @@ WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands)
   using namespace detail;
   // A constant can join any function, so it gives the result its own only if nothing else does.
   const auto* const owner = std::ranges::max_element(operands, {}, [](const Expr& operand) {
-    return std::pair{operand.kind() != ExprKind::constant, static_cast<bool>(operand.inside_.program)};
+    return std::pair{operand.kind() != ExprKind::constant,
+                     static_cast<bool>(operand.inside_.program)};
   });
   const Handles handles = Handles::of(*owner);
   Program& program = handles.program();

@@ -91,7 +91,8 @@ WEFT_API Stmt rewrite_stmts(const Stmt& root, const std::function<Stmt(const Stm
         return handles.unwrap(handles.call_user(rewrite, handles.wrap(child)));
       }));
   // A block of one statement dissolves into it, and that has been replaced already.
-  return rebuilt.empty() || rebuilt.kind() != root.kind() ? rebuilt : handles.call_user(replace, rebuilt);
+  return rebuilt.empty() || rebuilt.kind() != root.kind() ? rebuilt
+                                                          : handles.call_user(replace, rebuilt);
 }
 
 WEFT_API Expr rewrite_exprs(const Expr& root, const std::function<Expr(const Expr&)>& replace) {

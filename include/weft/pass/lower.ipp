@@ -67,8 +67,11 @@ WEFT_API Module lower(const AnyPlan& plan, const std::string& name, const Target
   const PassContext& context = PassContext::current();
   const AppliedPlan applied(plan, target);
   ScheduleState& state = applied.state();
-  LoweredFunction start{
-      .program = SharedProgram(applied.program()), .code = {}, .name = name, .target = target, .passes_run = 0};
+  LoweredFunction start{.program = SharedProgram(applied.program()),
+                        .code = {},
+                        .name = name,
+                        .target = target,
+                        .passes_run = 0};
   if (context.config<bool>(keep_steps_option)) {
     start.attributes = steps_as_attributes(state);
   }

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -69,7 +70,9 @@ class PackedValue {
   PackedValue(DynamicView view) : held_(std::in_place_type<DynamicView>, std::move(view)) {}
 
   template <detail::AnyView V>
-  PackedValue(const V& view) : PackedValue(detail::dynamic_view(view)) {}
+  PackedValue(const V& view)
+      : held_(std::in_place_type<DynamicView>, detail::dynamic_view(view)),
+        owner_(detail::owner_of(view)) {}
   // NOLINTEND(google-explicit-constructor)
 
   /// Anything else, which comes out only as its own type.
@@ -207,6 +210,7 @@ class PackedValue {
   }
 
   std::variant<std::monostate, detail::Literal, std::string, DynamicView, std::any> held_;
+  std::shared_ptr<const void> owner_;  ///< Of the elements of a view of a temporary
 };
 
 using PackedArgs = std::vector<PackedValue>;

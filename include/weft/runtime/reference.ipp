@@ -16,8 +16,8 @@ namespace weft::detail {
 class ReferenceBackend : public EvaluatingBackend {
  public:
   /// `state` lives as long as `program` does.
-  ReferenceBackend(std::shared_ptr<const Program> program, Function signature, const ScheduleState& state,
-                   Vector<OperationId> operations)
+  ReferenceBackend(std::shared_ptr<const Program> program, Function signature,
+                   const ScheduleState& state, Vector<OperationId> operations)
       : EvaluatingBackend(std::move(program), std::move(signature)),
         state_(state),
         operations_(std::move(operations)) {}

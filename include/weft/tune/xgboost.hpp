@@ -18,7 +18,8 @@ class XgBoost {
 
   explicit XgBoost(const std::string& wanted)
       : library_("XGBoost",
-                 wanted.empty() ? std::vector<std::string>{"libxgboost.so", "libxgboost.so.0"}
+                 wanted.empty() ? std::vector<std::string>{"libxgboost.so", "libxgboost.so.3",
+                                                           "libxgboost.so.0"}
                                 : std::vector{wanted},
                  "install libxgboost-dev, or name its library in WEFT_XGBOOST") {}
 

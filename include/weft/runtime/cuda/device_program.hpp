@@ -49,8 +49,7 @@ class DeviceProgram {
       const Launch launch(*program, id);
       nvidia::Handle handle = nullptr;
       driver.check(driver.get_kernel(&handle, library, name.c_str()), {"find the kernel ", name});
-      kernels.emplace(id,
-                      Kernel{handle, launch, {*program, launch}, launch.shared_buffers()});
+      kernels.emplace(id, Kernel{handle, launch, {*program, launch}, launch.shared_buffers()});
     }
   }
 
@@ -68,10 +67,7 @@ class HostCall : Evaluator {
  public:
   HostCall(const DeviceProgram& loaded, const c::Tensor* arguments, std::byte* workspace,
            gpu::Stream stream)
-      : Evaluator(*loaded.program),
-        loaded_(loaded),
-        workspace_(workspace),
-        stream_(stream) {
+      : Evaluator(*loaded.program), loaded_(loaded), workspace_(workspace), stream_(stream) {
     begin_call(loaded.function, arguments);
     for (const Parameter& parameter : loaded.function.parameters) {
       const c::Tensor& argument = *arguments++;
@@ -185,9 +181,7 @@ class DeviceBackend : public EvaluatingBackend {
  public:
   /// `loaded` outlives it.
   DeviceBackend(const DeviceProgram& loaded, gpu::Stream stream)
-      : EvaluatingBackend(loaded.program, loaded.function),
-        loaded_(loaded),
-        stream_(stream) {}
+      : EvaluatingBackend(loaded.program, loaded.function), loaded_(loaded), stream_(stream) {}
 
   bool assumes_no_aliasing() const override { return function().assumes_no_aliasing; }
 

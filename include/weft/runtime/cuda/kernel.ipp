@@ -118,8 +118,7 @@ WEFT_API Kernel jit(const Module& module, const JitOptions& options) {
     return std::pair{emitted.device_text(), emitted.kernels()};
   }();
   std::string code = build_for_device(cuda_preamble(target) + source, target, options);
-  return Kernel(
-      std::make_shared<const DeviceProgram>(function, std::move(code), kernels));
+  return Kernel(std::make_shared<const DeviceProgram>(function, std::move(code), kernels));
 }
 
 }  // namespace gpu
