@@ -5,7 +5,9 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
+#include <utility>
 
 #include <weft/abi/sources.hpp>
 #include <weft/dsl/shape.hpp>
@@ -30,9 +32,11 @@ namespace detail {
 
 /// A pointer to, or a contiguous range of, one of the element types; or an array of some shape.
 template <class Source>
-concept Memory = (Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
-                                     ElementPointer<ElementOf<Source>*>)) &&
-                 (std::is_lvalue_reference_v<Source> || !GivesView<Source>);
+concept HoldsElements = Shaped<Source> || ((ContiguousRange<Source> || Pointer<Source>) &&
+                                           ElementPointer<ElementOf<Source>*>);
+
+template <class Source>
+concept Memory = HoldsElements<Source> && !TemporaryOwner<Source>;
 
 /// How many elements of a view can be read with other extents.
 template <class T, std::size_t Rank>
@@ -81,6 +85,27 @@ constexpr std::array<std::int64_t, sizeof...(Nodes)> extents_of(const Shape<Node
 template <class T>
 struct WholeRange : View<T, 1> {};
 
+/// A view of a temporary, which it has taken over.
+template <AnyView V>
+struct OwningView : V {
+  std::shared_ptr<const void> owner;
+
+  [[nodiscard]] auto slice(std::size_t dimension, std::int64_t begin, std::int64_t end) const {
+    const auto part = V::slice(dimension, begin, end);
+    return OwningView<std::remove_const_t<decltype(part)>>{part, owner};
+  }
+};
+
+/// For whatever stores a view. Null if the elements are the caller's to keep alive.
+template <class V>
+std::shared_ptr<const void> owner_of(const V& view) {
+  if constexpr (requires { view.owner; }) {
+    return view.owner;
+  } else {
+    return nullptr;
+  }
+}
+
 }  // namespace detail
 
 // NOLINTBEGIN(cppcoreguidelines-missing-std-forward): temporaries such as spans are only looked at.
@@ -112,10 +137,20 @@ constexpr auto view(Source&& source, Extents... extents) {
   }
 }
 
-/// A temporary array would leave the view dangling. Give the array a name.
+/// A view that keeps a temporary container alive.
+template <detail::HoldsElements Source, class... Rest>
+  requires detail::TemporaryOwner<Source> && std::move_constructible<Source> &&
+           (!detail::GivesView<Source>) &&
+           requires(Source& named, const Rest&... rest) { weft::view(named, rest...); }
+auto view(Source&& temporary, const Rest&... rest) {
+  auto owner = std::make_shared<Source>(std::forward<Source>(temporary));
+  auto borrowed = weft::view(*owner, rest...);
+  return detail::OwningView<decltype(borrowed)>{borrowed, std::move(owner)};
+}
+
 template <detail::GivesView Source>
   requires(!std::is_lvalue_reference_v<Source>)
-void view(Source&& array, const auto&... extents) = delete;
+void view(Source&& temporary, const auto&... extents) = delete;  // Give the array a name.
 
 // NOLINTEND(cppcoreguidelines-missing-std-forward)
 

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,8 +25,10 @@ enum class PackedKind : std::uint8_t { nothing, boolean, integer, real, text, vi
 namespace detail {
 
 template <class T>
-concept TextParameter = std::same_as<T, std::string> || std::same_as<T, std::string_view> ||
-                        std::same_as<T, const char*>;
+concept BorrowedText = std::same_as<T, std::string_view> || std::same_as<T, const char*>;
+
+template <class T>
+concept TextParameter = std::same_as<T, std::string> || BorrowedText<T>;
 
 template <class T>
 concept ViewParameter = AnyView<T> && std::same_as<T, View<typename T::element_type, T::rank>>;
@@ -67,7 +70,9 @@ class PackedValue {
   PackedValue(DynamicView view) : held_(std::in_place_type<DynamicView>, std::move(view)) {}
 
   template <detail::AnyView V>
-  PackedValue(const V& view) : PackedValue(detail::dynamic_view(view)) {}
+  PackedValue(const V& view)
+      : held_(std::in_place_type<DynamicView>, detail::dynamic_view(view)),
+        owner_(detail::owner_of(view)) {}
   // NOLINTEND(google-explicit-constructor)
 
   /// Anything else, which comes out only as its own type.
@@ -92,7 +97,7 @@ class PackedValue {
   /// An integer comes out as any integer type that holds it, or as a float; a real as any float.
   /// A `string_view` or a `const char*` points into this value.
   template <std::copy_constructible T>
-  std::optional<T> try_as() const {
+  std::optional<T> try_as() const& {
     if constexpr (std::same_as<T, PackedValue>) {
       return *this;
     } else if constexpr (detail::Number<T>) {
@@ -110,13 +115,19 @@ class PackedValue {
 
   /// As above, but throws if it is no `T`.
   template <std::copy_constructible T>
-  T as() const {
+  T as() const& {
     if (std::optional<T> value = try_as<T>()) {
       return *std::move(value);
     }
     detail::throw_error(
         {"the value must be ", detail::describe_parameter<T>(), ", but is ", to_string(*this)});
   }
+
+  template <detail::BorrowedText T>
+  void try_as() const&& = delete;  // It would point into a temporary: ask for a std::string.
+
+  template <detail::BorrowedText T>
+  void as() const&& = delete;  // It would point into a temporary: ask for a std::string.
 
   /// In words, as in `the integer 10`.
   friend std::string to_string(const PackedValue& value) { return value.describe(); }
@@ -199,6 +210,7 @@ class PackedValue {
   }
 
   std::variant<std::monostate, detail::Literal, std::string, DynamicView, std::any> held_;
+  std::shared_ptr<const void> owner_;  ///< Of the elements of a view of a temporary
 };
 
 using PackedArgs = std::vector<PackedValue>;
