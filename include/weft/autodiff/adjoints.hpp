@@ -2,48 +2,13 @@
 #pragma once
 
 #include <weft/autodiff/invert.hpp>
+#include <weft/autodiff/stages.hpp>
 #include <weft/autodiff/sweep.hpp>
 #include <weft/te/border.hpp>
-#include <weft/te/builder.hpp>
 
 namespace weft::detail::autodiff {
 
-/// The totals of `values` over `terms`, at `indices`.
-constexpr Vector<ExprId> reduce_terms(Graph& graph, const Terms& terms,
-                                      const Vector<ExprId>& indices, const Reducer& reducer,
-                                      Vector<ExprId> values) {
-  Program& program = graph.program;
-  Substitution substitute(program);
-  for (int i = 0; i < indices.size(); ++i) {
-    substitute.bind(terms.at[i], indices[i]);
-  }
-  ReduceDomain domain;
-  for (const VarId var : terms.over) {
-    const Name name = Text{program[var].name, ".", domain.vars.size()}.view();
-    substitute.bind(
-        var, domain.add_axis(program, name, program[var].min, plus(program, program[var].max, 1)));
-  }
-  for (const ExprId condition : terms.ranges) {
-    domain.require(program, substitute(condition));
-  }
-  domain.require(program, substitute(terms.guard));
-  for (ExprId& value : values) {
-    value = substitute(value);
-  }
-  return reduce(graph, reducer, values, domain);
-}
-
-/// `make(indices)` gives its values.
-template <std::invocable<const Vector<ExprId>&> Make>
-constexpr OperationId define_stage(Graph& graph, const Name& name, const Vector<ExprId>& shape,
-                                   const Make& make) {
-  const auto values = [&](const List<Value>& at) {
-    return Untyped::values(graph, make(Untyped::extents(graph, at)));
-  };
-  return te::Builder(graph).compute({name, {}}, Untyped::values(graph, shape), values)[0].reflect(
-      graph);
-}
-
+/// An adjoint has the `adjoint_type` of its tensor.
 class Adjoints {
  public:
   /// The names of its stages begin with `prefix`. One that is there already is used again.
@@ -64,15 +29,16 @@ class Adjoints {
     if (stages_.get(tensor) == BufferId::none) {
       // The brackets keep the adjoint of `t.sum` apart from a sum inside that of `t`.
       const Name name = prefix_ + "/d(" + program_[tensor].name.view() + ")";
-      stages_.set(tensor,
-                  graph_.output(graph_.has(name) ? graph_.named(name) : define(name, tensor), 0));
+      const Type type = adjoint_type(program_[tensor].type);
+      const OperationId id = graph_.has(name) ? graph_.named(name) : define(name, tensor, type);
+      stages_.set(tensor, graph_.output(id, 0));
     }
     return stages_.get(tensor);
   }
 
-  constexpr OperationId define(const Name& name, BufferId tensor) {
+  constexpr OperationId define(const Name& name, BufferId tensor, Type type) {
     return define_stage(graph_, name, program_[tensor].shape, [&](const Vector<ExprId>& at) {
-      return Vector<ExprId>{element(tensor, at)};
+      return Vector<ExprId>{convert(program_, type, element(tensor, at))};
     });
   }
 
@@ -93,7 +59,7 @@ class Adjoints {
         graph_[graph_.producer(reader)].prefers_inlining && lists_.get(reader) > 0 &&
         !has_ranges(terms)) {
       share.source = reader;
-      share.indices = indices_of(terms.value);
+      share.indices = indices_of(program_[terms.value]);
     } else if (has_ranges(terms)) {
       if (!move_ranges_into_border(terms, inversion.restated(seed))) {
         guard_reads(terms);
@@ -116,14 +82,6 @@ class Adjoints {
     BufferId source = BufferId::none;
     Vector<ExprId> indices{};
   };
-
-  constexpr Vector<ExprId> indices_of(ExprId load) const {
-    Vector<ExprId> indices;
-    for (const Operand& index : program_[load].operands) {
-      indices.push_back(index.expr);
-    }
-    return indices;
-  }
 
   /// The innermost loop of the sum then reads the adjoint in its order in memory.
   constexpr void put_neighbours_last(Vector<VarId>& over, const ExprNode& seed) const {
@@ -155,26 +113,22 @@ class Adjoints {
   }
 
   constexpr ExprId element(BufferId tensor, const Vector<ExprId>& at, int depth = 0) {
-    const Type type = program_[tensor].type;
+    const Type type = adjoint_type(program_[tensor].type);
     if (lists_.get(tensor) == 0 || program_.failed()) {
       return stages_.get(tensor) == BufferId::none ? program_.constant(type, 0)
                                                    : program_.load(stages_.get(tensor), at);
     }
-    const Type held = is_half(type) ? Type::float32 : type;
     const Vector<Share>& shares = shares_[lists_.get(tensor) - 1];
     ExprId total = ExprId::none;
     for (const Share& share : shares) {
       const bool sees_through =
           share.source != BufferId::none && shares.size() == 1 && depth < shallow;
-      const ExprId value = convert(
-          program_, held,
-          sees_through ? element(share.source, share.indices, depth + 1) : share.terms.value);
+      const ExprId value = sees_through ? element(share.source, share.indices, depth + 1) : share.terms.value;
       const ExprId part = reduce_terms(graph_, share.terms, at,
-                                       make_reducer(program_, Reduction::sum, held), {value})[0];
+                                       make_reducer(program_, Reduction::sum, type), {value})[0];
       total = total == ExprId::none ? part : add(program_, total, part);
     }
-
-    return convert(program_, type, total);
+    return total;
   }
 
   /// Σ where in range: g[e] · w  →  Σ padded g[e] · w, which is a contraction again.

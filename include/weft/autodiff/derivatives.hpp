@@ -1,6 +1,8 @@
-// The derivative of each operation on floats.
+// The derivative of each operation on floats. Each is spelled so that no step cancels, overflows or
+// underflows where the result is an ordinary number.
 #pragma once
 
+#include <limits>
 #include <numbers>
 
 #include <weft/te/functions.hpp>
@@ -21,7 +23,46 @@ constexpr bool is_stepwise(Math function) {
   return function >= Math::floor && function <= Math::rint;
 }
 
-constexpr Value sign_of(const Value& x) { return cast(x.type(), x > 0) - cast(x.type(), x < 0); }
+/// -1, 0 or 1; or NaN, of a NaN.
+constexpr Value sign_of(const Value& x) {
+  const Value sign = cast(x.type(), x > 0) - cast(x.type(), x < 0);
+  return is_float(x.type()) ? select(isnan(x), std::numeric_limits<double>::quiet_NaN(), sign)
+                            : sign;
+}
+
+/// -|x|, with the slope -1 at 0. A smooth function that is written in two halves, for `x < 0` and
+/// for the rest, then has all of its derivatives there.
+constexpr Value negative_size(const Value& x) { return select(x < 0, x, -x); }
+
+/// The vector (a, b) as `scale` times (u, v), whose squares can neither overflow nor both vanish.
+/// At the origin, u and v are 0.
+struct ScaledVector {
+  constexpr ScaledVector(const Value& a, const Value& b) {
+    const Value longest = max(abs(a), abs(b));
+    scale = select(longest == 0, 1, longest);
+    u = select(isinf(a), sign_of(a), a / scale);
+    v = select(isinf(b), sign_of(b), b / scale);
+    squares = select(longest == 0, 1, u * u + v * v);
+  }
+
+  Value scale;
+  Value u;
+  Value v;
+  Value squares;
+};
+
+constexpr Value through_tanh(const Value& x, const Value& gradient) {
+  const Value decay = exp(2 * negative_size(x));  // 1 - tanh² would cancel.
+  return gradient * (4 * decay / ((1 + decay) * (1 + decay)));
+}
+
+/// `gradient` / √(1 + x²)
+constexpr Value through_asinh(const Value& x, const Value& gradient) {
+  const Value is_large = abs(x) > 1;
+  const Value scale = select(is_large, abs(x), 1);
+  const Value small = select(is_large, 1 / x, x);
+  return gradient * rsqrt(1 + small * small) / scale;
+}
 
 /// Requires: the function is neither stepwise nor `tgamma`.
 constexpr Value through_unary(Math function, const Point& at) {
@@ -29,15 +70,15 @@ constexpr Value through_unary(Math function, const Point& at) {
   const auto& [x, unused, y, g] = at;
   switch (function) {
     case Math::rsqrt:
-      return g * (-0.5 * y * y * y);
+      return -0.5 * g * y * y * y;
     case Math::fabs:
       return g * sign_of(x);
     case Math::exp:
-      return select(g == 0 && isinf(y), 0, g * y);  // A sigmoid gives 0 * inf far from 0.
+      return g * y;
     case Math::log:
       return g / x;
     case Math::tanh:
-      return g * (1 - y * y);
+      return through_tanh(x, g);
     case Math::erf:
       return g * (2 * inv_sqrtpi * exp(-(x * x)));
     case Math::erfc:
@@ -51,9 +92,9 @@ constexpr Value through_unary(Math function, const Point& at) {
     case Math::expm1:
       return g * exp(x);
     case Math::log2:
-      return g / (ln2 * x);
+      return g / x * log2e;
     case Math::log10:
-      return g / (ln10 * x);
+      return g * log10e / x;
     case Math::log1p:
       return g / (1 + x);
     case Math::sin:
@@ -63,40 +104,53 @@ constexpr Value through_unary(Math function, const Point& at) {
     case Math::tan:
       return g * (1 + y * y);
     case Math::asin:
-      return g * rsqrt(1 - x * x);
+      return g * rsqrt((1 - x) * (1 + x));
     case Math::acos:
-      return -(g * rsqrt(1 - x * x));
+      return -(g * rsqrt((1 - x) * (1 + x)));
     case Math::atan:
-      return g / (1 + x * x);
+      return through_asinh(x, through_asinh(x, g));
     case Math::sinh:
       return g * cosh(x);
     case Math::cosh:
       return g * sinh(x);
     case Math::asinh:
-      return g * rsqrt(x * x + 1);
+      return through_asinh(x, g);
     case Math::acosh:
-      return g * rsqrt(x * x - 1);
+      return g / (sqrt(x - 1) * sqrt(x + 1));
     default:
-      return g / (1 - x * x);  // atanh
+      return g / ((1 - x) * (1 + x));  // atanh
   }
 }
 
-/// What the first operand gets, or the second. Requires: the function is not `fmin` or `fmax`.
+/// b · aᵇ⁻¹
+constexpr Value slope_of_power(const Value& a, const Value& b) {
+  // Subtracting 1 would lose most of a small exponent, and the parity of a huge one.
+  const Value divides = (abs(b) < 1 || abs(b) > 0x1p23) && a != 0 && isfinite(a);
+  const Value power = pow(a, select(divides, b, b - 1));
+  return select(b == 0 || (isinf(b) && power == 0), 0, b * power / select(divides, a, 1));
+}
+
+/// What the first operand gets, or the second. Requires: the function is not `fmin` or `fmax`,
+/// and the operand is not the one that gives `copysign` its sign.
 constexpr Value through_binary(Math function, const Point& at, bool is_first) {
   const auto& [a, b, y, g] = at;
   switch (function) {
     case Math::copysign:
-      return is_first ? g * sign_of(a) * sign_of(y) : g * 0;
+      return g * sign_of(a) * sign_of(y);
     case Math::pow:
-      return g * (is_first ? select(b == 0, 0, b * pow(a, b - 1)) : select(a == 0, 0, y * log(a)));
-    case Math::atan2:
-      return g * (is_first ? b : -a) / (a * a + b * b);
-    case Math::hypot:
-      return g * (is_first ? a : b) / y;
+      return g * (is_first ? slope_of_power(a, b) : select(a == 0 || y == 0, 0, y * log(a)));
+    case Math::atan2: {
+      const ScaledVector vector(a, b);
+      return g * ((is_first ? vector.v : -vector.u) / vector.squares) / vector.scale;
+    }
+    case Math::hypot: {
+      const ScaledVector vector(a, b);
+      return g * ((is_first ? vector.u : vector.v) * rsqrt(vector.squares));
+    }
     case Math::fdim:
       return select(a > b, is_first ? g : -g, 0);
     default:
-      return is_first ? g : g * rint((y - a) / b);  // fmod and remainder
+      return is_first ? g : g * rint(y / b - a / b);  // fmod and remainder
   }
 }
 
@@ -110,10 +164,15 @@ constexpr Value through_arithmetic(Op op, const Point& at, int operand) {
     return op == Op::sub && operand == 0 ? g : -g;
   }
   if (op == Op::div) {
-    // Dividing the gradient first keeps 1 / (1 + exp(x)) from giving inf / inf.
-    return operand == 0 ? g / b : -(g / b * y);
+    return operand == 0 ? g / b : -(g * y / b);
   }
   return g * (operand == 0 ? b : a);
+}
+
+/// 0 · ∞ and 0 · NaN are 0 in a gradient: what the output does not depend on has no say in it. Only
+/// a NaN is replaced, so that the share keeps its own derivatives where it happens to be 0.
+constexpr Value without_stray_nan(const Value& share, const Value& had_zero_factor) {
+  return select(had_zero_factor && isnan(share), 0, share);
 }
 
 }  // namespace weft::detail::autodiff

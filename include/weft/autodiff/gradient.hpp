@@ -2,37 +2,42 @@
 #pragma once
 
 #include <weft/autodiff/adjoints.hpp>
+#include <weft/autodiff/contraction.hpp>
+#include <weft/autodiff/product.hpp>
 
 namespace weft::detail::autodiff {
 
 class Differentiation {
  public:
-  /// `head` has the type and the shape of `output`.
+  /// `head` has the shape of `output`, and its type or its `adjoint_type`.
   constexpr Differentiation(Graph& graph, BufferId output, BufferId head)
       : graph_(graph),
         program_(graph.program),
         output_(output),
+        promoted_(graph),
         adjoints_(graph, Name("d(") + program_[output].name.view() + ", " +
                              program_[head].name.view() + ")") {
-    adjoints_.set(output, head);
+    adjoints_.set(output, promoted_.tensor(head));
   }
 
-  /// Defines the tensor `name`, whose element is Σ head · ∂output / ∂input there.
-  constexpr OperationId run(const Name& name, BufferId input) {
+  /// Defines the tensor `name`, whose element is Σ head · ∂output / ∂input there, in `type`.
+  constexpr OperationId run(const Name& name, BufferId input, Type type) {
     const int first = static_cast<int>(graph_.producer(input)) + 1;
     const int last = static_cast<int>(graph_.producer(output_));
     varies_.set(input, true);
     for (int id = first; id <= last; ++id) {
-      note_whether_varies(graph_[static_cast<OperationId>(id)]);
+      if (const Operation& stage = graph_[static_cast<OperationId>(id)]; note_whether_varies(stage)) {
+        promoted_.repeat(stage);
+      }
     }
     for (int id = last; id >= first && !program_.failed(); --id) {
       go_through(graph_[static_cast<OperationId>(id)]);
     }
-    return adjoints_.define(name, input);
+    return adjoints_.define(name, input, type);
   }
 
  private:
-  constexpr void note_whether_varies(const Operation& stage) {
+  constexpr bool note_whether_varies(const Operation& stage) {
     bool varies = false;
     for (const OperationId input : stage.formula.inputs) {
       for (const BufferId tensor : graph_[input].outputs) {
@@ -42,14 +47,15 @@ class Differentiation {
     for (const BufferId output : stage.outputs) {
       varies_.set(output, varies && is_float(program_[output].type));
     }
+    return varies;
   }
 
   constexpr ExprId at_axes(BufferId tensor, const Operation& stage) const {
-    Vector<ExprId> axes;
-    for (const VarId var : stage.axes) {
-      axes.push_back(program_.use(var));
-    }
-    return program_.load(tensor, axes);
+    return program_.load(tensor, uses_of(program_, stage.axes));
+  }
+
+  constexpr Rereduction again(const Operation& stage) const {
+    return {graph_, stage, adjoints_.prefix()};
   }
 
   constexpr void go_through(const Operation& stage) {
@@ -80,7 +86,7 @@ class Differentiation {
 
   /// What follows a reduction reads the totals from a stage of their own, which is returned.
   constexpr OperationId go_through_result(const Operation& stage, int output) {
-    const OperationId totals = totals_of(stage, ".totals", stage.reducer, stage.formula.values);
+    const OperationId totals = again(stage).stage(".totals", stage.reducer, stage.formula.values);
     LoadRewriter redirect(program_, [&](ExprId load) {
       const int total = stage.totals.find(program_[load].buffer());
       return total < 0 ? load : at_axes(graph_.output(totals, total), stage);
@@ -93,48 +99,11 @@ class Differentiation {
   constexpr void send_back(const Operation& stage, BufferId tensor, ExprId value) {
     const ExprId seed = at_axes(adjoints_.of(tensor), stage);
     const ExprId always = program_.boolean(true);
-    for (Vector<Arrival> all = Sweep(graph_, varies_, stage.name).run(value, always, always, seed);
-         Arrival & each : all) {
-      each.value = without_stray_nan(each.value, seed);
+    Sweep sweep(graph_, promoted_, varies_, stage.name);
+    for (const Vector<Arrival> all = sweep.run(value, always, always, seed);
+         const Arrival& each : all) {
       adjoints_.send(each, stage.axes, tensor, seed);
     }
-  }
-
-  /// An element that a later stage does not take has an adjoint of 0, and may itself be NaN.
-  constexpr ExprId without_stray_nan(ExprId share, ExprId seed) const {
-    LoadCollector collector(program_);
-    collector.visit(share);
-    if (collector.loads().size() < 2 || program_.failed()) {
-      return share;
-    }
-    const Value value = Untyped::value(graph_, share);
-    return Untyped::expr(graph_,
-                         select(Untyped::value(graph_, seed) == 0 && isnan(value), 0, value));
-  }
-
-  constexpr ExprId predicate_of(const Operation& stage) const {
-    return stage.formula.predicate == ExprId::none ? program_.boolean(true)
-                                                   : stage.formula.predicate;
-  }
-
-  /// Another reduction over the terms of `stage`.
-  constexpr OperationId totals_of(const Operation& stage, const char* suffix,
-                                  const Reducer& reducer, const Vector<ExprId>& values) const {
-    const Name name = Name(stage.name.view()) + suffix + " for " + adjoints_.prefix();
-    // NOLINTNEXTLINE(misc-const-correctness): g++ 12 takes filling a const one for changing it.
-    Terms terms{stage.axes, stage.formula.reduce_axes, {}, predicate_of(stage), ExprId::none};
-    if (graph_.has(name)) {
-      return graph_.named(name);
-    }
-    return define_stage(graph_, name, stage.shape, [&](const Vector<ExprId>& at) {
-      return reduce_terms(graph_, terms, at, reducer, values);
-    });
-  }
-
-  constexpr Value total_of(const Operation& stage, const char* suffix, const Reducer& reducer,
-                           const Vector<ExprId>& values) const {
-    return Untyped::value(
-        graph_, at_axes(graph_[totals_of(stage, suffix, reducer, values)].outputs.back(), stage));
   }
 
   /// By its position: a term that is computed again might be rounded in another way.
@@ -145,28 +114,16 @@ class Differentiation {
           mul(program_, position, extent_of(program_, {program_[var].min, program_[var].max}));
       position = add(program_, before, sub(program_, program_.use(var), program_[var].min));
     }
-    position = convert(program_, Type::int64, position);
-    const ExprId term = stage.formula.values[0];
-    return total_of(stage, ".position",
-                    position_reducer(program_, program_[term].type, finds_least),
-                    {term, position}) == Untyped::value(graph_, position);
+    const Value own = cast(Type::int64, Untyped::value(graph_, position));
+    const Value term = Untyped::value(graph_, stage.formula.values[0]);
+    const Reducer reducer = position_reducer(program_, term.type(), finds_least);
+    return again(stage).totals(".position", reducer, {term, own}).back() == own;
   }
 
-  /// Dividing the whole product by a term would fail where that is 0.
-  constexpr Value product_of_others(const Operation& stage) const {
-    const Value term = Untyped::value(graph_, stage.formula.values[0]);
-    const auto sum_of_others = [&](const char* suffix, const Value& each) {
-      return total_of(stage, suffix, make_reducer(program_, Reduction::sum, term.type()),
-                      {Untyped::expr(graph_, each)}) -
-             each;
-    };
-    const Value factor = select(term == 0, 1, term);
-    const Value rest =
-        total_of(stage, ".nonzero", stage.reducer, {Untyped::expr(graph_, factor)}) / factor;
-    const Value zeros = sum_of_others(".zeros", cast(term.type(), term == 0));
-    // A single zero stays a factor, for the sake of second derivatives.
-    const Value only_zero = sum_of_others(".zero", select(term == 0, term, 0));
-    return select(zeros == 0, rest, select(zeros == 1, rest * only_zero, 0));
+  /// What each term of a product gets.
+  constexpr ExprId share_of_factor(const Operation& stage, const Value& seed) {
+    const Value term = Untyped::value(graph_, promoted_(stage.formula.values[0]));
+    return Untyped::expr(graph_, without_stray_nan(seed * product_of_others(again(stage), term), seed == 0));
   }
 
   /// Whether it is a sum, a product, a greatest or a least.
@@ -195,25 +152,27 @@ class Differentiation {
     }
     const ExprId seed = at_axes(adjoints_.of(total), stage);
     const Op merging = program_[stage.reducer.merged[0]].op;
-    const ExprId share = merging == Op::mul
-                             ? mul(program_, seed, Untyped::expr(graph_, product_of_others(stage)))
-                             : seed;
+    const ExprId share =
+        merging == Op::mul ? share_of_factor(stage, Untyped::value(graph_, seed)) : seed;
     const bool picks_one = merging == Op::max || merging == Op::min;
     const ExprId is_taken = picks_one ? Untyped::expr(graph_, is_extreme(stage, merging == Op::min))
                                       : program_.boolean(true);
     Vector<VarId> vars = stage.axes;
     vars.append(stage.formula.reduce_axes);
-    Sweep sweep(graph_, varies_, stage.name);
+    const Contraction contraction(graph_, stage, seed, adjoints_.prefix());
+    Sweep sweep(graph_, promoted_, varies_, stage.name,
+                contraction.exists() ? StrayNans::kept : StrayNans::removed);
     for (const Vector<Arrival> all =
-             sweep.run(stage.formula.values[0], predicate_of(stage), is_taken, share);
+             sweep.run(stage.formula.values[0], predicate_of(program_, stage), is_taken, share);
          const Arrival& each : all) {
-      adjoints_.send(each, vars, total, seed);
+      adjoints_.send(contraction.exists() ? contraction.protect(each) : each, vars, total, seed);
     }
   }
 
   Graph& graph_;
   Program& program_;
   BufferId output_;
+  Promotion promoted_;
   Adjoints adjoints_;
   IdMap<BufferId, bool> varies_;
 };

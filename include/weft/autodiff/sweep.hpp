@@ -1,7 +1,10 @@
 // Carries a gradient from the root of one expression back to its reads.
 #pragma once
 
+#include <cstdint>
+
 #include <weft/autodiff/derivatives.hpp>
+#include <weft/autodiff/promote.hpp>
 
 namespace weft::detail::autodiff {
 
@@ -12,18 +15,27 @@ struct Arrival {
   ExprId value;
 };
 
+/// Whether a sweep applies `without_stray_nan`, or leaves plain products for its caller to protect.
+enum class StrayNans : std::uint8_t { removed, kept };
+
 /// What a `select` or a `max` does not take gets nothing, rather than 0 times what may be NaN.
 class Sweep {
  public:
   /// `varies` has the tensors that depend on the input. `stage` is named in errors.
-  constexpr Sweep(Graph& graph, const IdMap<BufferId, bool>& varies, const Text& stage)
-      : graph_(graph), program_(graph.program), varies_(varies), stage_(stage) {}
+  constexpr Sweep(Graph& graph, Promotion& promoted, const IdMap<BufferId, bool>& varies,
+                  const Text& stage, StrayNans stray_nans = StrayNans::removed)
+      : graph_(graph),
+        program_(graph.program),
+        promoted_(promoted),
+        varies_(varies),
+        stage_(stage),
+        stray_nans_(stray_nans) {}
 
-  /// `root` gets `gradient` where `is_taken`.
+  /// `root` gets `gradient` where `is_taken`. Gradients have the `adjoint_type` of their nodes.
   constexpr Vector<Arrival> run(ExprId root, ExprId guard, ExprId is_taken, ExprId gradient) {
     list(root);
     flows_.assign(order_.size(), {});
-    send(root, {guard, is_taken, gradient});
+    send(root, {guard, is_taken, program_.boolean(false), gradient});
     Vector<Arrival> arrivals;
     for (int i = order_.size() - 1; i >= 0 && !program_.failed(); --i) {
       for (const Flow& flow : flows_[i]) {
@@ -43,20 +55,26 @@ class Sweep {
   struct Flow {
     ExprId guard;
     ExprId is_taken;  ///< The conditions that guard no read. Flows that differ only in these merge.
+    ExprId was_zero;  ///< Whether the value was 0 before one of its factors was applied
     ExprId value;
   };
+
+  /// Whether the result only jumps as that operand moves.
+  static constexpr bool is_flat_in(const ExprNode& node, int operand) {
+    return node.op == Op::math &&
+           (is_stepwise(node.function()) || (node.function() == Math::copysign && operand == 1));
+  }
 
   /// Lists the nodes that vary, operands first. Returns whether this one does.
   constexpr bool list(ExprId id) {
     const ExprNode& node = program_[id];
-    if (!node.reads || !is_float(node.type) ||
-        (node.op == Op::math && is_stepwise(node.function()))) {
+    if (!node.reads || !is_float(node.type)) {
       return false;
     }
     if (positions_.get(id) == 0) {
       bool varies = node.op == Op::load && varies_.get(node.buffer());
-      for (const Operand& operand : node.operands) {
-        varies = list(operand.expr) || varies;
+      for (int i = 0; i < node.operands.count; ++i) {
+        varies = (!is_flat_in(node, i) && list(node.operands[i].expr)) || varies;
       }
       if (varies) {
         order_.push_back(id);
@@ -66,9 +84,29 @@ class Sweep {
     return positions_.get(id) > 0;
   }
 
+  constexpr Value value_of(ExprId id) const { return Untyped::value(graph_, id); }
+
+  constexpr ExprId any_of(ExprId a, ExprId b) const {
+    return logical(program_, Op::logical_or, a, b, Guarding::no);
+  }
+
   constexpr ExprId settled(const Flow& flow) const {
-    return choose(program_, flow.is_taken, flow.value,
-                  program_.constant(program_[flow.value].type, 0), Guarding::no);
+    ExprId value = flow.value;
+    if (!program_.is_false(flow.was_zero)) {
+      value = Untyped::expr(graph_, without_stray_nan(value_of(value), value_of(flow.was_zero)));
+    }
+    return choose(program_, flow.is_taken, value, program_.constant(program_[value].type, 0),
+                  Guarding::no);
+  }
+
+  /// Requires: they have one guard.
+  constexpr Flow merged(const Flow& a, const Flow& b) const {
+    if (a.is_taken == b.is_taken && a.was_zero == b.was_zero) {
+      return {a.guard, a.is_taken, a.was_zero, add(program_, a.value, b.value)};
+    }
+    const ExprId first = settled(a);
+    return {a.guard, any_of(a.is_taken, b.is_taken), program_.boolean(false),
+            add(program_, first, settled(b))};
   }
 
   constexpr void send(ExprId id, const Flow& flow) {
@@ -77,15 +115,10 @@ class Sweep {
     }
     Vector<Flow>& flows = flows_[positions_.get(id) - 1];
     for (Flow& known : flows) {
-      if (known.guard != flow.guard) {
-        continue;
+      if (known.guard == flow.guard) {
+        known = merged(known, flow);
+        return;
       }
-      const bool is_alike = known.is_taken == flow.is_taken;
-      const ExprId first = is_alike ? known.value : settled(known);
-      known.value = add(program_, first, is_alike ? flow.value : settled(flow));
-      known.is_taken =
-          logical(program_, Op::logical_or, known.is_taken, flow.is_taken, Guarding::no);
-      return;
     }
     flows.push_back(flow);
     if (flows.size() > most_guards) {
@@ -111,10 +144,9 @@ class Sweep {
     const bool is_max = skips_nan ? node.function() == Math::fmax : node.op == Op::max;
     const ExprId wins =
         is_max ? less(program_, node.rhs(), node.lhs()) : less(program_, node.lhs(), node.rhs());
-    return skips_nan
-               ? logical(program_, Op::logical_or, wins,
-                         binary(program_, Op::not_equal, node.rhs(), node.rhs()), Guarding::no)
-               : wins;
+    // The first is also the result if it is a NaN that spreads, or the second one that is skipped.
+    const ExprId tested = skips_nan ? node.rhs() : node.lhs();
+    return any_of(wins, binary(program_, Op::not_equal, tested, tested));
   }
 
   constexpr void pass_through(ExprId id, const Flow& flow) {
@@ -127,22 +159,38 @@ class Sweep {
       send_if(node.rhs(), flow, logical_not(program_, first_wins), false);
     } else {
       for (int i = 0; i < node.operands.count; ++i) {
-        if (const ExprId operand = node.operands[i].expr; positions_.get(operand) > 0) {
-          send(operand,
-               {flow.guard, flow.is_taken, Untyped::expr(graph_, share_of(id, i, flow.value))});
+        if (const ExprId operand = node.operands[i].expr;
+            positions_.get(operand) > 0 && !is_flat_in(node, i)) {
+          send(operand, flow_to_operand(id, i, flow));
         }
       }
     }
   }
 
+  /// Whether the derivative by that operand depends on data, and so may be infinite or NaN.
+  constexpr bool has_data_in_slope(const ExprNode& node, int operand) const {
+    if (node.op == Op::mul || node.op == Op::fma) {
+      return operand < 2 && program_[node.operands[1 - operand].expr].reads;
+    }
+    return node.op == Op::math || (node.op == Op::div && program_[node.rhs()].reads);
+  }
+
+  constexpr Flow flow_to_operand(ExprId id, int operand, Flow flow) const {
+    if (stray_nans_ == StrayNans::removed && has_data_in_slope(program_[id], operand)) {
+      flow.was_zero = any_of(flow.was_zero, Untyped::expr(graph_, value_of(flow.value) == 0));
+    }
+    flow.value = Untyped::expr(graph_, share_of(id, operand, flow.value));
+    return flow;
+  }
+
   constexpr Value share_of(ExprId id, int operand, ExprId gradient) const {
     const ExprNode& node = program_[id];
-    const auto value = [&](ExprId each) { return Untyped::value(graph_, each); };
-    const Point at{value(node.lhs()), value(node.operands.count > 1 ? node.rhs() : node.lhs()),
-                   value(id), value(gradient)};
     if (node.op == Op::cast) {
-      return cast(at.a.type(), at.gradient);
+      return cast(adjoint_type(program_[node.value()].type), value_of(gradient));
     }
+    const Point at{value_of(promoted_.operand(id, 0)),
+                   value_of(promoted_.operand(id, node.operands.count > 1 ? 1 : 0)),
+                   value_of(promoted_(id)), value_of(gradient)};
     if (node.op == Op::negate || node.op == Op::fma || (node.op >= Op::add && node.op <= Op::div)) {
       return through_arithmetic(node.op, at, operand);
     }
@@ -158,8 +206,10 @@ class Sweep {
 
   Graph& graph_;
   Program& program_;
+  Promotion& promoted_;
   const IdMap<BufferId, bool>& varies_;
   const Text& stage_;
+  StrayNans stray_nans_;
   Vector<ExprId> order_;
   IdMap<ExprId, int> positions_;  ///< In that, counting from 1; or -1
   Vector<Vector<Flow>> flows_;

@@ -7,10 +7,11 @@
 namespace weft {
 namespace detail::operators {
 
-constexpr Tensor define_gradient(const Expansion& op, const Tensor& output, const Tensor& input,
-                                 const Tensor& head) {
+/// In `type`. The head of 16-bit floats may be promoted already.
+constexpr Tensor gradient_as(Type type, const Expansion& op, const Tensor& output,
+                             const Tensor& input, const Tensor& head) {
   bool fits = op.check_floats(output) && op.check_floats(input) &&
-              op.check_same_type(output, head) &&
+              (head.type() == autodiff::adjoint_type(output.type()) || op.check_same_type(output, head)) &&
               op.check_rank(head, rank_of(output), rank_of(output));
   for (int i = 0; fits && i < rank_of(head); ++i) {
     fits = op.require_equal(output.shape()[i], head.shape()[i],
@@ -22,7 +23,12 @@ constexpr Tensor define_gradient(const Expansion& op, const Tensor& output, cons
   Graph& graph = Untyped::graph_of_tensor(output);
   autodiff::Differentiation differentiation(graph, buffer_of(graph, output),
                                             buffer_of(graph, head));
-  return op.tensor(StageOf{differentiation.run(op.name_for(""), buffer_of(graph, input))});
+  return op.tensor(StageOf{differentiation.run(op.name_for(""), buffer_of(graph, input), type)});
+}
+
+constexpr Tensor define_gradient(const Expansion& op, const Tensor& output, const Tensor& input,
+                                 const Tensor& head) {
+  return gradient_as(input.type(), op, output, input, head);
 }
 
 constexpr Tensor define_gradient_of_sum(const Expansion& op, const Tensor& output,

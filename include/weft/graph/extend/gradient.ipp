@@ -20,7 +20,8 @@
 namespace weft::graph {
 namespace detail {
 
-/// It takes the inputs of `forward`, with a tuple as its fields, and then the head.
+/// It takes the inputs of `forward`, with a tuple as its fields, and then the head. With
+/// `gradient_promoted`, the gradient of 16-bit floats is float32.
 inline Operator gradient_operator(const Operator& forward, std::size_t arguments) {
   if (!forward.define || forward.name == "gradient") {
     throw_error({forward.users_name(), " has no gradient",
@@ -30,7 +31,8 @@ inline Operator gradient_operator(const Operator& forward, std::size_t arguments
   op.label = "the gradient of " + forward.users_name();
   op.settings.insert(op.settings.end(), {{"gradient_of", AttributeKind::text},
                                          {"gradient_input", AttributeKind::integer, 0},
-                                         {"gradient_output", AttributeKind::integer, 0}});
+                                         {"gradient_output", AttributeKind::integer, 0},
+ {"gradient_promoted", AttributeKind::boolean, false}});
   op.define = [define = forward.define,
                arity = forward.takes_tuple ? arguments - 1 : forward.arity](const Use& use) {
     const auto position = static_cast<std::size_t>(use.integer("gradient_input"));
@@ -45,7 +47,13 @@ inline Operator gradient_operator(const Operator& forward, std::size_t arguments
     const Tensors outputs = define(inner);
     const auto output = static_cast<std::size_t>(use.integer("gradient_output"));
     use.check(output < outputs.size(), {"the operator has no output ", output});
-    return Tensors{ops::gradient(outputs[output], inner.inputs[position], use.inputs.back())};
+    const DataType type = use["gradient_promoted"].boolean()
+                              ? weft::detail::autodiff::adjoint_type(given.type())
+                              : given.type();
+    const library::Expansion backward(weft::detail::Untyped::graph_of_tensor(given),
+                                      use.name_for(".gradient"));
+    return Tensors{library::gradient_as(type, backward, outputs[output], inner.inputs[position],
+                                        use.inputs.back())};
   };
   return op;
 }
@@ -84,14 +92,15 @@ class Backpropagation {
         varying_.insert(id_of(expr));
       }
     }
-    Sums sums = through(blocks_.outermost(), mapped(tensors_of(body_), [](const Expr& each) {
-                          return op("ones_like", {each});
-                        }));
-    return mapped(parameters, [&](const Expr& each) { return or_zeros(sums.of(each)[0], each); });
+    Sums sums = through(blocks_.outermost(), completed({}, body_, "ones_like"));
+    return mapped(parameters, [&](const Expr& each) {
+      return demoted(completed(sums.of(each), each)[0], each.checked_type());
+    });
   }
 
  private:
-  /// One for each tensor of a value, in order. An empty one is zero.
+  /// One for each tensor of a value, in order. An empty one is zero. That of 16-bit floats is
+  /// float32, since it may be far larger or smaller than the gradients that it leads to.
   using Adjoint = std::vector<Expr>;
 
   /// What has been sent to nodes from inside one block.
@@ -130,8 +139,28 @@ class Backpropagation {
     return tensors;
   }
 
-  static Expr or_zeros(const Expr& adjoint, const Expr& value) {
-    return adjoint.empty() ? op("zeros_like", {value}) : adjoint;
+  static bool has_halves(const Type& type) { return weft::detail::is_half(type.element_type()); }
+
+  /// From a tensor of `type` to an adjoint of one, and back.
+  static Expr promoted(const Expr& tensor, const Type& type) {
+    return has_halves(type) ? op("cast", {tensor}, {{"dtype", "float32"}}) : tensor;
+  }
+  static Expr demoted(const Expr& adjoint, const Type& type) {
+    return has_halves(type) ? op("cast", {adjoint}, {{"dtype", element_type_text(type.element_type())}})
+                            : adjoint;
+  }
+
+  /// The adjoint of `value`, with a call of `fill` for each tensor that it lacks.
+  static Adjoint completed(Adjoint adjoint, const Expr& value, const char* fill = "zeros_like") {
+    const std::vector<Expr> tensors = tensors_of(value);
+    const std::vector<Type> types = types_in(value.checked_type());
+    adjoint.resize(tensors.size());
+    for (std::size_t i = 0; i < adjoint.size(); ++i) {
+      if (adjoint[i].empty()) {
+        adjoint[i] = promoted(op(fill, {tensors[i]}), types[i]);
+      }
+    }
+    return adjoint;
   }
 
   void send(Sums& sums, const Expr& to, const Adjoint& shares) const {
@@ -195,8 +224,7 @@ class Backpropagation {
     const auto branch = [&](std::size_t side) {
       std::vector<Expr> fields;
       for (const Expr& each : receivers) {
-        std::ranges::transform(sides[side].of(each), tensors_of(each), std::back_inserter(fields),
-                               or_zeros);
+        std::ranges::copy(completed(sides[side].of(each), each), std::back_inserter(fields));
       }
       return with_own_nodes(tuple(fields), *blocks_.inside(expr)[side], adjoint);
     };
@@ -226,31 +254,35 @@ class Backpropagation {
   Adjoint through_operator(const Expr& call, const Adjoint& adjoint) const {
     const Operator& forward = *call.node().op;
     Backward backward{{}, tensors_of(call), {}, {}};
+    std::vector<Type> types;
     std::vector<bool> is_wanted;
     for (const Expr& argument : call.arguments()) {
       append_tensors(argument, argument.checked_type(), backward.inputs);
       for (const Type& type : types_in(argument.checked_type())) {
+        types.push_back(type);
         is_wanted.push_back(varying_.contains(id_of(argument)) &&
                             weft::detail::is_float(type.element_type()));
       }
     }
     Adjoint shares(backward.inputs.size());
     if (forward.gradient) {
-      std::ranges::transform(adjoint, backward.outputs, std::back_inserter(backward.head),
-                             or_zeros);
+      std::ranges::transform(completed(adjoint, call), types_in(call.checked_type()),
+                             std::back_inserter(backward.head), demoted);
       shares = forward.gradient(backward);
       if (shares.size() != backward.inputs.size()) {
         throw_error({"the gradient of ", forward.users_name(), " has ", shares.size(),
                      " parts, but needs one for each of ", backward.inputs.size(), " inputs"});
       }
       for (std::size_t i = 0; i < shares.size(); ++i) {
-        shares[i] = shares[i].empty() ? shares[i] : checked(shares[i], backward.inputs[i], forward);
+        if (!shares[i].empty()) {
+          shares[i] = promoted(checked(shares[i], backward.inputs[i], forward), types[i]);
+        }
       }
     } else if (forward.fusion == Fusion::view || forward.fusion == Fusion::barrier) {
       shares[0] = op("reshape_like", {adjoint[0], backward.inputs[0]});
     } else {
       for (std::size_t i = 0; i < shares.size(); ++i) {
-        shares[i] = is_wanted[i] ? derived(call, backward.inputs, adjoint, i) : Expr();
+        shares[i] = is_wanted[i] ? derived(call, backward.inputs, adjoint, i, types[i]) : Expr();
       }
     }
     return shares;
@@ -264,7 +296,7 @@ class Backpropagation {
   }
 
   static Expr derived(const Expr& call, const std::vector<Expr>& inputs, const Adjoint& adjoint,
-                      std::size_t input) {
+                      std::size_t input, const Type& type) {
     const auto op =
         std::make_shared<const Operator>(gradient_operator(*call.node().op, inputs.size() + 1));
     Expr total;
@@ -280,7 +312,7 @@ class Backpropagation {
                     .attributes = call.attributes()};
       node.children.push_back(adjoint[output]);
       node.attributes.merge(op->settle(
-          {{"gradient_of", call.name()}, {"gradient_input", input}, {"gradient_output", output}}));
+          {{"gradient_of", call.name()}, {"gradient_input", input}, {"gradient_output", output}, {"gradient_promoted", has_halves(type)}}));
       total = total.empty() ? Expr(std::move(node)) : total + Expr(std::move(node));
     }
     return total;

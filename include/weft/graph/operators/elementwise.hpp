@@ -43,6 +43,35 @@ Operator activation(std::string name) {
 
 inline te::Value as_condition(const te::Value& x) { return cast(DataType::boolean, x); }
 
+/// Whether a remainder from `fmod` is on the other side of 0 from the divisor.
+inline te::Value is_opposite(const te::Value& remainder, const te::Value& divisor) {
+  return select(divisor < 0, remainder > 0, remainder < 0);
+}
+
+/// Floats go by way of `fmod`, which is exact, where a rounded quotient may be a step too far.
+inline te::Value floor_mod(const Values& x) {
+  if (!weft::detail::is_float(x[0].type())) {
+    return floormod(x[0], x[1]);
+  }
+  const te::Value remainder = fmod(x[0], x[1]);
+  const te::Value step = select(is_opposite(remainder, x[1]), x[1], 0);
+  // The two are the same sum, but for a zero, which gets the divisor's sign.
+  return select(x[1] < 0, -(0 - step - remainder), remainder + step);
+}
+
+/// The quotient that goes with `floor_mod`.
+inline te::Value floor_divide(const Values& x) {
+  if (!weft::detail::is_float(x[0].type())) {
+    return floordiv(x[0], x[1]);
+  }
+  const te::Value a = library::widened(x[0]);
+  const te::Value b = library::widened(x[1]);
+  const te::Value remainder = fmod(a, b);
+  const te::Value near = (a - remainder) / b - cast(a.type(), is_opposite(remainder, b));
+  const te::Value whole = floor(near) + cast(a.type(), near - floor(near) > 0.5);
+  return cast(x[0].type(), select(b == 0, floor(a / b), copysign(whole, a / b)));
+}
+
 inline te::Tensor define_clip(const Use& use) {
   const te::Tensor& x = use.input();
   use.check_numbers(x);
@@ -149,19 +178,9 @@ inline std::vector<Operator> elementwise_operators() {
                 [](const Values& x) {
                   return is_float(x[0].type()) ? te::fmod(x[0], x[1]) : x[0] % x[1];
                 }),
-      pointwise("floor_divide", 2,
-                [](const Values& x) {
-                  return is_float(x[0].type()) ? te::floor(x[0] / x[1]) : floordiv(x[0], x[1]);
-                }),
-      pointwise("floor_mod", 2,
-                [](const Values& x) {
-                  return is_float(x[0].type()) ? x[0] - te::floor(x[0] / x[1]) * x[1]
-                                               : floormod(x[0], x[1]);
-                }),
-      pointwise("sign", 1,
-                [](const Values& x) {
-                  return cast(x[0].type(), x[0] > 0) - cast(x[0].type(), x[0] < 0);
-                }),
+      pointwise("floor_divide", 2, floor_divide),
+      pointwise("floor_mod", 2, floor_mod),
+      pointwise("sign", 1, [](const Values& x) { return weft::detail::autodiff::sign_of(x[0]); }),
       pointwise(
           "where", 3, [](const Values& x) { return select(as_condition(x[0]), x[1], x[2]); }, 1),
       activation<formulas::sigmoid>("sigmoid"),
