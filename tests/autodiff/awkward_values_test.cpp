@@ -32,9 +32,9 @@ te::Builder builder_for(const te::Tensor& tensor) {
 
 Operator elementwise_operator(Elementwise formula, const char* name = "f") {
   return [=](const Tensors& in) {
-    return builder_for(in[0]).elementwise(name, {in[0], in[in.size() > 1 ? 1 : 0]}, [&](const List<Value>& x) {
-      return cast(x[0].type(), formula(x[0], x[1]));
-    });
+    return builder_for(in[0]).elementwise(
+        name, {in[0], in[in.size() > 1 ? 1 : 0]},
+        [&](const List<Value>& x) { return cast(x[0].type(), formula(x[0], x[1])); });
   };
 }
 
@@ -105,13 +105,19 @@ void check_gradient(const std::vector<Dense>& inputs, const Operator& op, const 
   }
 }
 
-#define ACTIVATION(name, ...) \
-  {#name, [](const Tensors& x) { return ops::name(__VA_ARGS__); }}
+#define ACTIVATION(name, ...) {#name, [](const Tensors& x) { return ops::name(__VA_ARGS__); }}
 std::vector<std::pair<std::string, Operator>> library_activations() {
-  return {ACTIVATION(relu, x[0]),         ACTIVATION(relu6, x[0]),      ACTIVATION(leaky_relu, x[0], 0.25),
-          ACTIVATION(elu, x[0]),          ACTIVATION(sigmoid, x[0]),    ACTIVATION(silu, x[0]),
-          ACTIVATION(hard_sigmoid, x[0]), ACTIVATION(hard_swish, x[0]), ACTIVATION(softplus, x[0]),
-          ACTIVATION(gelu, x[0]),         ACTIVATION(gelu_tanh, x[0])};
+  return {ACTIVATION(relu, x[0]),
+          ACTIVATION(relu6, x[0]),
+          ACTIVATION(leaky_relu, x[0], 0.25),
+          ACTIVATION(elu, x[0]),
+          ACTIVATION(sigmoid, x[0]),
+          ACTIVATION(silu, x[0]),
+          ACTIVATION(hard_sigmoid, x[0]),
+          ACTIVATION(hard_swish, x[0]),
+          ACTIVATION(softplus, x[0]),
+          ACTIVATION(gelu, x[0]),
+          ACTIVATION(gelu_tanh, x[0])};
 }
 #undef ACTIVATION
 
@@ -128,8 +134,11 @@ TEST_CASE("each function of the language agrees with calculus on awkward values"
       WEFT_UNARY_MATH(UNARY) WEFT_BINARY_MATH(BINARY)
       UNARY(isnan) UNARY(isinf) UNARY(isfinite) UNARY(signbit)
       // clang-format on
-      {"negative", FORMULA(-a)}, {"less", FORMULA(a < b)}, {"less_equal", FORMULA(a <= b)},
-      {"equal", FORMULA(a == b)}, {"not_equal", FORMULA(a != b)}};
+      {"negative", FORMULA(-a)},
+      {"less", FORMULA(a < b)},
+      {"less_equal", FORMULA(a <= b)},
+      {"equal", FORMULA(a == b)},
+      {"not_equal", FORMULA(a != b)}};
 #undef UNARY
 #undef BINARY
   for (const auto& [name, formula] : functions) {
@@ -165,7 +174,8 @@ TEST_CASE("built activations agree with calculus on awkward values") {
   const std::vector<Column> results = results_of(inputs, define, inputs[0], Run::built);
   for (std::size_t i = 0; i < activations.size(); ++i) {
     INFO(activations[i].first);
-    CHECK(calculus::Grid(f32, activations[i].first).mistakes({results[2 * i], results[(2 * i) + 1]}) == "");
+    CHECK(calculus::Grid(f32, activations[i].first)
+              .mistakes({results[2 * i], results[(2 * i) + 1]}) == "");
   }
 }
 
@@ -182,6 +192,8 @@ TEST_CASE("activations are smooth at 0, and straight far from it") {
   check_gradient({x}, elementwise_operator(FORMULA(0.5 * a * (1 + tanh(a * (0.8 + 0.04 * a * a))))),
                  {0.5, 1, 0});
   check_gradient({x}, elementwise_operator(FORMULA(a / (1 + exp(-a)))), {0.5, 1, 0});
+  check_gradient({{f32, {2}, {-60, 60}}}, elementwise_operator(FORMULA(3 / (exp(a) + 2))),
+                 {-0.75 * std::exp(-60), -3 * std::exp(-60)});
 }
 
 TEST_CASE("a gradient of float16 overflows only if its result does") {
@@ -197,7 +209,8 @@ TEST_CASE("a gradient of float16 overflows only if its result does") {
   check_gradient(at(0.01), chain(FORMULA(a * 0.001), FORMULA(log(a))), {1 / half(0.01)});
   check_gradient(at(1e-3), chain(FORMULA(a * a), FORMULA(sqrt(a))), {1});
   check_gradient(at(1e-5), chain(FORMULA(1 / a), FORMULA(atan(a))), {-1});
-  check_gradient(at(1), chain(FORMULA(a * 30000), FORMULA(a * 0x1p-14 * 0x1p-14)), {30000 * 0x1p-28});
+  check_gradient(at(1), chain(FORMULA(a * 30000), FORMULA(a * 0x1p-14 * 0x1p-14)),
+                 {30000 * 0x1p-28});
   // The sum is 1, so the floor is of what the forward pass has made of it.
   check_gradient(at(1), elementwise_operator(FORMULA(a * floor(a - 1e-4))), {1});
 
@@ -252,7 +265,8 @@ TEST_CASE("a reduction on the untaken side of a select gives no NaN") {
     };
     check_gradient({{f32, {2}, {1, 1}}, {f32, {2, 2}, {untaken, untaken, 2, 3}}}, op, expected);
   };
-#define REDUCE(...) [](const Value& w, const Value& x, const te::ReduceAxis& r) { return __VA_ARGS__; }
+#define REDUCE(...) \
+  [](const Value& w, const Value& x, const te::ReduceAxis& r) { return __VA_ARGS__; }
   const double log2 = std::numbers::ln2;
   const double log3 = std::log(3.0);
   for (const double untaken : {0.0, -1.0, -infinity, not_a_number}) {
@@ -273,7 +287,8 @@ TEST_CASE("what an operator gives to an untaken side does not reach its gradient
   const auto check_masked = [](const Dense& weights, Dense data, const Operator& op) {
     const auto masked_gradient = [&](const Tensors& in) {
       const te::Tensor taken = op({in[0], in[2]});
-      const te::Tensor y = elementwise_operator(FORMULA(select(isnan(b), 0, a * a)))({op(in), taken});
+      const te::Tensor y =
+          elementwise_operator(FORMULA(select(isnan(b), 0, a * a)))({op(in), taken});
       return Tensors{ops::gradient(y, in[0])};
     };
     Dense spoiled = data;
@@ -283,9 +298,9 @@ TEST_CASE("what an operator gives to an untaken side does not reach its gradient
             results_of({weights, data, spoiled}, masked_gradient, weights, run));
     }
   };
-#define MASKED(weights, data, ...)                                            \
-  {                                                                           \
-    INFO(#__VA_ARGS__);                                                       \
+#define MASKED(weights, data, ...)                                             \
+  {                                                                            \
+    INFO(#__VA_ARGS__);                                                        \
     check_masked(weights, data, [](const Tensors& x) { return __VA_ARGS__; }); \
   }
   MASKED(sample({9, 8}), sample({2, 5, 9}), ops::matmul(x[1], x[0]));

@@ -56,7 +56,8 @@ Column column_from(const graph::Value& value) {
 /// A function of `%a`, `%b` and `%head`, which are vectors of `type`.
 graph::Module vector_function(const std::string& type, const std::string& body) {
   const std::string vector = ": Tensor[(n), " + type + "]";
-  return graph::parse("fn (%a" + vector + ", %b" + vector + ", %head" + vector + ") { " + body + " }");
+  return graph::parse("fn (%a" + vector + ", %b" + vector + ", %head" + vector + ") { " + body +
+                      " }");
 }
 
 /// The values of `body`, and the gradients for `%a` and `%b` of `body` times `%head`.
@@ -66,8 +67,10 @@ std::vector<Column> values_and_gradients(DataType type, const std::string& body,
   const std::vector<graph::Value> arguments{tensor_from(type, a), tensor_from(type, b),
                                             tensor_from(type, head)};
   const graph::Value gradients = graph::evaluate(
-      graph::Gradient({"a", "b"})(vector_function(name, "cast_like({" + body + "}, %a) * %head")), arguments)[1];
-  return {column_from(graph::evaluate(vector_function(name, "cast_like({" + body + "}, %a)"), arguments)),
+      graph::Gradient({"a", "b"})(vector_function(name, "cast_like({" + body + "}, %a) * %head")),
+      arguments)[1];
+  return {column_from(
+              graph::evaluate(vector_function(name, "cast_like({" + body + "}, %a)"), arguments)),
           column_from(gradients[0]), column_from(gradients[1])};
 }
 
@@ -83,7 +86,8 @@ void check_on_grid(const std::string& function, const std::string& body) {
 template <class T>
 void check_integers(const std::string& type) {
   using Limits = std::numeric_limits<T>;
-  const std::vector<T> values{0, 1, 2, 7, static_cast<T>(-1), static_cast<T>(-7), Limits::min(), Limits::max()};
+  const std::vector<T> values{
+      0, 1, 2, 7, static_cast<T>(-1), static_cast<T>(-7), Limits::min(), Limits::max()};
   std::vector<T> a;
   std::vector<T> b;
   for (const T first : values) {
@@ -92,7 +96,8 @@ void check_integers(const std::string& type) {
   }
   const graph::Tensor first(a, {std::ssize(a)});
   const graph::Value results = graph::evaluate(
-      vector_function(type, R"((%a + %b, %a - %b, %a * %b, %a / %b, mod(%a, %b), floor_divide(%a, %b),
+      vector_function(type,
+                      R"((%a + %b, %a - %b, %a * %b, %a / %b, mod(%a, %b), floor_divide(%a, %b),
         floor_mod(%a, %b), maximum(%a, %b), minimum(%a, %b), -%a, abs(%a), sign(%a), nn.relu(%a),
         bitwise_not(%a), clip(%a, a_min=-1000, a_max=5)))"),
       first, graph::Tensor(b, {std::ssize(b)}), first);
@@ -102,10 +107,21 @@ void check_integers(const std::string& type) {
     const std::int64_t quotient = y == 0 ? 0 : x / y;
     const std::int64_t rest = y == 0 ? 0 : x % y;
     const std::int64_t excess = rest * y < 0 ? 1 : 0;
-    const std::vector<std::int64_t> expected{
-        x + y, x - y, x * y, quotient, rest, quotient - excess, rest + (excess * y), std::max(x, y),
-        std::min(x, y), -x, std::abs(x), std::clamp<std::int64_t>(x, -1, 1), std::max<std::int64_t>(x, 0),
-        ~x, std::clamp<std::int64_t>(x, -1000, 5)};
+    const std::vector<std::int64_t> expected{x + y,
+                                             x - y,
+                                             x * y,
+                                             quotient,
+                                             rest,
+                                             quotient - excess,
+                                             rest + (excess * y),
+                                             std::max(x, y),
+                                             std::min(x, y),
+                                             -x,
+                                             std::abs(x),
+                                             std::clamp<std::int64_t>(x, -1, 1),
+                                             std::max<std::int64_t>(x, 0),
+                                             ~x,
+                                             std::clamp<std::int64_t>(x, -1000, 5)};
     for (std::size_t part = 0; part < expected.size(); ++part) {
       CAPTURE(type, x, y, part);
       CHECK(results[part].tensor().to_vector<T>()[i] == static_cast<T>(expected[part]));
@@ -116,14 +132,15 @@ void check_integers(const std::string& type) {
 }  // namespace
 
 TEST_CASE("each elementwise operator of graphs agrees with calculus on awkward values") {
-  for (const std::string name : {"negative", "abs", "sign", "copy", "floor", "ceil", "trunc", "round", "exp",
-                                 "log", "log2", "log10", "sqrt", "rsqrt", "erf", "sin", "cos", "tan",
-                                 "atan", "sinh", "cosh", "tanh", "sigmoid", "isnan", "isinf", "isfinite"}) {
+  for (const std::string name :
+       {"negative", "abs",  "sign",  "copy", "floor",   "ceil",  "trunc", "round",   "exp",
+        "log",      "log2", "log10", "sqrt", "rsqrt",   "erf",   "sin",   "cos",     "tan",
+        "atan",     "sinh", "cosh",  "tanh", "sigmoid", "isnan", "isinf", "isfinite"}) {
     check_on_grid(name, name + "(%a)");
   }
-  for (const std::string name : {"add", "subtract", "multiply", "divide", "floor_divide", "floor_mod",
-                                 "maximum", "minimum", "less", "less_equal", "greater", "greater_equal",
-                                 "equal", "not_equal"}) {
+  for (const std::string name :
+       {"add", "subtract", "multiply", "divide", "floor_divide", "floor_mod", "maximum", "minimum",
+        "less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}) {
     check_on_grid(name, name + "(%a, %b)");
   }
   for (const std::string name : {"relu", "gelu", "silu"}) {
@@ -164,7 +181,8 @@ TEST_CASE("a graph's gradient of float16 overflows only if its result does") {
   CHECK(gradient("rsqrt(%a) * %b", 1e-4, 0.001) == Approx(-500).epsilon(1e-3));
   CHECK(gradient("log(%a * %b)", 0x1p-7, 0x1p-10) == 128);
   CHECK(gradient("log(reshape(%a * %b, newshape=[-1]))", 0x1p-7, 0x1p-10) == 128);
-  CHECK(gradient("%0 = %a * %b; if (all(%a > %b)) { log(%0) } else { %0 }", 0x1p-7, 0x1p-10) == 128);
+  CHECK(gradient("%0 = %a * %b; if (all(%a > %b)) { log(%0) } else { %0 }", 0x1p-7, 0x1p-10) ==
+        128);
   CHECK(gradient("%a / %b * %b * %b", 1, 0x1p-14) == 0x1p-14);
 
   const graph::Module backward = graph::Gradient({"a"})(vector_function("float16", "log(%a * %b)"));
@@ -184,7 +202,8 @@ TEST_CASE("the untaken side of a where gives no NaN, whatever it is made of") {
   }));
   const graph::Module backward = graph::Gradient({"w"})(
       graph::parse("fn (%x: Tensor[(2, 2), float32], %w: Tensor[(2), float32]) {"
-                   "where(min(%x, axis=1) > 0f, " + side + ", 0f) }"));
+                   "where(min(%x, axis=1) > 0f, " +
+                   side + ", 0f) }"));
   const std::vector<graph::Value> arguments{graph::Tensor(std::vector<float>{0, 0, 2, 4}, {2, 2}),
                                             tensor_from<float>({1, 1})};
   INFO(side);

@@ -30,8 +30,10 @@ inline constexpr DataType float_types[] = {DataType::float16, DataType::bfloat16
 struct Function {
   Formula value;
   std::vector<Formula> slopes;  ///< One for each operand. NaN stands for none.
-  double noise = 0;  ///< The absolute error that cancellation may add, in epsilons of the arithmetic
-  double error = 64;  ///< The relative one, likewise. An exponential multiplies that of its operand.
+  double noise =
+      0;  ///< The absolute error that cancellation may add, in epsilons of the arithmetic
+  double error =
+      64;  ///< The relative one, likewise. An exponential multiplies that of its operand.
 };
 
 inline Real sign(Real x) { return x == 0 || std::isnan(x) ? std::abs(x) : std::copysign(1.0L, x); }
@@ -81,9 +83,24 @@ inline Real holds(bool condition) { return condition ? 1 : 0; }
 
 #define OF(...) \
   +[]([[maybe_unused]] Real a, [[maybe_unused]] Real b) -> Real { return __VA_ARGS__; }
-#define UNARY(name, slope) {#name, {OF(std::name(a)), {OF(slope)}}}
-#define BINARY(name, first, second) {#name, {OF(std::name(a, b)), {OF(first), OF(second)}}}
-#define CONDITION(name, ...) {name, {OF(holds(__VA_ARGS__)), {OF(0), OF(0)}}}
+#define UNARY(name, slope)            \
+  {                                   \
+    #name, {                          \
+      OF(std::name(a)), { OF(slope) } \
+    }                                 \
+  }
+#define BINARY(name, first, second)                  \
+  {                                                  \
+    #name, {                                         \
+      OF(std::name(a, b)), { OF(first), OF(second) } \
+    }                                                \
+  }
+#define CONDITION(name, ...)                   \
+  {                                            \
+    name, {                                    \
+      OF(holds(__VA_ARGS__)), { OF(0), OF(0) } \
+    }                                          \
+  }
 
 inline std::map<std::string, Function> library_functions() {
   using std::cosh, std::exp, std::hypot, std::isnan, std::log, std::pow, std::sqrt;
@@ -179,8 +196,11 @@ inline std::map<std::string, Function> activations() {
         4}},
       {"gelu_tanh",
        {OF(times(a, sigmoid(gelu_argument(a)))),
-        {OF(sigmoid(gelu_argument(a)) + times(cubic(a + (3 * 0.044715L * a * a * a)),
-                                              sigmoid(gelu_argument(a)) * sigmoid(-gelu_argument(a))))}, 0, 1024}}};
+        {OF(sigmoid(gelu_argument(a)) +
+            times(cubic(a + (3 * 0.044715L * a * a * a)),
+                  sigmoid(gelu_argument(a)) * sigmoid(-gelu_argument(a))))},
+        0,
+        1024}}};
 }
 
 #undef OF
@@ -226,9 +246,12 @@ inline Format format_of(DataType type) {
 /// Fewer for two operands, since all of their pairs are taken.
 inline Column awkward_values(DataType type, std::size_t arity) {
   const auto [epsilon, least, greatest] = format_of(type);
-  Column sizes{0, least * epsilon, std::pow(least, 0.75), 0.1, 1, 2, 3, std::pow(greatest, 0.75), greatest, infinity};
+  Column sizes{
+      0,        least * epsilon, std::pow(least, 0.75), 0.1, 1, 2, 3, std::pow(greatest, 0.75),
+      greatest, infinity};
   if (arity == 1) {
-    sizes.insert(sizes.end(), {least, 1e-4, 0.5, 1 - epsilon, 1 + epsilon, 2.5, 5, 6, 9, 12, 20, 60, 100, 800});
+    sizes.insert(sizes.end(),
+                 {least, 1e-4, 0.5, 1 - epsilon, 1 + epsilon, 2.5, 5, 6, 9, 12, 20, 60, 100, 800});
   }
   Column values{not_a_number};
   for (const double size : sizes) {
@@ -261,8 +284,8 @@ struct Grid {
         const Real wanted = part == 0 ? function.value(a[i], b[i])
                                       : times(function.slopes[part - 1](a[i], b[i]), head[i]);
         if ((part == 0 || has_gradient(i, wanted)) && !is_near(results.at(part).at(i), wanted)) {
-          text << "result " << part << " at " << a[i] << ", " << b[i] << " with the head " << head[i]
-               << " is " << results[part][i] << ", not " << wanted << '\n';
+          text << "result " << part << " at " << a[i] << ", " << b[i] << " with the head "
+               << head[i] << " is " << results[part][i] << ", not " << wanted << '\n';
         }
       }
     }

@@ -123,7 +123,8 @@ class Adjoints {
     for (const Share& share : shares) {
       const bool sees_through =
           share.source != BufferId::none && shares.size() == 1 && depth < shallow;
-      const ExprId value = sees_through ? element(share.source, share.indices, depth + 1) : share.terms.value;
+      const ExprId value =
+          sees_through ? element(share.source, share.indices, depth + 1) : share.terms.value;
       const ExprId part = reduce_terms(graph_, share.terms, at,
                                        make_reducer(program_, Reduction::sum, type), {value})[0];
       total = total == ExprId::none ? part : add(program_, total, part);

@@ -1,5 +1,5 @@
-// Keeps stray NaNs out of the gradient of a sum of products, and leaves it a sum of products. A test
-// in each term would cost more than the term, so the factors are cleaned beforehand:
+// Keeps stray NaNs out of the gradient of a sum of products, and leaves it a sum of products. A
+// test in each term would cost more than the term, so the factors are cleaned beforehand:
 //
 //   Σᵢ g[i, j] · x[i, k]  →  Σᵢ g[i, j] · x′[i, k]
 //
@@ -81,8 +81,9 @@ class Contraction {
     if (!node.reads) {
       return true;
     }
-    bool is = level < shallow && (node.op == Op::load || node.op == Op::mul ||
-                                  node.op == Op::cast || node.op == Op::negate || is_padded_read(node));
+    bool is =
+        level < shallow && (node.op == Op::load || node.op == Op::mul || node.op == Op::cast ||
+                            node.op == Op::negate || is_padded_read(node));
     for (const Operand& operand : node.operands) {
       is = is && (node.op == Op::load ? is_regular(operand.expr)
                                       : is_product_of_reads(operand.expr, level + 1));
@@ -105,8 +106,8 @@ class Contraction {
   /// Whether the gradient of `target` is a sum in which each element of `factors` has several
   /// uses. If not, cleaning them costs as much as testing the terms.
   constexpr bool is_tiled(ExprId target, const Vector<ExprId>& factors) const {
-    bool is = program_[target].operands.count <
-              stage_.axes.size() + stage_.formula.reduce_axes.size();
+    bool is =
+        program_[target].operands.count < stage_.axes.size() + stage_.formula.reduce_axes.size();
     for (const ExprId factor : factors) {
       is = is && (factor == seed_ || !axes_sharing(factor).empty());
     }
@@ -122,8 +123,9 @@ class Contraction {
       }
     }
     const Reducer sum = make_reducer(program_, Reduction::sum, program_[seed_].type);
-    const BufferId rows = graph_.output(
-        stage_of_totals(graph_, name + ".rows", terms, sum, {call_math(program_, Math::fabs, seed_)}), 0);
+    const BufferId rows = graph_.output(stage_of_totals(graph_, name + ".rows", terms, sum,
+                                                        {call_math(program_, Math::fabs, seed_)}),
+                                        0);
     const ExprId row = program_.load(rows, uses_of(program_, terms.at));
     const ExprId weight = convert(program_, adjoint_type(program_[load].type), row);
     Adjoints spread(graph_, name);
@@ -140,7 +142,8 @@ class Contraction {
       return source;
     }
     const Text read{program_[source].name, Untyped::spelling(Untyped::value(graph_, load))};
-    const Name name = Name("cleaned(") + read.view() + ") in " + stage_.name.view() + " for " + owner_;
+    const Name name =
+        Name("cleaned(") + read.view() + ") in " + stage_.name.view() + " for " + owner_;
     if (!graph_.has(name)) {
       const BufferId weights = weights_of(load, name);
       const auto element = [&](const Vector<ExprId>& at) {

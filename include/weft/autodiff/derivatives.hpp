@@ -154,6 +154,12 @@ constexpr Value through_binary(Math function, const Point& at, bool is_first) {
   }
 }
 
+/// What `u` gets from y = a / (c + eᵘ), given `power` = eᵘ. Step by step, the chain rule would go
+/// through y², which underflows long before the slope does.
+constexpr Value through_logistic(const Point& at, const Value& c, const Value& power) {
+  return -(at.gradient * at.result * select(power > abs(c) * 0x1p60, 1, power / at.b));
+}
+
 /// Of `negate`, `add`, `sub`, `mul`, `div` and `fma`.
 constexpr Value through_arithmetic(Op op, const Point& at, int operand) {
   const auto& [a, b, y, g] = at;

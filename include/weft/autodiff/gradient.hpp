@@ -26,7 +26,8 @@ class Differentiation {
     const int last = static_cast<int>(graph_.producer(output_));
     varies_.set(input, true);
     for (int id = first; id <= last; ++id) {
-      if (const Operation& stage = graph_[static_cast<OperationId>(id)]; note_whether_varies(stage)) {
+      if (const Operation& stage = graph_[static_cast<OperationId>(id)];
+          note_whether_varies(stage)) {
         promoted_.repeat(stage);
       }
     }
@@ -123,7 +124,8 @@ class Differentiation {
   /// What each term of a product gets.
   constexpr ExprId share_of_factor(const Operation& stage, const Value& seed) {
     const Value term = Untyped::value(graph_, promoted_(stage.formula.values[0]));
-    return Untyped::expr(graph_, without_stray_nan(seed * product_of_others(again(stage), term), seed == 0));
+    return Untyped::expr(
+        graph_, without_stray_nan(seed * product_of_others(again(stage), term), seed == 0));
   }
 
   /// Whether it is a sum, a product, a greatest or a least.

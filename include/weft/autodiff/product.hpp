@@ -1,6 +1,6 @@
-// The derivative of a product by one of its terms: the product of all the others. Dividing the whole
-// by the term fails where that is 0 or infinite, and where the whole overflows or underflows. So
-// exponents are added apart from mantissas, and zeros and infinities are counted.
+// The derivative of a product by one of its terms: the product of all the others. Dividing the
+// whole by the term fails where that is 0 or infinite, and where the whole overflows or underflows.
+// So exponents are added apart from mantissas, and zeros and infinities are counted.
 #pragma once
 
 #include <cstdint>

@@ -99,14 +99,14 @@ class Sweep {
                   Guarding::no);
   }
 
-  /// Requires: they have one guard.
-  constexpr Flow merged(const Flow& a, const Flow& b) const {
+  /// Requires: they have one guard. Past a read, no factor is left that could spoil a 0.
+  constexpr Flow merged(const Flow& a, const Flow& b, bool is_at_read) const {
     if (a.is_taken == b.is_taken && a.was_zero == b.was_zero) {
       return {a.guard, a.is_taken, a.was_zero, add(program_, a.value, b.value)};
     }
     const ExprId first = settled(a);
-    return {a.guard, any_of(a.is_taken, b.is_taken), program_.boolean(false),
-            add(program_, first, settled(b))};
+    const ExprId is_taken = is_at_read ? program_.boolean(true) : any_of(a.is_taken, b.is_taken);
+    return {a.guard, is_taken, program_.boolean(false), add(program_, first, settled(b))};
   }
 
   constexpr void send(ExprId id, const Flow& flow) {
@@ -116,7 +116,7 @@ class Sweep {
     Vector<Flow>& flows = flows_[positions_.get(id) - 1];
     for (Flow& known : flows) {
       if (known.guard == flow.guard) {
-        known = merged(known, flow);
+        known = merged(known, flow, program_[id].op == Op::load);
         return;
       }
     }
@@ -157,6 +157,9 @@ class Sweep {
     } else if (const ExprId first_wins = first_wins_in(node); first_wins != ExprId::none) {
       send_if(node.lhs(), flow, first_wins, false);
       send_if(node.rhs(), flow, logical_not(program_, first_wins), false);
+    } else if (const int power = find_power_in_divisor(node); power >= 0) {
+      send(node.lhs(), flow_to_operand(id, 0, flow));
+      send_to_exponent(id, power, flow);
     } else {
       for (int i = 0; i < node.operands.count; ++i) {
         if (const ExprId operand = node.operands[i].expr;
@@ -165,6 +168,31 @@ class Sweep {
         }
       }
     }
+  }
+
+  /// Which term of the divisor is the power, if the node is a / (c + eᵘ); or else -1.
+  constexpr int find_power_in_divisor(const ExprNode& node) const {
+    if (node.op != Op::div || program_[node.rhs()].op != Op::add) {
+      return -1;
+    }
+    const ExprNode& sum = program_[node.rhs()];
+    const int position = program_[sum.lhs()].reads ? 0 : 1;
+    const ExprNode& term = program_[sum.operands[position].expr];
+    const bool is_power = term.op == Op::math && term.function() == Math::exp;
+    return is_power && !program_[sum.operands[1 - position].expr].reads ? position : -1;
+  }
+
+  /// A power that has vanished passes nothing on, even of an infinite dividend.
+  constexpr void send_to_exponent(ExprId id, int position, Flow flow) {
+    const ExprId sum = program_[id].rhs();
+    const Value power = value_of(promoted_.operand(sum, position));
+    const Value constant = value_of(promoted_.operand(sum, 1 - position));
+    const Value share = through_logistic(point_at(id, flow.value), constant, power);
+    const Value was_zero = value_of(flow.value) == 0;
+    flow.was_zero = any_of(flow.was_zero, Untyped::expr(graph_, was_zero));
+    flow.value = Untyped::expr(graph_, share);
+    const ExprId exponent = program_[program_[sum].operands[position].expr].value();
+    send_if(exponent, flow, Untyped::expr(graph_, power != 0), false);
   }
 
   /// Whether the derivative by that operand depends on data, and so may be infinite or NaN.
@@ -183,14 +211,18 @@ class Sweep {
     return flow;
   }
 
+  constexpr Point point_at(ExprId id, ExprId gradient) const {
+    const int second = program_[id].operands.count > 1 ? 1 : 0;
+    return {value_of(promoted_.operand(id, 0)), value_of(promoted_.operand(id, second)),
+            value_of(promoted_(id)), value_of(gradient)};
+  }
+
   constexpr Value share_of(ExprId id, int operand, ExprId gradient) const {
     const ExprNode& node = program_[id];
     if (node.op == Op::cast) {
       return cast(adjoint_type(program_[node.value()].type), value_of(gradient));
     }
-    const Point at{value_of(promoted_.operand(id, 0)),
-                   value_of(promoted_.operand(id, node.operands.count > 1 ? 1 : 0)),
-                   value_of(promoted_(id)), value_of(gradient)};
+    const Point at = point_at(id, gradient);
     if (node.op == Op::negate || node.op == Op::fma || (node.op >= Op::add && node.op <= Op::div)) {
       return through_arithmetic(node.op, at, operand);
     }

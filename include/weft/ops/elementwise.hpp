@@ -10,42 +10,32 @@
 namespace weft {
 namespace detail::operators {
 
-/// All but the first two take floats of 32 bits or more. Gradients are derived from these, so no
-/// step overflows, and a smooth function is not put together from corners that cancel.
+/// All but the first two take floats of 32 bits or more. Where `x` is multiplied by a gate, a
+/// select keeps an infinity from meeting a 0, in the value or in the slope that is derived from it.
 namespace formulas {
-
-using autodiff::negative_size;
-
-/// `x · gate`, for a gate that is 0 below `-limit` and 1 above `limit`. An infinity beyond those
-/// would otherwise meet a 0, in the value or in the slope.
-constexpr Value gated(const Value& x, const Value& gate, double limit) {
-  return select(x > limit, x, select(x < -limit, 0, x * gate));
-}
 
 constexpr Value relu(const Value& x) { return max(x, 0); }
 constexpr Value relu6(const Value& x) { return clamp(x, 0, 6); }
-
-constexpr Value sigmoid(const Value& x) {
-  const Value decay = exp(negative_size(x));
-  return select(x < 0, decay, 1) / (1 + decay);
-}
-
-constexpr Value silu(const Value& x) { return gated(x, sigmoid(x), 1000); }
+constexpr Value sigmoid(const Value& x) { return 1 / (1 + exp(-x)); }
+constexpr Value silu(const Value& x) { return select(x < -1000, 0, x / (1 + exp(-x))); }
 constexpr Value hard_sigmoid(const Value& x) { return relu6(x + 3) / 6; }
-constexpr Value hard_swish(const Value& x) { return gated(x, hard_sigmoid(x), 3); }
+constexpr Value hard_swish(const Value& x) { return select(x <= -3, 0, x * (min(x + 3, 6) / 6)); }
 
+/// The corners of its two terms cancel only if both take 0 to be on the same side, which `max` and
+/// `abs` would not.
 constexpr Value softplus(const Value& x) {
-  return select(x < 0, 0, x) + log1p(exp(negative_size(x)));
+  return select(x < 0, 0, x) + log1p(exp(autodiff::negative_size(x)));
 }
 
 constexpr Value gelu(const Value& x) {
-  return gated(x, 0.5 + (0.5 * erf(x * (std::numbers::sqrt2 / 2))), 40);
+  const Value gate = 0.5 + (0.5 * erf(x * (std::numbers::sqrt2 / 2)));
+  return select(x > 40, x, select(x < -40, 0, x * gate));
 }
 
 /// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel.
 constexpr Value gelu_tanh(const Value& x) {
-  constexpr double scale = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return gated(x, sigmoid(x * (scale + (scale * 0.044715 * x * x))), 40);
+  constexpr double scale = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return select(x < -40, 0, x / (1 + exp(x * (scale + (scale * 0.044715 * x * x)))));
 }
 
 constexpr Value leaky_relu(const Value& x, double slope) { return select(x < 0, x * slope, x); }

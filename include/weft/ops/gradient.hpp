@@ -10,9 +10,10 @@ namespace detail::operators {
 /// In `type`. The head of 16-bit floats may be promoted already.
 constexpr Tensor gradient_as(Type type, const Expansion& op, const Tensor& output,
                              const Tensor& input, const Tensor& head) {
-  bool fits = op.check_floats(output) && op.check_floats(input) &&
-              (head.type() == autodiff::adjoint_type(output.type()) || op.check_same_type(output, head)) &&
-              op.check_rank(head, rank_of(output), rank_of(output));
+  bool fits =
+      op.check_floats(output) && op.check_floats(input) &&
+      (head.type() == autodiff::adjoint_type(output.type()) || op.check_same_type(output, head)) &&
+      op.check_rank(head, rank_of(output), rank_of(output));
   for (int i = 0; fits && i < rank_of(head); ++i) {
     fits = op.require_equal(output.shape()[i], head.shape()[i],
                             {"the extents of ", output.name().view(), " and ", head.name().view()});

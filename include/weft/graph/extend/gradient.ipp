@@ -32,7 +32,7 @@ inline Operator gradient_operator(const Operator& forward, std::size_t arguments
   op.settings.insert(op.settings.end(), {{"gradient_of", AttributeKind::text},
                                          {"gradient_input", AttributeKind::integer, 0},
                                          {"gradient_output", AttributeKind::integer, 0},
- {"gradient_promoted", AttributeKind::boolean, false}});
+                                         {"gradient_promoted", AttributeKind::boolean, false}});
   op.define = [define = forward.define,
                arity = forward.takes_tuple ? arguments - 1 : forward.arity](const Use& use) {
     const auto position = static_cast<std::size_t>(use.integer("gradient_input"));
@@ -146,8 +146,9 @@ class Backpropagation {
     return has_halves(type) ? op("cast", {tensor}, {{"dtype", "float32"}}) : tensor;
   }
   static Expr demoted(const Expr& adjoint, const Type& type) {
-    return has_halves(type) ? op("cast", {adjoint}, {{"dtype", element_type_text(type.element_type())}})
-                            : adjoint;
+    return has_halves(type)
+               ? op("cast", {adjoint}, {{"dtype", element_type_text(type.element_type())}})
+               : adjoint;
   }
 
   /// The adjoint of `value`, with a call of `fill` for each tensor that it lacks.
@@ -311,8 +312,10 @@ class Backpropagation {
                     .op = op,
                     .attributes = call.attributes()};
       node.children.push_back(adjoint[output]);
-      node.attributes.merge(op->settle(
-          {{"gradient_of", call.name()}, {"gradient_input", input}, {"gradient_output", output}, {"gradient_promoted", has_halves(type)}}));
+      node.attributes.merge(op->settle({{"gradient_of", call.name()},
+                                        {"gradient_input", input},
+                                        {"gradient_output", output},
+                                        {"gradient_promoted", has_halves(type)}}));
       total = total.empty() ? Expr(std::move(node)) : total + Expr(std::move(node));
     }
     return total;
