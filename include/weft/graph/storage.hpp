@@ -52,4 +52,27 @@ class Storage {
   mutable std::shared_ptr<void> copy_;
 };
 
+/// A scalar and its storage are one allocation, since each step of a recursion makes some.
+class ScalarStorage : public Storage {
+ public:
+  explicit ScalarStorage(std::size_t bytes)
+      : Storage(std::shared_ptr<void>(std::shared_ptr<void>(), &element_), bytes) {}
+
+  static constexpr std::size_t capacity = 8;
+
+ private:
+  alignas(capacity) std::byte element_[capacity]{};
+};
+
+/// Not initialised.
+inline std::shared_ptr<const Storage> allocate_storage(std::size_t bytes, const Device* device) {
+  if (device != nullptr) {
+    return std::make_shared<const Storage>(device->allocate(bytes), bytes, device);
+  }
+  if (bytes <= ScalarStorage::capacity) {
+    return std::make_shared<ScalarStorage>(bytes);
+  }
+  return std::make_shared<const Storage>(allocate_on_host(bytes), bytes);
+}
+
 }  // namespace weft::graph::detail

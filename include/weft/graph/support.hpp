@@ -1,8 +1,10 @@
 // What all of the graph layer uses: its limits, and a way to free long chains of shared nodes.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -22,12 +24,20 @@ using weft::detail::throw_error;
 /// Walks recurse into blocks, types and patterns, and never along a chain of values.
 inline constexpr int max_nesting = 256;
 inline constexpr std::int64_t max_type_size = std::int64_t{1} << 16;
-inline constexpr std::size_t max_frames = std::size_t{1} << 22U;
-inline constexpr std::size_t max_registers = std::size_t{1} << 25U;
 
 inline void check_nesting(int depth, const char* what) {
   if (depth > max_nesting) {
     throw_error({what, " nested more than ", max_nesting, " deep, which is the limit"});
+  }
+}
+
+/// Returns `action()`, and throws `Error` if that runs out of memory.
+template <std::invocable Action>
+auto within_memory(TextPieces what, const Action& action) {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    throw_error({"there is not enough memory for ", Text(what)});
   }
 }
 

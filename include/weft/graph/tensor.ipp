@@ -27,9 +27,7 @@ WEFT_API std::size_t bytes_of(const Type& type) {
 WEFT_API Tensor allocate(const Type& type, const Device* device) {
   const std::size_t bytes = bytes_of(type);
   try {
-    return {type, std::make_shared<const Storage>(
-                      device != nullptr ? device->allocate(bytes) : allocate_on_host(bytes), bytes,
-                      device)};
+    return {type, allocate_storage(bytes, device)};
   } catch (const std::bad_alloc&) {
     throw_error({"there is no memory for the ", bytes, " bytes of a ", to_string(type)});
   }
@@ -168,10 +166,12 @@ WEFT_API std::string to_string(const Tensor& tensor) {
   if (tensor.size() == 0) {
     return "[]";
   }
-  std::string text;
-  std::int64_t position = 0;
-  detail::print_elements(tensor, 0, position, text);
-  return text;
+  return detail::within_memory({"the text of a ", to_string(tensor.type())}, [&] {
+    std::string text;
+    std::int64_t position = 0;
+    detail::print_elements(tensor, 0, position, text);
+    return text;
+  });
 }
 
 }  // namespace weft::graph

@@ -128,7 +128,9 @@ WEFT_API std::vector<Value> list_elements(const Value& list) {
   return elements;
 }
 
-WEFT_API std::string to_string(const Value& value) {
+namespace detail {
+
+inline std::string value_text(const Value& value) {
   constexpr std::size_t longest = std::size_t{1} << 28U;
   std::string text;
   std::vector<std::pair<const Value*, std::size_t>> open;  // With how many fields are printed
@@ -157,6 +159,12 @@ WEFT_API std::string to_string(const Value& value) {
     }
   }
   return text;
+}
+
+}  // namespace detail
+
+WEFT_API std::string to_string(const Value& value) {
+  return detail::within_memory({"the text of the value"}, [&] { return detail::value_text(value); });
 }
 
 }  // namespace weft::graph

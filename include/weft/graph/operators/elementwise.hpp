@@ -173,7 +173,7 @@ inline std::vector<Operator> elementwise_operators() {
                    return library::define_activation<formulas::leaky_relu, true>(
                        use, use.input(), use["alpha"].real());
                  },
-                 {{"alpha", AttributeKind::real, 0.01}}),
+                 {{"alpha", AttributeKind::real, 0.01, 0.25}}),
       one_result("clip", 1, Fusion::pointwise, define_clip,
                  {{"a_min", AttributeKind::real}, {"a_max", AttributeKind::real}}),
       one_result("cast", 1, Fusion::pointwise,

@@ -183,8 +183,8 @@ inline std::string call_text(const std::string& name, const std::vector<Type>& a
   return text.size() > longest ? text.substr(0, longest) + "...)" : text;
 }
 
-inline std::vector<Type> defined_types(const Expr& call, const std::vector<Type>& types) {
-  Schedule scratch(cpu::generic());
+inline std::vector<Type> defined_types(Schedule& scratch, const Expr& call,
+                                       const std::vector<Type>& types) {
   Expander expander(scratch);
   Tensors inputs;
   for (const Type& type : types) {
@@ -192,6 +192,13 @@ inline std::vector<Type> defined_types(const Expr& call, const std::vector<Type>
   }
   return mapped(expander.apply(call, call.name(), inputs),
                 [&](const te::Tensor& each) { return expander.type_of(each); });
+}
+
+/// Whether the call would refuse some values of the symbols in these types.
+inline bool has_requirements(const Expr& call, const std::vector<Type>& types) {
+  Schedule scratch(cpu::generic());
+  defined_types(scratch, call, types);
+  return !weft::detail::state_of(scratch).requirements.empty();
 }
 
 /// The type of an operator call with arguments of these types. Throws `Error` if it has none.
@@ -206,7 +213,11 @@ inline Type result_type(const Expr& call, const std::vector<Type>& arguments) {
       throw_error(
           {op.takes_tuple ? "it takes a tuple of one or more tensors" : "it takes only tensors"});
     }
-    std::vector<Type> results = op.define ? defined_types(call, types) : std::vector<Type>{};
+    std::vector<Type> results;
+    if (op.define) {
+      Schedule scratch(cpu::generic());
+      results = defined_types(scratch, call, types);
+    }
     if (op.infer) {
       const auto contents_in = [](const Expr& each) {
         return each.kind() == ExprKind::constant ? contents_of(each.tensor()) : std::nullopt;
@@ -225,6 +236,30 @@ inline Type result_type(const Expr& call, const std::vector<Type>& arguments) {
     }
     throw_error({call_text(op.users_name(), arguments), ": ", cause});
   }
+}
+
+/// Throws the error of the first operator in a kernel that refuses what it is given, in the words
+/// that it has when it is not fused.
+inline void check_each_operator(const Expr& kernel, const std::vector<Type>& inputs) {
+  NodeMap<Type> types;
+  auto next = inputs.begin();
+  for (const Expr& parameter : kernel.parameters()) {
+    types[id_of(parameter)] = rewrite(parameter.checked_type(), [&](const Type& part) {
+      return part.kind() == TypeKind::tensor ? *next++ : part;
+    });
+  }
+  graph::visit(kernel.body(), [&](const Expr& expr) {
+    const std::vector<Type> operands =
+        mapped(expr.children(), [&](const Expr& each) { return types.at(id_of(each)); });
+    if (expr.kind() == ExprKind::operator_call) {
+      types[id_of(expr)] = at_place(expr.span(), [&] { return result_type(expr, operands); });
+    } else if (expr.kind() == ExprKind::projection) {
+      types[id_of(expr)] = operands[0].fields()[static_cast<std::size_t>(expr.index())];
+    } else if (expr.kind() != ExprKind::variable) {
+      types[id_of(expr)] =
+          expr.kind() == ExprKind::tuple ? tuple_type(operands) : expr.tensor().type();
+    }
+  });
 }
 
 struct KernelShapes {

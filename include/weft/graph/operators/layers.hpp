@@ -6,9 +6,9 @@
 #include <vector>
 
 #include <weft/graph/operators/elementwise.hpp>
+#include <weft/graph/operators/pooling.hpp>
 #include <weft/ops/convolution.hpp>
 #include <weft/ops/normalization.hpp>
-#include <weft/ops/pooling.hpp>
 #include <weft/ops/rearrange.hpp>
 
 namespace weft::graph::detail {
@@ -52,72 +52,6 @@ inline te::Tensor define_bias_add(const Use& use) {
   });
 }
 
-/// The attributes of a window over images of `rank` spatial dimensions.
-class Window {
- public:
-  Window(const Use& use, int rank, const char* layout_name)
-      : use_(use), rank_(static_cast<std::size_t>(rank)), axes_(axes_for(rank)) {
-    use.check_rank(use.input(), rank + 2, rank + 2);
-    const std::string& given = use[layout_name].text();
-    const std::string& result = use["out_layout"].text();
-    is_channels_last_ = given == 'N' + axes_ + 'C';
-    use.check(is_channels_last_ || given == "NC" + axes_,
-              {"the layout ", given, " is not supported; use NC", axes_, " or N", axes_, "C"});
-    use.check(result.empty() || result == given, {"out_layout must be that of the image"});
-  }
-
-  static std::string axes_for(int rank) {
-    return std::string("DHW").substr(static_cast<std::size_t>(3 - rank));
-  }
-
-  ops::ImageLayout layout() const {
-    return is_channels_last_ ? ops::ImageLayout::channels_last : ops::ImageLayout::channels_first;
-  }
-  int first_spatial_axis() const { return is_channels_last_ ? 1 : 2; }
-
-  /// One number for all dimensions, or one for each.
-  std::vector<int> each(std::string_view name) const {
-    std::vector<int> numbers = use_.integers(name);
-    use_.check(numbers.size() == 1 || numbers.size() == rank_,
-               {name, " needs 1 or ", rank_, " numbers"});
-    numbers.resize(rank_, numbers[0]);
-    return numbers;
-  }
-
-  /// It may also have all of those before, and then all of those after.
-  std::vector<int> padding(bool is_after) const {
-    const std::vector<int> all = use_.integers("padding");
-    if (all.size() != 2 * rank_) {
-      return each("padding");
-    }
-    const auto middle = all.begin() + static_cast<std::ptrdiff_t>(rank_);
-    return is_after ? std::vector(middle, all.end()) : std::vector(all.begin(), middle);
-  }
-
-  static ops::PerDimension packed(const std::vector<int>& n) {
-    if (std::ranges::count(n, n[0]) == std::ssize(n)) {
-      return n[0];
-    }
-    return n.size() == 2 ? ops::PerDimension(n[0], n[1]) : ops::PerDimension(n[0], n[1], n[2]);
-  }
-
-  /// `weights`, in the layout that the library takes with this image.
-  te::Tensor arranged(const te::Tensor& weights) const {
-    const std::string& given = use_["kernel_layout"].text();
-    const std::string wanted = is_channels_last_ ? axes_ + "IO" : "OI" + axes_;
-    use_.check(std::ranges::is_permutation(given, wanted),
-               {"kernel_layout must be some order of ", wanted});
-    const auto place = [&](char axis) { return static_cast<int>(given.find(axis)); };
-    return given == wanted ? weights : ops::transpose(weights, mapped(wanted, place));
-  }
-
- private:
-  const Use& use_;
-  std::size_t rank_;
-  std::string axes_;
-  bool is_channels_last_ = false;
-};
-
 inline te::Tensor define_convolution(const Use& use, int rank) {
   const Window window(use, rank, "data_layout");
   const auto [image, given] = factors_of(use);
@@ -140,39 +74,6 @@ inline te::Tensor define_convolution(const Use& use, int rank) {
                                               .dilation = Window::packed(window.each("dilation")),
                                               .groups = use["groups"].integer(),
                                               .layout = window.layout()}));
-}
-
-template <bool averages>
-te::Tensor define_pooling(const Use& use, int rank) {
-  const Window window(use, rank, "layout");
-  const std::vector<int> strides = window.each("strides");
-  const bool counts_padding = averages && use["count_include_pad"].boolean();
-  std::vector<int> after = window.padding(true);
-  if (use["ceil_mode"].boolean()) {
-    use.check(!counts_padding, {"ceil_mode with count_include_pad is not supported"});
-    for (std::size_t i = 0; i < after.size(); ++i) {
-      // No window that this adds may begin past the image.
-      const std::int64_t reach =
-          (std::int64_t{window.each("pool_size")[i]} - 1) * window.each("dilation")[i];
-      after[i] =
-          std::max(after[i], use.small(std::min(std::int64_t{after[i]} + strides[i] - 1, reach)));
-    }
-  }
-  return library::define_pool<averages>(use, use.input(),
-                                        {.size = Window::packed(window.each("pool_size")),
-                                         .stride = Window::packed(strides),
-                                         .padding = Window::packed(window.padding(false)),
-                                         .padding_after = Window::packed(after),
-                                         .dilation = Window::packed(window.each("dilation")),
-                                         .counts_padding = counts_padding,
-                                         .layout = window.layout()});
-}
-
-template <library::Statistic statistic>
-te::Tensor define_global_pooling(const Use& use) {
-  const int first = Window(use, 2, "layout").first_spatial_axis();
-  return library::DefineStatistic<statistic>{}(use, use.input(), {first, first + 1},
-                                               ops::keep_dims);
 }
 
 inline void add_windows(std::vector<Operator>& all, int rank) {
@@ -198,14 +99,14 @@ inline void add_windows(std::vector<Operator>& all, int rank) {
                    {"kernel_layout", text, "OI" + axes},
                    {"out_dtype", text, ""}})));
   std::vector<Setting> pooling = with_window(
-      {{"pool_size", list}, {"layout", text, "NC" + axes}, {"ceil_mode", boolean, false}});
+      {{"pool_size", list}, {"layout", text, "NC" + axes}, {"ceil_mode", boolean, false}, {"convention", text, "relay"}});
   all.push_back(one_result(
       join({"nn.max_pool", rank, "d"}), 1, Fusion::reduction,
-      [=](const Use& use) { return define_pooling<false>(use, rank); }, pooling));
+      [=](const Use& use) { return Pooling(use, rank).greatest(); }, pooling));
   pooling.push_back({"count_include_pad", boolean, false});
   all.push_back(one_result(
       join({"nn.avg_pool", rank, "d"}), 1, Fusion::reduction,
-      [=](const Use& use) { return define_pooling<true>(use, rank); }, pooling));
+      [=](const Use& use) { return Pooling(use, rank).mean(); }, pooling));
 }
 
 /// For inference, so it drops nothing, and its mask is all ones.
@@ -230,18 +131,13 @@ inline std::vector<Operator> layer_operators() {
                   {"transpose_b", boolean, false}}),
       one_result("nn.batch_matmul", 2, Fusion::contraction,
                  [](const Use& use) { return define_product(use, 3, transposes_of(use)); },
-                 {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true}}),
+                 {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true, false}}),
       one_result("nn.bias_add", 2, Fusion::pointwise, define_bias_add, {{"axis", integer, 1}}),
       one_result("nn.global_avg_pool2d", 1, Fusion::reduction,
                  define_global_pooling<Statistic::mean>, layouts),
       one_result("nn.global_max_pool2d", 1, Fusion::reduction,
                  define_global_pooling<Statistic::max>, layouts),
-      one_result("nn.adaptive_avg_pool2d", 1, Fusion::reduction,
-                 [](const Use& use) {
-                   use.check(Window(use, 2, "layout").each("output_size") == std::vector{1, 1},
-                             {"only an output_size of 1 is supported"});
-                   return define_global_pooling<Statistic::mean>(use);
-                 },
+      one_result("nn.adaptive_avg_pool2d", 1, Fusion::reduction, define_adaptive_pooling,
                  {layouts[0], layouts[1], {"output_size", list}}),
       {.name = "nn.dropout",
        .arity = 1,

@@ -42,6 +42,11 @@ struct Setting {
   std::string name;
   AttributeKind kind;  ///< A list is of integers, or of lists of them. `none` admits anything.
   Attribute usual{};
+  /// The default of Relay's text, where that is not the one of Relay's Python and of `op`.
+  Attribute usual_in_relay{};
+
+  /// Whether text must spell it out.
+  bool is_ambiguous() const { return usual_in_relay.kind() != AttributeKind::none; }
 
   /// In the one form that is kept. `None` stands for the default.
   Attribute settle(const Attribute& given) const {

@@ -28,7 +28,7 @@ class NewShape {
       i += 2;
     }
     if (open_ >= 0) {
-      shape_[open_] = floordiv(library::count_of(use_, old_), library::count_of(use_, shape_));
+      shape_[open_] = floordiv(library::count_of(use_, untaken_), library::count_of(use_, stated_));
     }
     return shape_;
   }
@@ -36,6 +36,7 @@ class NewShape {
  private:
   te::Value next_old() {
     use_.check(used_ < old_.size(), {"newshape refers to more extents than there are"});
+    untaken_[used_] = use_.index(1);
     return old_[used_++];
   }
 
@@ -43,8 +44,9 @@ class NewShape {
     use_.check(code >= -3 && code <= weft::detail::max_extent && (code != -1 || open_ < 0),
                {"newshape cannot have ", code, " there"});
     if (code == -2) {
-      shape_ = library::joined(shape_, library::part_of(old_, used_, old_.size()));
-      used_ = old_.size();
+      while (used_ < old_.size()) {
+        shape_.push_back(next_old());
+      }
     } else if (code == -3) {
       const te::Value first = next_old();
       shape_.push_back(first * next_old());
@@ -53,6 +55,7 @@ class NewShape {
     } else {
       open_ = code == -1 ? shape_.size() : open_;
       shape_.push_back(use_.index(code == -1 ? 1 : code));
+      stated_.push_back(shape_.back());
       ++used_;
     }
   }
@@ -67,6 +70,9 @@ class NewShape {
 
   const Use& use_;
   Values old_;
+  // -1 is the quotient of these two. What a code carries over is in neither, since it may be 0.
+  Values untaken_ = old_;
+  Values stated_;
   Values shape_;
   int used_ = 0;
   int open_ = -1;
@@ -150,24 +156,46 @@ inline Tensors define_split(const Use& use) {
   return parts;
 }
 
+/// Without `axes`, any of the three lists may stop short, and is then filled up as Relay does it.
+struct SliceBounds {
+  explicit SliceBounds(const Use& use)
+      : begins(use.required("begin").integers()),
+        ends(use.required("end").integers()),
+        steps(use.integers("strides")) {
+    if (use.has("axes")) {
+      use.check(begins.size() == ends.size() && use.integers("axes").size() == ends.size(),
+                {"begin, end and axes must be of one length"});
+      steps.resize(begins.size(), 1);
+      return;
+    }
+    const std::size_t strided = std::min(steps.size(), static_cast<std::size_t>(use.rank()));
+    steps.resize(std::max({begins.size(), ends.size(), strided}), 1);
+    while (begins.size() < steps.size()) {
+      begins.push_back(steps[begins.size()] > 0 ? 0 : INT64_MAX);
+    }
+    while (ends.size() < steps.size()) {
+      ends.push_back(steps[ends.size()] > 0 ? INT64_MAX : 0);
+    }
+  }
+
+  std::vector<std::int64_t> begins;
+  std::vector<std::int64_t> ends;
+  std::vector<int> steps;
+};
+
 /// As Python does it: a negative position counts from the end, and the ends are clamped.
 inline te::Tensor define_strided_slice(const Use& use) {
-  const std::vector<std::int64_t> begins = use.required("begin").integers();
-  const std::vector<std::int64_t> ends = use.required("end").integers();
-  const std::vector<int> steps = use.integers("strides");
+  const SliceBounds bounds(use);
   const bool has_sizes = use["slice_mode"].text() == "size";
   use.check(has_sizes || use["slice_mode"].text() == "end", {"slice_mode is end or size"});
-  use.check(begins.size() == ends.size() &&
-                (!use.has("axes") || use.integers("axes").size() == ends.size()),
-            {"begin, end and any axes must be of one length"});
   const Values old = use.input().shape();
   Values shape = old;
   Values firsts(std::vector<int>(static_cast<std::size_t>(old.size()), 0));
   List<int> strides(std::vector<int>(static_cast<std::size_t>(old.size()), 1));
-  for (std::size_t i = 0; i < begins.size(); ++i) {
+  for (std::size_t i = 0; i < bounds.begins.size(); ++i) {
     const int axis =
         use.settled(use.has("axes") ? use.integers("axes")[i] : static_cast<int>(i), old.size());
-    const int step = i < steps.size() && !has_sizes ? steps[i] : 1;
+    const int step = has_sizes ? 1 : bounds.steps[i];
     use.check(step != 0, {"a stride is 0"});
     const te::Value extent = old[axis];
     const int back = step < 0 ? 1 : 0;
@@ -176,10 +204,10 @@ inline te::Tensor define_strided_slice(const Use& use) {
           std::clamp(given, -weft::detail::max_extent, weft::detail::max_extent);
       return near < 0 ? max(extent + near, -back) : min(use.index(near), extent - back);
     };
-    firsts[axis] = place(begins[i]);
-    te::Value end = place(ends[i]);
+    firsts[axis] = place(bounds.begins[i]);
+    te::Value end = place(bounds.ends[i]);
     if (has_sizes) {
-      end = ends[i] < 0 ? extent : min(firsts[axis] + end, extent);
+      end = bounds.ends[i] < 0 ? extent : min(firsts[axis] + end, extent);
     }
     const te::Value length = step < 0 ? firsts[axis] - end : end - firsts[axis];
     shape[axis] = max(floordiv(length + (std::abs(step) - 1), std::abs(step)), 0);
@@ -193,15 +221,25 @@ inline te::Tensor define_strided_slice(const Use& use) {
   });
 }
 
+/// For a result that repeats elements from along an axis of this extent.
+inline void require_source(const Use& use, const te::Value& extent, const te::Tensor& result) {
+  te::Value has_source = extent > 0;
+  for (const te::Value& each : result.shape()) {
+    has_source = has_source || each == 0;
+  }
+  use.require(has_source, {"an axis is empty, and so has no element to give"});
+}
+
 inline te::Tensor define_take(const Use& use) {
   use.require_usual("batch_dims");
   const std::string& mode = use["mode"].text();
   use.check(mode == "clip" || mode == "fast", {"the mode ", mode, " is not supported; use clip"});
-  if (use.has("axis")) {
-    return library::define_gather(use, use.input(), use.input(1), use.axis());
-  }
-  const te::Tensor flat = ops::reshape(use.input(), {library::count_of(use, use.input().shape())});
-  return library::define_gather(use, flat, use.input(1), 0);
+  const te::Tensor& x = use.input();
+  const te::Tensor source = use.has("axis") ? x : ops::reshape(x, {library::count_of(use, x.shape())});
+  const int axis = use.has("axis") ? use.axis() : 0;
+  const te::Tensor taken = library::define_gather(use, source, use.input(1), axis);
+  require_source(use, source.shape()[axis], taken);
+  return taken;
 }
 
 inline te::Tensor define_pad(const Use& use) {
@@ -218,8 +256,12 @@ inline te::Tensor define_pad(const Use& use) {
             {"pad_mode is constant, edge or reflect"});
   const te::Tensor& x = use.input();
   if (mode != "constant") {
-    return library::define_pad(use, x, before, after,
-                               mode == "edge" ? Border::clamp : Border::mirror, use.zero(x.type()));
+    const te::Tensor padded = library::define_pad(
+        use, x, before, after, mode == "edge" ? Border::clamp : Border::mirror, use.zero(x.type()));
+    for (const te::Value& extent : x.shape()) {
+      require_source(use, extent, padded);
+    }
+    return padded;
   }
   // The library's own constant cannot come from a tensor.
   const te::Tensor padded = ops::pad(x, before, after, Border::constant, use.zero(x.type()));

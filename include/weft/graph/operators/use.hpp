@@ -47,6 +47,9 @@ class Use : public library::Expansion {
     return (*this)[name];
   }
 
+  /// Whether the definition is wanted only for its gradient.
+  bool is_differentiated() const { return call_.name() == "gradient"; }
+
   /// For what Relay offers and Weft does not.
   void require_usual(std::string_view name) const {
     check(!call_.attributes().contains(name),
@@ -105,6 +108,10 @@ class Use : public library::Expansion {
       graph_.prefix_name(static_cast<weft::detail::OperationId>(id), name_for("."));
     }
     return results;
+  }
+
+  te::Value from_bits(DataType type, std::int64_t bits) const {
+    return weft::detail::Untyped::value(graph_, graph_.program.constant(type, bits));
   }
 
   te::Tensor as(DataType type, const te::Tensor& x) const { return converted(".cast", x, type); }

@@ -6,20 +6,28 @@
 #include <iterator>
 
 #include <weft/graph/blocks.hpp>
+#include <weft/graph/passes/failures.hpp>
 #include <weft/graph/walk.hpp>
 
 namespace weft::graph::detail {
 
+/// A `let` that may fail is needed for that. Requires: types have been inferred.
 inline Expr eliminate_dead_code(const Expr& function) {
   const Blocks blocks(function);
+  Failures failures(blocks);
   NodeSet needed{id_of(function)};
   for (std::size_t i = blocks.order().size(); i-- > 0;) {
     const auto& [expr, binds] = blocks.order()[i];
-    if (expr.kind() != ExprKind::let && needed.contains(id_of(expr))) {
+    if (!needed.contains(id_of(expr))) {
+      continue;
+    }
+    if (expr.kind() != ExprKind::let) {
       std::ranges::transform(expr.children(), std::inserter(needed, needed.end()), id_of);
-    } else if (expr.kind() == ExprKind::let &&
-               needed.contains(id_of(binds ? expr.variable() : expr))) {
-      needed.insert(id_of(binds ? expr.value() : expr.body()));
+    } else if (!binds) {
+      needed.insert(id_of(expr.body()));
+    } else if (needed.contains(id_of(expr.variable())) || !open_promises(expr).empty() ||
+               failures.may_fail(expr.value())) {
+      needed.insert({id_of(expr.variable()), id_of(expr.value())});
     }
   }
   Replacements replaced;

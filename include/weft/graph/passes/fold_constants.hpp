@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <vector>
 
+#include <weft/graph/passes/failures.hpp>
 #include <weft/graph/passes/normal_forms.hpp>
 #include <weft/graph/run/reference.hpp>
 
@@ -13,9 +14,11 @@ namespace weft::graph::detail {
 /// Requires: types have been inferred.
 class ConstantFolder {
  public:
-  Expr run(const Expr& function) {
+  explicit ConstantFolder(const Expr& function) : function_(function), blocks_(function) {}
+
+  Expr run() {
     return inline_lets(
-        function, [&](const Expr& /*let*/, const Expr& value) { return is_constant(value); },
+        function_, [&](const Expr& /*let*/, const Expr& value) { return is_constant(value); },
         [&](const Expr& old, const Expr& now) { return fold(old, now); });
   }
 
@@ -32,14 +35,41 @@ class ConstantFolder {
       tuples_.emplace(id_of(expr), expr);
     }
     if (expr.kind() == ExprKind::projection && expr.subject().kind() == ExprKind::tuple) {
-      return expr.subject().fields()[static_cast<std::size_t>(expr.index())];
+      return chosen_field(old, expr);
     }
     if (expr.kind() == ExprKind::if_else && is_constant(expr.condition())) {
-      return expr.condition().tensor().scalar<bool>() ? expr.if_true() : expr.if_false();
+      return chosen_branch(old, expr);
     }
     const bool folds = expr.kind() == ExprKind::operator_call && expr.node().op->define &&
                        has_only_constants && old.checked_type().is_static();
     return folds ? computed(old, expr) : expr;
+  }
+
+  Expr chosen_field(const Expr& old, const Expr& projection) {
+    const auto index = static_cast<std::size_t>(projection.index());
+    const Expr& whole = old.subject();
+    for (std::size_t i = 0; i < projection.subject().fields().size(); ++i) {
+      const Expr& dropped = whole.kind() == ExprKind::tuple ? whole.fields()[i] : whole;
+      if (i != index && !is_constant(projection.subject().fields()[i]) &&
+          failures_.may_fail(dropped)) {
+        return projection;
+      }
+    }
+    return projection.subject().fields()[index];
+  }
+
+  Expr chosen_branch(const Expr& old, const Expr& choice) {
+    const std::size_t taken = choice.condition().tensor().scalar<bool>() ? 0 : 1;
+    if (failures_.shares_failure(old.children()[2 - taken], *blocks_.inside(old)[1 - taken])) {
+      return choice;
+    }
+    const Expr& branch = choice.children()[1 + taken];
+    if (structural_equal(use_type(old, 1 + taken), old.checked_type())) {
+      return branch;
+    }
+    // With more known of its extents, a use that may never run could become an error of typing.
+    const Expr vague = with_span(var("chosen", old.checked_type()), old.span());
+    return with_span(let(vague, branch, vague), old.span());
   }
 
   Expr computed(const Expr& old, const Expr& call) {
@@ -70,6 +100,9 @@ class ConstantFolder {
     return tuples_.emplace(id_of(whole), whole).first->second;
   }
 
+  Expr function_;
+  Blocks blocks_;
+  Failures failures_{blocks_};
   NodeMap<Expr> tuples_;  ///< Those of constants
   ReferenceKernels reference_;
 };

@@ -86,6 +86,14 @@ class ANormalForm {
   Replacements atoms_;
 };
 
+/// An annotation that says more than the value's type is to be checked. One that says less may be
+/// all that lets the variable's uses be typed.
+inline bool is_only_a_name(const Expr& let) {
+  const Type& annotation = let.variable().annotation();
+  return (annotation.is_static() && use_type(let, 0).is_static()) ||
+         structural_equal(annotation, let.value().checked_type());
+}
+
 /// Rebuilds `function`. Where `replaces(let, value)` says so, that new value stands for the
 /// variable. `change` gets each other node, as it was and as it is now. Kernels stay as they are.
 template <std::predicate<const Expr&, const Expr&> Replaces,
@@ -95,10 +103,8 @@ Expr inline_lets(const Expr& function, const Replaces& replaces, const Change& c
   traverse(
       function, [&](const Expr& expr) { return !expr.node().is_kernel; },
       [&](const Expr& expr, std::size_t child) {
-        // A vague annotation is kept, since the value's own type might not suit its uses.
         if (expr.kind() == ExprKind::let && child == 1 && replaces(expr, replaced(expr.value())) &&
-            (expr.variable().annotation().is_static() ||
-             structural_equal(expr.variable().annotation(), expr.value().checked_type()))) {
+            is_only_a_name(expr)) {
           replaced.set(expr.variable(), replaced(expr.value()));
         }
       },

@@ -37,7 +37,7 @@ struct FoldConstant : Pass {
   FoldConstant();
 };
 
-/// Removes each `let` whose variable is not needed.
+/// Removes each `let` whose variable is not needed, unless it may fail.
 struct DeadCodeElimination : Pass {
   DeadCodeElimination();
 };

@@ -14,6 +14,7 @@
 #include <weft/graph/passes/fuse.hpp>
 #include <weft/graph/passes/passes.hpp>
 #include <weft/graph/passes/split_args.hpp>
+#include <weft/graph/run/program.hpp>
 #include <weft/pass/context.hpp>
 
 namespace weft::graph {
@@ -62,6 +63,10 @@ WEFT_API bool register_passes() {
   static const bool are_registered = [] {
     register_config(argument_limit_option, std::int64_t{0},
                     "The most arguments that a kernel of a graph may have; 0 for no limit.");
+    register_config(RecursionLimits::calls_option, RecursionLimits{}.calls,
+                    "The most calls of a graph's functions that may be in progress.");
+    register_config(RecursionLimits::bytes_option, RecursionLimits{}.bytes,
+                    "The most bytes that a deep recursion in a graph may hold.");
     for (const Pass& pass : std::initializer_list<Pass>{
              InferType(), AnnotateSpans(), ToANormalForm(), ToGraphNormalForm(), FoldConstant(),
              DeadCodeElimination(), RemoveUnusedFunctions(), EliminateCommonSubexpr(), FuseOps(),
@@ -89,7 +94,7 @@ WEFT_API ToGraphNormalForm::ToGraphNormalForm()
 
 WEFT_API FoldConstant::FoldConstant()
     : Pass(detail::on_functions(detail::after_types("FoldConstant", 2), [](const Expr& function) {
-        return detail::ConstantFolder().run(function);
+        return detail::ConstantFolder(function).run();
       })) {}
 
 WEFT_API DeadCodeElimination::DeadCodeElimination()

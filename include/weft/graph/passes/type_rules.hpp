@@ -215,7 +215,7 @@ class TypeRules {
       case ExprKind::match: {
         const Type subject = use(expr, 0);
         for (const Pattern& each : expr.node().patterns) {
-          relations_.require(subject, type_of(each, expr.span()), expr.span(), {"a pattern"});
+          take_apart(each, subject, expr.span());
         }
         return branches(expr);
       }
@@ -224,24 +224,23 @@ class TypeRules {
     }
   }
 
-  Type type_of(const Pattern& pattern, const Span& span) {
-    const auto fields =
-        mapped(pattern.fields, [&](const Pattern& each) { return type_of(each, span); });
-    switch (pattern.kind) {
-      case PatternKind::variable:
-        return declared(pattern.variable);
-      case PatternKind::tuple:
-        return tuple_type(fields);
-      case PatternKind::constructor: {
-        const Type made = instantiated(constructor_type(pattern.constructor), {});
-        for (std::size_t i = 0; i < fields.size(); ++i) {
-          relations_.require(made.children()[i], fields[i], span,
-                             {"field ", i, " of the pattern ", pattern.constructor});
-        }
-        return made.result();
-      }
-      default:
-        return unifier_.fresh_type();
+  /// Types go from the subject down, so that what is promised of one variable is not taken to be
+  /// true of the others.
+  void take_apart(const Pattern& pattern, const Type& given, const Span& span) {
+    std::vector<Type> fields;
+    if (pattern.kind == PatternKind::variable) {
+      relations_.require(declared(pattern.variable), given, span,
+                         {"the value of %", pattern.variable.name()});
+    } else if (pattern.kind == PatternKind::tuple) {
+      fields = mapped(pattern.fields, [&](const Pattern&) { return unifier_.fresh_type(); });
+      relations_.require(given, tuple_type(fields), span, {"a pattern"});
+    } else if (pattern.kind == PatternKind::constructor) {
+      const Type made = instantiated(constructor_type(pattern.constructor), {});
+      relations_.require(given, made.result(), span, {"a pattern"});
+      fields = made.parameters();
+    }
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      take_apart(pattern.fields[i], fields[i], span);
     }
   }
 

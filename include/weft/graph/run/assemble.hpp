@@ -7,12 +7,21 @@
 #include <vector>
 
 #include <weft/graph/blocks.hpp>
+#include <weft/graph/promises.hpp>
 #include <weft/graph/run/program.hpp>
+#include <weft/graph/run/recursion.hpp>
+#include <weft/pass/context.hpp>
 
 namespace weft::graph::detail {
 
-/// The constants that stand for globals and constructors.
-using Callables = std::map<std::pair<ExprKind, std::string>, Slot>;
+/// What the assemblers of all routines share.
+struct Callables {
+  /// The constants that stand for globals and constructors.
+  std::map<std::pair<ExprKind, std::string>, Slot> slots;
+  /// Whether some function is used at a type that its own does not imply. No call can then go by
+  /// the type of its callee, so all arguments and results are checked.
+  bool are_in_doubt = false;
+};
 
 inline Slot add_constant(Program& program, Value value) {
   program.constants.push_back(std::move(value));
@@ -34,6 +43,9 @@ class RoutineAssembler {
     open_.push_back(&routine_.body);
     define(own_variable.empty() ? function : own_variable);
     std::ranges::for_each(function.parameters(), [&](const Expr& each) { define(each); });
+    check_parameters(function);
+    append_steps(*blocks_.inside(function)[0]);
+    check_result(function, blocks_.inside(function)[0]->result);
     finish(routine_.body, *blocks_.inside(function)[0]);
     mark_tail_calls(routine_.body);
     return std::move(routine_);
@@ -48,6 +60,7 @@ class RoutineAssembler {
   Slot new_register(std::size_t depth) {
     registers_.push_back({depth});
     routine_.escapes.push_back(false);
+    routine_.last_reads.push_back(0);
     defined_.resize(open_.size());
     return defined_[depth].emplace_back(static_cast<Slot>(registers_.size() - 1));
   }
@@ -58,7 +71,7 @@ class RoutineAssembler {
       return known->second;
     }
     if (expr.kind() == ExprKind::global || expr.kind() == ExprKind::constructor) {
-      return callables_.at({expr.kind(), expr.name()});
+      return callables_.slots.at({expr.kind(), expr.name()});
     }
     if (expr.kind() == ExprKind::constant) {
       return slots_[id_of(expr)] = add_constant(program_, expr.tensor());
@@ -80,6 +93,7 @@ class RoutineAssembler {
     if (const auto at = static_cast<std::size_t>(slot); slot >= 0) {
       Register& used = registers_[at];
       used.last_read = open_[used.depth]->instructions.size();
+      routine_.last_reads[at] = ++reads_;
       routine_.escapes[at] =
           routine_.escapes[at] || !is_by_operation || used.depth + 1 < open_.size();
     }
@@ -94,17 +108,104 @@ class RoutineAssembler {
     for (std::size_t i = 0; i < block.steps.size(); ++i) {
       const auto& [expr, binds] = block.steps[i];
       if (binds) {
+        for (const Promise& each : open_promises(expr)) {
+          check(expr.value(), each.type, subject_for(expr.variable()), expr.span());
+        }
         alias(expr.variable(), expr.value());
       } else if (expr.kind() == ExprKind::let) {
         append_steps(*blocks_.inside(expr)[0]);
         alias(expr, blocks_.inside(expr)[0]->result);
       } else if (!expr.node().is_kernel) {
-        Instruction instruction = instruction_for(
-            expr, blocks_.is_only_bound(block, i) ? block.steps[i + 1].expr.variable() : Expr());
-        instruction.span = expr.span();
-        instruction.result = define(expr);
-        open_.back()->instructions.push_back(std::move(instruction));
+        compute(expr,
+                blocks_.is_only_bound(block, i) ? block.steps[i + 1].expr.variable() : Expr());
       }
+    }
+  }
+
+  void append(Instruction instruction, const Span& span, Slot result) {
+    instruction.span = span;
+    instruction.result = result;
+    instruction.reads = reads_;
+    open_.back()->instructions.push_back(std::move(instruction));
+  }
+
+  void compute(const Expr& expr, const Expr& own_variable) {
+    const bool is_call = expr.kind() == ExprKind::call;
+    for (const Promise& each : is_call ? open_promises(expr) : std::vector<Promise>{}) {
+      check(expr.children()[each.child], each.type, join({"argument ", each.child - 1}),
+            expr.span());
+    }
+    Instruction instruction = instruction_for(expr, own_variable);
+    append(std::move(instruction), expr.span(), define(expr));
+    if (is_kernel_call(expr)) {
+      check_result(expr.callee(), expr);
+    } else if (is_call && callables_.are_in_doubt) {
+      check(expr, expr.checked_type(), "the result", expr.span());
+    }
+  }
+
+  static std::string subject_for(const Expr& variable) { return join({"%", name_text(variable.name())}); }
+
+  const RoutineAssembler& outermost() const {
+    return outer_ == nullptr ? *this : outer_->outermost();
+  }
+
+  void append_check(Check check, std::vector<Expr> values, const Span& span) {
+    const bool has_symbols = !std::ranges::all_of(check.types, &Type::is_static);
+    if (has_symbols && !check.finds_symbols && !outermost().symbols_.empty()) {
+      values.push_back(outermost().symbol_values_);
+    }
+    check.symbols = outermost().symbols_;
+    Instruction instruction{Opcode::check, read_all(values), program_.checks.size()};
+    append(std::move(instruction), span,
+           check.finds_symbols ? define(symbol_values_) : new_register(open_.size() - 1));
+    program_.checks.push_back(std::move(check));
+  }
+
+  void check(const Expr& value, const Type& type, std::string subject, const Span& span) {
+    if (states_extents(type)) {
+      append_check({{type}, {std::move(subject)}}, {value}, span);
+    }
+  }
+
+  void check_result(const Expr& function, const Expr& value) {
+    for (const Promise& each : open_promises(function)) {
+      check(value, each.type, "the result", function.span());
+    }
+  }
+
+  /// A caller has checked each argument, but may not know that they must agree in a symbol. Lists
+  /// are left to it, since a recursion would go through one again at each step.
+  void check_parameters(const Expr& function) {
+    Check check;
+    for (const Expr& each : function.parameters()) {
+      check.subjects.push_back(subject_for(each));
+      check.types.push_back(rewrite(each.checked_type(), [&](const Type& part) {
+        const bool is_skipped = part.kind() == TypeKind::data && !callables_.are_in_doubt;
+        return is_skipped ? tuple_type({}) : part;
+      }));
+    }
+    if (outer_ == nullptr) {
+      symbols_ = symbols_in(tuple_type(check.types));
+      check.finds_symbols = !symbols_.empty();
+    }
+    if (check.finds_symbols ||
+        (callables_.are_in_doubt && std::ranges::any_of(check.types, states_extents))) {
+      append_check(std::move(check), function.parameters(), function.span());
+    }
+  }
+
+  void check_pattern(const Pattern& pattern, const Type& given) {
+    if (const Expr& variable = pattern.variable;
+        pattern.kind == PatternKind::variable && !implies(given, variable.checked_type())) {
+      check(variable, variable.checked_type(), subject_for(variable), variable.span());
+    }
+    const std::vector<Type> fields =
+        pattern.kind == PatternKind::constructor
+            ? constructor_fields(program_.types, pattern.constructor, given)
+            : given.children();
+    for (std::size_t i = 0; i < pattern.fields.size(); ++i) {
+      check_pattern(pattern.fields[i], fields[i]);
     }
   }
 
@@ -113,9 +214,8 @@ class RoutineAssembler {
     slots_[id_of(name)] = slot;
   }
 
-  /// Fills the innermost open sequence, and closes it.
+  /// Closes the innermost open sequence.
   void finish(Sequence& sequence, const Block& block) {
-    append_steps(block);
     sequence.result = read(block.result);
     defined_.resize(open_.size());
     for (const Slot slot : defined_.back()) {
@@ -185,6 +285,8 @@ class RoutineAssembler {
       std::vector<Expr> variables;
       append_variables(branch.pattern, variables);
       std::ranges::for_each(variables, [&](const Expr& each) { define(each); });
+      check_pattern(branch.pattern, use_type(expr, 0));
+      append_steps(*block);
       finish(branch, *block);
       instruction.branches.push_back(std::move(branch));
     }
@@ -208,6 +310,9 @@ class RoutineAssembler {
   std::vector<Register> registers_;
   std::vector<Sequence*> open_;
   std::vector<std::vector<Slot>> defined_;  ///< By each of those
+  std::size_t reads_ = 0;
+  std::vector<std::string> symbols_;   ///< Of a global function's parameters
+  Expr symbol_values_ = var("symbols");  ///< Stands for the tensor of their values
 };
 
 inline Routine routine_for(const Constructor& constructor) {
@@ -218,12 +323,27 @@ inline Routine routine_for(const Constructor& constructor) {
   return {{{make}, make.result}, {}, std::vector<bool>(make.operands.size() + 1, true)};
 }
 
+inline bool has_doubtful_functions(const Module& module) {
+  bool has_any = false;
+  for (const Definition& each : module) {
+    graph::visit(each.function(), [&](const Expr& expr) {
+      for (const Promise& promise : open_promises(expr)) {
+        has_any = has_any || promise.type.node().has_functions;
+      }
+    });
+  }
+  return has_any;
+}
+
 /// Its operations cannot run yet. Requires: types have been inferred.
 inline Program assemble(const Module& module) {
   Program program;
-  Callables callables;
+  program.types = types_of(module);
+  program.limits = {PassContext::current().config<std::int64_t>(RecursionLimits::calls_option),
+                    PassContext::current().config<std::int64_t>(RecursionLimits::bytes_option)};
+  Callables callables{{}, has_doubtful_functions(module)};
   const auto add = [&](ExprKind kind, const std::string& name, Routine routine) {
-    callables[{kind, name}] = add_constant(program, closure_value(program.routines.size(), {}));
+    callables.slots[{kind, name}] = add_constant(program, closure_value(program.routines.size(), {}));
     program.routines.push_back(std::move(routine));
   };
   for (const Definition& each : module) {
@@ -239,7 +359,8 @@ inline Program assemble(const Module& module) {
     program.routines[next++] =
         RoutineAssembler(program, callables, blocks, nullptr).run(each.function(), {});
   }
-  program.main = program.constant(callables.at({ExprKind::global, "main"}));
+  program.main = program.constant(callables.slots.at({ExprKind::global, "main"}));
+  find_returning_routines(program);
   return program;
 }
 

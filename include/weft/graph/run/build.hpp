@@ -33,8 +33,9 @@ struct BuildOptions {
   /// A kernel whose task has a record in this log gets that schedule.
   std::filesystem::path tuning_log{};
   // These two are part of each task's key.
-  int threads = 0;              ///< That the tasks are timed on; 0 for all
-  tune::Dims sample_extents{};  ///< For each symbol. `?`, and one that is left out, count as 1,024.
+  int threads = 0;  ///< That the tasks are timed on; 0 for all
+  /// For each symbol, and for `?`. One that is left out is 1,024, or what else suits the kernel.
+  tune::Dims sample_extents{};
 };
 
 struct BuildReport {

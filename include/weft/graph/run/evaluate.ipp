@@ -35,6 +35,7 @@ inline Module annotated_for(Module module, const std::vector<Value>& arguments) 
 
 WEFT_API Value evaluate(const Module& module, const std::vector<Value>& arguments) {
   using namespace detail;
+  register_passes();
   const Module typed =
       reachable_part(infer_types(flatten_custom_ops(annotated_for(module, arguments))));
   const std::vector<Value> all = Interface(typed).check(arguments);
@@ -45,7 +46,7 @@ WEFT_API Value evaluate(const Module& module, const std::vector<Value>& argument
       operation.run = kernels.runner(operation);
     }
   }
-  return Machine(program, nullptr).run(all);
+  return within_memory({"the values of the program"}, [&] { return Machine(program, nullptr).run(all); });
 }
 
 }  // namespace weft::graph

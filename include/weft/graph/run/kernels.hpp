@@ -13,6 +13,7 @@
 
 #include <weft/graph/run/build.hpp>
 #include <weft/graph/run/program.hpp>
+#include <weft/graph/run/samples.hpp>
 #include <weft/runtime/cuda/kernel.hpp>
 #include <weft/runtime/interpret.hpp>
 #include <weft/tune/freeze.hpp>
@@ -33,20 +34,12 @@ inline tune::SearchTask task_for(const Operation& operation, const BuildOptions&
   const auto definition = [function = operation.function, inputs = operation.inputs](Schedule& s) {
     return define_kernel(s, function, inputs);
   };
-  const auto sample_of = [&](const std::string& name) {
-    const auto given = options.sample_extents.find(name);
-    return given != options.sample_extents.end()
-               ? given->second
-               : weft::detail::automatic::Pipeline::typical_extent;
-  };
   tune::TaskOptions task{.target = options.target,
                          .threads = options.threads,
                          .samples = {{}},
                          .layout_rewriting = tune::LayoutRewriting::beforehand};
-  Schedule scratch(options.target);
-  for (const auto& [name, extent] : definition(scratch).dims) {
-    task.samples[0].dims[name] =
-        std::max<std::int64_t>(extent.substitute(sample_of).constant().value_or(sample_of("?")), 0);
+  if (!operation.is_static()) {
+    task.samples[0].dims = SampleExtents(operation, options.target, options.sample_extents).run();
   }
   for (std::size_t i = 0; i < operation.constants.size(); ++i) {
     if (operation.constants[i]) {

@@ -1,12 +1,16 @@
 // Runs a program. Its stack is on the heap, and a call in tail position takes none.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <deque>
 #include <memory>
 #include <utility>
 #include <vector>
 
 #include <weft/graph/run/program.hpp>
+#include <weft/graph/run/recursion.hpp>
 
 namespace weft::graph::detail {
 
@@ -26,7 +30,9 @@ class Machine {
         continue;
       }
       Value result = read(frame.sequence->result);
-      leave();
+      if (leave()) {
+        repeats_.note_return(calls_);
+      }
       if (frames_.empty()) {
         return result;
       }
@@ -35,11 +41,17 @@ class Machine {
   }
 
  private:
+  /// So many calls may hold what they like, as a program with no recursion may.
+  static constexpr std::size_t shallow_calls = 64;
+  /// Deeper ones may also hold this multiple of what those do, so that a large list can be mapped.
+  static constexpr std::size_t growth_allowed = 4;
+
   struct Frame {
     const Sequence* sequence;
     std::size_t base;  ///< Of its routine's registers
+    const Routine* routine;
     bool is_routine;
-    std::size_t next = 0;
+    std::uint32_t next = 0;
   };
 
   Value& reg(Slot slot) { return registers_[frames_.back().base + static_cast<std::size_t>(slot)]; }
@@ -50,13 +62,12 @@ class Machine {
     const ValueNode& closure = values[0].node();
     const Routine& routine = program_.routines[closure.routine];
     const std::size_t base = registers_.size();
-    if (frames_.size() > max_frames || base > max_registers) {
-      throw_error({"the calls in progress have over ", max_frames, " frames or ", max_registers,
-                   " variables, which is the limit; see that the recursion ends"});
-    }
     std::ranges::move(values, std::back_inserter(registers_));
     registers_.resize(base + routine.escapes.size());
-    frames_.push_back({&routine.body, base, true});
+    frames_.push_back({&routine.body, base, &routine, true});
+    if (++calls_ == shallow_calls) {
+      shallow_registers_ = registers_.size();
+    }
     for (std::size_t i = 0; i < routine.captured.size(); ++i) {
       reg(routine.captured[i]) = closure.fields[i];
     }
@@ -68,8 +79,69 @@ class Machine {
     frames_.pop_back();
     if (frame.is_routine) {
       registers_.resize(frame.base);
+      --calls_;
     }
     return frame.is_routine;
+  }
+
+  bool is_deep() const { return calls_ > shallow_calls; }
+
+  void call(const Instruction& instruction, std::vector<Value> values) {
+    if (instruction.is_tail_call) {
+      while (!leave()) {
+      }
+    } else if (is_deep()) {
+      drop_finished_values(instruction);
+      check_limits();
+    }
+    if (!program_.routines[values[0].node().routine].can_return) {
+      throw_error({"this call cannot return, since every way through it leads to another; see that "
+                   "the recursion ends"});
+    }
+    if (repeats_.is_repeat(values, calls_)) {
+      throw_error({"this call has the arguments of one that is still in progress; see that the "
+                   "recursion ends"});
+    }
+    enter(std::move(values));
+  }
+
+  /// What is read in a branch otherwise lives to the end of that.
+  void drop_finished_values(const Instruction& call) {
+    const std::vector<std::size_t>& last_reads = frames_.back().routine->last_reads;
+    for (std::size_t i = 0; i < last_reads.size(); ++i) {
+      if (last_reads[i] <= call.reads) {
+        reg(static_cast<Slot>(i)) = {};
+      }
+    }
+  }
+
+  void check_limits() {
+    const RecursionLimits& limits = program_.limits;
+    if (std::cmp_greater(calls_, limits.calls)) {
+      throw_error({"over ", limits.calls, " calls are in progress; see that the recursion ends, ",
+                   "or raise the option ", RecursionLimits::calls_option});
+    }
+    const auto is_over = [&] {
+      const std::size_t held = holdings_.bytes + registers_.size() * sizeof(Value);
+      return std::cmp_greater(held - std::min(held, allowance_), limits.bytes);
+    };
+    if (is_over()) {
+      holdings_.sweep();
+      allowance_ = std::max(allowance_, growth_allowed * bytes_in_shallow_calls());
+    }
+    if (is_over()) {
+      throw_error({"the ", calls_, " calls in progress hold over ", limits.bytes,
+                   " bytes; see that the recursion ends, or raise the option ",
+                   RecursionLimits::bytes_option});
+    }
+  }
+
+  std::size_t bytes_in_shallow_calls() const {
+    std::vector<const Value*> values;
+    for (std::size_t i = 0; i < shallow_registers_; ++i) {
+      values.push_back(&registers_[i]);
+    }
+    return bytes_held_by(std::move(values));
   }
 
   /// Ends the current instruction.
@@ -107,14 +179,14 @@ class Machine {
         take(clause_for(instruction, values[0]));
         break;
       case Opcode::call:
-        for (bool has_left = !instruction.is_tail_call; !has_left;) {
-          has_left = leave();
-        }
-        enter(std::move(values));
+        call(instruction, std::move(values));
+        break;
+      case Opcode::check:
+        complete(program_.checks[instruction.index].run(program_.types, values));
     }
   }
 
-  void take(const Sequence& branch) { frames_.push_back({&branch, frames_.back().base, false}); }
+  void take(const Sequence& branch) { frames_.push_back({&branch, frames_.back().base, frames_.back().routine, false}); }
 
   const Sequence& clause_for(const Instruction& match, const Value& subject) {
     for (const Sequence& clause : match.branches) {
@@ -167,7 +239,7 @@ class Machine {
                       program_.device)};
   }
 
-  Value operate(const Instruction& instruction, const std::vector<Value>& values) const {
+  Value operate(const Instruction& instruction, const std::vector<Value>& values) {
     const Operation& operation = program_.operations[instruction.index];
     std::vector<Tensor> given;
     std::ranges::for_each(values, [&](const Value& each) { append_tensors(each, given); });
@@ -181,6 +253,12 @@ class Machine {
     }
     for (const Type& type : outputs) {
       arguments.push_back(operation.opaque != nullptr ? allocate(type) : place(type, instruction));
+      if (is_deep()) {
+        holdings_.add(arguments.back());
+      }
+    }
+    if (operation.opaque != nullptr) {  // Users' code may give another result next time.
+      repeats_.forget();
     }
     const bool has_workspace = operation.is_static() && program_.workspace_bytes > 0;
     if (!outputs.empty()) {
@@ -194,8 +272,13 @@ class Machine {
 
   const Program& program_;
   std::shared_ptr<void> arena_;
-  std::vector<Frame> frames_;
-  std::vector<Value> registers_;
+  std::deque<Frame> frames_;
+  std::deque<Value> registers_;
+  std::size_t calls_ = 0;
+  RepeatWatch repeats_{program_.device == nullptr};
+  Holdings holdings_;  ///< What deep calls have made
+  std::size_t shallow_registers_ = 0;
+  std::size_t allowance_ = 0;
 };
 
 }  // namespace weft::graph::detail

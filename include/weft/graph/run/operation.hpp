@@ -55,10 +55,7 @@ struct Operation {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!constants[i]) {
         types[i] = given[i].type();
-        if (!fits(types[i], inputs[i])) {
-          throw_error({"a ", to_string(types[i]), " has turned up where the types say ",
-                       to_string(inputs[i])});
-        }
+        check_fits(types[i], inputs[i]);
       }
     }
     if (is_static()) {
@@ -72,8 +69,7 @@ struct Operation {
     const std::vector<std::int64_t> extents = all_extents(given);
     const std::scoped_lock lock(latest->mutex);
     if (latest->outputs.empty() || latest->extents != extents) {
-      Schedule scratch(cpu::generic());
-      latest->outputs = define_kernel(scratch, function, types).output_types;
+      latest->outputs = defined_outputs(types);
       latest->extents = extents;
     }
     return latest->outputs;
@@ -87,6 +83,22 @@ struct Operation {
   std::shared_ptr<Latest> latest = std::make_shared<Latest>();
 
  private:
+  static void check_fits(const Type& given, const Type& wanted) {
+    if (!given.same_as(wanted) && !fits(given, wanted)) {
+      throw_error({"a ", to_string(given), " has turned up where the types say ", to_string(wanted)});
+    }
+  }
+
+  std::vector<Type> defined_outputs(const std::vector<Type>& given) const {
+    try {
+      Schedule scratch(cpu::generic());
+      return define_kernel(scratch, function, given).output_types;
+    } catch (const Error&) {
+      check_each_operator(function, given);
+      throw;
+    }
+  }
+
   std::vector<Type> outputs_of_opaque(const std::vector<Tensor>& given) const {
     std::vector<Type> types =
         opaque->infer(mapped(given, std::mem_fn(&Tensor::type)), mapped(given, contents_of));

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <weft/graph/run/conformance.hpp>
 #include <weft/graph/run/operation.hpp>
 #include <weft/graph/value.hpp>
 
@@ -24,7 +25,8 @@ enum class Opcode : std::uint8_t {
   closure,
   call,
   branch,
-  match
+  match,
+  check,
 };
 
 struct Instruction;
@@ -40,7 +42,7 @@ struct Sequence {
 struct Instruction {
   Opcode opcode;
   std::vector<Slot> operands{};
-  std::size_t index = 0;  ///< Of an operation, a field or a routine
+  std::size_t index = 0;  ///< Of an operation, a field, a routine or a check
   std::string constructor{};
   std::vector<Sequence> branches{};
   Span span{};
@@ -48,6 +50,7 @@ struct Instruction {
   Slot result = 0;
   std::vector<Slot> dying{};  ///< The registers that nothing later reads
   bool is_tail_call = false;
+  std::size_t reads = 0;  ///< How many reads of registers the routine has up to and in this one
   std::optional<std::size_t> offset{};  ///< Where in the arena its result goes
 };
 
@@ -56,13 +59,26 @@ struct Routine {
   Sequence body;
   std::vector<Slot> captured{};  ///< Where what its closure holds goes
   std::vector<bool> escapes{};   ///< For each register, whether anything but an operation reads it
+  std::vector<std::size_t> last_reads{};  ///< And the number of its last read
+  bool can_return = false;
+};
+
+struct RecursionLimits {
+  static constexpr const char* calls_option = "graph.recursion_calls";
+  static constexpr const char* bytes_option = "graph.recursion_bytes";
+
+  std::int64_t calls = std::int64_t{1} << 20;
+  std::int64_t bytes = std::int64_t{1} << 29;
 };
 
 struct Program {
   std::deque<Routine> routines;
   std::vector<Value> constants;
   std::vector<Operation> operations;
+  std::vector<Check> checks;
+  Module types;
   Value main;
+  RecursionLimits limits;
 
   const Value& constant(Slot slot) const { return constants[~static_cast<std::size_t>(slot)]; }
 

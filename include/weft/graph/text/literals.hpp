@@ -36,7 +36,7 @@ class Literal {
     const Token& token = tokens.next();
     const std::size_t end =
         token.kind == TokenKind::word ? 3 : token.text.find_first_not_of("0123456789.eE+-");
-    digits_ = (is_negative ? "-" : "") + token.text.substr(0, end);
+    digits_ = join({is_negative ? "-" : "", std::string_view(token.text).substr(0, end)});
     suffix_ = end == std::string::npos ? "" : token.text.substr(end);
     is_whole_ = digits_.find_first_of(".eEn") == std::string::npos && !is_float_suffix(suffix_);
     if (!suffix_.empty() && (!type_for(suffix_) || (!is_whole_ && !is_float_suffix(suffix_)))) {
@@ -135,8 +135,13 @@ inline Attribute parse_attribute(Tokens& tokens) {
   }
   if (tokens.sees("[") || tokens.sees("(")) {
     std::vector<Attribute> items;
-    tokens.list(tokens.next().text == "[" ? "]" : ")",
-                [&] { items.push_back(tokens.nested([&] { return parse_attribute(tokens); })); });
+    const bool is_round = tokens.next().text == "(";
+    const bool has_comma = tokens.list(is_round ? ")" : "]", [&] {
+      items.push_back(tokens.nested([&] { return parse_attribute(tokens); }));
+    });
+    if (is_round && !has_comma && items.size() == 1 && tokens.dialect == Dialect::relay) {
+      return items[0];
+    }
     return items;
   }
   return tokens.expect(TokenKind::string, "the value of an attribute").text;

@@ -10,6 +10,7 @@
 #include <weft/graph/text/metadata.hpp>
 #include <weft/graph/text/parse_exprs.hpp>
 #include <weft/graph/text/prelude.hpp>
+#include <weft/graph/text/upgrade.hpp>
 #include <weft/graph/walk.hpp>
 
 namespace weft::graph {
@@ -17,8 +18,9 @@ namespace detail {
 
 class ModuleParser {
  public:
-  ModuleParser(std::string_view text, const std::string& name, const Module& library)
-      : tokens_(text, name), library_(library) {}
+  ModuleParser(std::string_view text, const std::string& name, const Module& library,
+               Dialect dialect = Dialect::relay)
+      : tokens_(text, name, dialect), library_(library) {}
 
   /// `constants` serve unless the text has metadata.
   Module run(std::vector<Tensor> constants = {}) {
@@ -164,6 +166,11 @@ WEFT_API Module with_spans(const Module& module) {
   return ModuleParser(printed.text, "<printed>", Module()).run(std::move(printed.constants));
 }
 
+inline Module read_module(std::string_view text, const std::string& name, Dialect dialect) {
+  return within_memory({"the graph in ", name, ", whose text has ", text.size(), " bytes"},
+                       [&] { return ModuleParser(text, name, prelude(), dialect).run(); });
+}
+
 }  // namespace detail
 
 WEFT_API const Module& prelude() {
@@ -173,7 +180,14 @@ WEFT_API const Module& prelude() {
 }
 
 WEFT_API Module parse(std::string_view text, const std::string& source_name) {
-  return detail::ModuleParser(text, source_name, prelude()).run();
+  return detail::read_module(text, source_name, detail::Dialect::relay);
+}
+
+WEFT_API std::string upgrade_text(std::string_view text, const std::string& source_name) {
+  using namespace detail;
+  return to_string(
+      map_functions(read_module(text, source_name, Dialect::first_release),
+                    [](const Expr& function) { return rewrite(function, with_first_meaning); }));
 }
 
 }  // namespace weft::graph

@@ -159,7 +159,28 @@ class ExprParser {
   Expr operator_call(std::string_view name, const std::vector<Expr>& arguments, const Token& token,
                      const Attributes& attributes = {}) const {
     const Span span = tokens_.span_of(token);
-    return at_place(span, [&] { return with_span(op(name, arguments, attributes), span); });
+    return at_place(span, [&] {
+      const Expr call = with_span(op(name, arguments, attributes), span);
+      if (tokens_.dialect == Dialect::relay) {
+        check_unambiguous(*call.node().op, attributes);
+      }
+      return call;
+    });
+  }
+
+  /// Text that leaves such an attribute out may have come from either printer.
+  static void check_unambiguous(const Operator& op, const Attributes& written) {
+    for (const Setting& each : op.settings) {
+      const auto given = written.find(each.name);
+      if (each.is_ambiguous() &&
+          (given == written.end() || given->second.kind() == AttributeKind::none)) {
+        throw_error({op.users_name(), " needs ", each.name, ": without it, text from TVM means ",
+                     each.name, "=", to_string(each.usual_in_relay),
+                     ", and text from the first release of Weft means ", each.name, "=",
+                     to_string(each.usual),
+                     "; write the one that is meant, or give Weft's text to graph::upgrade_text"});
+      }
+    }
   }
 
   /// Takes the operators that bind more tightly than `weakest`.
@@ -313,7 +334,7 @@ class ExprParser {
     };
     const bool has_comma = tokens_.accept("(") && tokens_.list(")", field);
     if (form.kind == PatternKind::tuple) {
-      return has_comma || form.fields.size() > 1 ? form : form.fields[0];
+      return tokens_.makes_tuple(form.fields.size(), has_comma) ? form : form.fields[0];
     }
     if (find_constructor_(form.constructor) == nullptr) {
       fail_at(span, {"there is no constructor ", bare_name_text(form.constructor),

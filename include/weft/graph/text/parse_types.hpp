@@ -69,7 +69,8 @@ class TypeParser {
     }
     if (tokens_.accept("(")) {
       std::vector<Type> fields;
-      return types(")", fields) || fields.size() > 1 ? tuple_type(fields) : fields[0];
+      const bool has_comma = types(")", fields);
+      return tokens_.makes_tuple(fields.size(), has_comma) ? tuple_type(fields) : fields[0];
     }
     if (tokens_.accept("fn")) {
       return function();

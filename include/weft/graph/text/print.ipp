@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/graph/blocks.hpp>
+#include <weft/graph/operators/operator.hpp>
 #include <weft/graph/spelling.hpp>
 #include <weft/graph/text/metadata.hpp>
 
@@ -67,6 +68,16 @@ class TypePrinter {
   weft::detail::UniqueNames unique_;
   std::map<const TypeNode*, std::string> names_;
 };
+
+inline Attributes spelled_attributes(const Expr& call) {
+  Attributes all = call.attributes();
+  for (const Setting& each : call.node().op->settings) {
+    if (each.is_ambiguous()) {
+      all.emplace(each.name, each.usual);
+    }
+  }
+  return all;
+}
 
 class ExprPrinter {
  public:
@@ -172,7 +183,7 @@ class ExprPrinter {
     switch (expr.kind()) {
       case ExprKind::operator_call: {
         std::vector<std::string> parts = operands(expr.arguments());
-        std::ranges::copy(attribute_texts(expr.attributes()), std::back_inserter(parts));
+        std::ranges::copy(attribute_texts(spelled_attributes(expr)), std::back_inserter(parts));
         return expr.name() + parenthesized(parts);
       }
       case ExprKind::call: {
@@ -271,16 +282,23 @@ WEFT_API Printed print(const Expr& expr) {
   return {text, constants.tensors};
 }
 
+template <class Printable>
+  requires std::same_as<Printable, Module> || std::same_as<Printable, Expr>
+std::string whole_text(const Printable& graph) {
+  return within_memory({"the text of the graph"}, [&] {
+    const Printed printed = print(graph);
+    return printed.text + metadata_text(printed.constants);
+  });
+}
+
 }  // namespace detail
 
 WEFT_API std::string to_string(const Module& module) {
-  const detail::Printed printed = detail::print(module);
-  return printed.text + detail::metadata_text(printed.constants);
+  return detail::whole_text(module);
 }
 
 WEFT_API std::string to_string(const Expr& expr) {
-  const detail::Printed printed = detail::print(expr);
-  return printed.text + detail::metadata_text(printed.constants);
+  return detail::whole_text(expr);
 }
 
 }  // namespace weft::graph

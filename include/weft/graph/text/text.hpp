@@ -13,6 +13,10 @@ namespace weft::graph {
 /// taken from the prelude. Throws `SourceError`; types are not checked.
 Module parse(std::string_view text, const std::string& source_name = "<text>");
 
+/// Text of Weft's first release, spelled so that `parse` gives it the meaning that it had there.
+/// It is not for text from TVM, or from later releases. Comments are not kept.
+std::string upgrade_text(std::string_view text, const std::string& source_name = "<text>");
+
 /// With a `free_var` for each of its free variables.
 std::string to_string(const Expr& expr);
 

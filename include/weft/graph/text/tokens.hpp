@@ -205,9 +205,12 @@ class Lexer {
   std::size_t at_ = 0;
 };
 
+/// Two readings of one version of the text. `upgrade_text` turns the second into the first.
+enum class Dialect : std::uint8_t { relay, first_release };
+
 class Tokens {
  public:
-  Tokens(std::string_view text, const std::string& name) {
+  Tokens(std::string_view text, const std::string& name, Dialect dialect) : dialect(dialect) {
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
       fail_at({}, {name, ": the text is UTF-16; save it as UTF-8"});
     }
@@ -219,6 +222,7 @@ class Tokens {
     source_ = std::make_shared<const Source>(name, text.substr(0, end));
   }
 
+  Dialect dialect;
   bool has_metadata = false;
   std::string_view metadata;
   std::size_t position = 0;
@@ -286,6 +290,11 @@ class Tokens {
       has_comma = accept(",");
     }
     return has_comma;
+  }
+
+  /// Whether a list of types or patterns in parentheses is a tuple. In Relay even `(A)` is one.
+  bool makes_tuple(std::size_t items, bool has_comma) const {
+    return dialect == Dialect::relay || has_comma || items > 1;
   }
 
   /// Returns `part()`, which is inside another part.

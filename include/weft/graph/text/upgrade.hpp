@@ -1,0 +1,52 @@
+// Spells out the operator calls to which Weft's first release gave a meaning other than Relay's.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/graph/expr.hpp>
+
+namespace weft::graph::detail {
+
+/// That of the operator which it calls, or of which it is the gradient.
+inline std::string forward_name(const Expr& call) {
+  return call.name() == "gradient" ? call.attribute("gradient_of").text() : call.name();
+}
+
+/// The conventions differ only in windows that reach past the image.
+inline bool pools_past_image(const Expr& call) {
+  const std::string name = forward_name(call);
+  const bool pools = name.starts_with("nn.max_pool") || name.starts_with("nn.avg_pool");
+  return pools && (call.attribute("ceil_mode").boolean() ||
+                   std::ranges::any_of(call.attribute("padding").integers(),
+                                       [](std::int64_t amount) { return amount != 0; }));
+}
+
+/// That release ignored a stride for which there was no `begin`.
+inline void drop_spare_strides(Attributes& slice) {
+  if (!slice.contains("strides") || !slice.contains("begin")) {
+    return;
+  }
+  std::vector<Attribute> strides = slice["strides"].items();
+  strides.resize(std::min(strides.size(), slice["begin"].items().size()));
+  slice["strides"] = strides;
+}
+
+inline Expr with_first_meaning(const Expr& expr) {
+  if (expr.kind() != ExprKind::operator_call) {
+    return expr;
+  }
+  ExprNode call = expr.node();
+  if (pools_past_image(expr)) {
+    call.attributes.emplace("convention", "onnx");
+  }
+  if (forward_name(expr) == "strided_slice") {
+    drop_spare_strides(call.attributes);
+  }
+  return Expr(std::move(call));
+}
+
+}  // namespace weft::graph::detail
