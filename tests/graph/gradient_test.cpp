@@ -115,7 +115,7 @@ TEST_CASE("the gradient of each operator agrees with finite differences") {
         "variance(%m, mean(%m, axis=1, keepdims=True), axis=1)",
         "nn.layer_norm(%m, %v, -%v) + nn.batch_norm(%m, %v, %v * %v, exp(%v), %v).0",
         "nn.matmul(nn.dense(%m, %m), %m)",
-        "nn.batch_matmul(squeeze(%i, axis=0), expand_dims(%m, axis=0))",
+        "nn.batch_matmul(squeeze(%i, axis=0), expand_dims(%m, axis=0), transpose_b=True)",
         "nn.conv2d(%i, %i, padding=2, strides=[1, 2])",
         "nn.max_pool2d(%i, pool_size=2) * nn.avg_pool2d(%i, pool_size=3, strides=2, padding=1) + "
         "nn.global_avg_pool2d(%i) * nn.global_max_pool2d(%i)"}) {

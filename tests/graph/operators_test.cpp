@@ -75,7 +75,7 @@ const std::vector<std::pair<std::string, std::string>> cases{
      "[[-2, 0, 2], [-3.5, 0, 3.5]]"},
     {"(nn.dense(%v, %m, units=2), nn.matmul(%m, %m, transpose_b=True), nn.bias_add(%m, %v))",
      "([2, 2], [[14, 32], [32, 77]], [[0, 2, 4], [3, 5, 7]])"},
-    {R"(%0 = cast(expand_dims(%m * 20f, axis=0), dtype="int8"); nn.batch_matmul(%0, %0, out_dtype="int32"))",
+    {R"(%0 = cast(expand_dims(%m * 20f, axis=0), dtype="int8"); nn.batch_matmul(%0, %0, transpose_b=True, out_dtype="int32"))",
      "[[[5600, 12800], [12800, 30800]]]"},
     {"nn.conv2d(%i, %i, padding=[1, 0, 0, 1], channels=1, kernel_size=[3, 3])",
      "[[[[154, 106], [285, 186]]]]"},
@@ -93,7 +93,7 @@ const std::vector<std::pair<std::string, std::string>> cases{
     {"%0 = expand_dims(%i, axis=0); (nn.max_pool3d(%0, pool_size=[1, 3, 3]), nn.avg_pool3d(%0, "
      "pool_size=[1, 3, 3]))",
      "([[[[[9]]]]], [[[[[5]]]]])"},
-    {"nn.max_pool2d(%i, pool_size=2, strides=2, padding=1, ceil_mode=True)",
+    {"nn.max_pool2d(%i, pool_size=2, strides=2, padding=1, ceil_mode=True, convention=\"onnx\")",
      "[[[[1, 3], [7, 9]]]]"},
     {"clip(9007199254740995i64, a_min=0, a_max=9007199254740993)", "9007199254740993i64"},
     {"%0 = broadcast_to(%i, shape=[4, 2, 3, 3]); sum(nn.conv2d(%0, broadcast_to(%i, shape=[8, 2, "

@@ -92,7 +92,7 @@ TEST_CASE("what the types could not show is checked as the program runs") {
       "def @f(%x: Tensor[(2), float32]) { -%x } def @main(%x: Tensor[(?), float32]) { @f(%x) }");
   CHECK(to_string(graph::evaluate(module, counting({2}, 1))) == "[-1f, -2f]");
   CHECK_THROWS_WITH(graph::evaluate(module, counting({3})),
-                    says("1:36: a Tensor[(3), float32] has turned up"));
+                    says("1:80: argument 0: a Tensor[(3), float32] has turned up"));
   CHECK_THROWS_WITH(build_checked(module)(counting({3})), says("has turned up"));
 }
 

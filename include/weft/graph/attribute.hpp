@@ -52,8 +52,8 @@ class Attribute {
     return kind() == AttributeKind::integer ? static_cast<double>(integer())
                                             : get<double>("a number");
   }
-  const std::string& text() const { return get<std::string>("a string"); }
-  const std::vector<Attribute>& items() const { return get<std::vector<Attribute>>("a list"); }
+  const std::string& text() const& { return get<std::string>("a string"); }
+  const std::vector<Attribute>& items() const& { return get<std::vector<Attribute>>("a list"); }
   /// One integer will do for a list of one.
   std::vector<std::int64_t> integers() const {
     return kind() == AttributeKind::integer
@@ -85,6 +85,10 @@ class Attribute {
   friend bool operator==(const Attribute& a, const Attribute& b) {
     return to_string(a) == to_string(b);
   }
+
+  // A temporary gives copies, since a reference would outlive it.
+  std::string text() const&& { return text(); }
+  std::vector<Attribute> items() const&& { return items(); }
 
  private:
   template <class T>

@@ -58,50 +58,50 @@ class Expr {
   explicit Expr(detail::ExprNode node);
 
   ExprKind kind() const;
-  const Span& span() const;
+  const Span& span() const&;
   /// What `InferType` has found; until then `_`.
-  const Type& checked_type() const;
+  const Type& checked_type() const&;
 
   /// Of a variable, a global, a constructor, or the operator of a call.
-  const std::string& name() const;
+  const std::string& name() const&;
   /// The type that is written for a variable, or for a function's result; or `_`.
-  const Type& annotation() const;
-  const Tensor& tensor() const;
+  const Type& annotation() const&;
+  const Tensor& tensor() const&;
   /// That of a parameter of `@main`, which a call may then leave out.
-  const std::optional<Tensor>& default_value() const;
+  const std::optional<Tensor>& default_value() const&;
 
   /// Of either kind of call.
-  std::span<const Expr> arguments() const;
-  const Expr& callee() const;
+  std::span<const Expr> arguments() const&;
+  const Expr& callee() const&;
   /// Of an operator call, those that differ from their defaults; or of a function.
-  const Attributes& attributes() const;
+  const Attributes& attributes() const&;
   /// One of an operator call, or its default.
-  const Attribute& attribute(std::string_view name) const;
+  const Attribute& attribute(std::string_view name) const&;
 
-  const std::vector<Expr>& fields() const;
+  const std::vector<Expr>& fields() const&;
   /// What a projection or a `match` takes apart.
-  const Expr& subject() const;
+  const Expr& subject() const&;
   int index() const;
 
-  const Expr& variable() const;
-  const Expr& value() const;
+  const Expr& variable() const&;
+  const Expr& value() const&;
   /// Of a `let` or a function.
-  const Expr& body() const;
+  const Expr& body() const&;
 
-  const Expr& condition() const;
-  const Expr& if_true() const;
-  const Expr& if_false() const;
+  const Expr& condition() const&;
+  const Expr& if_true() const&;
+  const Expr& if_false() const&;
 
-  const std::vector<Expr>& parameters() const;
-  const std::vector<Type>& type_parameters() const;
+  const std::vector<Expr>& parameters() const&;
+  const std::vector<Type>& type_parameters() const&;
 
   std::vector<Clause> clauses() const;
   /// False for `match?`.
   bool is_complete() const;
 
   // For any kind: the expressions in it, the variables that it binds, and a node with others.
-  const std::vector<Expr>& children() const;
-  const std::vector<Expr>& bound_variables() const;
+  const std::vector<Expr>& children() const&;
+  const std::vector<Expr>& bound_variables() const&;
   Expr with_children(std::vector<Expr> children, std::vector<Expr> bound_variables) const;
   Expr with_children(std::vector<Expr> children) const {
     return with_children(std::move(children), bound_variables());
@@ -118,6 +118,30 @@ class Expr {
   }
   /// A projection of it.
   Expr operator[](int index) const;
+
+  // A temporary gives copies, since a reference would outlive it.
+  Span span() const&& { return span(); }
+  Type checked_type() const&& { return checked_type(); }
+  std::string name() const&& { return name(); }
+  Type annotation() const&& { return annotation(); }
+  Tensor tensor() const&& { return tensor(); }
+  std::optional<Tensor> default_value() const&& { return default_value(); }
+  Expr callee() const&& { return callee(); }
+  Attributes attributes() const&& { return attributes(); }
+  Attribute attribute(std::string_view name) const&& { return attribute(name); }
+  std::vector<Expr> fields() const&& { return fields(); }
+  Expr subject() const&& { return subject(); }
+  Expr variable() const&& { return variable(); }
+  Expr value() const&& { return value(); }
+  Expr body() const&& { return body(); }
+  Expr condition() const&& { return condition(); }
+  Expr if_true() const&& { return if_true(); }
+  Expr if_false() const&& { return if_false(); }
+  std::vector<Expr> parameters() const&& { return parameters(); }
+  std::vector<Type> type_parameters() const&& { return type_parameters(); }
+  std::vector<Expr> children() const&& { return children(); }
+  std::vector<Expr> bound_variables() const&& { return bound_variables(); }
+  std::vector<Expr> arguments() const&& { return {arguments().begin(), arguments().end()}; }
 
   /// For the library's own use.
   const detail::ExprNode& node() const;
@@ -184,6 +208,10 @@ struct ExprNode {
 /// The key of a node in tables.
 using NodeId = const ExprNode*;
 inline NodeId id_of(const Expr& expr) { return &expr.node(); }
+
+inline std::vector<Type> checked_types(const std::vector<Expr>& exprs) {
+  return mapped(exprs, [](const Expr& each) { return each.checked_type(); });
+}
 
 inline bool is_atom(const Expr& expr) { return expr.kind() <= ExprKind::constant; }
 inline bool is_kernel_call(const Expr& expr) {

@@ -99,68 +99,68 @@ WEFT_API const detail::ExprNode& Expr::node_of(std::initializer_list<ExprKind> k
 }
 
 WEFT_API ExprKind Expr::kind() const { return node().kind; }
-WEFT_API const Span& Expr::span() const { return node().span; }
-WEFT_API const Type& Expr::checked_type() const { return node().type; }
-WEFT_API const std::vector<Expr>& Expr::children() const { return node().children; }
-WEFT_API const std::vector<Expr>& Expr::bound_variables() const { return node().bound; }
+WEFT_API const Span& Expr::span() const& { return node().span; }
+WEFT_API const Type& Expr::checked_type() const& { return node().type; }
+WEFT_API const std::vector<Expr>& Expr::children() const& { return node().children; }
+WEFT_API const std::vector<Expr>& Expr::bound_variables() const& { return node().bound; }
 
-WEFT_API const std::string& Expr::name() const {
+WEFT_API const std::string& Expr::name() const& {
   using enum ExprKind;
   return node_of({ExprKind::variable, global, constructor, operator_call}, "name").name;
 }
-WEFT_API const Type& Expr::annotation() const {
+WEFT_API const Type& Expr::annotation() const& {
   return node_of({ExprKind::variable, ExprKind::function}, "annotation").annotation;
 }
-WEFT_API const Tensor& Expr::tensor() const {
+WEFT_API const Tensor& Expr::tensor() const& {
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a constant has one.
   return *node_of({ExprKind::constant}, "tensor").tensor;
 }
-WEFT_API const std::optional<Tensor>& Expr::default_value() const {
+WEFT_API const std::optional<Tensor>& Expr::default_value() const& {
   return node_of({ExprKind::variable}, "default").tensor;
 }
-WEFT_API std::span<const Expr> Expr::arguments() const {
+WEFT_API std::span<const Expr> Expr::arguments() const& {
   const std::span<const Expr> all =
       node_of({ExprKind::call, ExprKind::operator_call}, "arguments").children;
   return all.subspan(kind() == ExprKind::call ? 1 : 0);
 }
-WEFT_API const Expr& Expr::callee() const {
+WEFT_API const Expr& Expr::callee() const& {
   return node_of({ExprKind::call}, "callee").children[0];
 }
-WEFT_API const Attributes& Expr::attributes() const {
+WEFT_API const Attributes& Expr::attributes() const& {
   return node_of({ExprKind::operator_call, ExprKind::function}, "attributes").attributes;
 }
-WEFT_API const Attribute& Expr::attribute(std::string_view name) const {
+WEFT_API const Attribute& Expr::attribute(std::string_view name) const& {
   const detail::ExprNode& call = node_of({ExprKind::operator_call}, "operator");
   const auto given = call.attributes.find(name);
   return given != call.attributes.end() ? given->second : call.op->setting(name).usual;
 }
-WEFT_API const std::vector<Expr>& Expr::fields() const {
+WEFT_API const std::vector<Expr>& Expr::fields() const& {
   return node_of({ExprKind::tuple}, "fields").children;
 }
-WEFT_API const Expr& Expr::subject() const {
+WEFT_API const Expr& Expr::subject() const& {
   return node_of({ExprKind::projection, ExprKind::match}, "subject").children[0];
 }
 WEFT_API int Expr::index() const { return node_of({ExprKind::projection}, "index").index; }
-WEFT_API const Expr& Expr::variable() const {
+WEFT_API const Expr& Expr::variable() const& {
   return node_of({ExprKind::let}, "variable").bound[0];
 }
-WEFT_API const Expr& Expr::value() const { return node_of({ExprKind::let}, "value").children[0]; }
-WEFT_API const Expr& Expr::body() const {
+WEFT_API const Expr& Expr::value() const& { return node_of({ExprKind::let}, "value").children[0]; }
+WEFT_API const Expr& Expr::body() const& {
   return node_of({ExprKind::let, ExprKind::function}, "body").children.back();
 }
-WEFT_API const Expr& Expr::condition() const {
+WEFT_API const Expr& Expr::condition() const& {
   return node_of({ExprKind::if_else}, "condition").children[0];
 }
-WEFT_API const Expr& Expr::if_true() const {
+WEFT_API const Expr& Expr::if_true() const& {
   return node_of({ExprKind::if_else}, "branches").children[1];
 }
-WEFT_API const Expr& Expr::if_false() const {
+WEFT_API const Expr& Expr::if_false() const& {
   return node_of({ExprKind::if_else}, "branches").children[2];
 }
-WEFT_API const std::vector<Expr>& Expr::parameters() const {
+WEFT_API const std::vector<Expr>& Expr::parameters() const& {
   return node_of({ExprKind::function}, "parameters").bound;
 }
-WEFT_API const std::vector<Type>& Expr::type_parameters() const {
+WEFT_API const std::vector<Type>& Expr::type_parameters() const& {
   return node_of({ExprKind::function}, "type parameters").type_parameters;
 }
 WEFT_API bool Expr::is_complete() const {

@@ -29,9 +29,13 @@ class Definition {
   /// Throws `Error` unless `function` is one.
   Definition(std::string name, Expr function);
 
-  const std::string& name() const { return name_; }
-  const Expr& function() const { return function_; }
+  const std::string& name() const& { return name_; }
+  const Expr& function() const& { return function_; }
   Definition with_function(Expr function) const { return {name_, std::move(function)}; }
+
+  // A temporary gives copies, since a reference would outlive it.
+  std::string name() const&& { return name(); }
+  Expr function() const&& { return function(); }
 
  private:
   std::string name_;
@@ -56,19 +60,28 @@ class Module {
   // These throw `Error` if there is none.
   void replace(const Definition& definition);
   void remove(std::string_view name);
-  const Expr& function(std::string_view name = "main") const;
-  const TypeDefinition& type(std::string_view name) const;
+  const Expr& function(std::string_view name = "main") const&;
+  const TypeDefinition& type(std::string_view name) const&;
   /// The type that has this constructor.
-  const TypeDefinition& type_of_constructor(std::string_view name) const;
-  const Constructor& constructor(std::string_view name) const;
+  const TypeDefinition& type_of_constructor(std::string_view name) const&;
+  const Constructor& constructor(std::string_view name) const&;
 
   bool has_function(std::string_view name) const { return function_places_.contains(name); }
   bool has_type(std::string_view name) const { return type_places_.contains(name); }
   bool has_constructor(std::string_view name) const { return constructor_places_.contains(name); }
 
-  const std::vector<TypeDefinition>& types() const { return types_; }
-  auto begin() const { return functions_.begin(); }
-  auto end() const { return functions_.end(); }
+  const std::vector<TypeDefinition>& types() const& { return types_; }
+  auto begin() const& { return functions_.begin(); }
+  auto end() const& { return functions_.end(); }
+
+  // A temporary gives copies, since a reference would outlive it.
+  Expr function(std::string_view name = "main") const&& { return function(name); }
+  TypeDefinition type(std::string_view name) const&& { return type(name); }
+  TypeDefinition type_of_constructor(std::string_view name) const&& { return type_of_constructor(name); }
+  Constructor constructor(std::string_view name) const&& { return constructor(name); }
+  std::vector<TypeDefinition> types() const&& { return types(); }
+  void begin() const&& = delete;
+  void end() const&& = delete;
 
  private:
   template <class Place>

@@ -151,19 +151,19 @@ WEFT_API void Module::remove(std::string_view name) {
   }
 }
 
-WEFT_API const Expr& Module::function(std::string_view name) const {
+WEFT_API const Expr& Module::function(std::string_view name) const& {
   return functions_[detail::place_in(function_places_, name, "function @")].function();
 }
 
-WEFT_API const TypeDefinition& Module::type(std::string_view name) const {
+WEFT_API const TypeDefinition& Module::type(std::string_view name) const& {
   return types_[detail::place_in(type_places_, name, "type ")];
 }
 
-WEFT_API const TypeDefinition& Module::type_of_constructor(std::string_view name) const {
+WEFT_API const TypeDefinition& Module::type_of_constructor(std::string_view name) const& {
   return types_[detail::place_in(constructor_places_, name, "constructor ").first];
 }
 
-WEFT_API const Constructor& Module::constructor(std::string_view name) const {
+WEFT_API const Constructor& Module::constructor(std::string_view name) const& {
   const auto [type, position] = detail::place_in(constructor_places_, name, "constructor ");
   return types_[type].constructors[position];
 }

@@ -94,9 +94,13 @@ class SourceError : public Error {
   SourceError(const Span& span, const std::string& message)
       : Error(span.show(message)), span_(span), message_(message) {}
 
-  const Span& span() const { return span_; }
+  const Span& span() const& { return span_; }
   /// Without the place.
-  const std::string& message() const { return message_; }
+  const std::string& message() const& { return message_; }
+
+  // A temporary gives copies, since a reference would outlive it.
+  Span span() const&& { return span(); }
+  std::string message() const&& { return message(); }
 
  private:
   Span span_;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <weft/abi/any_argument.hpp>
+#include <weft/graph/elements.hpp>
 #include <weft/graph/storage.hpp>
 #include <weft/graph/type.hpp>
 
@@ -37,16 +38,17 @@ class Tensor {
   Tensor(Type type, std::shared_ptr<const detail::Storage> storage)
       : type_(std::move(type)), storage_(std::move(storage)) {}
 
-  const Type& type() const { return type_; }
+  const Type& type() const& { return type_; }
   DataType element_type() const { return type_.element_type(); }
   std::vector<std::int64_t> extents() const;
   std::int64_t size() const;
 
-  /// These two last as long as the tensor or a copy of it does.
-  DynamicView view() const;
+  /// It lasts as long as the tensor or a copy of it does.
+  DynamicView view() const&;
   template <Element T>
-  std::span<const T> elements() const {
-    return {static_cast<const T*>(data_as(data_type<T>)), static_cast<std::size_t>(size())};
+  detail::Elements<T> elements() const& {
+    return {{static_cast<const T*>(data_as(data_type<T>)), static_cast<std::size_t>(size())},
+            storage_};
   }
 
   template <Element T>
@@ -64,6 +66,15 @@ class Tensor {
 
   /// Whether they have the same type and the same bits.
   friend bool operator==(const Tensor& a, const Tensor& b);
+
+  // A temporary gives copies, since a reference would outlive it.
+  Type type() const&& { return type(); }
+  template <Element T>
+  detail::OwnedElements<T> elements() const&& {
+    return detail::OwnedElements<T>(elements<T>());
+  }
+  /// A view owns nothing. Give the tensor a name first.
+  void view() const&& = delete;
 
   /// For the library's own use.
   const std::shared_ptr<const detail::Storage>& storage() const { return storage_; }

@@ -139,7 +139,7 @@ WEFT_API std::int64_t Tensor::size() const {
   return static_cast<std::int64_t>(detail::bytes_of(type_)) / element_size(element_type());
 }
 
-WEFT_API DynamicView Tensor::view() const {
+WEFT_API DynamicView Tensor::view() const& {
   return weft::view(element_type(), data_as(element_type()), extents());
 }
 

@@ -37,19 +37,19 @@ class Type {
   TypeKind kind() const;
 
   DataType element_type() const;
-  const Shape& shape() const;
-  const std::vector<Type>& fields() const;
+  const Shape& shape() const&;
+  const std::vector<Type>& fields() const&;
 
   std::vector<Type> parameters() const;
-  const Type& result() const;
-  const std::vector<Type>& type_parameters() const;
+  const Type& result() const&;
+  const std::vector<Type>& type_parameters() const&;
 
   /// Of a data type or a type parameter.
-  const std::string& name() const;
-  const std::vector<Type>& arguments() const;
+  const std::string& name() const&;
+  const std::vector<Type>& arguments() const&;
 
   /// Those of `fields`, `arguments`, or `parameters` and then `result`.
-  const std::vector<Type>& children() const;
+  const std::vector<Type>& children() const&;
   Type with_children(std::vector<Type> children) const;
 
   /// Whether all of its extents are numbers.
@@ -57,6 +57,15 @@ class Type {
 
   /// Whether one is a copy of the other.
   bool same_as(const Type& other) const { return node_ == other.node_; }
+
+  // A temporary gives copies, since a reference would outlive it.
+  Shape shape() const&& { return shape(); }
+  std::vector<Type> fields() const&& { return fields(); }
+  Type result() const&& { return result(); }
+  std::vector<Type> type_parameters() const&& { return type_parameters(); }
+  std::string name() const&& { return name(); }
+  std::vector<Type> arguments() const&& { return arguments(); }
+  std::vector<Type> children() const&& { return children(); }
 
   /// For the library's own use.
   const detail::TypeNode& node() const;

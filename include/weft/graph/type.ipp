@@ -176,29 +176,29 @@ WEFT_API const detail::TypeNode& Type::node_of(TypeKind kind, const char* part) 
 
 WEFT_API TypeKind Type::kind() const { return node().kind; }
 WEFT_API bool Type::is_static() const { return node().is_static; }
-WEFT_API const std::vector<Type>& Type::children() const { return node().children; }
+WEFT_API const std::vector<Type>& Type::children() const& { return node().children; }
 
 WEFT_API DataType Type::element_type() const {
   return node_of(TypeKind::tensor, "element type").element_type;
 }
-WEFT_API const Shape& Type::shape() const { return node_of(TypeKind::tensor, "shape").shape; }
-WEFT_API const std::vector<Type>& Type::fields() const {
+WEFT_API const Shape& Type::shape() const& { return node_of(TypeKind::tensor, "shape").shape; }
+WEFT_API const std::vector<Type>& Type::fields() const& {
   return node_of(TypeKind::tuple, "fields").children;
 }
 WEFT_API std::vector<Type> Type::parameters() const {
   const std::vector<Type>& all = node_of(TypeKind::function, "parameters").children;
   return {all.begin(), all.end() - 1};
 }
-WEFT_API const Type& Type::result() const {
+WEFT_API const Type& Type::result() const& {
   return node_of(TypeKind::function, "result").children.back();
 }
-WEFT_API const std::vector<Type>& Type::type_parameters() const {
+WEFT_API const std::vector<Type>& Type::type_parameters() const& {
   return node_of(TypeKind::function, "type parameters").type_parameters;
 }
-WEFT_API const std::string& Type::name() const {
+WEFT_API const std::string& Type::name() const& {
   return node_of(kind() == TypeKind::data ? TypeKind::data : TypeKind::parameter, "name").name;
 }
-WEFT_API const std::vector<Type>& Type::arguments() const {
+WEFT_API const std::vector<Type>& Type::arguments() const& {
   return node_of(TypeKind::data, "arguments").children;
 }
 

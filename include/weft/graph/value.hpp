@@ -36,20 +36,26 @@ class Value {
   explicit Value(std::shared_ptr<const detail::ValueNode> node) : node_(std::move(node)) {}
 
   ValueKind kind() const;
-  const Tensor& tensor() const;
+  const Tensor& tensor() const&;
   template <Element T>
   T scalar() const {
     return tensor().scalar<T>();
   }
 
   /// The name of the constructor that made it.
-  const std::string& constructor() const;
+  const std::string& constructor() const&;
   /// Of a tuple, or of a value of a data type.
-  const std::vector<Value>& fields() const;
-  const Value& operator[](std::size_t position) const;
+  const std::vector<Value>& fields() const&;
+  const Value& operator[](std::size_t position) const&;
 
   /// Tensors are compared by their bits. A closure equals only its copies.
   friend bool operator==(const Value& a, const Value& b);
+
+  // A temporary gives copies, since a reference would outlive it.
+  Tensor tensor() const&& { return tensor(); }
+  std::string constructor() const&& { return constructor(); }
+  std::vector<Value> fields() const&& { return fields(); }
+  Value operator[](std::size_t position) const&& { return (*this)[position]; }
 
   /// For the library's own use.
   const detail::ValueNode& node() const;

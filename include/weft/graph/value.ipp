@@ -47,7 +47,7 @@ WEFT_API const detail::ValueNode& Value::node() const {
 
 WEFT_API ValueKind Value::kind() const { return node().kind; }
 
-WEFT_API const Tensor& Value::tensor() const {
+WEFT_API const Tensor& Value::tensor() const& {
   const std::optional<Tensor>& tensor = node().tensor;
   if (!tensor) {
     detail::refuse_part(*this, "a tensor");
@@ -55,21 +55,21 @@ WEFT_API const Tensor& Value::tensor() const {
   return *tensor;
 }
 
-WEFT_API const std::string& Value::constructor() const {
+WEFT_API const std::string& Value::constructor() const& {
   if (kind() != ValueKind::data) {
     detail::refuse_part(*this, "a value of a data type");
   }
   return node_->constructor;
 }
 
-WEFT_API const std::vector<Value>& Value::fields() const {
+WEFT_API const std::vector<Value>& Value::fields() const& {
   if (kind() == ValueKind::tensor || kind() == ValueKind::closure) {
     detail::refuse_part(*this, "one with fields");
   }
   return node().fields;
 }
 
-WEFT_API const Value& Value::operator[](std::size_t position) const {
+WEFT_API const Value& Value::operator[](std::size_t position) const& {
   if (position >= fields().size()) {
     detail::throw_error({"the value has ", fields().size(), " fields, and so no field ", position});
   }

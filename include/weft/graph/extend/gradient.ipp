@@ -298,7 +298,7 @@ inline std::vector<Expr> chosen_parameters(const Expr& main,
            weft::detail::is_float(each.checked_type().element_type());
   };
   std::vector<Expr> chosen = mapped(names, [&](const std::string& name) {
-    const auto found = std::ranges::find(main.parameters(), name, &Expr::name);
+    const auto found = std::ranges::find(main.parameters(), name, [](const Expr& each) { return each.name(); });
     if (found == main.parameters().end() || !has_floats(*found)) {
       throw_error(
           {"Gradient: @main has no parameter %", name_text(name), " that is a tensor of floats"});

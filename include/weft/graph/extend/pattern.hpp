@@ -80,10 +80,14 @@ Pattern outputs(std::vector<Pattern> each);
 class Match {
  public:
   /// For an operator, its call. Throws `Error` if the pattern has no part in the match.
-  const Expr& operator[](const Pattern& pattern) const;
+  const Expr& operator[](const Pattern& pattern) const&;
   bool contains(const Pattern& pattern) const { return find(pattern) != nullptr; }
   /// That of a symbol in `with_shape`.
-  const Extent& extent(const std::string& symbol) const;
+  const Extent& extent(const std::string& symbol) const&;
+
+  // A temporary gives copies, since a reference would outlive it.
+  Expr operator[](const Pattern& pattern) const&& { return (*this)[pattern]; }
+  Extent extent(const std::string& symbol) const&& { return extent(symbol); }
 
  private:
   friend class Pattern;

@@ -128,7 +128,7 @@ WEFT_API const Expr* Match::find(const Pattern& pattern) const {
   return found == values_.end() ? nullptr : &found->second;
 }
 
-WEFT_API const Expr& Match::operator[](const Pattern& pattern) const {
+WEFT_API const Expr& Match::operator[](const Pattern& pattern) const& {
   const Expr* found = find(pattern);
   if (found == nullptr) {
     detail::throw_error({"the replacement uses a pattern that this match has not bound"});
@@ -136,7 +136,7 @@ WEFT_API const Expr& Match::operator[](const Pattern& pattern) const {
   return *found;
 }
 
-WEFT_API const Extent& Match::extent(const std::string& symbol) const {
+WEFT_API const Extent& Match::extent(const std::string& symbol) const& {
   const auto found = symbols_.find(symbol);
   if (found == symbols_.end()) {
     detail::throw_error({"no shape of the pattern has the symbol ", symbol});

@@ -29,7 +29,10 @@ class PatternPass : public Pass {
   PatternPass(const std::string& name, const pattern::Pattern& pattern,
               const Replacement& replacement, PatternOptions options = {});
 
-  const PatternOptions& options() const { return options_; }
+  const PatternOptions& options() const& { return options_; }
+
+  // A temporary gives copies, since a reference would outlive it.
+  PatternOptions options() const&& { return options(); }
 
  private:
   PatternOptions options_;

@@ -141,7 +141,7 @@ class Replacer {
         std::ranges::any_of(shared_, [&](const auto& each) { return &each.node() == &node; });
     for (int number = 0;; ++number) {
       const std::string name = number == 0 ? node.name : join({node.name, "_", number});
-      const auto taken = std::ranges::find(parameters, name, &Expr::name);
+      const auto taken = std::ranges::find(parameters, name, [](const Expr& each) { return each.name(); });
       if (taken == parameters.end()) {
         return parameters.emplace_back(Expr({.kind = ExprKind::variable,
                                              .name = name,
@@ -171,7 +171,7 @@ class Replacer {
   }
 
   Type type_of(const Expr& expr) {
-    const std::vector<Type> types = mapped(expr.children(), std::mem_fn(&Expr::checked_type));
+    const std::vector<Type> types = checked_types(expr.children());
     Type all = tuple_type(types);
     if (expr.kind() == ExprKind::tuple) {
       return all;

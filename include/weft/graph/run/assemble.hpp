@@ -338,7 +338,7 @@ inline bool has_doubtful_functions(const Module& module) {
 /// Its operations cannot run yet. Requires: types have been inferred.
 inline Program assemble(const Module& module) {
   Program program;
-  program.types = types_of(module);
+  program.types = data_types_of(module);
   program.limits = {PassContext::current().config<std::int64_t>(RecursionLimits::calls_option),
                     PassContext::current().config<std::int64_t>(RecursionLimits::bytes_option)};
   Callables callables{{}, has_doubtful_functions(module)};

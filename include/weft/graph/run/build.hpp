@@ -62,7 +62,10 @@ class Executable {
   }
   Value call(const std::vector<Value>& arguments) const;
 
-  const BuildReport& report() const;
+  const BuildReport& report() const&;
+
+  // A temporary gives copies, since a reference would outlive it.
+  BuildReport report() const&& { return report(); }
 
  private:
   detail::Built& built() const;

@@ -126,7 +126,7 @@ WEFT_API detail::Built& Executable::built() const {
   return *built_;
 }
 
-WEFT_API const BuildReport& Executable::report() const { return built().report; }
+WEFT_API const BuildReport& Executable::report() const& { return built().report; }
 
 WEFT_API Value Executable::call(const std::vector<Value>& arguments) const {
   const std::vector<Value> all = built().interface.check(arguments);

@@ -15,7 +15,7 @@
 namespace weft::graph::detail {
 
 /// A module with only its data types, and so none of its constants.
-inline Module types_of(const Module& module) {
+inline Module data_types_of(const Module& module) {
   Module types;
   for (const TypeDefinition& each : module.types()) {
     types.add(each);

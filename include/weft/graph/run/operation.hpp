@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +28,10 @@ inline std::vector<std::int64_t> all_extents(const std::vector<Tensor>& tensors)
   return all;
 }
 
+inline std::vector<Type> types_of(std::span<const Tensor> tensors) {
+  return mapped(tensors, [](const Tensor& each) { return each.type(); });
+}
+
 /// Its inputs and outputs are tensors: a tuple counts as those in it.
 struct Operation {
   Expr function;  ///< A kernel, with checked types
@@ -40,7 +45,8 @@ struct Operation {
       nullptr;  ///< The operator, if it has no definition. It runs on the host.
 
   /// Takes the inputs and then the outputs. With no workspace, it finds its own.
-  std::function<void(const std::vector<Tensor>&, const Workspace&)> run{};
+  using Run = std::function<void(const std::vector<Tensor>&, const Workspace&)>;
+  Run run{};
 
   bool is_static() const { return function.checked_type().is_static(); }
 
@@ -51,21 +57,24 @@ struct Operation {
 
   /// Also checks the inputs against their types.
   std::vector<Type> outputs_for(const std::vector<Tensor>& given) const {
-    std::vector<Type> types = inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       if (!constants[i]) {
-        types[i] = given[i].type();
-        check_fits(types[i], inputs[i]);
+        check_fits(given[i].type(), inputs[i]);
       }
     }
     if (is_static()) {
       return outputs;
     }
-    if (opaque != nullptr) {
-      check_symbols(types);
-      return outputs_of_opaque(given);
+    std::vector<Type> types = inputs;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (!constants[i]) {  // One that is may have been packed.
+        types[i] = given[i].type();
+      }
     }
     check_symbols(types);
+    if (opaque != nullptr) {
+      return outputs_of_opaque(given);
+    }
     const std::vector<std::int64_t> extents = all_extents(given);
     const std::scoped_lock lock(latest->mutex);
     if (latest->outputs.empty() || latest->extents != extents) {
@@ -101,7 +110,7 @@ struct Operation {
 
   std::vector<Type> outputs_of_opaque(const std::vector<Tensor>& given) const {
     std::vector<Type> types =
-        opaque->infer(mapped(given, std::mem_fn(&Tensor::type)), mapped(given, contents_of));
+        opaque->infer(types_of(given), mapped(given, contents_of));
     if (!tuple_type(types).is_static()) {
       throw_error({opaque->users_name(), " is to give ", to_string(tuple_type(types)),
                    "; once its inputs are known, its extents must be numbers"});
@@ -134,7 +143,7 @@ inline Expr as_kernel(const Expr& call) {
   }
   const std::vector<Expr> parameters = inner.children;
   const Type type =
-      function_type(mapped(parameters, std::mem_fn(&Expr::checked_type)), call.checked_type());
+      function_type(checked_types(parameters), call.checked_type());
   return Expr({.kind = ExprKind::function,
                .children = std::vector{Expr(std::move(inner))},
                .bound = parameters,
@@ -162,7 +171,7 @@ inline Operation operation_for(const Expr& call) {
     operation.opaque = op;
     operation.run = [op, inputs = operation.inputs.size()](const std::vector<Tensor>& tensors,
                                                            const Workspace& /*workspace*/) {
-      std::vector<DynamicView> views = mapped(tensors, std::mem_fn(&Tensor::view));
+      std::vector<DynamicView> views = mapped(tensors, [](const Tensor& each) { return each.view(); });
       std::ranges::for_each(std::span(views).subspan(inputs),
                             [](DynamicView& each) { each.writable = true; });
       op->run(views);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weft/graph/run/operation.hpp>
+#include <weft/graph/run/scalar_formula.hpp>
 #include <weft/runtime/interpret.hpp>
 
 namespace weft::graph::detail {
@@ -15,18 +16,12 @@ namespace weft::graph::detail {
 class ReferenceKernels {
  public:
   /// What can be the operation's `run`.
-  auto runner(const Operation& operation) {
-    return [&kernels = kernels_[operation.key()], function = operation.function,
-            count = operation.inputs.size()](const std::vector<Tensor>& arguments,
-                                             const Workspace& /*workspace*/) {
-      const std::vector<std::int64_t> extents = all_extents(arguments);
-      if (!kernels.contains(extents)) {
-        const auto inputs = mapped(std::span(arguments).first(count), std::mem_fn(&Tensor::type));
-        kernels.emplace(extents, reference([&](Schedule& s) { define_kernel(s, function, inputs); },
-                                           cpu::generic()));
-      }
-      kernels.at(extents).call(host_views(arguments));
-    };
+  Operation::Run runner(const Operation& operation) {
+    const auto [known, is_new] = runners_.try_emplace(operation.key());
+    if (is_new) {
+      known->second = new_runner(operation);
+    }
+    return known->second;
   }
 
   std::vector<Tensor> compute(const Operation& operation, std::vector<Tensor> arguments) {
@@ -38,7 +33,27 @@ class ReferenceKernels {
   }
 
  private:
-  std::map<std::string, std::map<std::vector<std::int64_t>, RuntimeKernel>> kernels_;
+  static Operation::Run new_runner(const Operation& operation) {
+    if (const std::shared_ptr<ScalarFormula> formula = ScalarFormula::of(operation)) {
+      return [formula](const std::vector<Tensor>& arguments, const Workspace& /*workspace*/) {
+        formula->run(arguments);
+      };
+    }
+    using Kernels = std::map<std::vector<std::int64_t>, RuntimeKernel>;
+    return [kernels = std::make_shared<Kernels>(), function = operation.function,
+            count = operation.inputs.size()](const std::vector<Tensor>& arguments,
+                                             const Workspace& /*workspace*/) {
+      const std::vector<std::int64_t> extents = all_extents(arguments);
+      if (!kernels->contains(extents)) {
+        const std::vector<Type> inputs = types_of(std::span(arguments).first(count));
+        kernels->emplace(extents, reference([&](Schedule& s) { define_kernel(s, function, inputs); },
+                                            cpu::generic()));
+      }
+      kernels->at(extents).call(host_views(arguments));
+    };
+  }
+
+  std::map<std::string, Operation::Run> runners_;
 };
 
 }  // namespace weft::graph::detail

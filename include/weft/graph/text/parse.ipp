@@ -139,7 +139,8 @@ class ModuleParser {
   void borrow_function(const std::string& name) {
     const Expr& wanted = library_.function(name);
     module_.add(name, wanted);
-    borrow_types_in(function_type(mapped(wanted.parameters(), std::mem_fn(&Expr::annotation)),
+    const auto annotation_of = [](const Expr& each) { return each.annotation(); };
+    borrow_types_in(function_type(mapped(wanted.parameters(), annotation_of),
                                   wanted.annotation()));
   }
 

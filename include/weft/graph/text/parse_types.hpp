@@ -27,7 +27,7 @@ class TypeParser {
     std::vector<Type> parameters;
     if (tokens_.accept("[")) {
       tokens_.list("]", [&] {
-        if (std::ranges::count(parameters, tokens_.peek().text, &Type::name) > 0) {
+        if (std::ranges::count(parameters, tokens_.peek().text, name_of) > 0) {
           fail_at(tokens_.span(), {"the type parameter ", tokens_.peek().text, " is given twice"});
         }
         parameters.push_back(type_parameter(tokens_.expect_name("a type parameter")));
@@ -59,6 +59,8 @@ class TypeParser {
   }
 
  private:
+  static const std::string& name_of(const Type& parameter) { return parameter.name(); }
+
   bool types(std::string_view close, std::vector<Type>& all) {
     return tokens_.list(close, [&] { all.push_back(type()); });
   }
@@ -96,7 +98,7 @@ class TypeParser {
     const Span span = tokens_.span();
     const std::string& name = tokens_.next().text;
     const auto parameter =
-        std::ranges::find(in_scope_.rbegin(), in_scope_.rend(), name, &Type::name);
+        std::ranges::find(in_scope_.rbegin(), in_scope_.rend(), name, name_of);
     if (parameter != in_scope_.rend()) {
       return *parameter;
     }
