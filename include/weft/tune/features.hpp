@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/autoschedule/accesses.hpp>
+#include <weft/ir/launch.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/operation.hpp>
 #include <weft/tune/cost_model.hpp>
