@@ -1,4 +1,8 @@
 // The automatic schedules for a GPU: that they are right, and that they use what the GPU has.
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -125,4 +129,37 @@ TEST_CASE("convolutions are tiled like products") {
   const AnyPlan cores = automatic(halves, taps, ops::conv(halves, taps, {.padding = 1}));
   CHECK(is_right(cores));
   CHECK_THAT(emit_cuda(cores), says("mma.sync"));
+}
+
+TEMPLATE_TEST_CASE("a deep product keeps its small terms", "", float, float16) {
+  // The first term is so large that an accumulator which holds it rounds all others away.
+  constexpr int depth = std::same_as<TestType, float> ? 4096 : 40'000;
+  const auto A = placeholder<TestType>("A", 16, depth);
+  const auto B = placeholder<TestType>("B", depth, 16);
+  const auto k = reduce_axis("k", depth);
+  const auto C = compute("C", shape(16, 16), [=](auto i, auto j) {
+    return sum(cast<float>(A(i, k)) * cast<float>(B(k, j)), k);
+  });
+  const double root = std::same_as<TestType, float> ? 0x1p12 : 0x1p14;
+  const auto a = harness::tabulate<TestType>(
+      16 * depth, [=](std::int64_t i) { return i % depth == 0 ? root : 1; });
+  const auto b =
+      harness::tabulate<TestType>(16 * depth, [=](std::int64_t i) { return i < 16 ? root : 1; });
+  std::vector<float> c(256);
+  harness::OnGpu(lower(automatic(A, B, C), gpu::cuda()))(
+      {view(a, 16, depth), view(b, depth, 16), view(c, 16, 16)});
+  const double exact = (root * root) + depth - 1;
+  CHECK(std::ranges::all_of(c, [=](float got) { return std::abs(got - exact) < 1e-4 * exact; }));
+}
+
+TEST_CASE("long sums across and along memory keep their small terms") {
+  constexpr int terms = 200'000;
+  const int axis = GENERATE(0, 1);
+  const auto x = harness::tabulate<float>(
+      3 * terms, [=](std::int64_t i) { return (axis == 0 ? i < 3 : i % terms == 0) ? 0x1p24 : 1; });
+  std::vector<float> totals(3);
+  harness::OnGpu(lower(automatic(X, ops::sum(X, axis)), gpu::cuda()))(
+      {axis == 0 ? view(x, terms, 3) : view(x, 3, terms), view(totals)});
+  const double exact = 0x1p24 + terms - 1;
+  CHECK(std::ranges::all_of(totals, [=](float got) { return std::abs(got - exact) < 1e-4 * exact; }));
 }

@@ -197,6 +197,8 @@ TEST_CASE("gemm, and weights that are packed beforehand") {
   check(
       {a, b, c}, [](const auto& x) { return ops::gemm(0.5, x[0], x[1], -2, x[2]); },
       tabulate(f32, c.shape, [&](const Index& at) { return 0.5 * ab(at) - 2 * c(at); }));
+  const Dense unset = tabulate(f32, c.shape, [](const Index& /*at*/) { return std::nan(""); });
+  check({a, b, unset}, [](const auto& x) { return ops::gemm(1, x[0], x[1], 0, x[2]); }, ab);
   const Dense panels = tabulate(f32, {2, 5, 16}, [&](const Index& at) {
     return at[0] * 16 + at[2] < 21 ? b({at[1], at[0] * 16 + at[2]}) : 0;
   });

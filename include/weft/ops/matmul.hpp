@@ -194,8 +194,13 @@ constexpr Tensor define_gemm(const Expansion& op, const Value& alpha, const Tens
   }
   return op.stage("", product.shape, [&](const Values& at) {
     const Value total = op.scalar_as(alpha, product_type(a.type())) * product.at(at);
-    return narrowed(total + (op.scalar_as(beta, total.type()) * widened(broadcast_read(c, at))),
-                    a.type());
+    const Value weight = op.scalar_as(beta, total.type());
+    Value old = widened(broadcast_read(c, at));
+    if (is_float(old.type())) {
+      // As in BLAS, `c` may hold anything when beta is 0. Finite values stay, for beta's gradient.
+      old = select((weight != 0) | isfinite(old), old, 0);
+    }
+    return narrowed(total + (weight * old), a.type());
   });
 }
 
