@@ -49,8 +49,7 @@ TEMPLATE_TEST_CASE("the padding of a convolution reads nothing past its input", 
     std::vector<TestType> got(96);
     built_with(plan, {level})(view(fenced.data(), 1, 3, 4, 6), view(ones, 2, 3, 1, 1),
                               view(got, 1, 2, 6, 8));
-    CHECK(got == harness::tabulate<TestType>(96, [](std::int64_t i) {
-            return i % 8 < 6 && i / 8 % 6 < 4 ? 6 : 0;
-          }));
+    CHECK(got == harness::tabulate<TestType>(
+                     96, [](std::int64_t i) { return i % 8 < 6 && i / 8 % 6 < 4 ? 6 : 0; }));
   }
 }

@@ -45,7 +45,7 @@ inline constexpr auto plan = [](Schedule& s) {
 /// The odd length puts each value in vectors and in the scalar tail, and makes the sum carry.
 template <class T>
 std::vector<T> inputs() {
-  constexpr T values[] = {T(0.3),  T(2.7),    T(-2.7),  T(2.5), T(-100),
+  constexpr T values[] = {T(0.3),  T(2.7),    T(-2.7),  T(2.5),     T(-100),
                           T(1e30), T(-1e-40), T(-1000), T(1234.567)};
   std::vector<T> x(3023);
   for (std::size_t i = 0; i < x.size(); ++i) {

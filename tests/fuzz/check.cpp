@@ -148,12 +148,13 @@ class Checker {
   }
 
   std::string call(const RuntimeKernel& kernel, Fence fence = Fence::none) const {
-    return call_through([&](const std::vector<AnyArgument>& arguments) { kernel.call(arguments); }, fence);
+    return call_through([&](const std::vector<AnyArgument>& arguments) { kernel.call(arguments); },
+                        fence);
   }
 
   /// Checks the results, and returns why the call was refused, if it was.
-  std::string call_through(
-      const std::function<void(const std::vector<AnyArgument>&)>& kernel, Fence fence = Fence::none) const {
+  std::string call_through(const std::function<void(const std::vector<AnyArgument>&)>& kernel,
+                           Fence fence = Fence::none) const {
     const Memories memories(data_.arguments, fence);
     std::vector<AnyArgument> arguments = memories.views();
     if (program_.uses_scalar()) {

@@ -108,7 +108,9 @@ Verdict check_library(std::uint64_t seed, const Checks& checks,
     std::vector<Argument> arguments = wanted;
     record_results(interpret(module), arguments);
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      const auto close = [&](std::int64_t a, std::int64_t b) { return is_close(wanted[i].type, a, b); };
+      const auto close = [&](std::int64_t a, std::int64_t b) {
+        return is_close(wanted[i].type, a, b);
+      };
       require(std::ranges::equal(arguments[i].after, wanted[i].after, close), "wrong answer");
     }
     if (checks.jit) {

@@ -130,8 +130,7 @@ class Child {
         static_cast<void>(!write(ends[1], text.data(), std::min(text.size(), fits_in_pipe)));
       };
       alarm(patience);
-      const Verdict verdict =
-          check([&](const std::string& part) { say('\n' + part); });
+      const Verdict verdict = check([&](const std::string& part) { say('\n' + part); });
       std::string features;
       for (const std::string& feature : verdict.features) {
         features += feature + '\n';
@@ -174,7 +173,8 @@ class Child {
 };
 
 Verdict check_apart(const Program& program, const Checks& checks, const Options& options) {
-  const Child child([&](const auto& entering) { return check(program, checks, entering); }, options.numbers.at("patience"));
+  const Child child([&](const auto& entering) { return check(program, checks, entering); },
+                    options.numbers.at("patience"));
   int status = 0;
   waitpid(child.id(), &status, 0);
   return child.finish(status);
@@ -182,7 +182,8 @@ Verdict check_apart(const Program& program, const Checks& checks, const Options&
 
 void report_smallest(std::int64_t seed, const std::string& part, const Options& options) {
   if (is_library_seed(seed)) {
-    std::cout << "// Seed " << seed << " fails in " << part << ": " << describe_library(seed) << '\n';
+    std::cout << "// Seed " << seed << " fails in " << part << ": " << describe_library(seed)
+              << '\n';
     return;
   }
   Checks checks = options.tools;
@@ -236,7 +237,8 @@ struct Tally {
       std::cout << std::right << std::setw(8) << uses[feature] << ' ' << std::left
                 << std::setw(ends_line ? 0 : 40) << feature << (ends_line ? "\n" : "");
     }
-    std::cout << "\nright between inaccessible pages through jit: " << last_parts["jit"] + last_parts["compile"]
+    std::cout << "\nright between inaccessible pages through jit: "
+              << last_parts["jit"] + last_parts["compile"]
               << ", through compile: " << last_parts["compile"]
               << ", and on the emulated GPU: " << last_parts["emulator"] << '\n';
     // A change that refuses everything, or everything of one kind, would otherwise pass.
@@ -266,8 +268,7 @@ int run(const Options& options) {
     if (wants_more() &&
         std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
       const std::int64_t seed = options.numbers.at("seed") + started++;
-      const Child child(check_for(seed, options),
-                        options.numbers.at("patience"));
+      const Child child(check_for(seed, options), options.numbers.at("patience"));
       running.emplace(child.id(), std::pair{child, seed});
       continue;
     }

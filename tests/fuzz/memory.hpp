@@ -13,8 +13,8 @@
 
 namespace fuzz {
 
-/// Each tensor has poison on both sides, which shows a stray write. On the side of a fence it has an
-/// inaccessible page instead, which shows a stray read too.
+/// Each tensor has poison on both sides, which shows a stray write. On the side of a fence it has
+/// an inaccessible page instead, which shows a stray read too.
 class Memories {
  public:
   Memories(const std::vector<Argument>& arguments, harness::Fence fence) {

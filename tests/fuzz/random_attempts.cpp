@@ -281,7 +281,8 @@ class ScheduleGenerator {
   void add_notes(StageChoice stage) {
     // No sum here is long enough to carry unless it is told to.
     if (random_.one_in(3)) {
-      add({Primitive::pragma, stage, {}, {any()}, {random_.pick({1, 2, 3, 4, 8})}}).text = "carry_every";
+      add({Primitive::pragma, stage, {}, {any()}, {random_.pick({1, 2, 3, 4, 8})}}).text =
+          "carry_every";
     }
     switch (random_.below(28)) {
       case 0:

@@ -1,4 +1,6 @@
 // Draws calls of the library's operators, in every element type, on small and awkward shapes.
+#include "harness/random.hpp"
+
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -7,7 +9,6 @@
 #include <weft/ops.hpp>
 
 #include "fuzz/library.hpp"
-#include "harness/random.hpp"
 
 namespace fuzz {
 namespace {
@@ -69,7 +70,9 @@ class OperatorDrawer {
     return draw_;
   }
 
-  static std::string feature_of(DataType type) { return "library: " + std::string(to_string(type)); }
+  static std::string feature_of(DataType type) {
+    return "library: " + std::string(to_string(type));
+  }
 
  private:
   bool has_floats() const { return weft::detail::is_float(type_); }
@@ -121,7 +124,8 @@ class OperatorDrawer {
       options.padding_after = random_.between(0, 3);
     }
     options.dilation = random_.pick({1, 1, 1, 2});
-    options.layout = random_.pick({ops::ImageLayout::channels_last, ops::ImageLayout::channels_first});
+    options.layout =
+        random_.pick({ops::ImageLayout::channels_last, ops::ImageLayout::channels_first});
     if (random_.one_in(3)) {
       return {any_extent()};
     }

@@ -204,28 +204,44 @@ std::string to_source(const Program& program, const std::string& back_end) {
     std::string data = join({name, " + ", argument.start});
     if (is_fenced) {
       const std::string copy = "fenced_" + name;
-      arrays += join({"  const harness::FencedCopy<", type_name(argument.type), "> ", copy,
-                      "({", data, ", std::end(", name, ")}, fence, ", argument.alignment, ");\n"});
+      arrays += join({"  const harness::FencedCopy<", type_name(argument.type), "> ", copy, "({",
+                      data, ", std::end(", name, ")}, fence, ", argument.alignment, ");\n"});
       copies_back += join({"  ", copy, ".write_back();\n"});
       data = copy + ".data()";
     }
-    views.push_back(join({"View<", type_name(argument.type), ", ", argument.extents.size(), ">{",
-                          data, ", ", listed(argument.extents), ", ",
-                          listed(argument.strides), "}"}));
+    views.push_back(
+        join({"View<", type_name(argument.type), ", ", argument.extents.size(), ">{", data, ", ",
+              listed(argument.extents), ", ", listed(argument.strides), "}"}));
   }
   const std::string definition = plan(program);
   const bool is_packed = definition.find("call_packed") != std::string::npos;
   const char* static_header = is_packed ? "registry" : "weft";
   return join(
-      {"#include <algorithm>\n#include <cmath>\n#include <weft/", compiled ? static_header : "jit",
-       ".hpp>\n", is_fenced ? "#include \"harness/fenced.hpp\"\n" : "", "using namespace weft;\n\nconstexpr Target target", initialiser(program.target),
-       ";\n", definition, is_fenced ? "\nint run(harness::Fence fence) {\n" : "\nint main() {\n",
-       is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; });\n" : "", arrays,
-       "  ", back_end, compiled ? "<target>(plan)(" : "(plan, target)(", comma_separated(views),
-       program.uses_scalar() ? join({", ", scalar_value}) : "", ");\n", copies_back,
+      {"#include <algorithm>\n#include <cmath>\n#include <weft/",
+       compiled ? static_header : "jit",
+       ".hpp>\n",
+       is_fenced ? "#include \"harness/fenced.hpp\"\n" : "",
+       "using namespace weft;\n\nconstexpr Target target",
+       initialiser(program.target),
+       ";\n",
+       definition,
+       is_fenced ? "\nint run(harness::Fence fence) {\n" : "\nint main() {\n",
+       is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; });\n" : "",
+       arrays,
+       "  ",
+       back_end,
+       compiled ? "<target>(plan)(" : "(plan, target)(",
+       comma_separated(views),
+       program.uses_scalar() ? join({", ", scalar_value}) : "",
+       ");\n",
+       copies_back,
        "  const auto same = [](auto a, auto b) { return a == b || (a != a && b != b); };\n",
-       "  return ", verdict, " ? 0 : 1;\n}\n",
-       is_fenced ? "\nint main() { return run(harness::Fence::before) + run(harness::Fence::after); }\n" : ""});
+       "  return ",
+       verdict,
+       " ? 0 : 1;\n}\n",
+       is_fenced
+           ? "\nint main() { return run(harness::Fence::before) + run(harness::Fence::after); }\n"
+           : ""});
 }
 
 }  // namespace fuzz

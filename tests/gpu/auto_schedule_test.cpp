@@ -161,5 +161,6 @@ TEST_CASE("long sums across and along memory keep their small terms") {
   harness::OnGpu(lower(automatic(X, ops::sum(X, axis)), gpu::cuda()))(
       {axis == 0 ? view(x, terms, 3) : view(x, 3, terms), view(totals)});
   const double exact = 0x1p24 + terms - 1;
-  CHECK(std::ranges::all_of(totals, [=](float got) { return std::abs(got - exact) < 1e-4 * exact; }));
+  CHECK(
+      std::ranges::all_of(totals, [=](float got) { return std::abs(got - exact) < 1e-4 * exact; }));
 }

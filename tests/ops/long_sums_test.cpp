@@ -46,7 +46,8 @@ double worst_error(const std::vector<T>& values, double expected) {
   return worst;
 }
 
-/// The worst case: a row of 2²⁴ and then rows of ones, each of which a float total would round away.
+/// The worst case: a row of 2²⁴ and then rows of ones, each of which a float total would round
+/// away.
 std::vector<float> giant_then_ones(std::int64_t rows, std::int64_t columns) {
   std::vector<float> values(static_cast<std::size_t>(rows * columns), 1);
   std::fill_n(values.begin(), columns, 0x1p24F);
@@ -99,8 +100,9 @@ TEST_CASE("products of matrices are right at any depth") {
   const auto W = placeholder<float>("W", n, p);
   const auto product = ops::matmul(X, W);
   // With an epilogue a tile takes all the terms, and without one the result takes blocks of them.
-  const AnyPlan plan = GENERATE_COPY(AnyPlan([=](Schedule& s) { s.args(X, W, product); }),
-                                     AnyPlan([=](Schedule& s) { s.args(X, W, ops::relu(product)); }));
+  const AnyPlan plan =
+      GENERATE_COPY(AnyPlan([=](Schedule& s) { s.args(X, W, product); }),
+                    AnyPlan([=](Schedule& s) { s.args(X, W, ops::relu(product)); }));
   const RuntimeKernel kernel = built(plan, true);
   for (const auto& [depth, width] : {std::pair{5000, 70}, {3'000'000, 2}}) {
     const std::vector<float> ones(std::size_t{3} * depth, 1);
@@ -153,9 +155,8 @@ TEST_CASE("a sum in a tuple of totals carries") {
         return std::tuple{std::get<0>(a) + std::get<0>(b), max(std::get<1>(a), std::get<1>(b))};
       },
       std::tuple{0.0F, 0.0F});
-  const auto [S, G] = compute("S", shape(n), [=](auto j) {
-    return sum_and_greatest(std::tuple{X(k, j), X(k, j)}, k);
-  });
+  const auto [S, G] = compute(
+      "S", shape(n), [=](auto j) { return sum_and_greatest(std::tuple{X(k, j), X(k, j)}, k); });
   const AnyPlan plan = [S, G](Schedule& s) { s.args(X, S, G); };
   for (const RuntimeKernel& kernel : {interpret(plan), reference(plan)}) {
     std::vector<float> total(1);
@@ -192,8 +193,8 @@ TEST_CASE("running sums and softmax are right on long rows") {
 
 TEST_CASE("variances and norms are right where the mean is far larger than the spread") {
   const bool is_automatic = GENERATE(false, true);
-  const RuntimeKernel kernel = built(
-      [](Schedule& s) { s.args(X, ops::layer_norm(X), ops::variance(X, 0)); }, is_automatic);
+  const RuntimeKernel kernel =
+      built([](Schedule& s) { s.args(X, ops::layer_norm(X), ops::variance(X, 0)); }, is_automatic);
 
   constexpr int size = 3'000'000;
   const std::vector<float> x = far_from_zero(size);

@@ -46,7 +46,8 @@ inline Fragment cpp_constant(Type type, std::int64_t bits) {
     return {bits == INT64_MIN ? "(-9223372036854775807 - 1)" : join({bits}), precedence};
   }
   const bool single = type == Type::float32;
-  return {single ? shortest_decimal(from_bits<float>(bits)) + 'f' : shortest_decimal(from_bits<double>(bits)),
+  return {single ? shortest_decimal(from_bits<float>(bits)) + 'f'
+                 : shortest_decimal(from_bits<double>(bits)),
           precedence};
 }
 

@@ -23,8 +23,8 @@ struct Converted {
   bool exact;  ///< A float may be rounded, and counts as exact.
 };
 
-// Infinities and NaNs are made and recognised as bits, since under -ffast-math the C++ compiler takes
-// it that no float is one.
+// Infinities and NaNs are made and recognised as bits, since under -ffast-math the C++ compiler
+// takes it that no float is one.
 
 constexpr int fraction_bits(Type type) {
   if (is_half(type)) {

@@ -21,12 +21,8 @@ struct Var {
   ExprId use = ExprId::none;  ///< A memo of `Program::use`
 };
 
-/// How a buffer is used.
-enum class Scope : std::uint8_t {
-  global,
-  local,  ///< An accumulator of one thread, which is written in full
-  carry,  ///< What a long sum has set aside, which is seldom touched
-};
+/// Who can see a buffer. A local one is an accumulator of one thread, and is written in full.
+enum class Scope : std::uint8_t { global, local };
 
 /// Where a buffer's memory comes from.
 enum class Storage : std::uint8_t {
@@ -54,6 +50,7 @@ struct Buffer {
   ExprId size = ExprId::none;      ///< In elements
   ExprId offset = ExprId::none;    ///< In bytes, into shared memory or its part of the workspace
   BufferId home = BufferId::none;  ///< The buffer whose memory it has, if it has none of its own
+  bool is_carry = false;           ///< Of a long sum, and so seldom touched. A hint, and not saved.
 };
 
 }  // namespace weft::detail

@@ -111,7 +111,7 @@ class StageAssembler {
     if (depth < accumulator && depth == nest_.first_reduction(0)) {
       // With no terms there may be no first block, and so nothing to store the identity.
       const StmtId fill = tiles_.sweep(depth, real_points_serially,
-                                             store_all(totals_, operation_.reducer.identity));
+                                       store_all(totals_, operation_.reducer.identity));
       body = program_.block(
           {program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
     }
@@ -197,8 +197,7 @@ class StageAssembler {
              {"a fold cannot go on from an accumulator in an intrinsic; call cache_write outside "
               "the whole fold"});
     }
-    StmtId reload =
-        tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
+    StmtId reload = tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
     // The loops around it run over the padding too, which has no totals.
     for (const NestGuard& guard : nest_.guards) {
       if (guard.pads && guard.depth <= depth) {

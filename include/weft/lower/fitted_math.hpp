@@ -113,7 +113,8 @@ class FittedMath {
     const Quantity rest = mul_add(half_f, f, z * evaluate(fit_.log, z));
     const Quantity small = mul_add(-half_f, f, mul_add(s, rest, n * fit_.ln2_low));
     const Quantity result = mul_add(n, fit_.ln2_high, f + small);
-    const Quantity undefined = x.equals(0).picks(x.with_bits(infinity_bits(type_, true)), x.with_bits(nan_bits(type_)));
+    const Quantity undefined =
+        x.equals(0).picks(x.with_bits(infinity_bits(type_, true)), x.with_bits(nan_bits(type_)));
     return (0 < x).picks((x < x.with_bits(infinity_bits(type_))).picks(result, x), undefined);
   }
 

@@ -40,9 +40,9 @@ struct Level {
 
 /// When some of a nest's loops carry their sum.
 struct CarryPoints {
-  int start_depth = -1;              ///< Of the first of those loops that reduces; -1 if none carries
-  int depth = -1;                    ///< Inside the loop whose iterations end with a carry
-  ExprId is_due = ExprId::none;      ///< Whether the present iteration does
+  int start_depth = -1;          ///< Of the first of those loops that reduces; -1 if none carries
+  int depth = -1;                ///< Inside the loop whose iterations end with a carry
+  ExprId is_due = ExprId::none;  ///< Whether the present iteration does
   ExprId is_reached = ExprId::none;  ///< Whether any does, in terms of parameters
 
   constexpr bool exist() const { return start_depth >= 0; }
@@ -127,10 +127,11 @@ class Carries {
            nest.loops[storage_depth_].kind != LoopKind::vectorized) {
       ++storage_depth_;
     }
-    const Places carries = tiles_.make(storage_depth_, ".carry", Scope::carry);
+    const Places carries = tiles_.make(storage_depth_, ".carry", Scope::global);
     for (const int i : sums) {
       sums_.push_back({totals.elements[i], carries.elements[i]});
       buffers_.push_back(carries.buffers[i]);
+      program_[carries.buffers[i]].is_carry = true;
     }
     place_large_buffers(nest);
   }
@@ -159,13 +160,13 @@ class Carries {
   /// The floats in 32 registers of 64 bytes, which no tile of accumulators is meant to exceed.
   static constexpr std::int64_t most_on_stack = 512;
 
-  /// A large carry is in the workspace, where it takes room only in the calls that reach it. A GPU's
-  /// thread has no workspace, but has so many totals only if its loops were arranged by hand.
+  /// A large carry is in the workspace, where it takes room only in the calls that reach it. A
+  /// GPU's thread has no workspace, but has so many totals only if its loops were arranged by hand.
   constexpr void place_large_buffers(const LoopNest& nest) {
     std::int64_t size = 1;
     for (const ExprId extent : program_[buffers_[0]].extents) {
-      size = saturating_mul(size, program_[extent].op == Op::constant ? program_[extent].bits()
-                                                                      : plus_infinity);
+      size = saturating_mul(
+          size, program_[extent].op == Op::constant ? program_[extent].bits() : plus_infinity);
     }
     if (size <= most_on_stack) {
       return;

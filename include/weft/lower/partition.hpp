@@ -51,7 +51,7 @@ class Partitioner {
     bool found = false;
     if (node.kind == StmtKind::allocate) {
       for (const BufferId buffer : node.buffers) {
-        found = found || (program_[buffer].scope != Scope::carry &&
+        found = found || (!program_[buffer].is_carry &&
                           program_[program_[buffer].size].range.max > few_lanes);
       }
     }

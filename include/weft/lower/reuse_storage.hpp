@@ -22,7 +22,7 @@ class StorageSharing {
     for (const BufferId id : allocation_.buffers) {
       const Storage storage = program_[id].storage;
       if ((storage != Storage::undecided && storage != Storage::shared) ||
-          program_[id].scope != Scope::global) {
+          program_[id].scope != Scope::global || program_[id].is_carry) {
         kept.push_back(id);
       } else {
         place(id);

@@ -44,7 +44,7 @@ inline constexpr auto manners = saved_names<Manner>("plain", "non_temporal", "ma
 inline constexpr SavedNames<Math, math_count> functions{std::to_array(math_names)};
 inline constexpr SavedNames<LoopKind, std::size(loop_kind_names)> loops{
     std::to_array(loop_kind_names)};
-inline constexpr auto scopes = saved_names<Scope>("global", "local", "carry");
+inline constexpr auto scopes = saved_names<Scope>("global", "local");
 inline constexpr auto storages = saved_names<Storage>("undecided", "argument", "stack", "workspace",
                                                       "task_workspace", "shared", "warp");
 inline constexpr auto parameters =

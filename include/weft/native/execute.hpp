@@ -165,9 +165,9 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
           });
     }
 
-    WEFT_KERNEL static void run_share(
-        std::int64_t begin, std::int64_t end, std::byte* __restrict scratch,
-        typename Unaliased<decltype(Slots::value)>::type... values) {
+    WEFT_KERNEL static void run_share(std::int64_t begin, std::int64_t end,
+                                      std::byte* __restrict scratch,
+                                      typename Unaliased<decltype(Slots::value)>::type... values) {
       for (std::int64_t i = begin; i < end; ++i) {
         Child<0>::run(extend(Frame<Slots...>{{values}...}, slot<Resource::task_workspace>(scratch),
                              slot<node.var>(i)));

@@ -20,7 +20,7 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
   const Type running = is_float(x.type()) ? Type::float64 : accumulator_for(x.type());
   const auto element = [&](const Values& at) {
     return cast(running,
-        x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
+                x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
   };
   const Values shape = time_first(whole);
   const Tensor state = op.placeholder(op.name_for(".state"), running, shape);

@@ -103,8 +103,7 @@ constexpr Value mean_at(const Tensor& x, const Reduced& reduced, const Values& a
 /// two numbers, since its rounding alone may exceed a small spread.
 class Centred {
  public:
-  constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced)
-      : x_(x) {
+  constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced) : x_(x) {
     const Type type = accumulator_for(x.type());
     const Tensor mean =
         op.stage(".mean", reduced.shape, [&](const Values& at) { return mean_at(x, reduced, at); });

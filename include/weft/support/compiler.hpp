@@ -47,15 +47,16 @@
 // g++ inlines no function that has other flags, such as xsimd's, unless it is forced to. So its
 // pragma is given only where a flag calls for it, and then a kernel is flattened.
 #if defined(__clang__)
-#define WEFT_IEEE_BEGIN _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
+#define WEFT_IEEE_BEGIN \
+  _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
 #define WEFT_IEEE_END _Pragma("float_control(pop)")
 #define WEFT_FLATTEN
 #elif defined(__GCC_IEC_559) && __GCC_IEC_559 == 0
-#define WEFT_IEEE_BEGIN                                                          \
-  _Pragma("GCC push_options")                                                    \
-  _Pragma("GCC optimize(\"no-unsafe-math-optimizations,no-associative-math\")")  \
-  _Pragma("GCC optimize(\"no-reciprocal-math,no-finite-math-only,signed-zeros\")") \
-  _Pragma("GCC optimize(\"fp-contract=off,no-allow-store-data-races\")")
+#define WEFT_IEEE_BEGIN                                                                    \
+  _Pragma("GCC push_options")                                                              \
+      _Pragma("GCC optimize(\"no-unsafe-math-optimizations,no-associative-math\")")        \
+          _Pragma("GCC optimize(\"no-reciprocal-math,no-finite-math-only,signed-zeros\")") \
+              _Pragma("GCC optimize(\"fp-contract=off,no-allow-store-data-races\")")
 #define WEFT_IEEE_END _Pragma("GCC pop_options")
 #define WEFT_FLATTEN [[gnu::flatten]]
 #else

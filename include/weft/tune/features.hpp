@@ -193,8 +193,7 @@ class FeatureFinder {
   /// Whether `node` is the branch in which a long sum carries, which is too seldom to count.
   bool is_carry(const StmtNode& node) const {
     const auto stores_carry = [&](const StmtNode& inner) {
-      return inner.kind == StmtKind::store &&
-             program_[program_[inner.target].buffer()].scope == Scope::carry;
+      return inner.kind == StmtKind::store && program_[program_[inner.target].buffer()].is_carry;
     };
     return node.kind == StmtKind::branch && program_[node.condition()].op == Op::equal &&
            any_stmt(program_, node.body(), stores_carry);
