@@ -1,6 +1,4 @@
 // Draws calls of the library's operators, in every element type, on small and awkward shapes.
-#include "harness/random.hpp"
-
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -9,6 +7,7 @@
 #include <weft/ops.hpp>
 
 #include "fuzz/library.hpp"
+#include "harness/random.hpp"
 
 namespace fuzz {
 namespace {
@@ -266,8 +265,8 @@ class OperatorDrawer {
   }
 
   te::Tensor padded(const te::Tensor& x, std::size_t rank) {
-    weft::List<te::Value> before;
-    weft::List<te::Value> after;
+    weft::List<int> before;
+    weft::List<int> after;
     for (std::size_t i = 0; i < rank; ++i) {
       before.push_back(random_.pick({0, 0, 1, 2}));
       after.push_back(random_.between(0, 3));
