@@ -99,7 +99,8 @@ void check_integers(const std::string& type) {
       vector_function(type,
                       R"((%a + %b, %a - %b, %a * %b, %a / %b, mod(%a, %b), floor_divide(%a, %b),
         floor_mod(%a, %b), maximum(%a, %b), minimum(%a, %b), -%a, abs(%a), sign(%a), nn.relu(%a),
-        bitwise_not(%a), clip(%a, a_min=-1000, a_max=5)))"),
+        bitwise_not(%a), clip(%a, a_min=-1000, a_max=5), bitwise_and(%a, %b), bitwise_or(%a, %b),
+        bitwise_xor(%a, %b), left_shift(%a, %b), right_shift(%a, %b)))"),
       first, graph::Tensor(b, {std::ssize(b)}), first);
   for (std::size_t i = 0; i < a.size(); ++i) {
     const std::int64_t x = a[i];  // NOLINT(bugprone-signed-char-misuse): these are numbers.
@@ -107,6 +108,7 @@ void check_integers(const std::string& type) {
     const std::int64_t quotient = y == 0 ? 0 : x / y;
     const std::int64_t rest = y == 0 ? 0 : x % y;
     const std::int64_t excess = rest * y < 0 ? 1 : 0;
+    const std::int64_t shift = y < 0 || y > 32 ? 32 : y;
     const std::vector<std::int64_t> expected{x + y,
                                              x - y,
                                              x * y,
@@ -121,7 +123,12 @@ void check_integers(const std::string& type) {
                                              std::clamp<std::int64_t>(x, -1, 1),
                                              std::max<std::int64_t>(x, 0),
                                              ~x,
-                                             std::clamp<std::int64_t>(x, -1000, 5)};
+                                             std::clamp<std::int64_t>(x, -1000, 5),
+                                             x & y,
+                                             x | y,
+                                             x ^ y,
+                                             x << shift,
+                                             x >> shift};
     for (std::size_t part = 0; part < expected.size(); ++part) {
       CAPTURE(type, x, y, part);
       CHECK(results[part].tensor().to_vector<T>()[i] == static_cast<T>(expected[part]));
@@ -149,6 +156,7 @@ TEST_CASE("each elementwise operator of graphs agrees with calculus on awkward v
   check_on_grid("leaky_relu", "nn.leaky_relu(%a, alpha=0.25)");
   check_on_grid("clip", "clip(%a, a_min=-1, a_max=2)");
   check_on_grid("where", "where(%a, %a, %b)");
+  check_on_grid("copy", "cast(%a, dtype=\"float64\")");
   check_on_grid("fmod", "mod(%a, %b)");
   check_on_grid("pow", "power(%a, %b)");
 }

@@ -81,7 +81,6 @@ TEST_CASE("the gradient of each operator agrees with finite differences") {
                             "nn.relu",
                             "nn.gelu",
                             "nn.silu",
-                            "nn.leaky_relu",
                             "floor",
                             "sign",
                             "stop_fusion",
@@ -104,6 +103,7 @@ TEST_CASE("the gradient of each operator agrees with finite differences") {
   for (const char* body :
        {"where(%m > %v, %m * %m, %v) + clip(%m, a_min=0.4, a_max=0.8) + cast(%m, "
         "dtype=\"float64\") + cast_like(argmax(%m), %m)",
+        "nn.leaky_relu(%m - %v, alpha=0.1)",
         "full_like(%m, sum(%v)) * broadcast_to_like(%v, %m) * nn.dropout(%m).0",
         "reshape(%m, newshape=[3, -1]) * expand_dims(%v, axis=1) + squeeze(mean(%i, axis=[2, 3]))",
         "%0 = split(%m, indices_or_sections=[1], axis=1); concatenate((%0.1, %m, %0.0 * %0.0), "
@@ -142,6 +142,33 @@ TEST_CASE("gradients go through lets, tuples, calls and branches") {
   CHECK(to_string(graph::evaluate(graph::Gradient({"b"})(graph::parse(
                                       "fn (%a: float32, %b: float32) { (%a * %b, %b, 1) }")),
                                   3.0F, 5.0F)) == "((15f, 5f, 1), (4f,))");
+}
+
+TEST_CASE("a built gradient that is a long sum is right") {
+  constexpr int rows = 2'000'000;
+  const graph::Executable step =
+      graph::build(graph::parse("fn (%x: Tensor[(n, 2), float32], %b: Tensor[(2), float32]) {"
+                                "sum(nn.bias_add(%x, %b) * 0.1f) }"),
+                   {.gradient = graph::Gradient({"b"})});
+  const graph::Value result =
+      step(graph::Tensor(std::vector<float>(std::size_t{2} * rows), {rows, 2}),
+           graph::Tensor(std::vector<float>(2), {2}));
+  for (const float each : result[1][0].tensor().to_vector<float>()) {
+    CHECK(std::abs(each - (0.1 * rows)) < 1e-5 * rows);
+  }
+}
+
+TEST_CASE("the gradient of a tensor with thousands of uses loses none of them") {
+  // The last field's share comes first. A float that holds it would round each of the others away.
+  constexpr int uses = 2000;
+  std::string fields;
+  for (int i = 0; i < uses; ++i) {
+    fields += "stop_fusion(%w), ";
+  }
+  const graph::Module backward =
+      graph::Gradient()(graph::parse("fn (%w: float32) { (" + fields + "%w * 16777216f) }"));
+  const double exact = 0x1p24 + uses;
+  CHECK(std::abs(graph::evaluate(backward, 1.0F)[1][0].scalar<float>() - exact) < 2e-5 * exact);
 }
 
 TEST_CASE("what has no gradient in a graph is refused by name") {

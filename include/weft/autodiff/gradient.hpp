@@ -45,6 +45,7 @@ class Differentiation {
         varies = varies || varies_.get(tensor);
       }
     }
+    varies = varies && !stage.cancels_out;
     for (const BufferId output : stage.outputs) {
       varies_.set(output, varies && is_float(program_[output].type));
     }

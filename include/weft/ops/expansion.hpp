@@ -212,6 +212,15 @@ class Expansion : public te::Builder {
     return made;
   }
 
+  /// A stage on which the operator's result does not depend in exact arithmetic, as the greatest
+  /// element in a softmax. A gradient through it would be nothing but the rounding error of a sum.
+  template <class F>
+  constexpr Tensor cancelling(const Name& suffix, const Values& shape, const F& element) const {
+    const Tensor made = stage(suffix, shape, element);
+    graph_[made.reflect(graph_)].cancels_out = true;
+    return made;
+  }
+
   /// `x` in `type`. As a stage of its own, the conversion can go into a packed copy.
   constexpr Tensor converted(const Name& suffix, const Tensor& x, Type type) const {
     if (x.type() == type) {

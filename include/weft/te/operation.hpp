@@ -40,6 +40,7 @@ struct Operation {
   Hash fingerprint = 0;  ///< Tells apart two definitions that have one name.
   OperationKind kind = OperationKind::placeholder;
   bool prefers_inlining = false;  ///< Unless it is scheduled, or an argument
+  bool cancels_out = false;       ///< No gradient goes through it: see `Expansion::cancelling`.
   Hash operator_call = 0;         ///< Of the arguments, if it is the result of a library operator
   SourceLocation where;
   Vector<ExprId> shape;  ///< Of its axes. The outputs of a scan or an opaque stage have their own.

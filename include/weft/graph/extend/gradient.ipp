@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -79,6 +80,40 @@ WEFT_API Operator gradient_family() {
           .specialize = specialize};
 }
 
+/// Adds up the shares of a tensor's gradient. They go in blocks, and blocks of those, so that the
+/// rounding error stays small however many uses the tensor has.
+class BlockedSum {
+ public:
+  void add(Expr share) {
+    std::size_t count = ++count_;
+    for (Expr& partial : partials_) {
+      share = sum_of(std::exchange(partial, {}), share);
+      if (count % block_size != 0) {
+        partial = share;
+        return;
+      }
+      count /= block_size;
+    }
+    partials_.push_back(share);
+  }
+
+  /// Empty if there is no share.
+  Expr total() const { return std::accumulate(partials_.begin(), partials_.end(), Expr(), sum_of); }
+
+ private:
+  static constexpr std::size_t block_size = 256;
+
+  static Expr sum_of(const Expr& a, const Expr& b) {
+    if (a.empty() || b.empty()) {
+      return a.empty() ? b : a;
+    }
+    return a + b;
+  }
+
+  std::vector<Expr> partials_;  ///< Of single shares, of blocks, and so on
+  std::size_t count_ = 0;
+};
+
 /// Requires: `body` has checked types, and only operators, tuples and branches.
 class Backpropagation {
  public:
@@ -106,15 +141,19 @@ class Backpropagation {
   /// What has been sent to nodes from inside one block.
   struct Sums {
     std::vector<Expr> receivers;
-    NodeMap<Adjoint> adjoints;
+    NodeMap<std::vector<BlockedSum>> adjoints;
 
-    Adjoint& of(const Expr& expr) {
+    std::vector<BlockedSum>& open(const Expr& expr) {
       const auto [place, is_new] =
           adjoints.try_emplace(id_of(expr), types_in(expr.checked_type()).size());
       if (is_new) {
         receivers.push_back(expr);
       }
       return place->second;
+    }
+
+    Adjoint of(const Expr& expr) {
+      return mapped(open(expr), [](const BlockedSum& sum) { return sum.total(); });
     }
   };
 
@@ -168,8 +207,7 @@ class Backpropagation {
     const std::vector<Type> types = types_in(to.checked_type());
     for (std::size_t i = 0; varying_.contains(id_of(to)) && i < shares.size(); ++i) {
       if (!shares[i].empty() && weft::detail::is_float(types[i].element_type())) {
-        Expr& sum = sums.of(to)[i];
-        sum = sum.empty() ? shares[i] : sum + shares[i];
+        sums.open(to)[i].add(shares[i]);
       }
     }
   }
@@ -189,8 +227,9 @@ class Backpropagation {
     send(sums, block.result, of_result);
     for (std::size_t i = block.steps.size(); i-- > 0;) {
       const Expr& expr = block.steps[i].expr;
-      if (const auto own = sums.adjoints.extract(id_of(expr))) {
-        at_place(expr.span(), [&] { go_through(sums, expr, own.mapped()); });
+      if (sums.adjoints.contains(id_of(expr))) {
+        at_place(expr.span(), [&] { go_through(sums, expr, sums.of(expr)); });
+        sums.adjoints.erase(id_of(expr));
       }
     }
     std::erase_if(sums.receivers,
@@ -220,7 +259,7 @@ class Backpropagation {
   void go_through_branches(Sums& sums, const Expr& expr, const Adjoint& adjoint) {
     std::vector<Sums> sides =
         mapped(blocks_.inside(expr), [&](const Block* each) { return through(*each, adjoint); });
-    std::ranges::for_each(sides[1].receivers, [&](const Expr& each) { sides[0].of(each); });
+    std::ranges::for_each(sides[1].receivers, [&](const Expr& each) { sides[0].open(each); });
     const std::vector<Expr> receivers = sides[0].receivers;
     const auto branch = [&](std::size_t side) {
       std::vector<Expr> fields;
@@ -333,7 +372,8 @@ inline std::vector<Expr> chosen_parameters(const Expr& main,
            weft::detail::is_float(each.checked_type().element_type());
   };
   std::vector<Expr> chosen = mapped(names, [&](const std::string& name) {
-    const auto found = std::ranges::find(main.parameters(), name, [](const Expr& each) { return each.name(); });
+    const auto found =
+        std::ranges::find(main.parameters(), name, [](const Expr& each) { return each.name(); });
     if (found == main.parameters().end() || !has_floats(*found)) {
       throw_error(
           {"Gradient: @main has no parameter %", name_text(name), " that is a tensor of floats"});
