@@ -85,7 +85,8 @@ void check_on_grid(const std::string& name, const Operator& op) {
     };
     const std::vector<Dense> inputs = inputs_of(grid);
     INFO(name << " of " << to_string(type));
-    CHECK(grid.mistakes(results_of(inputs, define, inputs[0], Run::unscheduled)) == "");
+    CHECK_THAT(grid.mistakes(results_of(inputs, define, inputs[0], Run::unscheduled)),
+               Catch::Equals(""));
   }
 }
 
@@ -174,8 +175,8 @@ TEST_CASE("built activations agree with calculus on awkward values") {
   const std::vector<Column> results = results_of(inputs, define, inputs[0], Run::built);
   for (std::size_t i = 0; i < activations.size(); ++i) {
     INFO(activations[i].first);
-    CHECK(calculus::Grid(f32, activations[i].first)
-              .mistakes({results[2 * i], results[(2 * i) + 1]}) == "");
+    const calculus::Grid grid(f32, activations[i].first);
+    CHECK_THAT(grid.mistakes({results[2 * i], results[(2 * i) + 1]}), Catch::Equals(""));
   }
 }
 
@@ -284,7 +285,7 @@ TEST_CASE("a reduction on the untaken side of a select gives no NaN") {
 
 TEST_CASE("what an operator gives to an untaken side does not reach its gradients") {
   // With NaN in one place of the data, the gradient is that of data with a number there.
-  const auto check_masked = [](const Dense& weights, Dense data, const Operator& op) {
+  const auto check_masked = [](const Dense& weights, const Dense& data, const Operator& op) {
     const auto masked_gradient = [&](const Tensors& in) {
       const te::Tensor taken = op({in[0], in[2]});
       const te::Tensor y =

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <vector>
 
 #include <weft/ops.hpp>
@@ -129,7 +130,7 @@ TEST_CASE("the gradients of softmax and log_softmax are right in each element of
       view(x, 1, size), view(heads, 1, size), view(of_softmax, 1, size), view(of_log, 1, size));
   CAPTURE(is_automatic);
   // With the shares p and the head g, they are p·g - p·Σ p·g and g - p·Σ g.
-  const double total = (0.5 * (size + 1)) + (0.5 * (size - 1) * std::exp(1.0));
+  const double total = (0.5 * (size + 1)) + (0.5 * (size - 1) * std::numbers::e);
   CHECK(are_near(of_softmax, 0, 0.2 / total));
   for (std::size_t i = 0; i < of_log.size(); ++i) {
     of_log[i] -= static_cast<float>(0.1 - (std::exp(x[i]) / total * 0.1 * size));
@@ -162,7 +163,8 @@ TEST_CASE("the gradients of layer_norm are right on long rows, and over many row
                                      ops::gradient(y, scale, head), ops::gradient(y, bias, head));
   constexpr int size = 1'000'000;
   // Each row is normalised to -1, 1, -1, 1...
-  const auto x = harness::tabulate<float>(size, [](std::int64_t i) { return 1e4 + (i % 2 * 2); });
+  const auto x =
+      harness::tabulate<float>(size, [](std::int64_t i) { return 10'000 + (i % 2 * 2); });
   const std::vector<float> heads = tenths(size);
   for (const int width : {2, size}) {
     CAPTURE(is_automatic, width);

@@ -45,9 +45,9 @@ graph::Tensor tensor_from(DataType type, const Column& column) {
 }
 
 Column column_from(const graph::Value& value) {
-  const graph::Tensor tensor = value.tensor();
+  const graph::Tensor& tensor = value.tensor();
   Column column;
-  for (std::size_t i = 0; std::cmp_less(i, tensor.size()); ++i) {
+  for (std::int64_t i = 0; std::cmp_less(i, tensor.size()); ++i) {
     column.push_back(detail::real_of(tensor.element_type(), graph::detail::bits_at(tensor, i)));
   }
   return column;
@@ -78,7 +78,8 @@ void check_on_grid(const std::string& function, const std::string& body) {
   for (const DataType type : calculus::float_types) {
     const calculus::Grid grid(type, function);
     INFO(body << " of " << to_string(type));
-    CHECK(grid.mistakes(values_and_gradients(type, body, grid.a, grid.b, grid.head)) == "");
+    CHECK_THAT(grid.mistakes(values_and_gradients(type, body, grid.a, grid.b, grid.head)),
+               Catch::Equals(""));
   }
 }
 

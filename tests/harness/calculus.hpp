@@ -39,7 +39,7 @@ struct Function {
 inline Real sign(Real x) { return x == 0 || std::isnan(x) ? std::abs(x) : std::copysign(1.0L, x); }
 inline Real sigmoid(Real x) { return 1 / (1 + std::exp(-x)); }
 inline Real bell(Real x) { return 2 * std::numbers::inv_sqrtpi_v<Real> * std::exp(-x * x); }
-inline Real normal(Real x) { return std::erfc(-x / std::sqrt(2.0L)) / 2; }
+inline Real normal(Real x) { return std::erfc(-x / std::numbers::sqrt2_v<Real>) / 2; }
 inline Real hard(Real x) { return std::clamp((x + 3) / 6, 0.0L, 1.0L); }
 inline Real cubic(Real x) { return std::sqrt(8 / std::numbers::pi_v<Real>) * x; }
 inline Real gelu_argument(Real x) { return cubic(x + (0.044715L * x * x * x)); }
@@ -82,7 +82,7 @@ inline Real floor_divide(Real a, Real b) {
 inline Real holds(bool condition) { return condition ? 1 : 0; }
 
 #define OF(...) \
-  +[]([[maybe_unused]] Real a, [[maybe_unused]] Real b) -> Real { return __VA_ARGS__; }
+  (+[]([[maybe_unused]] Real a, [[maybe_unused]] Real b) -> Real { return __VA_ARGS__; })
 #define UNARY(name, slope)            \
   {                                   \
     #name, {                          \
@@ -111,11 +111,11 @@ inline std::map<std::string, Function> library_functions() {
           UNARY(round, 0),
           UNARY(rint, 0),
           UNARY(exp, exp(a)),
-          UNARY(exp2, std::exp2(a) * log(2.0L)),
+          UNARY(exp2, std::exp2(a) * std::numbers::ln2_v<Real>),
           UNARY(expm1, exp(a)),
           UNARY(log, 1 / a),
-          UNARY(log2, 1 / (a * log(2.0L))),
-          UNARY(log10, 1 / (a * log(10.0L))),
+          UNARY(log2, 1 / (a * std::numbers::ln2_v<Real>)),
+          UNARY(log10, 1 / (a * std::numbers::ln10_v<Real>)),
           UNARY(log1p, 1 / (1 + a)),
           UNARY(sqrt, 0.5L / sqrt(a)),
           UNARY(cbrt, pow(std::cbrt(a), -2) / 3),
@@ -192,7 +192,7 @@ inline std::map<std::string, Function> activations() {
        {OF(times(a, hard(a))), {OF(hard(a) + times(a, holds(!(std::abs(a) >= 3)) / 6))}}},
       {"gelu",
        {OF(times(a, normal(a))),
-        {OF(normal(a) + times(a, bell(a / std::sqrt(2.0L)) / std::sqrt(8.0L)))},
+        {OF(normal(a) + times(a, bell(a / std::numbers::sqrt2_v<Real>) / std::sqrt(8.0L)))},
         4}},
       {"gelu_tanh",
        {OF(times(a, sigmoid(gelu_argument(a)))),

@@ -37,7 +37,7 @@ constexpr Vector<ExprId> reduce_terms(Graph& graph, const Terms& terms,
 template <std::invocable<const Vector<ExprId>&> Make>
 constexpr OperationId define_stage(Graph& graph, const Name& name, const Vector<ExprId>& shape,
                                    const Make& make) {
-  const auto values = [&](const List<Value>& at) {
+  const auto values = [&](const List<te::Value>& at) {
     return Untyped::values(graph, make(Untyped::extents(graph, at)));
   };
   return te::Builder(graph).compute({name, {}}, Untyped::values(graph, shape), values)[0].reflect(
