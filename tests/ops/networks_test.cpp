@@ -290,7 +290,11 @@ TEST_CASE("depthwise convolution, whose padding takes no memory") {
                                    {.padding = 1, .layout = ops::ImageLayout::channels_first});
       },
       permuted(expected, {0, 3, 1, 2}));
-  CHECK_THAT(harness::Lowered(plan_of({x, w}, op, true, false)).text(), !says("allocate"));
+  CHECK_THAT(harness::Lowered(plan_of({x, w}, op, false, false)).text(), !says("allocate"));
+  // A window whose extents are dims could be long, so its sum has one float for a carry.
+  const std::string with_dims = harness::Lowered(plan_of({x, w}, op, true, false)).text();
+  CHECK(with_dims.find("allocate") == with_dims.rfind("allocate"));
+  CHECK_THAT(with_dims, says(".carry: float32[]"));
 }
 
 TEST_CASE("pooling") {
