@@ -222,6 +222,31 @@ TEST_CASE("variances and norms are right where the mean is far larger than the s
   CHECK(variances[0] == 1);
 }
 
+TEST_CASE("an outlier costs the other elements of its row no accuracy") {
+  constexpr int size = 400'000;
+  const RuntimeKernel kernel = built([](Schedule& s) { s.args(X, ops::layer_norm(X)); }, true);
+  for (const int position : {0, size / 4, size / 2, size - 1}) {
+    std::vector<float> x(size, 0.1F);
+    x[position] = 1e7F;
+    std::vector<float> normal(size);
+    kernel(view(x, 1, size), view(normal, 1, size));
+    CHECK(std::abs((normal[1] * std::sqrt(size - 1.0)) + 1) < 1e-5);
+  }
+}
+
+TEST_CASE("the inner stages of a norm can be placed by their names") {
+  const auto Y = ops::layer_norm(X);
+  const std::vector<float> x{1e7F, 1e7F + 1};
+  std::vector<float> normal(2);
+  interpret([=](Schedule& s) {
+    s.args(X, Y);
+    s.stage("layer_norm(X).scale").compute_at(s[Y], s[Y].axis(0));
+    s.stage("layer_norm(X).mean").compute_at(s[Y], s[Y].axis(0));
+  })(view(x, 1, 2), view(normal, 1, 2));
+  CHECK(std::abs(normal[0] + 1) < 1e-4);
+  CHECK(std::abs(normal[1] - 1) < 1e-4);
+}
+
 TEMPLATE_TEST_CASE("the layer norm of a constant row is 0", "", float16, float, double) {
   const auto A = placeholder<TestType>("A", m, n);
   const double value = std::same_as<TestType, double> ? 1e15 + 0.3 : 1234.567;

@@ -32,6 +32,7 @@ inline std::string cpp_preamble() {
 #pragma GCC diagnostic ignored "-Wunused-variable"
 
 #define WEFT_HELPER inline __attribute__((always_inline))
+#define WEFT_SELDOM(condition) __builtin_expect_with_probability(condition, 0, 0.999)
 #define WEFT_EXPORT extern "C" __attribute__((visibility("default")))
 
 typedef __INT8_TYPE__ int8_t;

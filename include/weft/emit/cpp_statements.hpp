@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <weft/emit/cpp_expressions.hpp>
+#include <weft/ir/likelihood.hpp>
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
@@ -134,7 +135,11 @@ class CppStatements {
   }
 
   void branch(const StmtNode& node) {
-    lines.open({"if (", expression_(node.condition()), ")"});
+    if (is_seldom_taken(program_, node)) {
+      lines.open({"if (WEFT_SELDOM(", expression_(node.condition()), "))"});
+    } else {
+      lines.open({"if (", expression_(node.condition()), ")"});
+    }
     statement(node.body());
     if (node.otherwise() != StmtId::none) {
       lines.otherwise();

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/ir/function.hpp>
+#include <weft/ir/likelihood.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/support/id_map.hpp>
 
@@ -79,6 +80,7 @@ struct FrozenStmt {
   Slice children;
   Slice buffers;
   int payload;
+  bool is_seldom_taken;
 
   constexpr Manner manner() const { return static_cast<Manner>(payload); }
   constexpr int callee() const { return payload; }
@@ -323,7 +325,8 @@ class Freezer {
     const int payload = node.kind == StmtKind::text ? freeze(node.label()) : node.payload;
     return push(frozen_.stmts, {node.kind, node.loop_kind, node.var, freeze(node.target),
                                 freeze(node.operand), children, buffers,
-                                node.kind == StmtKind::call ? freeze(node.external()) : payload});
+                                node.kind == StmtKind::call ? freeze(node.external()) : payload,
+ is_seldom_taken(program_, node)});
   }
 
   Program& program_;

@@ -77,6 +77,12 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   WEFT_STATEMENT static void run([[maybe_unused]] const F& frame) {
     if constexpr (node.kind == StmtKind::block || node.kind == StmtKind::annotation) {
       (Child<Part>::run(frame), ...);
+    } else if constexpr (node.is_seldom_taken) {
+      if (__builtin_expect_with_probability(Operand::evaluate(frame), false, 0.999)) {
+        Child<0>::run(frame);
+      } else {
+        Child<1>::run(frame);
+      }
     } else if constexpr (node.kind == StmtKind::branch) {
       if (Operand::evaluate(frame)) {
         Child<0>::run(frame);

@@ -34,11 +34,11 @@ class Attention {
     }
     const Tensor scores = define_scores();
     const te::ReduceAxis key = op_.reduce_axis("key", from_end(keys_, 2));
-    const Tensor greatest = op_.cancelling(".max", rows_, [&](const Values& at) {
+    const Tensor greatest = op_.cancelling(op_.stage(".max", rows_, [&](const Values& at) {
       // A query that may see no key gets zeros, rather than NaN.
       const Value most = reduce_max(scores(joined(at, {key})), key);
       return select(most == op_.lowest(type_), 0, most);
-    });
+    }));
     const Tensor powers = op_.stage(".exp", scores.shape(), [&](const Values& at) {
       const Value score = scores(at);
       return exp(score - greatest(row_of(at)));

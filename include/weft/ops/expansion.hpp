@@ -212,11 +212,9 @@ class Expansion : public te::Builder {
     return made;
   }
 
-  /// A stage on which the operator's result does not depend in exact arithmetic, as the greatest
-  /// element in a softmax. A gradient through it would be nothing but the rounding error of a sum.
-  template <class F>
-  constexpr Tensor cancelling(const Name& suffix, const Values& shape, const F& element) const {
-    const Tensor made = stage(suffix, shape, element);
+  /// Marks a stage on which the result does not depend in exact arithmetic, as the greatest element
+  /// in a softmax. A gradient through it would be nothing but the rounding error of a sum.
+  constexpr Tensor cancelling(const Tensor& made) const {
     graph_[made.reflect(graph_)].cancels_out = true;
     return made;
   }

@@ -32,7 +32,7 @@ struct AllAxes {
 class Reduced {
  public:
   constexpr Reduced(const Expansion& op, const Tensor& x, const List<int>& axes, bool keeps)
-      : whole_(x.shape()), keeps_(keeps), count_(op.index(1)) {
+      : whole_(x.shape()), keeps_(keeps), count_(op.index(1)), has_terms_(count_ > 0) {
     is_reduced_.assign(whole_.size(), false);
     for (int axis : axes) {
       if (op.settle_axis(axis, x) &&
@@ -44,6 +44,7 @@ class Reduced {
       if (is_reduced_[i]) {
         over.push_back(op.reduce_axis(Text{"k", i}.view(), whole_[i]));
         count_ = count_ * whole_[i];
+        has_terms_ = has_terms_ && whole_[i] > 0;
       }
       if (!is_reduced_[i] || keeps) {
         shape.push_back(is_reduced_[i] ? Value(1) : whole_[i]);
@@ -75,6 +76,19 @@ class Reduced {
     return indices;
   }
 
+  /// The indices of the term that lies so many quarters along each axis, if `has_terms`.
+  constexpr Values sample(const Values& at, int quarters) const {
+    Values indices = term(at);
+    for (int i = 0; i < whole_.size(); ++i) {
+      if (is_reduced_[i]) {
+        indices[i] = min(floordiv(whole_[i] + 1, 4) * quarters, whole_[i] - 1);
+      }
+    }
+    return indices;
+  }
+
+  constexpr Value has_terms() const { return has_terms_; }
+
   /// The element of the result that the tensor's element `at` goes into.
   constexpr Values total(const Values& at) const {
     Values indices;
@@ -91,6 +105,7 @@ class Reduced {
   Vector<bool> is_reduced_;
   bool keeps_;
   Value count_;
+  Value has_terms_;
 };
 
 /// In double, since a mean is mostly there to be subtracted, which leaves only its last digits.
@@ -99,39 +114,37 @@ constexpr Value mean_at(const Tensor& x, const Reduced& reduced, const Values& a
   return total / reduced.count(Type::float64);
 }
 
-/// The distances of a tensor's elements from their means, in at least 32 bits. A mean is kept as
-/// two numbers, since its rounding alone may exceed a small spread.
+/// The distances of a tensor's elements from their means, in at least 32 bits.
+///
+/// Rounding a large mean can lose more than the whole spread. So a pivot is subtracted first, which
+/// is exact for the elements near it, and what is left has a small mean. The pivot is the median of
+/// three elements, so that no outlier is taken for it.
 class Centred {
  public:
-  constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced) : x_(x) {
-    const Type type = accumulator_for(x.type());
-    const Tensor mean =
-        op.stage(".mean", reduced.shape, [&](const Values& at) { return mean_at(x, reduced, at); });
-    if (type == Type::float64) {
-      // With no wider type, it takes another pass to find what the mean has lost.
-      rounded_ = mean;
-      rest_ = op.stage(".mean.rest", reduced.shape, [&](const Values& at) {
-        return sum(x(reduced.term(at)) - mean(at), reduced.over) / reduced.count(type);
-      });
-      return;
-    }
-    rounded_ = op.stage(".mean.rounded", reduced.shape,
-                        [&](const Values& at) { return cast(type, mean(at)); });
-    rest_ = op.stage(".mean.rest", reduced.shape, [&](const Values& at) {
-      return cast(type, mean(at) - cast(Type::float64, rounded_(at)));
-    });
-  }
+  constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced)
+      : x_(x),
+        pivot_(op.cancelling(op.inlined(".pivot", reduced.shape, [&](const Values& at) {
+          const auto sample = [&](int quarters) { return widened(x(reduced.sample(at, quarters))); };
+          const Value median = clamp(sample(2), min(sample(1), sample(3)), max(sample(1), sample(3)));
+          return select(reduced.has_terms(), median, 0);
+        }))),
+        mean_(op.stage(".mean", reduced.shape, [&](const Values& at) {
+          return sum(from_pivot(reduced.term(at), at), reduced.over) / reduced.count(pivot_.type());
+        })) {}
 
   /// Of the element `at`, which goes into the mean at `mean_at`.
   constexpr Value distance(const Values& at, const Values& mean_at) const {
-    const Value nearly = widened(x_(at)) - rounded_(mean_at);
-    return nearly - rest_(mean_at);
+    return from_pivot(at, mean_at) - mean_(mean_at);
   }
 
  private:
+  constexpr Value from_pivot(const Values& at, const Values& mean_at) const {
+    return widened(x_(at)) - pivot_(mean_at);
+  }
+
   Tensor x_;
-  Tensor rounded_;
-  Tensor rest_;
+  Tensor pivot_;
+  Tensor mean_;  ///< Of the distances from the pivot
 };
 
 /// Of a `Centred` tensor, this is the variance. A difference of two sums would cancel.

@@ -12,9 +12,9 @@ constexpr Tensor define_softmax(const Expansion& op, const Tensor& x, int axis) 
     return x;
   }
   const Reduced row(op, x, {axis}, false);
-  const Tensor greatest = op.cancelling(".max", row.shape, [&](const Values& at) {
+  const Tensor greatest = op.cancelling(op.stage(".max", row.shape, [&](const Values& at) {
     return reduce_max(widened(x(row.term(at))), row.over);
-  });
+  }));
   const auto shifted = [&](const Values& at) {
     const Value element = widened(x(at));
     return element - greatest(row.total(at));

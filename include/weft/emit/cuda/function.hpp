@@ -44,6 +44,7 @@ typedef unsigned long long uint64_t;
 #pragma nv_diag_suppress declared_but_not_referenced, set_but_not_used, unsigned_compare_with_zero
 #pragma nv_diag_suppress loop_not_reachable, code_is_unreachable
 #define WEFT_HELPER __host__ __device__ __forceinline__
+#define WEFT_SELDOM(condition) __builtin_expect(condition, 0)
 #define WEFT_DEVICE __device__ __forceinline__
 
 extern __shared__ __align__(16) char weft_shared[];
