@@ -126,8 +126,8 @@ TEST_CASE("a custom operator is an extern function, whose shape may come from da
                            .infer_symbolic = shape,
                            .extern_function =
                                [](const std::vector<DynamicView>& views, const Attributes&) {
-                                 std::memcpy(const_cast<void*>(views[1].data),
-                                             counting({views[1].extents[0]}).view().data,
+                                 const graph::Tensor numbers = counting({views[1].extents[0]});
+                                 std::memcpy(const_cast<void*>(views[1].data), numbers.view().data,
                                              4 * views[1].extents[0]);
                                }});
   const graph::Module module(

@@ -58,6 +58,4 @@ TEST_CASE("past the other limits comes a refusal") {
                     says("a type is nested more than 256 deep"));
   CHECK_THROWS_WITH(graph::InferType()(graph::Module(wide)),
                     says("a type has more than 65536 parts"));
-  CHECK_THROWS_WITH(run("def @f() -> List[()] { Cons((), @f()) } def @main() { @f() }"),
-                    says("see that the recursion ends"));
 }

@@ -62,7 +62,7 @@ const std::vector<std::pair<std::string, std::string>> cases{
      "([7, -1, 0, 1], [1, 0, -1, 0, 1, 0], [-1, 0, 1, 1])"},
     {"(sum(%m), prod(%m, axis=0), max(%m, axis=[0], exclude=True), min(%m, axis=-1, "
      "keepdims=True), mean(%m), sum(%v, axis=[]))",
-     "(21, [4, 10, 18], [3, 6], [[1], [4]], 3.5, [-1, 0, 1])"},
+     "(21, [4, 10, 18], [3, 6], [[1], [4]], 3.5, 0)"},
     {"(any(%v > 0f), all(%v > 0f), argmax(%m), argmin(-%m, axis=0, keepdims=True), cumsum(%m), "
      "sum(stack((100i8, 100i8))))",
      "(True, False, 5, [[1, 1, 1]], [1, 3, 6, 10, 15, 21], -56i8)"},

@@ -100,7 +100,8 @@ TEST_CASE("conditions narrow a pattern") {
   check_rewrites(erase(p::call("nn.softmax", {a}, {{"axis", -1}})),
                  "(nn.softmax(%x), nn.softmax(%x, axis=0))", "(%x, nn.softmax(%x, axis=0))");
   check_rewrites(erase(p::op("nn.leaky_relu").with_attribute("alpha", 1)(a)),
-                 "(nn.leaky_relu(%x, alpha=1f), nn.leaky_relu(%x, alpha=0.01))", "(%x, nn.leaky_relu(%x, alpha=0.01))");
+                 "(nn.leaky_relu(%x, alpha=1f), nn.leaky_relu(%x, alpha=0.01))",
+                 "(%x, nn.leaky_relu(%x, alpha=0.01))");
   check_rewrites(erase(p::call("negative", {a.with_element_type(DataType::int32)})),
                  "(-(1), -(1f))", "(1, -(1f))");
   check_rewrites(erase(p::call("negative", {a}).with_type(graph::tensor_type<float>({3}))),

@@ -45,6 +45,25 @@ inline weft::graph::Executable build_checked(const weft::graph::Module& module) 
       module, {.builder = [](const weft::Module& kernel) { return weft::interpret(kernel); }});
 }
 
+/// The text of its value, which must be the same evaluated and built.
+inline std::string run_both(const std::string& text,
+                            const std::vector<weft::graph::Value>& arguments = {}) {
+  INFO(text);
+  const weft::graph::Module module = weft::graph::parse(text);
+  const weft::graph::Value value = weft::graph::evaluate(module, arguments);
+  CHECK(to_string(build_checked(module).call(arguments)) == to_string(value));
+  return to_string(value);
+}
+
+inline void check_both_refuse(const std::string& text,
+                              const std::vector<weft::graph::Value>& arguments,
+                              const std::string& reason) {
+  INFO(text);
+  const weft::graph::Module module = weft::graph::parse(text);
+  CHECK_THROWS_WITH(weft::graph::evaluate(module, arguments), says(reason));
+  CHECK_THROWS_WITH(build_checked(module).call(arguments), says(reason));
+}
+
 inline int count_of(const std::string& text, const std::string& part) {
   int count = 0;
   for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) {

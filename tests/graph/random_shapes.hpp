@@ -96,8 +96,8 @@ class RandomShapes {
   }
 
   Node parameter(const Extents& extents) {
-    const weft::graph::Shape shape =
-        weft::graph::detail::mapped(extents, [&](std::int64_t each) { return spelled(each, true); });
+    const weft::graph::Shape shape = weft::graph::detail::mapped(
+        extents, [&](std::int64_t each) { return spelled(each, true); });
     shapes_.push_back(extents);
     parameters_.push_back(weft::graph::var("p", weft::graph::tensor_type<int>(shape)));
     return nodes_.emplace_back(Node{parameters_.back(), extents});

@@ -77,7 +77,9 @@ class Module {
   // A temporary gives copies, since a reference would outlive it.
   Expr function(std::string_view name = "main") const&& { return function(name); }
   TypeDefinition type(std::string_view name) const&& { return type(name); }
-  TypeDefinition type_of_constructor(std::string_view name) const&& { return type_of_constructor(name); }
+  TypeDefinition type_of_constructor(std::string_view name) const&& {
+    return type_of_constructor(name);
+  }
   Constructor constructor(std::string_view name) const&& { return constructor(name); }
   std::vector<TypeDefinition> types() const&& { return types(); }
   void begin() const&& = delete;

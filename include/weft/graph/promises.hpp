@@ -71,8 +71,8 @@ inline std::vector<Promise> open_promises(const Expr& expr) {
       all.push_back({i, expr.checked_type()});
     }
   }
-  std::erase_if(all,
-                [&](const Promise& each) { return implies(use_type(expr, each.child), each.type); });
+  std::erase_if(
+      all, [&](const Promise& each) { return implies(use_type(expr, each.child), each.type); });
   return all;
 }
 

@@ -75,10 +75,10 @@ class Pool {
     if (!has_padding()) {
       return greatest(op_.lowest(x_.type()));
     }
-    return pooled(
-        window.padded(op_.lowest(x_.type())), [&](const Value& element, const Values& at) {
-          return reduce_max(element, window.taps, te::where(window.is_inside(window.positions(at))));
-        });
+    return pooled(window.padded(op_.lowest(x_.type())), [&](const Value& element,
+                                                            const Values& at) {
+      return reduce_max(element, window.taps, te::where(window.is_inside(window.positions(at))));
+    });
   }
 
   /// For each window, how many of its taps are at positions that `counts`.

@@ -141,7 +141,8 @@ class Replacer {
         std::ranges::any_of(shared_, [&](const auto& each) { return &each.node() == &node; });
     for (int number = 0;; ++number) {
       const std::string name = number == 0 ? node.name : join({node.name, "_", number});
-      const auto taken = std::ranges::find(parameters, name, [](const Expr& each) { return each.name(); });
+      const auto taken =
+          std::ranges::find(parameters, name, [](const Expr& each) { return each.name(); });
       if (taken == parameters.end()) {
         return parameters.emplace_back(Expr({.kind = ExprKind::variable,
                                              .name = name,

@@ -42,8 +42,7 @@ class Rewriter {
     ExprNode node = function_.node();
     node.children = std::vector{body_};
     node.bound = replacer.parameters;
-    node.type = function_type(checked_types(node.bound),
-                              node.type.result(), node.type_parameters);
+    node.type = function_type(checked_types(node.bound), node.type.result(), node.type_parameters);
     return Expr(std::move(node));
   }
 

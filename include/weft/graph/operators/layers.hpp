@@ -98,8 +98,10 @@ inline void add_windows(std::vector<Operator>& all, int rank) {
                    {"data_layout", text, "NC" + axes},
                    {"kernel_layout", text, "OI" + axes},
                    {"out_dtype", text, ""}})));
-  std::vector<Setting> pooling = with_window(
-      {{"pool_size", list}, {"layout", text, "NC" + axes}, {"ceil_mode", boolean, false}, {"convention", text, "relay"}});
+  std::vector<Setting> pooling = with_window({{"pool_size", list},
+                                              {"layout", text, "NC" + axes},
+                                              {"ceil_mode", boolean, false},
+                                              {"convention", text, "relay"}});
   all.push_back(one_result(
       join({"nn.max_pool", rank, "d"}), 1, Fusion::reduction,
       [=](const Use& use) { return Pooling(use, rank).greatest(); }, pooling));
@@ -129,9 +131,10 @@ inline std::vector<Operator> layer_operators() {
                   out_dtype,
                   {"transpose_a", boolean, false},
                   {"transpose_b", boolean, false}}),
-      one_result("nn.batch_matmul", 2, Fusion::contraction,
-                 [](const Use& use) { return define_product(use, 3, transposes_of(use)); },
-                 {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true, false}}),
+      one_result(
+          "nn.batch_matmul", 2, Fusion::contraction,
+          [](const Use& use) { return define_product(use, 3, transposes_of(use)); },
+          {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true, false}}),
       one_result("nn.bias_add", 2, Fusion::pointwise, define_bias_add, {{"axis", integer, 1}}),
       one_result("nn.global_avg_pool2d", 1, Fusion::reduction,
                  define_global_pooling<Statistic::mean>, layouts),

@@ -1,6 +1,7 @@
 // The operators that reduce, and the norms.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,10 @@
 
 namespace weft::graph::detail {
 
+/// To Relay, an empty list is all of them.
 inline List<int> reduced_axes(const Use& use) {
-  if (!use.has("axis")) {
+  if (!use.has("axis") ||
+      (use.integers("axis").empty() && !use["noop_with_empty_axes"].boolean())) {
     return library::Reduced::from(0, use.input());
   }
   List<int> axes;
@@ -32,7 +35,8 @@ inline Operator reduction(std::string name, std::size_t arity, te::Tensor (*defi
                           std::vector<Setting> settings = {}) {
   settings.insert(settings.end(), {{"axis", AttributeKind::list},
                                    {"keepdims", AttributeKind::boolean, false},
-                                   {"exclude", AttributeKind::boolean, false}});
+                                   {"exclude", AttributeKind::boolean, false},
+                                   {"noop_with_empty_axes", AttributeKind::boolean, false}});
   return one_result(std::move(name), arity, Fusion::reduction, define, std::move(settings));
 }
 
@@ -49,16 +53,53 @@ te::Tensor define_statistic(const Use& use) {
                                                     : define(use, x, axes, library::DropDims{}));
 }
 
-/// The second argument is the mean, with its dimensions kept.
+/// Whether the second input is the same for all the terms of each result.
+inline bool has_one_mean(const Use& use, const List<int>& axes) {
+  const Values shape = use.input(1).shape();
+  const int missing = use.rank() - shape.size();
+  return std::ranges::all_of(axes, [&](int axis) {
+    return axis < missing || use.constant_of(shape[axis - missing]) == 1;
+  });
+}
+
+/// The second argument is the mean, with its dimensions kept. Where it is the true mean rounded, it
+/// stands for the true one, since that rounding alone may exceed a small spread.
 inline te::Tensor define_variance(const Use& use) {
-  const te::Tensor distance = ops::subtract(use.input(), use.input(1));
-  use.check_floats(distance);
-  use.check_fills(use.input(1), use.input().shape());
-  const library::Reduced reduced(use, distance, reduced_axes(use), use["keepdims"].boolean());
+  const te::Tensor& x = use.input();
+  const te::Tensor& mean = use.input(1);
+  use.check_same_type(x, mean);
+  use.check_floats(x);
+  use.check_fills(mean, x.shape());
+  const List<int> axes = reduced_axes(use);
+  const library::Reduced reduced(use, x, axes, use["keepdims"].boolean());
+  const DataType type = library::accumulator_for(x.type());
+  const auto distance = [&](const Values& at) {
+    const te::Value element = library::widened(x(reduced.term(at)));
+    return element - library::widened(library::broadcast_read(mean, reduced.term(at)));
+  };
+  const te::Tensor squares = use.stage(".squares", reduced.shape, [&](const Values& at) {
+    return sum(distance(at) * distance(at), reduced.over);
+  });
+  const te::Value count = reduced.count(type) - (use["unbiased"].boolean() ? 1 : 0);
+  if (!has_one_mean(use, axes)) {
+    return use.inlined("", reduced.shape,
+                       [&](const Values& at) { return cast(x.type(), squares(at) / count); });
+  }
+  const te::Tensor offsets = use.stage(".offset", reduced.shape, [&](const Values& at) {
+    return sum(distance(at), reduced.over) / reduced.count(type);
+  });
   return use.stage("", reduced.shape, [&](const Values& at) {
-    const te::Value term = library::widened(distance(reduced.term(at)));
-    const te::Value count = reduced.count(term.type()) - (use["unbiased"].boolean() ? 1 : 0);
-    return cast(distance.type(), sum(term * term, reduced.over) / count);
+    Values first = reduced.term(at);
+    for (const int axis : axes) {
+      first[axis] = use.index(0);
+    }
+    const te::Value given = library::broadcast_read(mean, first);
+    const te::Value offset = offsets(at);
+    // A little less, or the error of the offset could tip a mean that is halfway between two
+    // floats.
+    const te::Value is_rounding = cast(x.type(), library::widened(given) + offset * 0.99) == given;
+    const te::Value excess = select(is_rounding, offset * offset * reduced.count(type), 0);
+    return cast(x.type(), (squares(at) - excess) / count);
   });
 }
 

@@ -235,7 +235,8 @@ inline te::Tensor define_take(const Use& use) {
   const std::string& mode = use["mode"].text();
   use.check(mode == "clip" || mode == "fast", {"the mode ", mode, " is not supported; use clip"});
   const te::Tensor& x = use.input();
-  const te::Tensor source = use.has("axis") ? x : ops::reshape(x, {library::count_of(use, x.shape())});
+  const te::Tensor source =
+      use.has("axis") ? x : ops::reshape(x, {library::count_of(use, x.shape())});
   const int axis = use.has("axis") ? use.axis() : 0;
   const te::Tensor taken = library::define_gather(use, source, use.input(1), axis);
   require_source(use, source.shape()[axis], taken);

@@ -16,7 +16,8 @@ namespace weft::graph::detail {
 /// What a call needs to know of a typed module. It keeps none of the constants.
 class Interface {
  public:
-  explicit Interface(const Module& module) : parameters(module.function().parameters()), types_(data_types_of(module)) {}
+  explicit Interface(const Module& module)
+      : parameters(module.function().parameters()), types_(data_types_of(module)) {}
 
   std::vector<Expr> parameters;
 

@@ -144,7 +144,9 @@ class RoutineAssembler {
     }
   }
 
-  static std::string subject_for(const Expr& variable) { return join({"%", name_text(variable.name())}); }
+  static std::string subject_for(const Expr& variable) {
+    return join({"%", name_text(variable.name())});
+  }
 
   const RoutineAssembler& outermost() const {
     return outer_ == nullptr ? *this : outer_->outermost();
@@ -311,7 +313,7 @@ class RoutineAssembler {
   std::vector<Sequence*> open_;
   std::vector<std::vector<Slot>> defined_;  ///< By each of those
   std::size_t reads_ = 0;
-  std::vector<std::string> symbols_;   ///< Of a global function's parameters
+  std::vector<std::string> symbols_;     ///< Of a global function's parameters
   Expr symbol_values_ = var("symbols");  ///< Stands for the tensor of their values
 };
 
@@ -343,7 +345,8 @@ inline Program assemble(const Module& module) {
                     PassContext::current().config<std::int64_t>(RecursionLimits::bytes_option)};
   Callables callables{{}, has_doubtful_functions(module)};
   const auto add = [&](ExprKind kind, const std::string& name, Routine routine) {
-    callables.slots[{kind, name}] = add_constant(program, closure_value(program.routines.size(), {}));
+    callables.slots[{kind, name}] =
+        add_constant(program, closure_value(program.routines.size(), {}));
     program.routines.push_back(std::move(routine));
   };
   for (const Definition& each : module) {

@@ -95,12 +95,14 @@ class Machine {
       check_limits();
     }
     if (!program_.routines[values[0].node().routine].can_return) {
-      throw_error({"this call cannot return, since every way through it leads to another; see that "
-                   "the recursion ends"});
+      throw_error(
+          {"this call cannot return, since every way through it leads to another; see that "
+           "the recursion ends"});
     }
     if (repeats_.is_repeat(values, calls_)) {
-      throw_error({"this call has the arguments of one that is still in progress; see that the "
-                   "recursion ends"});
+      throw_error(
+          {"this call has the arguments of one that is still in progress; see that the "
+           "recursion ends"});
     }
     enter(std::move(values));
   }
@@ -186,7 +188,9 @@ class Machine {
     }
   }
 
-  void take(const Sequence& branch) { frames_.push_back({&branch, frames_.back().base, frames_.back().routine, false}); }
+  void take(const Sequence& branch) {
+    frames_.push_back({&branch, frames_.back().base, frames_.back().routine, false});
+  }
 
   const Sequence& clause_for(const Instruction& match, const Value& subject) {
     for (const Sequence& clause : match.branches) {

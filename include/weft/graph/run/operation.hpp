@@ -94,7 +94,8 @@ struct Operation {
  private:
   static void check_fits(const Type& given, const Type& wanted) {
     if (!given.same_as(wanted) && !fits(given, wanted)) {
-      throw_error({"a ", to_string(given), " has turned up where the types say ", to_string(wanted)});
+      throw_error(
+          {"a ", to_string(given), " has turned up where the types say ", to_string(wanted)});
     }
   }
 
@@ -109,8 +110,7 @@ struct Operation {
   }
 
   std::vector<Type> outputs_of_opaque(const std::vector<Tensor>& given) const {
-    std::vector<Type> types =
-        opaque->infer(types_of(given), mapped(given, contents_of));
+    std::vector<Type> types = opaque->infer(types_of(given), mapped(given, contents_of));
     if (!tuple_type(types).is_static()) {
       throw_error({opaque->users_name(), " is to give ", to_string(tuple_type(types)),
                    "; once its inputs are known, its extents must be numbers"});
@@ -142,8 +142,7 @@ inline Expr as_kernel(const Expr& call) {
         {.kind = ExprKind::variable, .name = join({"p", i++}), .annotation = type, .type = type});
   }
   const std::vector<Expr> parameters = inner.children;
-  const Type type =
-      function_type(checked_types(parameters), call.checked_type());
+  const Type type = function_type(checked_types(parameters), call.checked_type());
   return Expr({.kind = ExprKind::function,
                .children = std::vector{Expr(std::move(inner))},
                .bound = parameters,
@@ -171,7 +170,8 @@ inline Operation operation_for(const Expr& call) {
     operation.opaque = op;
     operation.run = [op, inputs = operation.inputs.size()](const std::vector<Tensor>& tensors,
                                                            const Workspace& /*workspace*/) {
-      std::vector<DynamicView> views = mapped(tensors, [](const Tensor& each) { return each.view(); });
+      std::vector<DynamicView> views =
+          mapped(tensors, [](const Tensor& each) { return each.view(); });
       std::ranges::for_each(std::span(views).subspan(inputs),
                             [](DynamicView& each) { each.writable = true; });
       op->run(views);

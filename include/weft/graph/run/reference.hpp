@@ -46,8 +46,9 @@ class ReferenceKernels {
       const std::vector<std::int64_t> extents = all_extents(arguments);
       if (!kernels->contains(extents)) {
         const std::vector<Type> inputs = types_of(std::span(arguments).first(count));
-        kernels->emplace(extents, reference([&](Schedule& s) { define_kernel(s, function, inputs); },
-                                            cpu::generic()));
+        kernels->emplace(
+            extents,
+            reference([&](Schedule& s) { define_kernel(s, function, inputs); }, cpu::generic()));
       }
       kernels->at(extents).call(host_views(arguments));
     };

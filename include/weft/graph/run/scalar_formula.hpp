@@ -1,5 +1,5 @@
-// Evaluates an operator on scalars straight from its definition. Each step of a recursion has a few,
-// and the checked call of a kernel would cost many times what they do.
+// Evaluates an operator on scalars straight from its definition. Each step of a recursion has a
+// few, and the checked call of a kernel would cost many times what they do.
 #pragma once
 
 #include <algorithm>
@@ -64,7 +64,8 @@ class ScalarFormula : private weft::detail::Evaluator {
   std::int64_t element_of(weft::detail::BufferId tensor) {
     const weft::detail::OperationId stage = state_.producer(tensor);
     const auto position = static_cast<std::size_t>(stage);
-    return position < inputs_.size() ? inputs_[position] : evaluate(state_[stage].formula.values[0]);
+    return position < inputs_.size() ? inputs_[position]
+                                     : evaluate(state_[stage].formula.values[0]);
   }
 
   std::unique_ptr<Schedule> plan_;

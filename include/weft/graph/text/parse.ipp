@@ -140,8 +140,7 @@ class ModuleParser {
     const Expr& wanted = library_.function(name);
     module_.add(name, wanted);
     const auto annotation_of = [](const Expr& each) { return each.annotation(); };
-    borrow_types_in(function_type(mapped(wanted.parameters(), annotation_of),
-                                  wanted.annotation()));
+    borrow_types_in(function_type(mapped(wanted.parameters(), annotation_of), wanted.annotation()));
   }
 
   void borrow_functions() {

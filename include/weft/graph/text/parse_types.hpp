@@ -97,8 +97,7 @@ class TypeParser {
   Type named() {
     const Span span = tokens_.span();
     const std::string& name = tokens_.next().text;
-    const auto parameter =
-        std::ranges::find(in_scope_.rbegin(), in_scope_.rend(), name, name_of);
+    const auto parameter = std::ranges::find(in_scope_.rbegin(), in_scope_.rend(), name, name_of);
     if (parameter != in_scope_.rend()) {
       return *parameter;
     }

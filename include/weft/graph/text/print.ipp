@@ -293,12 +293,8 @@ std::string whole_text(const Printable& graph) {
 
 }  // namespace detail
 
-WEFT_API std::string to_string(const Module& module) {
-  return detail::whole_text(module);
-}
+WEFT_API std::string to_string(const Module& module) { return detail::whole_text(module); }
 
-WEFT_API std::string to_string(const Expr& expr) {
-  return detail::whole_text(expr);
-}
+WEFT_API std::string to_string(const Expr& expr) { return detail::whole_text(expr); }
 
 }  // namespace weft::graph

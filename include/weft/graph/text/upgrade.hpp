@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <weft/graph/expr.hpp>
+#include <weft/graph/operators/operator.hpp>
 
 namespace weft::graph::detail {
 
@@ -23,6 +24,15 @@ inline bool pools_past_image(const Expr& call) {
   return pools && (call.attribute("ceil_mode").boolean() ||
                    std::ranges::any_of(call.attribute("padding").integers(),
                                        [](std::int64_t amount) { return amount != 0; }));
+}
+
+/// That release took an empty list of axes for none.
+inline bool reduces_empty_list(const Expr& call) {
+  const bool is_reduction = std::ranges::any_of(call.node().op->settings, [](const Setting& each) {
+    return each.name == "noop_with_empty_axes";
+  });
+  return is_reduction && call.attributes().contains("axis") &&
+         call.attribute("axis").items().empty();
 }
 
 /// That release ignored a stride for which there was no `begin`.
@@ -42,6 +52,9 @@ inline Expr with_first_meaning(const Expr& expr) {
   ExprNode call = expr.node();
   if (pools_past_image(expr)) {
     call.attributes.emplace("convention", "onnx");
+  }
+  if (reduces_empty_list(expr)) {
+    call.attributes.emplace("noop_with_empty_axes", true);
   }
   if (forward_name(expr) == "strided_slice") {
     drop_spare_strides(call.attributes);
