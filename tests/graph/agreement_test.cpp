@@ -100,3 +100,20 @@ TEST_CASE("an empty axis has no element to repeat") {
                       "an axis is empty");
   }
 }
+
+TEST_CASE("a tensor that is known to be empty meets symbols") {
+  const std::string start = "def @main(%none: Tensor[(n, 0), float32], %i: Tensor[(k), int32]) {";
+  const std::vector<graph::Value> arguments{counting({0, 0}), counting<int>({0})};
+  CHECK(run_both(start + "reshape_like(%none, %i) + 1f }", arguments) == "[]");
+  CHECK(run_both(start + "take(%none, %i, axis=1) }", arguments) == "[]");
+  CHECK(run_both(start + "take(%none, %i) }", arguments) == "[]");
+  CHECK(run_both(start + "nn.pad(%none, 0, pad_width=[[0, 0], [1, 1]], pad_mode=\"edge\") }",
+                 arguments) == "[]");
+  const std::string first = start + "%0 = cast_like(strided_slice(%i, begin=[0], end=[1]), %none);";
+  for (const char* body : {"concatenate((expand_dims(%0, axis=0), %none))", "nn.dense(%0, %none)",
+                           "nn.bias_add(%none, %0)"}) {
+    CHECK(run_both(first + body + '}', arguments) == "[]");
+  }
+  check_both_refuse(start + "take(%none, %i, axis=1) }", {counting({1, 0}), counting<int>({1})},
+                    "an axis is empty");
+}

@@ -107,7 +107,8 @@ TEST_CASE("a custom operator is defined by tensor expressions, and is fused") {
                                   counting<double>({2}))[1]) == "([-6f64, -6f64], [-6f64, -6f64])");
   CHECK_THROWS_WITH(
       built(counting<double>({2}), counting<double>({3})),
-      says("scale: input 1 is a Tensor[(3), float64], but must be a Tensor[(n), float64]"));
+      says("scale(Tensor[(2), float64], Tensor[(3), float64]): input 1 is a Tensor[(3), float64], "
+           "but must be a Tensor[(n), float64]"));
 }
 
 TEST_CASE("a custom operator is an extern function, whose shape may come from data") {

@@ -81,7 +81,6 @@ TEST_CASE("the gradient of each operator agrees with finite differences") {
                             "nn.relu",
                             "nn.gelu",
                             "nn.silu",
-                            "nn.leaky_relu",
                             "floor",
                             "sign",
                             "stop_fusion",
@@ -104,6 +103,7 @@ TEST_CASE("the gradient of each operator agrees with finite differences") {
   for (const char* body :
        {"where(%m > %v, %m * %m, %v) + clip(%m, a_min=0.4, a_max=0.8) + cast(%m, "
         "dtype=\"float64\") + cast_like(argmax(%m), %m)",
+        "nn.leaky_relu(%m - %v, alpha=0.1)",
         "full_like(%m, sum(%v)) * broadcast_to_like(%v, %m) * nn.dropout(%m).0",
         "reshape(%m, newshape=[3, -1]) * expand_dims(%v, axis=1) + squeeze(mean(%i, axis=[2, 3]))",
         "%0 = split(%m, indices_or_sections=[1], axis=1); concatenate((%0.1, %m, %0.0 * %0.0), "

@@ -36,7 +36,8 @@ inline te::Tensor define_product(const Use& use, int rank, const ops::MatmulOpti
                       {"the outputs of the weights and units"});
   }
   const auto [a, b] = factors_of(use);
-  return as_output(use, library::define_matmul(use, a, b, options));
+  const te::Tensor product = library::define_matmul(use, a, b, options);
+  return as_output(use, use.unless_empty(library::joined(a.shape(), b.shape()), product));
 }
 
 inline ops::MatmulOptions transposes_of(const Use& use) {
@@ -67,13 +68,16 @@ inline te::Tensor define_convolution(const Use& use, int rank) {
     use.require_equal(weights.shape()[is_last ? rank + 1 : 0], use.integer("channels"),
                       {"the outputs of the weights and channels"});
   }
-  return as_output(use, library::define_conv(use, image, weights,
-                                             {.stride = Window::packed(window.each("strides")),
-                                              .padding = Window::packed(window.padding(false)),
-                                              .padding_after = Window::packed(window.padding(true)),
-                                              .dilation = Window::packed(window.each("dilation")),
-                                              .groups = use["groups"].integer(),
-                                              .layout = window.layout()}));
+  const te::Tensor result =
+      library::define_conv(use, image, weights,
+                           {.stride = Window::packed(window.each("strides")),
+                            .padding = Window::packed(window.padding(false)),
+                            .padding_after = Window::packed(window.padding(true)),
+                            .dilation = Window::packed(window.each("dilation")),
+                            .groups = use["groups"].integer(),
+                            .layout = window.layout()});
+  const te::Value channels = image.shape()[is_last ? rank + 1 : 1];
+  return as_output(use, use.unless_empty(library::joined(weights.shape(), {channels}), result));
 }
 
 inline void add_windows(std::vector<Operator>& all, int rank) {
