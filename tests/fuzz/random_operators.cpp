@@ -69,7 +69,9 @@ class OperatorDrawer {
     return draw_;
   }
 
-  static std::string feature_of(DataType type) { return "library: " + std::string(to_string(type)); }
+  static std::string feature_of(DataType type) {
+    return "library: " + std::string(to_string(type));
+  }
 
  private:
   bool has_floats() const { return weft::detail::is_float(type_); }
@@ -121,7 +123,8 @@ class OperatorDrawer {
       options.padding_after = random_.between(0, 3);
     }
     options.dilation = random_.pick({1, 1, 1, 2});
-    options.layout = random_.pick({ops::ImageLayout::channels_last, ops::ImageLayout::channels_first});
+    options.layout =
+        random_.pick({ops::ImageLayout::channels_last, ops::ImageLayout::channels_first});
     if (random_.one_in(3)) {
       return {any_extent()};
     }
@@ -262,8 +265,8 @@ class OperatorDrawer {
   }
 
   te::Tensor padded(const te::Tensor& x, std::size_t rank) {
-    weft::List<te::Value> before;
-    weft::List<te::Value> after;
+    weft::List<int> before;
+    weft::List<int> after;
     for (std::size_t i = 0; i < rank; ++i) {
       before.push_back(random_.pick({0, 0, 1, 2}));
       after.push_back(random_.between(0, 3));
