@@ -37,7 +37,8 @@ void check_near(const graph::Value& result, const std::vector<double>& expected)
   for (std::size_t i = 0; i < found.size(); ++i) {
     const double wanted = expected[i % expected.size()];
     if (!(std::abs(found[i] - wanted) <= 1e-4 * std::abs(wanted))) {
-      FAIL("element " << i << " is " << found[i] << ", not " << wanted);
+      FAIL_CHECK("element " << i << " is " << found[i] << ", not " << wanted);
+      return;
     }
   }
 }
@@ -50,7 +51,7 @@ void check_built(const std::string& body, const graph::Tensor& x,
 
 }  // namespace
 
-// One float that takes 20,000 terms of 0.7 or of 1.1 is off by more than these tests allow.
+// One float that takes 20,000 terms of 1.1 is off by more than these tests allow.
 
 TEST_CASE("a built mean is right when the last extent is under a vector") {
   check_built("mean(%x)", cycling({8, 32, 32, 3}, {1.1F}), {1.1});
@@ -74,14 +75,16 @@ TEST_CASE("every operator that sums floats is right when it is long") {
 }
 
 TEST_CASE("a built softmax is right along a long axis") {
-  const double total = 12'000 * (1 + std::exp(-0.375));
-  check_built("nn.softmax(%x, axis=0)", cycling({24'000, 1}, {0, -0.375F}),
-              {1 / total, std::exp(-0.375) / total});
+  // The first term of the sum is 1, and a float that holds that rounds each of the others away.
+  std::vector<float> scores(24'000, -17);
+  scores[0] = 0;
+  check_built("take(nn.softmax(%x, axis=0), 0)", cycling({24'000, 1}, scores),
+              {1 / (1 + (23'999 * std::exp(-17.0)))});
 }
 
 TEST_CASE("a variance is right when the mean is far larger than the spread") {
   const std::string body = "variance(%x, mean(%x, axis=0, keepdims=True), axis=0)";
-  check_built(body, cycling({8000, 3}, {9999, 10'001}), {1});
+  check_built(body, cycling({8000, 3}, {9999.7F, 10'001.7F}), {1});
   // These means are not floats.
   for (const auto& [values, variance] :
        {std::pair{std::vector{1e7F, 1e7F + 1}, 0.25}, {{1e7F, 1e7F, 1e7F, 1e7F + 1}, 0.1875}}) {
