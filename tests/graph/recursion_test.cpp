@@ -1,6 +1,8 @@
 #include <cstdint>
 #include <string>
 
+#include <weft/graph/run/scalar_formula.hpp>
+
 #include "graph/programs.hpp"
 
 using namespace weft;
@@ -65,4 +67,14 @@ TEST_CASE("the memory that a deep recursion holds is limited") {
   const PassContext context({.config = {{"graph.recursion_bytes", std::int64_t{100'000}}}});
   CHECK(run_both(hoarder, {80}) == "3240f");
   check_both_refuse(hoarder, {-1}, "hold over 100000 bytes");
+}
+
+TEST_CASE("the arithmetic that counts a recursion's steps calls no kernel") {
+  const auto has_formula = [](const std::string& text) {
+    const graph::Expr call = typed(text).function().body();
+    return graph::detail::ScalarFormula::of(graph::detail::operation_for(call)) != nullptr;
+  };
+  CHECK(has_formula("1 - 2"));
+  CHECK(has_formula("1 == 2"));
+  CHECK(!has_formula("sum(ones(shape=[2]))"));
 }

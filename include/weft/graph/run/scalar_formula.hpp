@@ -27,9 +27,9 @@ class ScalarFormula : private weft::detail::Evaluator {
     auto plan = std::make_unique<Schedule>(cpu::generic());
     define_kernel(*plan, operation.function, operation.inputs);
     const weft::detail::ScheduleState& state = weft::detail::state_of(*plan);
-    for (int id = 0; id < static_cast<int>(state.next_id()); ++id) {
+    for (int id = first_stage; id < static_cast<int>(state.next_id()); ++id) {
       const weft::detail::Operation& stage = state[static_cast<weft::detail::OperationId>(id)];
-      const bool is_input = std::cmp_less(id, operation.inputs.size());
+      const bool is_input = std::cmp_less(id - first_stage, operation.inputs.size());
       if (!is_input && (stage.kind != weft::detail::OperationKind::compute || stage.reduces() ||
                         !stage.shape.empty() || stage.outputs.size() != 1)) {
         return nullptr;
@@ -56,6 +56,8 @@ class ScalarFormula : private weft::detail::Evaluator {
   }
 
  private:
+  static constexpr int first_stage = 1;  ///< The handle 0 stands for none.
+
   std::int64_t read(weft::detail::ExprId load, int /*lane*/) override {
     return element_of(program()[load].buffer());
   }
@@ -63,7 +65,7 @@ class ScalarFormula : private weft::detail::Evaluator {
   /// The inputs are the first stages of the plan.
   std::int64_t element_of(weft::detail::BufferId tensor) {
     const weft::detail::OperationId stage = state_.producer(tensor);
-    const auto position = static_cast<std::size_t>(stage);
+    const auto position = static_cast<std::size_t>(stage) - first_stage;
     return position < inputs_.size() ? inputs_[position]
                                      : evaluate(state_[stage].formula.values[0]);
   }
