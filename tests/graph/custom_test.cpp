@@ -107,7 +107,8 @@ TEST_CASE("a custom operator is defined by tensor expressions, and is fused") {
                                   counting<double>({2}))[1]) == "([-6f64, -6f64], [-6f64, -6f64])");
   CHECK_THROWS_WITH(
       built(counting<double>({2}), counting<double>({3})),
-      says("scale: input 1 is a Tensor[(3), float64], but must be a Tensor[(n), float64]"));
+      says("scale(Tensor[(2), float64], Tensor[(3), float64]): input 1 is a Tensor[(3), float64], "
+           "but must be a Tensor[(n), float64]"));
 }
 
 TEST_CASE("a custom operator is an extern function, whose shape may come from data") {
@@ -126,8 +127,8 @@ TEST_CASE("a custom operator is an extern function, whose shape may come from da
                            .infer_symbolic = shape,
                            .extern_function =
                                [](const std::vector<DynamicView>& views, const Attributes&) {
-                                 std::memcpy(const_cast<void*>(views[1].data),
-                                             counting({views[1].extents[0]}).view().data,
+                                 const graph::Tensor numbers = counting({views[1].extents[0]});
+                                 std::memcpy(const_cast<void*>(views[1].data), numbers.view().data,
                                              4 * views[1].extents[0]);
                                }});
   const graph::Module module(

@@ -36,7 +36,8 @@ inline te::Tensor define_product(const Use& use, int rank, const ops::MatmulOpti
                       {"the outputs of the weights and units"});
   }
   const auto [a, b] = factors_of(use);
-  return as_output(use, library::define_matmul(use, a, b, options));
+  const te::Tensor product = library::define_matmul(use, a, b, options);
+  return as_output(use, use.unless_empty(library::joined(a.shape(), b.shape()), product));
 }
 
 inline ops::MatmulOptions transposes_of(const Use& use) {
@@ -67,13 +68,16 @@ inline te::Tensor define_convolution(const Use& use, int rank) {
     use.require_equal(weights.shape()[is_last ? rank + 1 : 0], use.integer("channels"),
                       {"the outputs of the weights and channels"});
   }
-  return as_output(use, library::define_conv(use, image, weights,
-                                             {.stride = Window::packed(window.each("strides")),
-                                              .padding = Window::packed(window.padding(false)),
-                                              .padding_after = Window::packed(window.padding(true)),
-                                              .dilation = Window::packed(window.each("dilation")),
-                                              .groups = use["groups"].integer(),
-                                              .layout = window.layout()}));
+  const te::Tensor result =
+      library::define_conv(use, image, weights,
+                           {.stride = Window::packed(window.each("strides")),
+                            .padding = Window::packed(window.padding(false)),
+                            .padding_after = Window::packed(window.padding(true)),
+                            .dilation = Window::packed(window.each("dilation")),
+                            .groups = use["groups"].integer(),
+                            .layout = window.layout()});
+  const te::Value channels = image.shape()[is_last ? rank + 1 : 1];
+  return as_output(use, use.unless_empty(library::joined(weights.shape(), {channels}), result));
 }
 
 inline void add_windows(std::vector<Operator>& all, int rank) {
@@ -98,8 +102,10 @@ inline void add_windows(std::vector<Operator>& all, int rank) {
                    {"data_layout", text, "NC" + axes},
                    {"kernel_layout", text, "OI" + axes},
                    {"out_dtype", text, ""}})));
-  std::vector<Setting> pooling = with_window(
-      {{"pool_size", list}, {"layout", text, "NC" + axes}, {"ceil_mode", boolean, false}, {"convention", text, "relay"}});
+  std::vector<Setting> pooling = with_window({{"pool_size", list},
+                                              {"layout", text, "NC" + axes},
+                                              {"ceil_mode", boolean, false},
+                                              {"convention", text, "relay"}});
   all.push_back(one_result(
       join({"nn.max_pool", rank, "d"}), 1, Fusion::reduction,
       [=](const Use& use) { return Pooling(use, rank).greatest(); }, pooling));
@@ -129,9 +135,10 @@ inline std::vector<Operator> layer_operators() {
                   out_dtype,
                   {"transpose_a", boolean, false},
                   {"transpose_b", boolean, false}}),
-      one_result("nn.batch_matmul", 2, Fusion::contraction,
-                 [](const Use& use) { return define_product(use, 3, transposes_of(use)); },
-                 {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true, false}}),
+      one_result(
+          "nn.batch_matmul", 2, Fusion::contraction,
+          [](const Use& use) { return define_product(use, 3, transposes_of(use)); },
+          {out_dtype, {"transpose_a", boolean, false}, {"transpose_b", boolean, true, false}}),
       one_result("nn.bias_add", 2, Fusion::pointwise, define_bias_add, {{"axis", integer, 1}}),
       one_result("nn.global_avg_pool2d", 1, Fusion::reduction,
                  define_global_pooling<Statistic::mean>, layouts),
