@@ -1,4 +1,6 @@
 // Draws calls of the library's operators, in every element type, on small and awkward shapes.
+#include "harness/random.hpp"
+
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -7,7 +9,6 @@
 #include <weft/ops.hpp>
 
 #include "fuzz/library.hpp"
-#include "harness/random.hpp"
 
 namespace fuzz {
 namespace {

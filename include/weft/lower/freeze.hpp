@@ -323,10 +323,10 @@ class Freezer {
     }
     const Slice children = push_all(frozen_.links, links.begin(), links.size());
     const int payload = node.kind == StmtKind::text ? freeze(node.label()) : node.payload;
-    return push(frozen_.stmts, {node.kind, node.loop_kind, node.var, freeze(node.target),
-                                freeze(node.operand), children, buffers,
-                                node.kind == StmtKind::call ? freeze(node.external()) : payload,
- is_seldom_taken(program_, node)});
+    return push(frozen_.stmts,
+                {node.kind, node.loop_kind, node.var, freeze(node.target), freeze(node.operand),
+                 children, buffers, node.kind == StmtKind::call ? freeze(node.external()) : payload,
+                 is_seldom_taken(program_, node)});
   }
 
   Program& program_;

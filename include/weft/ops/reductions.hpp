@@ -123,11 +123,16 @@ class Centred {
  public:
   constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced)
       : x_(x),
-        pivot_(op.cancelling(op.inlined(".pivot", reduced.shape, [&](const Values& at) {
-          const auto sample = [&](int quarters) { return widened(x(reduced.sample(at, quarters))); };
-          const Value median = clamp(sample(2), min(sample(1), sample(3)), max(sample(1), sample(3)));
-          return select(reduced.has_terms(), median, 0);
-        }))),
+        pivot_(op.cancelling(op.inlined(".pivot", reduced.shape,
+                                        [&](const Values& at) {
+                                          const auto sample = [&](int quarters) {
+                                            return widened(x(reduced.sample(at, quarters)));
+                                          };
+                                          const Value median =
+                                              clamp(sample(2), min(sample(1), sample(3)),
+                                                    max(sample(1), sample(3)));
+                                          return select(reduced.has_terms(), median, 0);
+                                        }))),
         mean_(op.stage(".mean", reduced.shape, [&](const Values& at) {
           return sum(from_pivot(reduced.term(at), at), reduced.over) / reduced.count(pivot_.type());
         })) {}
