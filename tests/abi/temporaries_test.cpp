@@ -71,8 +71,9 @@ static_assert(
     are_values<decltype(Matrix().extents()), decltype(Matrix()(0, 0)), decltype(List<int>()[0]),
                decltype(List<int>().back()), decltype(Module().add(Module())),
                decltype(Module().only().name()), decltype(Module()["f"].target()),
-               decltype(get_pass("").info()), decltype(AnyModule(Module()).get<Module>()),
-               decltype(PassContext().settings()), decltype(std::declval<Group>().compute_root())>);
+               decltype(Schedule(cpu::generic()).target()), decltype(get_pass("").info()),
+               decltype(AnyModule(Module()).get<Module>()), decltype(PassContext().settings()),
+               decltype(std::declval<Group>().compute_root())>);
 static_assert((Name("a") + "b").view() == "ab");
 
 }  // namespace

@@ -69,6 +69,16 @@ TEST_CASE("the memory that a deep recursion holds is limited") {
   check_both_refuse(hoarder, {-1}, "hold over 100000 bytes");
 }
 
+TEST_CASE("the memory that a loop of tail calls hoards is limited") {
+  const PassContext context({.config = {{"graph.recursion_bytes", std::int64_t{100'000}}}});
+  const std::string element = GENERATE("%n", "zeros(shape=[100]) + cast(%n, dtype=\"float32\")");
+  const std::string loop =
+      "def @f(%n: int32, %l) { if (%n == 0) { @length(%l) } else { @f(%n - 1, Cons(" + element +
+      ", %l)) } } def @main(%n: int32) { @f(%n, Nil) }";
+  CHECK(run_both(loop, {100}) == "100");
+  check_both_refuse(loop, {-1}, "hold over 100000 bytes");
+}
+
 TEST_CASE("the arithmetic that counts a recursion's steps calls no kernel") {
   const auto has_formula = [](const std::string& text) {
     const graph::Expr call = typed(text).function().body();

@@ -132,6 +132,34 @@ TEST_CASE("each level of a scheduled sum carries") {
   CHECK(is_giant_sum(totals, terms));
 }
 
+TEST_CASE("a ragged split skips no carry") {
+  const auto i = reduce_axis("i", m);
+  const auto k = reduce_axis("k", n);
+  const auto S = compute("S", shape(), [=] { return sum(X(i, k), i, k); });
+  const int factor = GENERATE(4, 2047, 2048);
+  const int arrangement = GENERATE(range(0, 5));
+  const RuntimeKernel kernel = interpret([=](Schedule& s) {
+    s.args(X, S);
+    const auto [outer, inner] = s[S].split(k, factor);
+    if (arrangement == 1) {
+      s[S].reorder(inner, outer);
+    } else if (arrangement == 2) {
+      s[S].fuse(i, s[S].fuse(outer, inner));
+    } else if (arrangement == 3 && factor == 4) {
+      s[S].unroll(inner);
+    } else if (arrangement == 4) {
+      s[S].cache_write(inner);
+    }
+  });
+  const bool idles = factor > 4 && (arrangement == 1 || arrangement == 2);
+  const int width = idles ? 1023 : 3;
+  const int rows = 4100 / width;
+  std::vector<float> total(1);
+  kernel(view(giant_then_ones(std::int64_t{rows} * width, 1), rows, width), view(total.data()));
+  CAPTURE(factor, arrangement);
+  CHECK(is_giant_sum(total, std::int64_t{rows} * width));
+}
+
 TEST_CASE("a fold, and a sum that is told not to carry, keep the order of their loops") {
   const auto k = reduce_axis("k", m);
   const auto F = compute("F", shape(n), [=](auto j) {
@@ -152,7 +180,9 @@ TEST_CASE("a sum in a tuple of totals carries") {
   const auto k = reduce_axis("k", m);
   const auto sum_and_greatest = comm_reducer(
       [](auto a, auto b) {
-        return std::tuple{std::get<0>(a) + std::get<0>(b), max(std::get<1>(a), std::get<1>(b))};
+        const auto greater =
+            select(std::get<1>(a) > std::get<1>(b), std::get<1>(a), std::get<1>(b));
+        return std::tuple{std::get<0>(a) + std::get<0>(b), greater};
       },
       std::tuple{0.0F, 0.0F});
   const auto [S, G] = compute(

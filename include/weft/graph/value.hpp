@@ -59,6 +59,7 @@ class Value {
 
   /// For the library's own use.
   const detail::ValueNode& node() const;
+  std::shared_ptr<const detail::ValueNode> shared_node() const { return node_; }
 
  private:
   std::shared_ptr<const detail::ValueNode> node_;

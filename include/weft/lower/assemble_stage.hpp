@@ -126,7 +126,22 @@ class StageAssembler {
     if (depth > 0) {
       body = guests_[nest_.loops[depth - 1].axis].before(program_, body);
     }
-    return guarded(depth, false, body);
+    return with_carries(depth, guarded(depth, false, body));
+  }
+
+  /// A carry that is due is made even if a guard has skipped the term.
+  constexpr StmtId with_carries(int depth, StmtId body) {
+    const Carries& level = depth > nest_.accumulator_depth ? term_carries_ : block_carries_;
+    StmtId carries = level.after(depth);
+    if (carries == StmtId::none) {
+      return body;
+    }
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.depth == depth && !guard.pads && !guard.reduces) {
+        carries = program_.branch(guard.condition, carries);
+      }
+    }
+    return program_.block({body, carries});
   }
 
   constexpr StmtId guarded(int depth, bool divergent, StmtId body) {

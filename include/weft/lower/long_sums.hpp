@@ -44,6 +44,7 @@ struct CarryPoints {
   int depth = -1;                ///< Inside the loop whose iterations end with a carry
   ExprId is_due = ExprId::none;  ///< Whether the present iteration does
   ExprId is_reached = ExprId::none;  ///< Whether any does, in terms of parameters
+  bool restarts = false;             ///< Whether `is_due` can hold although `is_reached` does not
 
   constexpr bool exist() const { return start_depth >= 0; }
 };
@@ -57,6 +58,25 @@ constexpr std::int64_t roundings_in(Program& program, const LoopNest& nest, int 
   // A tensor core adds 16 terms at once, but truncates, which costs twice what rounding does.
   const bool is_in_tile = nest.tensor_core_depth >= 0 && position >= nest.tensor_core_depth;
   return is_in_tile ? (terms + 7) / 8 : terms;
+}
+
+/// The outermost loop, from `first` on, since which the iterations up to the loop at `last` can be
+/// counted from the loops' variables. A ragged loop or a guard would leave gaps in that count, and
+/// every carry might fall into one.
+constexpr int first_counted_loop(Program& program, const LoopNest& nest, int first, int last) {
+  int counted = first;
+  for (int i = first; i <= last; ++i) {
+    if (const NestLoop& loop = nest.loops[i];
+        loop.reduces && capacity_for(program, loop.extent) != loop.extent) {
+      counted = i;
+    }
+  }
+  for (const NestGuard& guard : nest.guards) {
+    if (guard.reduces && guard.depth <= last) {
+      counted = static_cast<int>(greater(counted, guard.depth));
+    }
+  }
+  return counted;
 }
 
 /// The carry goes in the innermost loop that could pass the limit.
@@ -79,22 +99,30 @@ constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest, 
     return {};
   }
   // The iterations of the outer reduction loops count too, or a short inner one would never carry.
+  const int first_counted = first_counted_loop(program, nest, first, position);
   ExprId iteration = program.index(0);
   ExprId iterations = program.index(1);
   for (int i = first; i <= position; ++i) {
     if (const NestLoop& loop = nest.loops[i]; loop.reduces) {
       const ExprId extent = capacity_for(program, loop.extent);
-      iteration = add(program, mul(program, iteration, extent), program.use(loop.var));
+      if (i >= first_counted) {
+        iteration = add(program, mul(program, iteration, extent), program.use(loop.var));
+      }
       iterations = mul(program, iterations, extent);
     }
   }
   const auto fitting = static_cast<std::uint64_t>(greater(limit / terms_inside, 1));
   const ExprId period = program.index(static_cast<std::int64_t>(std::bit_floor(fitting)));
-  const ExprId phase = binary(program, Op::floor_mod, plus(program, iteration, 1), period);
-  return {.start_depth = nest.first_reduction(first),
+  const int start_depth = nest.first_reduction(first);
+  // A count that starts again may never come to the period, so it carries at its start.
+  const bool restarts = first_counted > start_depth;
+  const ExprId phase =
+      binary(program, Op::floor_mod, plus(program, iteration, restarts ? 0 : 1), period);
+  return {.start_depth = start_depth,
           .depth = position + 1,
           .is_due = equal(program, phase, program.index(0)),
-          .is_reached = at_most(program, period, iterations)};
+          .is_reached = at_most(program, period, iterations),
+          .restarts = restarts};
 }
 
 /// Adds the carries of one level of a sum to its loops: of the accumulators that take its terms, or
@@ -141,14 +169,20 @@ class Carries {
     if (!points_.exist()) {
       return body;
     }
-    if (depth == points_.depth) {
-      body = program_.block({body, where(points_.is_due, depth, &Carries::carry)});
-    }
     if (depth == points_.start_depth) {
       body = program_.block({where(points_.is_reached, depth, &Carries::reset), body,
                              where(points_.is_reached, depth, &Carries::give_back)});
     }
     return depth == storage_depth_ ? program_.allocate(buffers_, body) : body;
+  }
+
+  /// What ends each iteration of the loop around `depth`, outside the guards on its terms.
+  constexpr StmtId after(int depth) const {
+    if (!points_.exist() || depth != points_.depth) {
+      return StmtId::none;
+    }
+    const StmtId carries = where(points_.is_due, depth, &Carries::carry);
+    return points_.restarts ? program_.branch(points_.is_reached, carries) : carries;
   }
 
  private:

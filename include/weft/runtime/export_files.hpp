@@ -20,13 +20,19 @@ inline bool is_generated_header(const fs::path& path) {
   return has_contents(path) && file_starts_with(path, header_banner);
 }
 
-/// A binary with no trailer, such as one that has been stripped, is known by its symbols and by the
-/// header beside it.
+/// Bitcode can take no trailer, and the binaries of 0.1.0 have none. They are known by their
+/// symbols and by the header beside them, which in 0.1.0 lacks a status.
 inline bool is_generated_binary(const fs::path& path) {
   const std::string bytes = read_file(path);
-  return bytes.ends_with(binary_trailer) ||
-         (bytes.find("weft_kernel") != std::string::npos &&
-          is_generated_header(fs::path(path).replace_extension(".h")));
+  if (bytes.ends_with(binary_trailer)) {
+    return true;
+  }
+  const fs::path header = fs::path(path).replace_extension(".h");
+  if (bytes.find("weft_kernel") == std::string::npos || !is_generated_header(header)) {
+    return false;
+  }
+  return !bytes.starts_with(ELFMAG) ||
+         read_file(header).find("WEFT_ERROR_PROCESSOR") == std::string::npos;
 }
 
 /// Requires: it has contents.

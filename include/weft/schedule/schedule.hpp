@@ -70,10 +70,11 @@ class Schedule {
   }
 
   /// The processor that the kernel is for.
-  constexpr const Target& target() const { return state_.target; }
+  constexpr const Target& target() const& { return state_.target; }
+  constexpr Target target() const&& { return state_.target; }
 
   /// The switches of lowering, to read or to set.
-  constexpr LoweringOptions& options() { return state_.options; }
+  constexpr LoweringOptions& options() & { return state_.options; }
 
   /// Declares the kernel's parameters, in order: placeholders, outputs, scalars, and any dims that
   /// no tensor's shape gives away. A container or a tuple of tensors stands for its elements.

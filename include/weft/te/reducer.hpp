@@ -39,14 +39,25 @@ struct Reducer {
     const auto is = [&](ExprId id, VarId var) {
       return program[id].op == Op::variable && program[id].var() == var;
     };
-    for (int i = 0; i < merged.size(); ++i) {
-      const ExprNode& node = program[merged[i]];
-      if (node.operands.count != 2 || !((is(node.lhs(), left[i]) && is(node.rhs(), right[i])) ||
-                                        (is(node.lhs(), right[i]) && is(node.rhs(), left[i])))) {
+    const ExprNode& sum = program[merged[position]];
+    bool is_plain = (is(sum.lhs(), left[position]) && is(sum.rhs(), right[position])) ||
+                    (is(sum.lhs(), right[position]) && is(sum.rhs(), left[position]));
+    IdMap<ExprId, bool> seen;
+    const auto uses_sum = [&](const auto& self, ExprId id) -> bool {
+      if (seen.get(id)) {
         return false;
       }
+      seen.set(id, true);
+      bool found = is(id, left[position]) || is(id, right[position]);
+      for (const Operand& operand : program[id].operands) {
+        found = found || self(self, operand.expr);
+      }
+      return found;
+    };
+    for (int i = 0; i < merged.size(); ++i) {
+      is_plain = is_plain && (i == position || !uses_sum(uses_sum, merged[i]));
     }
-    return true;
+    return is_plain;
   }
 
   constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& totals,

@@ -86,12 +86,20 @@ class Machine {
 
   bool is_deep() const { return calls_ > shallow_calls; }
 
+  /// Whether what is made now counts against the limit. A loop can hoard as a deep recursion can.
+  bool is_counted() const { return is_deep() || tail_calls_ > shallow_calls; }
+
   void call(const Instruction& instruction, std::vector<Value> values) {
     if (instruction.is_tail_call) {
+      if (++tail_calls_ == shallow_calls) {
+        allow_growth_of(registers_.size());
+      }
       while (!leave()) {
       }
     } else if (is_deep()) {
       drop_finished_values(instruction);
+    }
+    if (is_counted()) {
       check_limits();
     }
     if (!program_.routines[values[0].node().routine].can_return) {
@@ -129,21 +137,22 @@ class Machine {
     };
     if (is_over()) {
       holdings_.sweep();
-      allowance_ = std::max(allowance_, growth_allowed * bytes_in_shallow_calls());
+      allow_growth_of(std::min(shallow_registers_, registers_.size()));
     }
     if (is_over()) {
-      throw_error({"the ", calls_, " calls in progress hold over ", limits.bytes,
+      throw_error({"the calls in progress hold over ", limits.bytes,
                    " bytes; see that the recursion ends, or raise the option ",
                    RecursionLimits::bytes_option});
     }
   }
 
-  std::size_t bytes_in_shallow_calls() const {
+  /// Of what the first `count` registers hold.
+  void allow_growth_of(std::size_t count) {
     std::vector<const Value*> values;
-    for (std::size_t i = 0; i < shallow_registers_; ++i) {
+    for (std::size_t i = 0; i < count; ++i) {
       values.push_back(&registers_[i]);
     }
-    return bytes_held_by(std::move(values));
+    allowance_ = std::max(allowance_, growth_allowed * bytes_held_by(std::move(values)));
   }
 
   /// Ends the current instruction.
@@ -169,10 +178,10 @@ class Machine {
         complete(values[0][instruction.index]);
         break;
       case Opcode::construct:
-        complete(data_value(instruction.constructor, std::move(values)));
+        complete(counted(data_value(instruction.constructor, std::move(values))));
         break;
       case Opcode::closure:
-        complete(closure_value(instruction.index, std::move(values)));
+        complete(counted(closure_value(instruction.index, std::move(values))));
         break;
       case Opcode::branch:
         take(instruction.branches[values[0].scalar<bool>() ? 0 : 1]);
@@ -186,6 +195,13 @@ class Machine {
       case Opcode::check:
         complete(program_.checks[instruction.index].run(program_.types, values));
     }
+  }
+
+  Value counted(Value value) {
+    if (is_counted()) {
+      holdings_.add(value);
+    }
+    return value;
   }
 
   void take(const Sequence& branch) {
@@ -257,7 +273,7 @@ class Machine {
     }
     for (const Type& type : outputs) {
       arguments.push_back(operation.opaque != nullptr ? allocate(type) : place(type, instruction));
-      if (is_deep()) {
+      if (is_counted()) {
         holdings_.add(arguments.back());
       }
     }
@@ -278,9 +294,10 @@ class Machine {
   std::shared_ptr<void> arena_;
   std::deque<Frame> frames_;
   std::deque<Value> registers_;
-  std::size_t calls_ = 0;
+  std::size_t calls_ = 0;       ///< In progress
+  std::size_t tail_calls_ = 0;  ///< So far
   RepeatWatch repeats_{program_.device == nullptr};
-  Holdings holdings_;  ///< What deep calls have made
+  Holdings holdings_;  ///< What deep calls and long loops have made
   std::size_t shallow_registers_ = 0;
   std::size_t allowance_ = 0;
 };

@@ -99,23 +99,25 @@ class RepeatWatch {
   std::size_t next_change_ = 1;
 };
 
-/// Counts the bytes of the tensors that it has been shown and that are still alive.
+/// An estimate, in which each field is a scalar of its own.
+inline std::size_t bytes_of_node(const ValueNode& node) {
+  return std::max<std::size_t>(node.fields.size(), 1) * sizeof(ValueNode);
+}
+
+/// Counts the bytes of the tensors and the nodes that it has been shown and that are still alive.
 class Holdings {
  public:
   /// Counting those that have died since the last `sweep`.
   std::size_t bytes = 0;
 
   void add(const Tensor& tensor) {
-    const std::size_t size = bytes_of(tensor.type());
-    if (size <= ScalarStorage::capacity) {  // The limit on calls bounds these.
-      return;
+    // A scalar is kept only by a call or a node, which are counted.
+    if (const std::size_t size = bytes_of(tensor.type()); size > ScalarStorage::capacity) {
+      add(Held{tensor.storage(), size});
     }
-    if (held_.size() >= next_sweep_) {
-      sweep();
-    }
-    held_.push_back({tensor.storage(), size});
-    bytes += size;
   }
+
+  void add(const Value& value) { add(Held{value.shared_node(), bytes_of_node(value.node())}); }
 
   void sweep() {
     std::erase_if(held_, [](const Held& each) { return each.storage.expired(); });
@@ -128,15 +130,23 @@ class Holdings {
 
  private:
   struct Held {
-    std::weak_ptr<const Storage> storage;
+    std::weak_ptr<const void> storage;
     std::size_t bytes;
   };
+
+  void add(Held held) {
+    if (held_.size() >= next_sweep_) {
+      sweep();
+    }
+    bytes += held.bytes;
+    held_.push_back(std::move(held));
+  }
 
   std::vector<Held> held_;
   std::size_t next_sweep_ = 0;
 };
 
-/// Those of all the tensors in these values.
+/// Those of all the tensors and nodes in these values.
 inline std::size_t bytes_held_by(std::vector<const Value*> pending) {
   std::unordered_set<const ValueNode*> seen;
   std::size_t bytes = 0;
@@ -144,7 +154,7 @@ inline std::size_t bytes_held_by(std::vector<const Value*> pending) {
     const ValueNode& node = pending.back()->node();
     pending.pop_back();
     if (seen.insert(&node).second) {
-      bytes += node.tensor ? bytes_of(node.tensor->type()) : 0;
+      bytes += node.tensor ? bytes_of(node.tensor->type()) : bytes_of_node(node);
       for (const Value& field : node.fields) {
         pending.push_back(&field);
       }

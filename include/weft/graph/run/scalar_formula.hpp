@@ -11,6 +11,7 @@
 
 #include <weft/graph/run/operation.hpp>
 #include <weft/runtime/evaluator.hpp>
+#include <weft/support/subnormals.hpp>
 
 namespace weft::graph::detail {
 
@@ -49,6 +50,7 @@ class ScalarFormula : private weft::detail::Evaluator {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       inputs_[i] = bits_at(tensors[i], 0);
     }
+    const weft::detail::SubnormalsKept kept;
     forget();
     const Tensor& output = tensors.back();
     weft::detail::store_bits(output.element_type(), output.storage()->data_on(nullptr),
