@@ -14,7 +14,7 @@
 #define __host__
 #define __shared__ __attribute__((visibility("default")))
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define threadIdx emulator::position.thread
 #define blockIdx emulator::position.block

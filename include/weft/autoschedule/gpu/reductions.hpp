@@ -93,7 +93,7 @@ class RowRule {
   constexpr void choose_members() {
     const Fusion fusion(root_, depth_);
     Vector<OperationId> inside{root_.id};
-    int needed = 0;
+    bool any_reduces = false;
     for (int i = 1; i < fusion.members.size(); ++i) {
       const Member& member = fusion.members[i];
       const Job job(pipeline_, member.id);
@@ -105,14 +105,16 @@ class RowRule {
       if (suits && job.spatial.size() == depth_ && (!reduces || reduces_rows(job))) {
         totals_.push_back(member);
         inside.push_back(member.id);
-        needed = reduces ? totals_.size() : needed;
+        any_reduces = any_reduces || reduces;
       } else if (suits && !reduces && is_cheap_to_repeat(job)) {
         inlined_.push_back(member.id);
         inside.push_back(member.id);
       }
     }
-    totals_.truncate(needed);
-    inlined_.truncate(needed == 0 ? 0 : inlined_.size());
+    if (!any_reduces) {
+      totals_.truncate(0);
+      inlined_.truncate(0);
+    }
   }
 
   constexpr bool is_cheap_to_repeat(const Job& job) const {

@@ -123,8 +123,11 @@ class DeviceCode : public CppStatements {
     const Buffer& buffer = program()[id];
     const char* type = c_type(buffer.type);
     if (buffer.storage == Storage::stack) {
-      lines.add(
-          {type, " ", names().bind(id), "[", greater(program()[buffer.size].bits(), 1), "];"});
+      // ptxas would give a tile's carry registers, and spill hotter values to make room.
+      constexpr std::int64_t most_carried_in_registers = 16;
+      const std::int64_t size = greater(program()[buffer.size].bits(), 1);
+      const bool is_in_memory = buffer.is_carry && size > most_carried_in_registers;
+      lines.add({is_in_memory ? "volatile " : "", type, " ", names().bind(id), "[", size, "];"});
     } else {
       lines.add({type, "* const ", names().bind(id), " = (", type, "*)&weft_shared[", offset_of(id),
                  "];"});
