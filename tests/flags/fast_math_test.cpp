@@ -1,4 +1,5 @@
 // Static kernels, in a program that is built and linked with -Ofast.
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -32,4 +33,19 @@ TEST_CASE("a kernel leaves the thread's flushing of subnormals as it was") {
   const bool before = flushes();
   awkward::results_of<float>(compile(awkward::plan<float>));
   CHECK(flushes() == before);
+}
+
+TEST_CASE("under -Ofast, a plan that is lowered at run time keeps its subnormal constants") {
+  const volatile double tiny = -1e-40;
+  const AnyPlan plan = [&](Schedule& s) {
+    const te::Builder b = s.builder();
+    const te::Tensor x = b.placeholder("x", DataType::float32, {1});
+    s.args(x, b.compute("y", {1}, [&](const List<te::Value>& i) { return x(i) * double{tiny}; }));
+  };
+  CHECK_THAT(to_string(lower(plan)), says("-1e-40"));
+  CHECK_THAT(emit_cpp(plan, "f"), says("-1e-40f"));
+  const std::array x{1e30F};
+  std::array y{0.0F};
+  interpret(plan)(view(x), view(y));
+  CHECK(std::abs((y[0] * 1e10) + 1) < 1e-4);
 }

@@ -2,7 +2,6 @@
 // underflows where the result is an ordinary number.
 #pragma once
 
-#include <limits>
 #include <numbers>
 
 #include <weft/te/functions.hpp>
@@ -26,8 +25,7 @@ constexpr bool is_stepwise(Math function) {
 /// -1, 0 or 1; or NaN, of a NaN.
 constexpr Value sign_of(const Value& x) {
   const Value sign = cast(x.type(), x > 0) - cast(x.type(), x < 0);
-  return is_float(x.type()) ? select(isnan(x), std::numeric_limits<double>::quiet_NaN(), sign)
-                            : sign;
+  return is_float(x.type()) ? select(isnan(x), x * 0, sign) : sign;
 }
 
 /// -|x|, with the slope -1 at 0. A smooth function that is written in two halves, for `x < 0` and

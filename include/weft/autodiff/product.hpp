@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 #include <weft/autodiff/derivatives.hpp>
 #include <weft/autodiff/stages.hpp>
@@ -106,9 +105,8 @@ constexpr Value product_of_others(const Rereduction& again, const Value& term) {
   const Value rest = regular * (again.total(".one", Reduction::prod, one) / one);
   const Value with_zero = rest * (again.total(".zero", Reduction::sum, zero) - zero);
 
-  using Limits = std::numeric_limits<double>;
   const Value finite = select(zeros <= 0, rest, select(zeros == 1 && isfinite(rest), with_zero, 0));
-  const Value unbounded = select(zeros <= 0, mantissa * Limits::infinity(), Limits::quiet_NaN());
+  const Value unbounded = select(zeros <= 0, mantissa, 0) / 0;  // An infinity, or NaN
   return select(infinities <= 0, finite, unbounded);
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weft/graph/tensor.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/runtime/arithmetic.hpp>
 
 namespace weft::graph {
@@ -90,8 +91,8 @@ inline std::string literal_text(DataType type, std::int64_t bits) {
     return std::to_string(bits) + (type == DataType::int32 ? "" : 'i' + width);
   }
   const double value = real_of(type, bits);
-  std::string digits = type == DataType::float64 ? shortest_decimal(value)
-                                                 : shortest_decimal(static_cast<float>(value));
+  std::string digits =
+      type == DataType::float64 ? shortest_decimal(value) : shortest_decimal(round_to_float(value));
   if (digits.ends_with(".0")) {
     digits.resize(digits.size() - 2);
   }

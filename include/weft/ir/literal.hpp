@@ -55,7 +55,15 @@ constexpr bool is_finite(Type type, std::int64_t bits) {
   return magnitude_bits(type, bits) < infinity_bits(type);
 }
 
-/// Constant evaluation rejects a conversion that overflows, so that case is spelled out.
+constexpr bool is_nan(Type type, std::int64_t bits) {
+  return magnitude_bits(type, bits) > infinity_bits(type);
+}
+
+constexpr bool is_finite(double value) { return is_finite(Type::float64, to_bits(value)); }
+constexpr bool is_nan(double value) { return is_nan(Type::float64, to_bits(value)); }
+
+/// Two cases are spelled out. Constant evaluation rejects a conversion that overflows, and under
+/// -Ofast the processor flushes a subnormal result.
 template <class N>
   requires std::is_arithmetic_v<N>
 constexpr float round_to_float(N number) {
@@ -63,6 +71,12 @@ constexpr float round_to_float(N number) {
     constexpr double rounds_to_infinity = 0x1.ffffffp127;
     if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
       return from_bits<float>(infinity_bits(Type::float32, number < 0));
+    }
+    if (const double size = from_bits<double>(magnitude_bits(Type::float64, to_bits(number)));
+        size < 0x1p-126) {
+      // The last place of this sum is that of a subnormal float.
+      const std::int64_t units = to_bits(size + 0x1p-97) - to_bits(0x1p-97);
+      return from_bits<float>(to_bits(number) < 0 ? units | INT32_MIN : units);
     }
   }
   return static_cast<float>(number);

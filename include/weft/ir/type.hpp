@@ -168,12 +168,22 @@ constexpr std::int64_t wrap(Type type, std::int64_t bits) {
                            : static_cast<std::int64_t>(raised) >> spare;
 }
 
+/// The processor takes a subnormal float for 0 in a program that is linked with -Ofast.
+constexpr double exact_double(float value) {
+  const std::int64_t bits = to_bits(value);
+  if ((bits & 0x7f800000) != 0 || (bits & 0x7fffff) == 0) {
+    return value;
+  }
+  return static_cast<double>(bits & 0x7fffff) * ((bits & 0x80000000) != 0 ? -0x1p-149 : 0x1p-149);
+}
+
 /// The value of a constant of a float type.
 constexpr double real_of(Type type, std::int64_t bits) {
   if (is_half(type)) {
-    return type == Type::float16 ? float{from_bits<float16>(bits)} : from_bits<bfloat16>(bits);
+    return exact_double(type == Type::float16 ? float{from_bits<float16>(bits)}
+                                              : float{from_bits<bfloat16>(bits)});
   }
-  return type == Type::float32 ? from_bits<float>(bits) : from_bits<double>(bits);
+  return type == Type::float32 ? exact_double(from_bits<float>(bits)) : from_bits<double>(bits);
 }
 
 }  // namespace detail

@@ -144,7 +144,19 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
   using Batch = xsimd::make_sized_batch_t<T, Count>;
   using Register = typename Batch::register_type;
 
+#ifdef WEFT_HAS_OWN_FLAGS
+  WEFT_INLINE static V broadcast(T value) { return value - V{}; }
+#else
   WEFT_INLINE static V broadcast(T value) { return V(Batch(value).data); }
+
+  WEFT_INLINE static V load(const void* address) {
+    return V(Batch::load_unaligned(static_cast<const T*>(address)).data);
+  }
+
+  WEFT_INLINE static void store(void* address, V value) {
+    Batch(Register(value)).store_unaligned(static_cast<T*>(address));
+  }
+#endif
 
   /// In g++ 12, an AVX-512 intrinsic with no mask is warned of as reading an unset value.
   WEFT_INLINE static V square_root(V value) {
@@ -161,15 +173,14 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
       return vsqrtq_f32(value);  // xsimd's is an estimate.
     }
 #endif
+#if defined(WEFT_HAS_OWN_FLAGS) && defined(__AVX__)
+    if constexpr (std::same_as<T, float> && Count == 8) {
+      return _mm256_sqrt_ps(value);
+    } else if constexpr (std::same_as<T, double> && Count == 4) {
+      return _mm256_sqrt_pd(value);
+    }
+#endif
     return V(xsimd::sqrt(Batch(Register(value))).data);
-  }
-
-  WEFT_INLINE static V load(const void* address) {
-    return V(Batch::load_unaligned(static_cast<const T*>(address)).data);
-  }
-
-  WEFT_INLINE static void store(void* address, V value) {
-    Batch(Register(value)).store_unaligned(static_cast<T*>(address));
   }
 
   /// xsimd would round twice without FMA, and version 8 does so in 16 and 64 bytes even with it.
@@ -184,6 +195,12 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
       return _mm_fmadd_ps(a, b, c);
     } else if constexpr (sizeof(V) == 16) {
       return _mm_fmadd_pd(a, b, c);
+#endif
+#if defined(WEFT_HAS_OWN_FLAGS) && defined(__FMA__)
+    } else if constexpr (sizeof(V) == 32 && std::same_as<T, float>) {
+      return _mm256_fmadd_ps(a, b, c);
+    } else if constexpr (sizeof(V) == 32) {
+      return _mm256_fmadd_pd(a, b, c);
 #endif
 #ifdef __AVX512F__
     } else if constexpr (sizeof(V) == 64 && std::same_as<T, float>) {

@@ -3,13 +3,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
 #include <weft/ir/expr.hpp>
+#include <weft/ir/literal.hpp>
+#include <weft/support/compiler.hpp>
 #include <weft/support/error.hpp>
 
 namespace weft::detail {
@@ -30,6 +31,9 @@ inline void store_bits(Type type, void* address, std::int64_t bits) {
 
 [[noreturn, gnu::cold]] inline void fault(TextPieces cause) { throw Fault(join(cause)); }
 
+WEFT_IEEE_BEGIN
+
+// Under -ffast-math, clang would estimate the functions of <cmath>, so builtins stand for them.
 namespace exact {
 
 __extension__ using Wide = __int128;
@@ -146,27 +150,38 @@ inline std::int64_t negate(Type type, std::int64_t a) {
   return is_float(type) ? a ^ (INT64_MIN >> (64 - 8 * size_of(type))) : narrow(type, -Wide{a});
 }
 
+#define WEFT_LIBRARY_CALL(name, ...)           \
+  [&] {                                        \
+    if constexpr (std::same_as<T, float>) {    \
+      return __builtin_##name##f(__VA_ARGS__); \
+    } else {                                   \
+      return __builtin_##name(__VA_ARGS__);    \
+    }                                          \
+  }()
+
 inline std::int64_t fused(Type type, std::int64_t a, std::int64_t b, std::int64_t c) {
-  return on_floats(type, [](auto x, auto y, auto z) { return std::fma(x, y, z); }, a, b, c);
+  return on_floats(
+      type, []<class T>(T x, T y, T z) { return WEFT_LIBRARY_CALL(fma, x, y, z); }, a, b, c);
 }
 
 template <std::floating_point T>
 T library_function(Math function, T a, T b) {
 #define WEFT_UNARY_CASE(name) \
   case Math::name:            \
-    return std::name(a);
+    return WEFT_LIBRARY_CALL(name, a);
 #define WEFT_BINARY_CASE(name) \
   case Math::name:             \
-    return std::name(a, b);
+    return WEFT_LIBRARY_CALL(name, a, b);
   switch (function) {
     WEFT_EXPANDED_UNARY_MATH(WEFT_UNARY_CASE)
     WEFT_LIBRARY_UNARY_MATH(WEFT_UNARY_CASE)
     WEFT_BINARY_MATH(WEFT_BINARY_CASE)
     default:
-      return function == Math::sqrt ? std::sqrt(a) : 1 / std::sqrt(a);
+      return function == Math::sqrt ? WEFT_LIBRARY_CALL(sqrt, a) : 1 / WEFT_LIBRARY_CALL(sqrt, a);
   }
 #undef WEFT_UNARY_CASE
 #undef WEFT_BINARY_CASE
+#undef WEFT_LIBRARY_CALL
 }
 
 /// As the C library has it. A function of one argument ignores `b`.
@@ -175,7 +190,7 @@ inline std::int64_t math(Math function, Type type, std::int64_t a, std::int64_t 
 }
 
 inline std::int64_t saturate(Type to, double value) {
-  if (std::isnan(value)) {
+  if (is_nan(value)) {
     return 0;
   }
   const Wide count = Wide{1} << (8 * size_of(to));
@@ -204,4 +219,7 @@ inline std::int64_t convert(Type to, Type from, std::int64_t bits) {
 inline std::int64_t reinterpret(Type to, std::int64_t bits) { return wrap(to, bits); }
 
 }  // namespace exact
+
+WEFT_IEEE_END
+
 }  // namespace weft::detail

@@ -44,8 +44,9 @@
 // Between these two, float arithmetic is done as it is written, whatever flags the user gives.
 // Lowering depends on that: `x + 2²³ - 2²³` rounds x, and -ffast-math would make it x.
 //
-// g++ inlines no function that has other flags, such as xsimd's, unless it is forced to. So its
-// pragma is given only where a flag calls for it, and then a kernel is flattened.
+// g++ inlines no function that has other flags unless it is forced to. So its pragma is given only
+// where a flag calls for it. A kernel is then flattened, and does without xsimd, whose functions
+// would stay calls even so.
 #if defined(__clang__)
 #define WEFT_IEEE_BEGIN \
   _Pragma("float_control(precise, on, push)") _Pragma("clang fp contract(off)")
@@ -59,6 +60,7 @@
               _Pragma("GCC optimize(\"fp-contract=off,no-allow-store-data-races\")")
 #define WEFT_IEEE_END _Pragma("GCC pop_options")
 #define WEFT_FLATTEN [[gnu::flatten]]
+#define WEFT_HAS_OWN_FLAGS
 #else
 #define WEFT_IEEE_BEGIN
 #define WEFT_IEEE_END

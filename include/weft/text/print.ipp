@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <weft/ir/describe.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/module/fields.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/support/compiler.hpp>
@@ -30,7 +31,7 @@ class UniqueSpelling {
   static std::string fraction(const ExprNode& constant) {
     const double value = real_of(constant.type, constant.bits());
     return constant.type == Type::float64 ? shortest_decimal(value)
-                                          : shortest_decimal(static_cast<float>(value));
+                                          : shortest_decimal(round_to_float(value));
   }
 
  private:

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include <weft/support/subnormals.hpp>
+
 namespace weft::detail {
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -47,6 +49,7 @@ inline std::string word_or_quoted(std::string_view name) {
 /// The fewest digits that read back as `value`, with a point or an exponent if it is finite.
 template <std::floating_point T>
 std::string shortest_decimal(T value) {
+  const SubnormalsKept kept;
   std::array<char, 32> digits{};
   const std::string text(digits.data(),
                          std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);

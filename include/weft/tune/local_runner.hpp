@@ -164,7 +164,7 @@ class LocalRunner {
       return;
     }
     const ChildResult result =
-        run_in_child([&] { return expected_bytes(); }, std::numeric_limits<double>::infinity());
+        run_in_child([&] { return expected_bytes(); }, std::numeric_limits<double>::max());
     if (result.ending != ChildResult::Ending::returned) {
       throw_error({"the task's definition cannot be run on its samples: ", result.text});
     }

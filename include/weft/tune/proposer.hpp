@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <weft/ir/literal.hpp>
 #include <weft/tune/chance.hpp>
 #include <weft/tune/search.hpp>
 #include <weft/tune/space.hpp>
@@ -188,8 +189,7 @@ class Proposer {
     }
     population.scores = model_.predict(features);
     if (population.scores.size() != features.size() ||
-        !std::ranges::all_of(population.scores,
-                             [](double score) { return std::isfinite(score); })) {
+        !std::ranges::all_of(population.scores, [](double score) { return is_finite(score); })) {
       throw_error({"the cost model must give a finite score for each candidate"});
     }
     const double least = population.scores.empty() ? 0 : std::ranges::min(population.scores);

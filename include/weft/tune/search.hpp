@@ -5,12 +5,12 @@
 #include <filesystem>
 #include <functional>
 #include <iosfwd>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <weft/ir/literal.hpp>
 #include <weft/runtime/jit.hpp>
 #include <weft/tune/cost_model.hpp>
 #include <weft/tune/log.hpp>
@@ -66,7 +66,7 @@ struct Shard {
 
 struct SearchOptions {
   int trials = 128;  ///< In all, with those that the log has already
-  double seconds = std::numeric_limits<double>::infinity();
+  double seconds = detail::from_bits<double>(detail::infinity_bits(DataType::float64));
   int early_stopping = 0;  ///< Stops after so many trials with no new best; 0 for never.
   int candidates_per_round = 8;
   int finalists = 8;

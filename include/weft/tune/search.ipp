@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include <weft/ir/literal.hpp>
 #include <weft/tune/exchange.hpp>
 #include <weft/tune/local_runner.hpp>
 #include <weft/tune/log_file.hpp>
@@ -226,7 +227,7 @@ class Search {
         local_ ? local_->measure(candidates) : options_.runner(task_, candidates);
     const auto is_sound = [](const tune::Measurement& each) {
       return each.status != tune::Status::valid ||
-             (each.seconds > 0 && std::isfinite(each.seconds));
+             (each.seconds > 0 && detail::is_finite(each.seconds));
     };
     if (all.size() != candidates.size() || !std::ranges::all_of(all, is_sound)) {
       throw_error(

@@ -6,6 +6,7 @@
 
 #include <weft/abi/executor.hpp>
 #include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/pass/applied_plan.hpp>
 #include <weft/text/quote.hpp>
 #include <weft/tune/precomputed.hpp>
@@ -33,7 +34,7 @@ inline void check_sample(const ScheduleState& state, const tune::Sample& sample)
                    "; give one from 0 to 2^48"});
     }
   }
-  if (!std::isfinite(sample.weight) || sample.weight <= 0) {
+  if (!detail::is_finite(sample.weight) || sample.weight <= 0) {
     throw_error({"the weight of a sample must be a number above 0"});
   }
 }

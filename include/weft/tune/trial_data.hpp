@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <numeric>
 #include <optional>
@@ -12,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include <weft/ir/literal.hpp>
 #include <weft/lower/signature.hpp>
 #include <weft/pass/applied_plan.hpp>
 #include <weft/runtime/arithmetic.hpp>
@@ -160,13 +160,13 @@ class TrialData {
     for (TrialArgument& argument : arguments) {
       if (argument.kind == ParameterKind::output && argument.tensor && argument.expected) {
         const HostTensor& expected = *argument.expected;
-        const std::int64_t nan = bits_of(expected.type, std::numeric_limits<double>::quiet_NaN());
+        const std::int64_t nan = is_float(expected.type) ? nan_bits(expected.type) : 0;
         argument.tensor->fill([&](const std::vector<std::int64_t>& at) {
           const std::int64_t bits = expected.get(at);
           if (!is_float(expected.type)) {
             return bits ^ 1;
           }
-          return std::isnan(real_of(expected.type, bits)) ? 0 : nan;
+          return is_nan(real_of(expected.type, bits)) ? 0 : nan;
         });
       }
     }
@@ -178,7 +178,7 @@ class TrialData {
       if (argument.expected && is_float(argument.expected->type)) {
         const HostTensor& expected = *argument.expected;
         for_each_index(expected.extents, [&](const std::vector<std::int64_t>& at) {
-          found = found || std::isnan(number_at(expected, at));
+          found = found || is_nan(number_at(expected, at));
         });
       }
     }
@@ -290,7 +290,7 @@ class TrialData {
     double count = 1e-30;
     for_each_index(got.extents, [&](const std::vector<std::int64_t>& at) {
       const double size = std::abs(number_at(expected, at));
-      sum += std::isfinite(size) ? size : 0;
+      sum += is_finite(size) ? size : 0;
       ++count;
     });
     const double of_whole = type == Type::float32 ? 1e-3 : 1e-9;
@@ -299,7 +299,7 @@ class TrialData {
       if (agrees) {
         return agrees(name, a, b);
       }
-      return is_float(type) && std::isfinite(b) &&
+      return is_float(type) && is_finite(b) &&
              std::abs(a - b) <= tolerance * (std::abs(b) + (sum / count));
     };
     std::int64_t position = 0;
@@ -308,7 +308,7 @@ class TrialData {
       if (mistake.empty() && got.get(at) != expected.get(at)) {
         const double a = number_at(got, at);
         const double b = number_at(expected, at);
-        if ((!std::isnan(a) || !std::isnan(b)) && !is_near(a, b)) {
+        if ((!is_nan(a) || !is_nan(b)) && !is_near(a, b)) {
           mistake = join({"element ", position, " of ", word_or_quoted(name), " is ",
                           shortest_decimal(a), ", and not ", shortest_decimal(b)});
         }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <weft/graph/text/tokens.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/runtime/arithmetic.hpp>
 
 namespace weft::graph::detail {
@@ -69,7 +70,7 @@ class Literal {
       const auto value = as<float>();
       const std::int64_t bits = with_native_type(
           type, [&]<class T>(T /*tag*/) { return to_bits(static_cast<T>(value)); });
-      if (std::isfinite(value) && !std::isfinite(real_of(type, bits))) {
+      if (is_finite(DataType::float32, to_bits(value)) && !is_finite(type, bits)) {
         refuse(element_type_text(type));
       }
       return scalar_from_bits(type, bits);

@@ -36,8 +36,7 @@ class ConstantTable {
   /// A literal would lose its bits.
   static bool has_nan(const Tensor& scalar) {
     const DataType type = scalar.element_type();
-    return weft::detail::is_float(type) &&
-           std::isnan(weft::detail::real_of(type, bits_at(scalar, 0)));
+    return weft::detail::is_float(type) && weft::detail::is_nan(type, bits_at(scalar, 0));
   }
 
   std::map<std::pair<const Storage*, std::string>, std::size_t> places_;
