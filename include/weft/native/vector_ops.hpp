@@ -145,7 +145,14 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
   using Register = typename Batch::register_type;
 
 #ifdef WEFT_HAS_OWN_FLAGS
+  // g++ takes a memcpy for a move of integers, and then keeps a tile in memory too.
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = V;
+
   WEFT_INLINE static V broadcast(T value) { return value - V{}; }
+  WEFT_INLINE static V load(const void* address) { return *static_cast<const Unaligned*>(address); }
+  WEFT_INLINE static void store(void* address, V value) {
+    *static_cast<Unaligned*>(address) = value;
+  }
 #else
   WEFT_INLINE static V broadcast(T value) { return V(Batch(value).data); }
 
