@@ -11,7 +11,8 @@ source_file=$(dirname "$0")/lower_plan.cpp
 
 # Each plan with its allowance under g++ and under clang. The chains show that cost is linear.
 plans=(
-  'gemm_plan<float> 3000000 250000'
+  'gemm_without_carries 3000000 250000'
+  'gemm_plan<float> 3700000 305000'
   'blur::plan 1700000 140000'
   'harness::diamonds_plan<10> 5800000 480000'
   'harness::diamonds_plan<20> 11600000 960000'

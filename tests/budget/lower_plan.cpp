@@ -3,6 +3,12 @@
 #include "../../examples/gemm_plan.hpp"
 #include "../harness/diamonds.hpp"
 
+inline constexpr auto gemm_without_carries = [](weft::Schedule& s) {
+  plan_gemm<float>(s);
+  const auto product = s.stage("C");
+  product.pragma(product.loops()[0], "carry_every", 0);
+};
+
 #ifndef PLAN
 #define PLAN blur::plan
 #endif

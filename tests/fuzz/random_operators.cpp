@@ -15,7 +15,7 @@ namespace {
 
 namespace ops = weft::ops;
 namespace te = weft::te;
-using Shape = std::vector<std::int64_t>;
+using Sizes = std::vector<std::int64_t>;
 
 /// The element types that a family of operators takes.
 enum class Takes : std::uint8_t { floats, numbers, anything };
@@ -80,8 +80,8 @@ class OperatorDrawer {
   std::int64_t few() { return random_.between(1, 4); }
   std::int64_t any_extent() { return random_.pick({1, 2, 3, 4, 5, 6, 7, 8, 12, 15, 16, 17, 33}); }
 
-  Shape any_shape() {
-    Shape shape(random_.between(1, 3));
+  Sizes any_shape() {
+    Sizes shape(random_.between(1, 3));
     for (std::int64_t& extent : shape) {
       extent = any_extent();
     }
@@ -89,12 +89,12 @@ class OperatorDrawer {
     return shape;
   }
 
-  int axis_of(const Shape& shape) { return random_.below(static_cast<int>(shape.size())); }
+  int axis_of(const Sizes& shape) { return random_.below(static_cast<int>(shape.size())); }
 
-  te::Tensor input(const Shape& shape) { return input(shape, type_, uses_dims_); }
-  te::Tensor weights(const Shape& shape) { return input(shape, type_, false); }
+  te::Tensor input(const Sizes& shape) { return input(shape, type_, uses_dims_); }
+  te::Tensor weights(const Sizes& shape) { return input(shape, type_, false); }
 
-  te::Tensor input(const Shape& shape, DataType type, bool may_use_dims) {
+  te::Tensor input(const Sizes& shape, DataType type, bool may_use_dims) {
     const std::string name(1, static_cast<char>('a' + inputs_.size()));
     draw_.description += name + ": " + std::string(to_string(type));
     weft::List<te::Value> extents;
@@ -109,7 +109,7 @@ class OperatorDrawer {
     return inputs_.back();
   }
 
-  static Shape around(std::int64_t before, Shape middle, std::int64_t last, bool is_second) {
+  static Sizes around(std::int64_t before, Sizes middle, std::int64_t last, bool is_second) {
     middle.insert(is_second ? middle.begin() : middle.end(), last);
     middle.insert(middle.begin(), before);
     return middle;
@@ -117,7 +117,7 @@ class OperatorDrawer {
 
   /// Fills in what convolution and pooling share, and returns the image's own extents.
   template <class Options>
-  Shape window(Options& options) {
+  Sizes window(Options& options) {
     options.stride = random_.pick({1, 1, 1, 2, 3});
     options.padding = random_.pick({0, 0, 1, 2});
     if (random_.one_in(2)) {
@@ -134,9 +134,9 @@ class OperatorDrawer {
 
   te::Tensor convolution() {
     ops::ConvOptions options;
-    const Shape extents = window(options);
+    const Sizes extents = window(options);
     const bool is_first = options.layout == ops::ImageLayout::channels_first;
-    Shape taps(extents.size(), random_.between(1, 3));
+    Sizes taps(extents.size(), random_.between(1, 3));
     const std::int64_t batch = random_.between(1, 2);
     if (random_.one_in(4)) {
       const std::int64_t channels = any_extent();
@@ -148,14 +148,14 @@ class OperatorDrawer {
     const std::int64_t reads = few();
     const std::int64_t writes = options.groups * random_.pick({1, 2, 3, 8, 17});
     const te::Tensor image = input(around(batch, extents, reads * options.groups, is_first));
-    const Shape channels = is_first ? Shape{writes, reads} : Shape{reads, writes};
+    const Sizes channels = is_first ? Sizes{writes, reads} : Sizes{reads, writes};
     taps.insert(is_first ? taps.begin() : taps.end(), channels.begin(), channels.end());
     return ops::conv(image, weights(taps), options);
   }
 
   te::Tensor pooling() {
     ops::PoolOptions options{.size = random_.between(1, 3), .counts_padding = random_.one_in(2)};
-    const Shape extents = window(options);
+    const Sizes extents = window(options);
     const bool is_first = options.layout == ops::ImageLayout::channels_first;
     const std::int64_t batch = random_.between(1, 2);
     const te::Tensor image = input(around(batch, extents, any_extent(), is_first));
@@ -167,21 +167,21 @@ class OperatorDrawer {
   }
 
   te::Tensor product() {
-    const Shape sizes{any_extent(), any_extent(), any_extent()};
+    const Sizes sizes{any_extent(), any_extent(), any_extent()};
     const bool flips_a = random_.one_in(3);
     const bool flips_b = random_.one_in(3);
-    Shape left = flips_a ? Shape{sizes[1], sizes[0]} : Shape{sizes[0], sizes[1]};
+    Sizes left = flips_a ? Sizes{sizes[1], sizes[0]} : Sizes{sizes[0], sizes[1]};
     if (random_.one_in(4)) {
       left.insert(left.begin(), 2);
     }
     const te::Tensor a = input(left);
-    const te::Tensor b = input(flips_b ? Shape{sizes[2], sizes[1]} : Shape{sizes[1], sizes[2]});
+    const te::Tensor b = input(flips_b ? Sizes{sizes[2], sizes[1]} : Sizes{sizes[1], sizes[2]});
     const te::Tensor result = ops::matmul(a, b, {.transpose_a = flips_a, .transpose_b = flips_b});
     return random_.one_in(3) ? ops::relu(result) : result;
   }
 
   te::Tensor reduction() {
-    const Shape shape = any_shape();
+    const Sizes shape = any_shape();
     const te::Tensor x = input(shape);
     const int axis = axis_of(shape);
     switch (random_.below(has_floats() ? 7 : 5)) {
@@ -203,7 +203,7 @@ class OperatorDrawer {
   }
 
   te::Tensor elementwise() {
-    Shape shape = any_shape();
+    Sizes shape = any_shape();
     const te::Tensor x = input(shape);
     shape[axis_of(shape)] = 1;
     switch (random_.below(has_floats() ? 6 : 3)) {
@@ -223,7 +223,7 @@ class OperatorDrawer {
   }
 
   te::Tensor norm() {
-    const Shape shape = any_shape();
+    const Sizes shape = any_shape();
     const te::Tensor x = input(shape);
     switch (random_.below(shape.size() == 2 ? 5 : 4)) {
       case 0:
@@ -244,7 +244,7 @@ class OperatorDrawer {
   }
 
   te::Tensor rearrangement() {
-    Shape shape = any_shape();
+    Sizes shape = any_shape();
     const te::Tensor x = input(shape);
     const int axis = axis_of(shape);
     switch (random_.below(shape.size() > 1 ? 6 : 5)) {

@@ -13,15 +13,17 @@ TEST_CASE("a reduction is initialised just outside its first reduction loop") {
           s.args(A, S);
           s[P].compute_inline();
           const auto [io, ii] = s[S].split(s[S].axis(0), 4);
-          s[S].rename(io, "io").rename(ii, "ii").reorder(k, ii).unroll(ii);
+          s[S].rename(io, "io").rename(ii, "ii").reorder(k, ii).unroll(ii).pragma(k, "carry_every",
+                                                                                  0);
         }) == R"(for io < floordiv(m + 3, 4):
   unrolled for ii < 4:
     if io * 4 + ii < m:
       S[io * 4 + ii] = 0.0
-  for k < n:
-    unrolled for ii < 4:
-      if io * 4 + ii < m:
-        S[io * 4 + ii] = S[io * 4 + ii] + A[io * 4 + ii, k]
+  pragma carry_every = 0:
+    for k < n:
+      unrolled for ii < 4:
+        if io * 4 + ii < m:
+          S[io * 4 + ii] = S[io * 4 + ii] + A[io * 4 + ii, k]
 )");
 }
 

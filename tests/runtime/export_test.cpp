@@ -91,7 +91,7 @@ TEST_CASE("an exported library of several functions loads again") {
   CHECK_THROWS_WITH(load_kernel(path, "gemm"), says("cut short"));
   CHECK_THROWS_WITH(
       export_object(lower(blur::plan, "a", cpu::avx2()).add(lower(blur::plan, "b", cpu::sse2())),
-                    path),
+                    scratch() / "mixed.o"),
       says("different instruction sets"));
 }
 

@@ -24,9 +24,21 @@ TEST_CASE("a function prints with its signature, and each variable has a name of
   require out.extent0 == m
   allocate S: float[m]
   for i < m:
+    allocate S.carry: float[]
+    if 1024 <= n:
+      S.carry[0] = 0.0
     S[i] = 0.0
     for k < n:
       S[i] = S[i] + A[A.stride0 * i + k]
+      if floormod(k + 1, 1024) == 0:
+        let common = S.carry[0] + S[i]
+        let value = common
+        let t0 = S[i] - (common - S.carry[0])
+        let value_1 = select(reinterpret<float>(bit_and(reinterpret<uint32>(t0), 2147483647)) < inf, t0, 0.0)
+        S.carry[0] = value
+        S[i] = value_1
+    if 1024 <= n:
+      S[i] = S[i] + S.carry[0]
   for i_1 < m:
     out[i_1] = S[i_1] * gain + 0.1
 )");
