@@ -155,8 +155,10 @@ TEMPLATE_TEST_CASE("a deep product keeps its small terms", "", float, float16) {
 TEST_CASE("long sums across and along memory keep their small terms") {
   constexpr int terms = 200'000;
   const int axis = GENERATE(0, 1);
-  const auto x = harness::tabulate<float>(
-      3 * terms, [=](std::int64_t i) { return (axis == 0 ? i < 3 : i % terms == 0) ? 0x1p24 : 1; });
+  const auto x = harness::tabulate<float>(std::int64_t{3} * terms, [=](std::int64_t i) {
+    const std::int64_t term = axis == 0 ? i / 3 : i % terms;
+    return term == 0 ? 0x1p24 : 1;
+  });
   std::vector<float> totals(3);
   harness::OnGpu(lower(automatic(X, ops::sum(X, axis)), gpu::cuda()))(
       {axis == 0 ? view(x, terms, 3) : view(x, 3, terms), view(totals)});

@@ -58,8 +58,9 @@ TEST_CASE("the open extent of a reshape is found beside an empty one") {
       {"[0, -4, -1, 1, -2]", "[0, 2, 1, 3]"},
   }));
   for (const std::string rows : {"0", "n", "?"}) {
-    CHECK(run_both("def @main(%x: Tensor[(" + rows +
-                       ", 2, 3), float32]) { shape_of(reshape(%x, newshape=" + codes + ")) }",
+    CHECK(run_both(weft::detail::join({"def @main(%x: Tensor[(", rows,
+                                       ", 2, 3), float32]) { shape_of(reshape(%x, newshape=", codes,
+                                       ")) }"}),
                    {counting({0, 2, 3})}) == shape);
   }
 }

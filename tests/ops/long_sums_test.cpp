@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <numbers>
 #include <random>
 #include <tuple>
 #include <vector>
@@ -62,7 +63,7 @@ bool is_giant_sum(const std::vector<float>& totals, std::int64_t terms) {
 /// Near 10,000, with a deviation of 1.
 std::vector<float> far_from_zero(std::int64_t size) {
   std::mt19937 engine(static_cast<unsigned>(size));
-  std::uniform_real_distribution<double> draw(-std::sqrt(3.0), std::sqrt(3.0));
+  std::uniform_real_distribution<double> draw(-std::numbers::sqrt3, std::numbers::sqrt3);
   return harness::tabulate<float>(size, [&](std::int64_t /*i*/) { return 1e4 + draw(engine); });
 }
 

@@ -47,7 +47,7 @@ ir::Function shifted(const ir::Function& function, int amount) {
 TEST_CASE("threads run passes on their own copies of one module") {
   const Module module = lower(blur::plan, cpu::generic());
   const Module apart = module.only().clone();
-  CHECK(holds_on_threads([&](int thread) {
+  const auto works = [&](int thread) {
     bool is_right = true;
     for (int round = 0; round < 20; ++round) {
       const Pass pass = function_pass({"shift"}, [&](const ir::Function& function) {
@@ -56,7 +56,8 @@ TEST_CASE("threads run passes on their own copies of one module") {
       is_right = is_right && structural_equal(pass(Module(module)), pass(apart.only().clone()));
     }
     return is_right;
-  }));
+  };
+  CHECK(holds_on_threads(works));
 }
 
 TEST_CASE("threads print, save, emit and run a module while another builds nodes") {
@@ -64,7 +65,7 @@ TEST_CASE("threads print, save, emit and run a module while another builds nodes
   const Module module = blur.function();
   const std::string text = to_string(module);
   const std::string source = emit_cpp(module);
-  CHECK(holds_on_threads([&](int thread) {
+  const auto works = [&](int thread) {
     for (int round = 0; thread == 0 && round < 100; ++round) {
       verify(shifted(module.only(), round));
     }
@@ -72,7 +73,8 @@ TEST_CASE("threads print, save, emit and run a module while another builds nodes
            structural_equal(module_from_json(to_json(module)), module) &&
            !ir::fields(module.only().body()).empty() &&
            blur.agrees(interpret(module), {{"H", 3}, {"W", 9}});
-  }));
+  };
+  CHECK(holds_on_threads(works));
 }
 
 TEST_CASE("threads finish lowering their own copies of one function") {

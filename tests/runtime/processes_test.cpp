@@ -55,8 +55,8 @@ class Caller {
                    {.compiler = WEFT_TEST_CXX, .flags = flags, .openmp = WEFT_TEST_HAS_OPENMP});
     const detail::Finished linked =
         detail::run_program({detail::find_program(WEFT_TEST_CXX).value_or(""), "-x", "c",
-                             WEFT_TEST_DIR "/runtime/caller.c", "-I", folder_ / "", "-o",
-                             folder_ / "caller", "-x", "none", library()});
+                             std::string(WEFT_TEST_DIR) + "/runtime/caller.c", "-I", folder_ / "",
+                             "-o", folder_ / "caller", "-x", "none", library()});
     INFO(linked.output);
     REQUIRE(linked.succeeded);
   }

@@ -72,7 +72,7 @@ constexpr float round_to_float(N number) {
     if (number == number && (number >= rounds_to_infinity || number <= -rounds_to_infinity)) {
       return from_bits<float>(infinity_bits(Type::float32, number < 0));
     }
-    if (const double size = from_bits<double>(magnitude_bits(Type::float64, to_bits(number)));
+    if (const auto size = from_bits<double>(magnitude_bits(Type::float64, to_bits(number)));
         size < 0x1p-126) {
       // The last place of this sum is that of a subnormal float.
       const std::int64_t units = to_bits(size + 0x1p-97) - to_bits(0x1p-97);

@@ -68,8 +68,10 @@ class ConstantFolder {
       return branch;
     }
     // With more known of its extents, a use that may never run could become an error of typing.
-    const Expr vague = with_span(var("chosen", old.checked_type()), old.span());
-    return with_span(let(vague, branch, vague), old.span());
+    const Expr variable = with_span(var("chosen", old.checked_type()), old.span());
+    const Expr& value = branch;
+    const Expr& body = variable;
+    return with_span(let(variable, value, body), old.span());
   }
 
   Expr computed(const Expr& old, const Expr& call) {

@@ -149,6 +149,7 @@ class Machine {
   /// Of what the first `count` registers hold.
   void allow_growth_of(std::size_t count) {
     std::vector<const Value*> values;
+    values.reserve(count);
     for (std::size_t i = 0; i < count; ++i) {
       values.push_back(&registers_[i]);
     }

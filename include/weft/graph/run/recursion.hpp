@@ -27,6 +27,7 @@ inline bool has_way_out(const Program& program, const Sequence& sequence) {
 
 inline void find_returning_routines(Program& program) {
   std::vector<Routine*> left;
+  left.reserve(program.routines.size());
   for (Routine& each : program.routines) {
     left.push_back(&each);
   }

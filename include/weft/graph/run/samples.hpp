@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 
@@ -89,10 +90,10 @@ class SampleExtents {
   /// Larger extents come first, since 1 broadcasts with anything and is typical of nothing.
   bool improve(int unmet) {
     const std::set<std::int64_t> extents = extents_in_use();
-    for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent) {
+    for (const std::int64_t extent : std::views::reverse(extents)) {
       for (const std::string& name : open_) {
         tune::Dims changed = sample_;
-        changed[name] = *extent;
+        changed[name] = extent;
         if (unmet_at(changed) < unmet) {
           sample_ = changed;
           return true;
