@@ -18,6 +18,7 @@ namespace {
 Argument argument_for(const weft::ir::Parameter& parameter, const weft::ir::Substitutions& dims,
                       harness::Random& random) {
   Argument argument{parameter.type, {}, {}, 0, {}, {}};
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): these programs take only tensors.
   for (const weft::ir::Expr& extent : parameter.buffer.value().extents()) {
     argument.extents.push_back(std::max<std::int64_t>(substitute(extent, dims).integer(), 0));
   }
