@@ -53,3 +53,24 @@ TEMPLATE_TEST_CASE("the padding of a convolution reads nothing past its input", 
                      96, [](std::int64_t i) { return i % 8 < 6 && i / 8 % 6 < 4 ? 6 : 0; }));
   }
 }
+
+TEST_CASE("threads whose stores interleave leave each other's alone") {
+  const auto X = placeholder<std::int32_t>("X", 8, 3);
+  const auto r = reduce_axis("r", 2);
+  const auto Y = compute("Y", shape(8, 3), [=](auto i, auto j) { return sum(X(i, j), r); });
+  const AnyPlan plan = [=](Schedule& s) {
+    s.args(X, Y);
+    s.declare(Y).stride(0, 3);
+    const auto [i, j] = s[Y].axes();
+    s[Y].reorder(j, r, i).parallel(j).unroll(r).unroll(i);
+  };
+  CHECK_THAT(emit_cpp(plan, "f"), says("no-predictive-commoning"));
+  const RuntimeKernel kernel = built_with(plan, {"-O3"});
+  std::vector<std::int32_t> y(24);
+  int wrong = 0;
+  for (int round = 0; round < 200; ++round) {
+    kernel(view(std::vector<std::int32_t>(24, round), 8, 3), view(y, 8, 3));
+    wrong += y == std::vector<std::int32_t>(24, 2 * round) ? 0 : 1;
+  }
+  CHECK(wrong == 0);
+}

@@ -115,3 +115,21 @@ TEST_CASE("arithmetic after a bit operation on an index cannot overflow") {
   });
   CHECK(lowered.is_right({{"count", 7}}));
 }
+
+TEST_CASE("a shared value comes after the constants that it uses") {
+  using namespace weft::detail;
+  Program program;
+  const VarId start = program.add_var({.name = {"start"}});
+  const VarId first = program.add_var({.name = {"first"}, .type = Type::float32});
+  const VarId second = program.add_var({.name = {"second"}, .type = Type::float32});
+  const BufferId buffer = program.add_buffer({.name = {"x"}});
+  const ExprId element = program.load(buffer, {program.use(start)});
+  const ExprId square = mul(program, element, element);
+  StmtId body = program.store(element, add(program, program.use(first), program.use(second)));
+  body = program.let(second, sub(program, square, element), body);
+  body = program.let(first, add(program, square, element), body);
+  const StmtNode& outer =
+      program[eliminate_common_subexpressions(program, program.let(start, program.index(1), body))];
+  CHECK(outer.var == start);
+  CHECK(program[program[outer.body()].var].name.view() == "common");
+}

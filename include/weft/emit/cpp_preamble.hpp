@@ -20,6 +20,10 @@ inline std::string cpp_preamble() {
 #pragma GCC optimize("no-unsafe-math-optimizations,no-associative-math,no-reciprocal-math")
 #pragma GCC optimize("no-finite-math-only,signed-zeros,fp-contract=off,no-allow-store-data-races")
 #endif
+// This would write old values back between a loop's stores, where another thread may be writing.
+#if !defined(__clang__)
+#pragma GCC optimize("no-predictive-commoning")
+#endif
 // These versions can turn guarded loads into a blend that reads a whole vector.
 #if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14
 #pragma GCC optimize("no-tree-loop-if-convert")

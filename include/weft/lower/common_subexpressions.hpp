@@ -35,6 +35,8 @@ class SharedValues {
     return results_.get(id);
   }
 
+  constexpr bool empty() const { return vars_.empty(); }
+
   /// `body`, inside a let for each value that has been replaced.
   constexpr StmtId bind_around(StmtId body) const {
     for (int i = vars_.size() - 1; i >= 0; --i) {
@@ -96,10 +98,18 @@ constexpr StmtId share_among_lets(Program& program, StmtId id) {
     value = share(value);
   }
   StmtId body = eliminate_common_subexpressions(program, id);
-  for (int i = vars.size() - 1; i >= 0; --i) {
-    body = program.let(vars[i], values[i], body);
-  }
-  return share.bind_around(body);
+  // What is shared may use the constants, so those go outside it.
+  const auto bind = [&](bool outside) {
+    for (int i = vars.size() - 1; i >= 0; --i) {
+      if ((!share.empty() && program[values[i]].op == Op::constant) == outside) {
+        body = program.let(vars[i], values[i], body);
+      }
+    }
+  };
+  bind(false);
+  body = share.bind_around(body);
+  bind(true);
+  return body;
 }
 
 constexpr StmtId share_among_stores(Program& program, const Vector<StmtId>& stores) {

@@ -31,7 +31,7 @@
 // UBSan, so it is asked to skip the walker's own references.
 #ifdef WEFT_DEBUGGING
 #define WEFT_INLINE inline
-#define WEFT_STATEMENT WEFT_NOINLINE WEFT_KEEP_GUARDS
+#define WEFT_STATEMENT WEFT_NOINLINE WEFT_KEEP_ACCESSES
 #elif defined(__clang__)
 #define WEFT_INLINE [[gnu::always_inline]] inline
 #define WEFT_STATEMENT WEFT_INLINE
@@ -67,13 +67,16 @@
 #define WEFT_FLATTEN
 #endif
 
-// Before version 14, g++ can turn the guarded loads of a loop into a blend that reads a whole
-// vector, past the end of an array.
-#if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14
-#define WEFT_KEEP_GUARDS [[gnu::optimize("no-tree-loop-if-convert")]]
+// Two of g++'s optimisations touch memory that a loop does not. Predictive commoning writes old
+// values back between the loop's own stores, where another thread may be writing. And before
+// version 14, guarded loads can become a blend that reads a whole vector, past the end of an array.
+#if defined(__clang__)
+#define WEFT_KEEP_ACCESSES
+#elif defined(__AVX512F__) && __GNUC__ < 14
+#define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning", "no-tree-loop-if-convert")]]
 #else
-#define WEFT_KEEP_GUARDS
+#define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning")]]
 #endif
 
 // Marks a function that the walker's statements are inlined into.
-#define WEFT_KERNEL WEFT_NOINLINE WEFT_FLATTEN WEFT_KEEP_GUARDS
+#define WEFT_KERNEL WEFT_NOINLINE WEFT_FLATTEN WEFT_KEEP_ACCESSES
