@@ -68,12 +68,13 @@ suite() { # [CMake options]
     ctest --test-dir "$directory" --output-on-failure --no-tests=error
 }
 
-# The tuner's tests, with XGBoost's newest release in the place of the system's.
+# The tuner's tests, with XGBoost's newest release in the place of the system's. It needs a newer
+# C++ library, too.
 tuner() {
   cmake -S . -B "$directory" -G Ninja -DWEFT_BUILD_TESTS=ON -DWEFT_TEST_SUITES=tune \
     -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS=-O1 -DWEFT_OPENMP=OFF &&
     cmake --build "$directory" --parallel 1 --target tune_tests &&
-    WEFT_XGBOOST=$newer/lib/libxgboost.so "$directory/tests/tune_tests"
+    LD_PRELOAD=$newer/lib/libstdc++.so.6 WEFT_XGBOOST=$newer/lib/libxgboost.so "$directory/tests/tune_tests"
 }
 
 # One program, on emulated processors that lack what some of its kernels need.
