@@ -59,6 +59,15 @@ TEST_CASE("a guard on a remainder narrows the quotient") {
   }
 }
 
+TEST_CASE("a tensor with no elements can be read by a stage that turns out to have none") {
+  const auto none = placeholder<float>("none", 0);
+  const harness::Lowered lowered([=](Schedule& s) {
+    s.args(none, compute("out", shape(m), [=](auto /*i*/) { return none(0); }));
+  });
+  CHECK(lowered.is_right({{"m", 0}}));
+  CHECK_THROWS_WITH(lowered.is_right({{"m", 1}}), says("since that tensor has no elements"));
+}
+
 TEST_CASE("a read that depends on the extents is checked at the call") {
   const harness::Lowered lowered(plan_of(m, [](auto i) { return X(i + 1); }));
   CHECK(lowered.is_right({{"m", 4}, {"n", 5}}));

@@ -16,8 +16,8 @@ class FloatBits {
   constexpr explicit FloatBits(Type type)
       : type_(type),
         bits_(integer_type(size_of(type), false)),
-        fraction_(type == Type::float32 ? 23 : 52),
-        bias_(type == Type::float32 ? 127 : 1023) {}
+        fraction_(fraction_bits(type)),
+        bias_(infinity_bits(type) >> (fraction_ + 1)) {}
 
   /// The same value, with the derivative 0.
   constexpr Value frozen(const Value& x) const { return reinterpret(type_, reinterpret(bits_, x)); }
@@ -42,7 +42,7 @@ class FloatBits {
   }
 
  private:
-  constexpr std::int64_t exponent_mask() const { return ((2 * bias_) + 1) << fraction_; }
+  constexpr std::int64_t exponent_mask() const { return infinity_bits(type_); }
 
   constexpr Value is_denormal(const Value& x) const {
     return (reinterpret(bits_, x) & exponent_mask()) == 0;

@@ -243,6 +243,10 @@ class CppOperators {
   }
 
   Fragment conversion(const ExprNode& node, Fragment value) {
+    if (node.lanes > 1 && program_[node.value()].type == Type::float32 &&
+        node.type == Type::float64) {
+      return call(prelude_.to_doubles(node.lanes), {value});
+    }
     if (node.lanes > 1) {
       for (Type type = program_[node.value()].type; type != node.type;) {
         type = next_vector_type(type, node.type);

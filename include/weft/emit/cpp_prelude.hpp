@@ -113,6 +113,16 @@ class CppPrelude : public CppDefinitions {
                   "template <class M>\n");
   }
 
+  /// Lane by lane, for the reason that the walker's `to_doubles` gives.
+  std::string to_doubles(int lanes) {
+    std::string elements;
+    for (int i = 0; i < lanes; ++i) {
+      elements += join({i == 0 ? "" : ", ", "x[", i, "]"});
+    }
+    return define("convert", Type::float64, lanes, "$T $N(M x) { return $T{" + elements + "}; }",
+                  "template <class M>\n");
+  }
+
   /// Gives any mask lanes of this many bytes. It narrows in steps, as `next_vector_type` does.
   std::string resize_mask(int bytes, int lanes) {
     std::string step;

@@ -185,6 +185,9 @@ class ReadChecker {
       function_.requirements.push_back({safe, {cause, ", below 0"}});
     } else if (!program_.is_false(inside)) {
       function_.requirements.push_back({safe, {cause, "; that extent is too small"}, extent, need});
+    } else if (buffer.shape.contains(program_.index(0)) && !program_.is_false(safe)) {
+      // No index could be right, so this can only be meant for calls in which it never runs.
+      function_.requirements.push_back({safe, {cause, ", since that tensor has no elements"}});
     } else if (program_[index].reads) {
       program_.fail(
           {cause, " for some data; clamp the index itself, as the last step, or guard the ",

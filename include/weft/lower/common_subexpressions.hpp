@@ -97,18 +97,18 @@ constexpr StmtId share_among_lets(Program& program, StmtId id) {
   for (ExprId& value : values) {
     value = share(value);
   }
-  StmtId body = eliminate_common_subexpressions(program, id);
   // What is shared may use the constants, so those go outside it.
-  const auto bind = [&](bool outside) {
-    for (int i = vars.size() - 1; i >= 0; --i) {
-      if ((!share.empty() && program[values[i]].op == Op::constant) == outside) {
-        body = program.let(vars[i], values[i], body);
-      }
-    }
+  const auto goes_outside = [&](int i) {
+    return !share.empty() && program[values[i]].op == Op::constant;
   };
-  bind(false);
+  StmtId body = eliminate_common_subexpressions(program, id);
+  for (int i = vars.size() - 1; i >= 0; --i) {
+    body = goes_outside(i) ? body : program.let(vars[i], values[i], body);
+  }
   body = share.bind_around(body);
-  bind(true);
+  for (int i = vars.size() - 1; i >= 0; --i) {
+    body = goes_outside(i) ? program.let(vars[i], values[i], body) : body;
+  }
   return body;
 }
 

@@ -2,6 +2,8 @@
 // register.
 #pragma once
 
+#include <utility>
+
 #include <weft/ir/conversion.hpp>
 #include <weft/native/scalar_ops.hpp>
 
@@ -33,12 +35,20 @@ WEFT_INLINE V in_register(V value) {
   return value;
 }
 
+/// One instruction. g++ makes four of `__builtin_convertvector`, by converting each half alone.
+template <class V, int... lanes>
+WEFT_INLINE auto to_doubles(V floats, std::integer_sequence<int, lanes...> /*all*/) {
+  return Pack<double, sizeof...(lanes)>{floats[lanes]...};
+}
+
 /// Lane by lane, as a cast would. Requires: a float that becomes an integer is in its range.
 template <Type from, Type to, int Count, class V>
 WEFT_INLINE Pack<Native<to>, Count> convert_vector(V value) {
   constexpr Type next = next_vector_type(from, to);
   using Next = Pack<Native<next>, Count>;
-  if constexpr (next == to) {
+  if constexpr (from == Type::float32 && to == Type::float64) {
+    return to_doubles(value, std::make_integer_sequence<int, Count>{});
+  } else if constexpr (next == to) {
     return __builtin_convertvector(value, Next);
   } else {
     return convert_vector<next, to, Count>(__builtin_convertvector(value, Next));

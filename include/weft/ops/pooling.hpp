@@ -42,6 +42,14 @@ constexpr bool check_pool(const Expansion& op, const Tensor& x, const ops::PoolO
                    rank, " spatial dimensions"});
 }
 
+constexpr bool has_padding(const Tensor& x, const ops::PoolOptions& options) {
+  bool has_any = false;
+  for (int i = 0; i < rank_of(x) - 2; ++i) {
+    has_any = has_any || options.padding[i] != 0 || options.padding_after[i] != 0;
+  }
+  return has_any;
+}
+
 /// What both kinds of pooling are made of. Requires: `check_pool` has passed.
 class Pool {
  public:
@@ -55,14 +63,6 @@ class Pool {
 
   SlidingWindow window;
 
-  constexpr bool has_padding() const {
-    bool has_any = false;
-    for (int i = 0; i < rank_of(x_) - 2; ++i) {
-      has_any = has_any || options_.padding[i] != 0 || options_.padding_after[i] != 0;
-    }
-    return has_any;
-  }
-
   /// The greatest of each window, with the padding counted as `fill`.
   constexpr Tensor greatest(const Value& fill) const {
     return pooled(window.padded(fill), [&](const Value& element, const Values& /*at*/) {
@@ -72,7 +72,7 @@ class Pool {
 
   /// The padding is no term here, so it cannot win a tie at -inf and take the gradient.
   constexpr Tensor greatest_of_image() const {
-    if (!has_padding()) {
+    if (!has_padding(x_, options_)) {
       return greatest(op_.lowest(x_.type()));
     }
     return pooled(window.padded(op_.lowest(x_.type())), [&](const Value& element,
@@ -149,8 +149,7 @@ constexpr Tensor define_average_pool(const Expansion& op, const Tensor& x,
     return x;
   }
   const Tensor padded = pool.padded_with_zeros();
-  const bool names_padding = options.padding != 0 || options.padding_after.size() > 0;
-  if (names_padding && !options.counts_padding) {
+  if (has_padding(x, options) && !options.counts_padding) {
     const Tensor counts = pool.count([&](const Values& at) { return pool.window.is_inside(at); });
     return pool.mean(padded, [&](const Values& at) { return counts(at); });
   }

@@ -123,16 +123,8 @@ class Centred {
  public:
   constexpr Centred(const Expansion& op, const Tensor& x, const Reduced& reduced)
       : x_(x),
-        pivot_(op.cancelling(op.inlined(".pivot", reduced.shape,
-                                        [&](const Values& at) {
-                                          const auto sample = [&](int quarters) {
-                                            return widened(x(reduced.sample(at, quarters)));
-                                          };
-                                          const Value median =
-                                              clamp(sample(2), min(sample(1), sample(3)),
-                                                    max(sample(1), sample(3)));
-                                          return select(reduced.has_terms(), median, 0);
-                                        }))),
+        pivot_(op.cancelling(op.inlined(
+            ".pivot", reduced.shape, [&](const Values& at) { return pivot_at(x, reduced, at); }))),
         mean_(op.stage(".mean", reduced.shape, [&](const Values& at) {
           return sum(from_pivot(reduced.term(at), at), reduced.over) / reduced.count(pivot_.type());
         })) {}
@@ -143,6 +135,14 @@ class Centred {
   }
 
  private:
+  static constexpr Value pivot_at(const Tensor& x, const Reduced& reduced, const Values& at) {
+    const Value first = widened(x(reduced.sample(at, 1)));
+    const Value second = widened(x(reduced.sample(at, 2)));
+    const Value third = widened(x(reduced.sample(at, 3)));
+    const Value least = min(first, third);
+    return select(reduced.has_terms(), clamp(second, least, max(first, third)), 0);
+  }
+
   constexpr Value from_pivot(const Values& at, const Values& mean_at) const {
     return widened(x_(at)) - pivot_(mean_at);
   }

@@ -36,8 +36,7 @@ inline te::Tensor define_product(const Use& use, int rank, const ops::MatmulOpti
                       {"the outputs of the weights and units"});
   }
   const auto [a, b] = factors_of(use);
-  const te::Tensor product = library::define_matmul(use, a, b, options);
-  return as_output(use, use.unless_empty(library::joined(a.shape(), b.shape()), product));
+  return as_output(use, library::define_matmul(use, a, b, options));
 }
 
 inline ops::MatmulOptions transposes_of(const Use& use) {
@@ -76,8 +75,7 @@ inline te::Tensor define_convolution(const Use& use, int rank) {
                             .dilation = Window::packed(window.each("dilation")),
                             .groups = use["groups"].integer(),
                             .layout = window.layout()});
-  const te::Value channels = image.shape()[is_last ? rank + 1 : 1];
-  return as_output(use, use.unless_empty(library::joined(weights.shape(), {channels}), result));
+  return as_output(use, result);
 }
 
 inline void add_windows(std::vector<Operator>& all, int rank) {

@@ -37,7 +37,7 @@ class Pooling {
     if (use_.is_differentiated()) {
       return pool.greatest_of_image();
     }
-    const bool is_finite = is_relays_ && pool.has_padding();
+    const bool is_finite = is_relays_ && library::has_padding(x, options());
     return pool.greatest(is_finite ? lowest_finite(use_, x.type()) : use_.lowest(x.type()));
   }
 
@@ -47,7 +47,7 @@ class Pooling {
     ops::PoolOptions given = options();
     given.counts_padding = use_["count_include_pad"].boolean();
     const bool is_cut_off = given.counts_padding && use_["ceil_mode"].boolean();
-    const bool may_be_zero = is_relays_ && !given.counts_padding && reaches_past_image();
+    const bool may_be_zero = is_relays_ && !given.counts_padding && library::has_padding(x, given);
     if (!is_cut_off && !may_be_zero) {
       return library::define_average_pool(use_, x, given);
     }
@@ -60,12 +60,6 @@ class Pooling {
   }
 
  private:
-  bool reaches_past_image() const {
-    const auto is_some = [](int amount) { return amount != 0; };
-    return std::ranges::any_of(window_.padding(false), is_some) ||
-           std::ranges::any_of(padding_after(), is_some);
-  }
-
   /// `ceil_mode` adds an overhang, which makes room for one more window that is cut off.
   std::vector<int> padding_after() const {
     std::vector<int> after = window_.padding(true);

@@ -113,8 +113,7 @@ inline Values flattened_shape(const Use& use) {
 inline Operator view_operator(std::string name, std::size_t arity, Values (*shape)(const Use&),
                               std::vector<Setting> settings = {}) {
   const auto define = [=](const Use& use) {
-    return use.unless_empty(use.input().shape(),
-                            library::define_reshape(use, use.input(), shape(use)));
+    return library::define_reshape(use, use.input(), shape(use));
   };
   return one_result(std::move(name), arity, Fusion::view, define, std::move(settings));
 }
@@ -129,15 +128,7 @@ inline te::Tensor define_transpose(const Use& use) {
 }
 
 inline te::Tensor concatenated(const Use& use, const Tensors& parts) {
-  const te::Tensor whole = library::DefineConcatenate::define(use, use.integer("axis"), parts);
-  const int axis = use.settled(use.integer("axis"), library::rank_of(whole));
-  Values shared;
-  for (const te::Tensor& part : parts) {
-    for (const te::Value& extent : library::replaced(part.shape(), axis, use.index(1))) {
-      shared.push_back(extent);
-    }
-  }
-  return use.unless_empty(shared, whole);
+  return library::DefineConcatenate::define(use, use.integer("axis"), parts);
 }
 
 inline te::Tensor define_concatenate(const Use& use) { return concatenated(use, use.inputs); }
@@ -251,7 +242,7 @@ inline te::Tensor define_take(const Use& use) {
   const int axis = use.has("axis") ? use.axis() : 0;
   const te::Tensor taken = library::define_gather(use, source, use.input(1), axis);
   require_source(use, source.shape()[axis], taken);
-  return use.unless_empty(x.shape(), taken);
+  return taken;
 }
 
 inline te::Tensor define_pad(const Use& use) {
@@ -273,7 +264,7 @@ inline te::Tensor define_pad(const Use& use) {
     for (const te::Value& extent : x.shape()) {
       require_source(use, extent, padded);
     }
-    return use.unless_empty(x.shape(), padded);
+    return padded;
   }
   // The library's own constant cannot come from a tensor.
   const te::Tensor padded = ops::pad(x, before, after, Border::constant, use.zero(x.type()));

@@ -110,18 +110,6 @@ class Use : public library::Expansion {
     return results;
   }
 
-  /// `result`, which is zeros or has no elements if one of `extents` is 0. Where that is known,
-  /// this reads nothing, since a read is refused that the extents of the reader do not visibly rule
-  /// out.
-  te::Tensor unless_empty(const Values& extents, const te::Tensor& result) const {
-    const auto is_zero = [&](const te::Value& extent) { return constant_of(extent) == 0; };
-    if (std::ranges::none_of(extents, is_zero)) {
-      return result;
-    }
-    return inlined(".empty", result.shape(),
-                   [&](const Values& /*at*/) { return zero(result.type()); });
-  }
-
   te::Value from_bits(DataType type, std::int64_t bits) const {
     return weft::detail::Untyped::value(graph_, graph_.program.constant(type, bits));
   }

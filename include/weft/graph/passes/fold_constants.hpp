@@ -69,9 +69,7 @@ class ConstantFolder {
     }
     // With more known of its extents, a use that may never run could become an error of typing.
     const Expr variable = with_span(var("chosen", old.checked_type()), old.span());
-    const Expr& value = branch;
-    const Expr& body = variable;
-    return with_span(let(variable, value, body), old.span());
+    return with_span(let(variable, branch, /*body=*/variable), old.span());
   }
 
   Expr computed(const Expr& old, const Expr& call) {
