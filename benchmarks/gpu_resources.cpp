@@ -2,7 +2,7 @@
 #include <iostream>
 #include <string>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "gpu_plans.hpp"
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include <weft/runtime/loaded_backend.hpp>
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/loaded_backend.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/tune.hpp>
 
 #include "contest.hpp"

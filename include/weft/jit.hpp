@@ -12,10 +12,10 @@
 #include <weft/pass/instruments.hpp>
 #include <weft/pass/lower.hpp>
 #include <weft/registry.hpp>
-#include <weft/runtime/export.hpp>
-#include <weft/runtime/interpret.hpp>
-#include <weft/runtime/jit.hpp>
-#include <weft/runtime/loop_times.hpp>
+#include <weft/runtime/export/export.hpp>
+#include <weft/runtime/interpret/interpret.hpp>
+#include <weft/runtime/jit/jit.hpp>
+#include <weft/runtime/registry/loop_times.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/print.hpp>
 #include <weft/weft.hpp>

@@ -18,11 +18,11 @@
 #include <weft/pass/lowering_pipeline.ipp>
 #include <weft/pass/pass.ipp>
 #include <weft/pass/timer.ipp>
-#include <weft/runtime/export.ipp>
-#include <weft/runtime/interpret.ipp>
-#include <weft/runtime/jit.ipp>
+#include <weft/runtime/export/export.ipp>
+#include <weft/runtime/interpret/interpret.ipp>
+#include <weft/runtime/interpret/reference.ipp>
+#include <weft/runtime/jit/jit.ipp>
 #include <weft/runtime/kernel.ipp>
-#include <weft/runtime/reference.ipp>
 #include <weft/text/load_module.ipp>
 #include <weft/text/print.ipp>
 #include <weft/text/save_module.ipp>

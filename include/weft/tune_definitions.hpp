@@ -2,9 +2,9 @@
 // WEFT_SEPARATE_COMPILATION defined in every file of a program, exactly one of them includes this.
 #pragma once
 
-#include <weft/tune/cost_model.ipp>
 #include <weft/tune/freeze.ipp>
 #include <weft/tune/knobs.ipp>
 #include <weft/tune/log.ipp>
+#include <weft/tune/model/cost_model.ipp>
 #include <weft/tune/search.ipp>
 #include <weft/tune/task.ipp>

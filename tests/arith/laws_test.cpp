@@ -6,7 +6,7 @@
 
 #include <weft/arith/interval.hpp>
 #include <weft/ir/describe.hpp>
-#include <weft/runtime/evaluator.hpp>
+#include <weft/runtime/interpret/evaluator.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/random.hpp"
@@ -131,7 +131,7 @@ TEST_CASE("constant ranges and the prover's bound hold every value") {
 TEST_CASE("an interval holds every value at which the assumptions hold") {
   Space space;
   for (int trial = 0; trial < 1500; ++trial) {
-    Relaxation relaxation(space.program);
+    IntervalAnalysis relaxation(space.program);
     relaxation.relax(space.z);
     relaxation.relax(space.y);
     if (space.random.one_in(2)) {
@@ -168,7 +168,7 @@ TEST_CASE("the interval of a sum is tight") {
       seen = hull(seen, {space.machine.evaluate(id), space.machine.evaluate(id)});
       return true;
     });
-    Relaxation all(space.program);
+    IntervalAnalysis all(space.program);
     all.relax_all();
     INFO(space.text(id));
     REQUIRE(space.machine.evaluate(all.bound(id, Side::lower)) == seen.min);

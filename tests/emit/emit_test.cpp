@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "blur_plan.hpp"
 #include "gemm_plan.hpp"

@@ -138,7 +138,7 @@ class Table {
   }
 
   constexpr void accesses() {
-    body_.push_back(p_.store(load(kept_), b_, Manner::non_temporal));
+    body_.push_back(p_.store(load(kept_), b_, StmtFlag::non_temporal));
     body_.push_back(
         p_.statement(StmtKind::prefetch, p_.load(kept_, {plus(p_, first_, -max_extent)}), {}));
     if (lanes_ > 1) {

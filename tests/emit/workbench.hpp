@@ -73,12 +73,12 @@ class Bench {
 
   /// `figures` are its extents, and then its strides.
   constexpr StmtId view_argument(ExprId first, std::initializer_list<ExprId> figures,
-                                 Manner manner) {
+                                 StmtFlag flag) {
     Vector<StmtId> children;
     for (const ExprId figure : figures) {
       children.push_back(value_argument(figure));
     }
-    return p.statement(StmtKind::argument, first, ExprId::none, children, manner);
+    return p.statement(StmtKind::argument, first, ExprId::none, children, flag);
   }
 
   Program& p;

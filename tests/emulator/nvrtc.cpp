@@ -5,7 +5,7 @@
 
 #include <dlfcn.h>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "emulator/machine.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <stdexcept>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/support/files.hpp>
 
 #include "fuzz/memory.hpp"

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <weft/runtime/process.hpp>
+#include <weft/runtime/jit/process.hpp>
 
 #include "fuzz/check.hpp"
 #include "fuzz/library.hpp"

@@ -1,7 +1,7 @@
 // Holds Weft's own declarations of the driver to NVIDIA's.
 #include <string>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "harness/catch.hpp"
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <weft/runtime/evaluating_backend.hpp>
+#include <weft/runtime/interpret/evaluating_backend.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"

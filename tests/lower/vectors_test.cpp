@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/lower/quantity.hpp>
+#include <weft/lower/math/quantity.hpp>
 #include <weft/te/definition.hpp>
 
 #include "harness/catch.hpp"
@@ -67,8 +67,8 @@ class Loop {
         {.name = {name}, .min = program.index(0), .max = plus(program, extent.id(), -1)});
   }
 
-  StmtId store(BufferId buffer, const Quantity& value, Manner manner = Manner::plain) const {
-    return program.store(at(buffer, i.id()).id(), value.id(), manner);
+  StmtId store(BufferId buffer, const Quantity& value, StmtFlag flag = StmtFlag::plain) const {
+    return program.store(at(buffer, i.id()).id(), value.id(), flag);
   }
 
   /// The store of the only output.
@@ -82,9 +82,9 @@ class Loop {
     return program.let(var, value.id(), body(of(program.use(var))));
   }
 
-  void finish(StmtId body, Manner manner) {
+  void finish(StmtId body, StmtFlag flag) {
     state_[stage_].statement =
-        program.loop(LoopKind::vectorized, i.node().var(), n.id(), body, manner);
+        program.loop(LoopKind::vectorized, i.node().var(), n.id(), body, flag);
   }
 
  private:
@@ -100,10 +100,10 @@ class Loop {
 
 using LoopBody = std::function<StmtId(Loop&)>;
 
-AnyPlan plan_of(const LoopBody& body, Manner manner) {
+AnyPlan plan_of(const LoopBody& body, StmtFlag flag) {
   return [=](Schedule& s) {
     Loop loop(s);
-    loop.finish(body(loop), manner);
+    loop.finish(body(loop), flag);
   };
 }
 
@@ -128,11 +128,11 @@ std::vector<harness::Array> run(const ir::Function& function, std::int64_t n) {
 }
 
 /// Checks several targets against one with no vectors, and returns the loops for AVX2.
-std::string checked(const LoopBody& body, Manner shown = Manner::plain) {
-  const ir::Function scalar = lower(plan_of(body, Manner::plain), cpu::generic()).only();
+std::string checked(const LoopBody& body, StmtFlag shown = StmtFlag::plain) {
+  const ir::Function scalar = lower(plan_of(body, StmtFlag::plain), cpu::generic()).only();
   for (const Target& target : {cpu::sse2(), cpu::avx2(), cpu::avx512()}) {
-    for (const Manner manner : {Manner::plain, Manner::masked}) {
-      const ir::Function function = lower(plan_of(body, manner), target).only();
+    for (const StmtFlag flag : {StmtFlag::plain, StmtFlag::masked}) {
+      const ir::Function function = lower(plan_of(body, flag), target).only();
       for (const int n : {0, 1, 5, 16, 67}) {
         if (run(function, n) != run(scalar, n)) {
           FAIL("wrong for n = " << n << ":\n" << text_of(function));
@@ -328,7 +328,7 @@ TEST_CASE("a masked loop has no scalar remainder, and no scalar loop under a rag
         const Quantity sum = loop.at(in, ahead.id()) + loop.at(in, loop.index(3).id());
         return loop.program.branch(loop.apply(Op::less, ahead, loop.n).id(), loop.store(out, sum));
       },
-      Manner::masked);
+      StmtFlag::masked);
   check_all_vectors(text, 8);
   CHECK(has(text, " of 8] = "));
   CHECK_FALSE(has(text, "i.part_1"));
@@ -342,7 +342,7 @@ TEST_CASE("inactive lanes neither gather nor scatter") {
         const Quantity target = loop.at(loop.outputs({Type::float64})[0], mirrored.id());
         return loop.program.store(target.id(), loop.call(Math::sqrt, x * x).id());
       },
-      Manner::masked);
+      StmtFlag::masked);
   CHECK(has(text, "= lane(value, i.lane)"));
 }
 
@@ -356,13 +356,13 @@ TEST_CASE("a stride that may broadcast is assumed not to") {
   CHECK(has(text, "in0[i.part * 8 : 8]"));
 }
 
-TEST_CASE("a store keeps its manner") {
+TEST_CASE("a store keeps its flag") {
   const AnyPlan plan = plan_of(
       [](Loop& loop) {
         const Quantity x = loop.read(Type::float16);
-        return loop.store(loop.outputs({Type::float16})[0], x + x, Manner::non_temporal);
+        return loop.store(loop.outputs({Type::float16})[0], x + x, StmtFlag::non_temporal);
       },
-      Manner::plain);
+      StmtFlag::plain);
   const std::string text = text_of(lower(plan, cpu::avx2()).only());
   INFO(text);
   CHECK(text.find("non_temporal") < text.rfind("non_temporal"));

@@ -33,14 +33,14 @@ TEST_CASE("maths, masks and hints are built, read, printed and saved") {
   const ir::Buffer a = empty.buffers()[0];
   const ir::Buffer b = empty.buffers()[1];
   const ir::Expr n = a.extents()[0];
-  const auto body = [&](const char* label, Manner manner) {
+  const auto body = [&](const char* label, StmtFlag flag) {
     return ir::annotation(
         label, 4,
         ir::block({prefetch(a.load(n + 64)),
-                   fenced(store(b.load(0, 4), ir::math("sqrt", {a.load(0, 4, n)}), manner)),
+                   fenced(store(b.load(0, 4), ir::math("sqrt", {a.load(0, 4, n)}), flag)),
                    store(b.load(checked(4, n, label)), ir::math("pow", {2, a.load(0)}))}));
   };
-  const ir::Function function = empty.with_body(body("x", Manner::non_temporal));
+  const ir::Function function = empty.with_body(body("x", StmtFlag::non_temporal));
   CHECK(to_string(function.body()) == R"(pragma x = 4:
   prefetch A[A.extent0 + 64]
   non_temporal B[0 : 4] = sqrt(A[0 : A.extent0 of 4])
@@ -50,9 +50,9 @@ TEST_CASE("maths, masks and hints are built, read, printed and saved") {
   const ir::Stmt last = function.body().body().children().back();
   CHECK((last.value().function() == "pow" && last.target().operands()[0].label() == "x"));
   CHECK(structural_equal(module_from_json(to_json(function)).only(), function));
-  CHECK(structural_equal(body("x", Manner::plain), body("x", Manner::plain)));
-  CHECK(!structural_equal(body("x", Manner::plain), body("y", Manner::plain)));
-  CHECK(!structural_equal(body("x", Manner::plain), body("x", Manner::non_temporal)));
+  CHECK(structural_equal(body("x", StmtFlag::plain), body("x", StmtFlag::plain)));
+  CHECK(!structural_equal(body("x", StmtFlag::plain), body("y", StmtFlag::plain)));
+  CHECK(!structural_equal(body("x", StmtFlag::plain), body("x", StmtFlag::non_temporal)));
   CHECK_THAT(to_string(substitute(function.body(), {{n.var(), 9}})), says("prefetch A[73]"));
 }
 
@@ -78,19 +78,19 @@ TEST_CASE("nodes that no back end has are refused") {
 }
 
 TEST_CASE("the arguments of a call are verified") {
-  const auto viewing = [](int figures, Manner manner) {
+  const auto viewing = [](int figures, StmtFlag flag) {
     return calling([&](Bench& bench, ExprId first) {
       const ExprId one = bench.p.index(1);
-      return figures == 1 ? bench.view_argument(first, {one}, manner)
-                          : bench.view_argument(first, {one, one}, manner);
+      return figures == 1 ? bench.view_argument(first, {one}, flag)
+                          : bench.view_argument(first, {one, one}, flag);
     });
   };
-  CHECK_THROWS_WITH(verify(viewing(2, Manner::updates)), says("it writes to the input A"));
-  CHECK_THROWS_WITH(verify(viewing(1, Manner::plain)), says("one stride for each extent"));
+  CHECK_THROWS_WITH(verify(viewing(2, StmtFlag::updates)), says("it writes to the input A"));
+  CHECK_THROWS_WITH(verify(viewing(1, StmtFlag::plain)), says("one stride for each extent"));
   CHECK_THROWS_WITH(
       verify(calling([](Bench& /*bench*/, ExprId /*first*/) { return StmtId::none; })),
       says("is not a plain value"));
-  const ir::Function valid = viewing(2, Manner::plain);
+  const ir::Function valid = viewing(2, StmtFlag::plain);
   CHECK_NOTHROW(verify(valid));
   CHECK_THROWS_WITH(verify(valid.with_body(valid.body().children()[0])), says("outside a call"));
 }

@@ -2,7 +2,7 @@
 #include <filesystem>
 #include <string>
 
-#include <weft/runtime/export_files.hpp>
+#include <weft/runtime/export/export_files.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/files.hpp"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <weft/runtime/loaded_backend.hpp>
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/loaded_backend.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "blur_plan.hpp"
 #include "gemm_plan.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "emit/workbench.hpp"
 #include "harness/catch.hpp"
@@ -33,13 +33,14 @@ constexpr auto transpose = [](Bench& bench) {
   const ExprId factor = bench.scalar("factor", Type::float16);
   const BufferId b = bench.tensor("B", Type::float32, ParameterKind::output, 2);
   const VarId i = bench.counter("i");
-  const StmtId call = p.statement(
-      StmtKind::call, {}, {},
-      {bench.view_argument(p.load(a, {p.use(i)}), {p[a].shape[0], p[a].strides[0]}, Manner::plain),
-       bench.value_argument(factor),
-       bench.view_argument(p.load(b, {mul(p, p.use(i), p[b].strides[0])}),
-                           {p[a].shape[0], p.index(1)}, Manner::writes)},
-      p.add_external({{"scale"}, Callable::of<DynamicAdapter>(scale)}));
+  const StmtId call =
+      p.statement(StmtKind::call, {}, {},
+                  {bench.view_argument(p.load(a, {p.use(i)}), {p[a].shape[0], p[a].strides[0]},
+                                       StmtFlag::plain),
+                   bench.value_argument(factor),
+                   bench.view_argument(p.load(b, {mul(p, p.use(i), p[b].strides[0])}),
+                                       {p[a].shape[0], p.index(1)}, StmtFlag::writes)},
+                  p.add_external({{"scale"}, Callable::of<DynamicAdapter>(scale)}));
   bench.code.body =
       p.statement(StmtKind::annotation, {}, p.index(7),
                   {p.loop(LoopKind::parallel, i, p[a].shape[1], call)}, p.add_label({"a note"}));
@@ -114,7 +115,7 @@ TEST_CASE("every back end calls an external function") {
 )");
   const ir::Stmt call = function.body().body().body();
   CHECK((function.body().label() == "a note" && call.callee() == "scale"));
-  CHECK((call.children()[2].manner() == Manner::writes && !call.children()[1].is_view()));
+  CHECK((call.children()[2].manner() == StmtFlag::writes && !call.children()[1].is_view()));
 }
 
 TEST_CASE("the interpreter checks the views of a call") {

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <weft/runtime/cache_key.hpp>
-#include <weft/runtime/disk_cache.hpp>
+#include <weft/runtime/jit/cache_key.hpp>
+#include <weft/runtime/jit/disk_cache.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"

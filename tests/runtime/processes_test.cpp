@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/files.hpp"

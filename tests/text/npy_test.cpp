@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <weft/array.hpp>
-#include <weft/runtime/process.hpp>
+#include <weft/runtime/jit/process.hpp>
 
 #include "harness/catch.hpp"
 

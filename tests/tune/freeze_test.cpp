@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/data.hpp"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <weft/runtime/process.hpp>
+#include <weft/runtime/jit/process.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/data.hpp"

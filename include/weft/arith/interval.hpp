@@ -29,9 +29,9 @@ constexpr ExprId extent_of(Program& program, const Interval& interval) {
 }
 
 /// Bounds indices in terms of what is not relaxed. Data from memory is always relaxed.
-class Relaxation {
+class IntervalAnalysis {
  public:
-  constexpr explicit Relaxation(Program& program) : program_(program) {}
+  constexpr explicit IntervalAnalysis(Program& program) : program_(program) {}
 
   /// Requires: nothing has been bounded yet.
   constexpr void relax(VarId var) {

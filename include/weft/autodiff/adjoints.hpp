@@ -142,7 +142,7 @@ class Adjoints {
     }
     const ExprId other = product.lhs() == seed ? product.rhs() : product.lhs();
     const Buffer& adjoint = program_[program_[seed].buffer()];
-    Relaxation all(program_);
+    IntervalAnalysis all(program_);
     all.relax_all();
     Vector<ExprId> own;
     Vector<ExprId> firsts;

@@ -76,7 +76,7 @@ class Inversion {
   }
 
   constexpr ExprId bound(ExprId id, Side side) const {
-    Relaxation all(program_);
+    IntervalAnalysis all(program_);
     all.relax_all();
     return all.bound(id, side);
   }

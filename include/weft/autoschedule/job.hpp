@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/pipeline.hpp>
-#include <weft/lower/inline.hpp>
+#include <weft/lower/nest/inline.hpp>
 
 namespace weft::detail::automatic {
 

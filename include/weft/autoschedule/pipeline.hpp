@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include <weft/arith/estimate.hpp>
 #include <weft/autoschedule/accesses.hpp>
 #include <weft/autoschedule/advisor.hpp>
-#include <weft/lower/check_presence.hpp>
-#include <weft/lower/middle.hpp>
-#include <weft/lower/settle_stages.hpp>
+#include <weft/lower/checks/check_presence.hpp>
+#include <weft/lower/nest/settle_stages.hpp>
 #include <weft/schedule/stage.hpp>
 
 namespace weft::detail::automatic {
@@ -180,7 +180,7 @@ class Pipeline {
     }
   }
 
-  Middle estimate_;
+  IndexEstimate estimate_;
   Arena<OperationId, Notes> notes_;
   IdMap<Hash, bool> known_uses_;
 };

@@ -52,7 +52,7 @@ class CppExpressions {
     for (const Operand& each : target.operands) {
       operands.push_back(fragment(each.expr));
     }
-    return spell_.store(target, operands, value, node.manner());
+    return spell_.store(target, operands, value, node.flag());
   }
 
  private:

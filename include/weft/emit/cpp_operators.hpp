@@ -80,7 +80,7 @@ class CppOperators {
 
   /// The call that writes `value` to `target`, or the assignment.
   virtual std::string store(const ExprNode& target, std::vector<Fragment> operands,
-                            const Fragment& value, Manner manner) {
+                            const Fragment& value, StmtFlag flag) {
     if (target.lanes == 1) {
       return element(target, operands[0]) + " = " + value.text;
     }
@@ -90,7 +90,7 @@ class CppOperators {
     if (target.is_masked()) {
       return call(accesses.masked_store(), operands).text;
     }
-    return call(manner == Manner::non_temporal ? accesses.stream() : accesses.store(), operands)
+    return call(flag == StmtFlag::non_temporal ? accesses.stream() : accesses.store(), operands)
         .text;
   }
 

@@ -218,18 +218,18 @@ class Program : public Diagnostics,
     return Stmts::add(StmtNode(node));
   }
 
-  constexpr StmtId store(ExprId target, ExprId value, Manner manner = Manner::plain) {
-    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0, static_cast<int>(manner)},
+  constexpr StmtId store(ExprId target, ExprId value, StmtFlag flag = StmtFlag::plain) {
+    return add_stmt({StmtKind::store, {}, {}, target, value, {}, {}, 0, static_cast<int>(flag)},
                     nullptr, 0);
   }
 
   constexpr StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body,
-                        Manner manner = Manner::plain) {
+                        StmtFlag flag = StmtFlag::plain) {
     if (body == StmtId::none ||
         ((*this)[extent].op == Op::constant && (*this)[extent].bits() <= 0)) {
       return StmtId::none;
     }
-    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0, static_cast<int>(manner)},
+    return add_stmt({StmtKind::loop, kind, var, {}, extent, {}, {}, 0, static_cast<int>(flag)},
                     &body, 1);
   }
 
@@ -270,7 +270,7 @@ class Program : public Diagnostics,
   }
 
   /// A statement of one of the kinds that have no constructor of their own.
-  template <class Payload = Manner>
+  template <class Payload = StmtFlag>
   constexpr StmtId statement(StmtKind kind, ExprId target, ExprId operand,
                              const Vector<StmtId>& children = {}, Payload payload = {}) {
     return add_stmt({kind, {}, {}, target, operand, {}, {}, 0, static_cast<int>(payload)},

@@ -33,7 +33,7 @@ enum class StmtKind : std::uint8_t {
 enum class ExternalId : std::int32_t { none };
 
 /// What sets a statement apart from others of its kind.
-enum class Manner : std::uint8_t {
+enum class StmtFlag : std::uint8_t {
   plain,
   non_temporal,  ///< A store that may bypass the caches
   masked,        ///< A vectorized loop whose partial vectors use masked accesses
@@ -42,9 +42,9 @@ enum class Manner : std::uint8_t {
   asynchronous,  ///< A store to shared memory that need not be complete before the next barrier
   warp,          ///< A barrier among the threads of each warp
 };
-constexpr bool suits_store(Manner manner) {
-  return manner == Manner::plain || manner == Manner::non_temporal ||
-         manner == Manner::asynchronous;
+constexpr bool suits_store(StmtFlag flag) {
+  return flag == StmtFlag::plain || flag == StmtFlag::non_temporal ||
+         flag == StmtFlag::asynchronous;
 }
 
 /// The loops over blocks and threads stand directly inside one another, in this order, and are one
@@ -88,7 +88,7 @@ struct StmtNode {
   int depth;               ///< The longest path to a store; derived when the node is made.
   int payload;             ///< Read it through the accessors below.
 
-  constexpr Manner manner() const { return static_cast<Manner>(payload); }  // all but calls
+  constexpr StmtFlag flag() const { return static_cast<StmtFlag>(payload); }  // all but calls
   constexpr ExternalId external() const { return static_cast<ExternalId>(payload); }  // call
   constexpr LabelId label() const { return static_cast<LabelId>(payload); }  // annotation, text
 

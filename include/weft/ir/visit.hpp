@@ -85,7 +85,7 @@ constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<Stm
     case StmtKind::block:
       return program.block(children);
     case StmtKind::loop:
-      return program.loop(node.loop_kind, node.var, node.extent(), children[0], node.manner());
+      return program.loop(node.loop_kind, node.var, node.extent(), children[0], node.flag());
     case StmtKind::branch:
       return program.branch(node.condition(), children[0], children[1]);
     case StmtKind::let:
@@ -150,7 +150,7 @@ constexpr void for_each_stmt(const Program& program, StmtId id, const Visit& vis
 /// Whether it is a store, or a view that its call writes.
 constexpr bool writes_target(const StmtNode& node) {
   return node.kind == StmtKind::store ||
-         (node.kind == StmtKind::argument && node.manner() != Manner::plain);
+         (node.kind == StmtKind::argument && node.flag() != StmtFlag::plain);
 }
 
 constexpr bool has_parallel_loop(const Program& program, StmtId id) {

@@ -82,7 +82,7 @@ struct FrozenStmt {
   int payload;
   bool is_seldom_taken;
 
-  constexpr Manner manner() const { return static_cast<Manner>(payload); }
+  constexpr StmtFlag flag() const { return static_cast<StmtFlag>(payload); }
   constexpr int callee() const { return payload; }
   constexpr int label() const { return payload; }
 

@@ -2,30 +2,30 @@
 #pragma once
 
 #include <weft/ir/function.hpp>
-#include <weft/lower/assemble.hpp>
-#include <weft/lower/bind_shared.hpp>
-#include <weft/lower/check_bounds.hpp>
-#include <weft/lower/check_overflow.hpp>
-#include <weft/lower/common_subexpressions.hpp>
-#include <weft/lower/contract.hpp>
-#include <weft/lower/equivalent_terms.hpp>
-#include <weft/lower/expand.hpp>
-#include <weft/lower/flatten.hpp>
+#include <weft/lower/checks/check_bounds.hpp>
+#include <weft/lower/checks/check_overflow.hpp>
+#include <weft/lower/checks/signature.hpp>
 #include <weft/lower/gpu/check_limits.hpp>
 #include <weft/lower/gpu/place_barriers.hpp>
 #include <weft/lower/gpu/virtual_threads.hpp>
-#include <weft/lower/hoist_branches.hpp>
-#include <weft/lower/hoist_divisions.hpp>
-#include <weft/lower/infer_bounds.hpp>
-#include <weft/lower/partition.hpp>
-#include <weft/lower/plan_storage.hpp>
-#include <weft/lower/profile_loops.hpp>
-#include <weft/lower/reuse_storage.hpp>
-#include <weft/lower/settle_loops.hpp>
-#include <weft/lower/signature.hpp>
-#include <weft/lower/transpose_blocks.hpp>
-#include <weft/lower/vectorize.hpp>
-#include <weft/lower/widen_halves.hpp>
+#include <weft/lower/math/expand.hpp>
+#include <weft/lower/math/promote_halves.hpp>
+#include <weft/lower/nest/assemble.hpp>
+#include <weft/lower/nest/infer_bounds.hpp>
+#include <weft/lower/optimize/bind_shared.hpp>
+#include <weft/lower/optimize/common_subexpressions.hpp>
+#include <weft/lower/optimize/contract_multiply_adds.hpp>
+#include <weft/lower/optimize/equivalent_terms.hpp>
+#include <weft/lower/optimize/hoist_branches.hpp>
+#include <weft/lower/optimize/hoist_divisions.hpp>
+#include <weft/lower/optimize/partition.hpp>
+#include <weft/lower/optimize/profile_loops.hpp>
+#include <weft/lower/optimize/settle_loops.hpp>
+#include <weft/lower/storage/flatten.hpp>
+#include <weft/lower/storage/plan_storage.hpp>
+#include <weft/lower/storage/reuse_storage.hpp>
+#include <weft/lower/vector/transpose_blocks.hpp>
+#include <weft/lower/vector/vectorize.hpp>
 
 namespace weft::detail {
 
@@ -130,7 +130,7 @@ inline constexpr LoweringPass lowering_passes[] = {
      .run = on_body<eliminate_common_subexpressions>,
      .option = &LoweringOptions::eliminate_common_subexpressions,
      .next_phase = 1},
-    {"widen_halves", essential, on_body<widen_halves>},
+    {"widen_halves", essential, on_body<promote_halves>},
     {"vectorize", 1,
      [](const PassInput& in) {
        in.function.body = vectorize(in.program, in.target, in.function.body);

@@ -107,12 +107,12 @@ void visit_fields(StmtRecord& record, Visit& visit) {
     case StmtKind::fence:
       break;
     case StmtKind::barrier:
-      visit_as<Manner>("manner", node.payload, visit, Role::optional);
+      visit_as<StmtFlag>("manner", node.payload, visit, Role::optional);
       break;
     case StmtKind::loop:
       visit("loop", node.loop_kind, Role::part);
       if (node.loop_kind == LoopKind::vectorized) {
-        visit_as<Manner>("manner", node.payload, visit, Role::optional);
+        visit_as<StmtFlag>("manner", node.payload, visit, Role::optional);
       }
       visit("extent", node.operand, Role::part);
       visit("variable", node.var, Role::binder);
@@ -129,7 +129,7 @@ void visit_fields(StmtRecord& record, Visit& visit) {
       break;
     case StmtKind::store:
     case StmtKind::argument:
-      visit_as<Manner>("manner", node.payload, visit, Role::optional);
+      visit_as<StmtFlag>("manner", node.payload, visit, Role::optional);
       visit("value", node.operand, Role::part);
       visit("target", node.target, Role::part);
       break;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/lower/bind_shared.hpp>
+#include <weft/lower/optimize/bind_shared.hpp>
 #include <weft/module/externals.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/module/module.hpp>

@@ -41,7 +41,7 @@ namespace ir {
 using ExprKind = detail::Op;
 using StmtKind = detail::StmtKind;
 using LoopKind = detail::LoopKind;
-using Manner = detail::Manner;
+using Manner = detail::StmtFlag;
 using Storage = detail::Storage;
 
 class Buffer;

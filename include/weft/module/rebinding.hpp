@@ -58,7 +58,7 @@ class Rebinding {
     }
     // A variable is newer than those of the loops around it, so inner loops are renewed as well.
     if (node.kind == StmtKind::loop && (node.operand != old.operand || !renewed_.empty())) {
-      return loop(node.loop_kind, node.var, node.extent(), node.body(), node.manner());
+      return loop(node.loop_kind, node.var, node.extent(), node.body(), node.flag());
     }
     bool changed = node.operand != old.operand || node.target != old.target;
     Vector<StmtId> children;
@@ -70,13 +70,14 @@ class Rebinding {
   }
 
   /// A loop over a new variable, which stands for `var` in `body`.
-  StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body, Manner manner = Manner::plain) {
+  StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body,
+              StmtFlag flag = StmtFlag::plain) {
     const VarId fresh = program_.add_var(
         {.name = program_[var].name, .min = program_.index(0), .max = plus(program_, extent, -1)});
     renewed_[var] = variable_node(program_, fresh);
     const StmtId inside = statement(body);
     renewed_.erase(var);
-    return program_.loop(kind, fresh, extent, inside, manner);
+    return program_.loop(kind, fresh, extent, inside, flag);
   }
 
  private:

@@ -84,7 +84,7 @@ WEFT_API Manner Stmt::manner() const {
   return detail::node_among(
              *this, {StmtKind::store, StmtKind::argument, StmtKind::loop, StmtKind::barrier},
              "manner")
-      .manner();
+      .flag();
 }
 
 WEFT_API bool Stmt::is_view() const {

@@ -209,7 +209,7 @@ class Verifier : ScopeChecker {
   }
 
   void store(const StmtNode& node, const Place& place) {
-    require(suits_store(node.manner()), {"a store is not plain, non_temporal or asynchronous"});
+    require(suits_store(node.flag()), {"a store is not plain, non_temporal or asynchronous"});
     const ExprNode& target = access(node, "a store", true, place);
     operand(node.value(), target.type, target.lanes, "the value of a store", place);
   }
@@ -230,15 +230,15 @@ class Verifier : ScopeChecker {
 
   void value_argument(const StmtNode& node, Type type, const char* role, const Place& place) {
     require(node.kind == StmtKind::argument && node.target == ExprId::none &&
-                node.children.count == 0 && node.manner() == Manner::plain,
+                node.children.count == 0 && node.flag() == StmtFlag::plain,
             {role, " is not a plain value"});
     operand(node.value(), type, 1, role, place);
   }
 
   void view_argument(const StmtNode& node, const Place& place) {
-    const bool writes = node.manner() == Manner::writes || node.manner() == Manner::updates;
+    const bool writes = node.flag() == StmtFlag::writes || node.flag() == StmtFlag::updates;
     require(node.kind == StmtKind::argument && node.value() == ExprId::none &&
-                (writes || node.manner() == Manner::plain),
+                (writes || node.flag() == StmtFlag::plain),
             {"an argument of a call is neither a value nor a view"});
     require(node.children.count % 2 == 0 && node.children.count <= 2 * max_rank,
             {"a view needs one stride for each extent, and at most ", max_rank, " of each"});

@@ -36,7 +36,7 @@ class LaunchVerifier {
       return;
     }
     require(!is_bound(node.loop_kind) && node.kind != StmtKind::barrier &&
-                (node.kind != StmtKind::store || node.manner() != Manner::asynchronous),
+                (node.kind != StmtKind::store || node.flag() != StmtFlag::asynchronous),
             {"it has a statement for a GPU's threads outside a launch"});
     if (target_.is_gpu()) {
       require(node.target == ExprId::none && !program_[node.operand].reads &&
@@ -106,8 +106,8 @@ class LaunchVerifier {
     require(node.loop_kind != LoopKind::parallel && !is_launched(node.loop_kind) &&
                 !(is_virtual && is_planned()),
             {"a ", name_of(node.loop_kind), " loop is inside a launch"});
-    require(node.kind != StmtKind::barrier || node.manner() == Manner::plain ||
-                node.manner() == Manner::warp,
+    require(node.kind != StmtKind::barrier || node.flag() == StmtFlag::plain ||
+                node.flag() == StmtFlag::warp,
             {"a barrier is neither plain nor warp"});
     require(!any_node(node.operand, checked_, is_beyond_gpu) &&
                 !any_node(node.target, checked_, is_beyond_gpu),
@@ -128,11 +128,11 @@ class LaunchVerifier {
     return argument.value() != ExprId::none && program_[argument.value()].type == type;
   }
 
-  bool is_view(const StmtNode& call, int position, Type type, Manner manner,
+  bool is_view(const StmtNode& call, int position, Type type, StmtFlag flag,
                std::initializer_list<int> extents) const {
     const StmtNode& view = program_[call.children[position]];
     bool fits = view.target != ExprId::none && program_[view.target].type == type &&
-                view.manner() == manner && view.children.count == 2 * std::ssize(extents);
+                view.flag() == flag && view.children.count == 2 * std::ssize(extents);
     for (int i = 0; const int extent : extents) {
       fits = fits && program_.is_constant(program_[view.children[i++]].value(), extent);
     }
@@ -145,18 +145,18 @@ class LaunchVerifier {
     }
     const Type type = program_[program_[node.children[0]].target].type;
     if (calls(program_, node, shuffle_external)) {
-      return is_view(node, 0, type, Manner::writes, {}) && is_value(node, 1, type) &&
+      return is_view(node, 0, type, StmtFlag::writes, {}) && is_value(node, 1, type) &&
              is_value(node, 2, Type::index);
     }
     if (loaded_factor(program_, node) >= 0) {
-      return is_half(type) && is_view(node, 0, type, Manner::plain, {tile_side, tile_side}) &&
-             is_view(node, 1, Type::uint32, Manner::writes, {fragment_words});
+      return is_half(type) && is_view(node, 0, type, StmtFlag::plain, {tile_side, tile_side}) &&
+             is_view(node, 1, Type::uint32, StmtFlag::writes, {fragment_words});
     }
     return (calls(program_, node, float16_mma_external) ||
             calls(program_, node, bfloat16_mma_external)) &&
-           is_view(node, 0, Type::uint32, Manner::plain, {fragment_words}) &&
-           is_view(node, 1, Type::uint32, Manner::plain, {fragment_words}) &&
-           is_view(node, 2, Type::float32, Manner::updates, {fragment_elements});
+           is_view(node, 0, Type::uint32, StmtFlag::plain, {fragment_words}) &&
+           is_view(node, 1, Type::uint32, StmtFlag::plain, {fragment_words}) &&
+           is_view(node, 2, Type::float32, StmtFlag::updates, {fragment_elements});
   }
 
   const LoweredFunction& function_;

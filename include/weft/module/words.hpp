@@ -39,8 +39,8 @@ inline constexpr auto types =
                       "uint32", "uint64", "float16", "bfloat16", "float32", "float64");
 inline constexpr auto ops = keys_of<Op>(op_descriptions);
 inline constexpr auto statements = keys_of<StmtKind>(stmt_descriptions);
-inline constexpr auto manners = saved_names<Manner>("plain", "non_temporal", "masked", "writes",
-                                                    "updates", "asynchronous", "warp");
+inline constexpr auto manners = saved_names<StmtFlag>("plain", "non_temporal", "masked", "writes",
+                                                      "updates", "asynchronous", "warp");
 inline constexpr SavedNames<Math, math_count> functions{std::to_array(math_names)};
 inline constexpr SavedNames<LoopKind, std::size(loop_kind_names)> loops{
     std::to_array(loop_kind_names)};
@@ -57,7 +57,7 @@ static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1)
 constexpr const auto& words_for(Type /*value*/) { return saved::types; }
 constexpr const auto& words_for(Op /*value*/) { return saved::ops; }
 constexpr const auto& words_for(StmtKind /*value*/) { return saved::statements; }
-constexpr const auto& words_for(Manner /*value*/) { return saved::manners; }
+constexpr const auto& words_for(StmtFlag /*value*/) { return saved::manners; }
 constexpr const auto& words_for(Math /*value*/) { return saved::functions; }
 constexpr const auto& words_for(LoopKind /*value*/) { return saved::loops; }
 constexpr const auto& words_for(Scope /*value*/) { return saved::scopes; }

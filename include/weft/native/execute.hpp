@@ -127,7 +127,7 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
       if constexpr (Target::node.operands.count == 2) {
         Memory::store(Target::address(frame), Target::template Operand<1>::evaluate(frame),
                       Vector::to_memory(Operand::evaluate(frame)));
-      } else if constexpr (node.manner() == Manner::non_temporal) {
+      } else if constexpr (node.flag() == StmtFlag::non_temporal) {
         Memory::stream(Target::address(frame), Vector::to_memory(Operand::evaluate(frame)));
       } else {
         Vector::store(Target::address(frame), Operand::evaluate(frame));

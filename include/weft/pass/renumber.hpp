@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/lower/instantiate.hpp>
+#include <weft/lower/nest/instantiate.hpp>
 #include <weft/module/rebinding.hpp>
 
 namespace weft::detail {

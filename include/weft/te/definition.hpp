@@ -38,7 +38,7 @@ class Definition {
             {"it reduces twice over an axis named ", name.view(), "; give each axis its own name"});
       }
     }
-    Relaxation all(program_);
+    IntervalAnalysis all(program_);
     all.relax_all();
     const ExprId length = sub(program_, end, begin);
     ExprId longest = program_[length].reads ? ExprId::none : all.bound(length, Side::upper);

@@ -24,7 +24,7 @@ class Independence {
       if (is_view) {
         viewed_.push_back(buffer);
       }
-      const bool writes = is_view ? node.manner() != Manner::plain : node.kind == StmtKind::store;
+      const bool writes = is_view ? node.flag() != StmtFlag::plain : node.kind == StmtKind::store;
       if (writes && !written_.contains(buffer)) {
         written_.push_back(buffer);
       }
@@ -68,7 +68,7 @@ class Independence {
 
   /// What `index` grows by with each iteration; none unless that is always the same.
   constexpr ExprId step_of(ExprId index) {
-    Relaxation iteration(program_);
+    IntervalAnalysis iteration(program_);
     iteration.relax(var_);
     const ExprId own = program_.use(var_);
     const Linear sum = linear(program_, index);
@@ -90,7 +90,7 @@ class Independence {
 
   Program& program_;
   VarId var_;
-  Relaxation inside_;
+  IntervalAnalysis inside_;
   Vector<ExprId> accesses_;
   Vector<BufferId> written_;
   Vector<BufferId> viewed_;  ///< Given whole to a function

@@ -12,7 +12,7 @@ namespace weft::detail {
 /// An argument of a call: `extents` elements from `first` on, along `dimensions` of its buffer.
 /// The strides are left for flattening to fill in.
 constexpr StmtId view_argument(Program& program, ExprId first, const Vector<int>& dimensions,
-                               const Vector<ExprId>& extents, Manner manner) {
+                               const Vector<ExprId>& extents, StmtFlag flag) {
   Vector<StmtId> figures;
   for (const ExprId extent : extents) {
     figures.push_back(program.statement(StmtKind::argument, ExprId::none, extent));
@@ -21,10 +21,10 @@ constexpr StmtId view_argument(Program& program, ExprId first, const Vector<int>
     figures.push_back(
         program.statement(StmtKind::argument, ExprId::none, ExprId::none, {}, dimension));
   }
-  return program.statement(StmtKind::argument, first, ExprId::none, figures, manner);
+  return program.statement(StmtKind::argument, first, ExprId::none, figures, flag);
 }
 
-constexpr StmtId whole_view(Program& program, BufferId buffer, Manner manner) {
+constexpr StmtId whole_view(Program& program, BufferId buffer, StmtFlag flag) {
   Vector<ExprId> zeros;
   Vector<int> dimensions;
   Vector<ExprId> extents;
@@ -33,7 +33,7 @@ constexpr StmtId whole_view(Program& program, BufferId buffer, Manner manner) {
     zeros.push_back(program.index(0));
     extents.push_back(at_least_zero(program, extent));
   }
-  return view_argument(program, program.load(buffer, zeros), dimensions, extents, manner);
+  return view_argument(program, program.load(buffer, zeros), dimensions, extents, flag);
 }
 
 /// The slot for a function. One from constant evaluation must hold no data.
@@ -73,7 +73,7 @@ class OpaqueDefinition {
 
   constexpr void add_input(BufferId tensor) {
     errors_.note_input(graph_.producer(tensor));
-    arguments_.push_back(whole_view(program_, tensor, Manner::plain));
+    arguments_.push_back(whole_view(program_, tensor, StmtFlag::plain));
   }
 
   constexpr void add_input(ExprId value) {
@@ -87,7 +87,7 @@ class OpaqueDefinition {
 
   constexpr OperationId call(const Callable& function, Hash fingerprint) {
     for (const BufferId output : outputs_) {
-      arguments_.push_back(whole_view(program_, output, Manner::writes));
+      arguments_.push_back(whole_view(program_, output, StmtFlag::writes));
     }
     graph_.calls_functions = true;
     const ExternalId slot =

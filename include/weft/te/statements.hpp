@@ -87,7 +87,7 @@ class StatementList {
     }
     Var var{.name = {"value"}, .type = program_[value].type};
     if (var.type == Type::index) {
-      if (const Interval limits = Relaxation(program_).interval(value);
+      if (const Interval limits = IntervalAnalysis(program_).interval(value);
           limits.min != ExprId::none && limits.max != ExprId::none) {
         var.min = limits.min;
         var.max = limits.max;

@@ -201,8 +201,8 @@ class Printer {
     const ExprNode& first = program_[node.target];
     const int rank = node.children.count / 2;
     const bool in_pairs = first.operands.count == rank;
-    const char* written = node.manner() == Manner::updates ? "inout " : "out ";
-    Text text{node.manner() == Manner::plain ? "" : written, name(first.buffer()), "["};
+    const char* written = node.flag() == StmtFlag::updates ? "inout " : "out ";
+    Text text{node.flag() == StmtFlag::plain ? "" : written, name(first.buffer()), "["};
     for (int i = 0; i < first.operands.count; ++i) {
       text.append({i == 0 ? "" : ", ", expr(first.index(i))});
       if (in_pairs) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/tune/cost_model.hpp>
+#include <weft/tune/model/cost_model.hpp>
 #include <weft/tune/task.hpp>
 
 namespace weft::tune {

@@ -9,7 +9,7 @@
 
 #include <unistd.h>
 
-#include <weft/tune/child.hpp>
+#include <weft/tune/measure/child.hpp>
 #include <weft/tune/search.hpp>
 
 namespace weft::detail::tuning {

@@ -11,7 +11,7 @@
 #include <weft/ir/literal.hpp>
 #include <weft/tune/chance.hpp>
 #include <weft/tune/search.hpp>
-#include <weft/tune/space.hpp>
+#include <weft/tune/space/space.hpp>
 
 namespace weft::detail::tuning {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include <weft/ir/literal.hpp>
-#include <weft/runtime/jit.hpp>
-#include <weft/tune/cost_model.hpp>
+#include <weft/runtime/jit/jit.hpp>
 #include <weft/tune/log.hpp>
+#include <weft/tune/model/cost_model.hpp>
 #include <weft/tune/task.hpp>
 
 namespace weft::tune {

@@ -9,8 +9,8 @@
 
 #include <weft/ir/literal.hpp>
 #include <weft/tune/exchange.hpp>
-#include <weft/tune/local_runner.hpp>
 #include <weft/tune/log_file.hpp>
+#include <weft/tune/measure/local_runner.hpp>
 #include <weft/tune/progress.hpp>
 #include <weft/tune/proposer.hpp>
 #include <weft/tune/search.hpp>

@@ -5,7 +5,7 @@
 #include <string>
 
 #include <weft/ir/describe.hpp>
-#include <weft/lower/signature.hpp>
+#include <weft/lower/checks/signature.hpp>
 #include <weft/support/hash.hpp>
 #include <weft/tune/sample_values.hpp>
 #include <weft/tune/task.hpp>
@@ -152,7 +152,7 @@ inline double count_arithmetic(const Program& program, const Vector<ExprId>& roo
 
 inline double flops_at(ScheduleState& state, const tune::Dims& dims) {
   const Program& program = state.program;
-  Middle value = at_sample(state, dims);
+  IndexEstimate value = at_sample(state, dims);
   const auto points_of = [&](const Vector<VarId>& vars) {
     double points = 1;
     for (const VarId var : vars) {

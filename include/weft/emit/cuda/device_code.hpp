@@ -7,7 +7,7 @@
 #include <weft/emit/cpp_statements.hpp>
 #include <weft/emit/cuda/operators.hpp>
 #include <weft/ir/launch.hpp>
-#include <weft/lower/markers.hpp>
+#include <weft/lower/nest/markers.hpp>
 
 namespace weft::detail {
 
@@ -141,7 +141,7 @@ class DeviceCode : public CppStatements {
     } else if (node.kind == StmtKind::store) {
       lines.add({expressions().store(node), ";"});
     } else if (node.kind == StmtKind::barrier) {
-      barrier(node.manner());
+      barrier(node.flag());
     } else if (calls(program(), node, shuffle_external)) {
       shuffle(node);
     } else if (loaded_factor(program(), node) >= 0) {
@@ -155,7 +155,7 @@ class DeviceCode : public CppStatements {
 
   /// `cp.async` copies from device memory to shared memory, and does nothing else.
   bool is_background_copy(const StmtNode& node) const {
-    if (node.kind != StmtKind::store || node.manner() != Manner::asynchronous ||
+    if (node.kind != StmtKind::store || node.flag() != StmtFlag::asynchronous ||
         !is_ampere_or_later(target_)) {
       return false;
     }
@@ -180,11 +180,11 @@ class DeviceCode : public CppStatements {
     return launch_.threads() % warp_size == 0 ? "0xffffffff" : prelude_.warp_mask() + "()";
   }
 
-  void barrier(Manner manner) {
+  void barrier(StmtFlag flag) {
     if (starts_copies_) {
       lines.add({prelude_.finish_copies(), "();"});
     }
-    lines.add({manner == Manner::warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
+    lines.add({flag == StmtFlag::warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
   }
 
   const StmtNode& argument(const StmtNode& call, int position) const {

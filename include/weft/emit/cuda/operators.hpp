@@ -49,9 +49,9 @@ class CudaOperators : public CppOperators {
   }
 
   std::string store(const ExprNode& target, std::vector<Fragment> operands, const Fragment& value,
-                    Manner manner) override {
+                    StmtFlag flag) override {
     if (target.lanes == 1) {
-      return CppOperators::store(target, operands, value, manner);
+      return CppOperators::store(target, operands, value, flag);
     }
     return call(prelude_.vector_store() + shape_of(target),
                 {{'&' + element(target, operands[0])}, value})

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include <weft/graph/extend/custom.hpp>
-#include <weft/runtime/function_registry.hpp>
+#include <weft/runtime/registry/function_registry.hpp>
 
 namespace weft::graph::detail {
 

@@ -13,7 +13,7 @@
 #include <weft/graph/extend/gradient.hpp>
 #include <weft/graph/module.hpp>
 #include <weft/graph/value.hpp>
-#include <weft/runtime/jit.hpp>
+#include <weft/runtime/jit/jit.hpp>
 #include <weft/tune/task.hpp>
 
 namespace weft::graph {

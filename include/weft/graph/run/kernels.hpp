@@ -15,7 +15,7 @@
 #include <weft/graph/run/program.hpp>
 #include <weft/graph/run/samples.hpp>
 #include <weft/runtime/cuda/kernel.hpp>
-#include <weft/runtime/interpret.hpp>
+#include <weft/runtime/interpret/interpret.hpp>
 #include <weft/tune/freeze.hpp>
 #include <weft/tune/log.hpp>
 #include <weft/tune/precomputed.hpp>

@@ -8,7 +8,7 @@
 
 #include <weft/graph/run/operation.hpp>
 #include <weft/graph/run/scalar_formula.hpp>
-#include <weft/runtime/interpret.hpp>
+#include <weft/runtime/interpret/interpret.hpp>
 
 namespace weft::graph::detail {
 

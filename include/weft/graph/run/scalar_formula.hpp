@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <weft/graph/run/operation.hpp>
-#include <weft/runtime/evaluator.hpp>
+#include <weft/runtime/interpret/evaluator.hpp>
 #include <weft/support/subnormals.hpp>
 
 namespace weft::graph::detail {

@@ -50,7 +50,7 @@ class LimitChecker {
 
   constexpr void require(ExprId reached, ExprId amount, std::int64_t limit, const Text& name,
                          const Text& unit, const char* fix) {
-    Relaxation all(program_);
+    IntervalAnalysis all(program_);
     all.relax_all();
     amount = all.bound(amount, Side::upper);
     if (amount == ExprId::none) {

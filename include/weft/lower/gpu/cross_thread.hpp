@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include <weft/lower/gpu/grid.hpp>
-#include <weft/lower/markers.hpp>
-#include <weft/lower/store_all.hpp>
+#include <weft/lower/nest/markers.hpp>
+#include <weft/lower/nest/store_all.hpp>
 #include <weft/te/opaque.hpp>
 
 namespace weft::detail {
@@ -111,7 +111,7 @@ class CrossThreadReduction {
     for (int i = 0; i < totals_.size(); ++i) {
       statements.push_back(
           program_.statement(StmtKind::call, {}, {},
-                             {view_argument(program_, received[i], {}, {}, Manner::writes),
+                             {view_argument(program_, received[i], {}, {}, StmtFlag::writes),
                               program_.statement(StmtKind::argument, {}, totals_[i]),
                               program_.statement(StmtKind::argument, {}, source)},
                              shuffle));

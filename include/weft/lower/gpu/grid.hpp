@@ -85,17 +85,17 @@ class Grid {
     return number.to_expr(program);
   }
 
-  constexpr void relax(Relaxation& relaxation, MemoryScope scope) const {
+  constexpr void relax(IntervalAnalysis& intervals, MemoryScope scope) const {
     for (const Index& index : indices) {
       if (spans(scope, index.kind)) {
-        relaxation.relax(index.var);
+        intervals.relax(index.var);
       }
     }
   }
 
   /// Whether the threads of a block may disagree about `id`.
   constexpr bool diverges(Program& program, ExprId id) const {
-    Relaxation block(program);
+    IntervalAnalysis block(program);
     relax(block, MemoryScope::shared);
     return block.varies(id);
   }

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include <weft/lower/gpu/plan_device_storage.hpp>
-#include <weft/lower/markers.hpp>
+#include <weft/lower/nest/markers.hpp>
 
 namespace weft::detail {
 
@@ -129,7 +129,7 @@ class BarrierPlacer {
       access.is_settled = access.is_settled || program_[access.tensor].storage == Storage::warp;
     }
     return program_.statement(StmtKind::barrier, {}, {}, {},
-                              reach == Reach::warp ? Manner::warp : Manner::plain);
+                              reach == Reach::warp ? StmtFlag::warp : StmtFlag::plain);
   }
 
   constexpr StmtId visit(StmtId id) {
@@ -256,7 +256,7 @@ class BarrierPlacer {
   Program& program_;
   const Launch& launch_;
   bool rows_are_in_warps_;
-  Relaxation threads_{program_};
+  IntervalAnalysis threads_{program_};
   Accesses pending_;
   Accesses being_filled_;
 };

@@ -1,8 +1,8 @@
 // Settles which launch a stage is part of and whose memory it has, and refuses what no GPU can run.
 #pragma once
 
-#include <weft/lower/nest.hpp>
-#include <weft/lower/settle_stages.hpp>
+#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/settle_stages.hpp>
 #include <weft/schedule/legality.hpp>
 
 namespace weft::detail {

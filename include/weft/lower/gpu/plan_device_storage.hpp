@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include <weft/lower/arrange_storage.hpp>
+#include <weft/lower/nest/arrange_storage.hpp>
 
 namespace weft::detail {
 

@@ -2,9 +2,9 @@
 // sums that the hardware keeps in each thread, so all but the update is ordinary code.
 #pragma once
 
-#include <weft/lower/gpu/share_loops.hpp>
-#include <weft/lower/nest.hpp>
-#include <weft/lower/tails.hpp>
+#include <weft/lower/gpu/thread_loops.hpp>
+#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/tails.hpp>
 #include <weft/te/opaque.hpp>
 
 namespace weft::detail {
@@ -78,9 +78,9 @@ class TensorCores {
     const ExprId sums = program_.load(program_[total_].buffer(), indices_at_start(total_));
     const bool is_bfloat = program_[factors_[0].first].type == Type::bfloat16;
     return call(is_bfloat ? bfloat16_mma_external : float16_mma_external,
-                {run_of(fragment(0), fragment_words, Manner::plain),
-                 run_of(fragment(1), fragment_words, Manner::plain),
-                 run_of(sums, fragment_elements, Manner::updates)});
+                {run_of(fragment(0), fragment_words, StmtFlag::plain),
+                 run_of(fragment(1), fragment_words, StmtFlag::plain),
+                 run_of(sums, fragment_elements, StmtFlag::updates)});
   }
 
   /// `body`, after the loads of all its operands.
@@ -94,8 +94,8 @@ class TensorCores {
       const ExprId side = program_.index(tile_side);
       StmtId load = call(
           fragment_externals[which],
-          {view_argument(program_, factor.first, factor.dimensions, {side, side}, Manner::plain),
-           run_of(fragment(which), fragment_words, Manner::writes)});
+          {view_argument(program_, factor.first, factor.dimensions, {side, side}, StmtFlag::plain),
+           run_of(fragment(which), fragment_words, StmtFlag::writes)});
       const Vector<ExprId> guards = guards_of(which);
       ExprId is_whole = program_.boolean(true);
       for (const ExprId guard : guards) {
@@ -300,9 +300,9 @@ class TensorCores {
   }
 
   /// A view of `count` elements in a row.
-  constexpr StmtId run_of(ExprId first, int count, Manner manner) {
+  constexpr StmtId run_of(ExprId first, int count, StmtFlag flag) {
     return view_argument(program_, first, {program_[first].operands.count - 1},
-                         {program_.index(count)}, manner);
+                         {program_.index(count)}, flag);
   }
 
   constexpr StmtId call(const char* external, const Vector<StmtId>& arguments) {
@@ -318,8 +318,8 @@ class TensorCores {
   int depth_;
   ExprId total_;
   Vector<BufferId>& fragments_;
-  Relaxation inner_{program_};    ///< Over the tile
-  Substitution start_{program_};  ///< To its corner
+  IntervalAnalysis inner_{program_};  ///< Over the tile
+  Substitution start_{program_};      ///< To its corner
   VarId lane_ = VarId::none;
   VarId turns_[3]{};
   ExprId places_[3]{};

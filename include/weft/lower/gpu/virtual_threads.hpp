@@ -2,8 +2,8 @@
 #pragma once
 
 #include <weft/ir/launch.hpp>
-#include <weft/lower/hoist_invariants.hpp>
-#include <weft/lower/instantiate.hpp>
+#include <weft/lower/nest/instantiate.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
 
 namespace weft::detail {
 

@@ -10,7 +10,7 @@
 #include <weft/module/module.hpp>
 #include <weft/runtime/cuda/device.hpp>
 #include <weft/runtime/cuda/driver.hpp>
-#include <weft/runtime/evaluating_backend.hpp>
+#include <weft/runtime/interpret/evaluating_backend.hpp>
 
 namespace weft::detail {
 

@@ -6,7 +6,7 @@
 #include <weft/emit/cuda/emit_cuda.hpp>
 #include <weft/runtime/cuda/export.hpp>
 #include <weft/runtime/cuda/nvrtc.hpp>
-#include <weft/runtime/export_files.hpp>
+#include <weft/runtime/export/export_files.hpp>
 
 namespace weft::detail {
 

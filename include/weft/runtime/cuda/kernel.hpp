@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <weft/runtime/cuda/device.hpp>
-#include <weft/runtime/jit.hpp>
+#include <weft/runtime/jit/jit.hpp>
 
 namespace weft {
 

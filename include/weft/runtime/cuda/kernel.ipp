@@ -9,11 +9,11 @@
 #include <weft/emit/cuda/function.hpp>
 #include <weft/emit/emit.hpp>
 #include <weft/module/structure.hpp>
-#include <weft/runtime/cache_key.hpp>
 #include <weft/runtime/cuda/device_program.hpp>
 #include <weft/runtime/cuda/kernel.hpp>
 #include <weft/runtime/cuda/nvrtc.hpp>
-#include <weft/runtime/disk_cache.hpp>
+#include <weft/runtime/jit/cache_key.hpp>
+#include <weft/runtime/jit/disk_cache.hpp>
 
 namespace weft::detail {
 

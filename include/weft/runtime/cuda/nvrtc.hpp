@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <weft/runtime/cuda/driver.hpp>
-#include <weft/runtime/system_compiler.hpp>
+#include <weft/runtime/jit/system_compiler.hpp>
 
 namespace weft::detail::nvidia {
 

@@ -1,0 +1,222 @@
+// Keeps the promise that indices never wrap. Most are small for any extents up to `max_extent`;
+// for the rest, the call checks their size in floating point.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/interval.hpp>
+#include <weft/ir/describe.hpp>
+#include <weft/ir/function.hpp>
+
+namespace weft::detail {
+
+class OverflowChecker {
+ public:
+  constexpr explicit OverflowChecker(Program& program) : program_(program) {}
+
+  constexpr const Vector<Requirement>& requirements() const { return checks_.requirements; }
+
+  /// Checks `id` and all inside it. For an index, returns a bound on its absolute value.
+  constexpr double visit(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::constant) {
+      return absolute(node.bits());
+    }
+    if (const double known = sizes_.get(id); known != 0) {
+      return known;
+    }
+    double size = lesser_size(unchecked_size(node), 0x1p63);
+    if (node.type == Type::index && size > limit && (node.op == Op::affine || node.op == Op::mul)) {
+      require_small(id);
+      size = limit;
+    }
+    size = lesser_size(size, absolute(magnitude(node.range))) + 1;
+    sizes_.set(id, size);
+    return size;
+  }
+
+ private:
+  /// A quarter of the range is kept spare for rounding in the check and for later passes.
+  static constexpr double limit = 0x1.8p62;
+
+  static constexpr double absolute(std::int64_t value) {
+    return value < 0 ? -static_cast<double>(value) : static_cast<double>(value);
+  }
+
+  static constexpr double lesser_size(double a, double b) { return a < b ? a : b; }
+
+  constexpr double unchecked_size(const ExprNode& node) {
+    if (node.op == Op::variable) {
+      const Var& var = program_[node.var()];
+      if (var.max == ExprId::none) {
+        return var.min == ExprId::none ? 0x1p63 : absolute(max_extent);
+      }
+      return visit(var.min) + visit(var.max);
+    }
+    double sum = node.op == Op::affine ? absolute(node.offset()) : 0;
+    for (const Operand& operand : node.operands) {
+      const double size = visit(operand.expr);
+      sum += program_[operand.expr].type == Type::index ? absolute(operand.scale) * size : 0;
+    }
+    if (node.op == Op::mul) {
+      return visit(node.lhs()) * visit(node.rhs());
+    }
+    return node.op == Op::cast ? size_of_bits(node.value()) : sum;
+  }
+
+  /// Bit operations on indices are done in int64, and need no more bits than their operands.
+  constexpr double size_of_bits(ExprId id, int level = 0) {
+    const ExprNode& node = program_[id];
+    if (node.type != Type::int64 || level > shallow) {
+      return 0x1p63;
+    }
+    if (node.op == Op::constant) {
+      return absolute(node.bits());
+    }
+    if (node.op == Op::cast && program_[node.value()].type == Type::index) {
+      return visit(node.value());
+    }
+    if (node.op < Op::bit_and || node.op > Op::bit_xor) {
+      return 0x1p63;
+    }
+    return 2 * (size_of_bits(node.lhs(), level + 1) + size_of_bits(node.rhs(), level + 1) + 1);
+  }
+
+  constexpr ExprId real(double value) { return program_.constant(Type::float64, to_bits(value)); }
+
+  /// The largest absolute value of `id`, in double precision; none if data can make it any size.
+  constexpr ExprId size_at_call(ExprId id, int level = 0) {
+    IntervalAnalysis all(program_);
+    all.relax_all();
+    const Interval interval = all.interval(id);
+    if (interval.min == ExprId::none || interval.max == ExprId::none) {
+      return size_from_parts(id, level);
+    }
+    if (program_[interval.min].op == Op::constant && program_[interval.max].op == Op::constant) {
+      return real(
+          absolute(magnitude({program_[interval.min].bits(), program_[interval.max].bits()})));
+    }
+    // The call works these out as indices, so they need checks of their own, and first.
+    visit(interval.min);
+    visit(interval.max);
+    const ExprId highest = convert(program_, Type::float64, interval.max);
+    if (program_[interval.min].range.min >= 0) {
+      return highest;
+    }
+    const ExprId lowest = convert(program_, Type::float64, interval.min);
+    return maximum(program_, highest, negate(program_, lowest));
+  }
+
+  /// For what has no interval, as a bit operation has not. It reasons as `unchecked_size` does.
+  constexpr ExprId size_from_parts(ExprId id, int level) {
+    const ExprNode& node = program_[id];
+    const bool is_on_bits = node.op >= Op::bit_and && node.op <= Op::bit_xor;
+    const bool is_known = node.type == Type::index
+                              ? node.op != Op::variable
+                              : node.type == Type::int64 && (is_on_bits || node.op == Op::cast);
+    if (!is_known || level > shallow) {
+      return ExprId::none;
+    }
+    const bool is_product = node.op == Op::mul;
+    ExprId total = real(is_product || is_on_bits ? 1 : 0);
+    for (const Operand& operand : node.operands) {
+      const ExprId size = size_of_part(operand.expr, level + 1);
+      if (size == ExprId::none) {
+        return size;
+      }
+      total = combine(is_product ? Op::mul : Op::add, total,
+                      combine(Op::mul, size, real(absolute(operand.scale))));
+    }
+    if (is_on_bits) {
+      return combine(Op::mul, total, real(2));
+    }
+    return node.op == Op::affine ? combine(Op::add, total, real(absolute(node.offset()))) : total;
+  }
+
+  constexpr ExprId size_of_part(ExprId id, int level) {
+    const ExprNode& node = program_[id];
+    if (node.type == Type::index) {
+      return size_at_call(id, level);
+    }
+    if (node.type == Type::boolean || (node.type == Type::int64 && node.op == Op::constant)) {
+      return real(node.type == Type::boolean ? 1 : absolute(node.bits()));
+    }
+    return size_from_parts(id, level);
+  }
+
+  /// The simplifier leaves floats alone, but a size that no extent affects is settled here.
+  constexpr ExprId combine(Op op, ExprId a, ExprId b) {
+    if (program_[a].op != Op::constant || program_[b].op != Op::constant) {
+      return binary(program_, op, a, b);
+    }
+    const auto x = from_bits<double>(program_[a].bits());
+    const auto y = from_bits<double>(program_[b].bits());
+    return real(op == Op::mul ? x * y : x + y);
+  }
+
+  constexpr void refuse(ExprId id) {
+    program_.fail({"the index ", describe(program_, id), " could overflow 64 bits",
+                   program_[id].reads
+                       ? " for some data; clamp the data before doing arithmetic on it"
+                       : "; for wrapping arithmetic, cast<int64_t> first"});
+  }
+
+  /// `id` is a sum or a product.
+  constexpr void require_small(ExprId id) {
+    const ExprNode& node = program_[id];
+    const bool is_product = node.op == Op::mul;
+    // A tower of products this high is no use at any extents, and slow to bound.
+    if (constexpr int highest = 64; is_product && node.depth > highest) {
+      refuse(id);
+      return;
+    }
+    ExprId total = is_product || node.offset() == 0 ? ExprId::none : real(absolute(node.offset()));
+    for (const Operand& operand : node.operands) {
+      ExprId size = size_at_call(operand.expr);
+      if (size == ExprId::none) {
+        refuse(id);
+        return;
+      }
+      size = operand.scale == 1 ? size : combine(Op::mul, size, real(absolute(operand.scale)));
+      total = total == ExprId::none ? size : combine(is_product ? Op::mul : Op::add, total, size);
+    }
+    if (program_[total].op == Op::constant) {
+      if (from_bits<double>(program_[total].bits()) > limit) {
+        refuse(id);
+      }
+      return;
+    }
+    const ExprId small = at_most(program_, total, real(limit));
+    if (!checks_.has_requirement(small)) {
+      checks_.requirements.push_back(
+          {small,
+           {"the extents are too large: ", describe(program_, id, 40), " could overflow 64 bits"}});
+    }
+  }
+
+  Program& program_;
+  IdMap<ExprId, double> sizes_;
+  Function checks_;
+};
+
+/// Runs before flattening: offsets into arguments are covered by the check of each view, and
+/// offsets into scratch by its size.
+constexpr void check_overflow(Program& program, Function& function) {
+  OverflowChecker checker(program);
+  for (const Requirement& requirement : function.requirements) {
+    checker.visit(requirement.condition);
+    checker.visit(requirement.need);
+  }
+  checker.visit(function.shared_bytes);
+  checker.visit(function.task_bytes);
+  for_each_stmt(program, function.body, [&](const StmtNode& node) {
+    checker.visit(node.operand);
+    checker.visit(node.target);
+  });
+  // The other requirements do index arithmetic themselves, so these go first.
+  Vector<Requirement> all = checker.requirements();
+  all.append(function.requirements);
+  function.requirements = all;
+}
+
+}  // namespace weft::detail

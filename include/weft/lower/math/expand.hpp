@@ -1,0 +1,137 @@
+// Spells out the hot maths functions and the casts of 16-bit floats, so that no back end needs a
+// version of its own.
+#pragma once
+
+#include <weft/ir/function.hpp>
+#include <weft/ir/visit.hpp>
+#include <weft/lower/math/fitted_math.hpp>
+#include <weft/lower/math/half_casts.hpp>
+#include <weft/lower/math/promote_halves.hpp>
+#include <weft/target/gpu.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft::detail {
+
+class Expander {
+ public:
+  constexpr Expander(Program& program, const Target& target, bool keeps_casts = false)
+      : program_(program),
+        has_fma_(target.has_fma),
+        has_halves_(has_halves(program) && !keeps_casts) {}
+
+  constexpr ExprId operator()(ExprId id) {
+    if (!has_halves_ && !program_[id].costly) {
+      return id;
+    }
+    ExprId result = results_.get(id);
+    if (result == ExprId::none) {
+      result = spell(map_verbatim(program_, id, *this));
+      results_.set(id, result);
+    }
+    return result;
+  }
+
+ private:
+  WEFT_NOINLINE constexpr ExprId spell(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::math && is_expanded(node.function())) {
+      const ExprId last = node.operands[node.operands.count - 1].expr;
+      return spell(node.function(), {program_, node.value()}, {program_, last}).id();
+    }
+    if (node.op != Op::cast || !has_halves_) {
+      return id;
+    }
+    const Quantity x(program_, node.value());
+    if (is_half(node.type)) {
+      return spelled::float_to_half(x, node.type).id();
+    }
+    return is_half(x.type()) ? spelled::half_to_float(program_, x).id() : id;
+  }
+
+  constexpr Quantity spell(Math function, const Quantity& x, const Quantity& y) const {
+    const spelled::FittedMath fitted(x.type(), has_fma_);
+    switch (function) {
+      case Math::rsqrt:
+        return 1 / x.square_root();
+      case Math::fabs:
+        return spelled::fabs(x);
+      case Math::floor:
+        return spelled::floor(x);
+      case Math::ceil:
+        return spelled::ceil(x);
+      case Math::trunc:
+        return spelled::trunc(x);
+      case Math::round:
+        return spelled::round(x);
+      case Math::rint:
+        return spelled::rint(x);
+      case Math::exp:
+        return fitted.exp(x);
+      case Math::log:
+        return fitted.log(x);
+      case Math::tanh:
+        return fitted.tanh(x);
+      case Math::erf:
+        return fitted.erf(x);
+      case Math::copysign:
+        return spelled::copysign(x, y);
+      default:
+        return spelled::fmin_or_fmax(function, x, y);
+    }
+  }
+
+  Program& program_;
+  bool has_fma_;
+  bool has_halves_;
+  IdMap<ExprId, ExprId> results_;
+};
+
+/// A GPU has instructions for the casts, but the host that launches it may not.
+constexpr StmtId expand_for_gpu(Program& program, StmtId id, Expander& on_host,
+                                Expander& on_device) {
+  StmtNode node = program[id];
+  if (id == StmtId::none || is_launched(node.loop_kind)) {
+    return map_expressions(program, id, on_device);
+  }
+  node.operand = node.operand == ExprId::none ? node.operand : on_host(node.operand);
+  Vector<StmtId> children;
+  for (const StmtId child : node.children) {
+    children.push_back(expand_for_gpu(program, child, on_host, on_device));
+  }
+  return remake(program, node, children);
+}
+
+/// Requires: `widen_halves` has run.
+constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
+  // A search costs less than a rewrite that changes nothing.
+  bool is_needed = has_halves(program);
+  for_each_stmt(program, body, [&](const StmtNode& node) {
+    is_needed = is_needed || program[node.operand].costly || program[node.target].costly;
+  });
+  Expander expander(program, target);
+  if (is_needed && is_ampere_or_later(target)) {
+    Expander on_device(program, target, true);
+    return expand_for_gpu(program, body, expander, on_device);
+  }
+  return is_needed ? map_expressions(program, body, expander) : body;
+}
+
+/// Does the work of both passes on what the call works out before the body runs, which can have any
+/// function of the parameters.
+constexpr void expand_checks(Program& program, const Target& target, Function& function) {
+  HalfPromoter promoter(program);
+  Expander expander(program, target);
+  const bool widens = has_halves(program);
+  const auto spell = [&](ExprId& id) {
+    id = id == ExprId::none ? id : expander(widens ? promoter(id) : id);
+  };
+  for (Requirement& requirement : function.requirements) {
+    spell(requirement.condition);
+    spell(requirement.got);
+    spell(requirement.need);
+  }
+  spell(function.shared_bytes);
+  spell(function.task_bytes);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,101 @@
+// Puts the nests together into statements: each stage inside the loop that hosts it.
+#pragma once
+
+#include <weft/lower/checks/signature.hpp>
+#include <weft/lower/nest/assemble_stage.hpp>
+#include <weft/lower/nest/in_place.hpp>
+#include <weft/lower/nest/infer_bounds.hpp>
+#include <weft/lower/nest/markers.hpp>
+
+namespace weft::detail {
+
+constexpr StmtId stage_statement(ScheduleState& state, OperationId id, const Nests& nests,
+                                 Arena<AxisId, Guests>& guests) {
+  Program& program = state.program;
+  const LoopNest& nest = nests[id];
+  if (state[id].kind == OperationKind::opaque) {
+    return state[id].statement;
+  }
+  for (const LoopHint& hint : nest.prefetches) {
+    guests[hint.loop].statements.insert(0, hint.statement);
+  }
+  StmtId body = StageAssembler(state, id, nests, guests).run();
+  if (nest.launch == id) {
+    body = nest.grid.around(program, body);
+  } else if (nest.scope == MemoryScope::shared || nest.scope == MemoryScope::warp) {
+    body = mark(program, together_marker, program.index(0), body);
+  }
+  const Vector<int>& settings = state.stage(id).settings;
+  // A copy is bound by memory, and the vectorizer tests its clamps once for a whole row.
+  const bool is_copy = state[id].kind == OperationKind::derived && !state[id].reduces();
+  if (is_copy && state.setting(id, Primitive::pragma) < 0) {
+    body = never_partitioned(program, body);
+  }
+  for (int i = settings.size() - 1; i >= 0; --i) {
+    if (const Call& call = state.trace[settings[i]]; call.primitive == Primitive::specialize) {
+      body = mark(program, specialize_marker, call.expression, body);
+    }
+  }
+  if (nest.next_iteration_runs != ExprId::none) {
+    const Site site = site_of(state, id);
+    body = mark(program, ahead_marker, nest.next_iteration_runs, body,
+                nests[site.stage].loops[site.depth - 1].var);
+  }
+  return body;
+}
+
+/// The present schedule as plain loops over tensors.
+constexpr StmtId assemble(ScheduleState& state, bool is_variant) {
+  Program& program = state.program;
+  const Vector<OperationId> operations = needed_operations(state);
+  Nests nests;
+  BoundInference inference(state, nests);
+  inference.run(operations);
+  if (program.failed()) {
+    return StmtId::none;
+  }
+  StorageArrangement storage(state, operations, nests, is_variant);
+  Arena<AxisId, Guests> guests;
+  while (guests.next_id() != state.axes.next_id()) {
+    guests.add({});
+  }
+  // Producers come first, so a stage's guests are built before it is.
+  for (const OperationId id : operations) {
+    if (!nests[id].computed) {
+      continue;
+    }
+    const StmtId statement = stage_statement(state, id, nests, guests);
+    guests[state.stage(id).host_loop].statements.push_back(statement);
+    Guests& site = guests[nests[id].storage_loop];
+    for (const BufferId output : state[id].outputs) {
+      if (storage.is_scratch(output)) {
+        (nests[id].next_iteration_runs == ExprId::none ? site.buffers : site.lasting)
+            .push_back(storage.buffer_for(output));
+      }
+    }
+  }
+  const StmtId body = guests[AxisId::none].before(program, StmtId::none);
+  return storage.apply(keep_old_values(state, nests, inference.reads(), storage, body));
+}
+
+/// The first variant whose condition holds, or else the present schedule.
+constexpr StmtId assemble_variants(ScheduleState& state) {
+  if (state.variants.empty()) {
+    return assemble(state, false);
+  }
+  Program& program = state.program;
+  const Decisions usual = state.decisions();
+  Vector<StmtId> bodies;
+  for (const Variant& variant : state.variants) {
+    state.restore(variant.decisions);
+    bodies.push_back(mark(program, assume_marker, variant.condition, assemble(state, true)));
+  }
+  state.restore(usual);
+  StmtId body = assemble(state, false);
+  for (int i = bodies.size() - 1; i >= 0; --i) {
+    body = program.branch(state.variants[i].condition, bodies[i], body);
+  }
+  return body;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,297 @@
+// Builds one stage's statement around those of the stages that it hosts.
+#pragma once
+
+#include <weft/lower/gpu/cross_thread.hpp>
+#include <weft/lower/gpu/tensor_cores.hpp>
+#include <weft/lower/nest/long_sums.hpp>
+#include <weft/lower/nest/markers.hpp>
+#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/store_all.hpp>
+#include <weft/lower/nest/tensorize.hpp>
+#include <weft/lower/nest/tiles.hpp>
+
+namespace weft::detail {
+
+/// What runs first in a loop, and the buffers that it fills.
+struct Guests {
+  Vector<StmtId> statements;
+  Vector<BufferId> buffers;
+  Vector<BufferId> lasting;  ///< Those that are allocated around the loop
+
+  constexpr StmtId before(Program& program, StmtId body) const {
+    if (statements.empty() && buffers.empty()) {
+      return body;
+    }
+    Vector<StmtId> all = statements;
+    all.push_back(body);
+    return program.allocate(buffers, program.block(all));
+  }
+};
+
+class StageAssembler {
+ public:
+  /// `guests` is indexed by the loop that hosts them.
+  constexpr StageAssembler(ScheduleState& state, OperationId id, const Nests& nests,
+                           const Arena<AxisId, Guests>& guests)
+      : state_(state),
+        program_(state.program),
+        id_(id),
+        operation_(state[id]),
+        nests_(nests),
+        nest_(nests[id]),
+        guests_(guests) {
+    for (int i = 0; operation_.has_formula() && i < operation_.outputs.size(); ++i) {
+      outputs_.elements.push_back(program_.load(operation_.outputs[i], nest_.coordinates));
+    }
+    outputs_.flag = output_flag();
+    totals_ = outputs_;
+    targets_ = outputs_;
+    if (has_totals()) {
+      totals_ = tiles_.make(nest_.results_depth, ".totals", Scope::global);
+    }
+    if (nest_.accumulator_depth >= 0) {
+      targets_ = tiles_.make(nest_.accumulator_depth, ".tile", Scope::local);
+    }
+    if (nest_.tensor_core_depth >= 0) {
+      fragment_depth_ = fragment_depth(state, nest_);
+    }
+    if (operation_.reduces()) {
+      const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
+      term_carries_.plan(operation_.reducer, nest_, targets_,
+                         {depth, nest_.loops.size(), terms_between_carries});
+      block_carries_.plan(operation_.reducer, nest_, totals_, {0, depth, blocks_between_carries});
+    }
+  }
+
+  constexpr StmtId run() { return tiles_.fenced(build(0)); }
+
+ private:
+  /// What a block computes an iteration ahead is not read before the next barrier.
+  constexpr StmtFlag output_flag() const {
+    if (!state_.target.is_gpu()) {
+      return state_.setting(id_, Primitive::non_temporal) < 0 ? StmtFlag::plain
+                                                              : StmtFlag::non_temporal;
+    }
+    const bool is_in_block = nest_.scope == MemoryScope::shared || nest_.scope == MemoryScope::warp;
+    const bool is_ahead = nest_.next_iteration_runs != ExprId::none;
+    return is_in_block && is_ahead && !operation_.reduces() ? StmtFlag::asynchronous
+                                                            : StmtFlag::plain;
+  }
+
+  /// Whether the totals outlast the accumulator, and are not the outputs.
+  constexpr bool has_totals() const {
+    return nest_.results_depth >= 0 && nest_.results_depth < nest_.accumulator_depth;
+  }
+
+  constexpr StmtId inside(int depth) {
+    if (depth == nest_.tensor_core_depth) {
+      return tensor_cores().multiply();
+    }
+    return depth == nest_.loops.size() ? update() : main_loop(depth);
+  }
+
+  constexpr StmtId build(int depth) {
+    StmtId body = inside(depth);
+    const int accumulator = nest_.accumulator_depth;
+    const bool starts = operation_.reduces() && depth == start_depth();
+
+    if (depth == fragment_depth_) {
+      body = tensor_cores().with_fragments(body);
+    }
+    if (depth == nest_.intrinsic_depth) {
+      body = starts ? program_.block({start(depth), body}) : body;
+      body = tensorizer().compute(body);
+    } else if (starts) {
+      body = program_.block({start(depth), body});
+    }
+    body = term_carries_.around(depth, body);
+    if (depth == accumulator) {
+      const StmtId write = tiles_.sweep(depth, real_points, write_back());
+      body = program_.allocate(targets_.buffers, program_.block({body, exchange(depth), write}));
+    }
+    if (depth < accumulator && depth == nest_.first_reduction(0)) {
+      // With no terms there may be no first block, and so nothing to store the identity.
+      const StmtId fill = tiles_.sweep(depth, real_points_serially,
+                                       store_all(totals_, operation_.reducer.identity));
+      body = program_.block(
+          {program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
+    }
+    body = block_carries_.around(depth, body);
+    if (depth == nest_.results_depth && has_totals()) {
+      const StmtId write = tiles_.sweep(depth, real_points, store_results(totals_));
+      body = program_.allocate(totals_.buffers, program_.block({body, write}));
+    }
+    if (depth == nest_.loops.size()) {
+      body = guarded(depth, true, body);
+    }
+    if (depth > 0) {
+      body = guests_[nest_.loops[depth - 1].axis].before(program_, body);
+    }
+    return with_carries(depth, guarded(depth, false, body));
+  }
+
+  /// A carry that is due is made even if a guard has skipped the term.
+  constexpr StmtId with_carries(int depth, StmtId body) {
+    const Carries& level = depth > nest_.accumulator_depth ? term_carries_ : block_carries_;
+    StmtId carries = level.after(depth);
+    if (carries == StmtId::none) {
+      return body;
+    }
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.depth == depth && !guard.pads && !guard.reduces) {
+        carries = program_.branch(guard.condition, carries);
+      }
+    }
+    return program_.block({body, carries});
+  }
+
+  constexpr StmtId guarded(int depth, bool divergent, StmtId body) {
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.depth == depth && !guard.pads && guard.diverges == divergent) {
+        body = program_.branch(guard.condition, body);
+      }
+    }
+    return body;
+  }
+
+  /// Where a reduction takes its identity.
+  constexpr int start_depth() const {
+    const int depth =
+        nest_.first_reduction(nest_.accumulator_depth < 0 ? 0 : nest_.accumulator_depth);
+    return fragment_depth_ >= 0 && fragment_depth_ < depth ? fragment_depth_ : depth;
+  }
+
+  constexpr TensorCores tensor_cores() {
+    return {state_, nests_, id_, targets_.elements[0], fragments_};
+  }
+
+  /// Leaves the totals of all the threads that share the reduction in the first of them.
+  constexpr StmtId exchange(int depth) {
+    if (nest_.crossed.empty()) {
+      return StmtId::none;
+    }
+    CrossThreadReduction reduction(program_, operation_, nests_[nest_.launch].grid, nest_.crossed,
+                                   targets_.elements);
+    return tiles_.sweep(depth, {.covers_padding = true, .keeps_vectors = false}, reduction.run());
+  }
+
+  constexpr Tensorizer tensorizer() { return {state_, id_, nest_, targets_.elements[0]}; }
+
+  constexpr StmtId main_loop(int position) {
+    const NestLoop& loop = nest_.loops[position];
+    StmtId body = tiles_.in_loop(position, loop.kind, build(position + 1));
+    for (const int setting : state_.stage(id_).settings) {
+      const Call& call = state_.trace[setting];
+      if (call.primitive == Primitive::pragma && call.loops[0] == loop.axis &&
+          body != StmtId::none) {
+        body =
+            program_.statement(StmtKind::annotation, ExprId::none, program_.index(call.factors[0]),
+                               {body}, program_.add_label(call.text));
+      }
+    }
+    return program_.allocate(guests_[loop.axis].lasting, body);
+  }
+
+  constexpr StmtId reset_targets(int depth) {
+    StmtId body = store_all(targets_, operation_.reducer.identity);
+    int end = nest_.loops.size();
+    if (depth < nest_.intrinsic_depth) {
+      end = nest_.intrinsic_depth;
+      body = tensorizer().reset(tiles_.sweep(end, whole_tile, body));
+    }
+    return tiles_.sweep(depth, end, whole_tile, body);
+  }
+
+  /// A fold goes on from the totals of the blocks before, and any other reduction starts afresh.
+  constexpr StmtId start(int depth) {
+    const StmtId reset = reset_targets(depth);
+    if (!operation_.reducer.is_ordered || program_.is_true(is_first_block())) {
+      return reset;
+    }
+    if (nest_.intrinsic_depth >= 0) {
+      refuse(state_, state_.trace[state_.setting(id_, Primitive::tensorize)],
+             {"a fold cannot go on from an accumulator in an intrinsic; call cache_write outside "
+              "the whole fold"});
+    }
+    StmtId reload = tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
+    // The loops around it run over the padding too, which has no totals.
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.pads && guard.depth <= depth) {
+        reload = program_.branch(guard.condition, reload);
+      }
+    }
+    return program_.block(
+        {reset, program_.branch(logical_not(program_, is_first_block()), reload)});
+  }
+
+  constexpr StmtId store_all(const Places& places, const Vector<ExprId>& values) {
+    return detail::store_all(program_, places.elements, values, places.flag);
+  }
+
+  constexpr StmtId update() {
+    const Formula& formula = nest_.formula;
+    if (!operation_.reduces()) {
+      return store_all(targets_, formula.values);
+    }
+    const StmtId merge =
+        store_all(targets_, operation_.reducer.merge(program_, targets_.elements, formula.values));
+    return formula.predicate == ExprId::none ? merge : program_.branch(formula.predicate, merge);
+  }
+
+  constexpr ExprId is_first_block() {
+    ExprId first = program_.boolean(true);
+    for (int i = 0; i < nest_.accumulator_depth; ++i) {
+      if (nest_.loops[i].reduces) {
+        first = both(program_, first,
+                     equal(program_, program_.use(nest_.loops[i].var), program_.index(0)));
+      }
+    }
+    return first;
+  }
+
+  /// The first block of a reduction stores, and later blocks merge.
+  constexpr StmtId write_back() {
+    if (nest_.results_depth == nest_.accumulator_depth) {
+      return store_results(targets_);
+    }
+    const ExprId first_block = is_first_block();
+    if (program_.is_true(first_block) || operation_.reducer.is_ordered) {
+      return store_all(totals_, targets_.elements);
+    }
+    Vector<ExprId> values = operation_.reducer.merge(program_, totals_.elements, targets_.elements);
+    for (int i = 0; i < values.size(); ++i) {
+      values[i] = choose(program_, first_block, targets_.elements[i], values[i]);
+    }
+    return store_all(totals_, values);
+  }
+
+  constexpr StmtId store_results(const Places& totals) {
+    LoadRewriter fill_in(program_, [&](ExprId load) {
+      const int position = operation_.totals.find(program_[load].buffer());
+      return position < 0 ? load : totals.elements[position];
+    });
+    Vector<ExprId> values;
+    for (const ExprId result : nest_.formula.results) {
+      values.push_back(fill_in(result));
+    }
+    return store_all(outputs_, values);
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  OperationId id_;
+  const Operation& operation_;
+  const Nests& nests_;
+  const LoopNest& nest_;
+  const Arena<AxisId, Guests>& guests_;
+  int fragment_depth_ = -1;  ///< Where the operands of tensor cores are loaded
+  Vector<BufferId> fragments_;
+  Places outputs_;
+  Places totals_;   ///< Where the blocks of a reduction meet
+  Places targets_;  ///< What the innermost loop writes
+  Tiles tiles_{program_, operation_, nest_, output_flag()};
+  Carries term_carries_{program_, tiles_, whole_tile};
+  Carries block_carries_{program_, tiles_, real_points_serially};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,124 @@
+// Keeps the old values of an `inout` argument for as long as they are read.
+#pragma once
+
+#include <weft/lower/nest/arrange_storage.hpp>
+#include <weft/lower/nest/reads.hpp>
+
+namespace weft::detail {
+
+/// Whether each of `exprs` reads `buffer` only at `element`.
+constexpr bool reads_only_at(const Program& program, const Vector<ExprId>& exprs, ExprId element) {
+  LoadCollector collector(program);
+  collector.visit(exprs);
+  for (const ExprId load : collector.loads()) {
+    if (load != element && program[load].buffer() == program[element].buffer()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Whether no old value is read after it has been replaced: the others who read them are done
+/// before the result's stage starts, and that reads each just before it writes it, once.
+constexpr bool can_work_in_place(ScheduleState& state, const Nests& nests, const ReadTable& table,
+                                 const KernelArgument& argument) {
+  const OperationId writer = state.producer(argument.tensor);
+  const LoopNest& nest = nests[writer];
+  if (!state[writer].has_formula()) {
+    return false;
+  }
+  for (const Reads& reads : table.of(state.producer(argument.replaces))) {
+    OperationId outermost = reads.consumer;
+    while (site_of(state, outermost).stage != OperationId::none) {
+      outermost = site_of(state, outermost).stage;
+    }
+    if (reads.consumer != writer) {
+      if (state.order.find(outermost) >= state.order.find(writer)) {
+        return false;
+      }
+      continue;
+    }
+    const bool is_written_once = reads.is_for_results || (!state[writer].reduces() &&
+                                                          !nest.pads() && nest.intrinsic_depth < 0);
+    const Vector<ExprId>& values =
+        reads.is_for_results ? nest.formula.results : nest.formula.values;
+    if (nest.repeats || !is_written_once ||
+        !reads_only_at(state.program, values,
+                       state.program.load(argument.replaces, nest.coordinates))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// Copies all of `from` to `to`.
+constexpr StmtId copy_buffer(Program& program, BufferId from, BufferId to) {
+  const Vector<ExprId> shape = program[to].shape;
+  Vector<VarId> vars;
+  Vector<ExprId> indices;
+  for (const ExprId extent : shape) {
+    vars.push_back(program.add_var(
+        {.name = {"i", vars.size()}, .min = program.index(0), .max = plus(program, extent, -1)}));
+    indices.push_back(program.use(vars.back()));
+  }
+  const ExprId target = program.load(to, indices);
+  StmtId body = program.store(target, program.load(from, indices));
+  for (int i = vars.size() - 1; i >= 0; --i) {
+    body = program.loop(i + 1 == vars.size() ? LoopKind::vectorized : LoopKind::serial, vars[i],
+                        shape[i], body);
+  }
+  return body;
+}
+
+/// As above, in a launch with one thread for each element.
+constexpr StmtId copy_on_device(Program& program, BufferId from, BufferId to) {
+  constexpr int threads = 256;
+  const Vector<ExprId> extents = program[to].extents;
+  ExprId count = program.index(1);
+  for (const ExprId extent : extents) {
+    count = mul(program, count, extent);
+  }
+  Grid grid;
+  grid.open(program);
+  Grid::settle(program, grid[LoopKind::block_x], divide_up(program, count, threads));
+  Grid::settle(program, grid[LoopKind::thread_x], program.index(threads));
+  const ExprId position = add_scaled(program, program.use(grid[LoopKind::thread_x].var),
+                                     program.use(grid[LoopKind::block_x].var), threads);
+  Vector<ExprId> indices;
+  ExprId rest = position;
+  for (int i = extents.size() - 1; i >= 0; --i) {
+    indices.insert(0, i == 0 ? rest : binary(program, Op::floor_mod, rest, extents[i]));
+    rest = binary(program, Op::floor_div, rest, extents[i]);
+  }
+  const StmtId copy = program.store(program.load(to, indices), program.load(from, indices));
+  return grid.around(program, program.branch(less(program, position, count), copy));
+}
+
+/// Has the old values read from the argument itself where that is safe, and otherwise from a copy
+/// that is made before `body`.
+constexpr StmtId keep_old_values(ScheduleState& state, const Nests& nests, const ReadTable& reads,
+                                 StorageArrangement& storage, StmtId body) {
+  Program& program = state.program;
+  for (const KernelArgument& argument : state.arguments) {
+    if (argument.replaces == BufferId::none ||
+        reads.of(state.producer(argument.replaces)).empty()) {
+      continue;
+    }
+    if (can_work_in_place(state, nests, reads, argument)) {
+      storage.redirect(argument.replaces, argument.tensor);
+      continue;
+    }
+    Buffer old = program[argument.replaces];
+    for (const ExprId extent : old.shape) {
+      old.extents.push_back(at_least_zero(program, extent));
+    }
+    const BufferId copy = program.add_buffer(std::move(old));
+    storage.redirect(argument.replaces, copy);
+    const StmtId keep =
+        (state.target.is_gpu() ? copy_on_device : copy_buffer)(program, argument.tensor, copy);
+    body = program.allocate({copy}, program.block({keep, body}));
+  }
+  return body;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,365 @@
+// Turns a stage's splits and fusions into loops over its region.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/gpu/thread_loops.hpp>
+#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/tails.hpp>
+#include <weft/schedule/axis_algebra.hpp>
+
+namespace weft::detail {
+
+/// Where a split is ragged, a plain loop is cut short and a rigid one gets a guard.
+class LoopMaker {
+ public:
+  constexpr LoopMaker(ScheduleState& state, Nests& nests, OperationId id)
+      : state_(state),
+        program_(state.program),
+        id_(id),
+        stage_(state.stage(id)),
+        nest_(nests[id]),
+        grid_(nests[nest_.launch].grid),
+        sharer_(state, nests, id) {
+    // They set the shape of the blocks.
+    algebra_.keeps_factors = nest_.launch == id;
+  }
+
+  /// Fills in all of the nest but its formula, and returns the values of the reduce axes.
+  /// The stage's hosts make `copies` of it.
+  constexpr Vector<ExprId> run(const Region& region, std::int64_t copies) {
+    copies_ = copies;
+    seed_extents(region);
+    for (const AxisRelation& relation : stage_.relations) {
+      algebra_.pass_extents_down(relation);
+    }
+    read_settings();
+    for (const AxisId axis : stage_.loops) {
+      add_loop(axis);
+    }
+    place_accumulators();
+    for (int i = stage_.relations.size() - 1; i >= 0; --i) {
+      pass_values_up(stage_.relations[i]);
+    }
+    for (int i = 0; is_in_launch() && i < region.size(); ++i) {
+      if (const ExprId extent = extent_of(program_, region[i]);
+          extent != algebra_.extents.get(stage_.axes[i])) {
+        limits_.push_back({{algebra_.values.get(stage_.axes[i]), extent}});
+      }
+    }
+    for (int position = 0; position < nest_.loops.size(); ++position) {
+      shorten_loop(position);
+    }
+    for (const Limit& limit : limits_) {
+      if (!limit.enforced) {
+        add_guard(less(program_, limit.value, limit.extent), limit.reduces);
+      }
+    }
+    for (int i = 0; i < region.size(); ++i) {
+      nest_.coordinates.push_back(
+          add(program_, region[i].min, algebra_.values.get(stage_.axes[i])));
+    }
+    guard_stores();
+    Vector<ExprId> reduce_values;
+    for (int i = 0; i < stage_.reduce_axes.size(); ++i) {
+      const ExprId first = program_[stage_.formula.reduce_axes[i]].min;
+      reduce_values.push_back(add(program_, first, algebra_.values.get(stage_.reduce_axes[i])));
+    }
+    return reduce_values;
+  }
+
+ private:
+  struct Limit : AxisLimit {
+    bool reduces = false;
+    bool enforced = false;
+  };
+
+  constexpr bool is_in_launch() const { return nest_.launch != OperationId::none; }
+
+  /// On a GPU, a tile's loops cover all of its storage and are guarded, so that their extents are
+  /// the same for all threads, and fusing them divides by constants.
+  constexpr ExprId extent_to_cover(const Interval& interval) {
+    const ExprId extent = extent_of(program_, interval);
+    if (!is_in_launch() || !program_[extent].has_locals) {
+      return extent;
+    }
+    const std::int64_t greatest = greatest_value(program_, extent);
+    return greatest <= largest_tile ? program_.index(greater(greatest, 0)) : extent;
+  }
+
+  constexpr void seed_extents(const Region& region) {
+    for (int i = 0; i < region.size(); ++i) {
+      algebra_.extents.set(stage_.axes[i], extent_to_cover(region[i]));
+    }
+    nest_.no_terms = program_.boolean(false);
+    for (int i = 0; i < stage_.reduce_axes.size(); ++i) {
+      const Var& var = program_[stage_.formula.reduce_axes[i]];
+      const ExprId extent = extent_of(program_, {var.min, var.max});
+      algebra_.extents.set(stage_.reduce_axes[i], extent);
+      nest_.no_terms =
+          either(program_, nest_.no_terms, at_most(program_, extent, program_.index(0)));
+    }
+  }
+
+  constexpr void read_settings() {
+    first_unrolled_ = stage_.loops.size();
+    for (const int position : stage_.settings) {
+      const Call& call = state_.trace[position];
+      if (call.primitive == Primitive::tensorize && is_in_launch()) {
+        nest_.tensor_core_depth = stage_.loops.find(call.loops[0]);
+        check_tile_loops(state_, call, algebra_.extents);
+      } else if (call.primitive == Primitive::tensorize && call.text.view() != gpu::tensor_cores) {
+        nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
+      } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
+        unroll_innermost(stage_.loops.find(call.loops[0]),
+                         lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
+      } else if (call.primitive == Primitive::pragma && call.text.view() == carry_pragma) {
+        nest_.carry_period = call.factors[0];
+      }
+    }
+  }
+
+  /// As many loops from `outermost` inwards as have constant extents and at most `steps` iterations
+  /// between them.
+  constexpr void unroll_innermost(int outermost, std::int64_t steps) {
+    for (int position = stage_.loops.size() - 1; position >= outermost; --position) {
+      const AxisId axis = stage_.loops[position];
+      const ExprNode& extent = program_[algebra_.extents.get(axis)];
+      if (state_.axes[axis].kind != LoopKind::vectorized) {
+        if (extent.op != Op::constant || extent.bits() > steps) {
+          return;
+        }
+        steps /= greater(extent.bits(), 1);
+      }
+      first_unrolled_ = static_cast<int>(lesser(first_unrolled_, position));
+    }
+  }
+
+  constexpr void add_loop(AxisId id) {
+    const AxisState& axis = state_.axes[id];
+    const int position = nest_.loops.size();
+    const bool is_tensorized =
+        (nest_.intrinsic_depth >= 0 && position >= nest_.intrinsic_depth) || is_in_tile(position);
+    ExprId extent = algebra_.extents.get(id);
+    LoopKind kind = axis.kind;
+    if (is_in_launch() && add_share(id, position)) {
+      return;
+    }
+    if (is_bound(kind)) {
+      kind = LoopKind::serial;
+    } else if (kind == LoopKind::serial && position >= first_unrolled_ && !is_tensorized &&
+               saturating_mul(copies_, program_[extent].bits()) <= max_unrolled_copies) {
+      kind = LoopKind::unrolled;
+    }
+    bool rigid = false;
+    if (kind == LoopKind::unrolled || kind == LoopKind::vectorized || is_tensorized) {
+      const std::int64_t greatest = greatest_value(program_, extent);
+      rigid = kind == LoopKind::unrolled
+                  ? check_unroll(id, greatest)
+                  : greatest <= (is_tensorized ? max_extent : max_rigid_lanes);
+      extent = rigid ? program_.index(greatest) : extent;
+    }
+    const VarId var = program_.add_var(
+        {.name = axis.symbol, .min = program_.index(0), .max = plus(program_, extent, -1)});
+    algebra_.values.set(id, program_.use(var));
+    if (extent != algebra_.extents.get(id)) {
+      limits_.push_back({{program_.use(var), algebra_.extents.get(id)}, axis.reduces});
+    }
+    nest_.loops.push_back({id, var, extent, kind, axis.reduces, rigid});
+  }
+
+  constexpr bool is_in_tile(int position) const {
+    return nest_.tensor_core_depth >= 0 && position >= nest_.tensor_core_depth;
+  }
+
+  /// Returns whether threads share the loop. Only the outermost stage has virtual threads.
+  constexpr bool add_share(AxisId id, int position) {
+    const AxisState& axis = state_.axes[id];
+    const ExprId extent = algebra_.extents.get(id);
+    const bool is_side =
+        is_in_tile(position) && !axis.reduces && program_.is_constant(extent, tile_side);
+    if (!is_side && !(nest_.launch == id_ ? is_bound(axis.kind) : is_thread(axis.kind))) {
+      return false;
+    }
+    const Share share = is_side ? sharer_.of_tile(sides_++ == 0) : sharer_.bound(id, extent);
+    const VarId var = program_.add_var({.name = axis.symbol,
+                                        .min = program_.index(0),
+                                        .max = plus(program_, share.iterations, -1)});
+    algebra_.values.set(id, share.iteration(program_, program_.use(var)));
+    if (share.covered != extent) {
+      limits_.push_back({{algebra_.values.get(id), extent}, axis.reduces});
+    }
+    const bool is_constant = program_[share.iterations].op == Op::constant;
+    nest_.loops.push_back({id, var, share.iterations,
+                           is_side ? LoopKind::unrolled : LoopKind::serial, axis.reduces,
+                           is_constant});
+    return true;
+  }
+
+  constexpr bool check_unroll(AxisId axis, std::int64_t extent) {
+    copies_ = saturating_mul(copies_, greater(extent, 1));
+    if (copies_ <= max_unrolled_copies) {
+      return true;
+    }
+    Text cause{"it makes ", copies_, " copies of the body, and the limit is ", max_unrolled_copies};
+    if (extent == plus_infinity) {
+      cause = {"its extent ", describe(program_, algebra_.extents.get(axis)),
+               " has no constant bound"};
+    }
+    for (const Call& call : state_.trace) {
+      if (call.primitive == Primitive::unroll && call.loops[0] == axis) {
+        refuse(state_, call, {cause, "; split it, and unroll the inner loop"});
+      }
+    }
+    return false;
+  }
+
+  /// Totals that are not the outputs need a place of their own, and so do those that threads make
+  /// together. Unless `cache_write` has chosen one that sees the whole reduction, that is just
+  /// outside the reduction.
+  constexpr void place_accumulators() {
+    if (stage_.accumulates) {
+      nest_.accumulator_depth = stage_.loops.find(stage_.accumulator_loop) + 1;
+    }
+    const bool has_results = !stage_.formula.results.empty();
+    if (!has_results && nest_.crossed.empty() && nest_.tensor_core_depth < 0) {
+      return;
+    }
+    int depth = 0;
+    while (depth < nest_.first_reduction(0) && depth != nest_.accumulator_depth &&
+           depth != nest_.intrinsic_depth && depth != nest_.tensor_core_depth &&
+           nest_.loops[depth].kind != LoopKind::vectorized) {
+      ++depth;
+    }
+    nest_.results_depth = has_results ? depth : -1;
+    nest_.accumulator_depth = stage_.accumulates ? nest_.accumulator_depth : depth;
+    for (int i = 0; is_in_launch() && i < nest_.accumulator_depth; ++i) {
+      const NestLoop& loop = nest_.loops[i];
+      if (is_in_tile(i) || (loop.reduces && is_thread(state_.axes[loop.axis].kind))) {
+        program_.fail({"cache_write on ", state_[id_].name, ": threads sum over ",
+                       state_.axes[loop.axis].name, " together; choose a loop outside it"},
+                      state_[id_].where);
+      }
+    }
+  }
+
+  constexpr void pass_values_up(const AxisRelation& relation) {
+    const AxisLimit limit = algebra_.pass_values_up(relation);
+    nest_.masks = nest_.masks || relation.tail == Tail::masked;
+    if (limit.value == ExprId::none) {
+      return;
+    }
+    if (relation.tail == Tail::round_up && !proves_less(program_, limit.value, limit.extent)) {
+      round_tail_up(state_, id_, relation, algebra_, nest_);
+      return;
+    }
+    if (relation.tail == Tail::shift_inwards) {
+      shift_tail(state_, relation, algebra_, grid_, nest_);
+    }
+    limits_.push_back({limit, state_.axes[relation.whole].reduces});
+  }
+
+  /// Ends a plain loop at the first iteration in which some limit is passed throughout.
+  constexpr void shorten_loop(int position) {
+    NestLoop& loop = nest_.loops[position];
+    if (loop.rigid) {
+      return;
+    }
+    for (Limit& limit : limits_) {
+      if (const ExprId extent = extent_within(limit, loop); extent != ExprId::none) {
+        loop.extent = minimum(program_, loop.extent, extent);
+      }
+    }
+    // Proofs that were made with the wider range still hold.
+    program_[loop.var].max = plus(program_, loop.extent, -1);
+  }
+
+  /// With `value = scale * var + outer terms + inner terms`, and the inner terms at least 0.
+  constexpr ExprId extent_within(Limit& limit, const NestLoop& loop) {
+    if (program_[limit.value].last_var < loop.var || limit.reduces != loop.reduces ||
+        diverges(limit.extent)) {
+      return ExprId::none;
+    }
+    Linear room = linear(program_, limit.extent);
+    const Linear terms = linear(program_, limit.value);
+    room.add_constant(-terms.offset);
+    std::int64_t scale = 0;
+    bool innermost = true;
+    for (const Operand& term : terms.terms) {
+      const ExprNode& node = program_[term.expr];
+      if (node.op == Op::variable && node.var() == loop.var) {
+        scale = term.scale;
+      } else if (node.last_var < loop.var && !varies_by_lane(term.expr) && !diverges(term.expr)) {
+        room.add(program_, term.expr, -term.scale);
+      } else if (term.scale > 0 && node.range.min >= 0) {
+        innermost = false;
+      } else {
+        return ExprId::none;
+      }
+    }
+    if (scale <= 0) {
+      return ExprId::none;
+    }
+    limit.enforced = limit.enforced || innermost;
+    return divide_up(program_, room.to_expr(program_), scale);
+  }
+
+  constexpr bool diverges(ExprId id) const {
+    return is_in_launch() && grid_.diverges(program_, id);
+  }
+
+  constexpr bool varies_by_lane(ExprId id) const {
+    IntervalAnalysis lanes(program_);
+    for (const NestLoop& loop : nest_.loops) {
+      if (loop.kind == LoopKind::vectorized) {
+        lanes.relax(loop.var);
+      }
+    }
+    return lanes.varies(id);
+  }
+
+  constexpr void add_guard(ExprId condition, bool reduces) {
+    if (program_.is_true(condition)) {
+      return;
+    }
+    // A reduction's guard must not keep its initialisation from running.
+    int depth = reduces ? nest_.first_reduction(0) + 1 : 0;
+    while (depth < nest_.loops.size() && nest_.loops[depth].var <= program_[condition].last_var) {
+      ++depth;
+    }
+    const bool is_divergent = diverges(condition);
+    depth = is_divergent ? nest_.loops.size() : depth;
+    const bool pads = !reduces && nest_.accumulator_depth >= 0 && depth > nest_.accumulator_depth &&
+                      nest_.intrinsic_depth < 0 && nest_.tensor_core_depth < 0;
+    nest_.guards.push_back({condition, depth, reduces, pads, is_divergent});
+  }
+
+  constexpr void guard_stores() {
+    for (const int position : stage_.settings) {
+      if (const Call& call = state_.trace[position];
+          call.primitive == Primitive::set_store_predicate) {
+        Substitution substitute(program_);
+        for (int i = 0; i < nest_.coordinates.size(); ++i) {
+          substitute.bind(state_[id_].axes[i], nest_.coordinates[i]);
+        }
+        add_guard(substitute(call.expression), false);
+      }
+    }
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  OperationId id_;
+  const StageState& stage_;
+  LoopNest& nest_;
+  const Grid& grid_;  ///< Empty on a CPU
+  LoopSharer sharer_;
+  AxisAlgebra algebra_{program_};
+  Vector<Limit> limits_;
+  std::int64_t copies_ = 1;
+  int first_unrolled_ = 0;  ///< By a pragma
+  int sides_ = 0;           ///< Of a tile for tensor cores, so far
+};
+
+}  // namespace weft::detail

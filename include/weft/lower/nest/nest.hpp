@@ -1,0 +1,119 @@
+// One stage's loops, with their real extents, between scheduling and the final statements.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/interval.hpp>
+#include <weft/lower/gpu/grid.hpp>
+#include <weft/lower/nest/region.hpp>
+#include <weft/schedule/state.hpp>
+
+namespace weft::detail {
+
+struct NestLoop {
+  AxisId axis;
+  VarId var;
+  ExprId extent;
+  LoopKind kind;
+  bool reduces;
+  bool rigid;  ///< Unrolled, tensorized or a few vectors long: its extent stays a constant.
+};
+
+/// A condition that keeps a ragged split within its axis. A depth counts the loops outside.
+struct NestGuard {
+  ExprId condition;
+  int depth;
+  bool reduces;
+  bool pads;  ///< Only the write-back obeys it: the accumulator is computed as a whole tile.
+  /// The threads of a block disagree about it. All must still do their share of the stages that are
+  /// attached, so it is around the stage's own innermost statement alone.
+  bool diverges = false;
+
+  constexpr bool covers_guests() const { return !pads && !diverges; }
+};
+
+/// An output that keeps only the latest `size` indices of one dimension.
+struct Fold {
+  BufferId buffer;
+  int dimension;
+  std::int64_t size;
+};
+
+/// What starts each iteration of a loop.
+struct LoopHint {
+  AxisId loop;
+  StmtId statement;
+};
+
+struct LoopNest {
+  bool computed = false;   ///< False if the stage is inlined, or if nothing reads it
+  Region limit;            ///< In a scan, what it may compute in one step; otherwise empty
+  Vector<NestLoop> loops;  ///< Outermost first
+  Vector<NestGuard> guards;
+  Vector<ExprId> coordinates;      ///< The element computed, in terms of the loops
+  Formula formula;                 ///< The stage's, in terms of the loops
+  ExprId no_terms = ExprId::none;  ///< Whether a reduction is empty
+
+  // Each of these depths is -1 if there is no such thing.
+  int accumulator_depth = -1;
+  int results_depth = -1;  ///< Where the totals are complete, and become the formula's results
+  int intrinsic_depth = -1;
+  int tensor_core_depth = -1;
+
+  std::int64_t carry_period = -1;  ///< If a pragma has set it
+
+  bool repeats = false;      ///< A shifted tail computes some elements twice.
+  bool masks = false;        ///< Partial vectors use masked accesses.
+  Vector<ExprId> multiples;  ///< If a tail is rounded up, to what in each dimension
+
+  AxisId storage_loop = AxisId::none;  ///< Where the outputs are allocated
+  Vector<Fold> folds;
+  ExprId next_iteration_runs = ExprId::none;  ///< Of the host's loop, with a double buffer
+  Vector<LoopHint> prefetches;
+
+  // These serve GPUs.
+  OperationId launch = OperationId::none;  ///< The outermost stage of the launch that it is in
+  MemoryScope scope = MemoryScope::global;
+  Grid grid;                 ///< Of that stage alone
+  Vector<LoopKind> bound;    ///< The indices that share out its work
+  Vector<int> overrun;       ///< The dimensions in which a padded tile reads this copy past its end
+  Vector<LoopKind> crossed;  ///< Those of them that share out its reduction
+
+  /// The position of the first reduction loop at or inside `depth`; if none, the number of loops.
+  constexpr int first_reduction(int depth) const {
+    while (depth < loops.size() && !loops[depth].reduces) {
+      ++depth;
+    }
+    return depth;
+  }
+
+  /// Whether it computes points past the end of its region.
+  constexpr bool pads() const {
+    bool found = !multiples.empty();
+    for (const NestGuard& guard : guards) {
+      found = found || guard.pads;
+    }
+    return found;
+  }
+};
+
+using Nests = Arena<OperationId, LoopNest>;
+
+/// A place in a stage's nest; the root if the stage is none.
+struct Site {
+  OperationId stage;
+  int depth;
+};
+
+/// Just inside `loop`.
+constexpr Site site_of(const ScheduleState& state, AxisId loop) {
+  const OperationId stage = state.axes[loop].stage;
+  return {stage, state.stage(stage).loops.find(loop) + 1};
+}
+
+/// Where a stage is computed.
+constexpr Site site_of(const ScheduleState& state, OperationId stage) {
+  return site_of(state, state.stage(stage).host_loop);
+}
+
+}  // namespace weft::detail

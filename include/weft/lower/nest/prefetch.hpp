@@ -1,0 +1,64 @@
+// The statements that ask for what a later iteration will read.
+#pragma once
+
+#include <weft/lower/nest/windows.hpp>
+
+namespace weft::detail {
+
+/// One request for each cache line of `region`, moved as `call` says.
+constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region& region,
+                                 const Iterations& iterations, const Call& call) {
+  Vector<VarId> vars;
+  Vector<ExprId> counts;
+  Vector<ExprId> indices;
+  for (const Interval& interval : region) {
+    const bool is_last = vars.size() + 1 == region.size();
+    const int step = is_last ? scratch_alignment / size_of(program[buffer].type) : 1;
+    counts.push_back(divide_up(program, extent_of(program, interval), step));
+    vars.push_back(program.add_var({.name = {"ahead", vars.size()},
+                                    .min = program.index(0),
+                                    .max = plus(program, counts.back(), -1)}));
+    const std::int64_t distance = call.factors.back();
+    const ExprId first =
+        call.primitive == Primitive::prefetch
+            ? iterations.after(interval.min, distance)
+            : plus(program, interval.min, indices.size() == call.factors[0] ? distance : 0);
+    indices.push_back(add_scaled(program, first, program.use(vars.back()), step));
+  }
+  StmtId body = program.statement(StmtKind::prefetch, program.load(buffer, indices), ExprId::none);
+  for (int i = vars.size() - 1; i >= 0; --i) {
+    body = program.is_constant(counts[i], 1)
+               ? body
+               : program.loop(LoopKind::serial, vars[i], counts[i], body);
+  }
+  return body;
+}
+
+/// Requires: every stage has been inferred.
+constexpr StmtId make_prefetch(ScheduleState& state, const Nests& nests, ReadTable& reads,
+                               const Call& call) {
+  Program& program = state.program;
+  const Site site = site_of(state, call.loops[0]);
+  Vector<StmtId> statements;
+  for (const BufferId buffer : state[call.other].outputs) {
+    const Region whole = whole_region(program, program[buffer].shape);
+    Region hull;
+    bool is_read = false;
+    for (const Reads& each : reads.of(call.other)) {
+      is_read = (each.buffer == buffer && reads.add_to(hull, each, site, whole)) || is_read;
+    }
+    if (is_read) {
+      reads.clip(hull, whole, site);  // An index from data may span all of its type.
+      statements.push_back(
+          prefetch_region(program, buffer, hull, Iterations(program, nests, site), call));
+    }
+  }
+  if (statements.empty() || state.stage(call.other).host_loop != AxisId::none) {
+    refuse(state, call,
+           {state[call.other].name,
+            " must be read from memory inside that loop, and be an input or computed at the root"});
+  }
+  return program.block(statements);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,199 @@
+// What the stages read of each other, and the regions that this makes over a set of loops.
+#pragma once
+
+#include <weft/lower/nest/nest.hpp>
+#include <weft/schedule/legality.hpp>
+
+namespace weft::detail {
+
+/// All that one consumer reads of a buffer, at one point of its loops. The loops' ranges show how a
+/// stencil's clamped taps are ordered, so the box is formed before they are relaxed.
+struct Reads {
+  OperationId consumer = OperationId::none;
+  BufferId buffer = BufferId::none;
+  bool is_for_results = false;  ///< After the consumer's reduction, rather than in it
+  Region box;
+};
+
+class ReadTable {
+ public:
+  constexpr ReadTable(ScheduleState& state, const Nests& nests)
+      : state_(state), program_(state.program), nests_(nests) {
+    while (reads_.next_id() != state.next_id()) {
+      reads_.add({});
+    }
+  }
+
+  constexpr const Vector<Reads>& of(OperationId producer) const { return reads_[producer]; }
+
+  /// Requires: the consumer's nest has its formula.
+  constexpr void note_formula(OperationId consumer) {
+    const Formula& formula = nests_[consumer].formula;
+    LoadCollector in_terms(program_);
+    in_terms.visit(formula.predicate);
+    in_terms.visit(formula.values);
+    note(consumer, in_terms.loads(), false);
+    if (!formula.results.empty()) {
+      LoadCollector in_results(program_);
+      in_results.visit(formula.results);
+      note(consumer, in_results.loads(), true);
+    }
+  }
+
+  constexpr void note_whole(OperationId consumer, OperationId producer) {
+    for (const BufferId buffer : state_[producer].outputs) {
+      reads_[producer].push_back(
+          {consumer, buffer, false, whole_region(program_, program_[buffer].shape)});
+    }
+  }
+
+  /// What stands at a site: an attached stage, or a part of the formula of the site's own.
+  enum class Reader : std::uint8_t { guest, terms, results };
+
+  /// Relaxes the loops from `from` outwards that are inside `to`, and assumes their guards. Returns
+  /// whether `from` is inside `to` at all.
+  constexpr bool relax_between(Site from, const Site& to, IntervalAnalysis& intervals,
+                               Reader reader = Reader::guest) const {
+    const bool skips_reduction = reader == Reader::results;
+    const bool is_own = reader != Reader::guest;
+    for (Site at = from; at.stage != OperationId::none; at = site_of(state_, at.stage)) {
+      const LoopNest& nest = nests_[at.stage];
+      const int outermost = at.stage == to.stage ? to.depth : 0;
+      for (int i = outermost; i < at.depth; ++i) {
+        intervals.relax(nest.loops[i].var);
+      }
+      for (const NestGuard& guard : nest.guards) {
+        const bool is_skipped =
+            guard.pads || (guard.reduces && skips_reduction && at.stage == from.stage);
+        const bool is_between = guard.diverges ? at.stage == from.stage && is_own
+                                               : guard.depth > outermost && guard.depth <= at.depth;
+        if (!is_skipped && is_between) {
+          intervals.assume(guard.condition);
+        }
+      }
+      if (at.stage == to.stage) {
+        return to.depth <= at.depth;
+      }
+      nest.grid.relax(intervals, MemoryScope::global);
+    }
+    return to.stage == OperationId::none;
+  }
+
+  /// Grows `hull` by what `reads` covers in one visit to `site`, within `limit`. Returns whether
+  /// the reads are inside that site at all.
+  constexpr bool add_to(Region& hull, const Reads& reads, const Site& site, const Region& limit) {
+    const LoopNest& nest = nests_[reads.consumer];
+    IntervalAnalysis intervals(program_);
+    if (site.stage != OperationId::none && state_.target.is_gpu()) {
+      const OperationId producer = state_.producer(reads.buffer);
+      nests_[nests_[site.stage].launch].grid.relax(intervals, nests_[producer].scope);
+    }
+    if (!relax_between({reads.consumer, nest.loops.size()}, site, intervals,
+                       reads.is_for_results ? Reader::results : Reader::terms) ||
+        (reads.is_for_results && site.stage == reads.consumer && site.depth > nest.results_depth)) {
+      return false;
+    }
+    extend_hull(program_, hull, relaxed(intervals, reads.box, limit), program_[reads.buffer].shape);
+    return true;
+  }
+
+  /// An end that cannot be bounded simply is that of `limit`.
+  constexpr Region relaxed(IntervalAnalysis& intervals, const Region& box,
+                           const Region& limit) const {
+    Region region;
+    for (const Interval& at_point : box) {
+      const Interval& all = limit[region.size()];
+      region.push_back({simple_or(program_, intervals.bound(at_point.min, Side::lower), all.min),
+                        simple_or(program_, intervals.bound(at_point.max, Side::upper), all.max)});
+    }
+    return region;
+  }
+
+  /// Guarded reads may stray outside `limit`; they never happen.
+  constexpr void clip(Region& region, const Region& limit, const Site& site) const {
+    IntervalAnalysis at_site(program_);
+    for (const NestGuard& guard : nests_[site.stage].guards) {
+      if (guard.covers_guests() && guard.depth <= site.depth) {
+        at_site.assume(guard.condition);
+      }
+    }
+    for (int i = 0; i < limit.size(); ++i) {
+      region[i].min = maximum(program_, region[i].min, limit[i].min);
+      const bool is_endless = program_.is_constant(limit[i].max, endless_extent - 1);
+      if (!is_endless && !at_site.proves_at_most(region[i].max, limit[i].max)) {
+        region[i].max = minimum(program_, region[i].max, limit[i].max);
+      }
+    }
+  }
+
+  /// The hull of all reads of the stage in one visit to its site: of `buffer`, or with none, of any
+  /// output. Requires: there is one.
+  constexpr Region region_read(OperationId id, BufferId buffer, const Region& limit) {
+    const Site site = site_of(state_, id);
+    Region hull;
+    for (const Reads& reads : reads_[id]) {
+      if ((buffer == BufferId::none || reads.buffer == buffer) &&
+          !add_to(hull, reads, site, limit)) {
+        refuse_placement(id, reads.consumer);
+        return limit;
+      }
+      check_not_ahead(id, reads.consumer);
+    }
+    if (site.stage == OperationId::none) {
+      drop_choices(program_, hull, limit);
+    }
+    clip(hull, limit, site);
+    return hull;
+  }
+
+ private:
+  constexpr void note(OperationId consumer, const Vector<ExprId>& loads, bool is_for_results) {
+    for (const ExprId load : loads) {
+      const BufferId buffer = program_[load].buffer();
+      Vector<Reads>& reads = reads_[state_.producer(buffer)];
+      if (reads.empty() || reads.back().consumer != consumer || reads.back().buffer != buffer ||
+          reads.back().is_for_results != is_for_results) {
+        reads.push_back({consumer, buffer, is_for_results, {}});
+      }
+      Region point;
+      for (const Operand& index : program_[load].operands) {
+        point.push_back({index.expr, index.expr});
+      }
+      extend_hull(program_, reads.back().box, point, program_[buffer].shape);
+    }
+  }
+
+  constexpr void refuse_placement(OperationId id, OperationId consumer) {
+    const Call& call = state_.trace[state_.stage(id).host_call];
+    if (consumer == call.other) {
+      refuse(state_, call,
+             {state_[consumer].name, " reads ", state_[id].name, " after its reduction, ",
+              "outside that loop; choose a loop around the whole reduction"});
+      return;
+    }
+    refuse(state_, call,
+           {state_[consumer].name, " also reads ", state_[id].name, ", from outside that loop; ",
+            "compute ", state_[consumer].name, " inside it too, or choose a loop around both"});
+  }
+
+  /// A stage with a double buffer runs an iteration before the others in its loop.
+  constexpr void check_not_ahead(OperationId id, OperationId consumer) {
+    for (OperationId at = consumer; at != OperationId::none;
+         at = state_.axes[state_.stage(at).host_loop].stage) {
+      if (nests_[at].next_iteration_runs != ExprId::none &&
+          state_.stage(at).host_loop == state_.stage(id).host_loop) {
+        refuse(
+            state_, state_.trace[state_.setting(at, Primitive::double_buffer)],
+            {"it needs ", state_[id].name, ", which is computed in the same loop but not ahead; ",
+             "compute that inside ", state_[at].name, ", or further out"});
+      }
+    }
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  const Nests& nests_;
+  Arena<OperationId, Vector<Reads>> reads_;
+};
+
+}  // namespace weft::detail

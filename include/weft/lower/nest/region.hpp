@@ -1,0 +1,113 @@
+// Regions of tensors: boxes with symbolic ends, and the storage that they need.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/interval.hpp>
+#include <weft/ir/function.hpp>
+
+namespace weft::detail {
+
+/// For each dimension, the indices that a stage computes. It may be empty at run time.
+using Region = Vector<Interval>;
+
+/// No tensor has this extent.
+inline constexpr std::int64_t endless_extent = 2 * max_extent;
+
+constexpr Region whole_region(Program& program, const Vector<ExprId>& shape) {
+  Region region;
+  for (const ExprId extent : shape) {
+    region.push_back({program.index(0), plus(program, extent, -1)});
+  }
+  return region;
+}
+
+/// Grows `hull` to hold `region`. Both are of a tensor that is read, so `shape` is not empty.
+constexpr void extend_hull(Program& program, Region& hull, const Region& region,
+                           const Vector<ExprId>& shape) {
+  if (hull.empty()) {
+    hull = region;
+    return;
+  }
+  for (int i = 0; i < region.size(); ++i) {
+    if (hull[i].min != region[i].min || hull[i].max != region[i].max) {
+      IntervalAnalysis in_use(program);
+      in_use.assume(less(program, program.index(0), shape[i]));
+      hull[i] = {in_use.outermost(hull[i].min, region[i].min, Side::lower),
+                 in_use.outermost(hull[i].max, region[i].max, Side::upper)};
+    }
+  }
+}
+
+inline constexpr int cost_of_choice = 64;
+
+/// Spends `budget` on the nodes of `id` as a tree, and returns whether it lasted.
+constexpr bool is_simple(const Program& program, ExprId id, int& budget) {
+  const ExprNode& node = program[id];
+  budget -= node.op == Op::min || node.op == Op::max ? cost_of_choice : 1;
+  for (int i = 0; i < node.operands.count && budget >= 0; ++i) {
+    is_simple(program, node.operands[i].expr, budget);
+  }
+  return budget >= 0;
+}
+
+/// Each producer's bounds are built from its consumer's, and the work doubles with every `min` or
+/// `max` in them. An end that has grown past about 24 of those gives way to `fallback`.
+constexpr ExprId simple_or(const Program& program, ExprId end, ExprId fallback) {
+  int budget = 1700;
+  return end != ExprId::none && is_simple(program, end, budget) ? end : fallback;
+}
+
+/// The parts of `end` that are free of choices, where it is the tightest of several limits.
+constexpr ExprId plain_parts(Program& program, ExprId end, Op tightest, ExprId fallback) {
+  const ExprNode& node = program[end];
+  if (node.op == tightest) {
+    const ExprId first = plain_parts(program, node.lhs(), tightest, fallback);
+    return binary(program, tightest, first, plain_parts(program, node.rhs(), tightest, fallback));
+  }
+  int budget = cost_of_choice - 1;
+  return is_simple(program, end, budget) ? end : fallback;
+}
+
+/// A reader's split and fused loops leave choices in a region that say little more than that those
+/// loops may be empty. Every stage inside would inherit them, until its own bounds were lost.
+constexpr void drop_choices(Program& program, Region& region, const Region& limit) {
+  for (int i = 0; i < region.size(); ++i) {
+    int budget = 3 * cost_of_choice - 1;
+    if (!is_simple(program, region[i].min, budget) || !is_simple(program, region[i].max, budget)) {
+      region[i].min = plain_parts(program, region[i].min, Op::max, limit[i].min);
+      region[i].max = plain_parts(program, region[i].max, Op::min, limit[i].max);
+    }
+  }
+}
+
+/// A larger constant is more likely a loose bound than a tile size, so the extents may cut it.
+inline constexpr std::int64_t largest_tile = 4096;
+
+/// A bound on `extent` in terms of parameters alone, and never negative; none if there is none.
+constexpr ExprId capacity_for(Program& program, ExprId extent) {
+  const std::int64_t greatest = greatest_value(program, extent);
+  if (greatest <= largest_tile) {
+    return program.index(greater(greatest, 0));
+  }
+  IntervalAnalysis all(program);
+  all.relax_all();
+  ExprId bound = all.bound(extent, Side::upper);
+  if (greatest != plus_infinity) {
+    const ExprId constant = program.index(greatest);
+    bound = bound == ExprId::none ? constant : minimum(program, bound, constant);
+  }
+  return bound == ExprId::none ? bound : at_least_zero(program, bound);
+}
+
+/// The extent to allocate for `interval`, in a dimension of `extent` elements.
+constexpr ExprId allocation_for(Program& program, const Interval& interval, ExprId extent) {
+  const ExprId capacity = capacity_for(program, extent_of(program, interval));
+  if (capacity != ExprId::none && program[capacity].op == Op::constant) {
+    return capacity;
+  }
+  const ExprId whole = at_least_zero(program, extent);
+  return capacity == ExprId::none ? whole : minimum(program, capacity, whole);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,108 @@
+// How much of each step a scan must compute, if only a part of its result is wanted.
+#pragma once
+
+#include <weft/lower/nest/nest.hpp>
+
+namespace weft::detail {
+
+/// A step reads the one before, so what it needs can spread without end. It cannot along a
+/// dimension that every stage reads at its own axis alone. Such dimensions form classes, each with
+/// one interval; all others are computed whole.
+class ScanRegions {
+ public:
+  constexpr ScanRegions(ScheduleState& state, OperationId scan)
+      : state_(state), program_(state.program), scan_(state[scan]) {
+    for (const OperationId id : state.order) {
+      if (state[id].scan == scan) {
+        members.push_back(id);
+        first_.set(id, classes_.size());
+        for (int i = 0; i < state[id].shape.size(); ++i) {
+          classes_.push_back({classes_.size(), false, {}});
+        }
+      }
+    }
+    for (const ScanState& each : scan_.states) {
+      for (int i = 1; i < program_[each.state].shape.size(); ++i) {
+        join(number(each.state, i), number(each.update, i));
+      }
+    }
+    for (const OperationId id : members) {
+      const Vector<ExprId> loads = loads_in(program_, state.stage(id).formula);
+      for (const ExprId load : loads) {
+        if (state[state.producer(program_[load].buffer())].scan == scan) {
+          follow(id, program_[load]);
+        }
+      }
+    }
+  }
+
+  Vector<OperationId> members;  ///< The states, and the stages of a step
+
+  /// Notes that `region` of the scan's output number `position` is read.
+  constexpr void want(int position, const Region& region) {
+    for (int i = 1; i < region.size(); ++i) {
+      Interval& wanted = classes_[root(number(scan_.states[position].state, i))].wanted;
+      const bool is_first = wanted.min == ExprId::none;
+      wanted.min = is_first ? region[i].min : minimum(program_, wanted.min, region[i].min);
+      wanted.max = is_first ? region[i].max : maximum(program_, wanted.max, region[i].max);
+    }
+  }
+
+  /// What a member may compute or be read at, over the steps in `time`.
+  constexpr Region limit(OperationId id, const Interval& time) const {
+    Region region = whole_region(program_, state_[id].shape);
+    region[0] = time;
+    for (int i = 1; i < region.size(); ++i) {
+      if (const Class& own = classes_[root(first_.get(id) + i)];
+          !own.spreads && own.wanted.min != ExprId::none) {
+        region[i] = {own.wanted.min, minimum(program_, own.wanted.max, region[i].max)};
+      }
+    }
+    return region;
+  }
+
+ private:
+  struct Class {
+    int parent = 0;
+    bool spreads = false;
+    Interval wanted;
+  };
+
+  constexpr int number(BufferId buffer, int dimension) const {
+    return first_.get(state_.producer(buffer)) + dimension;
+  }
+
+  constexpr int root(int number) const {
+    while (classes_[number].parent != number) {
+      number = classes_[number].parent;
+    }
+    return number;
+  }
+
+  constexpr void join(int a, int b) {
+    Class& kept = classes_[root(a)];
+    Class& merged = classes_[root(b)];
+    kept.spreads = kept.spreads || merged.spreads;
+    merged.parent = kept.parent;
+  }
+
+  constexpr void follow(OperationId reader, const ExprNode& load) {
+    for (int i = 1; i < load.operands.count; ++i) {
+      const ExprNode& index = program_[load.index(i)];
+      if (const int axis = index.op == Op::variable ? state_[reader].axes.find(index.var()) : -1;
+          axis > 0) {
+        join(number(load.buffer(), i), first_.get(reader) + axis);
+      } else {
+        classes_[root(number(load.buffer(), i))].spreads = true;
+      }
+    }
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  const Operation& scan_;
+  IdMap<OperationId, int> first_;  ///< The number of each member's first dimension
+  Vector<Class> classes_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,226 @@
+// Memory that outlasts one iteration of a stage's host: sliding windows and double buffers.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/nest/reads.hpp>
+#include <weft/lower/nest/tails.hpp>
+
+namespace weft::detail {
+
+/// The fold for a window of `extent`; 0 if that has no small bound, or `stored` is no more.
+constexpr std::int64_t fold_size(Program& program, std::int64_t extent, ExprId stored) {
+  if (constexpr std::int64_t largest = 4096; extent > largest) {
+    return 0;
+  }
+  std::int64_t size = 1;
+  while (size < extent) {
+    size *= 2;
+  }
+  return proves_at_most(program, stored, program.index(size)) ? 0 : size;
+}
+
+/// How things change from one iteration of a loop to the next.
+class Iterations {
+ public:
+  /// Of the loop just outside `site`.
+  constexpr Iterations(Program& program, const Nests& nests, const Site& site)
+      : program_(program),
+        nest_(nests[site.stage]),
+        depth_(site.depth),
+        loop(nest_.loops[depth_ - 1]) {}
+
+  constexpr bool affects(ExprId id) const { return mentions(program_, id, loop.var); }
+
+  constexpr ExprId at(ExprId id, ExprId iteration) const {
+    Substitution substitute(program_);
+    substitute.bind(loop.var, iteration);
+    return substitute(id);
+  }
+
+  constexpr ExprId after(ExprId id, std::int64_t steps) const {
+    return at(id, plus(program_, program_.use(loop.var), steps));
+  }
+
+  constexpr ExprId is_first() const {
+    return equal(program_, program_.use(loop.var), program_.index(0));
+  }
+
+  /// Whether the index never falls.
+  constexpr bool is_rising(ExprId id, int level = 0) const {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::variable || !affects(id)) {
+      return true;
+    }
+    if (level == 2 * shallow) {
+      return false;
+    }
+    switch (node.op) {
+      case Op::affine:
+      case Op::min:
+      case Op::max:
+        for (const Operand& term : node.operands) {
+          if (term.scale > 0 ? !is_rising(term.expr, level + 1) : affects(term.expr)) {
+            return false;
+          }
+        }
+        return true;
+      case Op::floor_div:
+        return is_scaled(node.lhs(), node.rhs(), level);
+      case Op::mul:
+        return is_scaled(node.lhs(), node.rhs(), level) || is_scaled(node.rhs(), node.lhs(), level);
+      case Op::select:  // As a consumer's window makes
+        return node.condition() == is_first() && is_rising(node.if_false(), level + 1) &&
+               IntervalAnalysis(program_).proves_at_most(at(node.if_true(), program_.index(0)),
+                                                         at(node.if_false(), program_.index(1)));
+      default:
+        return false;
+    }
+  }
+
+  /// Whether the guards let an iteration run only if all before it have.
+  constexpr bool run_from_start() const {
+    for (const NestGuard& guard : nest_.guards) {
+      const ExprNode& test = program_[guard.condition];
+      if (guard.depth == depth_ && guard.covers_guests() && affects(guard.condition) &&
+          (test.op != Op::less || affects(test.rhs()) || !is_rising(test.lhs()))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  constexpr ExprId next_runs() const {
+    ExprId runs = less(program_, plus(program_, program_.use(loop.var), 1), loop.extent);
+    for (const NestGuard& guard : nest_.guards) {
+      if (guard.depth == depth_ && guard.covers_guests()) {
+        runs = both(program_, runs, after(guard.condition, 1));
+      }
+    }
+    return runs;
+  }
+
+ private:
+  constexpr bool is_scaled(ExprId moving, ExprId factor, int level) const {
+    return !affects(factor) && proves_nonnegative(program_, factor) && is_rising(moving, level + 1);
+  }
+
+  Program& program_;
+  const LoopNest& nest_;
+  int depth_;
+
+ public:
+  const NestLoop& loop;
+};
+
+/// Acts on a stage's `store_at`, `store_root` and `double_buffer`.
+class Window {
+ public:
+  constexpr Window(ScheduleState& state, Nests& nests, const ReadTable& reads, OperationId id)
+      : state_(state),
+        program_(state.program),
+        nests_(nests),
+        reads_(reads),
+        id_(id),
+        site_(site_of(state, id)) {}
+
+  /// `region` is what one iteration needs, and becomes what it computes. Returns what is stored.
+  constexpr Region apply(Region& region, const Region& limit) {
+    const int stores = static_cast<int>(greater(state_.setting(id_, Primitive::store_at),
+                                                state_.setting(id_, Primitive::store_root)));
+    if (const int doubles = state_.setting(id_, Primitive::double_buffer); doubles >= 0) {
+      double_buffer(state_.trace[doubles], stores >= 0);
+    }
+    if (stores < 0 || program_.failed()) {
+      return region;
+    }
+    const Call& call = state_.trace[stores];
+    LoopNest& nest = nests_[id_];
+    nest.storage_loop = call.loops.empty() ? AxisId::none : call.loops[0];
+    const Site outside = site_of(state_, nest.storage_loop);
+    IntervalAnalysis between(program_);
+    if (!reads_.relax_between(site_, outside, between)) {
+      refuse(state_, call,
+             {state_[id_].name,
+              " is not computed inside that loop; store it at the loop of its compute_at, or "
+              "further out"});
+      return region;
+    }
+    check_serial(call, outside);
+    Region stored = reads_.relaxed(between, region, limit);
+    reads_.clip(stored, limit, outside);
+    if (nest.storage_loop != state_.stage(id_).host_loop) {
+      slide(region, stored);
+    }
+    return stored;
+  }
+
+ private:
+  constexpr void check_serial(const Call& call, const Site& outside) {
+    for (Site at = site_; at.stage != OperationId::none; at = site_of(state_, at.stage)) {
+      for (int i = at.stage == outside.stage ? outside.depth : 0; i < at.depth; ++i) {
+        if (const NestLoop& loop = nests_[at.stage].loops[i]; loop.kind == LoopKind::parallel) {
+          refuse(state_, call,
+                 {"the iterations of the parallel loop ", state_.axes[loop.axis].name,
+                  " would share its memory; store it at that loop, or inside it"});
+        }
+      }
+      if (at.stage == outside.stage) {
+        return;
+      }
+    }
+  }
+
+  /// If the region moves forwards in just one dimension, an iteration starts where the last ended.
+  constexpr void slide(Region& region, const Region& stored) {
+    const Iterations iterations(program_, nests_, site_);
+    int moving = -1;
+    for (int i = 0; i < region.size(); ++i) {
+      if (iterations.affects(region[i].min) || iterations.affects(region[i].max)) {
+        if (moving >= 0) {
+          return;
+        }
+        moving = i;
+      }
+    }
+    if (moving < 0 || !iterations.is_rising(region[moving].min) ||
+        !iterations.is_rising(region[moving].max) || !iterations.run_from_start()) {
+      return;
+    }
+    Interval& window = region[moving];
+    const std::int64_t size =
+        fold_size(program_, greatest_value(program_, extent_of(program_, window)),
+                  extent_of(program_, stored[moving]));
+    for (int i = 0; size > 0 && i < state_[id_].outputs.size(); ++i) {
+      nests_[id_].folds.push_back({state_[id_].outputs[i], moving, size});
+    }
+    const ExprId fresh =
+        maximum(program_, window.min, plus(program_, iterations.after(window.max, -1), 1));
+    window.min = choose(program_, iterations.is_first(), window.min, fresh);
+  }
+
+  constexpr void double_buffer(const Call& call, bool is_stored_apart) {
+    if (site_.stage == OperationId::none || is_stored_apart) {
+      refuse(state_, call, {"it needs a compute_at, and no store_at or store_root"});
+      return;
+    }
+    const Iterations iterations(program_, nests_, site_);
+    if (iterations.loop.kind == LoopKind::parallel || !iterations.run_from_start()) {
+      refuse(state_, call,
+             {"the iterations of ", state_.axes[iterations.loop.axis].name, " do not follow one ",
+              "another, since it is parallel or skips some; choose another loop"});
+      return;
+    }
+    nests_[id_].next_iteration_runs = iterations.next_runs();
+  }
+
+  ScheduleState& state_;
+  Program& program_;
+  Nests& nests_;
+  const ReadTable& reads_;
+  OperationId id_;
+  Site site_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,205 @@
+// The iterations of a loop in which its guards, clamps and shortened extents all go their usual
+// way.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/estimate.hpp>
+#include <weft/arith/rewrite.hpp>
+#include <weft/ir/launch.hpp>
+#include <weft/lower/nest/instantiate.hpp>
+#include <weft/lower/nest/region.hpp>
+
+namespace weft::detail {
+
+class SteadyRange {
+ public:
+  /// An outcome must hold for all of `threads` too, so that those agree on the range.
+  constexpr SteadyRange(Program& program, IndexEstimate& estimate, const StmtNode& loop,
+                        const Vector<VarId>& threads)
+      : begin(program.index(0)),
+        end(loop.extent()),
+        program_(program),
+        estimate_(estimate),
+        var_(loop.var) {
+    own_.relax(var_);
+    study(loop.body(), threads);
+  }
+
+  /// For the blocks of a launch, which get a `condition` and no range.
+  constexpr SteadyRange(Program& program, IndexEstimate& estimate, const Launch& launch,
+                        const Vector<VarId>& threads)
+      : condition(program.boolean(true)),
+        program_(program),
+        estimate_(estimate),
+        var_(program[launch.id].var) {
+    for (const StmtId loop : launch.loops) {
+      if (is_block(program[loop].loop_kind)) {
+        own_.relax(program[loop].var);
+      }
+    }
+    study(launch.body, threads);
+  }
+
+  /// A test, or a `min` or a `max`, and what it is throughout the range.
+  struct Outcome {
+    ExprId choice;
+    ExprId usual;
+  };
+
+  Vector<Outcome> outcomes;
+  ExprId begin = ExprId::none;  ///< At least 0
+  ExprId end = ExprId::none;    ///< At most the loop's extent, but perhaps below `begin`
+  ExprId condition = ExprId::none;
+
+ private:
+  static constexpr int most_outcomes = 64;
+
+  constexpr void study(StmtId body, const Vector<VarId>& threads) {
+    for (const VarId var : threads) {
+      inner_.relax(var);
+    }
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      if (binds_variable(node)) {
+        inner_.relax(node.var);
+      }
+    });
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      if (node.kind != StmtKind::prefetch) {
+        visit(node.operand);
+        visit(node.target);
+      }
+    });
+  }
+
+  /// Keeps to where `margin` is at least 0, if that can be said.
+  constexpr bool restrict_to(ExprId margin) {
+    if (condition != ExprId::none) {
+      if (!margins_.contains(margin)) {
+        margins_.push_back(margin);
+        condition = both(program_, condition, at_most(program_, program_.index(0), margin));
+      }
+      return true;
+    }
+    Interval range{begin, end};
+    const bool is_range = narrow(range, linear(program_, margin), 0);
+    begin = is_range ? range.min : begin;
+    end = is_range ? range.max : end;
+    return is_range;
+  }
+
+  constexpr void visit(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.last_var < var_ || node.op == Op::variable || seen_.get(id)) {
+      return;
+    }
+    seen_.set(id, true);
+    const bool chooses = node.op == Op::min || node.op == Op::max || is_comparison(node.op);
+    if (chooses && !node.reads && program_[node.lhs()].type == Type::index &&
+        outcomes.size() < most_outcomes) {
+      consider(id, node);
+    }
+    for (const Operand& operand : node.operands) {
+      visit(operand.expr);
+    }
+  }
+
+  constexpr void consider(ExprId id, const ExprNode& node) {
+    if (simple_or(program_, id, ExprId::none) == ExprId::none) {
+      return;
+    }
+    const std::int64_t a = estimate_(node.lhs());
+    const std::int64_t b = estimate_(node.rhs());
+    const bool equates = node.op == Op::equal || node.op == Op::not_equal;
+    const bool ascends = node.op == Op::less || equates ? a < b : a <= b;
+    // The gap from the lower side to the higher must be at least this.
+    const bool is_strict =
+        equates || (node.op == Op::less && ascends) || (node.op == Op::less_equal && !ascends);
+    Linear gap =
+        difference(program_, ascends ? node.rhs() : node.lhs(), ascends ? node.lhs() : node.rhs());
+    gap.add_constant(is_strict ? -1 : 0);
+    const ExprId least =
+        gap.overflowed ? ExprId::none : inner_.bound(gap.to_expr(program_), Side::lower);
+    if (least == ExprId::none || !own_.varies(least) || estimate_(least) < 0 ||
+        !restrict_to(least)) {
+      return;
+    }
+    if (node.op == Op::min || node.op == Op::max) {
+      outcomes.push_back({id, ascends == (node.op == Op::min) ? node.lhs() : node.rhs()});
+    } else {
+      outcomes.push_back({id, program_.boolean(equates ? node.op == Op::not_equal : ascends)});
+    }
+  }
+
+  /// Cuts `range`, whose `max` is excluded, to where `sum` is at least 0, or to a part of that.
+  constexpr bool narrow(Interval& range, Linear sum, int level) {
+    int moving = -1;
+    for (int i = 0; i < sum.terms.size(); ++i) {
+      const bool varies = own_.varies(sum.terms[i].expr);
+      const Op op = program_[sum.terms[i].expr].op;
+      if (varies && (op == Op::min || op == Op::max)) {
+        return level < 4 && narrow_choice(range, sum, i, level);
+      }
+      if (varies && moving >= 0) {
+        return false;
+      }
+      moving = varies ? i : moving;
+    }
+    if (sum.overflowed || moving < 0) {
+      return !sum.overflowed && proves_nonnegative(program_, sum.to_expr(program_));
+    }
+    const Operand term = sum.take(moving);
+    const ExprId factor = factor_of(term.expr);
+    if (factor == ExprId::none) {
+      return false;
+    }
+    const ExprId step = affine(program_, factor, term.scale > 0 ? term.scale : -term.scale, 0);
+    const ExprId steps = binary(program_, Op::floor_div, sum.to_expr(program_), step);
+    if (term.scale > 0) {
+      range.min = maximum(program_, range.min, negate(program_, steps));
+    } else {
+      range.max = minimum(program_, range.max, plus(program_, steps, 1));
+    }
+    return true;
+  }
+
+  /// The sum is the lesser of two, and both must hold; or the greater, and the usual one will do.
+  constexpr bool narrow_choice(Interval& range, Linear& sum, int position, int level) {
+    const Operand term = sum.take(position);
+    const ExprNode& choice = program_[term.expr];
+    const bool needs_both = (choice.op == Op::min) == (term.scale > 0);
+    const bool is_first_usual = estimate_(term.expr) == estimate_(choice.lhs());
+    for (const bool first : {true, false}) {
+      Linear side = sum;
+      side.add(program_, first ? choice.lhs() : choice.rhs(), term.scale);
+      if ((needs_both || first == is_first_usual) && !narrow(range, side, level + 1)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// If `term` is the variable times something fixed and positive, that; otherwise none.
+  constexpr ExprId factor_of(ExprId term) {
+    const ExprNode& node = program_[term];
+    if (node.op == Op::variable) {
+      return program_.index(1);
+    }
+    const ExprId var = program_.use(var_);
+    if (node.op != Op::mul || (node.lhs() != var && node.rhs() != var)) {
+      return ExprId::none;
+    }
+    const ExprId factor = node.lhs() == var ? node.rhs() : node.lhs();
+    return !own_.varies(factor) && program_[factor].range.min > 0 ? factor : ExprId::none;
+  }
+
+  Program& program_;
+  IndexEstimate& estimate_;
+  VarId var_;
+  IntervalAnalysis own_{program_};
+  IntervalAnalysis inner_{program_};
+  IdMap<ExprId, bool> seen_;
+  Vector<ExprId> margins_;
+};
+
+}  // namespace weft::detail

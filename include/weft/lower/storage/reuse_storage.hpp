@@ -1,0 +1,138 @@
+// Lets tensors that are never in use at the same time share one buffer.
+#pragma once
+
+#include <weft/lower/nest/arrange_storage.hpp>
+
+namespace weft::detail {
+
+/// Serves one allocation. Its body is a sequence, and a tensor lives from the first statement that
+/// names it to the last. Only tensors of one type share, so the C++ compiler sees no aliasing.
+class StorageSharing {
+ public:
+  constexpr StorageSharing(Program& program, const StmtNode& allocation)
+      : program_(program), allocation_(allocation) {}
+
+  /// The buffers that are left to allocate.
+  constexpr Vector<BufferId> run() {
+    const Span<StmtId> sequence = program_[allocation_.body()].children;
+    for (int i = 0; i < sequence.size(); ++i) {
+      note_uses(sequence[i], i + 1);
+    }
+    Vector<BufferId> kept;
+    for (const BufferId id : allocation_.buffers) {
+      const Storage storage = program_[id].storage;
+      if ((storage != Storage::undecided && storage != Storage::shared) ||
+          program_[id].scope != Scope::global || program_[id].is_carry) {
+        kept.push_back(id);
+      } else {
+        place(id);
+      }
+    }
+    for (const Slot& slot : slots_) {
+      kept.push_back(settle(slot));
+    }
+    return kept;
+  }
+
+ private:
+  struct Life {
+    int first;
+    int last;
+  };
+
+  struct Slot {
+    Vector<BufferId> tenants;
+    Vector<ExprId> sizes;  ///< Those that none of the others is known to exceed
+    int busy_until = 0;
+  };
+
+  /// The size of a slot is the greatest of its tenants', and each that differs lengthens that.
+  static constexpr int most_sizes = 8;
+
+  constexpr void note_uses(StmtId statement, int time) {
+    LoadCollector collector(program_);
+    for_each_stmt(program_, statement, [&](const StmtNode& node) {
+      collector.visit(node.target);
+      collector.visit(node.operand);
+    });
+    for (const ExprId load : collector.loads()) {
+      const Life life = lives_.get(program_[load].buffer());
+      lives_.set(program_[load].buffer(), {life.first == 0 ? time : life.first, time});
+    }
+  }
+
+  constexpr void place(BufferId id) {
+    Buffer& buffer = program_[id];
+    const bool is_dense = buffer.size == ExprId::none;
+    if (is_dense) {
+      lay_out_densely(program_, buffer);
+    }
+    const Life life = lives_.get(id);
+    for (int i = slots_.size() - 1; i >= 0 && i >= slots_.size() - 4 * most_sizes; --i) {
+      Slot& slot = slots_[i];
+      if (slot.busy_until < life.first && suits(slot, buffer)) {
+        if (!holds(program_[slot.tenants[0]], buffer, is_dense) &&
+            !slot.sizes.contains(buffer.size)) {
+          slot.sizes.push_back(buffer.size);
+        }
+        slot.tenants.push_back(id);
+        slot.busy_until = life.last;
+        return;
+      }
+    }
+    slots_.push_back({{id}, {buffer.size}, life.last});
+  }
+
+  /// A buffer of constant size may go on the stack, so it does not join one that cannot.
+  constexpr bool suits(const Slot& slot, const Buffer& buffer) const {
+    const Buffer& first = program_[slot.tenants[0]];
+    return first.type == buffer.type && first.storage == buffer.storage &&
+           slot.sizes.size() < most_sizes &&
+           (program_[first.size].op == Op::constant) == (program_[buffer.size].op == Op::constant);
+  }
+
+  /// Whether `outer` is known to be no smaller.
+  constexpr bool holds(const Buffer& outer, const Buffer& inner, bool is_dense) const {
+    bool fits = outer.extents.size() == inner.extents.size() && !inner.extents.empty() && is_dense;
+    for (int i = 0; fits && i < inner.extents.size(); ++i) {
+      fits = IntervalAnalysis(program_).proves_at_most(inner.extents[i], outer.extents[i]);
+    }
+    return fits || proves_at_most(program_, inner.size, outer.size);
+  }
+
+  /// The first tenant's buffer serves if it is large enough.
+  constexpr BufferId settle(const Slot& slot) {
+    BufferId home = slot.tenants[0];
+    if (slot.sizes.size() > 1) {
+      ExprId size = slot.sizes[0];
+      for (const ExprId other : slot.sizes) {
+        size = maximum(program_, size, other);
+      }
+      home = program_.add_buffer({.name = {program_[home].name, ".shared"},
+                                  .type = program_[home].type,
+                                  .storage = program_[home].storage,
+                                  .shape = {size},
+                                  .extents = {size}});
+    }
+    for (const BufferId tenant : slot.tenants) {
+      program_[tenant].home = tenant == home ? BufferId::none : home;
+    }
+    return home;
+  }
+
+  Program& program_;
+  const StmtNode& allocation_;
+  IdMap<BufferId, Life> lives_;
+  Vector<Slot> slots_;
+};
+
+constexpr StmtId reuse_storage(Program& program, StmtId id) {
+  const StmtNode& node = program[id];
+  if (node.buffers.count <= 1 || program[node.body()].kind != StmtKind::block) {
+    return map_children(program, id, [&](StmtId child) { return reuse_storage(program, child); });
+  }
+  const Vector<BufferId> buffers = StorageSharing(program, node).run();
+  return program.allocate(buffers, reuse_storage(program, node.body()));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,201 @@
+// How indices and conditions behave across the lanes of one vector.
+#pragma once
+
+#include <weft/arith/interval.hpp>
+#include <weft/arith/rewrite.hpp>
+
+namespace weft::detail {
+
+/// An offset in a simpler form, which it has wherever `condition` holds.
+struct Straightened {
+  ExprId offset;
+  ExprId condition;
+};
+
+/// The offset `min(first + lane, last)`
+struct Clamped {
+  ExprId first = ExprId::none;
+  ExprId last = ExprId::none;
+};
+
+class Lanes {
+ public:
+  /// `var` counts the lanes. Requires: it is the newest variable in what is asked about.
+  constexpr Lanes(Program& program, VarId var, int count)
+      : var(var), count(count), program_(program), relaxation_(program) {
+    relaxation_.relax(var);
+  }
+
+  VarId var;
+  int count;
+
+  constexpr bool varies(ExprId id) const { return program_[id].last_var >= var; }
+
+  /// If `offset` is `base + lane`, its base; otherwise none.
+  constexpr ExprId contiguous_base(ExprId offset) const {
+    const ExprId base = sub(program_, offset, program_.use(var));
+    return varies(base) ? ExprId::none : base;
+  }
+
+  /// Empty unless `offset` has that form, with the clamp as one of its terms.
+  constexpr Clamped clamped(ExprId offset) const {
+    const ExprNode& sum = program_[offset];
+    ExprId clamp = offset;
+    for (int i = 0; sum.op == Op::affine && i < sum.operands.count; ++i) {
+      clamp = varies(sum.operands[i].expr) ? sum.operands[i].expr : clamp;
+    }
+    const ExprNode& node = program_[clamp];
+    const ExprId rest = sub(program_, offset, clamp);
+    if (node.op != Op::min || sum.reads || varies(rest) ||
+        varies(node.lhs()) == varies(node.rhs())) {
+      return {};
+    }
+    const ExprId base = contiguous_base(varies(node.lhs()) ? node.lhs() : node.rhs());
+    const ExprId limit = varies(node.lhs()) ? node.rhs() : node.lhs();
+    return base == ExprId::none ? Clamped{}
+                                : Clamped{add(program_, rest, base), add(program_, rest, limit)};
+  }
+
+  /// A scalar condition that is true only if `condition` has the value `truth` in every lane.
+  constexpr ExprId in_all_lanes(ExprId condition, bool truth) {
+    IdMap<ExprId, ExprId>& known = truth ? true_in_all_ : false_in_all_;
+    if (known.get(condition) == ExprId::none) {
+      known.set(condition, agreement(condition, truth));
+    }
+    return known.get(condition);
+  }
+
+  /// If `condition` has the value `truth` in the first lanes and no others, how many those are;
+  /// otherwise none. The count may be negative, or more than there are lanes.
+  constexpr ExprId leading(ExprId condition, bool truth, int level = 0) const {
+    const ExprNode& node = program_[condition];
+    if (node.op == Op::logical_and && truth && level < shallow) {
+      const ExprId first = leading(node.lhs(), truth, level + 1);
+      const ExprId second = leading(node.rhs(), truth, level + 1);
+      return first == ExprId::none || second == ExprId::none ? ExprId::none
+                                                             : minimum(program_, first, second);
+    }
+    if ((node.op != Op::less && node.op != Op::less_equal) || node.reads ||
+        program_[node.lhs()].type != Type::index) {
+      return ExprId::none;
+    }
+    const ExprId base = contiguous_base(truth ? sub(program_, node.lhs(), node.rhs())
+                                              : sub(program_, node.rhs(), node.lhs()));
+    const bool is_strict = (node.op == Op::less) == truth;
+    return base == ExprId::none ? base : affine(program_, base, -1, is_strict ? 0 : 1);
+  }
+
+  /// Assumes that no lane reaches a clamp, that all lanes are in one row of a fused loop, and that
+  /// a stride which may be 0, for broadcasting, is 1.
+  constexpr Straightened straighten(ExprId offset) {
+    Straightener straightener{*this, program_.boolean(true)};
+    const ExprId result = program_[offset].reads ? offset : straightener(offset);
+    return {result, straightener.condition};
+  }
+
+ private:
+  struct Straightener {
+    Lanes& lanes;
+    ExprId condition;
+    IdMap<ExprId, ExprId> results{};  ///< Of deep nodes
+
+    constexpr ExprId operator()(ExprId id) {
+      if (!lanes.varies(id)) {
+        return id;
+      }
+      if (lanes.program_[id].depth < shallow) {
+        return straighten(id);
+      }
+      if (results.get(id) == ExprId::none) {
+        results.set(id, straighten(id));
+      }
+      return results.get(id);
+    }
+
+    constexpr ExprId straighten(ExprId id) {
+      const ExprId mapped = map_simplified(lanes.program_, id, *this);
+      const Straightened step = lanes.straighten_node(mapped);
+      if (step.offset != mapped) {
+        condition = both(lanes.program_, condition, step.condition);
+      }
+      return step.offset;
+    }
+  };
+
+  constexpr ExprId agreement(ExprId condition, bool truth) {
+    const ExprNode& node = program_[condition];
+    if (node.reads) {
+      return program_.boolean(false);
+    }
+    if (!varies(condition)) {
+      return truth ? condition : logical_not(program_, condition);
+    }
+    if (node.op == Op::logical_not) {
+      return in_all_lanes(node.value(), !truth);
+    }
+    if (node.op == Op::logical_and || node.op == Op::logical_or) {
+      const ExprId first = in_all_lanes(node.lhs(), truth);
+      const ExprId second = in_all_lanes(node.rhs(), truth);
+      return (node.op == Op::logical_and) == truth ? both(program_, first, second)
+                                                   : either(program_, first, second);
+    }
+    if (!is_comparison(node.op) || program_[node.lhs()].type != Type::index) {
+      return program_.boolean(false);
+    }
+    if (node.op == Op::less || node.op == Op::less_equal) {
+      const Op converse = node.op == Op::less ? Op::less_equal : Op::less;
+      return truth ? ordered(node.op, node.lhs(), node.rhs())
+                   : ordered(converse, node.rhs(), node.lhs());
+    }
+    if ((node.op == Op::equal) == truth) {
+      return program_.boolean(false);
+    }
+    const ExprId below = ordered(Op::less, node.lhs(), node.rhs());
+    return either(program_, below, ordered(Op::less, node.rhs(), node.lhs()));
+  }
+
+  constexpr Straightened straighten_node(ExprId id) {
+    const ExprNode& node = program_[id];
+    if ((node.op == Op::min || node.op == Op::max) && varies(node.lhs()) != varies(node.rhs())) {
+      const ExprId moving = varies(node.lhs()) ? node.lhs() : node.rhs();
+      const ExprId fixed = varies(node.lhs()) ? node.rhs() : node.lhs();
+      return {moving, node.op == Op::min ? ordered(Op::less_equal, moving, fixed)
+                                         : ordered(Op::less_equal, fixed, moving)};
+    }
+    if ((node.op == Op::floor_div || node.op == Op::floor_mod) && !varies(node.rhs())) {
+      if (const ExprId base = contiguous_base(node.lhs()); base != ExprId::none) {
+        const ExprId column = binary(program_, Op::floor_mod, base, node.rhs());
+        const ExprId one_row = at_most(program_, plus(program_, column, count), node.rhs());
+        return {node.op == Op::floor_mod ? add(program_, column, program_.use(var))
+                                         : binary(program_, Op::floor_div, base, node.rhs()),
+                both(program_, less(program_, program_.index(0), node.rhs()), one_row)};
+      }
+    }
+    return node.op == Op::mul ? without_stride(id, node) : Straightened{id, ExprId::none};
+  }
+
+  constexpr Straightened without_stride(ExprId id, const ExprNode& product) const {
+    const ExprId moving = varies(product.lhs()) ? product.lhs() : product.rhs();
+    const ExprId stride = varies(product.lhs()) ? product.rhs() : product.lhs();
+    if (product.type != Type::index || varies(stride) || program_[stride].op != Op::select) {
+      return {id, ExprId::none};
+    }
+    return {moving, equal(program_, stride, program_.index(1))};
+  }
+
+  constexpr ExprId ordered(Op op, ExprId a, ExprId b) {
+    const ExprId highest = relaxation_.bound(a, Side::upper);
+    const ExprId lowest = relaxation_.bound(b, Side::lower);
+    if (highest == ExprId::none || lowest == ExprId::none) {
+      return program_.boolean(false);
+    }
+    return binary(program_, op, highest, lowest);
+  }
+
+  Program& program_;
+  IntervalAnalysis relaxation_;
+  IdMap<ExprId, ExprId> true_in_all_;
+  IdMap<ExprId, ExprId> false_in_all_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,154 @@
+// Turns a statement about one lane into a statement about one hardware vector, or where that cannot
+// be done, into a loop over the lanes.
+#pragma once
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/vector/vectorize_values.hpp>
+
+namespace weft::detail {
+
+class StatementVectorizer {
+ public:
+  constexpr StatementVectorizer(Program& program, Lanes& lanes, const VectorShape& shape)
+      : program_(program), lanes_(lanes), shape_(shape), values_(program, lanes, shape) {}
+
+  constexpr StmtId statement(StmtId id) {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::store) {
+      return store(id, node);
+    }
+    if (node.kind == StmtKind::prefetch) {
+      return StmtId::none;
+    }
+    if (!lanes_.varies(node.operand)) {
+      return map_children(program_, id, [&](StmtId child) { return statement(child); });
+    }
+    if (node.kind == StmtKind::let) {
+      return let(id, node);
+    }
+    return node.kind == StmtKind::branch ? branch(id, node) : lane_by_lane(id);
+  }
+
+  /// `id` in the first `count` lanes alone. With none it is skipped, which is what makes it safe to
+  /// read a value that all lanes share.
+  constexpr StmtId in_leading_lanes(StmtId id, ExprId count) {
+    VectorShape shape = shape_;
+    shape.active = is_masked() ? minimum(program_, shape_.active, count) : count;
+    const StmtId body = StatementVectorizer(program_, lanes_, shape).statement(id);
+    return program_.branch(less(program_, program_.index(0), count), body);
+  }
+
+ private:
+  constexpr bool is_masked() const { return shape_.active != ExprId::none; }
+
+  constexpr StmtId branch(StmtId id, const StmtNode& node) {
+    const bool has_else = node.otherwise() != StmtId::none;
+    const ExprId leading = shape_.partial == Partial::by_lanes || has_else
+                               ? ExprId::none
+                               : lanes_.leading(node.condition(), true);
+    StmtId result =
+        leading == ExprId::none ? lane_by_lane(id) : in_leading_lanes(node.body(), leading);
+    if (leading != ExprId::none && is_masked()) {
+      return result;  // A second copy for each nested guard would double the code each time.
+    }
+    if (has_else) {
+      result = where_all_agree(node.condition(), false, node.otherwise(), result);
+    }
+    return where_all_agree(node.condition(), true, node.body(), result);
+  }
+
+  constexpr StmtId where_all_agree(ExprId condition, bool truth, StmtId body, StmtId otherwise) {
+    const ExprId agree = lanes_.in_all_lanes(condition, truth);
+    return program_.is_false(agree) ? otherwise
+                                    : program_.branch(agree, statement(body), otherwise);
+  }
+
+  /// The body sees its lane of a vector variable. An index is put in place instead, so that the
+  /// accesses that use it can be seen to be contiguous.
+  constexpr StmtId let(StmtId id, const StmtNode& node) {
+    const ExprNode& value = program_[node.value()];
+    if (value.type == Type::index && !value.reads && !value.costly) {
+      return body_with(node, node.value());
+    }
+    if (!values_.fits(value.type)) {
+      return lane_by_lane(id);
+    }
+    const bool is_condition = value.type == Type::boolean;
+    const ExprId vector = values_(is_condition ? values_.as_number(node.value()) : node.value());
+    const VarId var = variable_for(vector, program_[node.var].name);
+    const ExprId scalar = convert(program_, value.type, values_.lane_of(program_.use(var)));
+    return program_.let(var, vector, body_with(node, scalar));
+  }
+
+  constexpr StmtId body_with(const StmtNode& let, ExprId value) {
+    Substitution substitute(program_);
+    substitute.bind(let.var, value);
+    return statement(map_expressions(program_, let.body(), substitute));
+  }
+
+  constexpr VarId variable_for(ExprId vector, const Text& name) {
+    return program_.add_var({.name = name, .type = program_[vector].type, .lanes = lanes_.count});
+  }
+
+  constexpr StmtId store(StmtId id, const StmtNode& node) {
+    const ExprNode& target = program_[node.target];
+    const Straightened access = lanes_.straighten(target.index(0));
+    const ExprId base = lanes_.contiguous_base(access.offset);
+    if (base == ExprId::none) {
+      return scatter(id, node);
+    }
+    const ExprId value = values_(node.value());
+    const StmtId vector = program_.store(values_.access(target.buffer(), base), value, node.flag());
+    return program_.is_true(access.condition)
+               ? vector
+               : program_.branch(access.condition, vector, lane_by_lane(id));
+  }
+
+  /// A costly value is worth a vector even where its lanes are stored one by one.
+  constexpr StmtId scatter(StmtId id, const StmtNode& node) {
+    const ExprNode& value = program_[node.value()];
+    if (!value.costly || value.type == Type::boolean) {
+      return lane_by_lane(id);
+    }
+    const ExprId vector = values_(node.value());
+    const VarId var = variable_for(vector, Text{"value"});
+    const ExprId scalar = values_.lane_of(program_.use(var));
+    return program_.let(var, vector,
+                        lane_by_lane(program_.store(node.target, scalar, node.flag())));
+  }
+
+  /// An accumulator that is only read here is still read as whole vectors. Any index that is not a
+  /// constant would keep the C++ compiler from holding it in registers.
+  constexpr StmtId lane_by_lane(StmtId id) {
+    bool as_scalars = shape_.partial == Partial::remainder;
+    for_each_stmt(program_, id, [&](const StmtNode& node) {
+      as_scalars =
+          as_scalars || (node.kind == StmtKind::store && is_accumulator(program_[node.target]));
+    });
+    LoadRewriter from_vectors(program_, [&](ExprId load) {
+      const ExprNode& node = program_[load];
+      const ExprId base =
+          is_accumulator(node) && node.type != Type::boolean && values_.fits(node.type)
+              ? lanes_.contiguous_base(node.index(0))
+              : ExprId::none;
+      return !values_.is_in_accumulator(node.buffer(), base)
+                 ? load
+                 : values_.lane_of(program_.load(node.buffer(), {base}, lanes_.count));
+    });
+    const StmtId body = as_scalars ? id : map_expressions(program_, id, from_vectors);
+    const ExprId all = program_.index(lanes_.count);
+    return program_.loop(LoopKind::serial, lanes_.var,
+                         is_masked() ? minimum(program_, shape_.active, all) : all, body);
+  }
+
+  constexpr bool is_accumulator(const ExprNode& access) const {
+    return program_[access.buffer()].scope == Scope::local;
+  }
+
+  Program& program_;
+  Lanes& lanes_;
+  VectorShape shape_;
+  ValueVectorizer values_;
+};
+
+}  // namespace weft::detail

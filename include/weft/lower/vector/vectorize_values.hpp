@@ -1,0 +1,317 @@
+// Turns a value of one lane into a hardware vector. Whatever the hardware cannot do, or cannot do
+// safely, is spelled out lane by lane.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/lower/math/quantity.hpp>
+#include <weft/lower/vector/lanes.hpp>
+
+namespace weft::detail {
+
+/// What becomes of a vector that only some lanes take part in.
+enum class Partial : std::uint8_t {
+  by_lanes,
+  masked,
+  remainder,  ///< Masked, and the loop ends within it, so even an accumulator may end there.
+};
+
+/// What all vectors of one statement share.
+struct VectorShape {
+  Type widest;  ///< No element is wider.
+  bool has_fma;
+  Partial partial = Partial::by_lanes;
+  /// If not none, only this many lanes may touch memory. Requires: it is at least 1.
+  ExprId active = ExprId::none;
+};
+
+class ValueVectorizer {
+ public:
+  constexpr ValueVectorizer(Program& program, Lanes& lanes, const VectorShape& shape)
+      : program_(program), lanes_(lanes), shape_(shape) {}
+
+  constexpr bool fits(Type type) const {
+    return type != Type::index && size_of(type) <= size_of(shape_.widest);
+  }
+
+  /// Whether all the lanes from `base` on are in an accumulator, which is written in full, so that
+  /// they can be read whichever take part.
+  constexpr bool is_in_accumulator(BufferId id, ExprId base) const {
+    const Buffer& buffer = program_[id];
+    return buffer.scope == Scope::local && base != ExprId::none && program_[base].range.min >= 0 &&
+           program_[base].range.max <= program_[buffer.size].range.min - lanes_.count;
+  }
+
+  /// Requires: the type of `id` fits.
+  constexpr ExprId operator()(ExprId id) {
+    ExprId result = results_.get(id);
+    if (result == ExprId::none) {
+      result = lanes_.varies(id) ? vector_of(id, program_[id]) : from_scalars(id);
+      results_.set(id, result);
+    }
+    return result;
+  }
+
+  /// The contiguous elements from `base` on.
+  constexpr ExprId access(BufferId buffer, ExprId base) {
+    return shape_.active == ExprId::none
+               ? program_.load(buffer, {base}, lanes_.count)
+               : program_.load(buffer, {base, shape_.active}, lanes_.count);
+  }
+
+  /// The scalar that this lane has in `vector`.
+  constexpr ExprId lane_of(ExprId vector) {
+    return program_.make(Op::lane, program_[vector].type, 1, {vector, program_.use(lanes_.var)});
+  }
+
+  /// A condition as a number, for where a mask cannot go.
+  constexpr ExprId as_number(ExprId condition) {
+    const Type type = is_half(shape_.widest) ? Type::int16 : shape_.widest;
+    return program_.make(Op::cast, type, 1, {condition});
+  }
+
+ private:
+  constexpr ExprId vector_of(ExprId id, const ExprNode& node) {
+    switch (node.op) {
+      case Op::load:
+        return load(id, node);
+      case Op::lane:
+        return node.lhs();
+      case Op::select:
+        return selection(id, node);
+      case Op::cast:
+        return conversion(id, node);
+      case Op::logical_and:
+      case Op::logical_or:
+        return node.guards() && program_[node.rhs()].reads ? from_scalars(id) : on_vectors(node);
+      case Op::dot_pairs:
+      case Op::dot_quads:
+        return on_vectors(node);
+      case Op::fma:
+        return shape_.has_fma ? on_vectors(node) : by_lanes(node);
+      case Op::math:
+        return node.function() == Math::sqrt || is_expanded(node.function()) ? on_vectors(node)
+                                                                             : by_lanes(node);
+      case Op::reinterpret:
+        return fits(program_[node.value()].type) ? on_vectors(node) : from_scalars(id);
+      default:
+        break;
+    }
+    if (is_comparison(node.op)) {
+      return comparison(id, node);
+    }
+    if (is_division(node.op) && !is_float(node.type)) {
+      return division(node);
+    }
+    return node.op >= Op::negate && node.op <= Op::shift_right ? on_vectors(node)
+                                                               : from_scalars(id);
+  }
+
+  constexpr Quantity widened(ExprId id) { return {program_, (*this)(id)}; }
+
+  constexpr ExprId is_nonzero(ExprId vector) {
+    const ExprId zeros = from_scalars(program_.constant(program_[vector].type, 0));
+    return binary(program_, Op::not_equal, vector, zeros);
+  }
+
+  constexpr ExprId from_scalars(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.type == Type::boolean) {
+      return is_nonzero(from_scalars(as_number(id)));
+    }
+    if (!lanes_.varies(id)) {
+      return program_.make(Op::broadcast, node.type, lanes_.count, {id});
+    }
+    if (shape_.active != ExprId::none && (node.reads || node.costly)) {
+      const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
+      id = choose(program_, is_active, id, program_.constant(node.type, 0));
+    }
+    return program_.per_lane(lanes_.var, lanes_.count, id);
+  }
+
+  /// The same operation on widened operands. It evaluates all of them, so it guards nothing.
+  constexpr ExprId on_vectors(const ExprNode& node) {
+    Vector<Operand> operands;
+    for (const Operand& operand : node.operands) {
+      operands.push_back({(*this)(operand.expr), 1});
+    }
+    return program_.intern(node.op, node.type, lanes_.count, node.op == Op::math ? node.payload : 0,
+                           operands.begin(), operands.size());
+  }
+
+  /// The operation lane by lane, on operands that are still computed as vectors.
+  WEFT_NOINLINE constexpr ExprId by_lanes(const ExprNode& node) {
+    Vector<Operand> operands;
+    Vector<VarId> vars;
+    Vector<ExprId> values;
+    for (const Operand& operand : node.operands) {
+      ExprId scalar = operand.expr;
+      if (const Op op = program_[scalar].op;
+          lanes_.varies(scalar) && op != Op::load && op != Op::lane) {
+        values.push_back((*this)(scalar));
+        vars.push_back(
+            program_.add_var({.name = {"operand"}, .type = node.type, .lanes = lanes_.count}));
+        scalar = lane_of(program_.use(vars.back()));
+      }
+      operands.push_back({scalar, 1});
+    }
+    ExprId result = from_scalars(
+        program_.intern(node.op, node.type, 1, node.payload, operands.begin(), operands.size()));
+    for (int i = vars.size() - 1; i >= 0; --i) {
+      result = program_.let(vars[i], values[i], result);
+    }
+    return result;
+  }
+
+  constexpr ExprId load(ExprId id, const ExprNode& node) {
+    const Straightened straight = lanes_.straighten(node.index(0));
+    const ExprId base = lanes_.contiguous_base(straight.offset);
+    if (base == ExprId::none) {
+      return from_scalars(id);
+    }
+    if (shape_.partial != Partial::masked) {
+      return choose(program_, straight.condition, access(node.buffer(), base), from_scalars(id));
+    }
+    if (program_.is_true(straight.condition) && is_in_accumulator(node.buffer(), base)) {
+      return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
+    }
+    return choose(program_, straight.condition, access(node.buffer(), base), up_to_clamp(id, node));
+  }
+
+  /// in[min(i + lane, last)]  →  a masked load, with in[last] in the other lanes.
+  /// Requires: some lane reaches the clamp.
+  WEFT_NOINLINE constexpr ExprId up_to_clamp(ExprId id, const ExprNode& node) {
+    const Clamped clamped = lanes_.clamped(node.index(0));
+    if (clamped.first == ExprId::none || shape_.active != ExprId::none) {
+      return from_scalars(id);
+    }
+    const ExprId count = sub(program_, clamped.last, clamped.first);
+    const ExprId start = minimum(program_, clamped.first, clamped.last);
+    const Quantity leading(program_, program_.load(node.buffer(), {start, count}, lanes_.count));
+    const Quantity rest = widened(program_.load(node.buffer(), {clamped.last}));
+    return widened(less(program_, program_.use(lanes_.var), count)).picks(leading, rest).id();
+  }
+
+  constexpr ExprId selection(ExprId id, const ExprNode& node) {
+    if (!lanes_.varies(node.condition())) {
+      const ExprId if_true = (*this)(node.if_true());
+      return choose(program_, node.condition(), if_true, (*this)(node.if_false()),
+                    static_cast<Guarding>(node.guards()));
+    }
+    if (!node.guards() || !(program_[node.if_true()].reads || program_[node.if_false()].reads)) {
+      return on_vectors(node);
+    }
+    ExprId result = from_scalars(id);
+    for (const bool truth : {false, true}) {
+      const ExprId agree = lanes_.in_all_lanes(node.condition(), truth);
+      if (!program_.is_false(agree)) {
+        result = choose(program_, agree, (*this)(truth ? node.if_true() : node.if_false()), result);
+      }
+    }
+    return result;
+  }
+
+  WEFT_NOINLINE constexpr ExprId comparison(ExprId id, const ExprNode& node) {
+    const Type type = program_[node.lhs()].type;
+    if (type == Type::boolean) {
+      const Quantity first = widened(node.lhs());
+      const Quantity second = widened(node.rhs());
+      const Quantity inverse(program_, logical_not(program_, second.id()));
+      return (node.op == Op::equal ? first.picks(second, inverse) : first.picks(inverse, second))
+          .id();
+    }
+    if (fits(type)) {
+      return on_vectors(node);
+    }
+    for (const bool truth : {true, false}) {
+      if (const ExprId leading = lanes_.leading(id, truth); leading != ExprId::none) {
+        const Type counter = integer_type(size_of(shape_.widest), false);
+        const ExprId count =
+            minimum(program_, at_least_zero(program_, leading), program_.index(lanes_.count));
+        const Quantity edge(program_, from_scalars(convert(program_, counter, count)));
+        return (truth ? ramp(counter) < edge : edge <= ramp(counter)).id();
+      }
+    }
+    return from_scalars(id);
+  }
+
+  /// Shifts serve for a power of two.
+  WEFT_NOINLINE constexpr ExprId division(const ExprNode& node) {
+    const ExprNode& divisor = program_[node.rhs()];
+    const std::int64_t size = divisor.op == Op::constant ? divisor.bits() : 0;
+    if (size <= 0 || (size & (size - 1)) != 0) {
+      return by_lanes(node);
+    }
+    const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
+    const Quantity x = widened(node.lhs());
+    const bool is_quotient = node.op == Op::div || node.op == Op::floor_div;
+    if (is_unsigned(node.type) || node.op >= Op::floor_div) {
+      return (is_quotient ? x >> shift : x & (size - 1)).id();
+    }
+    const Quantity raised = (x < 0).picks(x + (size - 1), x);
+    return (is_quotient ? raised >> shift : x - (raised & -size)).id();
+  }
+
+  WEFT_NOINLINE constexpr ExprId conversion(ExprId id, const ExprNode& node) {
+    const Type source = program_[node.value()].type;
+    if (source == Type::index && node.type != Type::boolean) {
+      return from_index(id, node);
+    }
+    if (!fits(source)) {
+      return from_scalars(id);
+    }
+    const Quantity x = widened(node.value());
+    if (node.type == Type::boolean) {
+      return is_nonzero(x.id());
+    }
+    if (source == Type::boolean) {
+      const Quantity zeros(program_, from_scalars(program_.constant(node.type, 0)));
+      return x.picks(1, zeros).id();
+    }
+    return (is_float(source) && is_integer(node.type) ? saturated(x, node.type) : x.to(node.type))
+        .id();
+  }
+
+  /// A vector cast to an integer needs every lane in range.
+  static constexpr Quantity saturated(const Quantity& x, Type type) {
+    const int digits = 8 * size_of(type) - (is_unsigned(type) ? 0 : 1);
+    const double end = 2 * static_cast<double>(std::uint64_t{1} << (digits - 1));
+    const double least = is_unsigned(type) ? 0 : -end;
+    const Quantity raised = (x < least).picks(least, x);
+    if (digits <= (x.type() == Type::float32 ? 24 : 53)) {  // The greatest value is a float too.
+      return (x < end).picks(raised, x.equals(x).picks(x.like(end - 1), 0)).to(type);
+    }
+    const std::uint64_t greatest = ~std::uint64_t{0} >> (64 - digits);
+    return (end <= x).picks(greatest, (x < end).picks(raised, 0).to(type));
+  }
+
+  /// 0, 1, 2 and so on, which the C++ compiler makes a constant.
+  constexpr Quantity ramp(Type type) {
+    const ExprId lane = program_.make(Op::cast, type, 1, {program_.use(lanes_.var)});
+    return {program_, program_.per_lane(lanes_.var, lanes_.count, lane)};
+  }
+
+  constexpr ExprId from_index(ExprId id, const ExprNode& node) {
+    const ExprId base = lanes_.contiguous_base(node.value());
+    if (base == ExprId::none) {
+      return from_scalars(id);
+    }
+    const Quantity first(program_, from_scalars(convert(program_, node.type, base)));
+    const ExprId sum = (first + ramp(node.type)).id();
+    if (!is_float(node.type)) {
+      return sum;
+    }
+    // A base that was rounded would have the sum rounded twice.
+    const std::int64_t exact = std::int64_t{1} << (node.type == Type::float32 ? 24 : 53);
+    const ExprId above = at_most(program_, program_.index(-exact), base);
+    const ExprId below = at_most(program_, base, program_.index(exact));
+    return choose(program_, both(program_, above, below), sum, from_scalars(id));
+  }
+
+  Program& program_;
+  Lanes& lanes_;
+  VectorShape shape_;
+  IdMap<ExprId, ExprId> results_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,280 @@
+// Interprets launches. The threads of a block go in step through the statements that they run
+// together, and one after another through the rest. Any two accesses that no barrier orders are a
+// fault, whichever came first here.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <unordered_map>
+#include <vector>
+
+#include <weft/ir/launch.hpp>
+#include <weft/runtime/interpret/interpreter.hpp>
+
+namespace weft::detail {
+
+class GpuInterpreter : public Interpreter {
+ public:
+  GpuInterpreter(const Program& program, const Function& function, const c::Tensor* arguments,
+                 const Target& target)
+      : Interpreter(program, function, arguments), shared_bytes_(target.device.shared_bytes) {}
+
+ private:
+  using Threads = std::vector<int>;  ///< In order
+  using Tile = std::array<std::array<float, tile_side>, tile_side>;
+
+  /// A variable that has a value for each thread of the block.
+  struct OwnVariable {
+    VarId var;
+    std::vector<std::int64_t> values;
+  };
+
+  void launch(StmtId id) override {
+    const Launch launch(program(), id);
+    threads_.resize(static_cast<std::size_t>(launch.threads()));
+    std::iota(threads_.begin(), threads_.end(), 0);
+    std::int64_t stride = 1;
+    for (const StmtId loop : launch.loops) {
+      if (const StmtNode& node = program()[loop]; is_thread(node.loop_kind)) {
+        const std::int64_t count = launch.threads(node.loop_kind);
+        own_.push_back({node.var, {}});
+        for (const int thread : threads_) {
+          own_.back().values.push_back(thread / stride % count);
+        }
+        stride *= count;
+      }
+    }
+    order().begin_parallel();
+    blocks(launch, id);
+    order().end_parallel();
+    own_.clear();
+  }
+
+  void blocks(const Launch& launch, StmtId id) {
+    const StmtNode& node = program()[id];
+    if (!is_block(node.loop_kind)) {
+      order().begin_block();
+      clear_shared_memory(shared_bytes_);
+      together(launch.body, threads_);
+      return;
+    }
+    for (std::int64_t i = evaluate(node.extent()); i > 0; --i) {
+      set(node.var, i - 1);
+      blocks(launch, node.body());
+    }
+  }
+
+  void become(int thread) {
+    order().begin_turn(thread);
+    for (const OwnVariable& each : own_) {
+      set(each.var, each.values[static_cast<std::size_t>(thread)]);
+    }
+    forget();
+  }
+
+  bool is_collective(StmtId id) {
+    if (!is_collective_.contains(id)) {
+      is_collective_[id] = any_stmt(program(), id, [&](const StmtNode& node) {
+        const auto is_shared = [&](BufferId buffer) {
+          return is_in_block(program()[buffer].storage);
+        };
+        return node.kind == StmtKind::barrier || node.kind == StmtKind::call ||
+               std::ranges::any_of(node.buffers, is_shared);
+      });
+    }
+    return is_collective_[id];
+  }
+
+  /// For each thread of the block; 0 for those that are not among `active`.
+  std::vector<std::int64_t> values_of(ExprId id, const Threads& active) {
+    std::vector<std::int64_t> values(threads_.size());
+    for (const int thread : active) {
+      become(thread);
+      values[static_cast<std::size_t>(thread)] = evaluate(id);
+    }
+    return values;
+  }
+
+  template <std::predicate<std::int64_t> Test>
+  static Threads those_where(Threads active, const std::vector<std::int64_t>& values,
+                             const Test& test) {
+    std::erase_if(active,
+                  [&](int thread) { return !test(values[static_cast<std::size_t>(thread)]); });
+    return active;
+  }
+
+  void together(StmtId id, const Threads& active) {
+    const StmtNode& node = program()[id];
+    if (id == StmtId::none || active.empty()) {
+      return;
+    }
+    if (!is_collective(id)) {
+      for (const int thread : active) {
+        become(thread);
+        execute(id);
+      }
+    } else if (node.kind == StmtKind::barrier) {
+      node.flag() == StmtFlag::warp ? require_whole_warps(active) : require_all(active);
+      order().barrier(node.flag() == StmtFlag::warp);
+    } else if (node.kind == StmtKind::call) {
+      warp_calls(node, active);
+    } else if (node.kind == StmtKind::loop || node.kind == StmtKind::branch ||
+               node.kind == StmtKind::let) {
+      control(node, active, values_of(node.operand, active));
+    } else {
+      for (const BufferId buffer : node.buffers) {
+        allocate(buffer, static_cast<int>(threads_.size()));
+      }
+      std::ranges::for_each(node.children, [&](StmtId child) { together(child, active); });
+      std::ranges::for_each(node.buffers, [&](BufferId buffer) { release(buffer); });
+    }
+  }
+
+  void control(const StmtNode& node, const Threads& active,
+               const std::vector<std::int64_t>& values) {
+    if (node.kind == StmtKind::let) {
+      own_.push_back({node.var, values});
+      together(node.body(), active);
+      own_.pop_back();
+    } else if (node.kind == StmtKind::branch) {
+      together(node.body(),
+               those_where(active, values, [](std::int64_t truth) { return truth != 0; }));
+      together(node.otherwise(),
+               those_where(active, values, [](std::int64_t truth) { return truth == 0; }));
+    } else {
+      for (std::int64_t i = 0, longest = std::ranges::max(values); i < longest; ++i) {
+        set(node.var, i);
+        together(node.body(),
+                 those_where(active, values, [=](std::int64_t extent) { return i < extent; }));
+      }
+    }
+  }
+
+  void require_all(const Threads& active) const {
+    if (active.size() != threads_.size()) {
+      fault({"only ", active.size(), " of ", threads_.size(), " threads reach a barrier"});
+    }
+  }
+
+  std::int64_t lanes_from(int first) const {
+    return lesser(std::ssize(threads_) - first, warp_size);
+  }
+
+  void require_whole_warps(const Threads& active) const {
+    for (std::int64_t i = 0; i < std::ssize(active); i += warp_size) {
+      const int first = active[static_cast<std::size_t>(i)];
+      const std::int64_t last = i + lanes_from(first) - 1;
+      if (first % warp_size != 0 || last >= std::ssize(active) ||
+          active[static_cast<std::size_t>(last)] != first + last - i) {
+        fault({"only a part of a warp reaches what its threads must do together"});
+      }
+    }
+  }
+
+  void warp_calls(const StmtNode& node, const Threads& active) {
+    require_whole_warps(active);
+    for (std::size_t i = 0; i < active.size(); i += warp_size) {
+      Threads warp(static_cast<std::size_t>(lanes_from(active[i])));
+      std::iota(warp.begin(), warp.end(), active[i]);
+      if (calls(program(), node, shuffle_external)) {
+        shuffle(node, warp);
+      } else if (warp.size() != warp_size) {
+        fault({"tensor cores need all 32 threads of a warp"});
+      } else if (loaded_factor(program(), node) >= 0) {
+        load_fragment(node, warp);
+      } else {
+        multiply(node, warp);
+      }
+    }
+  }
+
+  const StmtNode& argument(const StmtNode& call, int position) const {
+    return program()[call.children[position]];
+  }
+
+  exact::Wide start_of(const StmtNode& view) { return evaluate(program()[view.target].index(0)); }
+
+  void shuffle(const StmtNode& node, const Threads& warp) {
+    const std::vector<std::int64_t> given = values_of(argument(node, 1).value(), warp);
+    for (const int thread : warp) {
+      become(thread);
+      const std::int64_t lane = evaluate(argument(node, 2).value());
+      if (lane < 0 || lane >= std::ssize(warp)) {
+        fault({"a shuffle reads lane ", lane, ", which no thread has"});
+      }
+      write_at(argument(node, 0).target, start_of(argument(node, 0)),
+               given[static_cast<std::size_t>(warp[0] + lane)]);
+    }
+  }
+
+  struct Place {
+    std::size_t row;
+    std::size_t column;
+  };
+
+  /// Of element `i` of a thread's fragment.
+  static Place place_of(int factor, int thread, int i) {
+    const int lane = thread % warp_size;
+    const Quarter quarter = quarter_of(factor, i / 2);
+    return {static_cast<std::size_t>((lane / 4) + (quarter.across * 8)),
+            static_cast<std::size_t>((lane % 4 * 2) + (i % 2) + (quarter.along * 8))};
+  }
+
+  void load_fragment(const StmtNode& node, const Threads& warp) {
+    const StmtNode& tile = argument(node, 0);
+    const StmtNode& fragment = argument(node, 1);
+    for (const int thread : warp) {
+      become(thread);
+      const auto element = [&](int i) {
+        const auto [row, column] = place_of(loaded_factor(program(), node), thread, i);
+        const exact::Wide offset =
+            start_of(tile) + (static_cast<exact::Wide>(row) * evaluate(argument(tile, 2).value())) +
+            (static_cast<exact::Wide>(column) * evaluate(argument(tile, 3).value()));
+        return wrap(Type::uint16, read_at(tile.target, offset));
+      };
+      for (int word = 0; word < fragment_words; ++word) {
+        write_at(fragment.target, start_of(fragment) + word,
+                 element(2 * word) | element((2 * word) + 1) << 16);
+      }
+    }
+  }
+
+  Tile tile_of(const StmtNode& product, int factor, Type type, const Threads& warp) {
+    const StmtNode& fragment = argument(product, factor);
+    Tile tile{};
+    for (const int thread : warp) {
+      become(thread);
+      for (int i = 0; i < fragment_elements; ++i) {
+        const auto [row, column] = place_of(factor, thread, i);
+        const std::int64_t word = read_at(fragment.target, start_of(fragment) + (i / 2));
+        tile[row][column] = static_cast<float>(real_of(type, wrap(type, word >> (i % 2 * 16))));
+      }
+    }
+    return tile;
+  }
+
+  void multiply(const StmtNode& node, const Threads& warp) {
+    const Type type = calls(program(), node, float16_mma_external) ? Type::float16 : Type::bfloat16;
+    const Tile a = tile_of(node, 0, type, warp);
+    const Tile b = tile_of(node, 1, type, warp);
+    const StmtNode& sums = argument(node, 2);
+    for (const int thread : warp) {
+      become(thread);
+      for (int i = 0; i < fragment_elements; ++i) {
+        const auto [row, column] = place_of(1, thread, i);  // Sums lie as the second factor does.
+        const auto before = from_bits<float>(read_at(sums.target, start_of(sums) + i));
+        const float after =
+            std::inner_product(a[row].begin(), a[row].end(), b[column].begin(), before);
+        write_at(sums.target, start_of(sums) + i, to_bits(after));
+      }
+    }
+  }
+
+  std::int64_t shared_bytes_;
+  Threads threads_;  ///< All of a block
+  std::vector<OwnVariable> own_;
+  std::unordered_map<StmtId, bool> is_collective_;
+};
+
+}  // namespace weft::detail

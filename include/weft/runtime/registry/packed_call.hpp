@@ -1,0 +1,162 @@
+// Calls of registered functions, as statements of imperative code.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+#include <type_traits>
+
+#include <weft/ir/adapters.hpp>
+#include <weft/runtime/registry/function_registry.hpp>
+#include <weft/te/opaque.hpp>
+
+namespace weft {
+namespace detail {
+
+/// The external function gets views alone: the name, then one of these letters for each of the
+/// rest.
+namespace packed_letter {
+
+inline constexpr char number = 'n';
+inline constexpr char text = 't';
+inline constexpr char input = 'i';
+inline constexpr char buffer = 'b';
+inline constexpr char result = 'r';
+
+}  // namespace packed_letter
+
+inline std::string_view text_in(const DynamicView& view) {
+  if (view.type != Type::uint8 || view.extents.size() != 1 || view.extents[0] < 0) {
+    throw_error({"a call of one of Weft's own functions has no text where one must be"});
+  }
+  return {static_cast<const char*>(view.data), static_cast<std::size_t>(view.extents[0])};
+}
+
+/// The external function of all such calls. It trusts nothing, since they may come from a file.
+struct CallRegistered {
+  void operator()(const List<DynamicView>& views) const {
+    const std::string_view name = text_in(views[0]);
+    const std::string_view letters = text_in(views[1]);
+    const bool has_result = letters.ends_with(packed_letter::result);
+    PackedArgs arguments;
+    for (int position = 2; const char letter : letters.substr(0, letters.size() - has_result)) {
+      arguments.push_back(argument_of(views[position++], letter));
+    }
+    const PackedValue result = get_function(name).call(arguments);
+    if (has_result) {
+      store(result, name, views.back());
+    }
+  }
+
+ private:
+  static void* only_element(const DynamicView& view) {
+    if (!view.extents.empty()) {
+      throw_error({"a call of call_packed has a tensor where a number must be"});
+    }
+    return const_cast<void*>(view.data);
+  }
+
+  static PackedValue argument_of(DynamicView view, char letter) {
+    if (letter == packed_letter::text) {
+      return text_in(view);
+    }
+    if (letter == packed_letter::number) {
+      return with_native_type(view.type, [&](auto number) {
+        std::memcpy(static_cast<void*>(&number), only_element(view), sizeof(number));
+        return PackedValue(number);
+      });
+    }
+    view.writable = letter == packed_letter::buffer;
+    return view;
+  }
+
+  static void store(const PackedValue& result, std::string_view name, const DynamicView& place) {
+    with_native_type(place.type, [&]<class T>(T /*type*/) {
+      const std::optional<T> number = result.try_as<T>();
+      if (!number) {
+        throw_error(
+            {name, " must return ", describe_parameter<T>(), ", but returns ", to_string(result)});
+      }
+      std::memcpy(only_element(place), &*number, sizeof(T));
+    });
+  }
+};
+
+template <class T>
+concept KernelSideArgument =
+    std::convertible_to<const T&, std::string_view> || std::convertible_to<const T&, te::Value> ||
+    std::same_as<T, te::Tensor> || std::same_as<T, te::Buffer>;
+
+class PackedCall {
+ public:
+  constexpr explicit PackedCall(te::Loops& loops)
+      : graph_(loops.graph_), program_(graph_.program), list_(loops.list_) {}
+
+  template <KernelSideArgument T>
+  constexpr void add(const T& argument) {
+    if constexpr (std::convertible_to<const T&, std::string_view>) {
+      add(packed_letter::text, program_.text(argument));
+    } else if constexpr (std::same_as<T, te::Tensor>) {
+      add(packed_letter::input, whole_view(program_, buffer_of(graph_, argument), StmtFlag::plain));
+    } else if constexpr (std::same_as<T, te::Buffer>) {
+      add(packed_letter::buffer, whole_view(program_, own(argument), StmtFlag::updates));
+    } else {
+      add(packed_letter::number, program_.statement(StmtKind::argument, ExprId::none,
+                                                    Untyped::expr(graph_, te::Value(argument))));
+    }
+  }
+
+  constexpr void add_result(const te::Buffer& result) {
+    add(packed_letter::result, whole_view(program_, own(result), StmtFlag::writes));
+  }
+
+  constexpr void finish(std::string_view name) {
+    arguments_.insert(0, program_.text(letters_.view()));
+    arguments_.insert(0, program_.text(name));
+    const Callable function = Callable::of<DynamicAdapter>(CallRegistered{});
+    list_.call(program_.add_external({{packed_external}, function}), arguments_);
+  }
+
+ private:
+  constexpr BufferId own(const te::Buffer& buffer) const {
+    if (&buffer.graph() != &graph_) {
+      report(graph_, {"a buffer is from another plan; make it in the plan that uses it"});
+      return BufferId::none;
+    }
+    return buffer.id_;
+  }
+
+  constexpr void add(char letter, StmtId argument) {
+    letters_.append({std::string_view(&letter, 1)});
+    arguments_.push_back(argument);
+  }
+
+  Graph& graph_;
+  Program& program_;
+  StatementList& list_;
+  Text letters_;
+  Vector<StmtId> arguments_;
+};
+
+}  // namespace detail
+
+/// Adds a statement that calls the function which has that name when it runs. Arguments are values,
+/// texts, tensors to read, and buffers to read and write. With a `Result`, gives what it returns.
+template <class Result = void, detail::KernelSideArgument... Arguments>
+  requires std::is_void_v<Result> || Element<Result>
+constexpr auto call_packed(te::Loops& loops, std::string_view name, const Arguments&... arguments) {
+  detail::PackedCall call(loops);
+  (call.add(arguments), ...);
+  if constexpr (std::is_void_v<Result>) {
+    call.finish(name);
+  } else {
+    const te::Buffer result = loops.local("result", data_type<Result>);
+    call.add_result(result);
+    call.finish(name);
+    return result();
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,61 @@
+// The kernel whose results a candidate must match.
+#pragma once
+
+#include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/lower/gpu/tensor_cores.hpp>
+#include <weft/runtime/interpret/interpret.hpp>
+#include <weft/runtime/jit/jit.hpp>
+#include <weft/tune/task.hpp>
+
+namespace weft::detail::tuning {
+
+/// As `reference` does. A long sum in float, term by term, is less exact than most schedules of it.
+inline void sum_in_double(ScheduleState& state, OperationId id) {
+  Program& program = state.program;
+  Operation& operation = state[id];
+  Formula& formula = operation.formula;
+  Reducer wide;
+  const ExprId total =
+      wide.add_total(program, convert(program, Type::float64, operation.reducer.identity[0]));
+  const ExprId term = wide.add_term(program, Type::float64);
+  wide.merged = {binary(program, Op::add, total, term)};
+  operation.reducer = wide;
+  formula.values[0] = convert(program, Type::float64, formula.values[0]);
+
+  const BufferId sum =
+      program.add_buffer({.name = {operation.name, ".total"}, .type = Type::float64});
+  const ExprId narrowed = convert(program, Type::float32, program.load(sum, {}));
+  LoadRewriter to_sum(program, [&](ExprId load) {
+    return operation.totals.contains(program[load].buffer()) ? narrowed : load;
+  });
+  for (ExprId& result : formula.results) {
+    result = to_sum(result);
+  }
+  if (formula.results.empty()) {
+    formula.results = {narrowed};
+  }
+  operation.totals = {sum};
+  state.stage(id).formula = formula;
+}
+
+/// `reference` would take minutes for a large task. That is compiled instead, with a schedule that
+/// keeps the order of all terms.
+inline RuntimeKernel yardstick_for(const AnyPlan& definition, double operations,
+                                   const JitOptions& options) {
+  if (operations < 1e6) {
+    return reference(definition);
+  }
+  const auto plan = [&](Schedule& s) {
+    definition(s);
+    ScheduleState& state = state_of(s);
+    for (const OperationId id : state.order) {
+      if (is_float_sum(state.program, state[id].reducer)) {
+        sum_in_double(state, id);
+      }
+    }
+    schedule_injective(s);
+  };
+  return jit(plan, options);
+}
+
+}  // namespace weft::detail::tuning

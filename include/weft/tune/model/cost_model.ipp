@@ -1,0 +1,159 @@
+// The three cost models.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <weft/support/files.hpp>
+#include <weft/tune/chance.hpp>
+#include <weft/tune/model/cost_model.hpp>
+#include <weft/tune/model/features.hpp>
+#include <weft/tune/model/xgboost.hpp>
+
+namespace weft::detail::tuning {
+
+class AnalyticModel : public tune::CostModel {
+ public:
+  void train(const std::vector<tune::Observation>& /*observations*/) override {}
+
+  std::vector<double> predict(const std::vector<tune::Features>& candidates) override {
+    std::vector<double> scores;
+    scores.reserve(candidates.size());
+    for (const tune::Features& features : candidates) {
+      scores.push_back(
+          features.contains(estimate_feature) ? std::exp2(-features.at(estimate_feature)) : 0);
+    }
+    return scores;
+  }
+};
+
+class RandomModel : public tune::CostModel {
+ public:
+  explicit RandomModel(std::uint64_t seed) : chance_(seed) {}
+
+  void train(const std::vector<tune::Observation>& /*observations*/) override {}
+
+  std::vector<double> predict(const std::vector<tune::Features>& candidates) override {
+    std::vector<double> scores(candidates.size());
+    std::ranges::generate(scores, [&] { return chance_.fraction(); });
+    return scores;
+  }
+
+ private:
+  Chance chance_;
+};
+
+/// Until it has a few observations, it is the analytic model.
+class BoostedModel : public AnalyticModel {
+ public:
+  explicit BoostedModel(const tune::ModelOptions& options)
+      : options_(options),
+        xgboost_(options.library.empty() ? environment("WEFT_XGBOOST") : options.library) {}
+
+  void train(const std::vector<tune::Observation>& observations) override {
+    std::map<std::string, std::vector<const tune::Observation*>> workloads;
+    for (const tune::Observation& observation : observations) {
+      workloads[observation.workload].push_back(&observation);
+    }
+    std::vector<tune::Features> rows;
+    std::vector<float> speeds;
+    std::vector<unsigned> groups;
+    columns_.clear();
+    for (const auto& [workload, members] : workloads) {
+      groups.push_back(static_cast<unsigned>(members.size()));
+      for (const tune::Observation* member : members) {
+        add_columns(rows.emplace_back(member->features));
+        speeds.push_back(static_cast<float>(member->speed));
+      }
+    }
+    booster_ = rows.size() < 6 || columns_.empty() ? nullptr : fit(matrix_of(rows), speeds, groups);
+  }
+
+  std::vector<double> predict(const std::vector<tune::Features>& candidates) override {
+    if (!booster_ || candidates.empty()) {
+      return AnalyticModel::predict(candidates);
+    }
+    return xgboost_.predict(booster_, matrix_of(candidates));
+  }
+
+ private:
+  void add_columns(const tune::Features& features) {
+    constexpr const char* prefixes[] = {"", "knob.", "loop.", "curve."};
+    for (const auto& [name, value] : features) {
+      if (name.starts_with(prefixes[static_cast<int>(options_.features)])) {
+        columns_.try_emplace(name, columns_.size());
+      }
+    }
+  }
+
+  XgBoost::Handle matrix_of(const std::vector<tune::Features>& rows) const {
+    std::vector<float> cells(rows.size() * columns_.size(),
+                             std::numeric_limits<float>::quiet_NaN());
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      for (const auto& [name, value] : rows[row]) {
+        if (const auto column = columns_.find(name); column != columns_.end()) {
+          cells[(row * columns_.size()) + column->second] =
+              static_cast<float>(std::clamp(value, -1e30, 1e30));
+        }
+      }
+    }
+    return xgboost_.matrix(cells, rows.size());
+  }
+
+  XgBoost::Handle fit(const XgBoost::Handle& matrix, std::vector<float> speeds,
+                      const std::vector<unsigned>& groups) const {
+    if (options_.loss == tune::Loss::regression) {
+      std::vector<float> weights = speeds;
+      std::ranges::for_each(weights, [](float& weight) { weight += 0.1F; });
+      xgboost_.annotate(matrix, "weight", weights);
+    } else {
+      xgboost_.group(matrix, groups);
+    }
+    if (options_.loss == tune::Loss::binary_rank) {
+      std::vector<float> sorted = speeds;
+      std::ranges::sort(sorted);
+      std::ranges::for_each(
+          speeds, [&](float& speed) { speed = speed >= sorted[sorted.size() * 3 / 4] ? 1 : 0; });
+    }
+    xgboost_.annotate(matrix, "label", speeds);
+    // With no threads of its own, it leaves the process safe to fork, and the cores to the timings.
+    return xgboost_.train(
+        matrix,
+        {{"objective",
+          options_.loss == tune::Loss::regression ? "reg:squarederror" : "rank:pairwise"},
+         {"nthread", "1"},
+         {"verbosity", "0"},
+         {"seed", "0"},
+         {"tree_method", "exact"},
+         {"max_depth", "5"},
+         {"eta", "0.12"},
+         {"min_child_weight", "0"},
+         {"colsample_bylevel", "0.4"},
+         {"subsample", "0.85"}},
+        80);
+  }
+
+  tune::ModelOptions options_;
+  XgBoost xgboost_;
+  std::map<std::string, std::size_t> columns_;
+  XgBoost::Handle booster_;
+};
+
+}  // namespace weft::detail::tuning
+
+namespace weft::tune {
+
+WEFT_API std::shared_ptr<CostModel> xgboost_model(const ModelOptions& options) {
+  return std::make_shared<detail::tuning::BoostedModel>(options);
+}
+
+WEFT_API std::shared_ptr<CostModel> analytic_model() {
+  return std::make_shared<detail::tuning::AnalyticModel>();
+}
+
+WEFT_API std::shared_ptr<CostModel> random_model(std::uint64_t seed) {
+  return std::make_shared<detail::tuning::RandomModel>(seed);
+}
+
+}  // namespace weft::tune

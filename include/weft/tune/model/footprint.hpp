@@ -1,0 +1,98 @@
+// How much memory the accesses of a statement touch, as more of the loops around it run.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <weft/arith/estimate.hpp>
+#include <weft/ir/program.hpp>
+
+namespace weft::detail::tuning {
+
+/// A loop around a statement, with the extent that it usually has.
+struct EnclosingLoop {
+  VarId var;
+  LoopKind kind;
+  double extent;
+};
+
+class Footprint {
+ public:
+  /// The loops from `first` inwards run.
+  Footprint(const Program& program, IndexEstimate& usual, const std::vector<EnclosingLoop>& loops,
+            std::size_t first)
+      : program_(program), usual_(usual) {
+    for (std::size_t i = first; i < loops.size(); ++i) {
+      running_.set(loops[i].var, loops[i].extent);
+      oldest_ = oldest_ == VarId::none || loops[i].var < oldest_ ? loops[i].var : oldest_;
+    }
+  }
+
+  /// How many values `index` takes, by its form alone.
+  double values_of(ExprId index) const { return 1 + reach(index, 0); }
+
+  /// In whole cache lines.
+  double bytes_of(ExprId access) const {
+    const ExprNode& node = program_[access];
+    const Buffer& buffer = program_[node.buffer()];
+    double bytes = size_of(node.type);
+    bool is_one_run = true;
+    for (int i = node.operands.count - 1; i >= 0; --i) {
+      const Vector<ExprId>& extents =
+          buffer.extents.size() == node.operands.count ? buffer.extents : buffer.shape;
+      const double whole =
+          i < extents.size() ? std::max(static_cast<double>(usual_(extents[i])), 1.0) : 1;
+      const double values = std::min(values_of(node.index(i)), whole);
+      bytes *= values;
+      if (is_one_run && (values < whole || i == 0)) {
+        bytes = std::ceil(bytes / 64) * 64;
+        is_one_run = false;
+      }
+    }
+    return bytes;
+  }
+
+ private:
+  double reach(ExprId id, int level) const {
+    const ExprNode& node = program_[id];
+    if (oldest_ == VarId::none || (node.last_var < oldest_ && !node.reads) || level > 8) {
+      return 0;
+    }
+    const auto of = [&](ExprId part) { return reach(part, level + 1); };
+    const auto size = [&](ExprId part) {
+      return std::max(std::abs(static_cast<double>(usual_(part))), 1.0);
+    };
+    switch (node.op) {
+      case Op::variable:
+        return std::max(running_.get(node.var()) - 1, 0.0);
+      case Op::affine: {
+        double sum = 0;
+        for (const Operand& term : node.operands) {
+          sum += std::abs(static_cast<double>(term.scale)) * of(term.expr);
+        }
+        return sum;
+      }
+      case Op::mul:
+        return (of(node.lhs()) * size(node.rhs())) + (of(node.rhs()) * size(node.lhs()));
+      case Op::floor_div:
+        return std::floor(of(node.lhs()) / size(node.rhs()));
+      case Op::floor_mod:
+        return std::min(of(node.lhs()), size(node.rhs()) - 1);
+      default: {
+        double most = 0;
+        for (const Operand& operand : node.operands) {
+          most = std::max(most, of(operand.expr));
+        }
+        return most;
+      }
+    }
+  }
+
+  const Program& program_;
+  IndexEstimate& usual_;
+  IdMap<VarId, double> running_;
+  VarId oldest_ = VarId::none;
+};
+
+}  // namespace weft::detail::tuning
