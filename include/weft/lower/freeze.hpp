@@ -1,220 +1,28 @@
-// A lowered function as plain arrays, which can outlive constant evaluation.
+// Copies a lowered function into the arrays of frozen.hpp, and gives each of its variables and
+// buffers a slot in the walker's frame.
 #pragma once
 
 #include <cstdint>
 
-#include <weft/ir/function.hpp>
 #include <weft/ir/likelihood.hpp>
 #include <weft/ir/program.hpp>
+#include <weft/lower/frozen.hpp>
 #include <weft/support/id_map.hpp>
 
 namespace weft::detail {
-
-/// A run of elements in one of the arrays of a `FrozenFunction`.
-struct Slice {
-  int first;
-  int count;
-
-  friend constexpr bool operator==(const Slice&, const Slice&) = default;
-};
-
-template <class T, int Capacity>
-struct FixedList {
-  T items[Capacity > 0 ? Capacity : 1];
-  int size;
-
-  constexpr const T& operator[](int position) const { return items[position]; }
-
-  template <int Other>
-  constexpr operator FixedList<T, Other>() const {  // NOLINT(google-explicit-constructor)
-    FixedList<T, Other> copy{};
-    for (; copy.size < size; ++copy.size) {
-      copy.items[copy.size] = items[copy.size];
-    }
-    return copy;
-  }
-
-  friend constexpr bool operator==(const FixedList& a, const FixedList& b) {
-    bool same = a.size == b.size;
-    for (int i = 0; same && i < a.size; ++i) {
-      same = a.items[i] == b.items[i];
-    }
-    return same;
-  }
-};
-
-// Frozen nodes name each other by position, and position 0 is "none". Nodes are numbered in the
-// order of a walk, so equal programs freeze to equal arrays.
-
-struct FrozenExpr {
-  Op op;
-  Type type;
-  int lanes;
-  std::int64_t payload;
-  Slice operands;
-
-  constexpr std::int64_t bits() const { return payload; }
-  constexpr std::int64_t offset() const { return payload; }
-  constexpr VarId var() const { return static_cast<VarId>(payload); }
-  constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }
-  constexpr Math function() const { return static_cast<Math>(payload); }
-  constexpr int label() const { return static_cast<int>(payload); }
-
-  friend constexpr bool operator==(const FrozenExpr&, const FrozenExpr&) = default;
-};
-
-/// An operand of an expression, or a child of a statement.
-struct FrozenLink {
-  int node;
-  std::int64_t scale;
-
-  friend constexpr bool operator==(const FrozenLink&, const FrozenLink&) = default;
-};
-
-struct FrozenStmt {
-  StmtKind kind;
-  LoopKind loop_kind;
-  VarId var;
-  int target;
-  int operand;
-  Slice children;
-  Slice buffers;
-  int payload;
-  bool is_seldom_taken;
-
-  constexpr StmtFlag flag() const { return static_cast<StmtFlag>(payload); }
-  constexpr int callee() const { return payload; }
-  constexpr int label() const { return payload; }
-
-  friend constexpr bool operator==(const FrozenStmt&, const FrozenStmt&) = default;
-};
-
-struct FrozenBuffer {
-  BufferId id;
-  Type type;
-  Storage storage;
-  int place;  ///< An expression: the size on the stack, or else the offset in the workspace
-
-  friend constexpr bool operator==(const FrozenBuffer&, const FrozenBuffer&) = default;
-};
-
-struct FrozenParameter {
-  Slice name;
-  ParameterKind kind;
-  Type type;
-  BufferId buffer;
-  VarId var;
-  Slice extents;
-  Slice strides;
-  std::int64_t alignment;
-  std::int64_t offset;
-
-  friend constexpr bool operator==(const FrozenParameter&, const FrozenParameter&) = default;
-};
-
-struct FrozenBinding {
-  VarId var;
-  int value;
-  Slice message;
-
-  friend constexpr bool operator==(const FrozenBinding&, const FrozenBinding&) = default;
-};
-
-struct FrozenRequirement {
-  int condition;
-  Slice message;
-  int got;
-  int need;
-
-  friend constexpr bool operator==(const FrozenRequirement&, const FrozenRequirement&) = default;
-};
-
-/// How many elements each list of a frozen function can hold.
-struct Capacities {
-  int exprs = 16384;
-  int stmts = 8192;
-  int links = 49152;
-  int buffers = 1024;
-  int parameters = 256;
-  int vars = 2048;
-  int bindings = 256;
-  int requirements = 1024;
-  int labels = 1024;
-  int callees = 1024;
-  int text = 65536;
-};
-
-template <Capacities room>
-struct Frozen {
-  FixedList<FrozenExpr, room.exprs> exprs;
-  FixedList<FrozenStmt, room.stmts> stmts;
-  FixedList<FrozenLink, room.links> links;
-  FixedList<FrozenBuffer, room.buffers> buffers;
-  FixedList<FrozenParameter, room.parameters> parameters;
-  FixedList<VarId, room.vars> vars;
-  FixedList<FrozenBinding, room.bindings> bindings;
-  FixedList<FrozenRequirement, room.requirements> requirements;
-  FixedList<Slice, room.labels> labels;
-  FixedList<Callable::Invoke, room.callees> callees;
-  FixedList<char, room.text> text;
-  int shared_bytes;
-  int task_bytes;
-  int body;
-  bool has_parallel_loop;
-  bool assumes_no_aliasing;
-  Slice error;  ///< If it is not empty, nothing else is valid.
-
-  constexpr int operand(int expr, int position) const {
-    return links.items[exprs.items[expr].operands.first + position].node;
-  }
-
-  constexpr int child(int stmt, int position) const {
-    return links.items[stmts.items[stmt].children.first + position].node;
-  }
-
-  constexpr Capacities sizes() const {
-    return {exprs.size,    stmts.size,        links.size,  buffers.size, parameters.size, vars.size,
-            bindings.size, requirements.size, labels.size, callees.size, text.size};
-  }
-
-  /// Requires: the contents fit.
-  template <Capacities other>
-  constexpr Frozen<other> with_room() const {
-    return {exprs,
-            stmts,
-            links,
-            buffers,
-            parameters,
-            vars,
-            bindings,
-            requirements,
-            labels,
-            callees,
-            text,
-            shared_bytes,
-            task_bytes,
-            body,
-            has_parallel_loop,
-            assumes_no_aliasing,
-            error};
-  }
-
-  friend constexpr bool operator==(const Frozen&, const Frozen&) = default;
-};
-
-/// With room for any function that can be compiled.
-using FrozenFunction = Frozen<Capacities{}>;
 
 class Freezer {
  public:
   constexpr Freezer(Program& program, FrozenFunction& frozen) : program_(program), frozen_(frozen) {
     push(frozen_.exprs, {});
     push(frozen_.stmts, {});
+    push(frozen_.banks, {Type::uint8, 0, task_workspace_slot.position + 1});
   }
 
   constexpr void run(const Function& function) {
     if (!program_.failed()) {
       freeze_signature(function);
+      frozen_.captures = freeze_scope();
       frozen_.body = freeze(function.body);
     }
     if (program_.failed()) {
@@ -248,8 +56,69 @@ class Freezer {
     return push_all(frozen_.text, text.data(), text.size());
   }
 
-  constexpr Slice freeze(const Vector<VarId>& vars) {
-    return push_all(frozen_.vars, vars.begin(), vars.size());
+  constexpr Slot add_slot(Type type, int lanes) {
+    int bank = address_bank + 1;
+    while (bank < frozen_.banks.size &&
+           (frozen_.banks.items[bank].type != type || frozen_.banks.items[bank].lanes != lanes)) {
+      ++bank;
+    }
+    if (bank == frozen_.banks.size) {
+      bank = push(frozen_.banks, {type, lanes, 0});
+    }
+    return {bank, frozen_.banks.items[bank].size++};
+  }
+
+  /// A comparison gives a mask as wide as its operands, and logic keeps the width of its first.
+  constexpr int mask_bytes(ExprId id) const {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::variable) {
+      return size_of(frozen_.banks.items[variables_.get(node.var()).bank].type);
+    }
+    if (is_comparison(node.op) && program_[node.lhs()].type != Type::boolean) {
+      return size_of(program_[node.lhs()].type);
+    }
+    const bool is_logic =
+        node.op == Op::logical_and || node.op == Op::logical_or || node.op == Op::logical_not;
+    return is_logic ? mask_bytes(node.lhs()) : 1;
+  }
+
+  /// `value` is what the variable is bound to, if that is an expression.
+  constexpr Slot slot_of(VarId var, ExprId value = ExprId::none) {
+    Slot slot = variables_.get(var);
+    if (slot.bank == address_bank) {
+      Type type = value == ExprId::none ? program_[var].type : program_[value].type;
+      const int lanes = value == ExprId::none ? 1 : program_[value].lanes;
+      if (type == Type::boolean && lanes > 1) {
+        type = integer_type(mask_bytes(value), false);
+      }
+      slot = add_slot(type, lanes);
+      variables_.set(var, slot);
+    }
+    return slot;
+  }
+
+  constexpr Slot slot_of(BufferId buffer) {
+    int position = buffers_.get(buffer);
+    if (position == 0) {
+      position = frozen_.banks.items[address_bank].size++;
+      buffers_.set(buffer, position);
+    }
+    return {address_bank, position};
+  }
+
+  constexpr Slot enter(Slot slot) {
+    scope_.push_back(slot);
+    return slot;
+  }
+
+  constexpr Slice freeze_scope() { return push_all(frozen_.slots, scope_.begin(), scope_.size()); }
+
+  constexpr Slice enter_all(const Vector<VarId>& vars) {
+    const Slice slice{frozen_.slots.size, vars.size()};
+    for (const VarId var : vars) {
+      push(frozen_.slots, enter(slot_of(var)));
+    }
+    return slice;
   }
 
   constexpr int freeze(LabelId id) {
@@ -270,12 +139,13 @@ class Freezer {
 
   constexpr void freeze_signature(const Function& function) {
     for (const Parameter& each : function.parameters) {
+      const Slot slot = enter(is_tensor(each.kind) ? slot_of(each.buffer) : slot_of(each.var));
       push(frozen_.parameters,
-           {freeze(each.name), each.kind, each.type, each.buffer, each.var, freeze(each.extents),
-            freeze(each.strides), each.alignment, each.offset});
+           {freeze(each.name), each.kind, each.type, slot, enter_all(each.extents),
+            enter_all(each.strides), each.alignment, each.offset});
     }
     for (const Binding& each : function.bindings) {
-      push(frozen_.bindings, {each.var, freeze(each.value), freeze(each.message)});
+      push(frozen_.bindings, {enter(slot_of(each.var)), freeze(each.value), freeze(each.message)});
     }
     for (const Requirement& each : function.requirements) {
       push(frozen_.requirements,
@@ -294,44 +164,82 @@ class Freezer {
       return known;
     }
     const ExprNode& node = program_[id];
+    Slot slot{};
+    if (node.op == Op::load) {
+      slot = slot_of(node.buffer());
+    } else if (node.op == Op::variable || node.op == Op::per_lane) {
+      slot = slot_of(node.var());
+    } else if (node.op == Op::let) {
+      slot = slot_of(node.var(), node.value());
+    }
     Vector<FrozenLink> links;
     for (int i = 0; i < node.operands.count; ++i) {
       links.push_back({freeze(node.operands.first[i].expr), node.operands.first[i].scale});
     }
     const Slice operands = push_all(frozen_.links, links.begin(), links.size());
     const std::int64_t payload = node.op == Op::checked ? freeze(node.label()) : node.payload;
-    const int position = push(frozen_.exprs, {node.op, node.type, node.lanes, payload, operands});
+    const int position =
+        push(frozen_.exprs, {node.op, node.type, node.lanes, payload, operands, slot});
     positions_.set(id, position);
     return position;
   }
 
-  constexpr int freeze(StmtId id) {
-    if (id == StmtId::none) {
-      return 0;
-    }
-    const StmtNode& node = program_[id];
-    frozen_.has_parallel_loop = frozen_.has_parallel_loop || node.loop_kind == LoopKind::parallel;
+  constexpr Slice enter_buffers(const StmtNode& node) {
     const Slice buffers{frozen_.buffers.size, node.buffers.count};
     for (const BufferId each : node.buffers) {
       const Buffer& buffer = program_[each];
       const ExprId place = buffer.storage == Storage::stack ? buffer.size : buffer.offset;
-      push(frozen_.buffers, {each, buffer.type, buffer.storage, freeze(place)});
+      push(frozen_.buffers, {enter(slot_of(each)), buffer.type, buffer.storage, freeze(place)});
+    }
+    return buffers;
+  }
+
+  constexpr int freeze(StmtId id, bool is_in_loop = false) {
+    if (id == StmtId::none) {
+      return 0;
+    }
+    const StmtNode& node = program_[id];
+    const bool is_loop = node.kind == StmtKind::loop;
+    const int outer_slots = scope_.size();
+    FrozenStmt frozen{.kind = node.kind,
+                      .loop_kind = node.loop_kind,
+                      .slot = {},
+                      .target = freeze(node.target),
+                      .operand = freeze(node.operand),
+                      .children = {},
+                      .buffers = enter_buffers(node),
+                      .captures = {},
+                      .payload = node.payload,
+                      .is_seldom_taken = is_seldom_taken(program_, node),
+                      .is_in_loop = is_in_loop};
+    if (node.loop_kind == LoopKind::parallel) {
+      frozen_.has_parallel_loop = true;
+      frozen.captures = freeze_scope();
+    }
+    if (is_loop) {
+      frozen.slot = enter(slot_of(node.var));
+    } else if (node.kind == StmtKind::let) {
+      frozen.slot = enter(slot_of(node.var, node.value()));
+    } else if (node.kind == StmtKind::text) {
+      frozen.payload = freeze(node.label());
+    } else if (node.kind == StmtKind::call) {
+      frozen.payload = freeze(node.external());
     }
     Vector<FrozenLink> links;
     for (const StmtId child : node.children) {
-      links.push_back({freeze(child), 1});
+      links.push_back({freeze(child, is_in_loop || is_loop), 1});
     }
-    const Slice children = push_all(frozen_.links, links.begin(), links.size());
-    const int payload = node.kind == StmtKind::text ? freeze(node.label()) : node.payload;
-    return push(frozen_.stmts,
-                {node.kind, node.loop_kind, node.var, freeze(node.target), freeze(node.operand),
-                 children, buffers, node.kind == StmtKind::call ? freeze(node.external()) : payload,
-                 is_seldom_taken(program_, node)});
+    frozen.children = push_all(frozen_.links, links.begin(), links.size());
+    scope_.truncate(outer_slots);
+    return push(frozen_.stmts, frozen);
   }
 
   Program& program_;
   FrozenFunction& frozen_;
   IdMap<ExprId, int> positions_;
+  IdMap<VarId, Slot> variables_;
+  IdMap<BufferId, int> buffers_;  ///< Positions in the bank of addresses
+  Vector<Slot> scope_{workspace_slot, scheduler_slot};
   IdMap<LabelId, int> labels_;  ///< Positions, counting from 1
 };
 

@@ -34,18 +34,20 @@ struct HeldView {
 
 template <Code C, int Id>
 struct CallAt {
-  template <class F, int... Position>
-  WEFT_INLINE static void run([[maybe_unused]] const F& frame,
+  template <int... Position>
+  WEFT_INLINE static void run([[maybe_unused]] Frame<C>& frame,
                               std::integer_sequence<int, Position...> /*arguments*/) {
     call(hold<C::function.child(Id, Position)>(frame)...);
   }
 
  private:
+  static constexpr Callable::Invoke invoke = C::function.callees[C::function.stmts[Id].callee()];
+
   template <int Argument>
   using Value = ExprAt<C, C::function.stmts[Argument].operand>;
 
-  template <int Argument, class F>
-  WEFT_INLINE static auto hold(const F& frame) {
+  template <int Argument>
+  WEFT_INLINE static auto hold([[maybe_unused]] Frame<C>& frame) {
     constexpr FrozenStmt argument = C::function.stmts[Argument];
     if constexpr (argument.kind == StmtKind::text) {
       constexpr Slice text = C::function.labels[argument.label()];
@@ -58,10 +60,10 @@ struct CallAt {
     }
   }
 
-  template <int Argument, class F, int... Position>
-  WEFT_INLINE static auto hold_view(const F& frame,
+  template <int Argument, int... Position>
+  WEFT_INLINE static auto hold_view(Frame<C>& frame,
                                     std::integer_sequence<int, Position...> /*figures*/) {
-    using First = ExprAt<C, C::function.stmts[Argument].target>;
+    using First = AccessAt<C, C::function.stmts[Argument].target>;
     return HeldView<First::node.type, sizeof...(Position) / 2>{
         First::loose_address(frame),
         {Value<C::function.child(Argument, Position)>::evaluate(frame)...}};
@@ -69,10 +71,16 @@ struct CallAt {
 
   template <class... Held>
   WEFT_INLINE static void call(Held... held) {
-    constexpr Callable::Invoke invoke = C::function.callees[C::function.stmts[Id].callee()];
     const c::Tensor arguments[] = {held.tensor()..., c::Tensor{}};
-    invoke(nullptr, &arguments[0]);
+    if constexpr (C::function.stmts[Id].is_in_loop) {
+      invoke(nullptr, &arguments[0]);
+    } else {
+      call_once(&arguments[0]);
+    }
   }
+
+  /// A function that runs once gains nothing from being inlined, and may be large.
+  WEFT_NOINLINE static void call_once(const c::Tensor* arguments) { invoke(nullptr, arguments); }
 };
 
 }  // namespace weft::detail::inline WEFT_ISA

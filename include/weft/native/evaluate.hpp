@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <weft/ir/literal.hpp>
-#include <weft/lower/freeze.hpp>
+#include <weft/lower/frozen.hpp>
 #include <weft/native/dot_products.hpp>
 #include <weft/native/frame.hpp>
 #include <weft/native/scalar_ops.hpp>
@@ -25,16 +25,6 @@
 WEFT_IEEE_BEGIN
 
 namespace weft::detail::inline WEFT_ISA {
-
-/// A type with a `Frozen` as its static member `function`. As a template argument in its
-/// own right, the function would be spelled out in every symbol.
-template <class C>
-concept Code = requires {
-  { C::function.sizes() } -> std::same_as<Capacities>;
-};
-
-template <int Count>
-using Positions = std::make_integer_sequence<int, Count>;
 
 /// The one part of the frozen function that reaches the binary, trimmed to size.
 template <Code C>
@@ -53,17 +43,83 @@ struct TextOf {
   }
 };
 
+template <Code C, int Link>
+inline constexpr std::int64_t scale_of = C::function.links[Link].scale;
+
+/// Which specialization of `ExprAt` a node gets, so that it instantiates only what it needs.
+enum class Width : std::uint8_t { any, scalar, vector };
+
+template <Capacities room>
+constexpr Width width_of(const Frozen<room>& function, int id) {
+  const FrozenExpr& node = function.exprs.items[id];
+  const bool is_branch =
+      node.op == Op::select && function.exprs[function.operand(id, 0)].lanes == 1;
+  if (is_branch || node.op == Op::constant || node.op == Op::variable || node.op == Op::let ||
+      is_comparison(node.op)) {
+    return Width::any;
+  }
+  return node.lanes == 1 ? Width::scalar : Width::vector;
+}
+
+template <Code C, int Id, Width = width_of(C::function, Id),
+          class = Positions<C::function.exprs[Id].operands.count>>
+struct ExprAt;
+
+/// What a variable keeps of the expression `Id`. A mask may have to change its width.
+template <Code C, int Id, Slot slot>
+WEFT_INLINE void assign(Frame<C>& frame) {
+  constexpr FrozenExpr node = C::function.exprs[Id];
+  if constexpr (node.type == Type::boolean && node.lanes > 1) {
+    constexpr int bytes = size_of(C::function.banks[slot.bank].type);
+    frame.template at<slot>() = resize_mask<bytes, node.lanes>(ExprAt<C, Id>::evaluate(frame));
+  } else {
+    frame.template at<slot>() = ExprAt<C, Id>::evaluate(frame);
+  }
+}
+
+/// An argument's elements may be another spelling of their type, as `long long` is of `long`.
+template <class T>
+struct InMemory {
+  using type = T;
+};
+
+template <std::integral T>
+  requires(sizeof(T) > 1)
+struct InMemory<T> {
+  // NOLINTNEXTLINE(modernize-use-using): g++ drops the attribute from an alias of a parameter.
+  typedef T type __attribute__((may_alias));
+};
+
+/// The element that the load `Id` names.
 template <Code C, int Id>
-struct ExprAt {
+struct AccessAt {
   static constexpr FrozenExpr node = C::function.exprs[Id];
-  using T = Carried<node.type>;
+  using Element = typename InMemory<Carried<node.type>>::type;
+  using Offset = ExprAt<C, C::function.operand(Id, 0)>;
 
-  template <int Position>
-  using Operand = ExprAt<C, C::function.operand(Id, Position)>;
+  WEFT_INLINE static Element* address(Frame<C>& frame) {
+    return static_cast<Element*>(frame.template at<node.slot>()) + Offset::evaluate(frame);
+  }
 
-  template <class F>
-  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& frame) {
+  /// As `address`, for an element that may be outside its buffer, where a pointer may not be led.
+  WEFT_INLINE static void* loose_address(Frame<C>& frame) {
+    const auto start = reinterpret_cast<std::uintptr_t>(frame.template at<node.slot>());
+    const auto offset = static_cast<std::uintptr_t>(Offset::evaluate(frame));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(start + (offset * sizeof(Element)));
+  }
+};
+
+template <Code C, int Id, class Operands>
+struct ExprAt<C, Id, Width::any, Operands> {
+  static constexpr FrozenExpr node = C::function.exprs[Id];
+
+  template <int Index>
+  using Operand = ExprAt<C, C::function.operand(Id, Index)>;
+
+  WEFT_INLINE static auto evaluate([[maybe_unused]] Frame<C>& frame) {
     if constexpr (node.op == Op::constant) {
+      using T = Carried<node.type>;
       if constexpr (std::floating_point<T> && !is_finite(node.type, node.bits())) {
         return non_finite<T>(node.bits());
       } else {
@@ -71,93 +127,42 @@ struct ExprAt {
         return value;
       }
     } else if constexpr (node.op == Op::variable) {
-      return lookup<node.var()>(frame);
-    } else if constexpr (node.op == Op::affine) {
-      return sum_terms(frame, Positions<node.operands.count>{});
+      return static_cast<Bank<C, node.slot.bank>&>(frame).slots[node.slot.position];
     } else if constexpr (node.op == Op::let) {
-      return Operand<1>::evaluate(extend(frame, slot<node.var()>(Operand<0>::evaluate(frame))));
-    } else if constexpr (node.op == Op::select && Operand<0>::node.lanes == 1) {
-      if constexpr (node.type == Type::boolean && node.lanes > 1) {
-        // The two masks may differ in width.
-        return Operand<0>::evaluate(frame)
-                   ? resize_mask<1, node.lanes>(Operand<1>::evaluate(frame))
-                   : resize_mask<1, node.lanes>(Operand<2>::evaluate(frame));
-      } else {
-        return Operand<0>::evaluate(frame) ? Operand<1>::evaluate(frame)
-                                           : Operand<2>::evaluate(frame);
-      }
-    } else if constexpr (is_comparison(node.op)) {
+      const auto outer = frame.template at<node.slot>();
+      assign<C, C::function.operand(Id, 0), node.slot>(frame);
+      const auto result = Operand<1>::evaluate(frame);
+      frame.template at<node.slot>() = outer;
+      return result;
+    } else if constexpr (node.op != Op::select) {
       return compare<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
-    } else if constexpr (node.lanes == 1) {
-      return evaluate_scalar(frame);
+    } else if constexpr (node.type == Type::boolean && node.lanes > 1) {
+      // The two masks may differ in width.
+      return Operand<0>::evaluate(frame) ? resize_mask<1, node.lanes>(Operand<1>::evaluate(frame))
+                                         : resize_mask<1, node.lanes>(Operand<2>::evaluate(frame));
     } else {
-      return evaluate_vector(frame);
+      return Operand<0>::evaluate(frame) ? Operand<1>::evaluate(frame)
+                                         : Operand<2>::evaluate(frame);
     }
   }
+};
 
-  /// Of the element that a load names.
-  template <class F>
-  WEFT_INLINE static auto* address(const F& frame) {
-    return lookup<node.buffer()>(frame) + Operand<0>::evaluate(frame);
-  }
+template <Code C, int Id, int... Position>
+struct ExprAt<C, Id, Width::scalar, std::integer_sequence<int, Position...>> {
+  static constexpr FrozenExpr node = C::function.exprs[Id];
+  using T = Carried<node.type>;
 
-  /// As `address`, for an element that may be outside its buffer, where a pointer may not be led.
-  template <class F>
-  WEFT_INLINE static void* loose_address(const F& frame) {
-    const auto start = reinterpret_cast<std::uintptr_t>(lookup<node.buffer()>(frame));
-    const auto offset = static_cast<std::uintptr_t>(Operand<0>::evaluate(frame));
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return reinterpret_cast<void*>(start + (offset * sizeof(T)));
-  }
+  template <int Index>
+  using Operand = ExprAt<C, C::function.operand(Id, Index)>;
 
- private:
-  template <int Position>
-  static constexpr std::int64_t scale = C::function.links[node.operands.first + Position].scale;
-
-  template <class F, int... Position>
-  WEFT_INLINE static std::int64_t sum_terms(const F& frame,
-                                            std::integer_sequence<int, Position...> /*terms*/) {
-    constexpr std::int64_t offset = node.offset();
-    return (... + (Operand<Position>::evaluate(frame) * scale<Position>)) + offset;
-  }
-
-  template <class F, int... Position>
-  WEFT_INLINE static T math(const F& frame, std::integer_sequence<int, Position...> /*operands*/) {
-    return scalar_math<node.function()>(Operand<Position>::evaluate(frame)...);
-  }
-
-  template <int Position, class F>
-  WEFT_INLINE static auto factor(const F& frame) {
-    if constexpr (Operand<Position>::node.op == Op::load) {
-      return in_register(Operand<Position>::evaluate(frame));
-    } else {
-      return Operand<Position>::evaluate(frame);
-    }
-  }
-
-  template <class V, int... Lane>
-  WEFT_INLINE static V merge(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-    constexpr auto run = static_cast<int>(Operand<2>::node.bits());
-    constexpr int from[] = {merged_lane(node.op, node.lanes, run, Lane)...};
-#ifdef __NVCC__  // It cannot expand a pack into a builtin.
-    return V{(from[Lane] < node.lanes ? a : b)[from[Lane] % node.lanes]...};
-#else
-    return __builtin_shufflevector(a, b, from[Lane]...);
-#endif
-  }
-
-  WEFT_INLINE static std::int64_t checked(std::int64_t index, std::int64_t extent) {
-    if (index < 0 || index >= extent) {
-      constexpr Slice label = C::function.labels[node.label()];
-      stop_outside(TextOf<C>::at(label), index, extent);
-    }
-    return index;
-  }
-
-  template <class F>
-  WEFT_INLINE static T evaluate_scalar(const F& frame) {
+  WEFT_INLINE static T evaluate(Frame<C>& frame) {
     if constexpr (node.op == Op::load) {
-      return static_cast<T>(*address(frame));
+      return *AccessAt<C, Id>::address(frame);
+    } else if constexpr (node.op == Op::affine) {
+      constexpr std::int64_t offset = node.offset();
+      return (... +
+              (Operand<Position>::evaluate(frame) * scale_of<C, node.operands.first + Position>)) +
+             offset;
     } else if constexpr (node.op == Op::cast) {
       return convert_scalar<node.type>(Operand<0>::evaluate(frame));
     } else if constexpr (node.op == Op::negate) {
@@ -165,9 +170,15 @@ struct ExprAt {
     } else if constexpr (node.op == Op::reinterpret) {
       return __builtin_bit_cast(T, Operand<0>::evaluate(frame));
     } else if constexpr (node.op == Op::math) {
-      return math(frame, Positions<node.operands.count>{});
+      return scalar_math<node.function()>(Operand<Position>::evaluate(frame)...);
     } else if constexpr (node.op == Op::checked) {
-      return checked(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
+      constexpr Slice label = C::function.labels[node.label()];
+      const std::int64_t index = Operand<0>::evaluate(frame);
+      const std::int64_t extent = Operand<1>::evaluate(frame);
+      if (index < 0 || index >= extent) {
+        stop_outside(TextOf<C>::at(label), index, extent);
+      }
+      return index;
     } else if constexpr (node.op == Op::logical_not) {
       return !Operand<0>::evaluate(frame);
     } else if constexpr (node.op == Op::logical_and) {
@@ -190,22 +201,34 @@ struct ExprAt {
       return scalar_arithmetic<node.op>(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame));
     }
   }
+};
 
-  template <class F>
-  WEFT_INLINE static auto evaluate_vector(const F& frame) {
+template <Code C, int Id, class Operands>
+struct ExprAt<C, Id, Width::vector, Operands> {
+  static constexpr FrozenExpr node = C::function.exprs[Id];
+  using T = Carried<node.type>;
+
+  template <int Index>
+  using Operand = ExprAt<C, C::function.operand(Id, Index)>;
+
+  WEFT_INLINE static auto evaluate(Frame<C>& frame) {
     using Vector = Simd<T, node.lanes>;
     if constexpr (node.op == Op::load && node.operands.count == 2) {
       return Vector::from_memory(VectorMemory<typename Vector::Stored, node.lanes>::load(
-          address(frame), Operand<1>::evaluate(frame)));
+          AccessAt<C, Id>::address(frame), Operand<1>::evaluate(frame)));
     } else if constexpr (node.op == Op::load) {
-      return Vector::load(address(frame));
+      return Vector::load(AccessAt<C, Id>::address(frame));
     } else if constexpr (node.op == Op::broadcast) {
       return Vector::broadcast(Operand<0>::evaluate(frame));
     } else if constexpr (node.op == Op::per_lane) {
       T lanes[node.lanes];
+      std::int64_t& variable = frame.template at<node.slot>();
+      const std::int64_t outer = variable;  // A `per_lane` around this one may use it too.
       for (std::int64_t lane = 0; lane < node.lanes; ++lane) {
-        lanes[lane] = Operand<0>::evaluate(extend(frame, slot<node.var()>(lane)));
+        variable = lane;
+        lanes[lane] = Operand<0>::evaluate(frame);
       }
+      variable = outer;
       return Vector::load(&lanes[0]);
     } else if constexpr (is_merge(node.op)) {
       return merge(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
@@ -233,6 +256,27 @@ struct ExprAt {
       return Vector::template arithmetic<node.op>(Operand<0>::evaluate(frame),
                                                   Operand<1>::evaluate(frame));
     }
+  }
+
+ private:
+  template <int Index>
+  WEFT_INLINE static auto factor(Frame<C>& frame) {
+    if constexpr (Operand<Index>::node.op == Op::load) {
+      return in_register(Operand<Index>::evaluate(frame));
+    } else {
+      return Operand<Index>::evaluate(frame);
+    }
+  }
+
+  template <class V, int... Lane>
+  WEFT_INLINE static V merge(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr auto run = static_cast<int>(Operand<2>::node.bits());
+    constexpr int from[] = {merged_lane(node.op, node.lanes, run, Lane)...};
+#ifdef __NVCC__  // It cannot expand a pack into a builtin.
+    return V{(from[Lane] < node.lanes ? a : b)[from[Lane] % node.lanes]...};
+#else
+    return __builtin_shufflevector(a, b, from[Lane]...);
+#endif
   }
 };
 

@@ -27,24 +27,24 @@ struct BufferAt {
   /// Left uninitialised. A buffer that is not on the stack never touches it.
   alignas(on_stack ? scratch_alignment : alignof(T)) T elements[stack_size > 0 ? stack_size : 1];
 
-  template <class F>
-  WEFT_INLINE auto bind([[maybe_unused]] const F& frame) {
+  WEFT_INLINE void bind(Frame<C>& frame) {
     if constexpr (on_stack) {
-      return slot<buffer.id>(&elements[0]);
+      frame.template at<buffer.slot>() = &elements[0];
     } else {
-      constexpr Resource part =
-          buffer.storage == Storage::workspace ? Resource::workspace : Resource::task_workspace;
-      std::byte* start = lookup<part>(frame) + ExprAt<C, buffer.place>::evaluate(frame);
-      return slot<buffer.id>(static_cast<T*>(__builtin_assume_aligned(start, scratch_alignment)));
+      constexpr Slot part =
+          buffer.storage == Storage::workspace ? workspace_slot : task_workspace_slot;
+      std::byte* start = static_cast<std::byte*>(frame.template at<part>()) +
+                         ExprAt<C, buffer.place>::evaluate(frame);
+      frame.template at<buffer.slot>() = __builtin_assume_aligned(start, scratch_alignment);
     }
   }
 };
 
 template <class... Buffers>
 struct Allocation : Buffers... {
-  template <class F>
-  WEFT_INLINE auto bind(const F& frame) {
-    return extend(frame, Buffers::bind(frame)...);
+  template <Code C>
+  WEFT_INLINE void bind(Frame<C>& frame) {
+    (Buffers::bind(frame), ...);
   }
 };
 
@@ -63,8 +63,93 @@ constexpr int part_count(int id) {
 template <Code C, int Id, class Parts = Positions<part_count<C>(Id)>>
 struct StmtAt;
 
-/// g++ optimises each function before it inlines it, and so works through a statement once for each
-/// function around it. That is why `run` calls its children itself.
+template <Code C, int Id>
+struct StoreAt {
+  static constexpr FrozenStmt node = C::function.stmts[Id];
+  static constexpr FrozenExpr target = C::function.exprs[node.target];
+  using Target = AccessAt<C, node.target>;
+  using Value = ExprAt<C, node.operand>;
+
+  WEFT_INLINE static void run(Frame<C>& frame) {
+    if constexpr (target.lanes == 1) {
+      *Target::address(frame) = Value::evaluate(frame);
+    } else {
+      using Vector = Simd<Carried<target.type>, target.lanes>;
+      using Memory = VectorMemory<typename Vector::Stored, target.lanes>;
+      if constexpr (target.operands.count == 2) {
+        using Count = ExprAt<C, C::function.operand(node.target, 1)>;
+        Memory::store(Target::address(frame), Count::evaluate(frame),
+                      Vector::to_memory(Value::evaluate(frame)));
+      } else if constexpr (node.flag() == StmtFlag::non_temporal) {
+        Memory::stream(Target::address(frame), Vector::to_memory(Value::evaluate(frame)));
+      } else {
+        Vector::store(Target::address(frame), Value::evaluate(frame));
+      }
+    }
+  }
+};
+
+/// A parallel loop as functions that tasks can call. Each task has its own part of the workspace.
+template <Code C, int Id, class = Positions<C::function.stmts[Id].captures.count>>
+class ParallelLoopAt;
+
+template <Code C, int Id, int... Position>
+class ParallelLoopAt<C, Id, std::integer_sequence<int, Position...>> {
+  static constexpr FrozenStmt node = C::function.stmts[Id];
+  static constexpr bool may_throw = C::function.callees.size > 0;
+
+  template <int Index>
+  using CaptureAt = Capture<C, node.captures.first + Index>;
+
+  struct Closure : CaptureAt<Position>... {
+    const Scheduler& scheduler;
+    Shares shares;
+    std::conditional_t<may_throw, FirstException, std::nullptr_t> failure{};
+  };
+
+ public:
+  WEFT_INLINE static void run(Frame<C>& frame) {
+    const auto& scheduler = *static_cast<const Scheduler*>(frame.template at<scheduler_slot>());
+    const std::int64_t extent = ExprAt<C, node.operand>::evaluate(frame);
+    if (extent > 0) {
+      const Closure closure{{frame.template at<CaptureAt<Position>::slot>()}...,
+                            scheduler,
+                            Shares(extent, scheduler.tasks)};
+      scheduler.execute(scheduler.executor, closure.shares.tasks(), Task(&run_task, &closure));
+      if constexpr (may_throw) {
+        closure.failure.rethrow();
+      }
+    }
+  }
+
+ private:
+  static void run_task(const void* context, std::int64_t task) noexcept {
+    const auto& closure = *static_cast<const Closure*>(context);
+    const SubnormalsKept kept;
+    closure.scheduler.work(
+        closure.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
+          if constexpr (may_throw) {
+            closure.failure.guard(&run_share, begin, end, scratch,
+                                  static_cast<const CaptureAt<Position>&>(closure).value...);
+          } else {
+            run_share(begin, end, scratch,
+                      static_cast<const CaptureAt<Position>&>(closure).value...);
+          }
+        });
+  }
+
+  WEFT_KERNEL static void run_share(std::int64_t begin, std::int64_t end, void* __restrict scratch,
+                                    typename CaptureAt<Position>::Parameter... values) {
+    Frame<C> frame{};
+    ((frame.template at<CaptureAt<Position>::slot>() = values), ...);
+    frame.template at<task_workspace_slot>() = scratch;
+    for (std::int64_t i = begin; i < end; ++i) {
+      frame.template at<node.slot>() = i;
+      StmtAt<C, C::function.child(Id, 0)>::run(frame);
+    }
+  }
+};
+
 template <Code C, int Id, int... Part>
 struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   static constexpr FrozenStmt node = C::function.stmts[Id];
@@ -73,8 +158,7 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
   using Child = StmtAt<C, C::function.child(Id, Position)>;
   using Operand = ExprAt<C, node.operand>;
 
-  template <class F>
-  WEFT_STATEMENT static void run([[maybe_unused]] const F& frame) {
+  WEFT_STATEMENT static void run([[maybe_unused]] Frame<C>& frame) {
     if constexpr (node.kind == StmtKind::block || node.kind == StmtKind::annotation) {
       (Child<Part>::run(frame), ...);
     } else if constexpr (node.is_seldom_taken) {
@@ -90,111 +174,56 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
         Child<1>::run(frame);
       }
     } else if constexpr (node.kind == StmtKind::let) {
-      Child<0>::run(extend(frame, slot<node.var>(Operand::evaluate(frame))));
+      assign<C, node.operand, node.slot>(frame);
+      Child<0>::run(frame);
     } else if constexpr (node.kind == StmtKind::allocate) {
       Allocation<BufferAt<C, node.buffers.first + Part>...> memory;
-      Child<0>::run(memory.bind(frame));
+      memory.bind(frame);
+      Child<0>::run(frame);
     } else if constexpr (node.kind == StmtKind::store) {
-      store(frame);
+      StoreAt<C, Id>::run(frame);
     } else if constexpr (node.kind == StmtKind::call) {
       CallAt<C, Id>::run(frame, Positions<node.children.count>{});
     } else if constexpr (node.kind == StmtKind::prefetch) {
-      __builtin_prefetch(ExprAt<C, node.target>::loose_address(frame));
+      __builtin_prefetch(AccessAt<C, node.target>::loose_address(frame));
     } else if constexpr (node.kind == StmtKind::fence) {
       fence_streams();
     } else if constexpr (node.loop_kind == LoopKind::unrolled) {
-      (Child<0>::run(extend(frame, slot<node.var>(std::int64_t{Part}))), ...);
+      std::int64_t& variable = frame.template at<node.slot>();
+      ((variable = Part, Child<0>::run(frame)), ...);
     } else if constexpr (node.loop_kind == LoopKind::parallel) {
-      share_out(frame);
+      ParallelLoopAt<C, Id>::run(frame);
     } else {
       for (std::int64_t i = 0, end = Operand::evaluate(frame); i < end; ++i) {
-        Child<0>::run(extend(frame, slot<node.var>(i)));
+        frame.template at<node.slot>() = i;
+        Child<0>::run(frame);
       }
     }
   }
-
- private:
-  static constexpr bool may_throw = C::function.callees.size > 0;
-
-  template <class F>
-  WEFT_INLINE static void store(const F& frame) {
-    using Target = ExprAt<C, node.target>;
-    if constexpr (Target::node.lanes == 1) {
-      *Target::address(frame) = Operand::evaluate(frame);
-    } else {
-      using Vector = Simd<typename Target::T, Target::node.lanes>;
-      using Memory = VectorMemory<typename Vector::Stored, Target::node.lanes>;
-      if constexpr (Target::node.operands.count == 2) {
-        Memory::store(Target::address(frame), Target::template Operand<1>::evaluate(frame),
-                      Vector::to_memory(Operand::evaluate(frame)));
-      } else if constexpr (node.flag() == StmtFlag::non_temporal) {
-        Memory::stream(Target::address(frame), Vector::to_memory(Operand::evaluate(frame)));
-      } else {
-        Vector::store(Target::address(frame), Operand::evaluate(frame));
-      }
-    }
-  }
-
-  template <class... Slots>
-  WEFT_INLINE static void share_out(const Frame<Slots...>& frame) {
-    const Scheduler& scheduler = *lookup<Resource::scheduler>(frame);
-    const std::int64_t extent = Operand::evaluate(frame);
-    if (extent > 0) {
-      const Outlined<Slots...> loop{frame, Shares(extent, scheduler.tasks)};
-      scheduler.execute(scheduler.executor, loop.shares.tasks(),
-                        Task(&Outlined<Slots...>::run_task, &loop));
-      if constexpr (may_throw) {
-        loop.failure.rethrow();
-      }
-    }
-  }
-
-  /// A parallel loop as functions that tasks can call. Each task has its own part of the workspace.
-  template <class... Slots>
-  struct Outlined {
-    Frame<Slots...> frame;
-    Shares shares;
-    std::conditional_t<may_throw, FirstException, std::nullptr_t> failure{};
-
-    static void run_task(const void* context, std::int64_t task) noexcept {
-      const auto& loop = *static_cast<const Outlined*>(context);
-      const Scheduler& scheduler = *lookup<Resource::scheduler>(loop.frame);
-      const SubnormalsKept kept;
-      scheduler.work(
-          loop.shares, task, [&](std::int64_t begin, std::int64_t end, std::byte* scratch) {
-            if constexpr (may_throw) {
-              loop.failure.guard(&run_share, begin, end, scratch,
-                                 static_cast<const Slots&>(loop.frame).value...);
-            } else {
-              run_share(begin, end, scratch, static_cast<const Slots&>(loop.frame).value...);
-            }
-          });
-    }
-
-    WEFT_KERNEL static void run_share(std::int64_t begin, std::int64_t end,
-                                      std::byte* __restrict scratch,
-                                      typename Unaliased<decltype(Slots::value)>::type... values) {
-      for (std::int64_t i = begin; i < end; ++i) {
-        Child<0>::run(extend(Frame<Slots...>{{values}...}, slot<Resource::task_workspace>(scratch),
-                             slot<node.var>(i)));
-      }
-    }
-  };
 };
 
 /// A whole function's body, as one C++ function.
-template <Code C, class... Slots>
-struct Body {
-  WEFT_KERNEL static void run(typename Unaliased<decltype(Slots::value)>::type... values) {
-    StmtAt<C, C::function.body>::run(Frame<Slots...>{{values}...});
+template <Code C, class = Positions<C::function.captures.count>>
+class Body;
+
+template <Code C, int... Position>
+class Body<C, std::integer_sequence<int, Position...>> {
+  template <int Index>
+  using CaptureAt = Capture<C, C::function.captures.first + Index>;
+
+ public:
+  WEFT_INLINE static void run(Frame<C>& frame) {
+    const SubnormalsKept kept;
+    run_outlined(frame.template at<CaptureAt<Position>::slot>()...);
+  }
+
+ private:
+  WEFT_KERNEL static void run_outlined(typename CaptureAt<Position>::Parameter... values) {
+    Frame<C> frame{};
+    ((frame.template at<CaptureAt<Position>::slot>() = values), ...);
+    StmtAt<C, C::function.body>::run(frame);
   }
 };
-
-template <Code C, class... Slots>
-WEFT_INLINE void run_body(const Frame<Slots...>& frame) {
-  const SubnormalsKept kept;
-  Body<C, Slots...>::run(static_cast<const Slots&>(frame).value...);
-}
 
 }  // namespace weft::detail::inline WEFT_ISA
 

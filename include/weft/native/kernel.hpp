@@ -20,6 +20,7 @@ namespace weft::inline WEFT_ISA {
 template <detail::Code C, class E = detail::DefaultExecutor>
 class Kernel {
   using Signature = detail::Signature<C>;
+  using Frame = detail::Frame<C>;
   using Arguments = std::array<detail::Argument, Signature::count>;
   static constexpr bool is_parallel = C::function.has_parallel_loop;
 
@@ -31,7 +32,8 @@ class Kernel {
   void operator()(const As&... arguments) const {
     const Arguments erased = check_shapes(arguments...);
     if constexpr (Signature::template takes<As...>()) {
-      const auto frame = Signature::template bind<true>(arguments...);
+      Frame frame{};
+      Signature::template bind<true>(frame, arguments...);
       const Workspace used =
           has_workspace_ ? detail::check_workspace(workspace_, bytes_for(frame)) : Workspace{};
       std::array<detail::Footprint, Signature::count> footprints;
@@ -53,7 +55,9 @@ class Kernel {
         "weft: the arguments of unchecked do not match args(...) in number, element type, "
         "rank or constness; the checked call names the one that is wrong");
     if constexpr (Signature::template takes<As...>()) {
-      run(Signature::template bind<false>(arguments...));
+      Frame frame{};
+      Signature::template bind<false>(frame, arguments...);
+      run(frame);
     }
   }
 
@@ -62,7 +66,9 @@ class Kernel {
   std::size_t workspace_bytes(const As&... arguments) const {
     check_shapes(arguments...);
     if constexpr (Signature::template takes<As...>()) {
-      return bytes_for(Signature::template bind<true>(arguments...));
+      Frame frame{};
+      Signature::template bind<true>(frame, arguments...);
+      return bytes_for(frame);
     } else {
       return 0;  // The check has thrown.
     }
@@ -106,14 +112,12 @@ class Kernel {
     return erased;
   }
 
-  template <class F>
-  WEFT_INLINE static detail::ScratchNeeds needs_of(const F& frame) {
+  WEFT_INLINE static detail::ScratchNeeds needs_of(Frame& frame) {
     return {detail::ExprAt<C, C::function.shared_bytes>::evaluate(frame),
             detail::ExprAt<C, C::function.task_bytes>::evaluate(frame)};
   }
 
-  template <class F>
-  std::size_t bytes_for(const F& frame) const {
+  WEFT_INLINE std::size_t bytes_for(Frame& frame) const {
     return needs_of(frame).total(detail::workspace_tasks(executor_));
   }
 
@@ -121,9 +125,7 @@ class Kernel {
     static_cast<const Kernel*>(kernel)->executor_(count, task);
   }
 
-  template <class F>
-  WEFT_INLINE void run(const F& frame) const {
-    using detail::Resource;
+  WEFT_INLINE void run(Frame& frame) const {
     const detail::ScratchNeeds needs = needs_of(frame);
     std::int64_t tasks = is_parallel ? detail::wanted_tasks(executor_) : 1;
     if (has_workspace_ && needs.task_bytes > 0) {
@@ -131,10 +133,11 @@ class Kernel {
     }
     const detail::CallScratch memory(needs, tasks, has_workspace_ ? &workspace_ : nullptr);
     std::byte* scratch = memory.start();
-    const detail::Scheduler scheduler{&execute, this, tasks, scratch + needs.shared_bytes,
-                                      needs.task_bytes};
-    detail::run_body<C>(detail::extend(frame, detail::slot<Resource::workspace>(scratch),
-                                       detail::slot<Resource::scheduler>(&scheduler)));
+    detail::Scheduler scheduler{&execute, this, tasks, scratch + needs.shared_bytes,
+                                needs.task_bytes};
+    frame.template at<detail::workspace_slot>() = scratch;
+    frame.template at<detail::scheduler_slot>() = &scheduler;
+    detail::Body<C>::run(frame);
   }
 
   [[no_unique_address]] E executor_{};

@@ -1,7 +1,7 @@
 // Turns the text of a refusal into a compile error that quotes it.
 #pragma once
 
-#include <weft/lower/freeze.hpp>
+#include <weft/lower/frozen.hpp>
 #include <weft/native/evaluate.hpp>
 
 namespace weft::detail {

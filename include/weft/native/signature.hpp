@@ -19,14 +19,14 @@ class Signature {
  public:
   static constexpr int count = C::function.parameters.size;
 
-  /// A frame with every parameter and dim. With `checked`, throws unless the requirements hold.
+  /// Fills in every parameter and dim. With `checked`, throws unless the requirements hold.
   template <bool checked, CallArgument... Arguments>
-  WEFT_INLINE static auto bind(const Arguments&... arguments) {
-    const auto frame = solve_dims<checked, 0>(bind_from<0>(arguments...));
+  WEFT_INLINE static void bind(Frame<C>& frame, const Arguments&... arguments) {
+    bind_all(frame, Positions<count>{}, arguments...);
+    solve_dims<checked>(frame, Positions<C::function.bindings.size>{});
     if constexpr (checked) {
       verify_all(frame, Positions<C::function.requirements.size>{});
     }
-    return frame;
   }
 
   template <CallArgument... Arguments>
@@ -65,63 +65,57 @@ class Signature {
 
  private:
   template <int First, class Values, int... Position>
-  WEFT_INLINE static auto bind_vars([[maybe_unused]] const Values& values,
-                                    std::integer_sequence<int, Position...> /*all*/) {
-    return extend(Frame<>{}, slot<C::function.vars[First + Position]>(values[Position])...);
+  WEFT_INLINE static void bind_figures([[maybe_unused]] Frame<C>& frame,
+                                       [[maybe_unused]] const Values& values,
+                                       std::integer_sequence<int, Position...> /*all*/) {
+    ((frame.template at<C::function.slots[First + Position]>() = values[Position]), ...);
   }
 
   template <int Position, CallArgument A>
-  WEFT_INLINE static auto bind_one(const A& argument) {
+  WEFT_INLINE static void bind_one(Frame<C>& frame, const A& argument) {
     constexpr FrozenParameter parameter = C::function.parameters[Position];
     if constexpr (AnyView<A>) {
-      // Views of const and of mutable elements share one instantiation of the body. The element
-      // keeps its spelling, because `long` and `long long` must not alias.
-      using T =
-          std::conditional_t<is_half(parameter.type), std::uint16_t, typename A::element_type>;
-      using Pointer = std::conditional_t<parameter.kind == ParameterKind::input, const T*, T*>;
-      const auto extents = bind_vars<parameter.extents.first>(argument.extents,
-                                                              Positions<parameter.extents.count>{});
-      const auto steps = bind_vars<parameter.strides.first>(argument.strides,
-                                                            Positions<parameter.strides.count>{});
-      auto* first = reinterpret_cast<Pointer>(argument.data);
+      bind_figures<parameter.extents.first>(frame, argument.extents,
+                                            Positions<parameter.extents.count>{});
+      bind_figures<parameter.strides.first>(frame, argument.strides,
+                                            Positions<parameter.strides.count>{});
+      auto* first = argument.data;
       if constexpr (parameter.offset != 0) {
         first = advanced(first, parameter.offset * size_of(parameter.type));
       }
-      return extend(merge(extents, steps), slot<parameter.buffer>(first));
+      frame.template at<parameter.slot>() = const_cast<void*>(static_cast<const void*>(first));
     } else {
       const auto value = static_cast<Native<parameter.type>>(argument);
-      return extend(Frame<>{},
-                    slot<parameter.var>(__builtin_bit_cast(Carried<parameter.type>, value)));
+      frame.template at<parameter.slot>() = __builtin_bit_cast(Carried<parameter.type>, value);
     }
   }
 
-  template <int Position, CallArgument First, CallArgument... Rest>
-  WEFT_INLINE static auto bind_from(const First& first, const Rest&... rest) {
-    if constexpr (sizeof...(Rest) == 0) {
-      return bind_one<Position>(first);
-    } else {
-      return merge(bind_one<Position>(first), bind_from<Position + 1>(rest...));
-    }
+  template <int... Position, CallArgument... Arguments>
+  WEFT_INLINE static void bind_all(Frame<C>& frame, std::integer_sequence<int, Position...> /*all*/,
+                                   const Arguments&... arguments) {
+    (bind_one<Position>(frame, arguments), ...);
   }
 
-  template <bool checked, int Position, class F>
-  WEFT_INLINE static auto solve_dims(const F& frame) {
-    if constexpr (Position == C::function.bindings.size) {
-      return frame;
-    } else {
-      constexpr FrozenBinding binding = C::function.bindings[Position];
-      const std::int64_t value = ExprAt<C, binding.value>::evaluate(frame);
-      if constexpr (checked && binding.message.count > 0) {
-        if (value < 0 || value > max_extent) {
-          throw_error({TextOf<C>::at(binding.message), " at ", value});
-        }
+  template <bool checked, int Position>
+  WEFT_INLINE static void solve_dim(Frame<C>& frame) {
+    constexpr FrozenBinding binding = C::function.bindings[Position];
+    const std::int64_t value = ExprAt<C, binding.value>::evaluate(frame);
+    if constexpr (checked && binding.message.count > 0) {
+      if (value < 0 || value > max_extent) {
+        throw_error({TextOf<C>::at(binding.message), " at ", value});
       }
-      return solve_dims<checked, Position + 1>(extend(frame, slot<binding.var>(value)));
     }
+    frame.template at<binding.slot>() = value;
   }
 
-  template <int Position, class F>
-  WEFT_INLINE static void verify(const F& frame) {
+  template <bool checked, int... Position>
+  WEFT_INLINE static void solve_dims([[maybe_unused]] Frame<C>& frame,
+                                     std::integer_sequence<int, Position...> /*all*/) {
+    (solve_dim<checked, Position>(frame), ...);
+  }
+
+  template <int Position>
+  WEFT_INLINE static void verify(Frame<C>& frame) {
     constexpr FrozenRequirement requirement = C::function.requirements[Position];
     if (ExprAt<C, requirement.condition>::evaluate(frame)) {
       return;
@@ -134,8 +128,8 @@ class Signature {
     }
   }
 
-  template <class F, int... Position>
-  WEFT_INLINE static void verify_all([[maybe_unused]] const F& frame,
+  template <int... Position>
+  WEFT_INLINE static void verify_all([[maybe_unused]] Frame<C>& frame,
                                      std::integer_sequence<int, Position...> /*all*/) {
     (verify<Position>(frame), ...);
   }

@@ -38,7 +38,7 @@
 #else
 #define WEFT_INLINE \
   [[gnu::always_inline, gnu::no_sanitize("null,alignment,object-size,pointer-overflow")]] inline
-#define WEFT_STATEMENT WEFT_INLINE
+#define WEFT_STATEMENT inline
 #endif
 
 // Between these two, float arithmetic is done as it is written, whatever flags the user gives.
@@ -64,7 +64,7 @@
 #else
 #define WEFT_IEEE_BEGIN
 #define WEFT_IEEE_END
-#define WEFT_FLATTEN
+#define WEFT_FLATTEN [[gnu::flatten]]
 #endif
 
 // Two of g++'s optimisations touch memory that a loop does not. Predictive commoning writes old
