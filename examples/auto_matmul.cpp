@@ -1,4 +1,4 @@
-// A matrix product from the operator library, with no schedule written by hand.
+// A GEMM from the operator library, scheduled by `auto_schedule`.
 #include <cstddef>
 #include <cstdio>
 #include <vector>
@@ -17,7 +17,7 @@ constexpr auto multiply = compile([](Schedule& s) {
 
 namespace {
 
-/// Small whole numbers sum exactly in any order.
+/// The inputs are small integers, whose sums are exact in any order, so `==` can compare them.
 bool is_right(std::size_t m, std::size_t n, std::size_t k) {
   std::vector<float> a(m * k);
   std::vector<float> b(k * n);
@@ -41,7 +41,7 @@ bool is_right(std::size_t m, std::size_t n, std::size_t k) {
 }  // namespace
 
 int main() {
-  // One row and one column each have a schedule of their own.
+  // `auto_schedule` specializes the kernel for few rows and for few columns, so test those too.
   const bool right = is_right(101, 203, 607) && is_right(1, 203, 607) && is_right(101, 1, 607);
   std::puts(right ? "right" : "wrong");
   return right ? 0 : 1;

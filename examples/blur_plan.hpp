@@ -1,4 +1,4 @@
-// A 3×3 box filter in two passes, the first computed strip by strip inside the second.
+// A separable 3×3 box filter. The horizontal pass is computed for each block of 32 output rows.
 #pragma once
 
 #include <weft/weft.hpp>

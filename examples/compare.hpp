@@ -1,4 +1,4 @@
-// What the examples that race plain loops share: sizes, data, timing and comparing.
+// Helpers for the examples that time Weft against plain loops: sizes, data, timing and comparison.
 #pragma once
 
 #include <algorithm>
@@ -11,12 +11,12 @@
 #include <string>
 #include <vector>
 
-/// The size at `position` on the command line, or `otherwise` if there is none.
+/// Returns the command-line argument at `position` as a size, or `otherwise` if it is missing.
 inline std::size_t size_argument(int argc, char** argv, int position, std::size_t otherwise) {
   return position < argc ? std::stoul(argv[position]) : otherwise;
 }
 
-/// Values from 0 to 1, the same ones in every run of the program.
+/// Returns values from 0 to 1, which are the same in every run of the program.
 inline std::vector<float> random_values(std::size_t size) {
   static std::mt19937 generator;
   std::uniform_real_distribution<float> distribution;
@@ -25,7 +25,7 @@ inline std::vector<float> random_values(std::size_t size) {
   return values;
 }
 
-/// Whether each result is within `tolerance` of what is expected. A NaN never is.
+/// Returns whether every result is within `tolerance` of the expected value. A NaN always fails.
 inline bool all_close(const std::vector<float>& result, const std::vector<float>& expected,
                       float tolerance) {
   return std::ranges::equal(result, expected,
@@ -39,7 +39,7 @@ inline double milliseconds(const auto& work) {
   return std::chrono::duration<double, std::milli>(end - start).count();
 }
 
-/// Runs the two in turns, so that both meet the same noise, and prints the best time of each.
+/// Alternates the two functions, so that both see the same noise, and prints the best time of each.
 inline void race(const auto& plain, const auto& weft, int runs = 7) {
   double plain_time = std::numeric_limits<double>::infinity();
   double weft_time = plain_time;

@@ -1,4 +1,4 @@
-// A matrix product for a GPU, scheduled by hand. With no GPU, it prints the CUDA that it would run.
+// A GEMM with a manual GPU schedule. Without a GPU, the program prints the generated CUDA.
 #include <cstdint>
 #include <iostream>
 #include <vector>
@@ -18,7 +18,8 @@ constexpr auto k = reduce_axis("k", K);
 constexpr auto C =
     compute("C", shape(M, N), [](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
 
-/// All 256 threads of a block copy the next slice, a vector each, while they work on this one.
+/// Cooperative fetching with double buffering: each of a block's 256 threads copies one vector of
+/// the next slice of K while the block computes on the current slice.
 void copy_together(const Stage<2>& copy, Axis slice, const Stage<2>& product) {
   copy.compute_at(product, slice).double_buffer().storage_align(copy.axis(0), 8, 4);
   const auto [vector, lane] = copy.split(copy.axis(1), 4);
@@ -28,7 +29,7 @@ void copy_together(const Stage<2>& copy, Axis slice, const Stage<2>& product) {
 
 void plan(Schedule& s) {
   s.args(A, B, C);
-  // A block makes 64 by 64 elements, and each of its threads keeps 4 by 4 of them in registers.
+  // Each block computes a 64 by 64 tile, and each thread keeps 4 by 4 accumulators in registers.
   const auto [i, j] = s[C].axes();
   const auto [block_i, block_j, rows, columns] = s[C].tile(i, j, 64, 64);
   const auto [y, x, row, column] = s[C].tile(rows, columns, 4, 4);

@@ -1,4 +1,5 @@
-// Declares a fused operator, and has a pattern put it into a network whose batch is a symbol.
+// Declares a custom fused operator, and uses a pattern rewrite to substitute it into a network that
+// has a symbolic batch size.
 #include <cmath>
 #include <cstdio>
 #include <string>
@@ -10,7 +11,7 @@ using namespace weft;
 
 namespace {
 
-/// silu(gate) * value, for a tensor whose columns are those of `gate` and then those of `value`.
+/// Computes silu(gate) * value. The left half of the input is `gate`, and the right half `value`.
 graph::CustomOperator swiglu() {
   const graph::Extent rows = graph::Extent::symbol("rows");
   const graph::Extent width = graph::Extent::symbol("width");

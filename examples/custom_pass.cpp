@@ -1,4 +1,4 @@
-// A pass of the user's own inside lowering, and what each pass costs.
+// Adds a custom pass to the lowering pipeline, and prints the time that each pass takes.
 #include <cmath>
 #include <iostream>
 #include <numeric>
@@ -19,7 +19,7 @@ constexpr auto plan = [](Schedule& s) {
   s[y].vectorize(s[y].axis(0));
 };
 
-/// Only such a number has a reciprocal that is exact.
+/// Only a power of two has an exact reciprocal.
 bool is_power_of_two(double number) {
   int exponent = 0;
   return std::frexp(number, &exponent) == 0.5 && std::abs(exponent) < 100;

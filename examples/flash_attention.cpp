@@ -1,5 +1,5 @@
-// softmax(Q Kᵀ / √d) V with an online softmax: a scan over blocks of keys, for each tile of
-// queries. The scores of all queries against all keys never exist at once.
+// Computes softmax(Q Kᵀ / √d) V with an online softmax. Each tile of queries runs a scan over
+// blocks of keys, so the full matrix of scores is never stored.
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -14,9 +14,9 @@ namespace {
 
 using namespace weft;
 
-constexpr int width = 32;  // Of one query, key or value
-constexpr int block = 32;  // Keys in one step
-constexpr int tile = 16;   // Queries that share a block
+constexpr int width = 32;  // Elements in one query, key or value
+constexpr int block = 32;  // Keys in one step of the scan
+constexpr int tile = 16;   // Queries that share a block of keys
 constexpr float scale = 0.17677669F;
 constexpr float lowest = -std::numeric_limits<float>::infinity();
 
@@ -25,7 +25,8 @@ constexpr auto Q = placeholder<float>("Q", N, width);
 constexpr auto K = placeholder<float>("K", N, width);
 constexpr auto V = placeholder<float>("V", N, width);
 
-// Step 0 is the start, and step t takes in block t - 1. The last block is masked past the last key.
+// Step 0 holds the initial state, and step t processes key block t - 1. Positions past the last key
+// are masked.
 constexpr auto duration = (N + (block - 1)) / block + 1;
 constexpr auto key(const auto& t, const auto& j) { return (t - 1) * block + j; }
 
@@ -40,8 +41,8 @@ constexpr auto attention_plan = [](Schedule& s) {
         return sum(Q(i, d) * keys(t, d, j), d) * scale + select(key(t, j) < N, 0.0F, lowest);
       }));
 
-  // For each query: the greatest score so far, and the sums of weights and of weighted values,
-  // both relative to that score.
+  // The scan has three states for each query: the running maximum score, the sum of the weights,
+  // and the weighted sum of the values. Both sums are scaled relative to the running maximum.
   const auto peak = placeholder<float>("peak", duration, N);
   const auto total = placeholder<float>("total", duration, N);
   const auto mixed = placeholder<float>("mixed", duration, N, width);
@@ -74,7 +75,7 @@ constexpr auto attention_plan = [](Schedule& s) {
   });
   s.args(Q, K, V, out);
 
-  // Each tile of queries has a scan of its own, which keeps two steps.
+  // Each tile of queries runs its own scan, whose storage is folded to two time steps.
   const Stage<> recurrence = s[std::get<0>(online)];
   const auto [tiles, row] = s[out].split(s[out].axis(0), tile);
   s[out].parallel(tiles).vectorize(s[out].axis(1));
@@ -133,7 +134,7 @@ int main() {
   const bool right = std::ranges::equal(result, plain_attention(q, k, v),
                                         [](float a, float b) { return std::abs(a - b) < 1e-4F; });
 
-  // The scratch is the transposed keys, and so grows as the sequence does.
+  // The workspace holds the transposed keys, so it grows linearly with the sequence length.
   const auto scratch = [&](int size) {
     const auto any = view(static_cast<float*>(nullptr), size, width);
     return attention.workspace_bytes(any, any, any, any);

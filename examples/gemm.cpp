@@ -33,7 +33,7 @@ struct Matrix {
   std::vector<float> values;
 };
 
-/// Compares each row of C with sums in double, at columns that move from row to row.
+/// Checks a sample of each row of C against sums in double. The sampled columns differ by row.
 bool is_product(const Matrix& a, const Matrix& b, const Matrix& c) {
   constexpr long step = 13;
   for (long i = 0; i < c.rows; ++i) {

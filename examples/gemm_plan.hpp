@@ -7,7 +7,7 @@ template <class T>
 constexpr void plan_gemm(weft::Schedule& s) {
   using namespace weft;
 
-  // What to compute.
+  // The definition.
   const auto M = dim("M");
   const auto N = dim("N");
   const auto K = dim("K");
@@ -18,8 +18,8 @@ constexpr void plan_gemm(weft::Schedule& s) {
       compute("C", shape(M, N), [&](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
   s.args(A, B, C);
 
-  // How. A tile of C, six rows high, takes three quarters of the registers, and a block of B
-  // takes half of the second-level cache.
+  // The schedule. A register tile of C is six rows high, and uses three quarters of the vector
+  // registers. A cache block of B fills half of L2.
   const Target& target = s.target();
   const int rows = 6;
   const int columns = target.vector_registers / 8 * target.lanes<T>();
@@ -36,13 +36,13 @@ constexpr void plan_gemm(weft::Schedule& s) {
       .vectorize(column)
       .cache_write(j_tile);
 
-  // Each block of B is packed into panels as wide as a tile, which the tiles then read in order.
+  // Each block of B is packed into panels as wide as a tile, so that the tiles read contiguously.
   const auto panels = s[C].cache_read(B, layout(blocks_of(1, columns), 0, in_block(1)));
   const auto [panel, panel_row, panel_column] = panels.axes();
   const auto [row_group, row_in_group] = panels.split(panel_row, 8);
   panels.compute_at(s[C], k_block).reorder(row_group, panel, row_in_group).vectorize(panel_column);
 }
 
-/// The same as a value with no data, which is what `compile` takes.
+/// Wraps `plan_gemm` in a lambda with no captures, which is the form that `compile` takes.
 template <class T>
 inline constexpr auto gemm_plan = [](weft::Schedule& s) { plan_gemm<T>(s); };

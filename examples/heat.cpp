@@ -1,5 +1,5 @@
-// One explicit step of the heat equation in a box whose walls keep their temperatures, timed
-// against plain loops: heat [DEPTH [HEIGHT [WIDTH]]], which count the cells between the walls.
+// Runs one explicit time step of the 3D heat equation with fixed boundary temperatures, and times
+// it against plain loops. Usage: heat [DEPTH [HEIGHT [WIDTH]]], which count the interior cells.
 #include <cstddef>
 #include <vector>
 
@@ -27,7 +27,7 @@ constexpr auto interior = compute("interior", shape(D, H, W), [](auto z, auto y,
 constexpr auto step = compile([](Schedule& s) {
   s.args(box, interior);
 
-  // Memory sets the pace. Planes that are computed together share the rows that they read.
+  // The stencil is memory-bound. Computing three planes together lets them share loaded rows.
   const auto [z, y, x] = s[interior].axes();
   const auto [slab, plane] = s[interior].split(z, 3);
   const auto [run, lane] = s[interior].split(x, s.target().lanes<float>(), Tail::shift_inwards);
@@ -59,7 +59,8 @@ int main(int argc, char** argv) {
   const std::size_t plane = (h + 2) * row;
   const std::vector<float> now = random_values((d + 2) * plane);
 
-  // The copies bring the walls with them, and a step writes only what is between those.
+  // Both outputs start as copies, so that they have the boundary cells. A step writes only the
+  // interior.
   std::vector<float> expected = now;
   std::vector<float> result = now;
   auto inside = view(result, d + 2, h + 2, w + 2);

@@ -1,4 +1,5 @@
-// A kernel chosen on the command line: jit [DIMENSION [EXTENT...]] sums along that dimension.
+// JIT-compiles a kernel that the command line selects. Usage: jit [DIMENSION [EXTENT...]], which
+// sums a tensor of those extents along that dimension.
 #include <algorithm>
 #include <cstdint>
 #include <functional>

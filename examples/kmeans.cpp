@@ -43,7 +43,8 @@ constexpr auto new_centres = compute("new_centres", shape(K, D), [](auto c, auto
 constexpr auto step = compile([](Schedule& s) {
   s.args(points, centres, nearest, new_centres);
 
-  // Each lane is a point, so a block of points is transposed, and then meets four centres at once.
+  // Vectorize across points. Each block of points is transposed, and a register tile then computes
+  // its distances to four centres at once.
   const int width = 2 * s.target().lanes<float>();
   const auto [block, in_block] = s[nearest].split(s[nearest].axis(0), width);
   s[nearest].reorder(block, centre, in_block).parallel(block).vectorize(in_block);
@@ -53,7 +54,7 @@ constexpr auto step = compile([](Schedule& s) {
   s[distance].cache_write(i_tile).compute_at(s[nearest], block);
   s[distance].cache_read(points, layout(1, 0)).compute_at(s[nearest], block);
 
-  // One pass over the points serves all the clusters.
+  // With the loop over points outermost, one pass over the points updates all the clusters.
   s[total].reorder(point, s[total].axis(0), s[total].axis(1)).vectorize(s[total].axis(1));
   s[members].reorder(point, s[members].axis(0)).vectorize(s[members].axis(0));
 });
@@ -93,7 +94,7 @@ void plain_step(const std::vector<float>& data, const std::vector<float>& means,
   }
 }
 
-/// Small whole numbers give exact distances, so rounding cannot choose between two centres.
+/// Small integers give exact distances, so rounding cannot change which centre is nearest.
 std::vector<float> whole_values(std::size_t size) {
   std::vector<float> values = random_values(size);
   for (float& value : values) {

@@ -13,7 +13,7 @@ namespace {
 using namespace weft;
 
 constexpr float time_step = 0.01F;
-constexpr float softening = 0.01F;  // Added to each squared distance, so no pull is infinite
+constexpr float softening = 0.01F;  // Added to each squared distance to keep forces finite
 
 constexpr auto N = dim("N");
 constexpr auto mass = placeholder<float>("mass", N);
@@ -38,7 +38,8 @@ constexpr auto new_position = compute("new_position", position + time_step * new
 constexpr auto step = compile([](Schedule& s) {
   s.args(mass, position, velocity, new_position, new_velocity);
 
-  // Each lane is a body. Its three sums stay in registers, and share each pull.
+  // Vectorize across bodies. The three components of the acceleration accumulate in registers, and
+  // share one evaluation of `pull`.
   s[offset].compute_inline();
   s[pull].compute_inline();
   const auto [component, body] = s[acceleration].axes();
@@ -51,7 +52,7 @@ constexpr auto step = compile([](Schedule& s) {
       .cache_write(group);
 });
 
-/// All the x components, then all the y, then all the z.
+/// Each vector holds all the x components, then all the y components, then all the z components.
 struct Bodies {
   std::vector<float> positions;
   std::vector<float> velocities;

@@ -1,4 +1,4 @@
-// Data for the networks of the examples, and a check of their results.
+// Random weights for the example networks, and an error measure for their results.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace networks {
 
 class RandomWeights {
  public:
-  /// Each element is within `spread` of `centre`.
+  /// Returns a tensor whose elements are uniformly distributed within `spread` of `centre`.
   weft::graph::Tensor operator()(const std::vector<std::int64_t>& extents, float spread,
                                  float centre = 0) {
     std::int64_t size = 1;
@@ -27,7 +27,7 @@ class RandomWeights {
     return {elements, extents};
   }
 
-  /// Those of a layer that sums so many terms, and keeps the size of its input.
+  /// Returns weights that preserve the variance of the input, for a layer with a fan-in of `terms`.
   weft::graph::Tensor for_sums(const std::vector<std::int64_t>& extents, std::int64_t terms) {
     return (*this)(extents, std::sqrt(3.0F / static_cast<float>(terms)));
   }
@@ -36,7 +36,8 @@ class RandomWeights {
   std::minstd_rand engine_{1};
 };
 
-/// The greatest difference, as a share of the greatest expected value. It is NaN if any is.
+/// Returns the largest absolute error divided by the largest expected magnitude, or NaN if any
+/// error is NaN.
 inline double relative_error(std::span<const float> got, const std::vector<double>& expected) {
   double error = 0;
   double size = 0;

@@ -1,4 +1,4 @@
-// Sums a tensor along one dimension, with the element type, the rank and the dimension as values.
+// Sums a tensor along one dimension. The element type, rank and dimension can be run-time values.
 #pragma once
 
 #include <weft/weft.hpp>
@@ -7,7 +7,7 @@ constexpr void reduce_plan(weft::Schedule& s, weft::DataType type, int rank, int
   using namespace weft;
   const te::Builder b = s.builder();
 
-  // What to compute.
+  // The definition.
   List<te::Value> whole;
   List<te::Value> kept;
   Name name = "n";
@@ -28,7 +28,7 @@ constexpr void reduce_plan(weft::Schedule& s, weft::DataType type, int rank, int
   });
   s.args(input, total);
 
-  // How. If the last dimension is kept, whole rows are added in vectors.
+  // The schedule. If the last dimension is not the reduced one, vectorize along it.
   if (dimension < rank - 1) {
     const Axis last = s[total].axis(rank - 2);
     s[total].reorder(k, last).vectorize(last);

@@ -1,4 +1,4 @@
-// ResNet-18 for one image, with channels last: as a graph, and as plain loops.
+// ResNet-18 for one channels-last image, written both as a graph and as plain loops.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +34,7 @@ struct ResNet18 {
     std::int64_t window, stride, inputs, outputs;
     weft::graph::Tensor weights, scale, shift, mean, variance;
 
-    /// The normalisation of a channel is `x * factor + offset`.
+    /// Batch normalisation computes `x * factor + offset` for each channel.
     double factor(std::size_t channel) const {
       return scale.elements<float>()[channel] /
              std::sqrt(variance.elements<float>()[channel] + 1e-5);
@@ -121,7 +121,7 @@ struct ResNet18 {
     std::vector<double> elements;
   };
 
-  /// Calls `visit(tap, pixel, result)` for each tap of each window that is not in the padding.
+  /// Calls `visit(tap, pixel, result)` for every filter tap that falls inside the image.
   template <std::invocable<std::int64_t, const double*, double*> Visit>
   static Image slid(const Image& x, std::int64_t window, std::int64_t stride, std::int64_t channels,
                     const Visit& visit) {

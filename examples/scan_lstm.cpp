@@ -25,13 +25,13 @@ constexpr auto hidden_weights = placeholder<float>("hidden_weights", H, gate_cou
 constexpr auto sigmoid(const auto& value) { return 1 / (1 + exp(-value)); }
 
 constexpr auto lstm_plan = [](Schedule& s) {
-  // What the inputs contribute needs no earlier step, so it stays outside the scan.
+  // The input projection does not depend on earlier steps, so it stays outside the scan.
   const auto d = reduce_axis("d", D);
   const auto projected = s.tensor(compute(
       "projected", shape(T, B, gate_count, H),
       [&](auto t, auto b, auto g, auto h) { return sum(x(t, b, d) * input_weights(d, g, h), d); }));
 
-  // Step 0 holds the initial zeros, and step t follows input t - 1.
+  // Step 0 holds the initial zeros, and step t consumes input t - 1.
   const auto zeros = compute("zeros", shape(1, B, H), [](auto, auto, auto) { return 0.0F; });
   const auto hidden = placeholder<float>("hidden", T + 1, B, H);
   const auto cell = placeholder<float>("cell", T + 1, B, H);
@@ -51,7 +51,7 @@ constexpr auto lstm_plan = [](Schedule& s) {
   const auto states = scan("states", std::tuple(zeros, zeros), std::tuple(next_hidden, next_cell),
                            std::tuple(hidden, cell));
 
-  // The cells are no argument, so only their last two steps are kept.
+  // The cell state is not a kernel argument, so its storage is folded to the last two steps.
   s.args(x, input_weights, hidden_weights, std::get<0>(states));
 
   for (const Stage<4>& product : {s[projected], s[gates]}) {
@@ -78,7 +78,7 @@ std::vector<float> filled(std::size_t size) {
   return values;
 }
 
-/// Column `column` of `weights`, times `row`.
+/// Returns the dot product of `row` and one column of `weights`.
 double dot(const float* row, const std::vector<float>& weights, std::size_t column) {
   double total = 0;
   for (std::size_t i = column; i < weights.size(); i += gate_count * width) {

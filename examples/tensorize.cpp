@@ -1,4 +1,4 @@
-// A matrix product whose tiles go to a hand-written function, checked against plain loops.
+// A GEMM that uses `tensorize` to call a custom microkernel, checked against plain loops.
 #include <cstddef>
 #include <cstdio>
 #include <tuple>
@@ -17,7 +17,8 @@ constexpr int depth = 8;
 int resets = 0;
 int updates = 0;
 
-// An intrinsic is declared by the computation that it stands for, and that computation's buffers.
+// A tensor intrinsic is declared by the computation that it implements, and that computation's
+// placeholders.
 constexpr auto a = placeholder<float>("a", rows, depth);
 constexpr auto b = placeholder<float>("b", depth, columns);
 constexpr auto r = reduce_axis("r", depth);
@@ -59,7 +60,8 @@ constexpr auto plan = [](Schedule& s) {
       compute("C", shape(M, N), [&](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
   s.args(A, B, C);
 
-  //   for io, jo: reset; for ko: update       Ragged tiles at the edges keep their plain loops.
+  // The loop nest is `for io, jo: { reset; for ko: update }`. Partial tiles at the edges run the
+  // original loops.
   const auto [io, jo, ii, ji] = s[C].tile(s[C].axis(0), s[C].axis(1), rows, columns);
   const auto [ko, ki] = s[C].split(k, depth);
   s[C].reorder(io, jo, ko, ii, ji, ki).tensorize(ii, tile_product);

@@ -1,4 +1,4 @@
-// Trains a small network to tell three spirals apart, and tests it on points that it has not seen.
+// Trains a small network to classify points from three spirals, and tests it on unseen points.
 #include <cmath>
 #include <cstdio>
 #include <numbers>
@@ -30,7 +30,7 @@ graph::Module with_main(const std::string& body) {
                       ") { %scores = @scores(%x, %w1, %b1, %w2, %b2, %w3);" + body + '}');
 }
 
-/// Puts new points, and a row with one 1 for the class of each, first among `arguments`.
+/// Samples new points and their one-hot labels into the first two elements of `arguments`.
 void draw_points(std::minstd_rand& engine, int count, std::vector<graph::Value>& arguments) {
   std::uniform_real_distribution<float> radii(0.15F, 1);
   std::uniform_real_distribution<float> noise(-0.5F, 0.5F);

@@ -1,4 +1,4 @@
-// One encoder layer of a transformer: as a graph, and as plain loops.
+// One transformer encoder layer, written both as a graph and as plain loops.
 #pragma once
 
 #include <cmath>
@@ -82,7 +82,7 @@ struct TransformerLayer {
   }
 
  private:
-  using Rows = std::vector<double>;  ///< One for each token
+  using Rows = std::vector<double>;  ///< A row-major matrix with one row for each token
 
   static Rows applied(const Linear& layer, const Rows& x) {
     const std::int64_t inputs = std::ssize(x) / tokens;
@@ -116,7 +116,7 @@ struct TransformerLayer {
     return result;
   }
 
-  /// Of `x + change`.
+  /// Returns the layer normalisation of `x + change`.
   static Rows normalized(Rows x, const Rows& change, const Norm& layer) {
     std::ranges::transform(x, change, x.begin(), std::plus{});
     for (double* row = x.data(); row != x.data() + x.size(); row += width) {

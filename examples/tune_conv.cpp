@@ -1,5 +1,5 @@
-// Tunes a convolution, and prints the winner as a header: tune_conv [--trials N] [--log FILE]
-// If the log exists, the search goes on from it.
+// Tunes a convolution, and prints the best schedule as a header. If the log exists, the search
+// resumes from it. Usage: tune_conv [--trials N] [--log FILE]
 #include <charconv>
 #include <iostream>
 #include <string_view>
@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
     }
   }
   try {
-    // The weights never change, so the kernel may take them in whatever layout suits it.
+    // The weights are constant, so the tuner may prepack them in any layout.
     const tune::SearchTask task(
         conv_definition,
         {.constants = {"weights"}, .layout_rewriting = tune::LayoutRewriting::beforehand});

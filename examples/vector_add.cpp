@@ -1,4 +1,4 @@
-// The smallest kernel, compiled and called.
+// Compiles and calls a minimal kernel.
 #include <cstdio>
 #include <vector>
 

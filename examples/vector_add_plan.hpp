@@ -1,4 +1,4 @@
-// c = a + alpha * b, in vectors and on all threads.
+// Computes c = a + alpha * b, vectorized and in parallel.
 #pragma once
 
 #include <weft/weft.hpp>

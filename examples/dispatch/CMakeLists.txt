@@ -1,4 +1,4 @@
-# One program that has a kernel for several instruction sets, and runs the best that it can.
+# This program compiles a kernel for several instruction sets, and picks the best one at run time.
 weft_add_dispatched_library(scaled_sums SOURCES scaled_sum.cpp TARGETS sse2 avx2 avx512
   LINK weft_development)
 

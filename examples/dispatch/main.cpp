@@ -1,4 +1,4 @@
-// Runs the widest copy of a kernel that this processor can, and says which that is.
+// Runs the widest version of a kernel that this processor supports, and prints its vector width.
 #include <cstdio>
 #include <vector>
 

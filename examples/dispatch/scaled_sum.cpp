@@ -1,4 +1,4 @@
-// This file is compiled once for each target, which is then `cpu::native()`.
+// This file is compiled once for each target. In each compilation, `cpu::native()` is that target.
 #include "scaled_sum.hpp"
 
 #include "../vector_add_plan.hpp"

@@ -1,4 +1,4 @@
-# A C program that calls a kernel which was generated while it was built.
+# A C program that calls a kernel which is generated at build time.
 enable_language(C)
 
 add_executable(blur_generator generator.cpp)

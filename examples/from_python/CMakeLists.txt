@@ -1,4 +1,4 @@
-# A Python script that calls an exported kernel. The generator is that of ../from_c.
+# A Python script that calls an exported kernel. It uses the generator from ../from_c.
 set(library ${CMAKE_CURRENT_BINARY_DIR}/libfilters.so)
 add_custom_command(OUTPUT ${library}
   COMMAND blur_generator --output=${library} --compiler=${CMAKE_CXX_COMPILER} --no-openmp

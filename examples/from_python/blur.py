@@ -11,7 +11,7 @@ from typing import Any, Callable
 import numpy as np
 from numpy.typing import NDArray
 
-# These three restate the header that is written beside the library.
+# The next three definitions mirror the C header that is generated with the library.
 TYPE_CODES = {
     np.dtype(name): code
     for code, name in enumerate(
@@ -66,7 +66,7 @@ def call(kernel: Callable[..., int], *inputs: NDArray[Any], out: NDArray[Any]) -
 def main(library: str) -> int:
     blur = ctypes.CDLL(os.path.abspath(library)).blur
     photo = np.random.default_rng(1).integers(0, 256, (100, 200)).astype(np.float32)
-    image = photo[10:60, 20:93]  # A window, whose rows are not next to each other
+    image = photo[10:60, 20:93]  # A crop, whose rows are not contiguous
     blurred = np.zeros((48, 71), np.float32)
 
     call(blur, image, out=blurred)

@@ -1,7 +1,7 @@
 // Lesson 2: reductions, and the order of loops.
 //
-// A reduction merges many terms into one element. It brings a loop of its own, and where that loop
-// stands among the others decides how memory is read.
+// A reduction combines many values into one element. It adds a loop of its own, and the position of
+// that loop in the nest determines the order in which memory is read.
 #include <array>
 #include <vector>
 
@@ -18,13 +18,14 @@ constexpr auto M = dim("M");
 constexpr auto N = dim("N");
 constexpr auto A = placeholder<float>("A", M, N);
 
-// A reduce axis is the index under a Σ. `prod`, `reduce_max` and `argmax` are used as `sum` is,
-// and any of them can be part of a larger formula.
+// A reduction axis is the index variable of a Σ. `prod`, `reduce_max` and `argmax` work like `sum`,
+// and any of them can be part of a larger expression.
 constexpr auto r = reduce_axis("r", M);
 constexpr auto column_sums =
     compute("column_sums", shape(N), [](auto j) { return sum(A(r, j), r); });
 
-// With no schedule, the loops over the result are outermost, and those that reduce are inside them.
+// With no schedule, the spatial loops (those over the result) are outermost, and the reduction
+// loops are inside them.
 constexpr auto down_columns = compile([](Schedule& s) { s.args(A, column_sums); });
 
 std::vector<float> down_columns_loops(const Matrix& a) {
@@ -38,9 +39,10 @@ std::vector<float> down_columns_loops(const Matrix& a) {
   return sums;
 }
 
-// That jumps a whole row at each step. Swap the loops, and memory is read in order. `s[t]` is the
-// stage that computes the tensor `t`, and its members rearrange its loops. `reorder` takes them
-// outermost first, and `vectorize` runs several iterations of one in each instruction.
+// That inner loop strides by a whole row in each iteration. Interchanging the loops makes the reads
+// contiguous. `s[t]` is the stage that computes the tensor `t`, and its methods are the schedule
+// primitives. `reorder` takes loops outermost first. `vectorize` runs several iterations of a loop
+// in each SIMD instruction.
 constexpr auto row_by_row = compile([](Schedule& s) {
   s.args(A, column_sums);
   const auto j = s[column_sums].axis(0);
@@ -53,25 +55,25 @@ std::vector<float> row_by_row_loops(const Matrix& a) {
     sums[j] = 0;
   }
   for (int i = 0; i < a.rows(); ++i) {
-    for (int j = 0; j < a.columns(); ++j) {  // In vectors
+    for (int j = 0; j < a.columns(); ++j) {  // Vectorized
       sums[j] += a(i, j);
     }
   }
   return sums;
 }
 
-// Sums of rows read memory in order as they are. But each addition waits for the one before, and
-// Weft refuses `vectorize(k)`, since all lanes would add into one element.
+// Row sums already read memory contiguously, but each addition depends on the previous one. Weft
+// rejects `vectorize(k)`, because all the lanes would add into the same element.
 constexpr auto k = reduce_axis("k", N);
 constexpr auto row_sums = compute("row_sums", shape(M), [](auto i) { return sum(A(i, k), k); });
 
-// The cure is to keep eight partial sums, and add those up at the end. `split` cuts the loop into
-// groups of eight. `rfactor` makes a new stage, `partial(i, lane)`, which sums over the groups
-// alone. Its lanes are separate elements, so they can be a vector.
+// The fix is to keep eight partial sums, and add them up at the end. `split` divides the loop into
+// groups of eight iterations. `rfactor` creates a new stage, `partial(i, lane)`, which sums only
+// over the groups. Each lane is a separate element of that stage, so the lanes can be vectorized.
 constexpr auto in_lanes = compile([](Schedule& s) {
   s.args(A, row_sums);
   const auto [group, lane] = s[row_sums].split(k, 8);
-  const auto partial = s[row_sums].rfactor(lane, 1);  // `lane` becomes its dimension 1.
+  const auto partial = s[row_sums].rfactor(lane, 1);  // `lane` becomes dimension 1 of `partial`.
   partial.reorder(partial.reduce_axis(0), partial.axis(1)).vectorize(partial.axis(1));
   partial.compute_at(s[row_sums], s[row_sums].axis(0));  // One row at a time: see lesson 4.
 });
@@ -81,7 +83,7 @@ std::vector<float> in_lanes_loops(const Matrix& a) {
   for (int i = 0; i < a.rows(); ++i) {
     std::array<float, 8> partial{};
     for (int group = 0; group < a.columns(); group += 8) {
-      for (int lane = 0; lane < 8 && group + lane < a.columns(); ++lane) {  // In vectors
+      for (int lane = 0; lane < 8 && group + lane < a.columns(); ++lane) {  // Vectorized
         partial[lane] += a(i, group + lane);
       }
     }
@@ -93,8 +95,8 @@ std::vector<float> in_lanes_loops(const Matrix& a) {
   return sums;
 }
 
-// That adds the terms in another order, so floats may round differently. Rounding is the only thing
-// that a schedule can change.
+// That schedule adds the values in a different order, so floats may round differently. Rounding is
+// the only part of a result that a schedule can change.
 
 void compare(const char* name, const auto& kernel, const auto& loops, const Matrix& a) {
   const std::vector<float> expected = loops(a);

@@ -1,7 +1,7 @@
-// Lesson 3: splits, vectors, threads and tiles.
+// Lesson 3: splitting, vectorization, parallelism and tiling.
 //
-// Most schedules are made in two moves. First cut loops into smaller ones, and put those in order.
-// Then say how each is to run: in vectors, unrolled, or on threads.
+// Most schedules are written in two steps. First split the loops into smaller ones and reorder
+// them. Then annotate each loop as vectorized, unrolled or parallel.
 #include <algorithm>
 
 #include <weft/weft.hpp>
@@ -19,18 +19,18 @@ constexpr auto image = placeholder<float>("image", H, W);
 constexpr auto brighter =
     compute("brighter", shape(H, W), [](auto y, auto x) { return image(y, x) * 2 + 1; });
 
-// `split` turns one loop into two, and returns the outer and the inner. By itself it changes
-// nothing, not even the order of the work. The factor need not divide the extent.
+// `split` turns one loop into two, and returns the outer and the inner loop. On its own it does not
+// even change the order of the iterations. The factor need not divide the extent.
 constexpr auto in_groups = compile([](Schedule& s) {
   s.args(image, brighter);
   const auto [y, x] = s[brighter].axes();
   const auto [group, member] = s[brighter].split(x, 4);
 
-  // But the inner loop now has a constant length, so it can be unrolled.
+  // The inner loop has a constant extent, so it can be unrolled.
   s[brighter].unroll(member);
 });
 
-// Weft gives the ragged end of the row its own code, so the main loop tests nothing.
+// Weft generates separate code for the tail of each row, so the main loop needs no bounds test.
 void in_groups_loops(const Matrix& in, Matrix& out) {
   for (int y = 0; y < in.rows(); ++y) {
     int x = 0;
@@ -46,10 +46,10 @@ void in_groups_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// The usual recipe for simple work: threads for the outermost loop, and vectors for the one that
-// runs along memory. A strip of rows gives a thread enough to do. `vectorize` takes a loop of any
-// length, and uses the widest vectors that your compiler's flags allow, so build with
-// -march=native. Threads come from OpenMP; without -fopenmp, a parallel loop is an ordinary one.
+// The usual schedule for elementwise work parallelizes the outermost loop, and vectorizes the loop
+// that is contiguous in memory. A block of 16 rows gives each task enough work. `vectorize` accepts
+// a loop of any extent, and uses the widest vectors that your compiler flags allow, so build with
+// -march=native. Threads come from OpenMP, so a parallel loop runs serially without -fopenmp.
 constexpr auto in_strips = compile([](Schedule& s) {
   s.args(image, brighter);
   const auto [y, x] = s[brighter].axes();
@@ -58,22 +58,22 @@ constexpr auto in_strips = compile([](Schedule& s) {
 });
 
 void in_strips_loops(const Matrix& in, Matrix& out) {
-  for (int strip = 0; strip < in.rows(); strip += 16) {  // On threads
+  for (int strip = 0; strip < in.rows(); strip += 16) {  // Parallel
     for (int y = strip; y < std::min(strip + 16, in.rows()); ++y) {
-      for (int x = 0; x < in.columns(); ++x) {  // In vectors
+      for (int x = 0; x < in.columns(); ++x) {  // Vectorized
         out(y, x) = in(y, x) * 2 + 1;
       }
     }
   }
 }
 
-// A transposition has no good order of two loops: either its reads or its writes jump from row to
-// row, and use one number of each cache line that they fetch.
+// Neither order of two loops suits a transpose. Either the reads or the writes stride from row to
+// row, and use only one element of each cache line that they fetch.
 constexpr auto transposed =
     compute("transposed", shape(W, H), [](auto y, auto x) { return image(x, y); });
 
-// `tile` splits two loops, and puts both outer halves first. The cache lines of one small square
-// stay in the cache until it has used all of them.
+// `tile` splits two loops, and moves both outer loops outside both inner ones. The cache lines of
+// one small tile stay in the cache until all of their elements have been used.
 constexpr auto in_tiles = compile([](Schedule& s) {
   s.args(image, transposed);
   const auto [y, x] = s[transposed].axes();
@@ -103,7 +103,7 @@ void compare(const char* name, const auto& kernel, const auto& loops, const Matr
 }  // namespace
 
 int main() {
-  // No factor above divides either extent.
+  // None of the split factors above divides either extent, so every schedule has a tail.
   const Matrix in = lesson::small_numbers(53, 75);
   compare("split and unrolled", in_groups, in_groups_loops, in, Matrix(53, 75));
   compare("threads and vectors", in_strips, in_strips_loops, in, Matrix(53, 75));

@@ -1,8 +1,9 @@
 // Lesson 4: placing producers.
 //
-// When one stage reads another, the schedule also says when the producer runs. Early means a large
-// buffer, which falls out of the cache before it is read. Late means computing some elements more
-// than once. Here are four answers for one blur, each a line or two of schedule.
+// When a consumer stage reads a producer stage, the schedule also says where the producer is
+// computed. Computing it early needs a large buffer, which is evicted from the cache before it is
+// read. Computing it late improves locality, but recomputes some elements. This lesson shows four
+// choices for one blur, each in a line or two of schedule.
 #include <algorithm>
 #include <cstdio>
 
@@ -15,8 +16,8 @@ using lesson::Matrix;
 
 namespace {
 
-// A 3×3 box filter in two passes: the producer `across` and its consumer `blurred`. Extents can be
-// formulas, and Weft proves from them that every read is in range.
+// This 3×3 box filter has two passes: the producer `across` and its consumer `blurred`. Extents can
+// be expressions, and Weft uses them to prove that every read is in bounds.
 constexpr auto H = dim("H");
 constexpr auto W = dim("W");
 constexpr auto image = placeholder<float>("image", H + 2, W + 2);
@@ -27,11 +28,12 @@ constexpr auto blurred = compute("blurred", shape(H, W), [](auto y, auto x) {
   return across(y, x) + across(y + 1, x) + across(y + 2, x);
 });
 
-/// One element of the producer, for the plain loops.
+/// Computes one element of the producer, for the plain loops.
 float across_at(const Matrix& in, int y, int x) { return in(y, x) + in(y, x + 1) + in(y, x + 2); }
 
-// 1. At the root, which is the default: all of the producer, and then all of the consumer. `across`
-// is no argument, so the kernel finds scratch memory for it. No work is repeated.
+// 1. At the root, which is the default. The whole producer is computed before the consumer starts,
+// so nothing is recomputed. `across` is not an argument, so the kernel allocates scratch memory for
+// it.
 constexpr auto at_root = compile([](Schedule& s) { s.args(image, blurred); });
 
 void at_root_loops(const Matrix& in, Matrix& out) {
@@ -48,8 +50,8 @@ void at_root_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 2. Inlined: its formula takes the place of each read. There is no buffer, but each element of the
-// producer is computed three times. This suits producers that are cheap, or are read once.
+// 2. Inlined. The producer's expression replaces each read of it. There is no buffer, but each
+// element is computed three times. This suits a producer that is cheap, or is read only once.
 constexpr auto inlined = compile([](Schedule& s) {
   s.args(image, blurred);
   s[across].compute_inline();
@@ -63,9 +65,10 @@ void inlined_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 3. Inside a loop of the consumer: each iteration first computes what it will read. You name the
-// loop, and Weft works out the region, which for 8 rows is 10. Two of those are repeated work, and
-// in return the strips share nothing, so they can run on threads.
+// 3. Inside a loop of the consumer. Each iteration first computes the region that it will read. You
+// name the loop, and bound inference finds the region: 8 rows of output need 10 rows of `across`.
+// Two of those rows are recomputed, but the row blocks are independent, so they can run in
+// parallel.
 constexpr auto in_strips = compile([](Schedule& s) {
   s.args(image, blurred);
   const auto [strip, row] = s[blurred].split(s[blurred].axis(0), 8);
@@ -74,7 +77,7 @@ constexpr auto in_strips = compile([](Schedule& s) {
 });
 
 void in_strips_loops(const Matrix& in, Matrix& out) {
-  for (int top = 0; top < out.rows(); top += 8) {  // On threads
+  for (int top = 0; top < out.rows(); top += 8) {  // Parallel
     const int rows = std::min(8, out.rows() - top);
     Matrix strip(8 + 2, out.columns());
     for (int y = 0; y < rows + 2; ++y) {
@@ -90,9 +93,9 @@ void in_strips_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 4. Computed for each row, but stored outside that loop: rows outlive their iteration, so only the
-// new one is computed, and a ring of four holds all that is still needed. The buffer is tiny and no
-// work is repeated, but the rows must now run in order.
+// 4. A sliding window. The producer is computed for each row, but stored outside that loop, so each
+// iteration computes only the one new row. Storage folding shrinks the buffer to a ring of four
+// rows. Nothing is recomputed and the buffer is tiny, but the rows must run in order.
 constexpr auto sliding = compile([](Schedule& s) {
   s.args(image, blurred);
   s[across].compute_at(s[blurred], s[blurred].axis(0)).store_root();
@@ -131,6 +134,6 @@ int main() {
   compare("sliding", sliding, sliding_loops, in);
 
   // To try: combine 3 and 4, with `compute_at(s[blurred], row).store_at(s[blurred], strip)`. Then
-  // vectorize `axis(1)` of both stages, and you have a fast blur.
+  // vectorize `axis(1)` of both stages to get a fast blur.
   return 0;
 }

@@ -1,8 +1,8 @@
-// Lesson 5: a matrix product, step by step.
+// Lesson 5: matrix multiplication (GEMM), step by step.
 //
-// One definition gets seven schedules, from the textbook's loops to those of a tuned BLAS. The
-// program prints the speed of each. Its argument is the size of the matrices: steps 5 and 6 pay
-// only once those outgrow the caches, so try 1024.
+// One definition gets seven schedules, from the textbook loops to those of a tuned BLAS. The
+// program prints the speed of each. Its argument is the size of the matrices. Steps 5 and 6 help
+// only when the matrices are too large for the caches, so try 1024.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -25,8 +25,8 @@ constexpr auto k = reduce_axis("k", K);
 constexpr auto C =
     compute("C", shape(M, N), [](auto i, auto j) { return sum(A(i, k) * B(k, j), k); });
 
-// Step 1: no schedule. The inner loop walks down a column of B, to a new cache line at each step,
-// and each addition waits for the one before.
+// Step 1: no schedule. The inner loop walks down a column of B, so each iteration touches a new
+// cache line. Each addition also depends on the previous one.
 constexpr auto naive = compile([](Schedule& s) { s.args(A, B, C); });
 
 void naive_loops(const Matrix& a, const Matrix& b, Matrix& c) {
@@ -40,15 +40,16 @@ void naive_loops(const Matrix& a, const Matrix& b, Matrix& c) {
   }
 }
 
-// Step 2: reorder. With j innermost, B and C are read along their rows, and no addition waits.
+// Step 2: loop reordering. With j innermost, B and C are accessed contiguously, and consecutive
+// additions are independent.
 constexpr auto reordered = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [i, j] = s[C].axes();
   s[C].reorder(i, k, j);
 });
 
-// Step 3: vectors, in those same loops. Your compiler may have vectorized step 2 by itself, and
-// then this gains nothing. The next step is one that it does not find.
+// Step 3: vectorization of the same loops. This gains nothing if your compiler has already
+// auto-vectorized step 2. The compiler does not find the next step by itself.
 constexpr auto in_vectors = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [i, j] = s[C].axes();
@@ -61,23 +62,23 @@ void reordered_loops(const Matrix& a, const Matrix& b, Matrix& c) {
       c(i, j) = 0;
     }
     for (int term = 0; term < a.columns(); ++term) {
-      for (int j = 0; j < c.columns(); ++j) {  // In vectors, in step 3
+      for (int j = 0; j < c.columns(); ++j) {  // Vectorized, in step 3
         c(i, j) += a(i, term) * b(term, j);
       }
     }
   }
 }
 
-// Step 4: a tile of registers. So far each multiply-add has cost two loads and a store. Keep a tile
-// of C in registers instead, for the whole sum: with 6 rows of 2 vectors, 8 loads feed 12
-// multiply-adds, and nothing is stored until the end. The tile takes three quarters of the
-// registers, whatever the processor that this file is compiled for.
+// Step 4: register blocking. So far each multiply-add has cost two loads and a store. Instead, keep
+// a tile of C in registers for the whole reduction. With 6 rows of 2 vectors, 8 loads feed 12
+// multiply-adds, and nothing is stored until the end. The tile is sized to use three quarters of
+// the vector registers of the processor that this file is compiled for.
 constexpr Target target = cpu::native();
 constexpr int tile_height = 6;
 constexpr int tile_width = target.vector_registers / 8 * target.lanes<float>();
 
-// `cache_write(loop)` gives each iteration of that loop a private accumulator. It lives in
-// registers if the loops over its elements are all unrolled or vectorized.
+// `cache_write(loop)` gives each iteration of that loop its own tile of accumulators. The tile
+// lives in registers if the loops over its elements are all unrolled or vectorized.
 constexpr auto in_tiles = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [i, j] = s[C].axes();
@@ -85,14 +86,14 @@ constexpr auto in_tiles = compile([](Schedule& s) {
   s[C].reorder(i_tile, j_tile, k, row, column).unroll(row).vectorize(column).cache_write(j_tile);
 });
 
-/// The terms from `first` to `last` of the tile at (i, j). `b_at(term, column)` reads B for it.
+/// Accumulates the tile at (i, j) over k in [first, last). `b_at(term, column)` reads from B.
 void tile_loops(const Matrix& a, const auto& b_at, Matrix& c, int i, int j, int first, int last) {
   const int height = std::min(tile_height, c.rows() - i);
   const int width = std::min(tile_width, c.columns() - j);
   std::array<std::array<float, tile_width>, tile_height> tile{};
   for (int term = first; term < last; ++term) {
     for (int row = 0; row < height; ++row) {            // Unrolled
-      for (int column = 0; column < width; ++column) {  // In vectors
+      for (int column = 0; column < width; ++column) {  // Vectorized
         tile[row][column] += a(i + row, term) * b_at(term, column);
       }
     }
@@ -113,13 +114,13 @@ void in_tiles_loops(const Matrix& a, const Matrix& b, Matrix& c) {
   }
 }
 
-// Step 5: blocks for the cache. Each row of tiles reads all of B, so a large B comes from memory
-// again and again. Cut it into blocks that fill half of the second-level cache, and finish with one
-// block before starting on the next.
+// Step 5: cache blocking. Each row of tiles reads all of B, so a large B is fetched from memory
+// again and again. Split B into blocks that fill half of L2, and finish with each block before
+// starting the next.
 constexpr int block_depth = 256;
 constexpr int block_width = target.l2_bytes / 2 / block_depth / int{sizeof(float)};
 
-// A part of a schedule is an ordinary function. This one returns the loops that later steps need.
+// Part of a schedule can be an ordinary function. This one returns the loops that later steps need.
 constexpr std::array<Axis, 2> tile_in_blocks(Schedule& s) {
   const auto [i, j] = s[C].axes();
   const auto [j_block, j_rest] = s[C].split(j, block_width);
@@ -150,10 +151,10 @@ void in_blocks_loops(const Matrix& a, const Matrix& b, Matrix& c) {
   }
 }
 
-// Step 6: packing. A tile still takes a short piece from each of many rows of B, and those pieces
-// compete for the same few places in the cache. `cache_read` makes C read a copy of B, in a layout
-// that you choose: here [panel][term][column], in panels as wide as a tile, so that a tile reads
-// straight through memory. The copy is a producer like any other, and goes inside the block.
+// Step 6: packing. A tile still reads a short piece from each of many rows of B, and those pieces
+// conflict in the same few cache sets. `cache_read` makes C read a copy of B in a layout that you
+// choose. Here the layout is [panel][k][column], with panels as wide as a tile, so that each tile
+// reads contiguous memory. The copy is an ordinary producer, and is computed once for each block.
 constexpr void pack(Schedule& s, Axis k_block) {
   const auto panels = s[C].cache_read(B, layout(blocks_of(1, tile_width), 0, in_block(1)));
   panels.compute_at(s[C], k_block).vectorize(panels.axis(2));
@@ -165,8 +166,9 @@ constexpr auto packed = compile([](Schedule& s) {
   pack(s, k_block);
 });
 
-// Step 7: threads. Blocks of columns write different parts of C, so each can go to a thread, which
-// then has panels of its own. To gain, it needs OpenMP, idle cores, and a block for each of them.
+// Step 7: parallelism. Column blocks write disjoint parts of C, so they can run on different
+// threads, and each thread packs its own panels. A speedup needs OpenMP, idle cores, and at least
+// one column block for each core.
 constexpr auto on_threads = compile([](Schedule& s) {
   s.args(A, B, C);
   const auto [j_block, k_block] = tile_in_blocks(s);
@@ -175,7 +177,7 @@ constexpr auto on_threads = compile([](Schedule& s) {
 });
 
 void packed_loops(const Matrix& a, const Matrix& b, Matrix& c) {
-  for (int left = 0; left < b.columns(); left += block_width) {  // On threads, in step 7
+  for (int left = 0; left < b.columns(); left += block_width) {  // Parallel, in step 7
     const int right = std::min(left + block_width, b.columns());
     Matrix panels(block_width / tile_width * block_depth, tile_width);
     for (int first = 0; first < b.rows(); first += block_depth) {
@@ -223,7 +225,8 @@ int main(int argc, char** argv) {
   measure("6. packing", packed, packed_loops, a, b);
   measure("7. threads", on_threads, packed_loops, a, b);
 
-  // examples/gemm_plan.hpp is this schedule for any element type, and `./dev demo` times it beside
-  // OpenBLAS. To try: set `tile_height` to 2 and then to 12, for too few registers and too many.
+  // examples/gemm_plan.hpp has this schedule for any element type, and `./dev demo` times it
+  // against OpenBLAS. To try: set `tile_height` to 2, which uses too few registers, and then to 12,
+  // which needs too many.
   return 0;
 }

@@ -1,8 +1,8 @@
 // Lesson 6: plans at run time.
 //
-// `compile` needs to know the whole plan while your program is being compiled. When part of it
-// comes from a file or from the user, hand the plan to `jit`. The language and the schedules are
-// the same, and the plan may now capture whatever it likes.
+// `compile` must know the whole plan while your program is being compiled. If part of the plan
+// comes from a file or from the user, pass the plan to `jit` instead. Definitions and schedules are
+// written in the same way, and the plan may capture run-time values.
 #include <cstddef>
 #include <iostream>
 #include <vector>
@@ -15,12 +15,13 @@ using namespace weft;
 
 namespace {
 
-// A filter whose weights become constants of the kernel. Those that are 0 cost nothing.
+// Returns the plan of a filter whose weights are compiled into the kernel as constants. Weights of
+// 0 cost nothing.
 auto filter_plan(const std::vector<float>& weights) {
   return [weights](Schedule& s) {
-    // In earlier lessons each expression had a C++ type of its own. With the builder, all are
-    // `te::Value`s, so an ordinary loop can put a formula together. Ranks and element types are
-    // values here too.
+    // In earlier lessons, each expression had its own C++ type. With the untyped builder, every
+    // expression is a `te::Value`, so an ordinary loop can build up a formula. Ranks and element
+    // types are run-time values too.
     const te::Builder b = s.builder();
     const int taps = static_cast<int>(weights.size());
     const te::Value n = b.dim("n");
@@ -39,10 +40,10 @@ auto filter_plan(const std::vector<float>& weights) {
   };
 }
 
-// What that amounts to for the weights in `main`.
+// These are the equivalent plain loops for the weights in `main`.
 std::vector<float> filter_loops(const std::vector<float>& signal) {
   std::vector<float> filtered(signal.size() - 4);
-  for (std::size_t i = 0; i < filtered.size(); ++i) {  // In vectors
+  for (std::size_t i = 0; i < filtered.size(); ++i) {  // Vectorized
     filtered[i] = signal[i] * 2 + signal[i + 2] * -5 + signal[i + 4] * 3;
   }
   return filtered;
@@ -61,21 +62,21 @@ void compare(const char* name, const RuntimeKernel& kernel) {
 int main() {
   const auto plan = filter_plan({2, 0, -5, 0, 3});
 
-  // You need never guess what a schedule does. This prints the loops of any plan, those of the
-  // earlier lessons too. `signal[i : 8]` is a vector of 8 elements.
+  // To see what a schedule does, print its lowered loops. This works for any plan, including those
+  // of the earlier lessons. In the output, `signal[i : 8]` is a vector of 8 elements.
   std::cout << to_string(lower(plan)) << '\n';
 
-  // `jit` writes those loops as C++, has the system's compiler build them for this processor, and
-  // loads the result. It keeps that on disk, so the next run of the program skips the compiler.
+  // `jit` emits those loops as C++, compiles them for this processor with the system compiler, and
+  // loads the result. It caches the result on disk, so the next run skips the compiler.
   compare("jit", jit(plan));
 
-  // Two slow kernels need no compiler, and are for tests. `interpret` runs the same loops and
-  // checks every access. `reference` ignores the schedule, and computes from the definition alone:
-  // it spares you writing plain loops for your own kernels.
+  // Two slow back ends need no compiler, and are meant for tests. `interpret` runs the lowered
+  // loops and checks every access. `reference` ignores the schedule and evaluates the definition
+  // directly, so you need not write plain loops to test your own kernels.
   compare("interpret", interpret(plan));
   compare("reference", reference(plan));
 
-  // A mistake that `compile` reports as a compile error is now an exception, in the same words.
+  // A mistake that is a compile error under `compile` is an exception here, with the same message.
   try {
     jit([&](Schedule& s) {
       plan(s);
@@ -86,6 +87,6 @@ int main() {
     std::cout << "A wrong plan is refused: " << error.what() << '\n';
   }
 
-  // To try: print `emit_cpp(plan, "filter")`, which is source for a program with no Weft in it.
+  // To try: print `emit_cpp(plan, "filter")`, which is C++ source that does not depend on Weft.
   return 0;
 }

@@ -1,8 +1,8 @@
-// Lesson 7: a GPU.
+// Lesson 7: scheduling for a GPU.
 //
-// The definitions stay as they are. A schedule for a GPU binds loops to the blocks of a grid and to
-// the threads of a block, and Weft writes the CUDA. This lesson needs no GPU: it interprets each
-// plan, and also runs it on the device if there is one.
+// The definitions do not change. A GPU schedule binds loops to the blocks of a grid and to the
+// threads of a block, and Weft generates the CUDA. This lesson does not need a GPU. It interprets
+// each plan, and also runs the plan on a GPU if there is one.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -22,8 +22,9 @@ constexpr auto H = dim("H");
 constexpr auto W = dim("W");
 constexpr auto image = placeholder<float>("image", H, W);
 
-// 1. A thread for each element. `fuse` makes one loop of two, and `split` cuts that into blocks of
-// 256 threads. Neighbouring threads get neighbouring elements, which is what a GPU's memory likes.
+// 1. One thread for each element. `fuse` merges two loops into one, and `split` divides that loop
+// into blocks of 256 threads. Neighbouring threads access neighbouring elements, so their memory
+// accesses coalesce.
 constexpr auto brighter =
     compute("brighter", shape(H, W), [](auto y, auto x) { return image(y, x) * 2 + 1; });
 
@@ -48,10 +49,10 @@ void brighter_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 2. Shared memory. In a transposition, neighbouring threads would read a column. So each block
-// first copies its tile, along rows, and takes the columns from the copy. That is lesson 5's
-// `cache_read`: a copy whose loops are bound to threads lives in shared memory, and Weft puts in
-// the barrier.
+// 2. Shared memory. In a transpose, neighbouring threads would read down a column, which does not
+// coalesce. So the threads of each block first fetch its tile cooperatively, row by row, and then
+// read columns from the copy. This is the `cache_read` of lesson 5. A copy whose loops are bound to
+// threads lives in shared memory, and Weft inserts the barrier.
 constexpr auto transposed =
     compute("transposed", shape(W, H), [](auto y, auto x) { return image(x, y); });
 
@@ -65,7 +66,7 @@ void transposed_plan(Schedule& s) {
   const auto tile = s[transposed].cache_read(image);
   tile.compute_at(s[transposed], block_x);
   tile.bind(tile.axis(0), gpu::thread_y).bind(tile.axis(1), gpu::thread_x);
-  tile.storage_align(tile.axis(0), 2, 1);  // Rows of 17 spread a column over the memory's banks.
+  tile.storage_align(tile.axis(0), 2, 1);  // A row stride of 17 avoids bank conflicts.
 }
 
 void transposed_loops(const Matrix& in, Matrix& out) {
@@ -89,8 +90,8 @@ void transposed_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 3. A reduction across threads. Bind a loop that reduces, and each thread sums its own terms. Weft
-// then merges the totals, here with the shuffles of a warp.
+// 3. A cross-thread reduction. When you bind a reduction loop to threads, each thread computes a
+// partial sum. Weft then combines the partial sums, here with warp shuffles.
 constexpr auto k = reduce_axis("k", W);
 constexpr auto row_sums =
     compute("row_sums", shape(H, 1), [](auto y, auto) { return sum(image(y, k), k); });
@@ -109,7 +110,7 @@ void row_sums_loops(const Matrix& in, Matrix& out) {
         totals[thread] += in(y, x);
       }
     }
-    for (int distance = 16; distance > 0; distance /= 2) {  // A shuffle for each
+    for (int distance = 16; distance > 0; distance /= 2) {  // One shuffle per iteration
       for (int thread = 0; thread < distance; ++thread) {
         totals[thread] += totals[thread + distance];
       }
@@ -118,7 +119,7 @@ void row_sums_loops(const Matrix& in, Matrix& out) {
   }
 }
 
-// 4. `auto_schedule` knows all of these patterns, and goes by the target.
+// 4. `auto_schedule` applies all of these patterns by itself when the target is a GPU.
 void automatic_plan(Schedule& s) {
   s.args(image, row_sums);
   auto_schedule(s);
@@ -129,12 +130,12 @@ void compare(const std::string& name, const auto& plan, const auto& loops, const
   Matrix expected = result;
   loops(in, expected);
 
-  // The interpreter runs the launches on the host's memory, and throws if two threads race.
+  // The interpreter simulates the launches in host memory, and throws if it finds a data race.
   interpret(plan, gpu::cuda())(in.view(), result.view());
   lesson::check((name + ", interpreted").c_str(), result.elements() == expected.elements());
 
-  // A real kernel takes views of the device's memory. Its call returns as soon as the launch is
-  // queued, and `to_vector` waits for it.
+  // A compiled kernel takes views of device memory. The call returns as soon as the launch is
+  // queued, and `to_vector` waits for the launch to finish.
   if (gpu::is_available()) {
     const gpu::Array device_in(in.elements());
     gpu::Array<float> device_out(std::ssize(result.elements()));
@@ -157,7 +158,7 @@ int main() {
     std::puts("No GPU was found, so the plans were only interpreted.");
   }
 
-  // examples/cuda_gemm.cpp goes on to a matrix product. To try: print
+  // examples/cuda_gemm.cpp applies these ideas to a GEMM. To try: print
   // `emit_cuda(transposed_plan, "transpose")`, and find the barrier.
   return 0;
 }

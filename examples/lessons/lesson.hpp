@@ -1,4 +1,4 @@
-// What the lessons share: a matrix, a check and a stopwatch. None of it is part of Weft.
+// Helpers for the lessons: a matrix, a result check and a timer. They are not part of Weft.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@
 
 namespace lesson {
 
-/// Row-major floats. They start as NaN, so an element that nothing writes fails its check.
+/// A row-major float matrix. Elements start as NaN, so one that is never written fails its check.
 class Matrix {
  public:
   Matrix(int rows, int columns)
@@ -31,7 +31,7 @@ class Matrix {
   float& operator()(int row, int column) { return elements_[offset(row, column)]; }
   float operator()(int row, int column) const { return elements_[offset(row, column)]; }
 
-  /// What a kernel takes: a pointer or a contiguous range, and then the extents.
+  /// A kernel takes a view, which is made from a pointer or a contiguous range, and the extents.
   auto view() { return weft::view(elements_, rows_, columns_); }
   auto view() const { return weft::view(elements_, rows_, columns_); }
 
@@ -45,8 +45,8 @@ class Matrix {
   std::vector<float> elements_;
 };
 
-/// Whole numbers from -4 to 3, different at each call. They add up exactly in any order, so the
-/// lessons can compare floats with `==`.
+/// Returns integers from -4 to 3, which differ from call to call. Their sums are exact in any
+/// order, so the lessons can compare floats with `==`.
 inline std::vector<float> small_numbers(std::size_t count) {
   static unsigned state = 1;
   std::vector<float> numbers(count);
@@ -63,7 +63,7 @@ inline Matrix small_numbers(int rows, int columns) {
   return matrix;
 }
 
-/// Prints the verdict, and ends the program if it is a bad one.
+/// Prints the result of a check, and exits if the check failed.
 inline void check(const char* what, bool is_right) {
   std::printf("%s: %s\n", what, is_right ? "right" : "WRONG");
   if (!is_right) {
@@ -71,7 +71,7 @@ inline void check(const char* what, bool is_right) {
   }
 }
 
-/// The shortest of a few runs of `work`, in seconds. Slow work runs once.
+/// Returns the shortest time of several runs of `work`, in seconds. Slow work runs only once.
 double seconds_for(const auto& work) {
   using Clock = std::chrono::steady_clock;
   const auto deadline = Clock::now() + std::chrono::milliseconds(30);
@@ -84,7 +84,7 @@ double seconds_for(const auto& work) {
   return std::chrono::duration<double>(shortest).count();
 }
 
-/// The program's one argument, a number from 1 to `most`; or `usual`, if it has none.
+/// Parses the program's only argument, a number from 1 to `most`. Returns `usual` if there is none.
 inline int argument(int argc, char** argv, const char* name, int usual, int most) {
   if (argc < 2) {
     return usual;
