@@ -9,8 +9,8 @@
 
 namespace weft::detail {
 
-/// Whether a condition is worth using to prove reads in range. Either answer is sound, because the
-/// proof uses only the conditions marked here.
+/// Whether a condition could help to prove reads in range. Either answer is sound: the read check
+/// uses only the conditions marked here, and all other reads can be evaluated speculatively.
 constexpr bool may_guard(const Program& program, ExprId condition, bool gathers, int level = 0) {
   const ExprNode& node = program[condition];
   if (is_comparison(node.op)) {
@@ -28,14 +28,18 @@ constexpr bool may_guard(const Program& program, ExprId condition, bool gathers,
   return false;
 }
 
-/// The IR has bit operations on integer data only.
+/// The IR has bit operations on integer data only. On conditions they become logical operations. On
+/// indices they become arithmetic, which the prover can bound, or else go through int64:
+///
+///   i << 3  →  i * 8        i >> 3  →  floordiv(i, 8)        i & 7  →  floormod(i, 8)
 constexpr ExprId bitwise(Program& program, Op op, ExprId a, ExprId b) {
   const Type type = program[a].type;
   if (type == Type::boolean) {
-    return op == Op::bit_xor
-               ? binary(program, Op::not_equal, a, b)
-               : logical(program, op == Op::bit_and ? Op::logical_and : Op::logical_or, a, b,
-                         Guarding::no);
+    if (op == Op::bit_xor) {
+      return binary(program, Op::not_equal, a, b);
+    }
+    const Op connective = op == Op::bit_and ? Op::logical_and : Op::logical_or;
+    return logical(program, connective, a, b, Guarding::no);
   }
   if (op >= Op::shift_left && program.is_constant(b, 0)) {
     return a;
@@ -101,7 +105,7 @@ constexpr Text type_mistake(Op op, Type type) {
   return {};
 }
 
-/// An expression, or else a number that has yet to meet one.
+/// An expression, or a literal that will take the type of the expression that it is used with.
 struct Term {
   ExprId expr = ExprId::none;
   Literal number{};
@@ -131,32 +135,32 @@ class TypeCheck {
   }
 
   constexpr Vector<ExprId> operands(Op op, const Vector<Term>& terms) {
-    Vector<ExprId> settled;
+    Vector<ExprId> typed;
     if (op == Op::select) {
-      settled.push_back(settle(terms[0], terms[0].type(program_)));
-      if (program_[settled[0]].type != Type::boolean) {
+      typed.push_back(settle(terms[0], terms[0].type(program_)));
+      if (program_[typed[0]].type != Type::boolean) {
         note({"select takes a condition first; compare the value, as in x != 0"});
       }
     }
-    settle_alike(syntax_of(op).spelling, terms, settled);
-    note(type_mistake(op, program_[settled.back()].type));
-    return settled;
+    match_types(syntax_of(op).spelling, terms, typed);
+    note(type_mistake(op, program_[typed.back()].type));
+    return typed;
   }
 
-  /// Adds to `settled` the terms that it lacks, which must have one type.
-  constexpr void settle_alike(const char* function, const Vector<Term>& terms,
-                              Vector<ExprId>& settled) {
-    Term leader = terms[settled.size()];
-    for (int i = settled.size() + 1; i < terms.size() && leader.expr == ExprId::none; ++i) {
-      leader =
-          terms[i].expr != ExprId::none || outranks(terms[i].number.type(), leader.number.type())
-              ? terms[i]
-              : leader;
+  /// Appends to `typed` the terms that it lacks, in one type: that of the first expression among
+  /// them, or else that of the highest-ranking literal.
+  constexpr void match_types(const char* function, const Vector<Term>& terms,
+                              Vector<ExprId>& typed) {
+    Term leader = terms[typed.size()];
+    for (int i = typed.size() + 1; i < terms.size() && leader.expr == ExprId::none; ++i) {
+      if (terms[i].expr != ExprId::none || outranks(terms[i].number.type(), leader.number.type())) {
+        leader = terms[i];
+      }
     }
     const Type type = leader.type(program_);
-    while (settled.size() < terms.size()) {
-      settled.push_back(settle(terms[settled.size()], type));
-      if (const Type own = program_[settled.back()].type; own != type) {
+    while (typed.size() < terms.size()) {
+      typed.push_back(settle(terms[typed.size()], type));
+      if (const Type own = program_[typed.back()].type; own != type) {
         note({function, " mixes ", name_of(type), " and ", name_of(own),
               "; convert one side with cast"});
       }

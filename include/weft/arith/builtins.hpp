@@ -1,4 +1,9 @@
 // The named functions of both front ends: their types, and their meaning in the IR's operations.
+//
+// Saturating, widening and rounding arithmetic are expanded here, so no back end has to know them:
+//
+//   saturating_sub(a, b)  →  a - min(a, b)              (unsigned)
+//   halving_add(a, b)     →  (a & b) + ((a ^ b) >> 1)
 #pragma once
 
 #include <cstdint>
@@ -131,6 +136,7 @@ class IntegerRecipes {
  public:
   constexpr IntegerRecipes(Program& program, Type type) : program_(program), type_(type) {}
 
+  /// Clamps `b` to the room that `a` leaves in the type, so the sum cannot wrap.
   constexpr ExprId saturating_add(ExprId a, ExprId b) {
     if (is_unsigned(type_)) {
       return apply(Op::add, a, apply(Op::min, b, apply(Op::sub, extreme(true), a)));
@@ -140,6 +146,7 @@ class IntegerRecipes {
     return apply(Op::add, a, apply(Op::min, apply(Op::max, b, least), most));
   }
 
+  /// Clamps `b` likewise, so the difference cannot wrap.
   constexpr ExprId saturating_sub(ExprId a, ExprId b) {
     if (is_unsigned(type_)) {
       return apply(Op::sub, a, apply(Op::min, a, b));
@@ -152,18 +159,22 @@ class IntegerRecipes {
   /// By `a + b = 2 (a & b) + (a ^ b) = 2 (a | b) - (a ^ b)`.
   constexpr ExprId mean(ExprId a, ExprId b, bool rounds_up) {
     const ExprId half = with(Op::shift_right, apply(Op::bit_xor, a, b), 1);
-    return apply(rounds_up ? Op::sub : Op::add, apply(rounds_up ? Op::bit_or : Op::bit_and, a, b),
-                 half);
+    if (rounds_up) {
+      return apply(Op::sub, apply(Op::bit_or, a, b), half);
+    }
+    return apply(Op::add, apply(Op::bit_and, a, b), half);
   }
 
-  /// Adds the last bit that is shifted out.
+  /// Rounds half up by adding the last bit that is shifted out. Adding half before the shift could
+  /// overflow.
   constexpr ExprId rounding_shift(ExprId a, ExprId count) {
     const ExprId last = with(Op::bit_and, apply(Op::shift_right, a, with(Op::sub, count, 1)), 1);
     const ExprId rounded = apply(Op::add, apply(Op::shift_right, a, count), last);
     return choose(program_, with(Op::equal, count, 0), a, rounded, Guarding::no);
   }
 
-  /// Requires: the type is unsigned.
+  /// A population count in shifts and masks. To count leading or trailing zeros, it first makes a
+  /// mask of them. Requires: the type is unsigned.
   constexpr ExprId count_bits(Builtin builtin, ExprId x) {
     const int width = 8 * size_of(type_);
     if (builtin == Builtin::countr_zero) {

@@ -1,5 +1,9 @@
-// The value of an index in the middle of every loop, when the dims are large. It is a guess, for
-// choices that change nothing but speed.
+// Estimates the typical value of an index: each loop variable is at the middle of its range, and
+// each dim is large.
+//
+//   for i < 100: min(i + 1, 99)  →  50
+//
+// It is a guess and no bound, so it may only guide choices that change nothing but speed.
 #pragma once
 
 #include <cstdint>
@@ -16,14 +20,15 @@ class IndexEstimate {
                                    std::int64_t large = std::int64_t{3} << 20)
       : program_(program), large_(large) {}
 
-  /// The middle of a fused loop is the end of a row. This takes the middle of the row instead.
+  /// For GPU blocks, whose loop is often fused from rows and columns. The middle of that loop can
+  /// be the edge of a row, so this takes each remainder to be at the middle of its own range.
   static constexpr IndexEstimate of_blocks(const Program& program) {
     IndexEstimate estimate(program);
     estimate.centres_rows_ = true;
     return estimate;
   }
 
-  /// Requires: nothing has been asked yet.
+  /// Fixes the value of `id`. Requires: nothing has been estimated yet.
   constexpr void assume(ExprId id, std::int64_t value) { values_.set(id, {true, value}); }
 
   constexpr std::int64_t operator()(ExprId id) {
@@ -46,8 +51,10 @@ class IndexEstimate {
   constexpr std::int64_t evaluate(const ExprNode& node) {
     if (node.op == Op::variable) {
       const Var& var = program_[node.var()];
-      return var.max == ExprId::none ? large_
-                                     : wrapping_add((*this)(var.min), (*this)(var.max)) / 2;
+      if (var.max == ExprId::none) {
+        return large_;
+      }
+      return wrapping_add((*this)(var.min), (*this)(var.max)) / 2;
     }
     if (node.op == Op::select) {
       return (*this)((*this)(node.condition()) != 0 ? node.if_true() : node.if_false());

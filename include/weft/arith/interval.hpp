@@ -1,5 +1,9 @@
-// Symbolic intervals: the values that an index takes as some of its variables run over their
-// ranges.
+// Symbolic interval analysis: bounds an index as the relaxed variables run over their ranges, in
+// terms of the other variables.
+//
+//   xo * 8 + xi + 1, with 0 <= xi <= 7 relaxed  →  [xo * 8 + 1, xo * 8 + 8]
+//
+// An interval may be too wide or have an unknown end, but it always holds every value.
 #pragma once
 
 #include <cstdint>
@@ -76,15 +80,18 @@ class IntervalAnalysis {
     return proved;
   }
 
-  /// The lesser of two lower bounds or the greater of two upper ones, simplified by the facts.
+  /// One end of the union of two intervals: the lesser of two lower bounds or the greater of two
+  /// upper ones, simplified by the facts.
   constexpr ExprId outermost(ExprId a, ExprId b, Side side) {
-    const bool lower = side == Side::lower;
-    if (a == b || proves_at_most(lower ? a : b, lower ? b : a)) {
+    const ExprId low = side == Side::lower ? a : b;
+    const ExprId high = side == Side::lower ? b : a;
+    if (a == b || proves_at_most(low, high)) {
       return a;
     }
-    return proves_at_most(lower ? b : a, lower ? a : b) ? b : looser(a, b, side);
+    return proves_at_most(high, low) ? b : looser(a, b, side);
   }
 
+  /// Whether `id` depends on a relaxed variable or on memory.
   constexpr bool varies(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.reads || oldest_ == VarId::none || node.last_var < oldest_) {
@@ -116,15 +123,15 @@ class IntervalAnalysis {
       return id;
     }
     // A product asks for both ends of both factors, which would double the work at each level.
-    const bool is_kept = facts_.empty() && program_[id].op == Op::mul;
-    IdMap<ExprId, ExprId>& kept = side == Side::lower ? lower_products_ : upper_products_;
-    if (is_kept && kept.get(id) != ExprId::none) {
-      return kept.get(id);
+    const bool is_memoized = facts_.empty() && program_[id].op == Op::mul;
+    IdMap<ExprId, ExprId>& memo = side == Side::lower ? lower_products_ : upper_products_;
+    if (is_memoized && memo.get(id) != ExprId::none) {
+      return memo.get(id);
     }
     Linear sum = linear(program_, id);
     const ExprId result = bound_sum(sum, side);
-    if (is_kept) {
-      kept.set(id, result);
+    if (is_memoized) {
+      memo.set(id, result);
     }
     return result;
   }
@@ -197,7 +204,7 @@ class IntervalAnalysis {
       const Side term_side = term.scale > 0 ? side : opposite(side);
       const ExprNode& node = program_[term.expr];
       if ((node.op == Op::min || node.op == Op::max) && !is_constrained(term.expr)) {
-        return bound_choice(sum, term.scale, node, side);
+        return bound_min_max(sum, term.scale, node, side);
       }
       if (node.op == Op::floor_div && last_varying(sum) >= 0 && divides(node.rhs(), term.scale)) {
         return bound_multiple(sum, term, side);
@@ -211,9 +218,9 @@ class IntervalAnalysis {
     return sum.overflowed ? ExprId::none : sum.to_expr(program_);
   }
 
-  /// `rest + scale * min(a, b)` is a choice between two sums, and likewise `max`.
-  constexpr ExprId bound_choice(Linear& rest, std::int64_t scale, const ExprNode& node, Side side) {
-    if (++choices_ > max_choices) {
+  /// Splits into cases: `rest + scale * min(a, b)` is one of two sums, and likewise `max`.
+  constexpr ExprId bound_min_max(Linear& rest, std::int64_t scale, const ExprNode& node, Side side) {
+    if (++case_splits_ > max_case_splits) {
       return ExprId::none;
     }
     Linear other = rest;
@@ -232,7 +239,7 @@ class IntervalAnalysis {
 
   /// `c * floordiv(x, c)` is within `c` of `x`, whose terms may cancel against those of `rest`.
   constexpr ExprId bound_multiple(Linear& rest, const Operand& term, Side side) {
-    if (++choices_ > max_choices) {
+    if (++case_splits_ > max_case_splits) {
       return ExprId::none;
     }
     const ExprNode& quotient = program_[term.expr];
@@ -285,7 +292,7 @@ class IntervalAnalysis {
     for (const ExprId fact : facts_) {
       Linear rest;
       const std::int64_t scale = scale_in(fact, term, rest);
-      if (scale == 0 || (scale < 0) != (side == Side::upper) || ++choices_ > max_choices) {
+      if (scale == 0 || (scale < 0) != (side == Side::upper) || ++case_splits_ > max_case_splits) {
         continue;
       }
       const ExprId quotient =
@@ -301,7 +308,7 @@ class IntervalAnalysis {
 
   /// A limit on one term. It may mention older relaxed variables.
   constexpr ExprId limit_of(const ExprNode& node, Side side) {
-    const bool affordable = node.depth < shallow || ++choices_ <= max_choices;
+    const bool affordable = node.depth < shallow || ++case_splits_ <= max_case_splits;
     const ExprId limit = affordable ? symbolic_limit(node, side) : ExprId::none;
     const std::int64_t end = side == Side::lower ? node.range.min : node.range.max;
     if (limit != ExprId::none || end == plus_infinity || end == minus_infinity) {
@@ -317,7 +324,7 @@ class IntervalAnalysis {
       case Op::min:
       case Op::max: {
         Linear nothing;
-        return bound_choice(nothing, 1, node, side);
+        return bound_min_max(nothing, 1, node, side);
       }
       case Op::select:
         return looser(bound_where(node.condition(), true, node.if_true(), side),
@@ -336,7 +343,7 @@ class IntervalAnalysis {
   }
 
   constexpr ExprId bound_where(ExprId condition, bool truth, ExprId id, Side side) {
-    if (++choices_ > max_choices) {
+    if (++case_splits_ > max_case_splits) {
       return ExprId::none;
     }
     const int known = facts_.size();
@@ -361,18 +368,18 @@ class IntervalAnalysis {
   }
 
   constexpr ExprId quotient_limit(const ExprNode& node, Side side) {
-    const bool rising = proves_nonnegative(program_, node.rhs());
-    if (!varies(node.rhs()) && (rising || program_[node.rhs()].range.max <= 0)) {
-      const ExprId end = bound(node.lhs(), rising ? side : opposite(side));
+    const bool is_increasing = proves_nonnegative(program_, node.rhs());
+    if (!varies(node.rhs()) && (is_increasing || program_[node.rhs()].range.max <= 0)) {
+      const ExprId end = bound(node.lhs(), is_increasing ? side : opposite(side));
       return end == ExprId::none ? end : binary(program_, node.op, end, node.rhs());
     }
     // A quotient is no further from zero than its numerator.
     const ExprId same = looser(bound(node.lhs(), side), program_.index(0), side);
-    const ExprId other = rising ? ExprId::none : bound(node.lhs(), opposite(side));
-    if (rising || other == ExprId::none) {
-      return rising ? same : other;
+    if (is_increasing) {
+      return same;
     }
-    return looser(same, negate(program_, other), side);
+    const ExprId other = bound(node.lhs(), opposite(side));
+    return other == ExprId::none ? other : looser(same, negate(program_, other), side);
   }
 
   /// A remainder lies between zero and its divisor if it rounds down, or its numerator if not.
@@ -387,7 +394,9 @@ class IntervalAnalysis {
     if (node.op == Op::floor_mod || positive_divisor) {
       const ExprId end = bound(node.rhs(), node.op == Op::mod ? Side::upper : side);
       const std::int64_t sign = node.op == Op::mod && !upper ? -1 : 1;
-      by_divisor = end == ExprId::none ? end : affine(program_, end, sign, upper ? -1 : 1);
+      if (end != ExprId::none) {
+        by_divisor = affine(program_, end, sign, upper ? -1 : 1);
+      }
     }
     ExprId by_numerator = ExprId::none;
     if (node.op == Op::mod || (upper && proves_nonnegative(program_, node.lhs()))) {
@@ -396,11 +405,11 @@ class IntervalAnalysis {
     return looser(tighter(by_divisor, by_numerator, side), zero, side);
   }
 
-  /// Each choice doubles the work. Past this many, the answer is "unknown", which every caller must
-  /// allow for.
-  static constexpr int max_choices = 4096;
+  /// Each case split doubles the work. Past this many, the answer is "unknown", which every caller
+  /// must allow for.
+  static constexpr int max_case_splits = 4096;
 
-  /// Of one condition. The rest of a longer one is not assumed.
+  /// How many nodes of one condition `assume` looks at. Ignoring the rest only loosens bounds.
   static constexpr int max_parts = 512;
 
   Program& program_;
@@ -408,7 +417,7 @@ class IntervalAnalysis {
   VarId oldest_ = VarId::none;
   bool all_ = false;
   Vector<ExprId> facts_;
-  int choices_ = 0;
+  int case_splits_ = 0;
   IdMap<ExprId, bool> is_fixed_;  ///< The deep nodes that are known not to vary
   IdMap<ExprId, ExprId> lower_products_;
   IdMap<ExprId, ExprId> upper_products_;

@@ -1,4 +1,9 @@
-// Sums of scaled terms: the working form of index arithmetic.
+// Linear combinations of terms: the working form of index arithmetic.
+//
+//   (i + 1) * 4 - (i + j)  →  3 * i - j + 4
+//
+// Like terms are collected and kept in one order, so sums of the same terms become the same node. A
+// coefficient that overflows sets `overflowed`, and such a sum never becomes an expression.
 #pragma once
 
 #include <cstdint>

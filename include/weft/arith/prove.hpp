@@ -1,4 +1,10 @@
-// Proofs about indices, from the ranges of their variables.
+// Proves inequalities between indices from the ranges of their variables, by eliminating one
+// variable at a time. To show that `a <= b`, it looks for an upper bound of `a - b` that is at most
+// 0:
+//
+//   with j <= i and i <= n - 1:    j - n  →  i - n  →  -1,    so j < n
+//
+// Each step can only raise the sum, so a proof is sound. A true inequality may have no proof.
 #pragma once
 
 #include <cstdint>
@@ -30,11 +36,11 @@ class Prover {
         sum.add(program_, limit, term.scale);
       } else if (fuel_ > 0 && (node.op == Op::min || node.op == Op::max)) {
         const bool either = (node.op == Op::min) == (term.scale > 0);
-        return over_choices(sum, term.scale, node.lhs(), node.rhs(), either);
+        return bound_cases(sum, term.scale, node.lhs(), node.rhs(), either);
       } else if (fuel_ > 0 && node.op == Op::select) {
-        return over_choices(sum, term.scale, node.if_true(), node.if_false(), false);
+        return bound_cases(sum, term.scale, node.if_true(), node.if_false(), false);
       } else if (fuel_ > 0 && node.op == Op::floor_div && positive_constant(node.rhs())) {
-        return over_quotient(sum, term.scale, node);
+        return bound_quotient(sum, term.scale, node);
       } else {
         const std::int64_t end = term.scale > 0 ? node.range.max : node.range.min;
         sum.offset = accumulate_end(sum.offset, term.scale, end, plus_infinity);
@@ -51,8 +57,9 @@ class Prover {
     return program_[id].op == Op::constant && program_[id].bits() > 0;
   }
 
-  /// `rest + scale * (a or b)`. With `either`, the bound of each choice holds for the whole.
-  constexpr std::int64_t over_choices(Linear& rest, std::int64_t scale, ExprId a, ExprId b,
+  /// Splits `rest + scale * (a or b)` into two cases. With `either`, as for a `min`, the bound of
+  /// each case holds for the whole; otherwise only the greater does.
+  constexpr std::int64_t bound_cases(Linear& rest, std::int64_t scale, ExprId a, ExprId b,
                                       bool either) {
     --fuel_;
     Linear other = rest;
@@ -67,7 +74,7 @@ class Prover {
   }
 
   /// `rest + scale * floordiv(x, c)`, by `x - c + 1 <= c * floordiv(x, c) <= x`.
-  constexpr std::int64_t over_quotient(Linear& rest, std::int64_t scale, const ExprNode& quotient) {
+  constexpr std::int64_t bound_quotient(Linear& rest, std::int64_t scale, const ExprNode& quotient) {
     --fuel_;
     const std::int64_t divisor = program_[quotient.rhs()].bits();
     const std::int64_t common = common_divisor(scale, divisor);
@@ -82,7 +89,7 @@ class Prover {
 
   const Program& program_;
   std::int64_t enough_;
-  int fuel_ = 48;  ///< Choices double the work; past this many, constant ranges stand in.
+  int fuel_ = 48;  ///< Case splits left. Each doubles the work; then constant ranges are used.
 };
 
 /// A constant that the index never exceeds, or `plus_infinity`.

@@ -1,5 +1,9 @@
-// The table of rewrite rules for binary operations. The simplifier applies it and its tests check
-// it. Algebra is for the index type only: integer data wraps, and floats are never touched.
+// The simplifier's rewrite rules for binary operations, and the table that orders them.
+//
+// Algebra is for the index type only. Indices never wrap (lower/checks/check_overflow.hpp), so the
+// laws of the integers hold for them. Integer data wraps, so only its constants are folded, and
+// floats are never touched. A rule may rely on a variable's range, which holds wherever the
+// variable is in scope.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +16,8 @@ namespace weft::detail {
 
 /// `a op b`, simplified. Rules build their results with it.
 constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b);
+
+inline constexpr std::int64_t max_shift_count = 63;
 
 /// `a op b` on 64-bit integers or truth values.
 constexpr std::int64_t evaluate_integers(Op op, std::int64_t a, std::int64_t b) {
@@ -41,9 +47,9 @@ constexpr std::int64_t evaluate_integers(Op op, std::int64_t a, std::int64_t b) 
     case Op::bit_xor:
       return a ^ b;
     case Op::shift_left:
-      return b < 0 || b > 63 ? 0 : a << b;
+      return b < 0 || b > max_shift_count ? 0 : a << b;
     case Op::shift_right:
-      return a >> (b < 0 || b > 63 ? 63 : b);
+      return a >> (b < 0 || b > max_shift_count ? max_shift_count : b);
     case Op::less:
       return a < b ? 1 : 0;
     case Op::less_equal:
@@ -69,10 +75,16 @@ constexpr std::int64_t positive_divisor(const Program& program, ExprId b) {
   return node.op == Op::constant && node.bits() > 0 ? node.bits() : 0;
 }
 
+/// Collects like terms, so that they can cancel.
+///
+///   (2*x + 1) + (3*x - y)  →  5*x - y + 1
 constexpr ExprId collect_terms(Program& program, Op op, ExprId a, ExprId b) {
   return add_scaled(program, a, b, op == Op::add ? 1 : -1);
 }
 
+/// Distributes a constant factor, so that the result stays a linear combination.
+///
+///   (2*x + 1) * 3  →  6*x + 3
 constexpr ExprId scale_terms(Program& program, Op /*op*/, ExprId a, ExprId b) {
   if (program[a].op == Op::constant) {
     return affine(program, b, program[a].bits(), 0);
@@ -80,6 +92,9 @@ constexpr ExprId scale_terms(Program& program, Op /*op*/, ExprId a, ExprId b) {
   return program[b].op == Op::constant ? affine(program, a, program[b].bits(), 0) : no_match;
 }
 
+/// Folds constants, and wraps the result to its type as the kernel would.
+///
+///   int8(100) + int8(100)  →  int8(-56)
 constexpr ExprId fold_constants(Program& program, Op op, ExprId a, ExprId b) {
   const ExprNode& lhs = program[a];
   const ExprNode& rhs = program[b];
@@ -93,6 +108,10 @@ constexpr ExprId fold_constants(Program& program, Op op, ExprId a, ExprId b) {
   return wrapped_constant(program, is_comparison(op) ? Type::boolean : lhs.type, value);
 }
 
+/// Turns C's division into floor division, which the other rules are written for. The two agree
+/// when neither operand is negative.
+///
+///   x / 4  →  floordiv(x, 4)        x % 4  →  floormod(x, 4)        if x >= 0
 constexpr ExprId truncation_as_floor(Program& program, Op op, ExprId a, ExprId b) {
   if (!proves_nonnegative(program, b) || !proves_nonnegative(program, a)) {
     return no_match;
@@ -114,6 +133,11 @@ constexpr void split_at_factor(const Linear& sum, std::int64_t factor, Linear& c
   }
 }
 
+/// Takes multiples of the divisor out of the numerator. They shift the quotient by a whole number,
+/// and leave the remainder as it is.
+///
+///   floordiv(8*x + y + 9, 4)  →  2*x + 2 + floordiv(y + 1, 4)
+///   floormod(8*x + y + 9, 4)  →  floormod(y + 1, 4)
 constexpr ExprId extract_multiples(Program& program, Op op, ExprId a, ExprId b) {
   const std::int64_t divisor = positive_divisor(program, b);
   if (divisor == 0) {
@@ -133,6 +157,10 @@ constexpr ExprId extract_multiples(Program& program, Op op, ExprId a, ExprId b) 
   return quotient.to_expr(program);
 }
 
+/// Removes a division whose quotient is the same over the numerator's whole range.
+///
+///   floordiv(x, 4)  →  2        floormod(x, 4)  →  x - 8        if 8 <= x < 12
+///   floordiv(x, n)  →  0        floormod(x, n)  →  x            if 0 <= x < n
 constexpr ExprId single_quotient(Program& program, Op op, ExprId a, ExprId b) {
   const std::int64_t divisor = positive_divisor(program, b);
   const Range& range = program[a].range;
@@ -149,6 +177,11 @@ constexpr ExprId single_quotient(Program& program, Op op, ExprId a, ExprId b) {
   return op == Op::floor_div ? program.index(quotient) : add_scaled(program, a, b, -quotient);
 }
 
+/// Cancels a factor that the divisor shares with some terms, if the others add up to less than it
+/// and so can never carry into the quotient. A split loop leaves such sums.
+///
+///   floordiv(4*x + y, 8)  →  floordiv(x, 2)                if 0 <= y < 4
+///   floormod(4*x + y, 8)  →  4*floormod(x, 2) + y          if 0 <= y < 4
 constexpr ExprId cancel_common_factor(Program& program, Op op, ExprId a, ExprId b) {
   const std::int64_t divisor = positive_divisor(program, b);
   if (divisor == 0 || program[a].op != Op::affine) {
@@ -173,6 +206,11 @@ constexpr ExprId cancel_common_factor(Program& program, Op op, ExprId a, ExprId 
   return no_match;
 }
 
+/// Merges nested divisions by positive constants. Remainders merge only if the outer divisor
+/// divides the inner one.
+///
+///   floordiv(floordiv(x, 4), 2)  →  floordiv(x, 8)
+///   floormod(floormod(x, 8), 4)  →  floormod(x, 4)
 constexpr ExprId merge_divisions(Program& program, Op op, ExprId a, ExprId b) {
   const ExprNode& inner = program[a];
   if (inner.op != op) {
@@ -190,6 +228,9 @@ constexpr ExprId merge_divisions(Program& program, Op op, ExprId a, ExprId b) {
   return first % second == 0 ? binary(program, op, inner.lhs(), b) : no_match;
 }
 
+/// Removes a `min` or a `max` whose operands the prover can order, such as a needless clamp.
+///
+///   min(i, n - 1)  →  i        if i < n
 constexpr ExprId choose_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   if (a == b || proves_at_most(program, a, b)) {
     return op == Op::min ? a : b;
@@ -200,8 +241,8 @@ constexpr ExprId choose_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   return no_match;
 }
 
-/// If `nested` is a choice of the same kind plus other terms, and `other` makes one of its two
-/// alternatives pointless, the one that is left.
+/// For `op(nested, other)`, where `nested` is `op(x, y) + rest`: if `other` makes one of `x + rest`
+/// and `y + rest` redundant, the one that is left.
 constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, ExprId other) {
   const ExprNode& outer = program[nested];
   const bool is_sum = outer.op == Op::affine;
@@ -214,14 +255,19 @@ constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, Expr
   const ExprId alternatives[] = {add_scaled(program, rest, node.lhs(), 1),
                                  add_scaled(program, rest, node.rhs(), 1)};
   for (int i = 0; i < 2; ++i) {
-    if (op == Op::max ? proves_at_most(program, alternatives[i], other)
-                      : proves_at_most(program, other, alternatives[i])) {
+    const bool is_redundant = op == Op::max ? proves_at_most(program, alternatives[i], other)
+                                            : proves_at_most(program, other, alternatives[i]);
+    if (is_redundant) {
       return alternatives[1 - i];
     }
   }
   return no_match;
 }
 
+/// Drops an operand of a nested `min` or `max` that the outer one always beats. This keeps bounds
+/// from growing along a chain of clamped stages.
+///
+///   min(min(x, 8) + 1, 4)  →  min(x + 1, 4)        since 4 <= 8 + 1
 constexpr ExprId absorb_choice(Program& program, Op op, ExprId a, ExprId b) {
   if (const ExprId rest = useful_alternative(program, op, a, b); rest != no_match) {
     return binary(program, op, rest, b);
@@ -230,14 +276,20 @@ constexpr ExprId absorb_choice(Program& program, Op op, ExprId a, ExprId b) {
   return rest == no_match ? no_match : binary(program, op, a, rest);
 }
 
+/// Folds an inequality that the prover can decide, such as the guard of a split that is exact.
+///
+///   4*io + ii < 12  →  true        if io < 3 and ii < 4
 constexpr ExprId compare_by_proof(Program& program, Op op, ExprId a, ExprId b) {
-  const bool strict = op == Op::less;
-  if (proves_at_most(program, a, b, strict ? 1 : 0)) {
+  const std::int64_t margin = op == Op::less ? 1 : 0;
+  if (proves_at_most(program, a, b, margin)) {
     return program.boolean(true);
   }
-  return proves_at_most(program, b, a, strict ? 0 : 1) ? program.boolean(false) : no_match;
+  return proves_at_most(program, b, a, 1 - margin) ? program.boolean(false) : no_match;
 }
 
+/// Folds an equality between one node and itself, or between two that are strictly ordered.
+///
+///   x == x  →  true        i == n  →  false        if i < n
 constexpr ExprId equate_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   if (a == b) {
     return program.boolean(op == Op::equal);

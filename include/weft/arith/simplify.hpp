@@ -1,4 +1,9 @@
-// Constructors that simplify as they build, so that every expression is kept in its simplest form.
+// The simplifier: constructors that simplify as they build, so that no pass has to run it.
+//
+//   select(true, a, b)  →  a        !!c  →  c        c && true  →  c
+//
+// Expressions have no side effects, so an operand may be dropped. The rules for binary operations
+// are in rules.hpp.
 #pragma once
 
 #include <cstdint>
@@ -85,7 +90,11 @@ constexpr ExprId choose(Program& program, ExprId condition, ExprId if_true, Expr
 
 constexpr ExprId convert(Program& program, Type type, ExprId id);
 
-/// Integer data as an index, with the cast pushed inwards wherever that shows the prover more.
+/// Casts integer data to an index, and pushes the cast inwards so that the prover can bound it.
+/// Arithmetic is moved only where the ranges show that it cannot wrap in its own type.
+///
+///   index(min(x, 255))  →  min(index(x), 255)
+///   index(x >> 4)       →  floordiv(index(x), 16)
 constexpr ExprId widen_to_index(Program& program, ExprId id) {
   const ExprNode& node = program[id];
   const Range held = range_of(node.type);
@@ -98,14 +107,14 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
   if (node.type == Type::uint64) {
     return program.make(Op::cast, Type::index, 1, {id});  // Its order is not that of an index.
   }
-  if (node.depth < shallow && node.op == Op::bit_and && program[node.rhs()].op == Op::constant &&
-      program[node.rhs()].bits() >= 0) {
+  const bool has_constant_rhs = node.depth < shallow && (node.op == Op::bit_and || node.op == Op::shift_right) &&
+      program[node.rhs()].op == Op::constant && program[node.rhs()].bits() >= 0;
+  if (has_constant_rhs && node.op == Op::bit_and) {
+    // The clamp changes no value. It tells the prover the range of the mask.
     return minimum(program, at_least_zero(program, program.make(Op::cast, Type::index, 1, {id})),
                    program.index(program[node.rhs()].bits()));
   }
-  if (node.depth < shallow && node.op == Op::shift_right &&
-      program[node.rhs()].op == Op::constant && program[node.rhs()].bits() >= 0 &&
-      program[node.rhs()].bits() < 63) {
+  if (has_constant_rhs && node.op == Op::shift_right && program[node.rhs()].bits() < max_shift_count) {
     return divide_down(program, convert(program, Type::index, node.lhs()),
                        std::int64_t{1} << program[node.rhs()].bits());
   }

@@ -1,4 +1,10 @@
-// Gathers what the readers of each tensor send back to it, into a stage.
+// Accumulates adjoints. The adjoint of a tensor is one stage, which adds up a contribution from
+// each read of the tensor:
+//
+//   Y[i] = 2 * X[i],  Z[i] = X[i] + 1    →    dX[j] = dY[j] * 2 + dZ[j]
+//
+// Each contribution is a gather (invert.hpp), so the stage is an ordinary compute that needs no
+// atomics and takes any schedule.
 #pragma once
 
 #include <weft/autodiff/invert.hpp>
@@ -24,7 +30,7 @@ class Adjoints {
     return stages_.get(tensor) != BufferId::none || lists_.get(tensor) > 0;
   }
 
-  /// Requires: all readers of the tensor have sent their shares.
+  /// Requires: all readers of the tensor have sent their contributions.
   constexpr BufferId of(BufferId tensor) {
     if (stages_.get(tensor) == BufferId::none) {
       // The brackets keep the adjoint of `t.sum` apart from a sum inside that of `t`.
@@ -42,53 +48,59 @@ class Adjoints {
     });
   }
 
-  /// `seed` is the read of `reader`'s adjoint that the arrival has come from.
-  constexpr void send(const Arrival& arrival, const Vector<VarId>& vars, BufferId reader,
+  /// Adds the contribution of one read. `vars` are the variables of the stage that reads, and
+  /// `seed` is the read of `reader`'s adjoint that the gradient has come from.
+  constexpr void send(const ReadAdjoint& read, const Vector<VarId>& vars, BufferId reader,
                       ExprId seed) {
     if (program_.failed()) {
       return;
     }
     Inversion inversion(graph_, vars);
-    Share share{inversion.run(arrival.load, arrival.guard, arrival.value)};
+    Contribution contribution{inversion.run(read.load, read.guard, read.value)};
     if (program_.failed()) {
       return;
     }
-    Terms& terms = share.terms;
-    put_neighbours_last(terms.over, program_[inversion.restated(seed)]);
-    if (arrival.value == seed && terms.over.empty() &&
-        graph_[graph_.producer(reader)].prefers_inlining && lists_.get(reader) > 0 &&
-        !has_ranges(terms)) {
-      share.source = reader;
-      share.indices = indices_of(program_[terms.value]);
+    Terms& terms = contribution.terms;
+    put_contiguous_axis_last(terms.over, program_[inversion.restated(seed)]);
+    const bool only_moves_elements = read.value == seed && terms.over.empty() && !has_ranges(terms);
+    if (only_moves_elements && graph_[graph_.producer(reader)].prefers_inlining && lists_.get(reader) > 0) {
+      contribution.source = reader;
+      contribution.indices = indices_of(program_[terms.value]);
     } else if (has_ranges(terms)) {
       if (!move_ranges_into_border(terms, inversion.restated(seed))) {
         guard_reads(terms);
       }
-    } else if (program_[inversion.restated(seed)].depth > 3) {
+    } else if (program_[inversion.restated(seed)].depth > max_plain_read_depth) {
       guard_reads(terms);
     }
-    const BufferId tensor = program_[arrival.load].buffer();
+    const BufferId tensor = program_[read.load].buffer();
     if (lists_.get(tensor) == 0) {
-      shares_.push_back({});
-      lists_.set(tensor, shares_.size());
+      contributions_.push_back({});
+      lists_.set(tensor, contributions_.size());
     }
-    shares_[lists_.get(tensor) - 1].push_back(share);
+    contributions_[lists_.get(tensor) - 1].push_back(contribution);
   }
 
  private:
-  struct Share {
+  /// A deeper read has indices that the read check may fail to bound, so it gets a guard.
+  static constexpr int max_plain_read_depth = 3;
+
+  struct Contribution {
     Terms terms;
     // If the reader only moves elements, its own adjoint's formula is used in the place of a stage.
     BufferId source = BufferId::none;
     Vector<ExprId> indices{};
   };
 
-  /// The innermost loop of the sum then reads the adjoint in its order in memory.
-  constexpr void put_neighbours_last(Vector<VarId>& over, const ExprNode& seed) const {
-    const ExprNode& last =
-        program_[seed.operands.count == 0 ? ExprId::none : seed.index(seed.operands.count - 1)];
-    if (const int position = last.op == Op::variable ? over.find(last.var()) : -1; position >= 0) {
-      over.erase(position);
+  /// Makes the variable of the seed's last index the innermost reduction axis, so that the sum
+  /// reads the adjoint with unit stride.
+  constexpr void put_contiguous_axis_last(Vector<VarId>& over, const ExprNode& seed) const {
+    if (seed.operands.count == 0) {
+      return;
+    }
+    const ExprNode& last = program_[seed.index(seed.operands.count - 1)];
+    if (last.op == Op::variable && over.contains(last.var())) {
+      over.erase(over.find(last.var()));
       over.push_back(last.var());
     }
   }
@@ -115,24 +127,28 @@ class Adjoints {
   constexpr ExprId element(BufferId tensor, const Vector<ExprId>& at, int depth = 0) {
     const Type type = adjoint_type(program_[tensor].type);
     if (lists_.get(tensor) == 0 || program_.failed()) {
-      return stages_.get(tensor) == BufferId::none ? program_.constant(type, 0)
-                                                   : program_.load(stages_.get(tensor), at);
+      const BufferId adjoint = stages_.get(tensor);
+      return adjoint == BufferId::none ? program_.constant(type, 0) : program_.load(adjoint, at);
     }
-    const Vector<Share>& shares = shares_[lists_.get(tensor) - 1];
-    ExprId total = ExprId::none;
-    for (const Share& share : shares) {
-      const bool sees_through =
-          share.source != BufferId::none && shares.size() == 1 && depth < shallow;
+    const Vector<Contribution>& contributions = contributions_[lists_.get(tensor) - 1];
+    ExprId sum = ExprId::none;
+    for (const Contribution& contribution : contributions) {
+      const bool is_inlined =
+          contribution.source != BufferId::none && contributions.size() == 1 && depth < shallow;
       const ExprId value =
-          sees_through ? element(share.source, share.indices, depth + 1) : share.terms.value;
-      const ExprId part = reduce_terms(graph_, share.terms, at,
+          is_inlined ? element(contribution.source, contribution.indices, depth + 1) : contribution.terms.value;
+      const ExprId part = reduce_terms(graph_, contribution.terms, at,
                                        make_reducer(program_, Reduction::sum, type), {value})[0];
-      total = total == ExprId::none ? part : add(program_, total, part);
+      sum = sum == ExprId::none ? part : add(program_, sum, part);
     }
-    return total;
+    return sum;
   }
 
-  /// Σ where in range: g[e] · w  →  Σ padded g[e] · w, which is a contraction again.
+  /// Replaces the range conditions by zero padding of the adjoint, so that the sum is a plain
+  /// contraction, which can be tiled. It applies only if they say no more than that `g` is read in
+  /// range. Returns whether it did.
+  ///
+  ///   Σ r where 0 <= j - r < n: g[j - r] · w[r]  →  Σ r: padded(g)[j - r] · w[r]
   constexpr bool move_ranges_into_border(Terms& terms, ExprId seed) {
     const ExprNode& product = program_[terms.value];
     const bool is_factor =
@@ -202,8 +218,8 @@ class Adjoints {
   Program& program_;
   Name prefix_;
   IdMap<BufferId, BufferId> stages_;
-  IdMap<BufferId, int> lists_;  ///< Positions in `shares_`, counting from 1
-  Vector<Vector<Share>> shares_;
+  IdMap<BufferId, int> lists_;  ///< Positions in `contributions_`, counting from 1
+  Vector<Vector<Contribution>> contributions_;
 };
 
 }  // namespace weft::detail::autodiff

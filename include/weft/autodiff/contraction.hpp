@@ -25,24 +25,24 @@ class Contraction {
 
   constexpr bool exists() const { return exists_; }
 
-  /// Requires: it exists, and the arrival is from a sweep of its term that has kept stray NaNs.
-  constexpr Arrival protect(Arrival arrival) const {
+  /// Requires: it exists, and `read_adjoint` comes from a sweep of its term that has kept stray NaNs.
+  constexpr ReadAdjoint protect(ReadAdjoint read_adjoint) const {
     LoadCollector collector(program_);
-    collector.visit(arrival.value);
+    collector.visit(read_adjoint.value);
     if (collector.loads().size() < 2 || program_.failed()) {
-      return arrival;
+      return read_adjoint;
     }
-    if (is_tiled(arrival.load, collector.loads())) {
+    if (is_tiled(read_adjoint.load, collector.loads())) {
       LoadRewriter clean(program_, [&](ExprId load) {
         return load == seed_ ? load : program_.load(cleaned(load), indices_of(program_[load]));
       });
-      arrival.value = clean(arrival.value);
+      read_adjoint.value = clean(read_adjoint.value);
     } else {
-      const Value share = Untyped::value(graph_, arrival.value);
-      arrival.value =
-          Untyped::expr(graph_, without_stray_nan(share, Untyped::value(graph_, seed_) == 0));
+      const Value contribution = Untyped::value(graph_, read_adjoint.value);
+      read_adjoint.value =
+          Untyped::expr(graph_, without_stray_nan(contribution, Untyped::value(graph_, seed_) == 0));
     }
-    return arrival;
+    return read_adjoint;
   }
 
  private:
@@ -91,16 +91,16 @@ class Contraction {
     return is;
   }
 
-  /// The axes of the stage that `load` does not follow.
-  constexpr Vector<VarId> axes_sharing(ExprId load) const {
+  /// The axes of the stage that `load` does not depend on, along which its element is reused.
+  constexpr Vector<VarId> reuse_axes(ExprId load) const {
     const Vector<VarId> followed = variables_in(load);
-    Vector<VarId> sharing;
+    Vector<VarId> axes;
     for (const VarId axis : stage_.axes) {
       if (!followed.contains(axis)) {
-        sharing.push_back(axis);
+        axes.push_back(axis);
       }
     }
-    return sharing;
+    return axes;
   }
 
   /// Whether the gradient of `target` is a sum in which each element of `factors` has several
@@ -109,21 +109,21 @@ class Contraction {
     bool is =
         program_[target].operands.count < stage_.axes.size() + stage_.formula.reduce_axes.size();
     for (const ExprId factor : factors) {
-      is = is && (factor == seed_ || !axes_sharing(factor).empty());
+      is = is && (factor == seed_ || !reuse_axes(factor).empty());
     }
     return is;
   }
 
   /// For each element of the tensor that `load` reads, the sum of the |g| that it meets.
   constexpr BufferId weights_of(ExprId load, const Name& name) const {
-    Terms terms{{}, axes_sharing(load), {}, program_.boolean(true), ExprId::none};
+    Terms terms{{}, reuse_axes(load), {}, program_.boolean(true), ExprId::none};
     for (const VarId axis : stage_.axes) {
       if (!terms.over.contains(axis)) {
         terms.at.push_back(axis);
       }
     }
     const Reducer sum = make_reducer(program_, Reduction::sum, program_[seed_].type);
-    const BufferId rows = graph_.output(stage_of_totals(graph_, name + ".rows", terms, sum,
+    const BufferId rows = graph_.output(reduction_stage(graph_, name + ".rows", terms, sum,
                                                         {call_math(program_, Math::fabs, seed_)}),
                                         0);
     const ExprId row = program_.load(rows, uses_of(program_, terms.at));

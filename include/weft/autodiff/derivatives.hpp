@@ -121,7 +121,7 @@ constexpr Value through_unary(Math function, const Point& at) {
 }
 
 /// b · aᵇ⁻¹
-constexpr Value slope_of_power(const Value& a, const Value& b) {
+constexpr Value power_derivative(const Value& a, const Value& b) {
   // Subtracting 1 would lose most of a small exponent, and the parity of a huge one.
   const Value divides = (abs(b) < 1 || abs(b) > 0x1p23) && a != 0 && isfinite(a);
   const Value power = pow(a, select(divides, b, b - 1));
@@ -136,7 +136,7 @@ constexpr Value through_binary(Math function, const Point& at, bool is_first) {
     case Math::copysign:
       return g * sign_of(a) * sign_of(y);
     case Math::pow:
-      return g * (is_first ? slope_of_power(a, b) : select(a == 0 || y == 0, 0, y * log(a)));
+      return g * (is_first ? power_derivative(a, b) : select(a == 0 || y == 0, 0, y * log(a)));
     case Math::atan2: {
       const ScaledVector vector(a, b);
       return g * ((is_first ? vector.v : -vector.u) / vector.squares) / vector.scale;
@@ -174,9 +174,9 @@ constexpr Value through_arithmetic(Op op, const Point& at, int operand) {
 }
 
 /// 0 · ∞ and 0 · NaN are 0 in a gradient: what the output does not depend on has no say in it. Only
-/// a NaN is replaced, so that the share keeps its own derivatives where it happens to be 0.
-constexpr Value without_stray_nan(const Value& share, const Value& had_zero_factor) {
-  return select(had_zero_factor && isnan(share), 0, share);
+/// a NaN is replaced, so that the contribution keeps its own derivatives where it happens to be 0.
+constexpr Value without_stray_nan(const Value& contribution, const Value& had_zero_factor) {
+  return select(had_zero_factor && isnan(contribution), 0, contribution);
 }
 
 }  // namespace weft::detail::autodiff

@@ -1,4 +1,11 @@
-// Reverse mode: goes through the stages from an output back to an input.
+// Reverse-mode automatic differentiation. It visits the stages from the output back to the input,
+// and gives each tensor on the way an adjoint, which is a stage too:
+//
+//   Y[i] = sin(X[i])         dY[i] = head
+//   Z = Σ i: Y[i]       →    dX[i] = dY[i] * cos(X[i])
+//
+// A stage is defined after all that it reads, so in reverse order each adjoint is complete before
+// it is used.
 #pragma once
 
 #include <weft/autodiff/adjoints.hpp>
@@ -28,11 +35,11 @@ class Differentiation {
     for (int id = first; id <= last; ++id) {
       if (const Operation& stage = graph_[static_cast<OperationId>(id)];
           note_whether_varies(stage)) {
-        promoted_.repeat(stage);
+        promoted_.recompute(stage);
       }
     }
     for (int id = last; id >= first && !program_.failed(); --id) {
-      go_through(graph_[static_cast<OperationId>(id)]);
+      backpropagate(graph_[static_cast<OperationId>(id)]);
     }
     return adjoints_.define(name, input, type);
   }
@@ -56,12 +63,12 @@ class Differentiation {
     return program_.load(tensor, uses_of(program_, stage.axes));
   }
 
-  constexpr Rereduction again(const Operation& stage) const {
+  constexpr SiblingReductions siblings_of(const Operation& stage) const {
     return {graph_, stage, adjoints_.prefix()};
   }
 
-  constexpr void go_through(const Operation& stage) {
-    OperationId totals = OperationId::none;
+  constexpr void backpropagate(const Operation& stage) {
+    OperationId accumulators = OperationId::none;
     for (int i = 0; i < stage.outputs.size() && !program_.failed(); ++i) {
       const BufferId tensor = stage.outputs[i];
       if (!varies_.get(tensor) || !adjoints_.has(tensor)) {
@@ -72,43 +79,45 @@ class Differentiation {
             stage.kind == OperationKind::opaque ? "an extern or imperative stage" : "a scan";
         program_.fail({"gradient: ", stage.name, " is ", kind, ", and has none"});
       } else if (!stage.reduces()) {
-        send_back(stage, tensor, stage.formula.values[i]);
+        backpropagate_value(stage, tensor, stage.formula.values[i]);
       } else if (stage.formula.results.empty()) {
-        go_through_terms(stage, tensor);
+        backpropagate_reduction(stage, tensor);
       } else {
-        totals = go_through_result(stage, i);
+        accumulators = backpropagate_epilogue(stage, i);
       }
     }
-    for (const BufferId total : graph_[totals].outputs) {
-      if (adjoints_.has(total)) {
-        go_through_terms(stage, total);
+    for (const BufferId accumulator : graph_[accumulators].outputs) {
+      if (adjoints_.has(accumulator)) {
+        backpropagate_reduction(stage, accumulator);
       }
     }
   }
 
-  /// What follows a reduction reads the totals from a stage of their own, which is returned.
-  constexpr OperationId go_through_result(const Operation& stage, int output) {
-    const OperationId totals = again(stage).stage(".totals", stage.reducer, stage.formula.values);
+  /// Differentiates an epilogue. It needs the final accumulators, so those are computed again in a
+  /// stage of their own, which is returned.
+  constexpr OperationId backpropagate_epilogue(const Operation& stage, int output) {
+    const OperationId accumulators = siblings_of(stage).stage(".totals", stage.reducer, stage.formula.values);
     LoadRewriter redirect(program_, [&](ExprId load) {
-      const int total = stage.totals.find(program_[load].buffer());
-      return total < 0 ? load : at_axes(graph_.output(totals, total), stage);
+      const int accumulator = stage.totals.find(program_[load].buffer());
+      return accumulator < 0 ? load : at_axes(graph_.output(accumulators, accumulator), stage);
     });
-    note_whether_varies(graph_[totals]);
-    send_back(stage, stage.outputs[output], redirect(stage.formula.results[output]));
-    return totals;
+    note_whether_varies(graph_[accumulators]);
+    backpropagate_value(stage, stage.outputs[output], redirect(stage.formula.results[output]));
+    return accumulators;
   }
 
-  constexpr void send_back(const Operation& stage, BufferId tensor, ExprId value) {
+  constexpr void backpropagate_value(const Operation& stage, BufferId tensor, ExprId value) {
     const ExprId seed = at_axes(adjoints_.of(tensor), stage);
     const ExprId always = program_.boolean(true);
     Sweep sweep(graph_, promoted_, varies_, stage.name);
-    for (const Vector<Arrival> all = sweep.run(value, always, always, seed);
-         const Arrival& each : all) {
+    for (const Vector<ReadAdjoint> all = sweep.run(value, always, always, seed);
+         const ReadAdjoint& each : all) {
       adjoints_.send(each, stage.axes, tensor, seed);
     }
   }
 
-  /// By its position: a term that is computed again might be rounded in another way.
+  /// Whether a term is the one that a max or a min picks. This compares positions and not values,
+  /// since a term that is computed again might be rounded in another way.
   constexpr Value is_extreme(const Operation& stage, bool finds_least) const {
     ExprId position = program_.index(0);
     for (const VarId var : stage.formula.reduce_axes) {
@@ -119,14 +128,14 @@ class Differentiation {
     const Value own = cast(Type::int64, Untyped::value(graph_, position));
     const Value term = Untyped::value(graph_, stage.formula.values[0]);
     const Reducer reducer = position_reducer(program_, term.type(), finds_least);
-    return again(stage).totals(".position", reducer, {term, own}).back() == own;
+    return siblings_of(stage).results(".position", reducer, {term, own}).back() == own;
   }
 
-  /// What each term of a product gets.
-  constexpr ExprId share_of_factor(const Operation& stage, const Value& seed) {
+  /// The adjoint of each term of a product.
+  constexpr ExprId factor_adjoint(const Operation& stage, const Value& seed) {
     const Value term = Untyped::value(graph_, promoted_(stage.formula.values[0]));
     return Untyped::expr(
-        graph_, without_stray_nan(seed * product_of_others(again(stage), term), seed == 0));
+        graph_, without_stray_nan(seed * product_of_others(siblings_of(stage), term), seed == 0));
   }
 
   /// Whether it is a sum, a product, a greatest or a least.
@@ -145,18 +154,18 @@ class Differentiation {
     return is_simple && !has_limit;
   }
 
-  /// `total` is a tensor with the stage's total.
-  constexpr void go_through_terms(const Operation& stage, BufferId total) {
+  /// Differentiates the reduction itself. `accumulator` is a tensor that holds its result.
+  constexpr void backpropagate_reduction(const Operation& stage, BufferId accumulator) {
     if (!is_differentiable(stage.reducer)) {
       program_.fail(
           {"gradient: ", stage.name,
            " has a reducer other than a sum, a product, a greatest or a least, and so has none"});
       return;
     }
-    const ExprId seed = at_axes(adjoints_.of(total), stage);
+    const ExprId seed = at_axes(adjoints_.of(accumulator), stage);
     const Op merging = program_[stage.reducer.merged[0]].op;
-    const ExprId share =
-        merging == Op::mul ? share_of_factor(stage, Untyped::value(graph_, seed)) : seed;
+    const ExprId term_adjoint =
+        merging == Op::mul ? factor_adjoint(stage, Untyped::value(graph_, seed)) : seed;
     const bool picks_one = merging == Op::max || merging == Op::min;
     const ExprId is_taken = picks_one ? Untyped::expr(graph_, is_extreme(stage, merging == Op::min))
                                       : program_.boolean(true);
@@ -165,10 +174,10 @@ class Differentiation {
     const Contraction contraction(graph_, stage, seed, adjoints_.prefix());
     Sweep sweep(graph_, promoted_, varies_, stage.name,
                 contraction.exists() ? StrayNans::kept : StrayNans::removed);
-    for (const Vector<Arrival> all =
-             sweep.run(stage.formula.values[0], predicate_of(program_, stage), is_taken, share);
-         const Arrival& each : all) {
-      adjoints_.send(contraction.exists() ? contraction.protect(each) : each, vars, total, seed);
+    for (const Vector<ReadAdjoint> all =
+             sweep.run(stage.formula.values[0], predicate_of(program_, stage), is_taken, term_adjoint);
+         const ReadAdjoint& each : all) {
+      adjoints_.send(contraction.exists() ? contraction.protect(each) : each, vars, accumulator, seed);
     }
   }
 

@@ -1,4 +1,10 @@
-// Finds the points of a stage at which a read takes a given element, by solving for its variables.
+// Turns the scatter in a gradient into a gather. It sets a read's indices equal to those of an
+// element, and solves for the stage's variables:
+//
+//   Y[o] = Σ r: X[o + r] * W[r]    →    dX[j] = Σ r where 0 <= j - r < n: dY[j - r] * W[r]
+//
+// The variables that are left are summed over. The range of each solved one becomes a condition, so
+// the sum covers exactly the points at which the stage read that element.
 #pragma once
 
 #include <weft/arith/interval.hpp>
@@ -7,7 +13,8 @@
 
 namespace weft::detail::autodiff {
 
-/// For each value of `at`, the terms `value` at the values of `over` where all else holds.
+/// A sum for each value of `at`: of `value`, over the variables `over`, where `ranges` and `guard`
+/// hold.
 struct Terms {
   Vector<VarId> at;
   Vector<VarId> over;
@@ -45,7 +52,7 @@ class Inversion {
       }
     }
     for (int round = 0;
-         round < 4 * max_rank && !program_.failed() && (name_a_quotient() || solve_one());
+         round < max_rounds && !program_.failed() && (linearize_a_division() || solve_one());
          ++round) {
     }
     kept_.append(unknowns_);
@@ -71,6 +78,12 @@ class Inversion {
   }
 
  private:
+  /// Stopping early is safe, since an equation that is left becomes a condition.
+  static constexpr int max_rounds = 4 * max_rank;
+
+  /// Lets a coefficient of 1 win over another that spans a little more, since it needs no division.
+  static constexpr double unit_coefficient_weight = 1.5;
+
   constexpr VarId variable(const char* name, ExprId min, ExprId max) {
     return program_.add_var({.name = {name}, .min = min, .max = max});
   }
@@ -111,14 +124,16 @@ class Inversion {
     }
   }
 
-  /// e / c  →  q,  e % c  →  m,  and e = c·q + m
-  constexpr bool name_a_quotient() {
+  /// Makes one division by a constant linear, with new unknowns. Returns whether it found one.
+  ///
+  ///   e / c  →  q,  e % c  →  m,  and the new equation e = c·q + m
+  constexpr bool linearize_a_division() {
     for (const ExprId equation : equations_) {
       for (const Linear sum = linear(program_, equation); const Operand& term : sum.terms) {
         const ExprNode& node = program_[term.expr];
-        if ((node.op == Op::floor_div || node.op == Op::floor_mod) &&
-            program_[node.rhs()].op == Op::constant && program_[node.rhs()].bits() > 0 &&
-            has_unknowns(term.expr) && name_quotient(node.lhs(), node.rhs())) {
+        const bool divides_by_constant = (node.op == Op::floor_div || node.op == Op::floor_mod) &&
+            rules::positive_divisor(program_, node.rhs()) != 0;
+        if (divides_by_constant && has_unknowns(term.expr) && linearize_division(node.lhs(), node.rhs())) {
           return true;
         }
       }
@@ -126,16 +141,16 @@ class Inversion {
     return false;
   }
 
-  constexpr bool name_quotient(ExprId whole, ExprId divisor) {
-    const ExprId quotient = binary(program_, Op::floor_div, whole, divisor);
-    if (!is_bounded(whole) || !is_bounded(quotient)) {
+  constexpr bool linearize_division(ExprId numerator, ExprId divisor) {
+    const ExprId quotient = binary(program_, Op::floor_div, numerator, divisor);
+    if (!is_bounded(numerator) || !is_bounded(quotient)) {
       return false;
     }
     // With one name for e, all that is known of it is put together before it is taken apart.
-    if (!wholes_.contains(whole)) {
-      wholes_.push_back(whole);
-      names_.push_back(program_.use(unknown_like("e", whole)));
-      equations_.push_back(sub(program_, whole, names_.back()));
+    if (!numerators_.contains(numerator)) {
+      numerators_.push_back(numerator);
+      names_.push_back(program_.use(unknown_like("e", numerator)));
+      equations_.push_back(sub(program_, numerator, names_.back()));
     }
     const VarId q = unknown_like("q", quotient);
     const VarId m = variable("m", program_.index(0), plus(program_, divisor, -1));
@@ -144,7 +159,7 @@ class Inversion {
       Linear sum = linear(program_, equation);
       for (int i = sum.terms.size() - 1; i >= 0; --i) {
         const ExprNode& node = program_[sum.terms[i].expr];
-        if ((node.op == Op::floor_div || node.op == Op::floor_mod) && node.lhs() == whole &&
+        if ((node.op == Op::floor_div || node.op == Op::floor_mod) && node.lhs() == numerator &&
             node.rhs() == divisor) {
           const std::int64_t scale = sum.take(i).scale;
           sum.add(program_, program_.use(node.op == Op::floor_div ? q : m), scale);
@@ -155,7 +170,7 @@ class Inversion {
     }
     const ExprId parts =
         add_scaled(program_, program_.use(m), program_.use(q), program_[divisor].bits());
-    equations_.push_back(sub(program_, names_[wholes_.find(whole)], parts));
+    equations_.push_back(sub(program_, names_[numerators_.find(numerator)], parts));
     return true;
   }
 
@@ -174,7 +189,7 @@ class Inversion {
     return found;
   }
 
-  /// In the equation with fewest unknowns, solves for the one that moves it furthest.
+  /// In the equation with fewest unknowns, solves for the one with the widest span. That leaves the shortest sum.
   constexpr bool solve_one() {
     int best = -1;
     Vector<Operand> unknowns;
@@ -190,18 +205,20 @@ class Inversion {
     }
     Operand chosen = unknowns[0];
     for (const Operand& each : unknowns) {
-      chosen = reach(each) > reach(chosen) ? each : chosen;
+      if (span_of(each) > span_of(chosen)) {
+        chosen = each;
+      }
     }
     eliminate(equations_[best], unknowns, chosen);
     return true;
   }
 
-  /// One that needs no division is preferred.
-  constexpr double reach(const Operand& term) const {
+  /// How far the term moves its equation as its variable runs over its range.
+  constexpr double span_of(const Operand& term) const {
     const Range range = program_[term.expr].range;
     const auto scale = static_cast<double>(term.scale);
     const double size = scale < 0 ? -scale : scale;
-    return (size == 1 ? 1.5 : size) *
+    return (size == 1 ? unit_coefficient_weight : size) *
            (static_cast<double>(range.max) - static_cast<double>(range.min) + 1);
   }
 
@@ -215,8 +232,9 @@ class Inversion {
     if (step > 1) {
       ExprId rest = program_.index(0);
       for (const Operand& each : unknowns) {
-        rest = each.expr == chosen.expr ? rest
-                                        : add_scaled(program_, rest, each.expr, sign * each.scale);
+        if (each.expr != chosen.expr) {
+          rest = add_scaled(program_, rest, each.expr, sign * each.scale);
+        }
       }
       const ExprId least = bound(rest, Side::lower);
       const ExprId last =
@@ -227,7 +245,7 @@ class Inversion {
         value = sub(program_, value, program_.use(kept_.back()));
       }
     }
-    wholes_.truncate(0);
+    numerators_.truncate(0);
     names_.truncate(0);
     const VarId var = program_[chosen.expr].var();
     unknowns_.erase(unknowns_.find(var));
@@ -243,7 +261,7 @@ class Inversion {
   Vector<VarId> unknowns_;
   Vector<VarId> kept_;        ///< Summed over, and never solved for
   Vector<ExprId> equations_;  ///< Each is 0.
-  Vector<ExprId> wholes_;     ///< What has been divided
+  Vector<ExprId> numerators_;     ///< Of the divisions that have been made linear
   Vector<ExprId> names_;      ///< A variable for each of those
   Terms terms_{};
 };

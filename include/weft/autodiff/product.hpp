@@ -19,8 +19,8 @@ class FloatBits {
         fraction_(fraction_bits(type)),
         bias_(infinity_bits(type) >> (fraction_ + 1)) {}
 
-  /// The same value, with the derivative 0.
-  constexpr Value frozen(const Value& x) const { return reinterpret(type_, reinterpret(bits_, x)); }
+  /// The same value, with the derivative 0: a stop-gradient.
+  constexpr Value stop_gradient(const Value& x) const { return reinterpret(type_, reinterpret(bits_, x)); }
 
   /// It has the sign of `x`, and a size from 1 up to 2.
   constexpr Value mantissa(const Value& x) const {
@@ -69,8 +69,8 @@ constexpr Reducer scaled_product(Graph& graph, Type type, int counts) {
   reducer.name = "prod";
   const auto pair_of = [&](Type own, int identity) {
     const ExprId start = program.constant(own, Literal(identity).as(own).bits);
-    const ExprId total = reducer.add_total(program, start);
-    return Untyped::values(graph, {total, reducer.add_term(program, own)});
+    const ExprId accumulator = reducer.add_total(program, start);
+    return Untyped::values(graph, {accumulator, reducer.add_term(program, own)});
   };
   const List<Value> mantissas = pair_of(type, 1);
   const Value product = mantissas[0] * mantissas[1];
@@ -84,26 +84,26 @@ constexpr Reducer scaled_product(Graph& graph, Type type, int counts) {
   return reducer;
 }
 
-/// Requires: `term` is a float or a double, in the variables of the stage that `again` repeats.
-constexpr Value product_of_others(const Rereduction& again, const Value& term) {
+/// Requires: `term` is a float or a double, in the variables of the stage that `siblings` was made for.
+constexpr Value product_of_others(const SiblingReductions& siblings, const Value& term) {
   const FloatBits bits(term.type());
   const Value is_regular = isfinite(term) && term != 0;
   // A NaN counts both as a zero and as an infinity, whose product it is.
   const List<Value> own{bits.mantissa(term), select(is_regular, bits.exponent(term), 0),
                         cast(Type::int64, !(abs(term) > 0)), cast(Type::int64, !isfinite(term))};
   const List<Value> all =
-      again.totals(".parts", scaled_product(Untyped::graph_of({term}), term.type(), 2), own);
-  const Value mantissa = bits.frozen(all[0]) / own[0];
+      siblings.results(".parts", scaled_product(Untyped::graph_of({term}), term.type(), 2), own);
+  const Value mantissa = bits.stop_gradient(all[0]) / own[0];
   const Value regular = bits.scaled(mantissa, all[1] - own[1]);
   const Value zeros = all[2] - own[2];
   const Value infinities = all[3] - own[3];
 
   // These are 1 and 0, and bring back the derivatives that the bits have lost, for gradients of
   // this gradient.
-  const Value one = select(is_regular, 1 + (term - bits.frozen(term)) / bits.frozen(term), 1);
+  const Value one = select(is_regular, 1 + (term - bits.stop_gradient(term)) / bits.stop_gradient(term), 1);
   const Value zero = select(term == 0, term, 0);
-  const Value rest = regular * (again.total(".one", Reduction::prod, one) / one);
-  const Value with_zero = rest * (again.total(".zero", Reduction::sum, zero) - zero);
+  const Value rest = regular * (siblings.result(".one", Reduction::prod, one) / one);
+  const Value with_zero = rest * (siblings.result(".zero", Reduction::sum, zero) - zero);
 
   const Value finite = select(zeros <= 0, rest, select(zeros == 1 && isfinite(rest), with_zero, 0));
   const Value unbounded = select(zeros <= 0, mantissa, 0) / 0;  // An infinity, or NaN

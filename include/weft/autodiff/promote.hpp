@@ -1,5 +1,10 @@
-// Restates arithmetic on 16-bit floats in float, with no rounding between its steps. A slope can be
-// far outside the range of float16 when the gradient that it leads to is not.
+// Restates arithmetic on 16-bit floats in float, with no rounding between its steps, for use in
+// gradients. A derivative can be far outside the range of float16 when the gradient that it leads
+// to is not.
+//
+//   a * b + c  →  float(a) * float(b) + float(c)
+//
+// The forward pass is left as it is.
 #pragma once
 
 #include <weft/autodiff/derivatives.hpp>
@@ -47,8 +52,8 @@ class Promotion {
     return graph_.output(graph_.named(name), 0);
   }
 
-  /// From now on, reads of a pointwise stage go to a promoted copy of it, if that saves a rounding.
-  constexpr void repeat(const Operation& stage) {
+  /// Sends later reads of a pointwise stage to a promoted copy of it, if that saves a rounding.
+  constexpr void recompute(const Operation& stage) {
     if (!stage.has_formula() || stage.reduces() || stage.scan != OperationId::none) {
       return;
     }
@@ -59,7 +64,7 @@ class Promotion {
         // NOLINTNEXTLINE(misc-const-correctness): g++ 12 takes filling a const one for changing it.
         Terms terms{stage.axes, {}, {}, program_.boolean(true), ExprId::none};
         const Reducer sum = make_reducer(program_, Reduction::sum, Type::float32);
-        const OperationId copy = stage_of_totals(graph_, name, terms, sum, {promoted});
+        const OperationId copy = reduction_stage(graph_, name, terms, sum, {promoted});
         graph_[copy].prefers_inlining = stage.prefers_inlining;
         copies_.set(stage.outputs[i], graph_.output(copy, 0));
       }

@@ -8,7 +8,7 @@
 
 namespace weft::detail::autodiff {
 
-/// The totals of `values` over `terms`, at `indices`.
+/// The reduction of `values` over `terms`, at `indices`.
 constexpr Vector<ExprId> reduce_terms(Graph& graph, const Terms& terms,
                                       const Vector<ExprId>& indices, const Reducer& reducer,
                                       Vector<ExprId> values) {
@@ -60,9 +60,9 @@ constexpr Vector<ExprId> uses_of(Program& program, const Vector<VarId>& vars) {
   return uses;
 }
 
-/// The stage `name`, with an axis for each of `terms.at`, that holds the totals of `values`.
+/// The stage `name`, with an axis for each of `terms.at`, that reduces `values`.
 /// Gradients of one output share their work, so a stage that is there already is used again.
-constexpr OperationId stage_of_totals(Graph& graph, const Name& name, const Terms& terms,
+constexpr OperationId reduction_stage(Graph& graph, const Name& name, const Terms& terms,
                                       const Reducer& reducer, const Vector<ExprId>& values) {
   if (graph.has(name)) {
     return graph.named(name);
@@ -80,11 +80,11 @@ constexpr ExprId predicate_of(Program& program, const Operation& stage) {
   return stage.formula.predicate == ExprId::none ? program.boolean(true) : stage.formula.predicate;
 }
 
-/// Makes other reductions over the terms of one stage.
-class Rereduction {
+/// Defines more reductions over the domain of one stage: its axes, reduce axes and predicate.
+class SiblingReductions {
  public:
   /// `owner` ends the names of the new stages.
-  constexpr Rereduction(Graph& graph, const Operation& stage, const Name& owner)
+  constexpr SiblingReductions(Graph& graph, const Operation& stage, const Name& owner)
       : graph_(graph), stage_(stage), owner_(owner) {}
 
   constexpr OperationId stage(const char* suffix, const Reducer& reducer,
@@ -95,26 +95,26 @@ class Rereduction {
                 {},
                 predicate_of(graph_.program, stage_),
                 ExprId::none};
-    return stage_of_totals(graph_, Name(stage_.name.view()) + suffix + " for " + owner_, terms,
+    return reduction_stage(graph_, Name(stage_.name.view()) + suffix + " for " + owner_, terms,
                            reducer, values);
   }
 
-  /// The totals, read at the axes of the first stage.
-  constexpr List<te::Value> totals(const char* suffix, const Reducer& reducer,
+  /// The outputs of a new reduction, read at the axes of the original stage.
+  constexpr List<te::Value> results(const char* suffix, const Reducer& reducer,
                                    const List<te::Value>& terms) const {
     Vector<ExprId> values;
     for (const te::Value& term : terms) {
       values.push_back(Untyped::expr(graph_, term));
     }
     Vector<ExprId> reads;
-    for (const BufferId total : graph_[stage(suffix, reducer, values)].outputs) {
-      reads.push_back(graph_.program.load(total, uses_of(graph_.program, stage_.axes)));
+    for (const BufferId output : graph_[stage(suffix, reducer, values)].outputs) {
+      reads.push_back(graph_.program.load(output, uses_of(graph_.program, stage_.axes)));
     }
     return Untyped::values(graph_, reads);
   }
 
-  constexpr te::Value total(const char* suffix, Reduction reduction, const te::Value& term) const {
-    return totals(suffix, make_reducer(graph_.program, reduction, term.type()), {term}).back();
+  constexpr te::Value result(const char* suffix, Reduction reduction, const te::Value& term) const {
+    return results(suffix, make_reducer(graph_.program, reduction, term.type()), {term}).back();
   }
 
  private:

@@ -1,4 +1,10 @@
-// Carries a gradient from the root of one expression back to its reads.
+// The reverse sweep over one expression: applies the chain rule from its root back to its reads.
+//
+//   exp(A[i]) * B[i], with the adjoint g  →  A[i] gets g * B[i] * exp(A[i])
+//                                            B[i] gets g * exp(A[i])
+//
+// Nodes are visited users first, so a shared one adds up its adjoints before it passes them on. An
+// adjoint keeps the guards that its node was under, since its reads may be in range only there.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +14,8 @@
 
 namespace weft::detail::autodiff {
 
-/// What reaches one read. Where `guard` is false, neither the read nor `value` may be evaluated.
-struct Arrival {
+/// The adjoint of one read. Where `guard` is false, neither the read nor `value` may be evaluated.
+struct ReadAdjoint {
   ExprId load;
   ExprId guard;
   ExprId value;
@@ -32,26 +38,27 @@ class Sweep {
         stray_nans_(stray_nans) {}
 
   /// `root` gets `gradient` where `is_taken`. Gradients have the `adjoint_type` of their nodes.
-  constexpr Vector<Arrival> run(ExprId root, ExprId guard, ExprId is_taken, ExprId gradient) {
+  constexpr Vector<ReadAdjoint> run(ExprId root, ExprId guard, ExprId is_taken, ExprId gradient) {
     list(root);
     flows_.assign(order_.size(), {});
     send(root, {guard, is_taken, program_.boolean(false), gradient});
-    Vector<Arrival> arrivals;
+    Vector<ReadAdjoint> reads;
     for (int i = order_.size() - 1; i >= 0 && !program_.failed(); --i) {
       for (const Flow& flow : flows_[i]) {
         if (program_[order_[i]].op == Op::load) {
-          arrivals.push_back({order_[i], flow.guard, settled(flow)});
+          reads.push_back({order_[i], flow.guard, masked_value(flow)});
         } else {
           pass_through(order_[i], flow);
         }
       }
     }
-    return arrivals;
+    return reads;
   }
 
  private:
-  static constexpr int most_guards = 64;
+  static constexpr int max_guards = 64;
 
+  /// The adjoint of a node, under one guard.
   struct Flow {
     ExprId guard;
     ExprId is_taken;  ///< The conditions that guard no read. Flows that differ only in these merge.
@@ -59,7 +66,7 @@ class Sweep {
     ExprId value;
   };
 
-  /// Whether the result only jumps as that operand moves.
+  /// Whether the result is piecewise constant in that operand, so that its derivative is 0.
   static constexpr bool is_flat_in(const ExprNode& node, int operand) {
     return node.op == Op::math &&
            (is_stepwise(node.function()) || (node.function() == Math::copysign && operand == 1));
@@ -90,7 +97,8 @@ class Sweep {
     return logical(program_, Op::logical_or, a, b, Guarding::no);
   }
 
-  constexpr ExprId settled(const Flow& flow) const {
+  /// The value of the flow, with 0 where it is not taken or has a stray NaN.
+  constexpr ExprId masked_value(const Flow& flow) const {
     ExprId value = flow.value;
     if (!program_.is_false(flow.was_zero)) {
       value = Untyped::expr(graph_, without_stray_nan(value_of(value), value_of(flow.was_zero)));
@@ -104,9 +112,9 @@ class Sweep {
     if (a.is_taken == b.is_taken && a.was_zero == b.was_zero) {
       return {a.guard, a.is_taken, a.was_zero, add(program_, a.value, b.value)};
     }
-    const ExprId first = settled(a);
+    const ExprId first = masked_value(a);
     const ExprId is_taken = is_at_read ? program_.boolean(true) : any_of(a.is_taken, b.is_taken);
-    return {a.guard, is_taken, program_.boolean(false), add(program_, first, settled(b))};
+    return {a.guard, is_taken, program_.boolean(false), add(program_, first, masked_value(b))};
   }
 
   constexpr void send(ExprId id, const Flow& flow) {
@@ -121,8 +129,8 @@ class Sweep {
       }
     }
     flows.push_back(flow);
-    if (flows.size() > most_guards) {
-      program_.fail({"gradient: in ", stage_, ", one value is used under more than ", most_guards,
+    if (flows.size() > max_guards) {
+      program_.fail({"gradient: in ", stage_, ", one value is used under more than ", max_guards,
                      " different guards; give it a compute of its own"});
     }
   }
@@ -182,21 +190,22 @@ class Sweep {
     return is_power && !program_[sum.operands[1 - position].expr].reads ? position : -1;
   }
 
-  /// A power that has vanished passes nothing on, even of an infinite dividend.
+  /// Differentiates a / (c + eᵘ) by `u` in one step. Where eᵘ has underflowed to 0, `u` gets
+  /// nothing, even if `a` is infinite.
   constexpr void send_to_exponent(ExprId id, int position, Flow flow) {
     const ExprId sum = program_[id].rhs();
     const Value power = value_of(promoted_.operand(sum, position));
     const Value constant = value_of(promoted_.operand(sum, 1 - position));
-    const Value share = through_logistic(point_at(id, flow.value), constant, power);
+    const Value adjoint = through_logistic(point_at(id, flow.value), constant, power);
     const Value was_zero = value_of(flow.value) == 0;
     flow.was_zero = any_of(flow.was_zero, Untyped::expr(graph_, was_zero));
-    flow.value = Untyped::expr(graph_, share);
+    flow.value = Untyped::expr(graph_, adjoint);
     const ExprId exponent = program_[program_[sum].operands[position].expr].value();
     send_if(exponent, flow, Untyped::expr(graph_, power != 0), false);
   }
 
   /// Whether the derivative by that operand depends on data, and so may be infinite or NaN.
-  constexpr bool has_data_in_slope(const ExprNode& node, int operand) const {
+  constexpr bool has_data_in_derivative(const ExprNode& node, int operand) const {
     if (node.op == Op::mul || node.op == Op::fma) {
       return operand < 2 && program_[node.operands[1 - operand].expr].reads;
     }
@@ -204,10 +213,10 @@ class Sweep {
   }
 
   constexpr Flow flow_to_operand(ExprId id, int operand, Flow flow) const {
-    if (stray_nans_ == StrayNans::removed && has_data_in_slope(program_[id], operand)) {
+    if (stray_nans_ == StrayNans::removed && has_data_in_derivative(program_[id], operand)) {
       flow.was_zero = any_of(flow.was_zero, Untyped::expr(graph_, value_of(flow.value) == 0));
     }
-    flow.value = Untyped::expr(graph_, share_of(id, operand, flow.value));
+    flow.value = Untyped::expr(graph_, operand_adjoint(id, operand, flow.value));
     return flow;
   }
 
@@ -217,7 +226,7 @@ class Sweep {
             value_of(promoted_(id)), value_of(gradient)};
   }
 
-  constexpr Value share_of(ExprId id, int operand, ExprId gradient) const {
+  constexpr Value operand_adjoint(ExprId id, int operand, ExprId gradient) const {
     const ExprNode& node = program_[id];
     if (node.op == Op::cast) {
       return cast(adjoint_type(program_[node.value()].type), value_of(gradient));

@@ -1,4 +1,9 @@
-// What a read gives outside its tensor, and how tensors of different shapes meet.
+// Boundary conditions, which say what a read gives outside its tensor, and broadcasting.
+//
+//   clamp:     A[i]  →  A[min(max(i, 0), n - 1)]
+//   constant:  A[i]  →  select(0 <= i && i < n, A[i], fill)
+//
+// Each ends in a clamp or a guard, so the read check can prove it in range.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +28,8 @@ constexpr ExprId is_within(Program& program, ExprId index, ExprId extent) {
   return both(program, from_start, less(program, index, extent));
 }
 
-/// The index inside is kept apart, so that partitioning can free the interior of all the rest.
+/// Maps `index` into `[0, extent)`. An index that is inside already has its own arm of a `select`,
+/// so that loop partitioning can remove the modulo from the interior.
 constexpr ExprId bring_inside(Program& program, Border border, ExprId index, ExprId extent) {
   ExprId moved = index;
   if (border == Border::wrap) {
@@ -60,8 +66,8 @@ constexpr ExprId with_border(Program& program, ExprId load, Border border, ExprI
   return choose(program, inside, program.load(node.buffer(), indices), fill);
 }
 
-/// The extent in which two meet by NumPy's rule: they are equal, or one of them is 1. Where that
-/// depends on dims, the call checks it.
+/// Broadcasts two extents by NumPy's rule: they are equal, or one of them is 1. Where that depends
+/// on dims, the call checks it.
 constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b, const Text& context) {
   Program& program = graph.program;
   if (a == b) {
@@ -85,7 +91,7 @@ constexpr ExprId broadcast_extents(Graph& graph, ExprId a, ExprId b, const Text&
   return choose(program, a_is_one, b, a);
 }
 
-/// Makes `shape` the one in which it meets `other`. An error begins with `context`.
+/// Broadcasts `shape` with `other`, in place. An error begins with `context`.
 constexpr void broadcast_into(Graph& graph, Vector<ExprId>& shape, const Vector<ExprId>& other,
                               const Text& context = {}) {
   while (shape.size() < other.size()) {

@@ -196,8 +196,7 @@ class Builder {
     return list;
   }
 
-  /// A definition has no right to the variables of other tensors, or to reduce axes that it does
-  /// not reduce over.
+  /// Refuses free variables: the axes of other tensors, and reduce axes that nothing reduces over.
   constexpr void check_scope(detail::Definition& definition, const Exprs& exprs) const {
     detail::FreeVariables used(graph_);
     for (const ExprId expr : exprs) {

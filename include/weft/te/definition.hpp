@@ -29,8 +29,11 @@ class Definition {
 
   constexpr ExprId axis(int position) { return program_.use(operation_.axes[position]); }
 
-  /// Adds a reduction axis over `[begin, end)`. If that depends on other axes, the loop counts from
-  /// `begin` to the greatest length that the range can have, and the predicate ends it.
+  /// Adds a reduction axis over `[begin, end)`, and returns its value. A range that depends on
+  /// other axes becomes a loop of its greatest length and a predicate, so that the loops stay
+  /// rectangular and can be reordered:
+  ///
+  ///   for i < n, k < i + 1    →    for i < n, k < n, where k < i + 1
   constexpr ExprId reduce_axis(const Name& name, ExprId begin, ExprId end) {
     for (const VarId earlier : operation_.formula.reduce_axes) {
       if (program_[earlier].name.view() == name.view()) {
@@ -69,8 +72,9 @@ class Definition {
   constexpr void prefer_inlining(bool prefers) { operation_.prefers_inlining = prefers; }
   constexpr void reduce_with(Reducer reducer) { operation_.reducer = std::move(reducer); }
 
-  /// What stands for each total in the formula's results. Requires: there is a reducer.
-  constexpr Vector<ExprId> name_totals() {
+  /// Loads that stand for the final accumulators in the epilogue, `Formula::results`. Requires:
+  /// there is a reducer.
+  constexpr Vector<ExprId> name_accumulators() {
     Vector<ExprId> loads;
     for (const ExprId identity : operation_.reducer.identity) {
       operation_.totals.push_back(
@@ -116,7 +120,7 @@ class Definition {
   }
 
   /// Adds the tensor to the graph. It has an output for each of the formula's results, or of the
-  /// reducer's totals, or else of `values`. Indices are stored as int64.
+  /// reducer's accumulators, or else of `values`. Indices are stored as int64.
   constexpr OperationId finish(const Vector<ExprId>& values, Hash fingerprint = 0) {
     Formula& formula = operation_.formula;
     formula.values = values;

@@ -18,7 +18,7 @@ constexpr te::Value call_builtin(Builtin builtin, std::initializer_list<te::Valu
   }
   TypeCheck check(graph.program);
   Vector<ExprId> operands;
-  check.settle_alike(name_of(builtin), terms, operands);
+  check.match_types(name_of(builtin), terms, operands);
   check.note(type_mistake(builtin, graph.program[operands[0]].type));
   if (!check.mistake.empty()) {
     report(graph, {check.mistake});

@@ -47,7 +47,7 @@ class Graph : Arena<OperationId, Operation> {
   bool calls_functions = false;  ///< Whether it has an extern stage
   bool is_trial = false;  ///< Of imperative code alone. A handle's extents are not here, so dims
                           ///< stand for them.
-  Hash name_space = 0;    ///< Tensors meet only those that were added under the same one.
+  Hash name_space = 0;    ///< Names are looked up only among tensors added under the same one.
   Vector<ReductionSite> reductions;
   Vector<Requirement> requirements;  ///< On the dims, for the definitions to make sense
 

@@ -1,12 +1,18 @@
-// Whether the iterations of a loop that a user wrote can run in any order.
+// Dependence analysis for imperative code: shows that a loop carries no dependence, so that it can
+// be parallel or vectorized.
+//
+//   for i: for j < 4: out[4 * i + j] = ..    independent: iteration i touches [4 * i, 4 * i + 3]
+//   for i: out[i + 1] = out[i]               refused: it touches [i, i + 1], and moves by only 1
+//
+// The test is conservative: what it cannot prove independent is refused.
 #pragma once
 
 #include <weft/arith/interval.hpp>
 
 namespace weft::detail {
 
-/// They can if each buffer that they write has a dimension in which every iteration keeps to a
-/// block of its own.
+/// The iterations are independent if each buffer that they write has a dimension in which their
+/// footprints, reads included, are disjoint.
 class Independence {
  public:
   constexpr Independence(Program& program, VarId var, StmtId body)
@@ -16,7 +22,7 @@ class Independence {
       if (node.var != VarId::none) {
         inside_.relax(node.var);
       }
-      own_.append(node.buffers.first, node.buffers.count);
+      private_.append(node.buffers.first, node.buffers.count);
       reads.visit(node.target);
       reads.visit(node.operand);
       const BufferId buffer = program[node.target].buffer();
@@ -32,14 +38,14 @@ class Independence {
     accesses_ = reads.loads();
   }
 
-  /// A buffer through which two iterations may meet, or none.
+  /// A buffer that may carry a dependence between iterations, or none.
   constexpr BufferId first_conflict() {
     for (const BufferId buffer : written_) {
-      bool apart = own_.contains(buffer);
-      for (int i = 0; !apart && i < program_[buffer].shape.size(); ++i) {
-        apart = !viewed_.contains(buffer) && keeps_apart(buffer, i);
+      bool is_disjoint = private_.contains(buffer);
+      for (int i = 0; !is_disjoint && i < program_[buffer].shape.size(); ++i) {
+        is_disjoint = !viewed_.contains(buffer) && has_disjoint_footprints(buffer, i);
       }
-      if (!apart) {
+      if (!is_disjoint) {
         return buffer;
       }
     }
@@ -47,7 +53,8 @@ class Independence {
   }
 
  private:
-  constexpr bool keeps_apart(BufferId buffer, int dimension) {
+  /// Whether the footprint in `dimension` moves further with each iteration than it is wide.
+  constexpr bool has_disjoint_footprints(BufferId buffer, int dimension) {
     Interval hull;
     for (const ExprId access : accesses_) {
       if (program_[access].buffer() != buffer) {
@@ -94,7 +101,7 @@ class Independence {
   Vector<ExprId> accesses_;
   Vector<BufferId> written_;
   Vector<BufferId> viewed_;  ///< Given whole to a function
-  Vector<BufferId> own_;     ///< Allocated in each iteration
+  Vector<BufferId> private_;     ///< Allocated in each iteration
 };
 
 }  // namespace weft::detail

@@ -13,15 +13,15 @@ namespace weft::detail {
 /// The strides are left for flattening to fill in.
 constexpr StmtId view_argument(Program& program, ExprId first, const Vector<int>& dimensions,
                                const Vector<ExprId>& extents, StmtFlag flag) {
-  Vector<StmtId> figures;
+  Vector<StmtId> fields;
   for (const ExprId extent : extents) {
-    figures.push_back(program.statement(StmtKind::argument, ExprId::none, extent));
+    fields.push_back(program.statement(StmtKind::argument, ExprId::none, extent));
   }
   for (const int dimension : dimensions) {
-    figures.push_back(
+    fields.push_back(
         program.statement(StmtKind::argument, ExprId::none, ExprId::none, {}, dimension));
   }
-  return program.statement(StmtKind::argument, first, ExprId::none, figures, flag);
+  return program.statement(StmtKind::argument, first, ExprId::none, fields, flag);
 }
 
 constexpr StmtId whole_view(Program& program, BufferId buffer, StmtFlag flag) {

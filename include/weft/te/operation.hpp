@@ -23,7 +23,8 @@ struct Formula {
   Vector<ExprId> values;            ///< One for each output; in a reduction, the terms to merge
   ExprId predicate = ExprId::none;  ///< A reduction skips the points where this is false.
   Vector<VarId> reduce_axes;        ///< Their ranges depend on parameters alone.
-  /// The outputs of a reduction, from its totals. Empty if they are the totals themselves.
+  /// The epilogue: a reduction's outputs, in terms of its final accumulators. Empty if the outputs
+  /// are the accumulators themselves.
   Vector<ExprId> results;
   Vector<OperationId> inputs;  ///< As the user wrote them, even if simplified away
 };
@@ -47,10 +48,10 @@ struct Operation {
   Vector<BufferId> outputs;
   Vector<VarId> axes;
   Reducer reducer;
-  Vector<BufferId> totals;  ///< Of rank 0: a formula's results read its totals from these.
+  Vector<BufferId> totals;  ///< Of rank 0: they stand for the accumulators in the epilogue.
   Formula formula;
-  Vector<const void*>
-      sources;  ///< Stand for the C++ types of the typed tensors that were found to be this one.
+  /// Identifies the C++ type of each typed tensor that has been found to be this one.
+  Vector<const void*> sources;
   StmtId statement = StmtId::none;       ///< The body of an opaque operation
   OperationId scan = OperationId::none;  ///< Of a state, or of a stage of a step
   Vector<ScanState> states;              ///< Of a scan, one for each output

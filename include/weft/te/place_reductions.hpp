@@ -1,5 +1,17 @@
-// Gives each reduction in a tensor's expressions its loops: those of the tensor's own stage if it
-// is the only one and is needed at every element, and otherwise those of a stage made for it.
+// Gives loops to the reductions in a tensor's expressions, so that a stage has at most one.
+//
+// A reduction that is alone, unguarded, and uses all the axes that the expression does, takes the
+// stage's own loops. What surrounds it becomes the epilogue:
+//
+//   C[i] = max(sum(A[i, k], k), 0)  →  acc = Σ k: A[i, k];  C[i] = max(acc, 0)
+//
+// Any other is lifted into a stage of its own, over just the axes that it uses:
+//
+//   C[i, j] = A[i, j] / sum(A[i, k], k)  →  C.sum[i] = Σ k: A[i, k]
+//                                           C[i, j] = A[i, j] / C.sum[i]
+//
+// The guards on those axes become the new stage's predicate, since its reads may be in range only
+// under them.
 #pragma once
 
 #include <weft/te/reduce.hpp>
@@ -18,7 +30,7 @@ class ReductionPlacer {
     }
     IdMap<ExprId, bool> seen;
     for (const ExprId value : values) {
-      survey(value, false, seen);
+      find_reductions(value, false, seen);
     }
     if (found_.size() == 1 && !is_guarded_ && suits_own_stage(found_[0], values)) {
       return reduce_here(found_[0], values, fingerprint);
@@ -30,9 +42,11 @@ class ReductionPlacer {
   }
 
  private:
+  enum class Contents : std::uint8_t { unknown, no_reduction, reduction };
+
   /// Finds the outermost reductions. A shared one may be met under a guard or not: either way is
   /// sound, since its reads are checked under just the guards that its stage has.
-  constexpr void survey(ExprId id, bool guarded, IdMap<ExprId, bool>& seen) {
+  constexpr void find_reductions(ExprId id, bool guarded, IdMap<ExprId, bool>& seen) {
     const ExprNode& node = program_[id];
     if (!node.reads || seen.get(id)) {
       return;
@@ -47,11 +61,12 @@ class ReductionPlacer {
       return;
     }
     for (int i = 0; i < node.operands.count; ++i) {
-      survey(node.operands[i].expr, guarded || (i > 0 && node.guards()), seen);
+      find_reductions(node.operands[i].expr, guarded || (i > 0 && node.guards()), seen);
     }
   }
 
-  /// Unless it would be repeated along an axis that only the rest of the expression uses.
+  /// Whether the reduction can take the stage's loops. If the rest of the expression uses more
+  /// axes, it would be recomputed along those.
   constexpr bool suits_own_stage(ExprId reduction, const Vector<ExprId>& values) const {
     if (values.size() == 1 && values[0] == reduction) {
       return true;
@@ -73,11 +88,14 @@ class ReductionPlacer {
     IdMap<ExprId, ExprId> results{};
 
     constexpr ExprId operator()(ExprId id) {
-      if (program[id].reads && results.get(id) == ExprId::none) {
+      if (!program[id].reads) {
+        return id;
+      }
+      if (results.get(id) == ExprId::none) {
         results.set(
             id, program[id].op == Op::reduce ? replace(id) : map_simplified(program, id, *this));
       }
-      return program[id].reads ? results.get(id) : id;
+      return results.get(id);
     }
   };
 
@@ -103,25 +121,25 @@ class ReductionPlacer {
       terms.push_back(on_axes(node.term(i)));
     }
     definition_.reduce_with(node.site.reducer);
-    const Vector<ExprId> results = from_totals(node, values);
+    const Vector<ExprId> results = epilogue_of(node, values);
     if (graph_.reductions.size() > 1) {
       lift_inside(terms);
     }
     return conclude(terms, results, fingerprint);
   }
 
-  /// Empty if `values` are just the totals.
-  constexpr Vector<ExprId> from_totals(const ReduceView& node, Vector<ExprId> values) {
-    bool are_totals = values.size() == node.site.reducer.left.size();
-    for (int i = 0; are_totals && i < values.size(); ++i) {
-      are_totals = values[i] == node.sibling(program_, i);
+  /// `values` in terms of the final accumulators; empty if they are just those.
+  constexpr Vector<ExprId> epilogue_of(const ReduceView& node, Vector<ExprId> values) {
+    bool are_accumulators = values.size() == node.site.reducer.left.size();
+    for (int i = 0; are_accumulators && i < values.size(); ++i) {
+      are_accumulators = values[i] == node.sibling(program_, i);
     }
-    if (are_totals) {
+    if (are_accumulators) {
       return {};
     }
-    const Vector<ExprId> totals = definition_.name_totals();
-    const auto total_of = [&](ExprId id) { return totals[ReduceView(graph_, id).total()]; };
-    Replacer<decltype(total_of)> replace{program_, total_of};
+    const Vector<ExprId> accumulators = definition_.name_accumulators();
+    const auto accumulator_of = [&](ExprId id) { return accumulators[ReduceView(graph_, id).accumulator()]; };
+    Replacer<decltype(accumulator_of)> replace{program_, accumulator_of};
     for (ExprId& value : values) {
       value = replace(value);
     }
@@ -151,19 +169,20 @@ class ReductionPlacer {
     }
   }
 
+  /// Memoized, since expressions share nodes.
   constexpr bool has_reduction(ExprId id) {
     const ExprNode& node = program_[id];
     if (!node.reads || node.op == Op::reduce) {
       return node.reads;
     }
-    if (holds_.get(id) == 0) {
+    if (contents_.get(id) == Contents::unknown) {
       bool found = false;
       for (const Operand& operand : node.operands) {
         found = found || has_reduction(operand.expr);
       }
-      holds_.set(id, found ? 2 : 1);
+      contents_.set(id, found ? Contents::reduction : Contents::no_reduction);
     }
-    return holds_.get(id) == 2;
+    return contents_.get(id) == Contents::reduction;
   }
 
   /// What has been worked out under exactly the present guards is kept under this key.
@@ -197,7 +216,8 @@ class ReductionPlacer {
     Vector<Operand> operands;
     for (const Operand& operand : node.operands) {
       if (node.guards() && !operands.empty()) {
-        add_guard(operands[0].expr, operands.size() == 1 && node.op != Op::logical_or);
+        const bool runs_if_true = operands.size() == 1 && node.op != Op::logical_or;
+        add_guard(operands[0].expr, runs_if_true);
       }
       operands.push_back({lift(operand.expr), operand.scale});
       guards_.truncate(known);
@@ -226,13 +246,13 @@ class ReductionPlacer {
         indices.push_back(sub(program_, program_.use(var), program_[var].min));
       }
     }
-    const int total = node.total();
+    const int output = node.accumulator();
     const ExprId first = node.sibling(program_, 0);
     const Hash key = key_of(first, guards);
     if (stages_.get(key) == OperationId::none) {
       stages_.set(key, define_stage(first, vars, guards));
     }
-    return definition_.read(stages_.get(key), indices, total);
+    return definition_.read(stages_.get(key), indices, output);
   }
 
   /// Its axes stand for `vars`.
@@ -253,17 +273,18 @@ class ReductionPlacer {
     for (const ExprId guard : guards) {
       stage.where(substitute(guard));
     }
-    Vector<ExprId> totals;
+    Vector<ExprId> accumulators;
     for (int i = 0; i < node.site.reducer.left.size(); ++i) {
-      totals.push_back(substitute(node.sibling(program_, i)));
+      accumulators.push_back(substitute(node.sibling(program_, i)));
     }
     ReductionPlacer placer(graph_, stage);
     placer.has_lifted_ = true;
     has_lifted_ = true;
-    return placer.reduce_here(totals[0], totals, 0);
+    return placer.reduce_here(accumulators[0], accumulators, 0);
   }
 
-  /// What only a lifted reduction reads is no longer an input.
+  /// Finishes the definition. A tensor that only a lifted reduction reads is dropped from its
+  /// inputs.
   constexpr OperationId conclude(const Vector<ExprId>& values, const Vector<ExprId>& results,
                                  Hash fingerprint) {
     definition_.formula().results = results;
@@ -298,7 +319,7 @@ class ReductionPlacer {
   bool has_lifted_ = false;
   int lifts_ = 0;
   Vector<ExprId> guards_;  ///< The conditions that hold where the walk is
-  IdMap<ExprId, int> holds_;
+  IdMap<ExprId, Contents> contents_;
   IdMap<Hash, ExprId> lifted_;
   IdMap<Hash, OperationId> stages_;
 };

@@ -26,27 +26,28 @@ struct ReduceDomain {
   }
 };
 
-inline constexpr int max_totals = 64;
+inline constexpr int max_accumulators = 64;
 
 /// Reads a node of the kind `Op::reduce`.
 class ReduceView {
  public:
   constexpr ReduceView(const Graph& graph, ExprId id)
-      : site(graph.reductions[static_cast<int>(graph.program[id].payload / max_totals)]),
+      : site(graph.reductions[static_cast<int>(graph.program[id].payload / max_accumulators)]),
         node_(graph.program[id]) {}
 
   const ReductionSite& site;
 
-  constexpr int total() const { return static_cast<int>(node_.payload % max_totals); }
+  /// Which of the reducer's accumulators the node stands for.
+  constexpr int accumulator() const { return static_cast<int>(node_.payload % max_accumulators); }
   constexpr ExprId term(int position) const { return node_.operands[position].expr; }
   constexpr ExprId predicate() const { return term(site.reducer.right.size()); }
   constexpr ExprId begin(int axis) const { return term(site.reducer.right.size() + 1 + 2 * axis); }
   constexpr ExprId end(int axis) const { return term(site.reducer.right.size() + 2 + 2 * axis); }
 
-  /// The node for another total of the same reduction.
+  /// The node for another accumulator of the same reduction.
   constexpr ExprId sibling(Program& program, int position) const {
     return program.intern(Op::reduce, program[site.reducer.identity[position]].type, 1,
-                          node_.payload - total() + position, node_.operands.first,
+                          node_.payload - accumulator() + position, node_.operands.first,
                           node_.operands.count);
   }
 
@@ -93,22 +94,22 @@ class FreeVariables {
   Vector<VarId> bound_;
 };
 
-/// An expression for each total. Requires: the terms have the reducer's types.
+/// An expression for each accumulator. Requires: the terms have the reducer's types.
 constexpr Vector<ExprId> reduce(Graph& graph, Reducer reducer, const Vector<ExprId>& terms,
                                 const ReduceDomain& domain) {
   Program& program = graph.program;
   const ExprId predicate =
       domain.predicate == ExprId::none ? program.boolean(true) : domain.predicate;
-  Vector<ExprId> totals;
+  Vector<ExprId> accumulators;
   if (domain.vars.empty()) {
-    totals = terms;
+    accumulators = terms;
     if (reducer.is_ordered) {
-      totals = reducer.merge(program, reducer.identity, terms);
+      accumulators = reducer.merge(program, reducer.identity, terms);
     }
-    for (int i = 0; i < totals.size(); ++i) {
-      totals[i] = choose(program, predicate, totals[i], reducer.identity[i]);
+    for (int i = 0; i < accumulators.size(); ++i) {
+      accumulators[i] = choose(program, predicate, accumulators[i], reducer.identity[i]);
     }
-    return totals;
+    return accumulators;
   }
   Vector<Operand> operands;
   for (const ExprId term : terms) {
@@ -119,36 +120,36 @@ constexpr Vector<ExprId> reduce(Graph& graph, Reducer reducer, const Vector<Expr
     operands.push_back({end, 1});
   }
   for (const ExprId identity : reducer.identity) {
-    const std::int64_t payload = std::int64_t{graph.reductions.size()} * max_totals + totals.size();
-    totals.push_back(program.intern(Op::reduce, program[identity].type, 1, payload,
+    const std::int64_t payload = std::int64_t{graph.reductions.size()} * max_accumulators + accumulators.size();
+    accumulators.push_back(program.intern(Op::reduce, program[identity].type, 1, payload,
                                     operands.begin(), operands.size()));
   }
   graph.reductions.push_back({std::move(reducer), domain.vars});
-  return totals;
+  return accumulators;
 }
 
 /// Why a reducer that a user wrote cannot serve; empty if it can.
 constexpr Text reducer_mistake(const Graph& graph, const Reducer& reducer) {
   const Program& program = graph.program;
   const char* name = reducer.is_ordered ? "fold" : "comm_reducer";
-  bool takes_totals = reducer.right.size() == reducer.left.size();
-  for (int i = 0; takes_totals && i < reducer.left.size(); ++i) {
-    takes_totals = program[reducer.left[i]].type == program[reducer.right[i]].type;
+  bool has_matching_types = reducer.right.size() == reducer.left.size();
+  for (int i = 0; has_matching_types && i < reducer.left.size(); ++i) {
+    has_matching_types = program[reducer.left[i]].type == program[reducer.right[i]].type;
   }
-  if (!reducer.is_ordered && !takes_totals) {
+  if (!reducer.is_ordered && !has_matching_types) {
     return {
         "the terms of a comm_reducer must match its identity in number and types; convert with "
         "cast"};
   }
   if (reducer.merged.size() != reducer.left.size() || reducer.left.empty() ||
-      reducer.left.size() > max_totals) {
+      reducer.left.size() > max_accumulators) {
     return {name,
             " starts from ",
             reducer.left.size(),
             " values and its function returns ",
             reducer.merged.size(),
             "; give both the same number, from 1 to ",
-            max_totals};
+            max_accumulators};
   }
   Vector<VarId> operands = reducer.left;
   operands.append(reducer.right);
@@ -175,7 +176,7 @@ constexpr Text reducer_mistake(const Graph& graph, const Reducer& reducer) {
   return {};
 }
 
-/// Whether `id` multiplies values of its own type that could fill that type.
+/// Whether `id` has a product that could wrap in its own type, before a wider accumulator gets it.
 constexpr bool has_narrow_product(const Program& program, ExprId id, int level = 0) {
   const ExprNode& node = program[id];
   const auto is_small = [&](ExprId factor) {
@@ -188,8 +189,11 @@ constexpr bool has_narrow_product(const Program& program, ExprId id, int level =
   }
   const bool passes_on =
       node.op == Op::add || node.op == Op::sub || node.op == Op::negate || node.op == Op::select;
-  for (int i = node.op == Op::select ? 1 : 0;
-       passes_on && level < shallow && i < node.operands.count; ++i) {
+  if (!passes_on || level >= shallow) {
+    return false;
+  }
+  const int first_value = node.op == Op::select ? 1 : 0;
+  for (int i = first_value; i < node.operands.count; ++i) {
     if (has_narrow_product(program, node.operands[i].expr, level + 1)) {
       return true;
     }
@@ -248,12 +252,12 @@ struct NamedReduction {
     if (kind >= Reduction::argmax) {
       terms.push_back(convert(program, Type::int64, position(program, domain)));
     }
-    const ExprId total = reduce(graph, make_reducer(program, kind, held), terms, domain).back();
+    const ExprId result = reduce(graph, make_reducer(program, kind, held), terms, domain).back();
     if (kind < Reduction::argmax) {
-      return convert(program, result_type(), total);
+      return convert(program, result_type(), result);
     }
-    const ExprId found_none = equal(program, total, program.constant(Type::int64, INT64_MAX));
-    return choose(program, found_none, program.constant(Type::int64, -1), total, Guarding::no);
+    const ExprId found_none = equal(program, result, program.constant(Type::int64, INT64_MAX));
+    return choose(program, found_none, program.constant(Type::int64, -1), result, Guarding::no);
   }
 
  private:

@@ -8,13 +8,15 @@
 
 namespace weft::detail {
 
-/// A way to merge a tuple of terms into a tuple of totals, written on symbolic ones.
+/// How a tuple of terms is merged into a tuple of accumulators, as expressions in variables that
+/// stand for both. It is TVM's `CommReducer`, but may also be an ordered fold.
 struct Reducer {
-  Vector<VarId> left;     ///< The totals
+  Vector<VarId> left;     ///< The accumulators
   Vector<VarId> right;    ///< The terms
   Vector<ExprId> merged;  ///< In terms of `left` and `right`
   Vector<ExprId> identity;
-  /// Of a fold. Any other is commutative and associative, and merges totals as it does terms.
+  /// True of a fold. Any other reducer is commutative and associative, and can merge two partial
+  /// results as it does terms.
   bool is_ordered = false;
   const char* name = "reduce";  ///< Ends the name of a stage that is made for it.
 
@@ -30,7 +32,8 @@ struct Reducer {
     return program.use(right.back());
   }
 
-  /// Whether the total at `position` is a plain sum of floats, which no other total depends on.
+  /// Whether the accumulator at `position` is a plain sum of floats, which no other depends on.
+  /// Only such a sum can be compensated (lower/nest/long_sums.hpp).
   constexpr bool sums_floats(const Program& program, int position) const {
     if (is_ordered || program[merged[position]].type != Type::float32 ||
         program[merged[position]].op != Op::add) {
@@ -60,11 +63,11 @@ struct Reducer {
     return is_plain;
   }
 
-  constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& totals,
+  constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& accumulators,
                                  const Vector<ExprId>& terms) const {
     Substitution substitute(program);
     for (int i = 0; i < left.size(); ++i) {
-      substitute.bind(left[i], totals[i]);
+      substitute.bind(left[i], accumulators[i]);
     }
     for (int i = 0; i < right.size(); ++i) {
       substitute.bind(right[i], terms[i]);
@@ -98,9 +101,11 @@ constexpr Reducer position_reducer(Program& program, Type type, bool finds_least
   const ExprId next_at = reducer.add_term(program, Type::int64);
   const auto holds = [&](ExprId a, ExprId b) {  // Whether `a` is at least as good as `b`
     const ExprId ordered = finds_least ? at_most(program, a, b) : at_most(program, b, a);
-    return is_float(type) ? logical(program, Op::logical_or, ordered,
-                                    binary(program, Op::not_equal, a, a), Guarding::no)
-                          : ordered;
+    if (!is_float(type)) {
+      return ordered;
+    }
+    const ExprId is_nan = binary(program, Op::not_equal, a, a);
+    return logical(program, Op::logical_or, ordered, is_nan, Guarding::no);
   };
   const ExprId beats = logical_not(program, holds(best, next));
   const ExprId breaks_tie =
@@ -126,10 +131,10 @@ constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type)
   }
   Reducer reducer;
   reducer.name = name_of(reduction);
-  const ExprId total = reducer.add_total(program, program.constant(type, identity));
+  const ExprId accumulator = reducer.add_total(program, program.constant(type, identity));
   const ExprId term = reducer.add_term(program, type);
-  reducer.merged.push_back(is_lazy(op) ? logical(program, op, total, term, Guarding::no)
-                                       : binary(program, op, total, term));
+  reducer.merged.push_back(is_lazy(op) ? logical(program, op, accumulator, term, Guarding::no)
+                                       : binary(program, op, accumulator, term));
   return reducer;
 }
 

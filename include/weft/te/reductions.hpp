@@ -98,8 +98,8 @@ class Clauses {
       right.push_back(Untyped::value(graph, reducer.add_term(program, stored_type(value.type()))));
     }
     for (const te::Value& start : starts) {
-      const Type type =
-          stored_type((left.size() < right.size() ? right[left.size()] : start).type());
+      const bool has_term = left.size() < right.size();
+      const Type type = stored_type(has_term ? right[left.size()].type() : start.type());
       const ExprId own = Untyped::expr(graph, start, type);
       left.push_back(Untyped::value(
           graph,
@@ -108,8 +108,8 @@ class Clauses {
     for (const te::Value& merged :
          List<te::Value>(merge(std::as_const(left), std::as_const(right)))) {
       const int position = reducer.merged.size();
-      reducer.merged.push_back(
-          Untyped::expr(graph, merged, (position < left.size() ? left[position] : merged).type()));
+      const Type type = position < left.size() ? left[position].type() : merged.type();
+      reducer.merged.push_back(Untyped::expr(graph, merged, type));
     }
     return finish(graph, std::move(reducer), terms, left);
   }
@@ -125,8 +125,9 @@ class Clauses {
   }
 
   constexpr Graph& graph_of(const List<te::Value>& terms) const {
-    return Untyped::graph_of({axes_.empty() ? te::Value() : te::Value(axes_[0]),
-                              terms.empty() ? te::Value() : terms[0]});
+    const te::Value axis = axes_.empty() ? te::Value() : te::Value(axes_[0]);
+    const te::Value term = terms.empty() ? te::Value() : terms[0];
+    return Untyped::graph_of({axis, term});
   }
 
   constexpr List<te::Value> finish(Graph& graph, Reducer reducer, Vector<ExprId>& terms,
@@ -173,7 +174,7 @@ class Clauses {
   Vector<te::Value> conditions_;
 };
 
-/// Takes the list of totals and the list of terms, and returns the new totals.
+/// Takes the list of accumulators and the list of terms, and returns the new accumulators.
 template <class F>
 concept UntypedMerge = requires(const F& merge, const List<te::Value>& list) {
   { merge(list, list) } -> std::convertible_to<List<te::Value>>;

@@ -1,4 +1,10 @@
-// Defines a scan: tensors whose first dimension is time, each step made from earlier ones.
+// Defines a scan: a recurrence over the first dimension of some tensors, which is time.
+//
+//   initial[0, i] = X[0, i]                          S[0, i] = X[0, i]
+//   update[t, i] = state[t - 1, i] + X[t, i]    →    for t from 1: S[t, i] = S[t - 1, i] + X[t, i]
+//
+// The initial values, the update and the state all live in the result's buffer. That is safe since
+// a step may read only earlier steps of a state, which lower/checks/check_presence.hpp proves.
 #pragma once
 
 #include <utility>

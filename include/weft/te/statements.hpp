@@ -11,7 +11,7 @@ namespace weft::detail {
 
 class StatementList {
  public:
-  /// Mistakes are put down to `definition`.
+  /// Errors are reported in the name of `definition`.
   constexpr StatementList(Graph& graph, Definition& definition, const Vector<BufferId>& outputs)
       : graph_(graph), program_(graph.program), definition_(definition), writable_(outputs) {}
 
@@ -62,7 +62,7 @@ class StatementList {
     if (element.op != Op::load || !writable_.contains(element.buffer())) {
       definition_.fail({"it stores to ", describe(program_, target), "; store to an element of ",
                         "an output, or of a local buffer that is in scope"});
-    } else if (admit(target) && admit(value)) {
+    } else if (check_uses(target) && check_uses(value)) {
       items_.push_back({.statement = program_.store(target, value)});
     }
   }
@@ -74,7 +74,7 @@ class StatementList {
     }
     for (const StmtId argument : arguments) {
       const StmtNode& node = program_[argument];
-      admit(node.target == ExprId::none ? node.value() : node.target);
+      check_uses(node.target == ExprId::none ? node.value() : node.target);
     }
     items_.push_back({.statement = program_.statement(StmtKind::call, ExprId::none, ExprId::none,
                                                       arguments, function)});
@@ -82,7 +82,7 @@ class StatementList {
 
   /// What `value` is now, whatever is stored later.
   constexpr ExprId snapshot(ExprId value) {
-    if (!admit(value) || !program_[value].reads) {
+    if (!check_uses(value) || !program_[value].reads) {
       return value;
     }
     Var var{.name = {"value"}, .type = program_[value].type};
@@ -99,7 +99,7 @@ class StatementList {
   }
 
   constexpr void branch(ExprId condition, StmtId body, StmtId otherwise) {
-    if (admit(condition)) {
+    if (check_uses(condition)) {
       items_.push_back({.statement = program_.branch(condition, body, otherwise)});
     }
   }
@@ -111,7 +111,9 @@ class StatementList {
     vars_.push_back(program_.add_var(
         {.name = {name.view()}, .min = program_.index(0), .max = plus(program_, extent, -1)}));
     check_kind(kind, name, extent);
-    vectorized_ = kind == LoopKind::vectorized ? vars_.back() : vectorized_;
+    if (kind == LoopKind::vectorized) {
+      vectorized_ = vars_.back();
+    }
     return {outside, kind, vars_.back(), extent, add(program_, begin, program_.use(vars_.back()))};
   }
 
@@ -183,8 +185,8 @@ class StatementList {
     }
     if (kind == LoopKind::unrolled) {
       const ExprNode& count = program_[extent];
-      copies_ = saturating_mul(copies_,
-                               count.op == Op::constant ? greater(count.bits(), 1) : plus_infinity);
+      const std::int64_t iterations = count.op == Op::constant ? greater(count.bits(), 1) : plus_infinity;
+      copies_ = saturating_mul(copies_, iterations);
       if (copies_ > max_unrolled_copies) {
         definition_.fail({"the unrolled loop ", name.view(),
                           " needs a constant extent, and at most ", max_unrolled_copies,
@@ -193,8 +195,8 @@ class StatementList {
     }
   }
 
-  /// Whether all that `id` uses is in scope.
-  constexpr bool admit(ExprId id) {
+  /// Checks that all that `id` uses is in scope, and notes the tensors that it reads as inputs.
+  constexpr bool check_uses(ExprId id) {
     FreeVariables used(graph_);
     used.visit(id);
     if (const VarId var = used.first_outside(vars_); var != VarId::none) {

@@ -21,7 +21,7 @@ constexpr void report(Graph& graph, TextPieces cause) {
   }
 }
 
-/// While it lives, reads and mistakes are put down to `definition`.
+/// While it lives, reads count as inputs of `definition`, and errors are reported in its name.
 class OpenDefinition {
  public:
   constexpr OpenDefinition(Graph& graph, Definition& definition) : graph_(graph) {
@@ -162,7 +162,7 @@ constexpr Value cast(const V& x) {
 
 namespace detail {
 
-/// The library's way between values and the expressions of one graph.
+/// Converts between `te::Value`s and the IR's expressions, for the library's own use.
 struct Untyped {
   static constexpr te::Value value(Graph& graph, ExprId id) { return {graph, id}; }
 
