@@ -150,7 +150,7 @@ class TypeCheck {
   /// Appends to `typed` the terms that it lacks, in one type: that of the first expression among
   /// them, or else that of the highest-ranking literal.
   constexpr void match_types(const char* function, const Vector<Term>& terms,
-                              Vector<ExprId>& typed) {
+                             Vector<ExprId>& typed) {
     Term leader = terms[typed.size()];
     for (int i = typed.size() + 1; i < terms.size() && leader.expr == ExprId::none; ++i) {
       if (terms[i].expr != ExprId::none || outranks(terms[i].number.type(), leader.number.type())) {

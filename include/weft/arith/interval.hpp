@@ -219,7 +219,8 @@ class IntervalAnalysis {
   }
 
   /// Splits into cases: `rest + scale * min(a, b)` is one of two sums, and likewise `max`.
-  constexpr ExprId bound_min_max(Linear& rest, std::int64_t scale, const ExprNode& node, Side side) {
+  constexpr ExprId bound_min_max(Linear& rest, std::int64_t scale, const ExprNode& node,
+                                 Side side) {
     if (++case_splits_ > max_case_splits) {
       return ExprId::none;
     }

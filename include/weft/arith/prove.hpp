@@ -60,7 +60,7 @@ class Prover {
   /// Splits `rest + scale * (a or b)` into two cases. With `either`, as for a `min`, the bound of
   /// each case holds for the whole; otherwise only the greater does.
   constexpr std::int64_t bound_cases(Linear& rest, std::int64_t scale, ExprId a, ExprId b,
-                                      bool either) {
+                                     bool either) {
     --fuel_;
     Linear other = rest;
     rest.add(program_, a, scale);
@@ -74,7 +74,8 @@ class Prover {
   }
 
   /// `rest + scale * floordiv(x, c)`, by `x - c + 1 <= c * floordiv(x, c) <= x`.
-  constexpr std::int64_t bound_quotient(Linear& rest, std::int64_t scale, const ExprNode& quotient) {
+  constexpr std::int64_t bound_quotient(Linear& rest, std::int64_t scale,
+                                        const ExprNode& quotient) {
     --fuel_;
     const std::int64_t divisor = program_[quotient.rhs()].bits();
     const std::int64_t common = common_divisor(scale, divisor);

@@ -107,14 +107,16 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
   if (node.type == Type::uint64) {
     return program.make(Op::cast, Type::index, 1, {id});  // Its order is not that of an index.
   }
-  const bool has_constant_rhs = node.depth < shallow && (node.op == Op::bit_and || node.op == Op::shift_right) &&
-      program[node.rhs()].op == Op::constant && program[node.rhs()].bits() >= 0;
+  const bool has_constant_rhs = node.depth < shallow && is_bitwise(node.op) &&
+                                program[node.rhs()].op == Op::constant &&
+                                program[node.rhs()].bits() >= 0;
   if (has_constant_rhs && node.op == Op::bit_and) {
     // The clamp changes no value. It tells the prover the range of the mask.
     return minimum(program, at_least_zero(program, program.make(Op::cast, Type::index, 1, {id})),
                    program.index(program[node.rhs()].bits()));
   }
-  if (has_constant_rhs && node.op == Op::shift_right && program[node.rhs()].bits() < max_shift_count) {
+  if (has_constant_rhs && node.op == Op::shift_right &&
+      program[node.rhs()].bits() < max_shift_count) {
     return divide_down(program, convert(program, Type::index, node.lhs()),
                        std::int64_t{1} << program[node.rhs()].bits());
   }

@@ -63,7 +63,8 @@ class Adjoints {
     Terms& terms = contribution.terms;
     put_contiguous_axis_last(terms.over, program_[inversion.restated(seed)]);
     const bool only_moves_elements = read.value == seed && terms.over.empty() && !has_ranges(terms);
-    if (only_moves_elements && graph_[graph_.producer(reader)].prefers_inlining && lists_.get(reader) > 0) {
+    if (only_moves_elements && graph_[graph_.producer(reader)].prefers_inlining &&
+        lists_.get(reader) > 0) {
       contribution.source = reader;
       contribution.indices = indices_of(program_[terms.value]);
     } else if (has_ranges(terms)) {
@@ -135,8 +136,9 @@ class Adjoints {
     for (const Contribution& contribution : contributions) {
       const bool is_inlined =
           contribution.source != BufferId::none && contributions.size() == 1 && depth < shallow;
-      const ExprId value =
-          is_inlined ? element(contribution.source, contribution.indices, depth + 1) : contribution.terms.value;
+      const ExprId value = is_inlined
+                               ? element(contribution.source, contribution.indices, depth + 1)
+                               : contribution.terms.value;
       const ExprId part = reduce_terms(graph_, contribution.terms, at,
                                        make_reducer(program_, Reduction::sum, type), {value})[0];
       sum = sum == ExprId::none ? part : add(program_, sum, part);

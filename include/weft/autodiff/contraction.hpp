@@ -25,7 +25,8 @@ class Contraction {
 
   constexpr bool exists() const { return exists_; }
 
-  /// Requires: it exists, and `read_adjoint` comes from a sweep of its term that has kept stray NaNs.
+  /// Requires: it exists, and `read_adjoint` comes from a sweep of its term that has kept stray
+  /// NaNs.
   constexpr ReadAdjoint protect(ReadAdjoint read_adjoint) const {
     LoadCollector collector(program_);
     collector.visit(read_adjoint.value);
@@ -39,8 +40,8 @@ class Contraction {
       read_adjoint.value = clean(read_adjoint.value);
     } else {
       const Value contribution = Untyped::value(graph_, read_adjoint.value);
-      read_adjoint.value =
-          Untyped::expr(graph_, without_stray_nan(contribution, Untyped::value(graph_, seed_) == 0));
+      read_adjoint.value = Untyped::expr(
+          graph_, without_stray_nan(contribution, Untyped::value(graph_, seed_) == 0));
     }
     return read_adjoint;
   }

@@ -96,7 +96,8 @@ class Differentiation {
   /// Differentiates an epilogue. It needs the final accumulators, so those are computed again in a
   /// stage of their own, which is returned.
   constexpr OperationId backpropagate_epilogue(const Operation& stage, int output) {
-    const OperationId accumulators = siblings_of(stage).stage(".totals", stage.reducer, stage.formula.values);
+    const OperationId accumulators =
+        siblings_of(stage).stage(".totals", stage.reducer, stage.formula.values);
     LoadRewriter redirect(program_, [&](ExprId load) {
       const int accumulator = stage.totals.find(program_[load].buffer());
       return accumulator < 0 ? load : at_axes(graph_.output(accumulators, accumulator), stage);
@@ -174,10 +175,11 @@ class Differentiation {
     const Contraction contraction(graph_, stage, seed, adjoints_.prefix());
     Sweep sweep(graph_, promoted_, varies_, stage.name,
                 contraction.exists() ? StrayNans::kept : StrayNans::removed);
-    for (const Vector<ReadAdjoint> all =
-             sweep.run(stage.formula.values[0], predicate_of(program_, stage), is_taken, term_adjoint);
+    for (const Vector<ReadAdjoint> all = sweep.run(
+             stage.formula.values[0], predicate_of(program_, stage), is_taken, term_adjoint);
          const ReadAdjoint& each : all) {
-      adjoints_.send(contraction.exists() ? contraction.protect(each) : each, vars, accumulator, seed);
+      adjoints_.send(contraction.exists() ? contraction.protect(each) : each, vars, accumulator,
+                     seed);
     }
   }
 

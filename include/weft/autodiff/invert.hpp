@@ -132,8 +132,9 @@ class Inversion {
       for (const Linear sum = linear(program_, equation); const Operand& term : sum.terms) {
         const ExprNode& node = program_[term.expr];
         const bool divides_by_constant = (node.op == Op::floor_div || node.op == Op::floor_mod) &&
-            rules::positive_divisor(program_, node.rhs()) != 0;
-        if (divides_by_constant && has_unknowns(term.expr) && linearize_division(node.lhs(), node.rhs())) {
+                                         rules::positive_divisor(program_, node.rhs()) != 0;
+        if (divides_by_constant && has_unknowns(term.expr) &&
+            linearize_division(node.lhs(), node.rhs())) {
           return true;
         }
       }
@@ -189,7 +190,8 @@ class Inversion {
     return found;
   }
 
-  /// In the equation with fewest unknowns, solves for the one with the widest span. That leaves the shortest sum.
+  /// In the equation with fewest unknowns, solves for the one with the widest span. That leaves the
+  /// shortest sum.
   constexpr bool solve_one() {
     int best = -1;
     Vector<Operand> unknowns;
@@ -259,10 +261,10 @@ class Inversion {
   Vector<VarId> vars_;
   Vector<ExprId> solutions_;  ///< One for each of those
   Vector<VarId> unknowns_;
-  Vector<VarId> kept_;        ///< Summed over, and never solved for
-  Vector<ExprId> equations_;  ///< Each is 0.
-  Vector<ExprId> numerators_;     ///< Of the divisions that have been made linear
-  Vector<ExprId> names_;      ///< A variable for each of those
+  Vector<VarId> kept_;         ///< Summed over, and never solved for
+  Vector<ExprId> equations_;   ///< Each is 0.
+  Vector<ExprId> numerators_;  ///< Of the divisions that have been made linear
+  Vector<ExprId> names_;       ///< A variable for each of those
   Terms terms_{};
 };
 

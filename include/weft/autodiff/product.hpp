@@ -20,7 +20,9 @@ class FloatBits {
         bias_(infinity_bits(type) >> (fraction_ + 1)) {}
 
   /// The same value, with the derivative 0: a stop-gradient.
-  constexpr Value stop_gradient(const Value& x) const { return reinterpret(type_, reinterpret(bits_, x)); }
+  constexpr Value stop_gradient(const Value& x) const {
+    return reinterpret(type_, reinterpret(bits_, x));
+  }
 
   /// It has the sign of `x`, and a size from 1 up to 2.
   constexpr Value mantissa(const Value& x) const {
@@ -84,7 +86,8 @@ constexpr Reducer scaled_product(Graph& graph, Type type, int counts) {
   return reducer;
 }
 
-/// Requires: `term` is a float or a double, in the variables of the stage that `siblings` was made for.
+/// Requires: `term` is a float or a double, in the variables of the stage that `siblings` was made
+/// for.
 constexpr Value product_of_others(const SiblingReductions& siblings, const Value& term) {
   const FloatBits bits(term.type());
   const Value is_regular = isfinite(term) && term != 0;
@@ -100,7 +103,8 @@ constexpr Value product_of_others(const SiblingReductions& siblings, const Value
 
   // These are 1 and 0, and bring back the derivatives that the bits have lost, for gradients of
   // this gradient.
-  const Value one = select(is_regular, 1 + (term - bits.stop_gradient(term)) / bits.stop_gradient(term), 1);
+  const Value one =
+      select(is_regular, 1 + (term - bits.stop_gradient(term)) / bits.stop_gradient(term), 1);
   const Value zero = select(term == 0, term, 0);
   const Value rest = regular * (siblings.result(".one", Reduction::prod, one) / one);
   const Value with_zero = rest * (siblings.result(".zero", Reduction::sum, zero) - zero);

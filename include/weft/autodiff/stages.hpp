@@ -101,7 +101,7 @@ class SiblingReductions {
 
   /// The outputs of a new reduction, read at the axes of the original stage.
   constexpr List<te::Value> results(const char* suffix, const Reducer& reducer,
-                                   const List<te::Value>& terms) const {
+                                    const List<te::Value>& terms) const {
     Vector<ExprId> values;
     for (const te::Value& term : terms) {
       values.push_back(Untyped::expr(graph_, term));

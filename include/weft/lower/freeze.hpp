@@ -1,4 +1,5 @@
-// A lowered function as plain arrays, which can outlive constant evaluation.
+// Freezes a lowered function into fixed-size arrays. Memory that constant evaluation allocates
+// cannot outlive it, so this is the form in which the walker gets a function.
 #pragma once
 
 #include <cstdint>
@@ -322,11 +323,15 @@ class Freezer {
       links.push_back({freeze(child), 1});
     }
     const Slice children = push_all(frozen_.links, links.begin(), links.size());
-    const int payload = node.kind == StmtKind::text ? freeze(node.label()) : node.payload;
+    int payload = node.payload;
+    if (node.kind == StmtKind::text) {
+      payload = freeze(node.label());
+    } else if (node.kind == StmtKind::call) {
+      payload = freeze(node.external());
+    }
     return push(frozen_.stmts,
                 {node.kind, node.loop_kind, node.var, freeze(node.target), freeze(node.operand),
-                 children, buffers, node.kind == StmtKind::call ? freeze(node.external()) : payload,
-                 is_seldom_taken(program_, node)});
+                 children, buffers, payload, is_seldom_taken(program_, node)});
   }
 
   Program& program_;

@@ -1,4 +1,12 @@
-// Primitives that say how a loop runs.
+// The primitives that say how a loop runs: `parallel`, `vectorize`, `unroll` and `bind`.
+//
+//   for i < n:                  parallel for i < n:
+//     for j < 8:          →       vectorized for j < 8:
+//       C[i, j] = ..                C[i, j] = ..
+//
+// They only mark the loop, and lowering acts on the mark. The iterations of a spatial loop write
+// different elements, so they can run in any order. Those of a reduction loop share an accumulator,
+// so it can only be unrolled, or bound to threads as a cross-thread reduction.
 #pragma once
 
 #include <weft/schedule/legality.hpp>

@@ -1,4 +1,6 @@
-// The one way in to every primitive: check, rewrite, record.
+// The one way in to every primitive: check, rewrite, and record the call in the trace.
+//
+// All checks come before any change, so a refused call leaves the schedule as it was.
 #pragma once
 
 #include <utility>

@@ -94,7 +94,7 @@ class BufferDeclaration {
 
   /// The view's pointer is a multiple of `bytes`.
   constexpr BufferDeclaration alignment(std::int64_t bytes) const {
-    if (check(bytes > 0 && bytes <= 1 << 30 && (bytes & (bytes - 1)) == 0,
+    if (check(bytes > 0 && bytes <= max_alignment && (bytes & (bytes - 1)) == 0,
               {"an alignment must be a power of two, in bytes, up to 2^30"})) {
       promise().alignment = bytes;
     }
@@ -116,6 +116,8 @@ class BufferDeclaration {
   }
 
  private:
+  static constexpr std::int64_t max_alignment = 1 << 30;
+
   constexpr detail::BufferPromise& promise() const { return state_->promises[position_]; }
 
   constexpr bool check(bool holds, detail::TextPieces cause) const {

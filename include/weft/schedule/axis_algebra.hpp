@@ -1,4 +1,8 @@
-// What splits and fusions mean: extents flow from the axes to the loops, and values flow back.
+// What splits and fusions mean. Extents flow down from the axes to the loops, and values flow back
+// up, as in TVM's `PassDownDomain` and `PassUpIndex`:
+//
+//   split(i, 4), with i < 10:  down, io < 3 and ii < 4;  up, i = 4 * io + ii, if that is below 10
+//   fuse(i, j), with i < 3, j < 4:  down, f < 12;  up, i = f / 4 and j = f % 4
 #pragma once
 
 #include <cstdint>
@@ -8,7 +12,8 @@
 
 namespace weft::detail {
 
-/// An iteration is real only where `value < extent`.
+/// The guard of a split that does not divide its extent: an iteration runs only if
+/// `value < extent`.
 struct AxisLimit {
   ExprId value = ExprId::none;
   ExprId extent = ExprId::none;
@@ -53,16 +58,19 @@ class AxisAlgebra {
     }
     const ExprId extent = extents.get(relation.whole);
     const ExprId inner = values.get(relation.inner);
-    const bool is_even = mul(program_, extents.get(relation.outer), stride) == extent;
-    const bool shifts = relation.tail == Tail::shift_inwards && !is_even;
+    const bool is_exact = mul(program_, extents.get(relation.outer), stride) == extent;
+    const bool shifts = relation.tail == Tail::shift_inwards && !is_exact;
     ExprId start = mul(program_, values.get(relation.outer), stride);
     if (shifts) {
       start = minimum(program_, start, at_least_zero(program_, sub(program_, extent, stride)));
     }
     const ExprId value = add(program_, start, inner);
     values.set(relation.whole, value);
+    if (is_exact) {
+      return {};
+    }
     // A shifted block passes the end only if it is longer than the whole.
-    return is_even ? AxisLimit{} : AxisLimit{shifts ? inner : value, extent};
+    return {shifts ? inner : value, extent};
   }
 
   /// How many blocks of `size` it takes to hold `extent`.

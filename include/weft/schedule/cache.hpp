@@ -1,4 +1,15 @@
-// Primitives that stage reads and writes through small, well-arranged buffers.
+// The primitives that stage reads and writes through small buffers: `cache_read` and `cache_write`.
+//
+// `cache_read` adds a stage that copies a tensor, in a layout of the user's choice, and redirects
+// one consumer to the copy. This is how a GEMM packs its panels:
+//
+//   C[i, j] = Σ k: A[i, k] * B[k, j]  →  B.cache[jo, k, ji] = B[k, min(16 * jo + ji, n - 1)]
+//                                        C[i, j] = Σ k: A[i, k] * B.cache[j / 16, k, j % 16]
+//
+// A layout holds each dimension exactly once, so every element has one place in the copy.
+//
+// `cache_write` adds no stage. It marks a loop, and in each iteration of that, lowering computes
+// into a private tile that can live in registers, and then writes the tile back.
 #pragma once
 
 #include <cstdint>

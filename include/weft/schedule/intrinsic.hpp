@@ -1,4 +1,5 @@
-// Declares an intrinsic: a user's function, and the computation that it stands for.
+// Declares a tensor intrinsic: a user's function, and the computation that it stands for.
+// lower/nest/tensorize.hpp matches loops against that computation.
 #pragma once
 
 #include <utility>

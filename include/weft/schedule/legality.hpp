@@ -48,15 +48,16 @@ constexpr Text describe(const ScheduleState& state, const Call& call) {
   if (call.expression != ExprId::none) {
     add({describe(state.program, call.expression)});
   }
-  const bool parts = call.primitive == Primitive::split_into_parts;
   for (const std::int64_t factor : call.factors) {
     if (call.primitive == Primitive::set_scope && factor >= 0 &&
         factor <= static_cast<int>(MemoryScope::local)) {
       add({scope_names[factor]});
     } else if (call.primitive == Primitive::bind && is_gpu_index(factor)) {
       add({name_of(bound_kind(factor))});
+    } else if (call.primitive == Primitive::split_into_parts) {
+      add({"nparts(", factor, ")"});
     } else {
-      add({parts ? "nparts(" : "", factor, parts ? ")" : ""});
+      add({factor});
     }
   }
   if (call.tail != Tail::guard && call.tail <= Tail::masked) {
@@ -77,7 +78,7 @@ constexpr bool refuse_regrouping(ScheduleState& state, const Call& call) {
       {"a fold keeps the order of its terms; if that order does not matter, use ", "comm_reducer"});
 }
 
-/// What a variant made is gone when it ends.
+/// Refuses a stage that was made inside a `specialize` that has ended.
 constexpr bool check_is_present(ScheduleState& state, const Call& call) {
   for (int i = 0; !state.variants.empty() && i < 2; ++i) {
     const OperationId id = i == 0 ? call.stage : call.other;
@@ -90,8 +91,8 @@ constexpr bool check_is_present(ScheduleState& state, const Call& call) {
   return true;
 }
 
-/// Spends `budget` on the nodes of `id` as a tree. Returns whether it lasted, and all were of kinds
-/// that a trace can hold.
+/// Whether a trace can hold `id`: all its nodes are plain operators, and as a tree it has at most
+/// `budget` of them. They are subtracted from `budget`.
 constexpr bool fits_in_trace(const Program& program, ExprId id, int& budget) {
   const ExprNode& node = program[id];
   bool fits = --budget >= 0 && node.op <= Op::select && !node.reads;
@@ -100,6 +101,9 @@ constexpr bool fits_in_trace(const Program& program, ExprId id, int& budget) {
   }
   return fits;
 }
+
+/// A trace writes an expression out as a tree, which can be far larger than its shared nodes.
+inline constexpr int max_traced_expression_nodes = 256;
 
 /// The call's expression has the type `type`, and is known before the stage runs.
 constexpr bool check_expression(ScheduleState& state, const Call& call, Type type) {
@@ -112,7 +116,7 @@ constexpr bool check_expression(ScheduleState& state, const Call& call, Type typ
   FreeVariables used(state);
   used.visit(call.expression);
   const bool has_axes = call.primitive == Primitive::set_store_predicate;
-  int budget = 256;
+  int budget = max_traced_expression_nodes;
   if (!fits_in_trace(state.program, call.expression, budget) || (!has_axes && node.has_locals) ||
       used.first_outside(state[call.stage].axes) != VarId::none) {
     return refuse(state, call,
@@ -247,7 +251,9 @@ constexpr bool check_vector_nesting(ScheduleState& state, const Call& call,
           {"the ", name_of(kind), " loop ", axis.name, " would be inside the vectorized loop ",
            vectorized->name, "; vectorize only the inner one"});
     }
-    vectorized = kind == LoopKind::vectorized ? &axis : vectorized;
+    if (kind == LoopKind::vectorized) {
+      vectorized = &axis;
+    }
     const bool has_storage = axis.attached_stages > 0 ||
                              state.stage(axis.stage).accumulator_loop == loop ||
                              (loop == change.loop && change.gains_storage);
@@ -266,7 +272,8 @@ constexpr bool depends_on(ScheduleState& state, OperationId consumer, OperationI
   if (state.stage(producer).known_dependent == consumer) {
     return true;
   }
-  // Searching twice as far as needed, and noting the finds, keeps a long chain at one host linear.
+  // The search goes twice as far as it must, and memoizes what it finds. That keeps the total time
+  // linear when a long chain of stages is attached to one consumer.
   int enough = INT32_MAX;
   IdMap<OperationId, bool> seen;
   Vector<OperationId> pending{consumer};
@@ -276,7 +283,9 @@ constexpr bool depends_on(ScheduleState& state, OperationId consumer, OperationI
         seen.set(input, true);
         pending.push_back(input);
         state.stage(input).known_dependent = consumer;
-        enough = input == producer ? 2 * next : enough;
+        if (input == producer) {
+          enough = 2 * next;
+        }
       }
     }
   }

@@ -1,4 +1,15 @@
-// Primitives that say where a stage is computed.
+// The primitives that say where a stage is computed: `compute_root`, `compute_at` and
+// `compute_inline`. They trade recomputation for locality. With Q[i] = P[i] + P[i + 1]:
+//
+//   compute_root               compute_at(Q, i)             compute_inline
+//
+//   for i < n + 1:             for i < n:                   for i < n:
+//     P[i] = f(i)                for x in [i, i + 1]:         Q[i] = f(i) + f(i + 1)
+//   for i < n:                     P[x] = f(x)
+//     Q[i] = P[i] + P[i + 1]     Q[i] = P[i] + P[i + 1]
+//
+// A definition is pure, so computing an element again gives the same value. These only record the
+// choice: bound inference finds the region that each iteration needs.
 #pragma once
 
 #include <weft/schedule/legality.hpp>

@@ -1,4 +1,9 @@
-// Inputs that the caller rearranges once, ahead of the calls.
+// Weight prepacking: moves a `cache_read` of an input out of the kernel, so that the caller
+// rearranges the input once and not in every call.
+//
+//   kernel(W, C): W.cache = pack(W); C = f(W.cache)    →    kernel(W.cache, C): C = f(W.cache)
+//
+// It is refused unless the copy is computed whole, and is the only stage that needs the input.
 #pragma once
 
 #include <weft/schedule/cache.hpp>
@@ -65,7 +70,9 @@ constexpr void precompute(ScheduleState& state, OperationId id, SourceLocation w
   const BufferId source = state.output(copy_call_of(state, id)->other, 0);
   const BufferId copy = state.output(id, 0);
   for (KernelArgument& argument : state.arguments) {
-    argument.tensor = argument.tensor == source ? copy : argument.tensor;
+    if (argument.tensor == source) {
+      argument.tensor = copy;
+    }
   }
   for (int i = state.promises.size() - 1; i >= 0; --i) {
     if (state.promises[i].tensor == source) {

@@ -1,4 +1,13 @@
-// Primitives that change which loops a stage has, and their order.
+// The primitives that change which loops a stage has, and their order: `split`, `tile`, `fuse` and
+// `reorder`; and `rename`.
+//
+//   for i < 10:         split(i, 4)       for io < 3:
+//     C[i] = f(i)            →              for ii < min(4, 10 - 4 * io):
+//                                             C[4 * io + ii] = f(4 * io + ii)
+//
+// They edit the stage's list of loops and record how the new ones relate to the old, which
+// axis_algebra.hpp evaluates in lowering. The points of the domain stay the same, and only their
+// order changes. That can regroup a reduction, so it is refused where it would reorder a fold.
 #pragma once
 
 #include <cstdint>
@@ -111,7 +120,7 @@ constexpr Outcome tile(ScheduleState& state, const Call& call) {
   return {{rows.loops[0], columns.loops[0], rows.loops[1], columns.loops[1]}};
 }
 
-/// Splitting and fusing in turn would double the length of a name each time.
+/// Bounds the length of a name, which alternating splits and fusions would double each time.
 constexpr Text abridged(const Text& name) { return {Name(name.view()).view()}; }
 
 /// i < 3, j < 4  →  f < 12, with i = f / 4 and j = f % 4.

@@ -1,4 +1,12 @@
-// The primitive that makes a loop of a reduction into a dimension.
+// `rfactor` turns a reduction loop into a spatial axis of a new stage, so that it can be parallel
+// or vectorized. The original stage then reduces the partial results:
+//
+//   S = Σ ko, ki: A[ko * 4 + ki]    →    S.partial[ki] = Σ ko: A[ko * 4 + ki]
+//                                        S = Σ ki: S.partial[ki]
+//
+// This regroups the terms, so the reducer must be commutative and associative; a float sum may
+// round differently. The guard of a ragged split becomes the partial stage's predicate, and an
+// epilogue stays with the original stage.
 #pragma once
 
 #include <weft/schedule/axis_algebra.hpp>
@@ -110,8 +118,8 @@ constexpr void reduce_partial(ScheduleState& state, const Call& call, OperationI
   formula = rest;
 }
 
-/// S = Σ ko, ki: A[ko * 4 + ki]  →  P[ki] = Σ ko: A[ko * 4 + ki], S = Σ ki: P[ki].
-/// Requires: the loop reduces; the reduction is no fold; its loops are serial and hold nothing.
+/// Requires: the loop reduces; the reduction is no fold; its loops are serial, and nothing is
+/// attached to them.
 constexpr Outcome rfactor(ScheduleState& state, const Call& call) {
   if (!check_rfactor(state, call)) {
     return {};
@@ -143,8 +151,10 @@ constexpr Outcome rfactor(ScheduleState& state, const Call& call) {
   const AxisId remaining = state.axes.add({factored.name, factored.symbol, call.stage, true, 0});
   Vector<AxisId> loops;
   for (const AxisId loop : stage.loops) {
-    if (!state.axes[loop].reduces || loop == call.loops[0]) {
-      loops.push_back(loop == call.loops[0] ? remaining : loop);
+    if (loop == call.loops[0]) {
+      loops.push_back(remaining);
+    } else if (!state.axes[loop].reduces) {
+      loops.push_back(loop);
     }
   }
   stage.loops = loops;

@@ -1,5 +1,9 @@
-// The checks of the primitives that change no loop, and that lowering acts on. What depends on
-// calls that may still come is checked there.
+// Settings: the primitives that change no loop, such as `store_at`, `storage_align`, `prefetch` and
+// `tensorize`. A call is checked and recorded here, and lowering reads it from the trace:
+//
+//   P.compute_at(Q, y); P.store_root()  →  a sliding window over y (lower/nest/windows.hpp)
+//
+// What later calls could still change is checked in lowering.
 #pragma once
 
 #include <cstdint>

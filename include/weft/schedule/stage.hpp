@@ -97,7 +97,7 @@ class Stage : public detail::StageBase {
     return then({.primitive = Primitive::unroll}, {loop});
   }
 
-  /// Shares the iterations among threads.
+  /// Runs the iterations in parallel, on several threads.
   constexpr Stage parallel(LoopRef loop) const {
     return then({.primitive = Primitive::parallel}, {loop});
   }

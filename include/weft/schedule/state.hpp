@@ -72,7 +72,7 @@ struct BufferPromise {
 struct Intrinsic {
   Text name;
   Hash fingerprint = 0;
-  const void* function_types = nullptr;  ///< Stands for them.
+  const void* function_types = nullptr;  ///< Identifies the C++ types of its functions.
   OperationId computation = OperationId::none;
   Vector<BufferId> inputs{};
   ExternalId body = ExternalId::none;
@@ -207,7 +207,8 @@ class ScheduleState : public Graph, public Declarations {
   }
 
  private:
-  /// Until the plan has met a scan, the stages of its step pass for ordinary ones.
+  /// Until a scan is added, the stages of its step look like ordinary ones, so earlier calls on
+  /// them have escaped the checks for scans.
   constexpr void check_steps_are_untouched(OperationId scan) {
     for (const Call& call : trace) {
       for (const OperationId id : {call.stage, call.other}) {

@@ -100,8 +100,8 @@ class Independence {
   IntervalAnalysis inside_;
   Vector<ExprId> accesses_;
   Vector<BufferId> written_;
-  Vector<BufferId> viewed_;  ///< Given whole to a function
-  Vector<BufferId> private_;     ///< Allocated in each iteration
+  Vector<BufferId> viewed_;   ///< Given whole to a function
+  Vector<BufferId> private_;  ///< Allocated in each iteration
 };
 
 }  // namespace weft::detail

@@ -138,7 +138,9 @@ class ReductionPlacer {
       return {};
     }
     const Vector<ExprId> accumulators = definition_.name_accumulators();
-    const auto accumulator_of = [&](ExprId id) { return accumulators[ReduceView(graph_, id).accumulator()]; };
+    const auto accumulator_of = [&](ExprId id) {
+      return accumulators[ReduceView(graph_, id).accumulator()];
+    };
     Replacer<decltype(accumulator_of)> replace{program_, accumulator_of};
     for (ExprId& value : values) {
       value = replace(value);

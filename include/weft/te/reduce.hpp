@@ -120,9 +120,10 @@ constexpr Vector<ExprId> reduce(Graph& graph, Reducer reducer, const Vector<Expr
     operands.push_back({end, 1});
   }
   for (const ExprId identity : reducer.identity) {
-    const std::int64_t payload = std::int64_t{graph.reductions.size()} * max_accumulators + accumulators.size();
+    const std::int64_t payload =
+        std::int64_t{graph.reductions.size()} * max_accumulators + accumulators.size();
     accumulators.push_back(program.intern(Op::reduce, program[identity].type, 1, payload,
-                                    operands.begin(), operands.size()));
+                                          operands.begin(), operands.size()));
   }
   graph.reductions.push_back({std::move(reducer), domain.vars});
   return accumulators;

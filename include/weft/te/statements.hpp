@@ -185,7 +185,8 @@ class StatementList {
     }
     if (kind == LoopKind::unrolled) {
       const ExprNode& count = program_[extent];
-      const std::int64_t iterations = count.op == Op::constant ? greater(count.bits(), 1) : plus_infinity;
+      const std::int64_t iterations =
+          count.op == Op::constant ? greater(count.bits(), 1) : plus_infinity;
       copies_ = saturating_mul(copies_, iterations);
       if (copies_ > max_unrolled_copies) {
         definition_.fail({"the unrolled loop ", name.view(),

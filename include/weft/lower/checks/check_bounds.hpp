@@ -1,5 +1,9 @@
-// Makes every access check its indices as it runs. Lowering has proved them, so this finds only a
-// wrong `unchecked` call, or a bug in Weft.
+// Adds a run-time bounds check to every index of every access:
+//
+//   A[i, j]  →  A[checked(i, extent0), checked(j, extent1)]
+//
+// Lowering has proved them all in range, so this finds only a wrong `unchecked` call, or a bug in
+// Weft.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -12,7 +16,8 @@ class BoundsChecks {
   constexpr BoundsChecks(Program& program, const Function& function)
       : program_(program), function_(function) {}
 
-  /// A prefetch may stray, and an empty view has no first element.
+  /// Prefetches and views are skipped: a prefetch may be out of range, and an empty view has no
+  /// first element.
   constexpr StmtId visit(StmtId id) {
     StmtNode node = program_[id];
     const bool is_view = node.kind == StmtKind::argument && node.target != ExprId::none;

@@ -1,5 +1,12 @@
-// Keeps the promise that indices never wrap. Most are small for any extents up to `max_extent`;
-// for the rest, the call checks their size in floating point.
+// Makes sure that index arithmetic never overflows, which the simplifier's algebra relies on.
+//
+// Most indices fit in 64 bits for any extents up to `max_extent`, and need nothing. For the rest,
+// the call first checks a bound on their magnitude, in double precision, where it cannot wrap:
+//
+//   for f < n * m: ..    →    require double(n) * double(m) <= 1.5 * 2⁶²
+//
+// An index that could overflow whatever the extents are, as one from unclamped data can, is an
+// error.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +32,7 @@ class OverflowChecker {
     if (const double known = sizes_.get(id); known != 0) {
       return known;
     }
-    double size = lesser_size(unchecked_size(node), 0x1p63);
+    double size = lesser_size(unchecked_size(node), any_int64);
     if (node.type == Type::index && size > limit && (node.op == Op::affine || node.op == Op::mul)) {
       require_small(id);
       size = limit;
@@ -39,6 +46,12 @@ class OverflowChecker {
   /// A quarter of the range is kept spare for rounding in the check and for later passes.
   static constexpr double limit = 0x1.8p62;
 
+  /// The magnitude of a value of which nothing is known.
+  static constexpr double any_int64 = 0x1p63;
+
+  /// A product that is nested deeper is of no use at any extents, and is slow to bound.
+  static constexpr int max_product_depth = 64;
+
   static constexpr double absolute(std::int64_t value) {
     return value < 0 ? -static_cast<double>(value) : static_cast<double>(value);
   }
@@ -49,7 +62,7 @@ class OverflowChecker {
     if (node.op == Op::variable) {
       const Var& var = program_[node.var()];
       if (var.max == ExprId::none) {
-        return var.min == ExprId::none ? 0x1p63 : absolute(max_extent);
+        return var.min == ExprId::none ? any_int64 : absolute(max_extent);
       }
       return visit(var.min) + visit(var.max);
     }
@@ -68,7 +81,7 @@ class OverflowChecker {
   constexpr double size_of_bits(ExprId id, int level = 0) {
     const ExprNode& node = program_[id];
     if (node.type != Type::int64 || level > shallow) {
-      return 0x1p63;
+      return any_int64;
     }
     if (node.op == Op::constant) {
       return absolute(node.bits());
@@ -77,7 +90,7 @@ class OverflowChecker {
       return visit(node.value());
     }
     if (node.op < Op::bit_and || node.op > Op::bit_xor) {
-      return 0x1p63;
+      return any_int64;
     }
     return 2 * (size_of_bits(node.lhs(), level + 1) + size_of_bits(node.rhs(), level + 1) + 1);
   }
@@ -138,13 +151,16 @@ class OverflowChecker {
     if (node.type == Type::index) {
       return size_at_call(id, level);
     }
-    if (node.type == Type::boolean || (node.type == Type::int64 && node.op == Op::constant)) {
-      return real(node.type == Type::boolean ? 1 : absolute(node.bits()));
+    if (node.type == Type::boolean) {
+      return real(1);
+    }
+    if (node.type == Type::int64 && node.op == Op::constant) {
+      return real(absolute(node.bits()));
     }
     return size_from_parts(id, level);
   }
 
-  /// The simplifier leaves floats alone, but a size that no extent affects is settled here.
+  /// The simplifier leaves floats alone, so constant sizes are folded here.
   constexpr ExprId combine(Op op, ExprId a, ExprId b) {
     if (program_[a].op != Op::constant || program_[b].op != Op::constant) {
       return binary(program_, op, a, b);
@@ -165,11 +181,11 @@ class OverflowChecker {
   constexpr void require_small(ExprId id) {
     const ExprNode& node = program_[id];
     const bool is_product = node.op == Op::mul;
-    // A tower of products this high is no use at any extents, and slow to bound.
-    if (constexpr int highest = 64; is_product && node.depth > highest) {
+    if (is_product && node.depth > max_product_depth) {
       refuse(id);
       return;
     }
+    const Op op = is_product ? Op::mul : Op::add;
     ExprId total = is_product || node.offset() == 0 ? ExprId::none : real(absolute(node.offset()));
     for (const Operand& operand : node.operands) {
       ExprId size = size_at_call(operand.expr);
@@ -177,8 +193,10 @@ class OverflowChecker {
         refuse(id);
         return;
       }
-      size = operand.scale == 1 ? size : combine(Op::mul, size, real(absolute(operand.scale)));
-      total = total == ExprId::none ? size : combine(is_product ? Op::mul : Op::add, total, size);
+      if (operand.scale != 1) {
+        size = combine(Op::mul, size, real(absolute(operand.scale)));
+      }
+      total = total == ExprId::none ? size : combine(op, total, size);
     }
     if (program_[total].op == Op::constant) {
       if (from_bits<double>(program_[total].bits()) > limit) {

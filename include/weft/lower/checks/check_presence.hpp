@@ -1,5 +1,10 @@
-// Shows that an element is there when it is read: that it is of an earlier step of a scan, and that
-// no store predicate has left it out.
+// Proves that an element has been computed when it is read. Two things can leave one missing: a
+// scan has not reached its step, or a store predicate has skipped it.
+//
+//   update[t] = state[t - 1]    accepted          P is stored only if i < m:
+//   update[t] = state[t]        refused             select(i < m, P[i], 0) is accepted
+//
+// What cannot be proved is refused.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -60,8 +65,8 @@ class PresenceCheck {
       : state_(state), program_(state.program), reader_(state[reader]), domain_(domain) {}
 
   constexpr void enter(ExprId condition, bool truth) {
-    guards_.push_back(truth || condition == ExprId::none ? condition
-                                                         : logical_not(program_, condition));
+    const bool negates = !truth && condition != ExprId::none;
+    guards_.push_back(negates ? logical_not(program_, condition) : condition);
   }
 
   constexpr void leave() { guards_.truncate(guards_.size() - 1); }
@@ -124,7 +129,7 @@ class PresenceCheck {
     return is_state ? is_before(step, now) : step == now;
   }
 
-  /// The definition was simplified for all of time, and so may test what is settled once the
+  /// The definition was simplified for all of time, and so may test what is constant once the
   /// initial steps are over, as a border does.
   constexpr bool is_in_time_after_start(ExprId step, bool is_state) {
     const Var& time = program_[reader_.axes[0]];
@@ -174,9 +179,11 @@ class PresenceCheck {
       return proves(node.value(), !truth);
     }
     if (node.op == Op::logical_and || node.op == Op::logical_or) {
-      return (node.op == Op::logical_and) == truth
-                 ? proves(node.lhs(), truth) && proves(node.rhs(), truth)
-                 : proves(node.lhs(), truth) || proves(node.rhs(), truth);
+      const bool needs_both = (node.op == Op::logical_and) == truth;
+      if (needs_both) {
+        return proves(node.lhs(), truth) && proves(node.rhs(), truth);
+      }
+      return proves(node.lhs(), truth) || proves(node.rhs(), truth);
     }
     if (!is_comparison(node.op) || program_[node.lhs()].type != Type::index) {
       return program_.is_true(wanted);
@@ -184,7 +191,8 @@ class PresenceCheck {
     if (node.op == Op::less || node.op == Op::less_equal) {
       const ExprId low = truth ? node.lhs() : node.rhs();
       const ExprId high = truth ? node.rhs() : node.lhs();
-      return is_before(low, plus(program_, high, (node.op == Op::less) == truth ? 0 : 1));
+      const bool is_strict = (node.op == Op::less) == truth;
+      return is_before(low, is_strict ? high : plus(program_, high, 1));
     }
     return (node.op == Op::not_equal) == truth &&
            (is_before(node.lhs(), node.rhs()) || is_before(node.rhs(), node.lhs()));

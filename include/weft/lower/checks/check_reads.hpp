@@ -1,5 +1,12 @@
 // Shows that a definition reads within its tensors at every point of its domain: by proof, or by a
-// requirement on the extents. Schedules compute only points of the domain, so this covers them all.
+// requirement on the extents that the call checks. For `i < n`:
+//
+//   A[i + 1], where A has n + 1 elements    proved
+//   A[i + 1], where A has m elements        the call requires n < m, unless n is 0
+//   A[i + 1], where A has n elements        an error
+//
+// The conditions of the guards around a read are assumed. Schedules compute only points of the
+// domain, so one check covers them all.
 #pragma once
 
 #include <weft/arith/interval.hpp>
@@ -175,9 +182,12 @@ class ReadChecker {
     if (program_.is_true(safe) || (function_.has_requirement(safe) && !program_.is_false(inside))) {
       return;
     }
-    const bool is_code = operation_.kind == OperationKind::opaque;
-    Text cause{is_code ? "imperative(" : "compute(", operation_.name,
-               is_code ? "): the access of " : "): the read of ", buffer.name};
+    Text cause;
+    if (operation_.kind == OperationKind::opaque) {
+      cause.append({"imperative(", operation_.name, "): the access of ", buffer.name});
+    } else {
+      cause.append({"compute(", operation_.name, "): the read of ", buffer.name});
+    }
     cause.append({" at ", describe(program_, index), " in dimension ", dimension});
     cause.append({" may be out of range"});
     const ExprId extent = buffer.shape[dimension];

@@ -1,5 +1,7 @@
-// Turns what a plan declares about an argument's view into its strides, and into checks at the
-// call.
+// Applies what a plan declares about an argument's view. The kernel is compiled for the declared
+// strides, and the call checks them:
+//
+//   declare(A).stride(0, 64):    A[i * A.stride0 + j]  →  A[i * 64 + j], if A.stride0 == 64
 #pragma once
 
 #include <weft/ir/describe.hpp>

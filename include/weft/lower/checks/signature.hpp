@@ -1,4 +1,8 @@
-// From `args` to a function's parameters: which stages are needed, and how dims are solved.
+// Builds a function's signature from `args`: finds the stages that are needed, solves the dims from
+// the extents of the arguments, and requires all other extents to match.
+//
+//   args(A[n, k], B[k, m + 1], ..)  →  n = A.extent0;  k = A.extent1;  m = B.extent1 - 1
+//                                      require B.extent0 == k
 #pragma once
 
 #include <cstdint>
@@ -172,9 +176,11 @@ class SignatureBuilder {
       if (position >= directly_known || (position < 0 && unknown >= 0)) {
         return;
       }
-      unknown = position < 0 ? i : unknown;
-      const std::int64_t scale = magnitude({rest.terms[i].scale, rest.terms[i].scale});
-      weight += position < 0 ? 0 : lesser(scale, max_extent);
+      if (position < 0) {
+        unknown = i;
+      } else {
+        weight += lesser(magnitude({rest.terms[i].scale, rest.terms[i].scale}), max_extent);
+      }
     }
     if (unknown < 0 || dimension.broadcasts || weight > INT64_MAX / max_extent / 2) {
       return;
@@ -231,9 +237,9 @@ class SignatureBuilder {
     for (const VarId var : state_.parameters) {
       if (!known_.contains(var)) {
         const bool is_dim = program_[var].type == Type::index;
-        program_.fail({"args(...): the ", is_dim ? "dim " : "scalar ", program_[var].name,
-                       is_dim ? " cannot be solved from the shapes of the arguments"
-                              : " is used but is missing from the arguments",
+        const char* cause = is_dim ? " cannot be solved from the shapes of the arguments"
+                                   : " is used but is missing from the arguments";
+        program_.fail({"args(...): the ", is_dim ? "dim " : "scalar ", program_[var].name, cause,
                        "; add it to args, to pass it by value"});
       }
     }

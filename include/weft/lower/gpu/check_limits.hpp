@@ -1,5 +1,7 @@
-// Holds each launch to the limits of the target: at once where its sizes are constants, and
-// otherwise at the call.
+// Checks each launch against the GPU's limits on threads, blocks and shared memory. A constant size
+// is checked here, and one that depends on dims becomes a requirement of the call:
+//
+//   block_y < n    →    require n <= (the most blocks along y)
 #pragma once
 
 #include <cstdint>
@@ -36,9 +38,10 @@ class LimitChecker {
     for (const LoopKind kind : block_kinds) {
       if (const ExprId extent = launch.extent(kind); extent != ExprId::none) {
         const bool is_x = kind == LoopKind::block_x;
-        require(reached, extent, is_x ? limits_.blocks_x : limits_.blocks_yz, name,
-                {"blocks along ", name_of(kind)},
-                is_x ? "give each block more work" : "fuse that loop into the one on block_x");
+        const std::int64_t limit = is_x ? limits_.blocks_x : limits_.blocks_yz;
+        const char* fix =
+            is_x ? "give each block more work" : "fuse that loop into the one on block_x";
+        require(reached, extent, limit, name, {"blocks along ", name_of(kind)}, fix);
       }
     }
     const Vector<BufferId> shared = launch.shared_buffers();

@@ -1,4 +1,13 @@
-// Merges the totals that the threads of a block have made of their shares of one reduction.
+// Cross-thread reduction: merges the partial results of the threads that a reduction loop is bound
+// to. Within a warp, it is a tree of shuffles:
+//
+//   thread_x k < 32: acc += A[k]    →    acc = A[thread_x]
+//                                        for d in 1, 2, 4, 8, 16:
+//                                          other = shuffle(acc, lane + d)
+//                                          if lane + d < 32: acc += other
+//
+// Results of different warps then meet in shared memory, as do those of threads that are not
+// numbered consecutively. This regroups the terms, so `bind` refuses it for a fold.
 #pragma once
 
 #include <cstdint>
@@ -10,24 +19,25 @@
 
 namespace weft::detail {
 
-/// A group is the threads that differ only along the crossed axes. Its first thread gets the
-/// result.
+/// A group is the threads that differ only along the `crossed` indices, to which the reduction is
+/// bound. Its first thread gets the result.
 class CrossThreadReduction {
  public:
-  /// `totals` are elements of each thread's accumulator.
+  /// `accumulators` hold each thread's partial results.
   constexpr CrossThreadReduction(Program& program, const Operation& operation, const Grid& grid,
-                                 const Vector<LoopKind>& crossed, const Vector<ExprId>& totals)
+                                 const Vector<LoopKind>& crossed,
+                                 const Vector<ExprId>& accumulators)
       : program_(program),
         operation_(operation),
         grid_(grid),
         crossed_(crossed),
-        totals_(totals),
+        accumulators_(accumulators),
         thread_(grid.number_from(program, LoopKind::thread_x)),
         threads_(grid.threads_from(program, LoopKind::thread_x)) {
     bool has_gap = false;
     for (const LoopKind kind : thread_kinds) {
       if (const std::int64_t count = grid.threads(program, kind); count > 1) {
-        is_in_a_row_ = is_in_a_row_ && !(has_gap && crossed.contains(kind));
+        is_consecutive_ = is_consecutive_ && !(has_gap && crossed.contains(kind));
         has_gap = has_gap || !crossed.contains(kind);
         group_ *= crossed.contains(kind) ? count : 1;
       }
@@ -38,7 +48,7 @@ class CrossThreadReduction {
     if (group_ == 1) {
       return StmtId::none;
     }
-    if (!is_in_a_row_) {
+    if (!is_consecutive_) {
       return through_memory();
     }
     const StmtId shuffles = within_warps();
@@ -58,12 +68,12 @@ class CrossThreadReduction {
         {.name = {name}, .min = program_.index(first), .max = program_.index(last)});
   }
 
-  /// One for each total.
+  /// One for each accumulator.
   constexpr Vector<BufferId> buffers(const char* suffix, std::int64_t size, Storage storage) {
     Vector<BufferId> made;
-    for (const ExprId total : totals_) {
+    for (const ExprId accumulator : accumulators_) {
       made.push_back(program_.add_buffer({.name = {operation_.name, suffix},
-                                          .type = program_[total].type,
+                                          .type = program_[accumulator].type,
                                           .storage = storage,
                                           .shape = {program_.index(size)},
                                           .extents = {program_.index(size)}}));
@@ -80,7 +90,8 @@ class CrossThreadReduction {
   }
 
   constexpr StmtId merge(const Vector<ExprId>& terms) {
-    return store_all(program_, totals_, operation_.reducer.merge(program_, totals_, terms));
+    return store_all(program_, accumulators_,
+                     operation_.reducer.merge(program_, accumulators_, terms));
   }
 
   /// After the step of `distance`, a thread has merged the `2 * distance` from itself on, as far as
@@ -108,11 +119,11 @@ class CrossThreadReduction {
     const Vector<ExprId> received = elements(others, program_.index(0));
     const ExternalId shuffle = program_.add_external({{shuffle_external}, {}});
     Vector<StmtId> statements;
-    for (int i = 0; i < totals_.size(); ++i) {
+    for (int i = 0; i < accumulators_.size(); ++i) {
       statements.push_back(
           program_.statement(StmtKind::call, {}, {},
                              {view_argument(program_, received[i], {}, {}, StmtFlag::writes),
-                              program_.statement(StmtKind::argument, {}, totals_[i]),
+                              program_.statement(StmtKind::argument, {}, accumulators_[i]),
                               program_.statement(StmtKind::argument, {}, source)},
                              shuffle));
     }
@@ -126,27 +137,28 @@ class CrossThreadReduction {
                              program_.loop(LoopKind::unrolled, step, program_.index(steps), body));
   }
 
-  /// The first thread of each warp passes on its total, for the group that the warp begins in.
+  /// The first thread of each warp writes its result, for the group that the warp begins in.
   constexpr StmtId across_warps() {
     const Vector<BufferId> parts =
         buffers(".warps", (threads_ + warp_size - 1) / warp_size, Storage::shared);
     const ExprId own = divide_down(program_, thread_, warp_size);
-    const StmtId give = program_.branch(is_zero(thread_modulo(warp_size)),
-                                        store_all(program_, elements(parts, own), totals_));
+    const StmtId write = program_.branch(is_zero(thread_modulo(warp_size)),
+                                         store_all(program_, elements(parts, own), accumulators_));
 
     const bool is_aligned = group_ % warp_size == 0;
-    const std::int64_t count = (group_ - (is_aligned ? warp_size : 1) + warp_size - 1) / warp_size;
+    const std::int64_t in_later_warps = is_aligned ? group_ - warp_size : group_ - 1;  // At most
+    const std::int64_t count = (in_later_warps + warp_size - 1) / warp_size;
     const VarId later = counter("warp", 0, count - 1);
     const ExprId other = plus(program_, add(program_, own, program_.use(later)), 1);
     const ExprId is_in_group =
         less(program_, affine(program_, other, warp_size, 0), plus(program_, thread_, group_));
-    const StmtId take = program_.branch(is_aligned ? program_.boolean(true) : is_in_group,
+    const StmtId read = program_.branch(is_aligned ? program_.boolean(true) : is_in_group,
                                         merge(elements(parts, other)));
-    return handed_over(parts, give,
-                       program_.loop(LoopKind::serial, later, program_.index(count), take));
+    return exchange(parts, write,
+                    program_.loop(LoopKind::serial, later, program_.index(count), read));
   }
 
-  /// The threads of a group are apart, so each passes on its total.
+  /// The threads of a group are not consecutive, so each writes its result to shared memory.
   constexpr StmtId through_memory() {
     const Vector<BufferId> parts = buffers(".threads", threads_, Storage::shared);
     const VarId later = counter("member", 0, group_ - 2);
@@ -162,30 +174,32 @@ class CrossThreadReduction {
       }
       stride *= count;
     }
-    const StmtId take = program_.loop(LoopKind::serial, later, program_.index(group_ - 1),
+    const StmtId read = program_.loop(LoopKind::serial, later, program_.index(group_ - 1),
                                       merge(elements(parts, other)));
-    return handed_over(parts, store_all(program_, elements(parts, thread_), totals_), take);
+    return exchange(parts, store_all(program_, elements(parts, thread_), accumulators_), read);
   }
 
   constexpr ExprId is_zero(ExprId index) { return equal(program_, index, program_.index(0)); }
 
-  constexpr StmtId handed_over(const Vector<BufferId>& parts, StmtId give, StmtId take) {
+  /// `write` puts partial results in `parts`, and then the first thread of each group runs
+  /// `read`. The marker makes `place_barriers` put a barrier between the two.
+  constexpr StmtId exchange(const Vector<BufferId>& parts, StmtId write, StmtId read) {
     for (const LoopKind kind : crossed_) {
-      take = program_.branch(is_zero(Grid::value(program_, grid_[kind])), take);
+      read = program_.branch(is_zero(Grid::value(program_, grid_[kind])), read);
     }
     return program_.allocate(
-        parts, program_.block({mark(program_, together_marker, program_.index(0), give), take}));
+        parts, program_.block({mark(program_, together_marker, program_.index(0), write), read}));
   }
 
   Program& program_;
   const Operation& operation_;
   const Grid& grid_;
   const Vector<LoopKind>& crossed_;
-  const Vector<ExprId>& totals_;
+  const Vector<ExprId>& accumulators_;
   ExprId thread_;
   std::int64_t threads_;
   std::int64_t group_ = 1;
-  bool is_in_a_row_ = true;  ///< The threads of a group have consecutive numbers.
+  bool is_consecutive_ = true;  ///< The threads of a group have consecutive numbers.
 };
 
 }  // namespace weft::detail

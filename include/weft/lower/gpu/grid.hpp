@@ -1,6 +1,11 @@
-// The indices of one launch. Each is one variable for all of the launch's stages, and is older than
-// all of their loops, so a stage's region says what one thread needs of it until a scope relaxes
-// it.
+// The block and thread indices of one launch.
+//
+// Each is one variable for all of the launch's stages, and is older than all of their loops. So
+// bound inference finds what one thread needs of a stage, and the stage's memory scope then relaxes
+// the indices that share it:
+//
+//   a read of P[32 * block_x + thread_x]    local:   that one element
+//                                           shared:  [32 * block_x, 32 * block_x + 31]
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,15 @@
-// Puts a barrier wherever a thread could meet another in shared memory. It compares the bytes that
-// buffers have been given, so it comes after they are merged.
+// Inserts barriers wherever two threads could race in shared memory: between a write and a later
+// access, or a read and a later write.
+//
+//   for ko:                          for ko:
+//     fill A.cache together    →       barrier      (the iteration before may still be reading)
+//     read A.cache                     fill A.cache together
+//                                      barrier
+//                                      read A.cache
+//
+// Different tensors can have the same bytes, so this compares addresses, and comes after storage is
+// planned. Every thread must reach a barrier, so a loop around one must have the same extent in
+// all.
 #pragma once
 
 #include <cstdint>
@@ -33,14 +43,14 @@ class BarrierPlacer {
   struct Access {
     BufferId tensor = BufferId::none;
     bool writes = false;
-    bool is_settled =
-        false;  ///< Only what has its memory under another name must still wait for it.
+    /// Later accesses of this tensor are ordered after it. One that reuses its bytes must wait.
+    bool is_synchronized = false;
 
     friend constexpr bool operator==(const Access&, const Access&) = default;
   };
 
   using Accesses = Vector<Access>;
-  enum class Reach : std::uint8_t { none, warp, block };
+  enum class BarrierScope : std::uint8_t { none, warp, block };
 
   static constexpr void add(Accesses& all, const Accesses& more) {
     for (const Access& access : more) {
@@ -50,6 +60,7 @@ class BarrierPlacer {
     }
   }
 
+  /// Whether it is a cooperative fetch, in which the threads of a block write a buffer together.
   constexpr bool is_fill(const StmtNode& node) const {
     return has_label(program_, node, together_marker);
   }
@@ -96,40 +107,45 @@ class BarrierPlacer {
     return program_[program_[tensor].home == BufferId::none ? tensor : program_[tensor].home];
   }
 
-  constexpr Reach needed_between(const Access& earlier, const Access& later) {
+  constexpr BarrierScope needed_between(const Access& earlier, const Access& later) {
     if (!earlier.writes && !later.writes) {
-      return Reach::none;
+      return BarrierScope::none;
     }
     if (earlier.tensor == later.tensor) {
+      if (earlier.is_synchronized) {
+        return BarrierScope::none;
+      }
       const bool is_in_warp = rows_are_in_warps_ && program_[later.tensor].storage == Storage::warp;
-      const Reach reach = is_in_warp ? Reach::warp : Reach::block;
-      return earlier.is_settled ? Reach::none : reach;
+      return is_in_warp ? BarrierScope::warp : BarrierScope::block;
     }
     const Buffer& a = home_of(earlier.tensor);
     const Buffer& b = home_of(later.tensor);
     const bool are_apart = proves_at_most(program_, end_of(program_, a), b.offset) ||
                            proves_at_most(program_, end_of(program_, b), a.offset);
-    return are_apart ? Reach::none : Reach::block;
+    return are_apart ? BarrierScope::none : BarrierScope::block;
   }
 
   /// The barrier that must come before `next`, if any.
   constexpr StmtId barrier_before(const Accesses& next) {
-    Reach reach = Reach::none;
+    BarrierScope scope = BarrierScope::none;
     for (const Access& earlier : pending_) {
       for (const Access& later : next) {
-        const Reach needed = needed_between(earlier, later);
-        reach = needed > reach ? needed : reach;
+        const BarrierScope needed = needed_between(earlier, later);
+        scope = needed > scope ? needed : scope;
       }
     }
-    if (reach == Reach::none) {
+    if (scope == BarrierScope::none) {
       return StmtId::none;
     }
-    pending_.truncate(reach == Reach::block ? 0 : pending_.size());
+    if (scope == BarrierScope::block) {
+      pending_.truncate(0);
+    }
     for (Access& access : pending_) {
-      access.is_settled = access.is_settled || program_[access.tensor].storage == Storage::warp;
+      access.is_synchronized =
+          access.is_synchronized || program_[access.tensor].storage == Storage::warp;
     }
     return program_.statement(StmtKind::barrier, {}, {}, {},
-                              reach == Reach::warp ? StmtFlag::warp : StmtFlag::plain);
+                              scope == BarrierScope::warp ? StmtFlag::warp : StmtFlag::plain);
   }
 
   constexpr StmtId visit(StmtId id) {
@@ -144,12 +160,12 @@ class BarrierPlacer {
       return barrier == StmtId::none ? id : program_.block({barrier, id});
     }
     if (has_label(program_, node, ahead_marker)) {
-      return ahead(id);
+      return visit_double_buffer(id);
     }
     if (node.kind == StmtKind::loop) {
       return loop(id);
     }
-    return node.kind == StmtKind::branch ? perhaps(id) : visit_children(id);
+    return node.kind == StmtKind::branch ? visit_conditional(id) : visit_children(id);
   }
 
   constexpr StmtId loop(StmtId id) {
@@ -182,7 +198,7 @@ class BarrierPlacer {
   }
 
   /// For a statement any child of which may be skipped.
-  constexpr StmtId perhaps(StmtId id) {
+  constexpr StmtId visit_conditional(StmtId id) {
     const Accesses before = pending_;
     Accesses after = pending_;
     const StmtId result = map_children(program_, id, [&](StmtId child) {
@@ -195,8 +211,8 @@ class BarrierPlacer {
     return result;
   }
 
-  /// What must be ordered before a fill starts. The stages inside it see to their own.
-  constexpr Accesses opening_of(StmtId body) const {
+  /// What must be ordered before a fill starts. The fills inside it get their own barriers.
+  constexpr Accesses leading_accesses(StmtId body) const {
     if (!has_fill(body)) {
       return accesses_in(body);
     }
@@ -206,7 +222,7 @@ class BarrierPlacer {
   }
 
   constexpr StmtId fill(StmtId body) {
-    const StmtId barrier = barrier_before(opening_of(body));
+    const StmtId barrier = barrier_before(leading_accesses(body));
     Accesses stores;
     add_own_stores(stores, body);
     const int outer = being_filled_.size();
@@ -219,21 +235,21 @@ class BarrierPlacer {
 
   /// A double buffer is filled for the next iteration. One barrier, at the start of each, then
   /// serves both the readers of this half and the writers of the other.
-  constexpr StmtId ahead(StmtId id) {
+  constexpr StmtId visit_double_buffer(StmtId id) {
     StmtId inner = id;
     while (program_[inner].kind == StmtKind::annotation && !is_fill(program_[inner])) {
       inner = program_[inner].body();
     }
     if (!is_fill(program_[inner])) {
       add(pending_, accesses_in(id));  // A local stage, which the first iteration runs twice
-      return perhaps(id);
+      return visit_conditional(id);
     }
-    const StmtId barrier = barrier_before(opening_of(program_[inner].body()));
-    const StmtId result = perhaps(id);
+    const StmtId barrier = barrier_before(leading_accesses(program_[inner].body()));
+    const StmtId result = visit_conditional(id);
     Accesses stores;
     add_own_stores(stores, program_[inner].body());
     for (Access& access : pending_) {
-      access.is_settled = access.is_settled || stores.contains(access);
+      access.is_synchronized = access.is_synchronized || stores.contains(access);
     }
     return program_.block({barrier, result});
   }

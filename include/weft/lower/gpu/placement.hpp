@@ -1,4 +1,11 @@
-// Settles which launch a stage is part of and whose memory it has, and refuses what no GPU can run.
+// Decides which launch a stage is part of and its memory scope, and refuses what no GPU can run.
+//
+//   outside any launch, with bound loops       →  a launch of its own, in global memory
+//   inside a launch, with loops on threads     →  shared memory, filled cooperatively
+//   inside a launch, with none                 →  local to each thread
+//
+// `set_scope` overrides the last two. Blocks cannot wait for one another, so nothing that is
+// attached inside a launch may be global.
 #pragma once
 
 #include <weft/lower/nest/nest.hpp>
@@ -12,7 +19,7 @@ class DevicePlacement {
   constexpr DevicePlacement(ScheduleState& state, Nests& nests, OperationId id)
       : state_(state), nests_(nests), id_(id), operation_(state[id]), nest_(nests[id]) {}
 
-  /// Requires: the stage's hosts have been placed.
+  /// Requires: the stages that it is attached to have been placed.
   constexpr void run() {
     nest_.launch = nests_[site_of(state_, id_).stage].launch;
     const int setting = state_.setting(id_, Primitive::set_scope);
@@ -32,10 +39,7 @@ class DevicePlacement {
   /// the first may write. Requires: all stages have been inferred, so that the grid is complete.
   constexpr void choose_writers() {
     for (const Grid::Index& index : nests_[nest_.launch].grid.indices) {
-      const bool is_idle =
-          index.kind == LoopKind::virtual_thread
-              ? nest_.launch != id_ && reads_local_stage()
-              : !nest_.bound.contains(index.kind) || nest_.crossed.contains(index.kind);
+      const bool is_idle = has_one_writer(index.kind);
       const ExprId is_first =
           equal(state_.program, Grid::value(state_.program, index), state_.program.index(0));
       if (is_idle && spans(nest_.scope, index.kind) && !state_.program.is_true(is_first)) {
@@ -62,7 +66,15 @@ class DevicePlacement {
     return found;
   }
 
-  /// Only those differ from one virtual thread to the next.
+  /// Whether all values of the index would write the same elements, so that only the first may.
+  constexpr bool has_one_writer(LoopKind kind) const {
+    if (kind == LoopKind::virtual_thread) {
+      return nest_.launch != id_ && reads_local_stage();
+    }
+    return !nest_.bound.contains(kind) || nest_.crossed.contains(kind);
+  }
+
+  /// Only local stages differ from one virtual thread to the next.
   constexpr bool reads_local_stage() const {
     bool found = false;
     const Vector<ExprId> loads = loads_in(state_.program, nest_.formula);

@@ -1,5 +1,10 @@
-// Places the scratch of a GPU's threads and blocks. All that is outside a launch is left for the
-// workspace.
+// Places the scratch of a GPU's blocks and threads. Shared memory is allocated as a stack, so
+// allocations that follow one another reuse it, and `place_barriers` orders their accesses:
+//
+//   allocate A: { allocate B: ..; allocate C: .. }    →    A at 0; B and C both just after A
+//
+// A local buffer must have a constant size, so that it can live in registers. All that is outside a
+// launch is left for the workspace.
 #pragma once
 
 #include <cstdint>
@@ -48,7 +53,6 @@ constexpr void place_in_launch(Program& program, Buffer& buffer, DeviceMemory& u
   used.local_bytes += size.bits() * size_of(buffer.type) * used.virtual_threads;
 }
 
-/// Shared memory is a stack, so statements that follow one another reuse it.
 constexpr void plan_device_storage(Program& program, StmtId id, DeviceMemory used = {}) {
   const StmtNode& node = program[id];
   if (is_launched(node.loop_kind)) {

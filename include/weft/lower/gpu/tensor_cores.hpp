@@ -1,5 +1,11 @@
-// Gives the innermost three loops of a product to tensor cores. By then those loops run over the
-// sums that the hardware keeps in each thread, so all but the update is ordinary code.
+// Maps the innermost three loops of a GEMM, a 16 × 16 × 16 tile, to tensor cores:
+//
+//   for i < 16, j < 16, k < 16:                   a = load_fragment(A); b = load_fragment(B)
+//     acc[i, j] += float(A[i, k] * B[k, j])   →   mma(a, b, acc)
+//
+// By then the loops over `i` and `j` run over the 8 accumulators that the hardware keeps in each
+// thread (thread_loops.hpp), so the initialization and the write-back are ordinary code. A ragged
+// tile is padded with zeros.
 #pragma once
 
 #include <weft/lower/gpu/thread_loops.hpp>
@@ -52,16 +58,16 @@ constexpr HalfFactors half_factors_of(const Program& program, ExprId term) {
 
 class TensorCores {
  public:
-  /// `total` is the element of the accumulator. `fragments` keeps a buffer for each factor.
-  constexpr TensorCores(ScheduleState& state, const Nests& nests, OperationId id, ExprId total,
-                        Vector<BufferId>& fragments)
+  /// `accumulator` is the element that the update writes. `fragments` has a buffer for each factor.
+  constexpr TensorCores(ScheduleState& state, const Nests& nests, OperationId id,
+                        ExprId accumulator, Vector<BufferId>& fragments)
       : state_(state),
         program_(state.program),
         nests_(nests),
         id_(id),
         nest_(nests[id]),
         depth_(fragment_depth(state, nest_)),
-        total_(total),
+        accumulator_(accumulator),
         fragments_(fragments) {
     find_tile();
     if (check_stage() && match_product(nest_.formula.values[0])) {
@@ -75,7 +81,8 @@ class TensorCores {
     if (program_.failed()) {
       return StmtId::none;
     }
-    const ExprId sums = program_.load(program_[total_].buffer(), indices_at_start(total_));
+    const ExprId sums =
+        program_.load(program_[accumulator_].buffer(), indices_at_start(accumulator_));
     const bool is_bfloat = program_[factors_[0].first].type == Type::bfloat16;
     return call(is_bfloat ? bfloat16_mma_external : float16_mma_external,
                 {run_of(fragment(0), fragment_words, StmtFlag::plain),
@@ -97,12 +104,12 @@ class TensorCores {
           {view_argument(program_, factor.first, factor.dimensions, {side, side}, StmtFlag::plain),
            run_of(fragment(which), fragment_words, StmtFlag::writes)});
       const Vector<ExprId> guards = guards_of(which);
-      ExprId is_whole = program_.boolean(true);
+      ExprId is_full_tile = program_.boolean(true);
       for (const ExprId guard : guards) {
-        is_whole = both(program_, is_whole, holds_throughout(program_, inner_, guard));
+        is_full_tile = both(program_, is_full_tile, holds_throughout(program_, inner_, guard));
       }
-      if (!program_.is_true(is_whole)) {
-        load = program_.branch(is_whole, load, load_ragged(which, guards));
+      if (!program_.is_true(is_full_tile)) {
+        load = program_.branch(is_full_tile, load, load_ragged(which, guards));
       }
       for (int i = factor.loops.size() - 1; i >= 0; --i) {
         const NestLoop& loop = nest_.loops[factor.loops[i]];
@@ -115,6 +122,8 @@ class TensorCores {
   }
 
  private:
+  static constexpr int k_axis = 2;  ///< Of the tile, after its rows and its columns
+
   struct Factor {
     ExprId read = ExprId::none;
     ExprId first = ExprId::none;  ///< The corner of its tile
@@ -126,7 +135,7 @@ class TensorCores {
     return refuse(state_, state_.trace[state_.setting(id_, Primitive::tensorize)], reason);
   }
 
-  /// Sets `places_` to the row, the column and the term, as `LoopSharer` has shared them out.
+  /// Finds the tile's three loops, and the row, the column and the K index that they stand for.
   constexpr void find_tile() {
     const Grid::Index& lanes = nests_[nest_.launch].grid[LoopKind::thread_x];
     const ExprId lane = Grid::value(program_, lanes);
@@ -141,13 +150,14 @@ class TensorCores {
       if (program_.is_constant(loop.extent, 1)) {
         continue;
       }
-      const ExprId turn = program_.use(loop.var);
+      const ExprId iteration = program_.use(loop.var);
       if (loop.reduces) {
-        turns_[2] = loop.var;
-        places_[2] = turn;
+        tile_loops_[k_axis] = loop.var;
+        tile_indices_[k_axis] = iteration;
       } else if (sides < 2) {
-        turns_[sides] = loop.var;
-        places_[sides] = tile_share(program_, lane, sides == 0).iteration(program_, turn);
+        tile_loops_[sides] = loop.var;
+        tile_indices_[sides] =
+            fragment_iterations(program_, lane, sides == 0).iteration(program_, iteration);
         ++sides;
       }
     }
@@ -191,17 +201,17 @@ class TensorCores {
     return indices;
   }
 
-  /// One index follows the row or the column, one the term, and the others stay.
+  /// One index must follow the row or the column, one must follow K, and the others are fixed.
   constexpr bool match(ExprId load, int which) {
     Factor factor{.read = load, .dimensions = {-1, -1}};
     Vector<ExprId> first = indices_at_start(load);
     for (int i = 0; i < first.size(); ++i) {
       const ExprId step = sub(program_, program_[load].index(i), first[i]);
-      const int role = step == places_[2] ? 1 : 0;
+      const int role = step == tile_indices_[k_axis] ? 1 : 0;
       if (program_.is_constant(step, 0)) {
         continue;
       }
-      if ((role == 0 && step != places_[which]) || factor.dimensions[role] >= 0) {
+      if ((role == 0 && step != tile_indices_[which]) || factor.dimensions[role] >= 0) {
         return false;
       }
       factor.dimensions[role] = i;
@@ -222,8 +232,8 @@ class TensorCores {
   constexpr Vector<ExprId> guards_of(int which) {
     Vector<ExprId> guards;
     for (const NestGuard& guard : nest_.guards) {
-      const bool is_other = mentions(program_, guard.condition, turns_[1 - which]);
-      if (is_other && mentions(program_, guard.condition, turns_[which])) {
+      const bool is_other = mentions(program_, guard.condition, tile_loops_[1 - which]);
+      if (is_other && mentions(program_, guard.condition, tile_loops_[which])) {
         fail({"its rows and columns are guarded together; drop the store predicate"});
       }
       bool applies = guard.depth > depth_ && !guard.pads && !is_other;
@@ -239,22 +249,25 @@ class TensorCores {
   }
 
   /// Each thread reads its own elements of a tile that passes an end, and takes zeros past that.
-  /// Both factors end at the same term, so in a sum that is kept, a zero meets only another zero.
+  /// Both factors end at the same K, so in a sum that is kept, a zero meets only another zero.
   constexpr StmtId load_ragged(int which, const Vector<ExprId>& guards) {
     const ExprId lane = program_.use(lane_);
-    const ExprId quad = divide_down(program_, lane, 4);
+    const ExprId quad = divide_down(program_, lane, quad_lanes);
     const ExprId pair =
-        affine(program_, binary(program_, Op::floor_mod, lane, program_.index(4)), 2, 0);
+        affine(program_, binary(program_, Op::floor_mod, lane, program_.index(quad_lanes)), 2, 0);
     const auto element = [&](const Quarter& quarter, int in_pair) {
-      // The lane and the turn in which the sums have that row or column.
+      // The lane and the iteration whose accumulator is in that row or column.
       Substitution there(program_);
-      there.bind(lane_, which == 0 ? lane : divide_down(program_, quad, 2));
-      there.bind(turns_[which],
-                 which == 0
-                     ? program_.index(quarter.across)
-                     : plus(program_, binary(program_, Op::floor_mod, quad, program_.index(2)),
-                            std::int64_t{2} * quarter.across));
-      there.bind(turns_[2], plus(program_, pair, (8 * quarter.along) + in_pair));
+      if (which == 0) {
+        there.bind(lane_, lane);
+        there.bind(tile_loops_[0], program_.index(quarter.across));
+      } else {
+        there.bind(lane_, divide_down(program_, quad, 2));
+        const ExprId parity = binary(program_, Op::floor_mod, quad, program_.index(2));
+        there.bind(tile_loops_[1], plus(program_, parity, std::int64_t{2} * quarter.across));
+      }
+      there.bind(tile_loops_[k_axis],
+                 plus(program_, pair, (quarter_side * quarter.along) + in_pair));
       ExprId is_real = program_.boolean(true);
       for (const ExprId guard : guards) {
         is_real = both(program_, is_real, there(guard));
@@ -316,13 +329,13 @@ class TensorCores {
   OperationId id_;
   const LoopNest& nest_;
   int depth_;
-  ExprId total_;
+  ExprId accumulator_;
   Vector<BufferId>& fragments_;
   IntervalAnalysis inner_{program_};  ///< Over the tile
   Substitution start_{program_};      ///< To its corner
   VarId lane_ = VarId::none;
-  VarId turns_[3]{};
-  ExprId places_[3]{};
+  VarId tile_loops_[3]{};     ///< The loop over each axis of the tile
+  ExprId tile_indices_[3]{};  ///< The position along each axis, from its loop and the lane
   Factor factors_[2];
 };
 

@@ -1,4 +1,11 @@
-// What is left of a bound loop for one thread: a loop over its share of the iterations.
+// Lowers a bound loop to the iterations that one thread runs. The first loop to be bound to an
+// index sets its extent, and a longer one is distributed cyclically. With 32 threads:
+//
+//   thread_x i < 32: S(i)     →    S(thread_x)
+//   thread_x i < 100: S(i)    →    for n < 4: if thread_x + 32 * n < 100: S(thread_x + 32 * n)
+//
+// Each iteration runs in exactly one thread, and neighbouring threads take neighbouring iterations,
+// so their accesses coalesce.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +15,8 @@
 
 namespace weft::detail {
 
-/// In its turn `n`, a thread runs iteration `first + stride * n`. For the columns of a tensor core,
-/// it has pairs of iterations instead.
+/// The iterations of a loop that one thread runs: `first + stride * n` for each `n` up to
+/// `iterations`. For the columns of a tensor core, it has pairs of iterations instead.
 struct Share {
   ExprId iterations = ExprId::none;
   ExprId first = ExprId::none;
@@ -26,14 +33,18 @@ struct Share {
   }
 };
 
-/// Of the sums of a tensor core, a thread holds two rows, 8 apart, and two pairs of columns.
-constexpr Share tile_share(Program& program, ExprId lane, bool is_rows) {
+// A tensor core's tile is four quarters of 8 × 8. A quad of lanes holds one row of each quarter.
+inline constexpr int quarter_side = tile_side / 2;
+inline constexpr int quad_lanes = 4;
+
+/// Of a tensor core's accumulators, a thread holds two rows, 8 apart, and two pairs of columns.
+constexpr Share fragment_iterations(Program& program, ExprId lane, bool is_rows) {
   const ExprId side = program.index(tile_side);
   if (is_rows) {
-    return {program.index(2), divide_down(program, lane, 4), 8, false, side};
+    return {program.index(2), divide_down(program, lane, quad_lanes), quarter_side, false, side};
   }
-  const ExprId in_quad = binary(program, Op::floor_mod, lane, program.index(4));
-  return {program.index(4), affine(program, in_quad, 2, 0), 8, true, side};
+  const ExprId in_quad = binary(program, Op::floor_mod, lane, program.index(quad_lanes));
+  return {program.index(4), affine(program, in_quad, 2, 0), quarter_side, true, side};
 }
 
 /// The loops from that of the `tensorize` inwards are plain, and but for those of one iteration,
@@ -41,7 +52,8 @@ constexpr Share tile_share(Program& program, ExprId lane, bool is_rows) {
 constexpr bool check_tile_loops(ScheduleState& state, const Call& call,
                                 const IdMap<AxisId, ExprId>& extents) {
   const Vector<AxisId>& loops = state.stage(call.stage).loops;
-  int counts[2]{};
+  int spatial_loops = 0;
+  int reduction_loops = 0;
   for (int i = loops.find(call.loops[0]); i < loops.size(); ++i) {
     const AxisState& axis = state.axes[loops[i]];
     const ExprId extent = extents.get(loops[i]);
@@ -56,15 +68,17 @@ constexpr bool check_tile_loops(ScheduleState& state, const Call& call,
                     {"the loop ", axis.name, " has the extent ", describe(state.program, extent),
                      "; split it by 16"});
     }
-    counts[axis.reduces ? 1 : 0] += is_side ? 1 : 0;
+    if (is_side) {
+      ++(axis.reduces ? reduction_loops : spatial_loops);
+    }
   }
-  return (counts[0] == 2 && counts[1] == 1) ||
+  return (spatial_loops == 2 && reduction_loops == 1) ||
          refuse(state, call,
                 {"it takes two spatial loops and one that reduces, each of 16; reorder them to be "
                  "innermost"});
 }
 
-/// Serves the loops of one stage.
+/// Distributes the bound loops of one stage over blocks and threads.
 class LoopSharer {
  public:
   constexpr LoopSharer(ScheduleState& state, Nests& nests, OperationId id)
@@ -99,11 +113,11 @@ class LoopSharer {
     if (is_rows) {
       take_warp(index);
     }
-    return tile_share(program_, Grid::value(program_, index), is_rows);
+    return fragment_iterations(program_, Grid::value(program_, index), is_rows);
   }
 
  private:
-  static constexpr std::int64_t most_virtual_threads = 16;
+  static constexpr std::int64_t max_virtual_threads = 16;
 
   constexpr void take_warp(Grid::Index& index) {
     if (index.extent == ExprId::none) {
@@ -123,15 +137,17 @@ class LoopSharer {
     const DeviceLimits& limits = state_.target.device;
     std::int64_t limit = kind == LoopKind::thread_z ? limits.threads_z : limits.threads;
     if (kind == LoopKind::virtual_thread) {
-      limit = most_virtual_threads / virtual_threads_;
+      limit = max_virtual_threads / virtual_threads_;
     }
     const std::int64_t count = greater(greatest_value(program_, extent), 1);
     for (const Call& call : state_.trace) {
       if (count > limit && call.primitive == Primitive::bind && call.loops.contains(id)) {
+        Text cause{" is over the limit of ", limit};
+        if (count == plus_infinity) {
+          cause = {" has no constant bound"};
+        }
         refuse(state_, call,
-               {"its extent ", describe(program_, extent),
-                count == plus_infinity ? Text{" has no constant bound"}
-                                       : Text{" is over the limit of ", limit},
+               {"its extent ", describe(program_, extent), cause,
                 "; split it, and bind the inner loop"});
       }
     }

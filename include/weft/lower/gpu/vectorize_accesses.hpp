@@ -1,4 +1,11 @@
-// Vectors on a GPU, whose threads move several elements at once but compute on one at a time.
+// Vectorizes loads and stores on a GPU, whose threads move several elements at once but compute on
+// one at a time:
+//
+//   vectorized for l < 4:              let a = A[i : 4]
+//     B[i + l] = f(A[i + l])     →     B[i : 4] = per_lane(l, f(a[l]))
+//
+// A load becomes a vector only if it is contiguous and every lane is sure to make it. Where the
+// lanes may disagree about a guard, an unrolled scalar loop is the fallback.
 #pragma once
 
 #include <weft/lower/optimize/hoist_invariants.hpp>
@@ -7,7 +14,6 @@
 
 namespace weft::detail {
 
-/// B[i + l] = f(A[i + l])  →  let a = A[i : 4]; B[i : 4] = per_lane(l, f(a[l]))
 class AccessVectorizer {
  public:
   constexpr AccessVectorizer(Program& program, Lanes& lanes) : program_(program), lanes_(lanes) {}
@@ -56,7 +62,7 @@ class AccessVectorizer {
       loads.push_back(id);
       return;
     }
-    for (int i = 0; i < node.operands.count && is_certain(node, i); ++i) {
+    for (int i = 0; i < node.operands.count && is_unconditional(node, i); ++i) {
       find_loads(node.operands[i].expr, loads, seen);
     }
   }

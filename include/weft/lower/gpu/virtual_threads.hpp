@@ -1,4 +1,12 @@
-// Has each thread do the work of all its virtual threads, statement by statement.
+// Injects virtual threads: each real thread does the work of all its virtual ones, statement by
+// statement. A statement that is the same for all of them, such as a barrier, runs once:
+//
+//   virtual_thread v:          for v: t[v] = f(v)
+//     t = f(v)            →    barrier
+//     barrier                  for v: out[v] = t[v]
+//     out[v] = t
+//
+// Each local buffer that they write differently gets a copy for each, so they stay independent.
 #pragma once
 
 #include <weft/ir/launch.hpp>
@@ -7,8 +15,6 @@
 
 namespace weft::detail {
 
-/// virtual v: { t = f(v); barrier; out[v] = t }  →  for v: t[v] = f(v); barrier; for v: out[v] =
-/// t[v]
 class VirtualThreadInjector {
  public:
   constexpr VirtualThreadInjector(Program& program, const StmtNode& loop)
@@ -37,7 +43,7 @@ class VirtualThreadInjector {
     return found;
   }
 
-  /// Whether each virtual thread runs all of it in turn. A call or a vectorized loop stays whole.
+  /// Whether each virtual thread runs all of it by itself. A call or a vectorized loop stays whole.
   constexpr bool is_repeated(StmtId id) const {
     const StmtNode& node = program_[id];
     IdMap<ExprId, bool> seen;

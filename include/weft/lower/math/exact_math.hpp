@@ -1,11 +1,17 @@
-// The maths functions whose results are exact, in plain operations on float or double.
+// The maths functions whose results are exact, in plain operations on float or double, so that they
+// vectorize on any target. For a float:
+//
+//   fabs(x)  →  bits(x) & 0x7fffffff
+//   rint(x)  →  copysign(|x| < 2²³ ? |x| + 2²³ - 2²³ : |x|, x)
+//
+// Floats from 2²³ up are integers, so adding 2²³ rounds to one, and subtracting it again is exact.
 #pragma once
 
 #include <cstdint>
 
 #include <weft/lower/math/quantity.hpp>
 
-namespace weft::detail::spelled {
+namespace weft::detail::expansions {
 
 /// The least number from which floats of `type` are 1 apart.
 constexpr std::uint64_t unit_spacing(Type type) { return std::uint64_t{1} << fraction_bits(type); }
@@ -16,9 +22,9 @@ constexpr Quantity fabs(const Quantity& x) {
   return (x.bits() & (sign_bit(x.type()) - 1)).as(x.type());
 }
 
-/// Requires: the sign bit of `size` is clear.
-constexpr Quantity with_sign_of(const Quantity& size, const Quantity& x) {
-  return (size.bits() | (x.bits() & sign_bit(x.type()))).as(x.type());
+/// Requires: the sign bit of `magnitude` is clear.
+constexpr Quantity with_sign_of(const Quantity& magnitude, const Quantity& x) {
+  return (magnitude.bits() | (x.bits() & sign_bit(x.type()))).as(x.type());
 }
 
 constexpr Quantity copysign(const Quantity& x, const Quantity& sign) {
@@ -29,23 +35,24 @@ constexpr Quantity copysign(const Quantity& x, const Quantity& sign) {
 constexpr Quantity fmin_or_fmax(Math function, const Quantity& a, const Quantity& b) {
   const bool least = function == Math::fmin;
   const Quantity tie = (least ? a.bits() | b.bits() : a.bits() & b.bits()).as(a.type());
-  const Quantity winner = a.equals(b).picks(tie, (least ? b < a : a < b).picks(b, a));
+  const Quantity b_wins = least ? b < a : a < b;
+  const Quantity winner = a.equals(b).picks(tie, b_wins.picks(b, a));
   return a.equals(a).picks(winner, b);
 }
 
-/// Requires: `size` is not negative.
-constexpr Quantity nearest_whole(const Quantity& size) {
-  const std::uint64_t big = unit_spacing(size.type());
-  return (size < big).picks(size + big - big, size);
+/// Rounds to the nearest integer, and on a tie to even. Requires: `magnitude` is not negative.
+constexpr Quantity round_to_even(const Quantity& magnitude) {
+  const std::uint64_t big = unit_spacing(magnitude.type());
+  return (magnitude < big).picks(magnitude + big - big, magnitude);
 }
 
-constexpr Quantity whole_part(const Quantity& size) {
-  const Quantity nearest = nearest_whole(size);
-  return (size < nearest).picks(nearest - 1, nearest);
+constexpr Quantity round_down(const Quantity& magnitude) {
+  const Quantity nearest = round_to_even(magnitude);
+  return (magnitude < nearest).picks(nearest - 1, nearest);
 }
 
-constexpr Quantity rint(const Quantity& x) { return with_sign_of(nearest_whole(fabs(x)), x); }
-constexpr Quantity trunc(const Quantity& x) { return with_sign_of(whole_part(fabs(x)), x); }
+constexpr Quantity rint(const Quantity& x) { return with_sign_of(round_to_even(fabs(x)), x); }
+constexpr Quantity trunc(const Quantity& x) { return with_sign_of(round_down(fabs(x)), x); }
 
 constexpr Quantity floor(const Quantity& x) {
   const Quantity nearest = rint(x);
@@ -55,9 +62,9 @@ constexpr Quantity floor(const Quantity& x) {
 constexpr Quantity ceil(const Quantity& x) { return -floor(-x); }
 
 constexpr Quantity round(const Quantity& x) {
-  const Quantity size = fabs(x);
-  const Quantity whole = whole_part(size);
-  return with_sign_of((0.5 <= size - whole).picks(whole + 1, whole), x);
+  const Quantity magnitude = fabs(x);
+  const Quantity whole = round_down(magnitude);
+  return with_sign_of((0.5 <= magnitude - whole).picks(whole + 1, whole), x);
 }
 
-}  // namespace weft::detail::spelled
+}  // namespace weft::detail::expansions

@@ -1,5 +1,11 @@
-// Spells out the hot maths functions and the casts of 16-bit floats, so that no back end needs a
-// version of its own.
+// Expands the hot maths functions and the casts of 16-bit floats into plain operations.
+//
+//   rsqrt(x)           →  1 / sqrt(x)
+//   exp(x)             →  a range reduction and a polynomial (fitted_math.hpp)
+//   float(bfloat16 x)  →  the bits of x, shifted left by 16 (half_casts.hpp)
+//
+// A call of libm would not vectorize. And since every back end gets the same expansion, none needs
+// a version of its own, and scalars and vectors agree.
 #pragma once
 
 #include <weft/ir/function.hpp>
@@ -25,46 +31,46 @@ class Expander {
     }
     ExprId result = results_.get(id);
     if (result == ExprId::none) {
-      result = spell(map_verbatim(program_, id, *this));
+      result = expand_node(map_verbatim(program_, id, *this));
       results_.set(id, result);
     }
     return result;
   }
 
  private:
-  WEFT_NOINLINE constexpr ExprId spell(ExprId id) {
+  WEFT_NOINLINE constexpr ExprId expand_node(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.op == Op::math && is_expanded(node.function())) {
       const ExprId last = node.operands[node.operands.count - 1].expr;
-      return spell(node.function(), {program_, node.value()}, {program_, last}).id();
+      return expand_math(node.function(), {program_, node.value()}, {program_, last}).id();
     }
     if (node.op != Op::cast || !has_halves_) {
       return id;
     }
     const Quantity x(program_, node.value());
     if (is_half(node.type)) {
-      return spelled::float_to_half(x, node.type).id();
+      return expansions::float_to_half(x, node.type).id();
     }
-    return is_half(x.type()) ? spelled::half_to_float(program_, x).id() : id;
+    return is_half(x.type()) ? expansions::half_to_float(program_, x).id() : id;
   }
 
-  constexpr Quantity spell(Math function, const Quantity& x, const Quantity& y) const {
-    const spelled::FittedMath fitted(x.type(), has_fma_);
+  constexpr Quantity expand_math(Math function, const Quantity& x, const Quantity& y) const {
+    const expansions::FittedMath fitted(x.type(), has_fma_);
     switch (function) {
       case Math::rsqrt:
         return 1 / x.square_root();
       case Math::fabs:
-        return spelled::fabs(x);
+        return expansions::fabs(x);
       case Math::floor:
-        return spelled::floor(x);
+        return expansions::floor(x);
       case Math::ceil:
-        return spelled::ceil(x);
+        return expansions::ceil(x);
       case Math::trunc:
-        return spelled::trunc(x);
+        return expansions::trunc(x);
       case Math::round:
-        return spelled::round(x);
+        return expansions::round(x);
       case Math::rint:
-        return spelled::rint(x);
+        return expansions::rint(x);
       case Math::exp:
         return fitted.exp(x);
       case Math::log:
@@ -74,9 +80,9 @@ class Expander {
       case Math::erf:
         return fitted.erf(x);
       case Math::copysign:
-        return spelled::copysign(x, y);
+        return expansions::copysign(x, y);
       default:
-        return spelled::fmin_or_fmax(function, x, y);
+        return expansions::fmin_or_fmax(function, x, y);
     }
   }
 
@@ -116,22 +122,24 @@ constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
   return is_needed ? map_expressions(program, body, expander) : body;
 }
 
-/// Does the work of both passes on what the call works out before the body runs, which can have any
-/// function of the parameters.
+/// Promotes and expands what the call evaluates before the body runs, which can have any function
+/// of the parameters.
 constexpr void expand_checks(Program& program, const Target& target, Function& function) {
   HalfPromoter promoter(program);
   Expander expander(program, target);
-  const bool widens = has_halves(program);
-  const auto spell = [&](ExprId& id) {
-    id = id == ExprId::none ? id : expander(widens ? promoter(id) : id);
+  const bool promotes = has_halves(program);
+  const auto rewrite = [&](ExprId& id) {
+    if (id != ExprId::none) {
+      id = expander(promotes ? promoter(id) : id);
+    }
   };
   for (Requirement& requirement : function.requirements) {
-    spell(requirement.condition);
-    spell(requirement.got);
-    spell(requirement.need);
+    rewrite(requirement.condition);
+    rewrite(requirement.got);
+    rewrite(requirement.need);
   }
-  spell(function.shared_bytes);
-  spell(function.task_bytes);
+  rewrite(function.shared_bytes);
+  rewrite(function.task_bytes);
 }
 
 }  // namespace weft::detail

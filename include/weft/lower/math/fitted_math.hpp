@@ -1,5 +1,9 @@
-// exp, log, tanh and erf in plain operations, with no branches and no tables. docs/math.md gives
-// their errors.
+// exp, log, tanh and erf in plain operations, with no branches and no tables, so that they
+// vectorize. Each reduces its argument to a short range, and evaluates a minimax polynomial there:
+//
+//   exp(x)  →  n = rint(x / ln 2);  r = x - n ln 2;  2ⁿ · (1 + r + r² P(r))
+//
+// docs/math.md gives their errors.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +12,7 @@
 
 #include <weft/lower/math/exact_math.hpp>
 
-namespace weft::detail::spelled {
+namespace weft::detail::expansions {
 
 /// The lowest power comes first.
 struct Polynomial {
@@ -99,7 +103,8 @@ class FittedMath {
   /// f - f²/2 + s (f²/2 + s² P(s²)), where the error of s touches only the smallest term.
   constexpr Quantity log(const Quantity& x) const {
     const std::uint64_t unit = unit_spacing(type_);
-    const Quantity is_denormal = x < (type_ == Type::float32 ? 0x1p-126 : 0x1p-1022);
+    const double least_normal = type_ == Type::float32 ? 0x1p-126 : 0x1p-1022;
+    const Quantity is_denormal = x < least_normal;
     const std::int64_t root_half = bits_of(std::numbers::sqrt2 / 2);
     const Quantity shifted = is_denormal.picks(x * unit, x).bits() + (bits_of(1) - root_half);
     const Quantity f = ((shifted & (unit - 1)) + root_half).as(type_) - 1;
@@ -120,16 +125,17 @@ class FittedMath {
 
   /// (e^2x - 1) / (e^2x + 1)
   constexpr Quantity tanh(const Quantity& x) const {
-    const Quantity size = fabs(x).at_most(fit_.tanh_limit);
-    const Quantity grown = expm1(size + size);
+    const Quantity magnitude = fabs(x).at_most(fit_.tanh_limit);
+    const Quantity grown = expm1(magnitude + magnitude);
     return with_sign_of(grown / (grown + 2), x);
   }
 
   constexpr Quantity erf(const Quantity& x) const {
-    const Quantity size = fabs(x).at_most(fit_.erf_limit);
-    const Quantity inner = mul_add(size, evaluate(fit_.erf_near, size * size), size);
-    const Quantity outer = -expm1(evaluate(fit_.erf_far, size - 1));
-    return with_sign_of((size < 1).picks(inner, outer), x);
+    const Quantity magnitude = fabs(x).at_most(fit_.erf_limit);
+    const Quantity inner =
+        mul_add(magnitude, evaluate(fit_.erf_near, magnitude * magnitude), magnitude);
+    const Quantity outer = -expm1(evaluate(fit_.erf_far, magnitude - 1));
+    return with_sign_of((magnitude < 1).picks(inner, outer), x);
   }
 
  private:
@@ -168,7 +174,7 @@ class FittedMath {
     return sum;
   }
 
-  /// As above, with half as long a chain of results that wait for one another.
+  /// As above, by one level of Estrin's scheme, which halves the chain of dependent operations.
   constexpr Quantity evaluate_in_pairs(const Polynomial& polynomial, const Quantity& x,
                                        const Quantity& square) const {
     const auto pair = [&](int i) {
@@ -194,4 +200,4 @@ class FittedMath {
   const Fit& fit_;
 };
 
-}  // namespace weft::detail::spelled
+}  // namespace weft::detail::expansions

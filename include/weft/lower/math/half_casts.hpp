@@ -4,11 +4,18 @@
 
 #include <weft/lower/math/quantity.hpp>
 
-namespace weft::detail::spelled {
+namespace weft::detail::expansions {
 
 // The work is done in int32, since x86 compares only signed vectors.
 inline constexpr int one_in_exponent = 1 << 23;
 inline constexpr int float16_bias_gap = (127 - 15) * one_in_exponent;
+inline constexpr int float16_fraction_gap = 23 - 10;  ///< The fraction bits that only a float has
+
+// Bit patterns of the 16-bit floats.
+inline constexpr int half_sign = 0x8000;
+inline constexpr int float16_infinity = 0x7c00;
+inline constexpr int float16_nan = 0x7e00;
+inline constexpr int bfloat16_quiet_bit = 0x40;
 
 constexpr Quantity half_to_float(Program& program, const Quantity& half) {
   Quantity bits = half.bits().to(Type::int32);
@@ -23,12 +30,12 @@ constexpr Quantity half_to_float(Program& program, const Quantity& half) {
   if (half.type() == Type::bfloat16) {
     return (bits << 16).as(Type::float32);
   }
-  const Quantity rest = (bits & 0x7fff) << 13;
+  const Quantity rest = (bits & (half_sign - 1)) << float16_fraction_gap;
   const Quantity normal = rest + float16_bias_gap;
   const Quantity denormal = (normal + one_in_exponent).as(Type::float32) - 0x1p-14;
   const Quantity large = (rest < 31 * one_in_exponent).picks(normal, normal + float16_bias_gap);
-  const Quantity size = (rest < one_in_exponent).picks(denormal.as(Type::int32), large);
-  return (size | (bits & 0x8000) << 16).as(Type::float32);
+  const Quantity magnitude = (rest < one_in_exponent).picks(denormal.as(Type::int32), large);
+  return (magnitude | (bits & half_sign) << 16).as(Type::float32);
 }
 
 /// `bits / 2^count`, rounded to the nearest and on a tie to even.
@@ -38,18 +45,21 @@ constexpr Quantity shifted_to_nearest(const Quantity& bits, int count) {
 
 constexpr Quantity float_to_half(const Quantity& x, Type type) {
   const Quantity bits = x.as(Type::int32);
-  const Quantity size = bits & 0x7fff'ffff;
-  const Quantity is_nan = 255 * one_in_exponent < size;
+  const Quantity magnitude = bits & 0x7fff'ffff;
+  const Quantity is_nan = 255 * one_in_exponent < magnitude;
   if (type == Type::bfloat16) {
-    return is_nan.picks(bits >> 16 | 0x40, shifted_to_nearest(bits, 16)).to(Type::uint16).as(type);
+    return is_nan.picks(bits >> 16 | bfloat16_quiet_bit, shifted_to_nearest(bits, 16))
+        .to(Type::uint16)
+        .as(type);
   }
   // The floats from 0.5 up are spaced as the denormals of float16 are, so the sum does the
   // rounding.
-  const Quantity denormal = (size.as(Type::float32) + 0.5).as(Type::int32) - to_bits(0.5F);
-  const Quantity normal = shifted_to_nearest(size - float16_bias_gap, 13);
-  const Quantity finite = (size < to_bits(0x1p-14F)).picks(denormal, normal);
-  const Quantity rest = is_nan.picks(0x7e00, (size < to_bits(0x1p16F)).picks(finite, 0x7c00));
-  return (rest | (bits >> 16 & 0x8000)).to(Type::uint16).as(type);
+  const Quantity denormal = (magnitude.as(Type::float32) + 0.5).as(Type::int32) - to_bits(0.5F);
+  const Quantity normal = shifted_to_nearest(magnitude - float16_bias_gap, float16_fraction_gap);
+  const Quantity finite = (magnitude < to_bits(0x1p-14F)).picks(denormal, normal);
+  const Quantity rest =
+      is_nan.picks(float16_nan, (magnitude < to_bits(0x1p16F)).picks(finite, float16_infinity));
+  return (rest | (bits >> 16 & half_sign)).to(Type::uint16).as(type);
 }
 
-}  // namespace weft::detail::spelled
+}  // namespace weft::detail::expansions

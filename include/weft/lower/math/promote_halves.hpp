@@ -1,4 +1,10 @@
-// Moves all arithmetic on float16 and bfloat16 into float.
+// Promotes all arithmetic on float16 and bfloat16 to float, so that back ends need only load, store
+// and cast those types.
+//
+//   a + b     →  float16(float(a) + float(b))
+//   int32(a)  →  int32(float(a))
+//
+// Each operation is rounded back at once, which is how the language defines 16-bit arithmetic.
 #pragma once
 
 #include <weft/arith/simplify.hpp>
@@ -59,8 +65,6 @@ class HalfPromoter {
   IdMap<ExprId, ExprId> results_;
 };
 
-/// a + b  →  float16(float(a) + float(b))
-/// int32(a)  →  int32(float(a))
 constexpr StmtId promote_halves(Program& program, StmtId body) {
   if (!has_halves(program)) {
     return body;

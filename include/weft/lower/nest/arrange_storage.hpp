@@ -1,4 +1,12 @@
-// Gives each tensor the buffer that its schedule asks for, and sends its accesses there.
+// Gives each tensor the buffer that its schedule asks for, and rewrites its accesses to match:
+//
+//   storage folded to 4 rows:   T[y, x]  →  T[y % 4, x]
+//   transform_layout(1, 0):     T[y, x]  →  T[x, y]
+//   double_buffer, at loop k:   T[y, x]  →  T[y, x, k % 2], where the last stride is the greatest
+//   storage_align:              the same indices, with a padded stride
+//
+// Loads and stores go through one mapping, which keeps apart any two elements that are live at the
+// same time.
 #pragma once
 
 #include <cstdint>
@@ -178,9 +186,11 @@ class StorageArrangement {
     Vector<ExprId> placed = indices;
     if (!plan.origin.empty()) {
       for (int i = 0; i < indices.size(); ++i) {
-        indices[i] = i == plan.fold.dimension ? binary(program_, Op::floor_mod, indices[i],
-                                                       program_.index(plan.fold.size))
-                                              : sub(program_, indices[i], plan.origin[i]);
+        if (i == plan.fold.dimension) {
+          indices[i] = binary(program_, Op::floor_mod, indices[i], program_.index(plan.fold.size));
+        } else {
+          indices[i] = sub(program_, indices[i], plan.origin[i]);
+        }
       }
       placed = {};
       for (const LayoutPart& part : plan.layout) {
@@ -207,14 +217,14 @@ class StorageArrangement {
     }
     const Plan& plan = plans_[positions_.get(tensor) - 1];
     return map_children(program_, id, [&](StmtId child) {
-      const StmtNode& figure = program_[child];
-      if (figure.operand != ExprId::none) {
+      const StmtNode& field = program_[child];
+      if (field.operand != ExprId::none) {
         return child;
       }
-      const int dimension = plan.layout.find(figure.payload);
-      if (dimension < 0 || figure.payload == plan.fold.dimension) {
+      const int dimension = plan.layout.find(field.payload);
+      if (dimension < 0 || field.payload == plan.fold.dimension) {
         program_.fail({program_[tensor].name,
-                       " is given to a function as a view, but its dimension ", figure.payload,
+                       " is given to a function as a view, but its dimension ", field.payload,
                        " is in blocks or wraps around; drop its transform_layout or store_at"});
       }
       return program_.statement(StmtKind::argument, ExprId::none, ExprId::none, {}, dimension);

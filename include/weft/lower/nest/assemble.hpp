@@ -1,4 +1,12 @@
-// Puts the nests together into statements: each stage inside the loop that hosts it.
+// Assembles the stages' loop nests into one statement. Each stage goes at the start of the loop
+// that it is attached to, inside the allocation of its buffer:
+//
+//   P.compute_at(Q, i)    →    for i:
+//                                allocate P
+//                                (the loops of P)
+//                                (the rest of Q)
+//
+// Stages at one loop keep their topological order, so a producer runs before its consumers.
 #pragma once
 
 #include <weft/lower/checks/signature.hpp>
@@ -59,7 +67,7 @@ constexpr StmtId assemble(ScheduleState& state, bool is_variant) {
   while (guests.next_id() != state.axes.next_id()) {
     guests.add({});
   }
-  // Producers come first, so a stage's guests are built before it is.
+  // Producers come first, so the stages attached to a stage are built before it is.
   for (const OperationId id : operations) {
     if (!nests[id].computed) {
       continue;

@@ -1,4 +1,13 @@
-// Builds one stage's statement around those of the stages that it hosts.
+// Builds one stage's loops, around the stages that are attached to them. A reduction gets an
+// initialization and an update, and with `cache_write` a tile of accumulators and a write-back:
+//
+//   for jo:                            for jo:
+//     for k, ji:                 →       for ji: tile[ji] = 0
+//       C[jo, ji] += f(jo, ji, k)        for k, ji: tile[ji] += f(jo, ji, k)
+//                                        for ji: C[jo, ji] = tile[ji]
+//
+// If a reduction loop is outside the tile, its first iteration stores the tile and later ones merge
+// it. An epilogue is applied once, when the whole reduction is done.
 #pragma once
 
 #include <weft/lower/gpu/cross_thread.hpp>
@@ -12,7 +21,7 @@
 
 namespace weft::detail {
 
-/// What runs first in a loop, and the buffers that it fills.
+/// The stages that are attached to one loop, and the buffers that they fill.
 struct Guests {
   Vector<StmtId> statements;
   Vector<BufferId> buffers;
@@ -30,7 +39,7 @@ struct Guests {
 
 class StageAssembler {
  public:
-  /// `guests` is indexed by the loop that hosts them.
+  /// `guests` has the attached stages of each loop.
   constexpr StageAssembler(ScheduleState& state, OperationId id, const Nests& nests,
                            const Arena<AxisId, Guests>& guests)
       : state_(state),
@@ -78,7 +87,8 @@ class StageAssembler {
                                                             : StmtFlag::plain;
   }
 
-  /// Whether the totals outlast the accumulator, and are not the outputs.
+  /// Whether partial results need a buffer between tiles. The outputs cannot hold them when there
+  /// is an epilogue.
   constexpr bool has_totals() const {
     return nest_.results_depth >= 0 && nest_.results_depth < nest_.accumulator_depth;
   }
@@ -165,7 +175,7 @@ class StageAssembler {
     return {state_, nests_, id_, targets_.elements[0], fragments_};
   }
 
-  /// Leaves the totals of all the threads that share the reduction in the first of them.
+  /// The cross-thread reduction, which leaves its result in the first thread of each group.
   constexpr StmtId exchange(int depth) {
     if (nest_.crossed.empty()) {
       return StmtId::none;
@@ -202,7 +212,7 @@ class StageAssembler {
     return tiles_.sweep(depth, end, whole_tile, body);
   }
 
-  /// A fold goes on from the totals of the blocks before, and any other reduction starts afresh.
+  /// A fold resumes from the result of the blocks before, and any other reduction starts afresh.
   constexpr StmtId start(int depth) {
     const StmtId reset = reset_targets(depth);
     if (!operation_.reducer.is_ordered || program_.is_true(is_first_block())) {
@@ -214,7 +224,7 @@ class StageAssembler {
               "the whole fold"});
     }
     StmtId reload = tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
-    // The loops around it run over the padding too, which has no totals.
+    // The loops around it run over the padding too, which has no partial results.
     for (const NestGuard& guard : nest_.guards) {
       if (guard.pads && guard.depth <= depth) {
         reload = program_.branch(guard.condition, reload);
@@ -287,7 +297,7 @@ class StageAssembler {
   int fragment_depth_ = -1;  ///< Where the operands of tensor cores are loaded
   Vector<BufferId> fragments_;
   Places outputs_;
-  Places totals_;   ///< Where the blocks of a reduction meet
+  Places totals_;   ///< Where the partial results of a reduction's blocks are merged
   Places targets_;  ///< What the innermost loop writes
   Tiles tiles_{program_, operation_, nest_, output_flag()};
   Carries term_carries_{program_, tiles_, whole_tile};

@@ -1,4 +1,11 @@
-// Restates a stage's formula in terms of its loops, padding the tiles of an accumulator.
+// Restates a stage's formula in terms of its loops, and pads the ragged tiles of an accumulator.
+//
+// A guard in the innermost loop would keep a tile out of registers. So past the end of the region,
+// the tile recomputes the last point, and only the write-back is guarded:
+//
+//   for ji < 8: if j < n: tile[ji] += B[k, j]    →    for ji < 8: tile[ji] += B[k, min(j, n - 1)]
+//
+// Every read stays in range, and the extra results are never written back.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -8,8 +15,8 @@
 
 namespace weft::detail {
 
-/// Past the end of its region, a tile repeats the last real point, so that the hot loop needs no
-/// guard. An index that is in range regardless, as in a padded panel, is left unclamped.
+/// Clamps the indices of reads to the stage's region. One that is in range regardless, as in a
+/// padded panel, is left unclamped.
 class TilePadder {
  public:
   constexpr TilePadder(ScheduleState& state, Nests& nests, Substitution& raw, Substitution& clamped)
@@ -47,7 +54,7 @@ class TilePadder {
   }
 
   constexpr ExprId pad_load(const ExprNode& load) {
-    // Of these, only what the real points read is sure to be there.
+    // A scan's step or a predicated stage has only the elements that unpadded points read.
     const OperationId source = state_.producer(load.buffer());
     const bool is_partial =
         state_[source].scan != OperationId::none || has_store_predicate(state_, source);

@@ -1,4 +1,10 @@
-// Keeps the old values of an `inout` argument for as long as they are read.
+// Lowers `inout`: one buffer holds an input before the call and a result after it.
+//
+// The kernel works in place if no old value is read after it is overwritten. Otherwise it reads the
+// old values from a copy:
+//
+//   new[i] = 2 * old[i]       →    X[i] = 2 * X[i]
+//   new[i] = old[n - 1 - i]   →    copy = X; for i: X[i] = copy[n - 1 - i]
 #pragma once
 
 #include <weft/lower/nest/arrange_storage.hpp>
@@ -18,8 +24,8 @@ constexpr bool reads_only_at(const Program& program, const Vector<ExprId>& exprs
   return true;
 }
 
-/// Whether no old value is read after it has been replaced: the others who read them are done
-/// before the result's stage starts, and that reads each just before it writes it, once.
+/// Whether no old value is read after it is overwritten. All other readers must finish before the
+/// result's stage starts, and that stage must read each element only just before its one write.
 constexpr bool can_work_in_place(ScheduleState& state, const Nests& nests, const ReadTable& table,
                                  const KernelArgument& argument) {
   const OperationId writer = state.producer(argument.tensor);
@@ -38,10 +44,11 @@ constexpr bool can_work_in_place(ScheduleState& state, const Nests& nests, const
       }
       continue;
     }
-    const bool is_written_once = reads.is_for_results || (!state[writer].reduces() &&
-                                                          !nest.pads() && nest.intrinsic_depth < 0);
+    const bool is_elementwise =
+        !state[writer].reduces() && !nest.pads() && nest.intrinsic_depth < 0;
+    const bool is_written_once = reads.is_in_epilogue || is_elementwise;
     const Vector<ExprId>& values =
-        reads.is_for_results ? nest.formula.results : nest.formula.values;
+        reads.is_in_epilogue ? nest.formula.results : nest.formula.values;
     if (nest.repeats || !is_written_once ||
         !reads_only_at(state.program, values,
                        state.program.load(argument.replaces, nest.coordinates))) {
@@ -64,8 +71,8 @@ constexpr StmtId copy_buffer(Program& program, BufferId from, BufferId to) {
   const ExprId target = program.load(to, indices);
   StmtId body = program.store(target, program.load(from, indices));
   for (int i = vars.size() - 1; i >= 0; --i) {
-    body = program.loop(i + 1 == vars.size() ? LoopKind::vectorized : LoopKind::serial, vars[i],
-                        shape[i], body);
+    const LoopKind kind = i + 1 == vars.size() ? LoopKind::vectorized : LoopKind::serial;
+    body = program.loop(kind, vars[i], shape[i], body);
   }
   return body;
 }

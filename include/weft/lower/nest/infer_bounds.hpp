@@ -1,5 +1,12 @@
-// Bound inference: works from the outputs back, giving each stage the region that its consumers
-// read in one iteration of the loop that hosts it.
+// Bound inference: works from the outputs back, and gives each stage the region that its consumers
+// read in one iteration of the loop that it is attached to.
+//
+//   Q[x] = P[x] + P[x + 2], with x = 8 * xo + xi and P.compute_at(Q, xo)
+//     →  P has 10 elements, and each iteration computes [8 * xo, 8 * xo + 9]
+//
+// The region is the union of those reads, with the loops inside the attach point relaxed, and is
+// intersected with the stage's domain. So it holds all that is read, and no point at which the
+// stage's own reads have not been checked.
 #pragma once
 
 #include <cstdint>
@@ -47,7 +54,8 @@ class BoundInference {
            (!nests_[id].limit.empty() && lives_in_scan(program_, state_[id]));
   }
 
-  /// What the stage needs to compute in one iteration of its host; of a placeholder, what is read.
+  /// What the stage must compute in one iteration of the loop that it is attached to; of a
+  /// placeholder, what is read.
   /// Requires: the stage is used, and its consumers have been inferred.
   constexpr Region region_of(OperationId id) {
     const Operation& operation = state_[id];
@@ -61,7 +69,7 @@ class BoundInference {
   }
 
  private:
-  /// What its hosts put around a stage.
+  /// The loops that other stages put around an attached stage.
   struct Surroundings {
     int loops;
     std::int64_t copies;  ///< That unrolling makes
@@ -205,7 +213,7 @@ class BoundInference {
     }
   }
 
-  /// A scan keeps only the steps that it looks back on, and those that are read after it.
+  /// Folds a scan's storage to the steps that it looks back on, and those that are read after it.
   constexpr void fold_time(OperationId id, int position) {
     const Operation& scan = state_[id];
     const BufferId output = scan.outputs[position];

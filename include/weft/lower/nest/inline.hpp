@@ -1,4 +1,8 @@
-// Replaces reads of inlined stages by their definitions.
+// Inlines stages: replaces each read of an inlined stage by its definition at those indices.
+//
+//   P[i] = A[i] * 2;  Q[i] = P[i] + P[i + 1]    →    Q[i] = A[i] * 2 + A[i + 1] * 2
+//
+// A definition is pure, and is in range at any point of its domain, which is where it is read.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>

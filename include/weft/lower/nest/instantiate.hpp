@@ -1,4 +1,9 @@
-// Copies a statement under a substitution, and keeps the ranges of its variables true.
+// Copies a statement under a substitution, with fresh variables for its loops and lets.
+//
+//   for j < n - i: S(i, j),  with i = 0    →    for j' < n: S(0, j')
+//
+// A variable has one range, which the simplifier trusts. The copy's ranges may differ from the
+// original's, so the two cannot share variables.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -15,9 +20,9 @@ constexpr StmtId copy_with(Program& program, StmtId id, Substitution& substitute
     return id;
   }
   StmtNode node = program[id];
-  node.var = node.var == VarId::none || renewed.get(node.var) == VarId::none
-                 ? node.var
-                 : renewed.get(node.var);
+  if (node.var != VarId::none && renewed.get(node.var) != VarId::none) {
+    node.var = renewed.get(node.var);
+  }
   node.operand = substitute(node.operand);
   node.target = substitute(node.target);
   if (node.kind == StmtKind::branch && program[node.condition()].op == Op::constant) {

@@ -4,12 +4,12 @@
 // stops growing. So every so often it is emptied into a carry, and keeps only what that addition
 // rounded away. This is Kahan's summation of whole blocks, so the hot loop stays as it was.
 //
-//   for k: total += a[k]    →    carry = 0
-//                                for k:
-//                                  total += a[k]
-//                                  if (k + 1) % 1024 == 0:
-//                                    carry, total = carry + total, total - (carry + total - carry)
-//                                total += carry
+//   for k: acc += a[k]    →    carry = 0
+//                              for k:
+//                                acc += a[k]
+//                                if (k + 1) % 1024 == 0:
+//                                  carry, acc = carry + acc, acc - (carry + acc - carry)
+//                              acc += carry
 //
 // The carry is a float too: a double would halve the lanes of the statements that touch a tile, and
 // compilers keep a tile in registers only if all its accesses have one width.
@@ -26,13 +26,14 @@
 
 namespace weft::detail {
 
-/// The most terms that an accumulator takes between carries, and the most accumulators that a total
-/// takes. Together they bound the error by 1,536 · 2⁻²⁴ of Σ|terms|, which is under 1e-4.
+/// The most terms that an accumulator takes between carries, and the most tiles that are merged
+/// into a partial result between carries. Together they bound the error by 1,536 · 2⁻²⁴ of
+/// Σ|terms|, which is under 1e-4.
 inline constexpr std::int64_t terms_between_carries = 1024;
 inline constexpr std::int64_t blocks_between_carries = 512;
 
-/// The loops of a nest that add to one set of totals.
-struct Level {
+/// The loops of a nest, from `first` up to `end`, that add to one set of accumulators.
+struct ReductionLevel {
   int first;
   int end;
   std::int64_t limit;  ///< On the additions between two carries
@@ -49,15 +50,17 @@ struct CarryPoints {
   constexpr bool exist() const { return start_depth >= 0; }
 };
 
+/// A tensor core adds 16 terms at once, but truncates, which costs twice what rounding does.
+inline constexpr std::int64_t mma_terms_per_rounding = 8;
+
 /// How many roundings the loop at `position` adds to an accumulator, for each of the loops inside.
 constexpr std::int64_t roundings_in(Program& program, const LoopNest& nest, int position) {
   if (!nest.loops[position].reduces) {
     return 1;
   }
   const std::int64_t terms = greater(greatest_value(program, nest.loops[position].extent), 1);
-  // A tensor core adds 16 terms at once, but truncates, which costs twice what rounding does.
   const bool is_in_tile = nest.tensor_core_depth >= 0 && position >= nest.tensor_core_depth;
-  return is_in_tile ? (terms + 7) / 8 : terms;
+  return is_in_tile ? (terms + mma_terms_per_rounding - 1) / mma_terms_per_rounding : terms;
 }
 
 /// The outermost loop, from `first` on, since which the iterations up to the loop at `last` can be
@@ -80,7 +83,8 @@ constexpr int first_counted_loop(Program& program, const LoopNest& nest, int fir
 }
 
 /// The carry goes in the innermost loop that could pass the limit.
-constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest, Level level) {
+constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest,
+                                        ReductionLevel level) {
   const auto [first, end, limit] = level;
   const auto is_opaque = [&](int position) {
     return (nest.intrinsic_depth >= 0 && position >= nest.intrinsic_depth) ||
@@ -126,15 +130,15 @@ constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest, 
 }
 
 /// Adds the carries of one level of a sum to its loops: of the accumulators that take its terms, or
-/// of the totals that take those.
+/// of the partial results that tiles are merged into.
 class Carries {
  public:
   constexpr Carries(Program& program, const Tiles& tiles, Sweep sweep)
       : program_(program), tiles_(tiles), sweep_(sweep) {}
 
-  /// The loops of `level` add to `totals`.
-  constexpr void plan(const Reducer& reducer, const LoopNest& nest, const Places& totals,
-                      Level level) {
+  /// The loops of `level` add to `accumulators`.
+  constexpr void plan(const Reducer& reducer, const LoopNest& nest, const Places& accumulators,
+                      ReductionLevel level) {
     Vector<int> sums;
     for (int i = 0; i < reducer.merged.size(); ++i) {
       if (reducer.sums_floats(program_, i)) {
@@ -157,7 +161,7 @@ class Carries {
     }
     const Places carries = tiles_.make(storage_depth_, ".carry", Scope::global);
     for (const int i : sums) {
-      sums_.push_back({totals.elements[i], carries.elements[i]});
+      sums_.push_back({accumulators.elements[i], carries.elements[i]});
       buffers_.push_back(carries.buffers[i]);
       program_[carries.buffers[i]].is_carry = true;
     }
@@ -171,7 +175,7 @@ class Carries {
     }
     if (depth == points_.start_depth) {
       body = program_.block({where(points_.is_reached, depth, &Carries::reset), body,
-                             where(points_.is_reached, depth, &Carries::give_back)});
+                             where(points_.is_reached, depth, &Carries::add_back)});
     }
     return depth == storage_depth_ ? program_.allocate(buffers_, body) : body;
   }
@@ -187,22 +191,22 @@ class Carries {
 
  private:
   struct Sum {
-    ExprId total;
+    ExprId accumulator;
     ExprId carry;
   };
 
   /// The floats in 32 registers of 64 bytes, which no tile of accumulators is meant to exceed.
-  static constexpr std::int64_t most_on_stack = 512;
+  static constexpr std::int64_t max_floats_on_stack = 512;
 
   /// A large carry is in the workspace, where it takes room only in the calls that reach it. A
-  /// GPU's thread has no workspace, but has so many totals only if its loops were arranged by hand.
+  /// GPU's thread has no workspace, but has so many accumulators only under a manual schedule.
   constexpr void place_large_buffers(const LoopNest& nest) {
     std::int64_t size = 1;
     for (const ExprId extent : program_[buffers_[0]].extents) {
-      size = saturating_mul(
-          size, program_[extent].op == Op::constant ? program_[extent].bits() : plus_infinity);
+      const ExprNode& node = program_[extent];
+      size = saturating_mul(size, node.op == Op::constant ? node.bits() : plus_infinity);
     }
-    if (size <= most_on_stack) {
+    if (size <= max_floats_on_stack) {
       return;
     }
     if (nest.launch != OperationId::none) {
@@ -232,16 +236,16 @@ class Carries {
   constexpr StmtId reset(Sum sum) const { return program_.store(sum.carry, zero()); }
 
   constexpr StmtId carry(Sum sum) const {
-    const ExprId both = add(program_, sum.carry, sum.total);
-    const ExprId lost = sub(program_, sum.total, sub(program_, both, sum.carry));
+    const ExprId both = add(program_, sum.carry, sum.accumulator);
+    const ExprId lost = sub(program_, sum.accumulator, sub(program_, both, sum.carry));
     // An infinite sum has lost nothing, and must not become NaN.
     const ExprId kept =
         choose(program_, classify(program_, Builtin::isfinite, lost), lost, zero(), Guarding::no);
-    return store_all(program_, {sum.carry, sum.total}, {both, kept});
+    return store_all(program_, {sum.carry, sum.accumulator}, {both, kept});
   }
 
-  constexpr StmtId give_back(Sum sum) const {
-    return program_.store(sum.total, add(program_, sum.total, sum.carry));
+  constexpr StmtId add_back(Sum sum) const {
+    return program_.store(sum.accumulator, add(program_, sum.accumulator, sum.carry));
   }
 
   Program& program_;

@@ -1,4 +1,12 @@
 // Turns a stage's splits and fusions into loops over its region.
+//
+// Where a split does not divide the extent, a serial or parallel loop is shortened. An unrolled or
+// vectorized loop must keep a constant extent, so it gets a guard:
+//
+//   split(i, 4)                  →    for io < (n + 3) / 4: for ii < min(4, n - 4 * io): ..
+//   split(i, 4), unroll(ii)      →    for io < (n + 3) / 4: for ii < 4: if 4 * io + ii < n: ..
+//
+// Loop partitioning later removes both from the steady state.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +35,7 @@ class LoopMaker {
   }
 
   /// Fills in all of the nest but its formula, and returns the values of the reduce axes.
-  /// The stage's hosts make `copies` of it.
+  /// The unrolled loops of other stages around this one make `copies` of it.
   constexpr Vector<ExprId> run(const Region& region, std::int64_t copies) {
     copies_ = copies;
     seed_extents(region);
@@ -215,8 +223,8 @@ class LoopMaker {
     return false;
   }
 
-  /// Totals that are not the outputs need a place of their own, and so do those that threads make
-  /// together. Unless `cache_write` has chosen one that sees the whole reduction, that is just
+  /// A reduction with an epilogue needs accumulators apart from its outputs, and so do cross-thread
+  /// reductions and tensor cores. Unless `cache_write` has placed them further out, they go just
   /// outside the reduction.
   constexpr void place_accumulators() {
     if (stage_.accumulates) {

@@ -1,5 +1,17 @@
-// The copies that specialization and double buffering make. A statement can be copied only after
-// flattening, so until then an annotation stands for them.
+// Specialization and double buffering, which both copy statements. A statement can be copied only
+// after flattening, so until then an annotation marks it, and `expand_markers` makes the copies.
+//
+// A specialized copy is simplified under its condition, and runs only where that holds:
+//
+//   specialize(n == 8): for i < n: S    →    if n == 8: (for i < 8: S) else: (for i < n: S)
+//
+// A double buffer is software pipelining. Each iteration fills the half that the next will read, so
+// it never overwrites what is being read:
+//
+//   for v: { fill(v); use(v) }    →    for v:
+//                                        if v == 0: fill(v)
+//                                        if v + 1 < extent: fill(v + 1)
+//                                        use(v)
 #pragma once
 
 #include <string_view>
@@ -17,8 +29,8 @@ inline constexpr const char* specialize_marker = "weft.specialize";
 /// The body is to run one iteration of `var` early. The value says whether there is a next one.
 inline constexpr const char* ahead_marker = "weft.ahead";
 
-/// The threads of a block fill a buffer in the body, each its own elements. `place_barriers` takes
-/// this one away.
+/// The body is a cooperative fetch: the threads of a block fill a buffer, each its own elements.
+/// `place_barriers` removes this marker.
 inline constexpr const char* together_marker = "weft.together";
 
 constexpr StmtId mark(Program& program, const char* marker, ExprId value, StmtId body,
@@ -30,7 +42,7 @@ constexpr StmtId mark(Program& program, const char* marker, ExprId value, StmtId
   return program.add_stmt({StmtKind::annotation, {}, var, {}, value, {}, {}, 0, label}, {body});
 }
 
-/// As the pragma does for a user.
+/// Keeps loop partitioning out of `body`, as `pragma(loop, "partition", 0)` does.
 constexpr StmtId never_partitioned(Program& program, StmtId body) {
   return mark(program, partition_pragma, program.index(0), body);
 }
@@ -39,7 +51,8 @@ constexpr bool has_label(const Program& program, const StmtNode& node, std::stri
   return node.kind == StmtKind::annotation && program[node.label()].view() == label;
 }
 
-/// Makes `substitute` use that `condition` has the value `truth`.
+/// Adds to `substitute` what follows from `condition` having the value `truth`. From `n == 8`, `n`
+/// becomes 8. From `n % 4 == 0`, it becomes `n / 4 * 4`, which shows the simplifier its alignment.
 constexpr void learn(Program& program, Substitution& substitute, ExprId condition, bool truth) {
   const ExprNode& node = program[condition];
   if (node.op == Op::logical_not) {
@@ -92,13 +105,14 @@ constexpr StmtId for_next_iteration(Program& program, const StmtNode& marker, St
                                                      plus(program, program.use(marker.var), 1)));
 }
 
-/// for v: S(v); use(v)  →  for v: { if v == 0: S(v); if v + 1 runs: S(v + 1); use(v) }
-/// Only the first iteration reads at once what it has written, so there a block must wait for it.
-constexpr StmtId one_ahead(Program& program, const StmtNode& marker, StmtId body) {
+/// Runs the fill `body` one iteration ahead. Only the first iteration reads at once what it has
+/// written, so there a block needs a barrier.
+constexpr StmtId pipeline_fill(Program& program, const StmtNode& marker, StmtId body) {
   const bool is_shared = is_in_block(program[result_of(program, body)].storage);
-  const StmtId first = program.branch(
-      equal(program, program.use(marker.var), program.index(0)),
-      is_shared ? program.block({body, program.statement(StmtKind::barrier, {}, {})}) : body);
+  const ExprId is_first = equal(program, program.use(marker.var), program.index(0));
+  const StmtId first_fill =
+      is_shared ? program.block({body, program.statement(StmtKind::barrier, {}, {})}) : body;
+  const StmtId first = program.branch(is_first, first_fill);
   return program.block({first, for_next_iteration(program, marker, body)});
 }
 
@@ -113,7 +127,7 @@ constexpr bool starts_with_fills(const Program& program, const StmtNode& loop) {
 
 /// for v: { barrier; S(v); use(v) }  →  S(0); for v: { barrier; S(v + 1); use(v) }
 /// The loop's own barrier then waits for the first fills, which are all under way together.
-constexpr StmtId with_first_fills_outside(Program& program, const StmtNode& loop) {
+constexpr StmtId pipeline_with_prologue(Program& program, const StmtNode& loop) {
   const StmtNode& body = program[loop.body()];
   Vector<StmtId> before;
   Vector<StmtId> inside{body.children[0]};
@@ -136,10 +150,10 @@ constexpr StmtId with_first_fills_outside(Program& program, const StmtNode& loop
 constexpr StmtId expand_markers(Program& program, StmtId id) {
   const StmtNode& node = program[id];
   if (has_label(program, node, ahead_marker)) {
-    return one_ahead(program, node, expand_markers(program, node.body()));
+    return pipeline_fill(program, node, expand_markers(program, node.body()));
   }
   if (node.kind == StmtKind::loop && starts_with_fills(program, node)) {
-    return with_first_fills_outside(program, node);
+    return pipeline_with_prologue(program, node);
   }
   if (has_label(program, node, assume_marker)) {
     return assuming(program, node.value(), expand_markers(program, node.body()));

@@ -32,7 +32,7 @@ struct NestGuard {
   constexpr bool covers_guests() const { return !pads && !diverges; }
 };
 
-/// An output that keeps only the latest `size` indices of one dimension.
+/// Storage folding: a circular buffer that keeps the latest `size` indices of one dimension.
 struct Fold {
   BufferId buffer;
   int dimension;
@@ -56,7 +56,7 @@ struct LoopNest {
 
   // Each of these depths is -1 if there is no such thing.
   int accumulator_depth = -1;
-  int results_depth = -1;  ///< Where the totals are complete, and become the formula's results
+  int results_depth = -1;  ///< Where the reduction is complete, and its epilogue is applied
   int intrinsic_depth = -1;
   int tensor_core_depth = -1;
 
@@ -75,9 +75,9 @@ struct LoopNest {
   OperationId launch = OperationId::none;  ///< The outermost stage of the launch that it is in
   MemoryScope scope = MemoryScope::global;
   Grid grid;                 ///< Of that stage alone
-  Vector<LoopKind> bound;    ///< The indices that share out its work
+  Vector<LoopKind> bound;    ///< The GPU indices that its loops are bound to
   Vector<int> overrun;       ///< The dimensions in which a padded tile reads this copy past its end
-  Vector<LoopKind> crossed;  ///< Those of them that share out its reduction
+  Vector<LoopKind> crossed;  ///< Those of them that its reduction loops are bound to
 
   /// The position of the first reduction loop at or inside `depth`; if none, the number of loops.
   constexpr int first_reduction(int depth) const {

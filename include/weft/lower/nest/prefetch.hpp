@@ -1,4 +1,11 @@
-// The statements that ask for what a later iteration will read.
+// Software prefetching. Each iteration of a loop starts by requesting the cache lines that a later
+// one will read. For floats, at distance 2:
+//
+//   for y:                         for y:
+//     for x < 64: .. A[y, x]   →     for line < 4: prefetch A[y + 2, 16 * line]
+//                                    for x < 64: .. A[y, x]
+//
+// A prefetch never faults, so it needs no guard near the end of a buffer.
 #pragma once
 
 #include <weft/lower/nest/windows.hpp>
@@ -19,17 +26,19 @@ constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region
                                     .min = program.index(0),
                                     .max = plus(program, counts.back(), -1)}));
     const std::int64_t distance = call.factors.back();
-    const ExprId first =
-        call.primitive == Primitive::prefetch
-            ? iterations.after(interval.min, distance)
-            : plus(program, interval.min, indices.size() == call.factors[0] ? distance : 0);
+    ExprId first = interval.min;
+    if (call.primitive == Primitive::prefetch) {
+      first = iterations.after(first, distance);
+    } else if (indices.size() == call.factors[0]) {  // The dimension of a `prefetch_along`
+      first = plus(program, first, distance);
+    }
     indices.push_back(add_scaled(program, first, program.use(vars.back()), step));
   }
   StmtId body = program.statement(StmtKind::prefetch, program.load(buffer, indices), ExprId::none);
   for (int i = vars.size() - 1; i >= 0; --i) {
-    body = program.is_constant(counts[i], 1)
-               ? body
-               : program.loop(LoopKind::serial, vars[i], counts[i], body);
+    if (!program.is_constant(counts[i], 1)) {
+      body = program.loop(LoopKind::serial, vars[i], counts[i], body);
+    }
   }
   return body;
 }

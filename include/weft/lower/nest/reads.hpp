@@ -1,4 +1,10 @@
-// What the stages read of each other, and the regions that this makes over a set of loops.
+// The table of what each stage reads of the others, and the required regions that follow from it.
+//
+//   Q[y, x] reads P[y, x] and P[y + 2, x]    →    at one point:    [y, y + 2] × [x, x]
+//                                                 with x relaxed:  [y, y + 2] × [0, n - 1]
+//
+// Where a bound is unknown or too complex, the end of the producer's domain is used. That only
+// computes more than is needed.
 #pragma once
 
 #include <weft/lower/nest/nest.hpp>
@@ -11,7 +17,7 @@ namespace weft::detail {
 struct Reads {
   OperationId consumer = OperationId::none;
   BufferId buffer = BufferId::none;
-  bool is_for_results = false;  ///< After the consumer's reduction, rather than in it
+  bool is_in_epilogue = false;  ///< After the consumer's reduction, and not inside it
   Region box;
 };
 
@@ -29,14 +35,14 @@ class ReadTable {
   /// Requires: the consumer's nest has its formula.
   constexpr void note_formula(OperationId consumer) {
     const Formula& formula = nests_[consumer].formula;
-    LoadCollector in_terms(program_);
-    in_terms.visit(formula.predicate);
-    in_terms.visit(formula.values);
-    note(consumer, in_terms.loads(), false);
+    LoadCollector in_update(program_);
+    in_update.visit(formula.predicate);
+    in_update.visit(formula.values);
+    note(consumer, in_update.loads(), false);
     if (!formula.results.empty()) {
-      LoadCollector in_results(program_);
-      in_results.visit(formula.results);
-      note(consumer, in_results.loads(), true);
+      LoadCollector in_epilogue(program_);
+      in_epilogue.visit(formula.results);
+      note(consumer, in_epilogue.loads(), true);
     }
   }
 
@@ -47,15 +53,16 @@ class ReadTable {
     }
   }
 
-  /// What stands at a site: an attached stage, or a part of the formula of the site's own.
-  enum class Reader : std::uint8_t { guest, terms, results };
+  /// What reads at a site: a stage that is attached there, or the update or the epilogue of the
+  /// site's own stage.
+  enum class Reader : std::uint8_t { attached_stage, update, epilogue };
 
   /// Relaxes the loops from `from` outwards that are inside `to`, and assumes their guards. Returns
   /// whether `from` is inside `to` at all.
   constexpr bool relax_between(Site from, const Site& to, IntervalAnalysis& intervals,
-                               Reader reader = Reader::guest) const {
-    const bool skips_reduction = reader == Reader::results;
-    const bool is_own = reader != Reader::guest;
+                               Reader reader = Reader::attached_stage) const {
+    const bool skips_reduction = reader == Reader::epilogue;
+    const bool is_own = reader != Reader::attached_stage;
     for (Site at = from; at.stage != OperationId::none; at = site_of(state_, at.stage)) {
       const LoopNest& nest = nests_[at.stage];
       const int outermost = at.stage == to.stage ? to.depth : 0;
@@ -88,10 +95,12 @@ class ReadTable {
       const OperationId producer = state_.producer(reads.buffer);
       nests_[nests_[site.stage].launch].grid.relax(intervals, nests_[producer].scope);
     }
-    if (!relax_between({reads.consumer, nest.loops.size()}, site, intervals,
-                       reads.is_for_results ? Reader::results : Reader::terms) ||
-        (reads.is_for_results && site.stage == reads.consumer && site.depth > nest.results_depth)) {
+    const Reader reader = reads.is_in_epilogue ? Reader::epilogue : Reader::update;
+    if (!relax_between({reads.consumer, nest.loops.size()}, site, intervals, reader)) {
       return false;
+    }
+    if (reads.is_in_epilogue && site.stage == reads.consumer && site.depth > nest.results_depth) {
+      return false;  // The site is inside the reduction, and the epilogue runs after that.
     }
     extend_hull(program_, hull, relaxed(intervals, reads.box, limit), program_[reads.buffer].shape);
     return true;
@@ -109,7 +118,7 @@ class ReadTable {
     return region;
   }
 
-  /// Guarded reads may stray outside `limit`; they never happen.
+  /// Intersects `region` with `limit`. A read that would be outside it is guarded, and never runs.
   constexpr void clip(Region& region, const Region& limit, const Site& site) const {
     IntervalAnalysis at_site(program_);
     for (const NestGuard& guard : nests_[site.stage].guards) {
@@ -140,20 +149,20 @@ class ReadTable {
       check_not_ahead(id, reads.consumer);
     }
     if (site.stage == OperationId::none) {
-      drop_choices(program_, hull, limit);
+      simplify_bounds(program_, hull, limit);
     }
     clip(hull, limit, site);
     return hull;
   }
 
  private:
-  constexpr void note(OperationId consumer, const Vector<ExprId>& loads, bool is_for_results) {
+  constexpr void note(OperationId consumer, const Vector<ExprId>& loads, bool is_in_epilogue) {
     for (const ExprId load : loads) {
       const BufferId buffer = program_[load].buffer();
       Vector<Reads>& reads = reads_[state_.producer(buffer)];
       if (reads.empty() || reads.back().consumer != consumer || reads.back().buffer != buffer ||
-          reads.back().is_for_results != is_for_results) {
-        reads.push_back({consumer, buffer, is_for_results, {}});
+          reads.back().is_in_epilogue != is_in_epilogue) {
+        reads.push_back({consumer, buffer, is_in_epilogue, {}});
       }
       Region point;
       for (const Operand& index : program_[load].operands) {

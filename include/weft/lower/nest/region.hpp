@@ -39,12 +39,16 @@ constexpr void extend_hull(Program& program, Region& hull, const Region& region,
   }
 }
 
-inline constexpr int cost_of_choice = 64;
+/// What a `min` or a `max` counts for in the size of a bound, where any other node counts for 1.
+inline constexpr int min_max_cost = 64;
 
-/// Spends `budget` on the nodes of `id` as a tree, and returns whether it lasted.
+/// The largest bound that is kept. It allows about 24 `min`s and `max`es.
+inline constexpr int max_bound_cost = 1700;
+
+/// Subtracts the size of `id`, as a tree, from `budget`, and returns whether the budget sufficed.
 constexpr bool is_simple(const Program& program, ExprId id, int& budget) {
   const ExprNode& node = program[id];
-  budget -= node.op == Op::min || node.op == Op::max ? cost_of_choice : 1;
+  budget -= node.op == Op::min || node.op == Op::max ? min_max_cost : 1;
   for (int i = 0; i < node.operands.count && budget >= 0; ++i) {
     is_simple(program, node.operands[i].expr, budget);
   }
@@ -52,31 +56,33 @@ constexpr bool is_simple(const Program& program, ExprId id, int& budget) {
 }
 
 /// Each producer's bounds are built from its consumer's, and the work doubles with every `min` or
-/// `max` in them. An end that has grown past about 24 of those gives way to `fallback`.
+/// `max` in them. So an end that has grown past `max_bound_cost` is replaced by `fallback`.
 constexpr ExprId simple_or(const Program& program, ExprId end, ExprId fallback) {
-  int budget = 1700;
+  int budget = max_bound_cost;
   return end != ExprId::none && is_simple(program, end, budget) ? end : fallback;
 }
 
-/// The parts of `end` that are free of choices, where it is the tightest of several limits.
-constexpr ExprId plain_parts(Program& program, ExprId end, Op tightest, ExprId fallback) {
+/// Loosens `end`, the tightest of several limits, by replacing with `fallback` each limit that has
+/// a `min` or a `max` of its own.
+constexpr ExprId simple_limits(Program& program, ExprId end, Op tightest, ExprId fallback) {
   const ExprNode& node = program[end];
   if (node.op == tightest) {
-    const ExprId first = plain_parts(program, node.lhs(), tightest, fallback);
-    return binary(program, tightest, first, plain_parts(program, node.rhs(), tightest, fallback));
+    const ExprId first = simple_limits(program, node.lhs(), tightest, fallback);
+    return binary(program, tightest, first, simple_limits(program, node.rhs(), tightest, fallback));
   }
-  int budget = cost_of_choice - 1;
+  int budget = min_max_cost - 1;
   return is_simple(program, end, budget) ? end : fallback;
 }
 
-/// A reader's split and fused loops leave choices in a region that say little more than that those
-/// loops may be empty. Every stage inside would inherit them, until its own bounds were lost.
-constexpr void drop_choices(Program& program, Region& region, const Region& limit) {
+/// Loosens each interval that has three or more `min`s and `max`es. A consumer's split and fused
+/// loops leave those, and they say little more than that the loops may be empty. Every attached
+/// stage would inherit them, until its own bounds passed `max_bound_cost`.
+constexpr void simplify_bounds(Program& program, Region& region, const Region& limit) {
   for (int i = 0; i < region.size(); ++i) {
-    int budget = 3 * cost_of_choice - 1;
+    int budget = 3 * min_max_cost - 1;
     if (!is_simple(program, region[i].min, budget) || !is_simple(program, region[i].max, budget)) {
-      region[i].min = plain_parts(program, region[i].min, Op::max, limit[i].min);
-      region[i].max = plain_parts(program, region[i].max, Op::min, limit[i].max);
+      region[i].min = simple_limits(program, region[i].min, Op::max, limit[i].min);
+      region[i].max = simple_limits(program, region[i].max, Op::min, limit[i].max);
     }
   }
 }

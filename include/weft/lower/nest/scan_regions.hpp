@@ -1,13 +1,18 @@
-// How much of each step a scan must compute, if only a part of its result is wanted.
+// Bound inference for scans: how much of each step must be computed, if only a part of the result
+// is read.
+//
+//   S[t, i] = S[t - 1, i] + ..      reading columns [0, 3] needs only those columns of each step
+//   S[t, i] = S[t - 1, n - 1 - i]   each step is computed whole
 #pragma once
 
 #include <weft/lower/nest/nest.hpp>
 
 namespace weft::detail {
 
-/// A step reads the one before, so what it needs can spread without end. It cannot along a
-/// dimension that every stage reads at its own axis alone. Such dimensions form classes, each with
-/// one interval; all others are computed whole.
+/// A step reads the one before, so its region could grow with each step. It cannot along a
+/// dimension that every stage reads at its own axis alone. A union-find groups the dimensions that
+/// are read at one another's axes, and each such class gets one interval; all others are computed
+/// whole.
 class ScanRegions {
  public:
   constexpr ScanRegions(ScheduleState& state, OperationId scan)
@@ -42,9 +47,12 @@ class ScanRegions {
   constexpr void want(int position, const Region& region) {
     for (int i = 1; i < region.size(); ++i) {
       Interval& wanted = classes_[root(number(scan_.states[position].state, i))].wanted;
-      const bool is_first = wanted.min == ExprId::none;
-      wanted.min = is_first ? region[i].min : minimum(program_, wanted.min, region[i].min);
-      wanted.max = is_first ? region[i].max : maximum(program_, wanted.max, region[i].max);
+      if (wanted.min == ExprId::none) {
+        wanted = region[i];
+      } else {
+        wanted.min = minimum(program_, wanted.min, region[i].min);
+        wanted.max = maximum(program_, wanted.max, region[i].max);
+      }
     }
   }
 

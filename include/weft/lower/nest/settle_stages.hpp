@@ -1,10 +1,15 @@
-// Places the stages that a schedule leaves to lowering, and checks where the parts of scans are.
+// Gives default places to the stages that a schedule has left alone, before bound inference.
+//
+// A stage that prefers inlining is inlined, unless it is scheduled, is an argument, or has
+// something attached. The stages of a scan's step are attached to its loop over time, and its
+// initial values go where the scan does. Any placement that would break that order is refused.
 #pragma once
 
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail {
 
+/// Whether the stage is stored in a scan's buffer, as an initial value or an update is.
 constexpr bool lives_in_scan(const Program& program, const Operation& operation) {
   bool found = false;
   for (const BufferId output : operation.outputs) {
@@ -23,7 +28,7 @@ constexpr OperationId scan_of(const ScheduleState& state, OperationId id) {
 }
 
 /// An initial value goes where its scan does, and a step's stage inside the loop over time.
-constexpr void settle_in_scan(ScheduleState& state, OperationId id) {
+constexpr void place_in_scan(ScheduleState& state, OperationId id) {
   const Operation& operation = state[id];
   StageState& stage = state.stage(id);
   const OperationId host = state.axes[stage.host_loop].stage;
@@ -45,6 +50,7 @@ constexpr void settle_in_scan(ScheduleState& state, OperationId id) {
   }
 }
 
+/// Whether a stage is attached to one of its loops, or a setting names one.
 constexpr bool hosts_a_stage(const ScheduleState& state, OperationId id) {
   bool found = false;
   for (const AxisId loop : state.stage(id).loops) {
@@ -62,7 +68,7 @@ constexpr void settle_stages(ScheduleState& state, const Vector<OperationId>& op
     }
     if (operation.has_formula() &&
         (operation.scan != OperationId::none || lives_in_scan(state.program, operation))) {
-      settle_in_scan(state, id);
+      place_in_scan(state, id);
     }
   }
 }

@@ -1,4 +1,7 @@
-// The statement that gives several elements their values at once.
+// A simultaneous assignment, for stages with several outputs and reducers with several
+// accumulators:
+//
+//   a, b = b, a + b    →    let x = b, y = a + b: { a = x; b = y }
 #pragma once
 
 #include <weft/ir/program.hpp>
@@ -15,15 +18,19 @@ constexpr StmtId store_all(Program& program, const Vector<ExprId>& elements,
   Vector<StmtId> stores;
   for (const ExprId target : elements) {
     ExprId value = values[vars.size()];
-    vars.push_back(program[value].reads
-                       ? program.add_var({.name = {"value"}, .type = program[target].type})
-                       : VarId::none);
-    value = vars.back() == VarId::none ? value : program.use(vars.back());
+    if (program[value].reads) {
+      vars.push_back(program.add_var({.name = {"value"}, .type = program[target].type}));
+      value = program.use(vars.back());
+    } else {
+      vars.push_back(VarId::none);
+    }
     stores.push_back(program.store(target, value, flag));
   }
   StmtId body = program.block(stores);
   for (int i = vars.size() - 1; i >= 0; --i) {
-    body = vars[i] == VarId::none ? body : program.let(vars[i], values[i], body);
+    if (vars[i] != VarId::none) {
+      body = program.let(vars[i], values[i], body);
+    }
   }
   return body;
 }

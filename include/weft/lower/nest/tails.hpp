@@ -1,4 +1,10 @@
-// The two tails that compute more than was asked, and when that is safe.
+// The two tail strategies that compute more than was asked, and when each is safe. For a split of
+// 10 iterations by 4:
+//
+//   shift_inwards:  [0, 3], [4, 7], [6, 9]     The last two blocks must not run at the same time.
+//   round_up:       [0, 3], [4, 7], [8, 11]    The buffer must be Weft's to make longer.
+//
+// Neither applies to a reduction axis, which would take some terms twice.
 #pragma once
 
 #include <weft/lower/nest/nest.hpp>
@@ -19,9 +25,10 @@ constexpr ExprId holds_throughout(Program& program, IntervalAnalysis& inner, Exp
   if (!inner.varies(guard)) {
     return guard;
   }
-  const ExprId excess = test.op == Op::less && program[test.lhs()].type == Type::index
-                            ? inner.bound(sub(program, test.lhs(), test.rhs()), Side::upper)
-                            : ExprId::none;
+  if (test.op != Op::less || program[test.lhs()].type != Type::index) {
+    return program.boolean(false);
+  }
+  const ExprId excess = inner.bound(sub(program, test.lhs(), test.rhs()), Side::upper);
   return excess == ExprId::none ? program.boolean(false) : less(program, excess, program.index(0));
 }
 

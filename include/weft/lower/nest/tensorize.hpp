@@ -1,4 +1,13 @@
-// Matches the inner loops of a stage against an intrinsic, and makes the calls that replace them.
+// Tensorization: matches the inner loops of a stage against an intrinsic's computation, and
+// replaces them by a call that takes a view of each tile.
+//
+//   for ii < 4, k < 8:                          if the tile is full:
+//     C[i0 + ii] += A[i0 + ii, k] * x[k]    →     gemv(A[i0.., 0..], x[0..], C[i0..])
+//                                               else: (the loops)
+//
+// The extents, the reducer and the expression must all match, up to the names of tensors, an offset
+// in each index, and the order of the operands of `+` and `*`. That the function does what its
+// computation says is taken on trust.
 #pragma once
 
 #include <cstdint>
@@ -46,19 +55,20 @@ class Tensorizer {
   // Each calls the intrinsic on a whole tile, and leaves a ragged one to `loops`.
 
   constexpr StmtId reset(StmtId loops) {
-    return program_.branch(is_whole(false), call(intrinsic_.reset, StmtFlag::writes), loops);
+    return program_.branch(is_full_tile(false), call(intrinsic_.reset, StmtFlag::writes), loops);
   }
 
   constexpr StmtId compute(StmtId loops) {
     Vector<StmtId> calls;
     if (!splits_reduction()) {
-      calls.push_back(call(intrinsic_.body != ExternalId::none ? intrinsic_.body : intrinsic_.reset,
-                           StmtFlag::writes));
+      const ExternalId first =
+          intrinsic_.body != ExternalId::none ? intrinsic_.body : intrinsic_.reset;
+      calls.push_back(call(first, StmtFlag::writes));
     }
     if (splits_reduction() || intrinsic_.body == ExternalId::none) {
       calls.push_back(call(intrinsic_.update, StmtFlag::updates));
     }
-    return program_.branch(is_whole(true), program_.block(calls), loops);
+    return program_.branch(is_full_tile(true), program_.block(calls), loops);
   }
 
  private:
@@ -112,8 +122,9 @@ class Tensorizer {
       if (const NestLoop& loop = nest_.loops[i];
           loop.reduces == reduces && !program_.is_constant(loop.extent, 1)) {
         loops.push_back(loop.var);
-        found.append({found.empty() ? "" : ", ", loop.rigid ? "" : "the unbounded ",
-                      describe(program_, loop.extent)});
+        const char* separator = found.empty() ? "" : ", ";
+        found.append(
+            {separator, loop.rigid ? "" : "the unbounded ", describe(program_, loop.extent)});
       }
     }
     if (found.view() != wanted.view()) {
@@ -154,7 +165,8 @@ class Tensorizer {
     wanted_ = wanted;
     found_ = found;
     if (!a.reads || a.op != b.op || a.type != b.type || --fuel_ < 0) {
-      return a.last_var == VarId::none && !a.reads && wanted == found;  // It is given no values.
+      // The function takes no scalar arguments, so all but reads must be the same constant.
+      return a.last_var == VarId::none && !a.reads && wanted == found;
     }
     if (a.op == Op::load) {
       return match_load(a, b);
@@ -216,7 +228,9 @@ class Tensorizer {
 
   constexpr int find_dimension(ExprId index, const Vector<ExprId>& indices,
                                const Vector<int>& taken, bool is_last) {
-    for (int i = indices.size() - 1; i >= (is_last ? indices.size() - 1 : 0) && i >= 0; --i) {
+    // The last dimension of a tile must be the tensor's last, so that it is contiguous.
+    const int outermost = is_last ? indices.size() - 1 : 0;
+    for (int i = indices.size() - 1; i >= outermost && i >= 0; --i) {
       if (!taken.contains(i) && !inner_.varies(sub(program_, indices[i], index))) {
         return i;
       }
@@ -225,7 +239,7 @@ class Tensorizer {
   }
 
   /// Whether every point of the tile passes the guards inside it.
-  constexpr ExprId is_whole(bool with_reduction) {
+  constexpr ExprId is_full_tile(bool with_reduction) {
     ExprId whole = program_.boolean(true);
     for (const NestGuard& guard : nest_.guards) {
       if (guard.depth > nest_.intrinsic_depth && (with_reduction || !guard.reduces)) {
@@ -237,8 +251,9 @@ class Tensorizer {
 
   constexpr StmtId call(ExternalId function, StmtFlag flag) {
     Vector<StmtId> arguments;
-    for (int i = function == intrinsic_.reset ? intrinsic_.inputs.size() : 0;
-         i < blocks_.size() && !program_.failed(); ++i) {
+    // A reset takes only the result.
+    const int first = function == intrinsic_.reset ? intrinsic_.inputs.size() : 0;
+    for (int i = first; i < blocks_.size() && !program_.failed(); ++i) {
       const bool is_result = i == intrinsic_.inputs.size();
       const Vector<ExprId>& shape =
           program_[is_result ? pattern_.outputs[0] : intrinsic_.inputs[i]].shape;

@@ -1,5 +1,9 @@
-// The buffers that hold one element for each point of a stage's inner spatial loops, and the loops
-// that go over them.
+// Tiles of accumulators: buffers with one element for each point of a stage's inner spatial loops,
+// and the copies of those loops that initialize them and write them back.
+//
+//   for k, ii < 4, ji < 8: ..    →    tile[4][8], indexed by [ii, ji]
+//
+// A tile is indexed by the loop variables themselves, so it needs no bound inference.
 #pragma once
 
 #include <cstdint>
@@ -34,8 +38,8 @@ class Tiles {
                   StmtFlag output_flag)
       : program_(program), operation_(operation), nest_(nest), output_flag_(output_flag) {}
 
-  /// One for each total, with a dimension for each spatial loop inside `depth`. The vectorized one
-  /// is last.
+  /// One tile for each accumulator, with a dimension for each spatial loop inside `depth`. The
+  /// vectorized one is last, so that its lanes are contiguous.
   constexpr Places make(int depth, const char* suffix, Scope scope) const {
     Vector<ExprId> indices;
     Vector<ExprId> extents;
@@ -53,9 +57,9 @@ class Tiles {
       extents.assign(extents.size(), program_.index(0));
     }
     Places tiles;
-    for (const BufferId model :
-         operation_.totals.empty() ? operation_.outputs : operation_.totals) {
-      const Text& name = operation_.totals.empty() ? program_[model].name : operation_.name;
+    const bool has_epilogue = !operation_.totals.empty();
+    for (const BufferId model : has_epilogue ? operation_.totals : operation_.outputs) {
+      const Text& name = has_epilogue ? operation_.name : program_[model].name;
       tiles.buffers.push_back(program_.add_buffer({.name = {name, suffix},
                                                    .type = program_[model].type,
                                                    .scope = scope,
@@ -91,8 +95,10 @@ class Tiles {
 
   constexpr StmtId in_loop(int position, LoopKind kind, StmtId body) const {
     const bool masks = nest_.masks && kind == LoopKind::vectorized;
-    return program_.loop(kind, nest_.loops[position].var, nest_.loops[position].extent,
-                         kind == LoopKind::parallel ? fenced(body) : body,
+    if (kind == LoopKind::parallel) {
+      body = fenced(body);
+    }
+    return program_.loop(kind, nest_.loops[position].var, nest_.loops[position].extent, body,
                          masks ? StmtFlag::masked : StmtFlag::plain);
   }
 

@@ -1,4 +1,16 @@
-// Memory that outlasts one iteration of a stage's host: sliding windows and double buffers.
+// Sliding windows, storage folding and double buffers: storage that outlives one iteration of the
+// loop that a stage is attached to.
+//
+// If a stage is stored further out than it is computed, each iteration computes only what the one
+// before has not. The buffer then shrinks to a circular one, of a power of two:
+//
+//   for y:                            for y:
+//     compute P[y .. y + 2]      →      compute P[(y == 0 ? y : y + 2) .. y + 2], at rows % 4
+//     use P[y .. y + 2]                 use P[y .. y + 2], at rows % 4
+//
+// A window slides only if it moves in one dimension, both its ends are monotonic, and the loop
+// skips no iteration before its last. Otherwise each iteration computes its whole region. Storage
+// outside a parallel loop is refused, since its iterations would race.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +21,8 @@
 
 namespace weft::detail {
 
-/// The fold for a window of `extent`; 0 if that has no small bound, or `stored` is no more.
+/// The fold factor for a window of `extent`: a power of two, so that the modulo is a mask. It is 0
+/// if the window has no small bound, or if folding `stored` elements would save nothing.
 constexpr std::int64_t fold_size(Program& program, std::int64_t extent, ExprId stored) {
   if (constexpr std::int64_t largest = 4096; extent > largest) {
     return 0;
@@ -47,8 +60,8 @@ class Iterations {
     return equal(program_, program_.use(loop.var), program_.index(0));
   }
 
-  /// Whether the index never falls.
-  constexpr bool is_rising(ExprId id, int level = 0) const {
+  /// Whether the index is known never to decrease from one iteration to the next.
+  constexpr bool is_monotonic(ExprId id, int level = 0) const {
     const ExprNode& node = program_[id];
     if (node.op == Op::variable || !affects(id)) {
       return true;
@@ -61,17 +74,20 @@ class Iterations {
       case Op::min:
       case Op::max:
         for (const Operand& term : node.operands) {
-          if (term.scale > 0 ? !is_rising(term.expr, level + 1) : affects(term.expr)) {
+          const bool may_decrease =
+              term.scale > 0 ? !is_monotonic(term.expr, level + 1) : affects(term.expr);
+          if (may_decrease) {
             return false;
           }
         }
         return true;
       case Op::floor_div:
-        return is_scaled(node.lhs(), node.rhs(), level);
+        return is_scaled_monotonic(node.lhs(), node.rhs(), level);
       case Op::mul:
-        return is_scaled(node.lhs(), node.rhs(), level) || is_scaled(node.rhs(), node.lhs(), level);
-      case Op::select:  // As a consumer's window makes
-        return node.condition() == is_first() && is_rising(node.if_false(), level + 1) &&
+        return is_scaled_monotonic(node.lhs(), node.rhs(), level) ||
+               is_scaled_monotonic(node.rhs(), node.lhs(), level);
+      case Op::select:  // The start of a consumer's own sliding window has this form.
+        return node.condition() == is_first() && is_monotonic(node.if_false(), level + 1) &&
                IntervalAnalysis(program_).proves_at_most(at(node.if_true(), program_.index(0)),
                                                          at(node.if_false(), program_.index(1)));
       default:
@@ -84,7 +100,7 @@ class Iterations {
     for (const NestGuard& guard : nest_.guards) {
       const ExprNode& test = program_[guard.condition];
       if (guard.depth == depth_ && guard.covers_guests() && affects(guard.condition) &&
-          (test.op != Op::less || affects(test.rhs()) || !is_rising(test.lhs()))) {
+          (test.op != Op::less || affects(test.rhs()) || !is_monotonic(test.lhs()))) {
         return false;
       }
     }
@@ -102,8 +118,9 @@ class Iterations {
   }
 
  private:
-  constexpr bool is_scaled(ExprId moving, ExprId factor, int level) const {
-    return !affects(factor) && proves_nonnegative(program_, factor) && is_rising(moving, level + 1);
+  constexpr bool is_scaled_monotonic(ExprId moving, ExprId factor, int level) const {
+    return !affects(factor) && proves_nonnegative(program_, factor) &&
+           is_monotonic(moving, level + 1);
   }
 
   Program& program_;
@@ -184,8 +201,8 @@ class Window {
         moving = i;
       }
     }
-    if (moving < 0 || !iterations.is_rising(region[moving].min) ||
-        !iterations.is_rising(region[moving].max) || !iterations.run_from_start()) {
+    if (moving < 0 || !iterations.is_monotonic(region[moving].min) ||
+        !iterations.is_monotonic(region[moving].max) || !iterations.run_from_start()) {
       return;
     }
     Interval& window = region[moving];

@@ -1,6 +1,10 @@
-// Binds each subexpression that is used twice, but for the smallest, to a let, so that back ends
-// can walk expressions as trees. A let never moves a read out from under its guard, or past a
-// store.
+// Common subexpression elimination within one expression. The IR is a DAG and back ends walk trees,
+// so each node that is used twice, but for the smallest, is bound to a let:
+//
+//   (A[i] + 1) * (A[i] + 1)  →  let t = A[i] + 1 in t * t
+//
+// A let goes only where its value is sure to be evaluated, and stays inside its statement. So no
+// read moves out from under its guard, or past a store.
 #pragma once
 
 #include <concepts>
@@ -10,7 +14,7 @@
 
 namespace weft::detail {
 
-/// Serves one expression of one statement.
+/// Handles one expression of one statement.
 class SharedBinder {
  public:
   /// `budget` counts down the nodes of a whole function. What two different guards share is bound
@@ -30,12 +34,16 @@ class SharedBinder {
     IdMap<ExprId, bool> seen;
   };
 
+  /// Index arithmetic this shallow is left for the C++ compiler to fold into addresses.
+  static constexpr int max_repeated_index_depth = 2;
+
   /// Repeating such a node costs less than naming it.
   static constexpr bool is_small(const ExprNode& node) {
-    return node.depth <= (node.type == Type::index ? 2 : 0) && !node.reads && !node.costly;
+    return node.depth <= (node.type == Type::index ? max_repeated_index_depth : 0) && !node.reads &&
+           !node.costly;
   }
 
-  /// And does so with no variable of its own in scope.
+  /// Whether the node always evaluates that operand, and outside any variable that the node binds.
   static constexpr bool always_evaluates(const ExprNode& node, int operand) {
     return node.op != Op::per_lane && (operand == 0 || (!node.guards() && node.op != Op::let));
   }

@@ -1,17 +1,25 @@
-// Works out once what neighbouring statements share, as the values of a stage with several outputs
-// do. What one statement uses twice is bound later, by `bind_shared`.
+// Common subexpression elimination across neighbouring statements, such as the stores of a stage
+// with several outputs:
+//
+//   B[i] = exp(A[i]) + 1          let common = exp(A[i])
+//   C[i] = exp(A[i]) * 2     →    B[i] = common + 1
+//                                 C[i] = common * 2
+//
+// A value is shared only if two statements are sure to evaluate it, and it reads no buffer that any
+// of them writes. What one statement uses twice is bound later, by `bind_shared`.
 #pragma once
 
 #include <weft/lower/optimize/hoist_invariants.hpp>
 
 namespace weft::detail {
 
-/// Serves the values of statements that run one after another, with no test between them.
-class SharedValues {
+/// Finds and replaces what is common to the values of statements that run one after another, with
+/// no branch between them.
+class CommonSubexpressions {
  public:
   /// Only what is older than `first_var`, and reads none of `changed`, is the same throughout.
-  constexpr SharedValues(Program& program, const Vector<ExprId>& values, VarId first_var,
-                         const Vector<BufferId>& changed)
+  constexpr CommonSubexpressions(Program& program, const Vector<ExprId>& values, VarId first_var,
+                                 const Vector<BufferId>& changed)
       : program_(program), first_var_(first_var), changed_(changed) {
     for (int i = 0; i < values.size(); ++i) {
       count(values[i], i + 1);
@@ -59,7 +67,7 @@ class SharedValues {
       return;
     }
     uses_.set(id, {uses.statements + 1, statement});
-    for (int i = 0; !is_shared(id) && i < node.operands.count && is_certain(node, i); ++i) {
+    for (int i = 0; !is_shared(id) && i < node.operands.count && is_unconditional(node, i); ++i) {
       count(node.operands[i].expr, statement);
     }
   }
@@ -82,37 +90,42 @@ class SharedValues {
 constexpr StmtId eliminate_common_subexpressions(Program& program, StmtId id);
 
 /// A let, and those directly inside it.
-constexpr StmtId share_among_lets(Program& program, StmtId id) {
+constexpr StmtId eliminate_among_lets(Program& program, StmtId id) {
   Vector<VarId> vars;
   Vector<ExprId> values;
   auto oldest = static_cast<VarId>(program.count<VarId>());
   for (; program[id].kind == StmtKind::let; id = program[id].body()) {
     vars.push_back(program[id].var);
     values.push_back(program[id].value());
-    oldest =
-        program[values.back()].op != Op::constant && vars.back() < oldest ? vars.back() : oldest;
+    if (program[values.back()].op != Op::constant && vars.back() < oldest) {
+      oldest = vars.back();
+    }
   }
   const Vector<BufferId> none;
-  SharedValues share(program, values, oldest, none);
+  CommonSubexpressions common(program, values, oldest, none);
   for (ExprId& value : values) {
-    value = share(value);
+    value = common(value);
   }
   // What is shared may use the constants, so those go outside it.
   const auto goes_outside = [&](int i) {
-    return !share.empty() && program[values[i]].op == Op::constant;
+    return !common.empty() && program[values[i]].op == Op::constant;
   };
   StmtId body = eliminate_common_subexpressions(program, id);
   for (int i = vars.size() - 1; i >= 0; --i) {
-    body = goes_outside(i) ? body : program.let(vars[i], values[i], body);
+    if (!goes_outside(i)) {
+      body = program.let(vars[i], values[i], body);
+    }
   }
-  body = share.bind_around(body);
+  body = common.bind_around(body);
   for (int i = vars.size() - 1; i >= 0; --i) {
-    body = goes_outside(i) ? program.let(vars[i], values[i], body) : body;
+    if (goes_outside(i)) {
+      body = program.let(vars[i], values[i], body);
+    }
   }
   return body;
 }
 
-constexpr StmtId share_among_stores(Program& program, const Vector<StmtId>& stores) {
+constexpr StmtId eliminate_among_stores(Program& program, const Vector<StmtId>& stores) {
   if (stores.size() < 2) {
     return stores.empty() ? StmtId::none : stores[0];
   }
@@ -122,19 +135,19 @@ constexpr StmtId share_among_stores(Program& program, const Vector<StmtId>& stor
     values.push_back(program[store].value());
     changed.push_back(program[program[store].target].buffer());
   }
-  SharedValues share(program, values, static_cast<VarId>(program.count<VarId>()), changed);
+  CommonSubexpressions common(program, values, static_cast<VarId>(program.count<VarId>()), changed);
   Vector<StmtId> rewritten;
   for (const StmtId store : stores) {
-    rewritten.push_back(
-        program.store(program[store].target, share(program[store].value()), program[store].flag()));
+    rewritten.push_back(program.store(program[store].target, common(program[store].value()),
+                                      program[store].flag()));
   }
-  return share.bind_around(program.block(rewritten));
+  return common.bind_around(program.block(rewritten));
 }
 
 constexpr StmtId eliminate_common_subexpressions(Program& program, StmtId id) {
   const StmtNode& node = program[id];
   if (node.kind == StmtKind::let) {
-    return share_among_lets(program, id);
+    return eliminate_among_lets(program, id);
   }
   bool has_stores = false;
   for (int i = 0; node.kind == StmtKind::block && i < node.children.count; ++i) {
@@ -151,11 +164,11 @@ constexpr StmtId eliminate_common_subexpressions(Program& program, StmtId id) {
       stores.push_back(child);
       continue;
     }
-    statements.push_back(share_among_stores(program, stores));
+    statements.push_back(eliminate_among_stores(program, stores));
     statements.push_back(eliminate_common_subexpressions(program, child));
     stores = {};
   }
-  statements.push_back(share_among_stores(program, stores));
+  statements.push_back(eliminate_among_stores(program, stores));
   return program.block(statements);
 }
 

@@ -1,13 +1,20 @@
-// Fuses multiplications into additions. C++ compilers differ on when they do this themselves.
+// FMA contraction: fuses a multiplication into the addition that takes it.
+//
+//   c + a * b                →  fma(a, b, c)
+//   c + dot_pairs(a, b, 0)   →  dot_pairs(a, b, c)
+//
+// An FMA rounds once and not twice, so it can change the last bit. C++ compilers differ on when
+// they contract, and doing it here gives all back ends the same choice. Integer sums wrap, so the
+// second form is exact.
 #pragma once
 
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
 
-class Contractor {
+class FmaContraction {
  public:
-  constexpr explicit Contractor(Program& program) : program_(program) {}
+  constexpr explicit FmaContraction(Program& program) : program_(program) {}
 
   constexpr ExprId operator()(ExprId id) {
     // Whether a node is entered must not depend on where it is used, or an index could come to
@@ -66,10 +73,9 @@ class Contractor {
   IdMap<ExprId, ExprId> results_;
 };
 
-/// c + a * b  →  fma(a, b, c), and c + dot_pairs(a, b, 0)  →  dot_pairs(a, b, c)
 constexpr StmtId contract_multiply_adds(Program& program, StmtId body) {
-  Contractor contractor(program);
-  return map_expressions(program, body, contractor);
+  FmaContraction contract(program);
+  return map_expressions(program, body, contract);
 }
 
 }  // namespace weft::detail

@@ -1,4 +1,10 @@
-// Spells equivalent terms alike, so that the passes which look for equal nodes find them.
+// Value numbering up to algebra: replaces each term by the first equivalent one, so that common
+// subexpression elimination, which looks for equal nodes, finds them.
+//
+//   x * (y + z) … x * z + y * x    →    x * (y + z) … x * (y + z)
+//
+// Wrapping integers form a ring, so two terms with one polynomial are equal. For floats, only the
+// order of a commutative operation's operands is ignored.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +13,8 @@
 
 namespace weft::detail {
 
-/// Terms are equivalent if they have one key. Keys are nodes, which no statement holds. Integers
-/// wrap, so the key of their arithmetic is its polynomial; other operations at most commute.
+/// Terms are equivalent if they have one key. A key is a node that no statement holds: the
+/// polynomial of integer arithmetic, or else the operation with its operands sorted.
 class EquivalentTerms {
  public:
   constexpr explicit EquivalentTerms(Program& program) : program_(program) {}
@@ -28,8 +34,8 @@ class EquivalentTerms {
   /// same variables and reads, and each is valid wherever the other is.
   using Polynomial = Vector<Operand>;
 
-  static constexpr int most_products = 16;
-  static constexpr int most_factors = 8;
+  static constexpr int max_monomials = 16;
+  static constexpr int max_degree = 8;
 
   static constexpr bool commutes(Op op) {
     return op == Op::add || op == Op::mul || (op >= Op::min && op <= Op::bit_xor) ||
@@ -75,7 +81,7 @@ class EquivalentTerms {
         add(sum, term.expr, term.scale, node.op == Op::sub ? -1 : 1);
       }
     }
-    if (sum.size() > most_products) {
+    if (sum.size() > max_monomials) {
       return ExprId::none;
     }
     keys_.set(id, program_.intern(Op::affine, node.type, 1, 0, sum.begin(), sum.size()));
@@ -95,7 +101,7 @@ class EquivalentTerms {
     return {{product(node.type, {{id, 1}}), 1}};
   }
 
-  /// Marked, so that it is no node of the program's.
+  /// A monomial. Its payload of 1 keeps it apart from the program's own products.
   constexpr ExprId product(Type type, const Vector<Operand>& factors) {
     return program_.intern(Op::mul, type, 1, 1, factors.begin(), factors.size());
   }
@@ -109,7 +115,7 @@ class EquivalentTerms {
           factors.insert(place_of(factors, each.expr), each);
         }
       }
-      if (factors.size() > most_factors) {
+      if (factors.size() > max_degree) {
         return false;
       }
       add(sum, product(program_[term.expr].type, factors), term.scale, factor.scale);
@@ -141,7 +147,6 @@ class EquivalentTerms {
   IdMap<ExprId, ExprId> firsts_;  ///< By key
 };
 
-/// x * (y + z) … x * z + y * x  →  x * (y + z) … x * (y + z)
 constexpr StmtId merge_equivalent_terms(Program& program, StmtId body) {
   EquivalentTerms merge(program);
   return map_expressions(program, body, merge);

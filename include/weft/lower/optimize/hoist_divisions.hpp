@@ -1,4 +1,12 @@
-// Does each division of indices by a run-time extent once, as soon as its operands are known.
+// Hoists each division of indices by a run-time value to where its operands are first known. A
+// fused loop leaves a quotient and a remainder in every offset and guard inside it:
+//
+//   for f:                            for f:
+//     for k:                    →       let quotient = f / n, remainder = f % n
+//       .. A[f / n, f % n, k]           for k: .. A[quotient, remainder, k]
+//
+// A C++ compiler will not move a division out from under a branch, since it may trap. The IR's
+// divisions never trap, so they can be evaluated speculatively.
 #pragma once
 
 #include <weft/arith/simplify.hpp>
@@ -6,8 +14,6 @@
 
 namespace weft::detail {
 
-/// A fused loop leaves a quotient and a remainder in every offset and guard inside it. A C++
-/// compiler will not move them out from under a test, since a division may trap; ours cannot.
 class DivisionHoister {
  public:
   constexpr explicit DivisionHoister(Program& program) : program_(program) {}
@@ -39,13 +45,16 @@ class DivisionHoister {
     constexpr ExprId operator()(ExprId id) {
       Program& program = hoister.program_;
       const ExprNode& node = program[id];
-      if (node.costly && results.get(id) == ExprId::none) {
+      if (!node.costly) {
+        return id;
+      }
+      if (results.get(id) == ExprId::none) {
         const ExprId mapped = map_verbatim(program, id, *this);
         const bool divides = is_division(node.op) && node.type == Type::index && !node.reads &&
                              program[node.rhs()].op != Op::constant;
         results.set(id, divides ? hoister.hoist(mapped) : mapped);
       }
-      return node.costly ? results.get(id) : id;
+      return results.get(id);
     }
   };
 

@@ -1,4 +1,11 @@
-// Moves arithmetic out of the loops that do not affect it.
+// Loop-invariant code motion: moves arithmetic out of the loops that do not affect it.
+//
+//   for j < m:                            let fixed = select(0 < m, exp(A[i]), 0)
+//     C[i, j] = exp(A[i]) * B[j]     →    for j < m: C[i, j] = fixed * B[j]
+//
+// Arithmetic never traps, so it can run speculatively. A value that reads memory takes along the
+// conditions under which it ran, since the read may be in range only then, and it never leaves a
+// loop that could write what it reads.
 #pragma once
 
 #include <weft/arith/simplify.hpp>
@@ -20,7 +27,7 @@ constexpr bool is_worth_naming(const Program& program, const ExprNode& node) {
 }
 
 /// Whether the node always evaluates that operand.
-constexpr bool is_certain(const ExprNode& node, int operand) {
+constexpr bool is_unconditional(const ExprNode& node, int operand) {
   return operand == 0 || !node.guards();
 }
 
@@ -107,9 +114,11 @@ class InvariantHoister {
         ExprId result = hoister.hoist(id);
         int position = 0;
         auto rewrite = [&](ExprId operand) {
-          return is_certain(node, position++) ? (*this)(operand) : operand;
+          return is_unconditional(node, position++) ? (*this)(operand) : operand;
         };
-        result = result == id ? map_verbatim(hoister.program_, id, rewrite) : result;
+        if (result == id) {
+          result = map_verbatim(hoister.program_, id, rewrite);
+        }
         results.set(id, result);
       }
       return results.get(id);
@@ -124,9 +133,10 @@ class InvariantHoister {
     for (const StmtId child : node.children) {
       children.push_back(visit(child));
     }
-    return children.empty() && node.operand == program_[id].operand
-               ? id
-               : program_.add_stmt(node, children);
+    if (children.empty() && node.operand == program_[id].operand) {
+      return id;
+    }
+    return program_.add_stmt(node, children);
   }
 
   /// What stands for `id`: itself, if it stays.
@@ -141,20 +151,25 @@ class InvariantHoister {
     ExprId reached = guard;
     for (int i = around_.size() - 1; i >= 0; --i) {
       const StmtNode& outer = program_[around_[i].statement];
-      reached = node.reads ? both(program_, is_entered(around_[i]), reached) : reached;
+      if (node.reads) {
+        reached = both(program_, is_entered(around_[i]), reached);
+      }
       if (outer.kind != StmtKind::loop) {
         continue;
       }
-      if (node.last_var >= outer.var || program_[reached].last_var >= outer.var ||
-          program_[reached].reads || is_launched(outer.loop_kind) ||
+      const bool is_invariant = node.last_var < outer.var &&
+                                program_[reached].last_var < outer.var && !program_[reached].reads;
+      if (!is_invariant || is_launched(outer.loop_kind) ||
           (node.reads && may_change(around_[i].statement, id))) {
         break;
       }
       level = i;
       guard = reached;
     }
-    return level < 0 ? id
-                     : name(level, choose(program_, guard, id, program_.constant(node.type, 0)));
+    if (level < 0) {
+      return id;
+    }
+    return name(level, choose(program_, guard, id, program_.constant(node.type, 0)));
   }
 
   /// At a barrier, the stores of other threads arrive.

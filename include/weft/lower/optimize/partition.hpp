@@ -1,4 +1,13 @@
-// Cuts a loop into its edges, and a main part that has no guards and no clamps.
+// Loop partitioning: splits a loop into a prologue, a steady state that has no guards and no
+// clamps, and an epilogue.
+//
+//   for x < n:                               prologue:  x = 0, as it was
+//     B[x] = A[max(x - 1, 0)] +        →     for x in [1, n - 1): B[x] = A[x - 1] + A[x + 1]
+//            A[min(x + 1, n - 1)]            epilogue:  x = n - 1, as it was
+//
+// The three ranges cover the loop once and in order, and only the steady state is simplified, by
+// what steady_range.hpp has proved for it. A parallel loop gets a branch inside it instead, and a
+// launch a branch on its block.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +22,8 @@ class Partitioner {
  public:
   constexpr explicit Partitioner(Program& program) : program_(program) {}
 
-  /// The loops around `id` have been cut into `copies` that are cut further.
+  /// Partitioning the loops around `id` has already made `copies` of it. `is_asked` says that a
+  /// pragma asks for this loop to be partitioned.
   constexpr StmtId visit(StmtId id, int copies = 1, bool is_asked = false) {
     const StmtNode& node = program_[id];
     if (has_label(program_, node, partition_pragma)) {
@@ -22,11 +32,11 @@ class Partitioner {
     if (is_launched(node.loop_kind)) {
       return launch(Launch(program_, id), copies);
     }
-    if (node.kind == StmtKind::loop && is_worth_cutting(node, is_asked)) {
+    if (node.kind == StmtKind::loop && is_worth_partitioning(node, is_asked)) {
       const SteadyRange range(program_, estimate_, node, threads_);
-      if (!range.outcomes.empty()) {
+      if (!range.simplifications.empty()) {
         return node.loop_kind == LoopKind::parallel ? branch_inside(node, range, copies)
-                                                    : cut(node, range, copies);
+                                                    : partition(node, range, copies);
       }
     }
     const bool asks = is_asked && node.kind == StmtKind::annotation;
@@ -34,15 +44,21 @@ class Partitioner {
   }
 
  private:
-  static constexpr int most_copies = 4;
+  /// Bounds the growth of code: past this many copies, epilogues are not partitioned further.
+  static constexpr int max_copies = 4;
+
+  /// About one vector of floats. A buffer or an edge of at most this many elements is small.
   static constexpr std::int64_t few_lanes = 16;
 
-  /// A loop that holds more of a stage or an accumulator than a vector or two is long, and spends
-  /// its time further in.
-  constexpr bool is_worth_cutting(const StmtNode& loop, bool is_asked) const {
+  /// A vectorized loop this short is only a few vectors, and is left to the vectorizer.
+  static constexpr std::int64_t short_vector_loop = 4 * few_lanes;
+
+  /// A loop that allocates a stage or a tile of more than `few_lanes` has a long body, and spends
+  /// its time in the loops further in. Copying that would cost much code for little gain.
+  constexpr bool is_worth_partitioning(const StmtNode& loop, bool is_asked) const {
     const std::int64_t longest = program_[loop.extent()].range.max;
     return loop.loop_kind != LoopKind::unrolled &&
-           longest > (loop.loop_kind == LoopKind::vectorized ? 4 * few_lanes : 1) &&
+           longest > (loop.loop_kind == LoopKind::vectorized ? short_vector_loop : 1) &&
            (is_asked || !allocates(loop.body()));
   }
 
@@ -61,10 +77,10 @@ class Partitioner {
     return found;
   }
 
-  /// An outcome may be made of others.
-  struct Decider {
+  /// Applies the steady state's simplifications. The result of one may contain others.
+  struct SteadyStateRewriter {
     Program& program;
-    IdMap<ExprId, ExprId> usual{};
+    IdMap<ExprId, ExprId> likely{};
     IdMap<ExprId, ExprId> results{};
 
     constexpr ExprId operator()(ExprId id) {
@@ -72,19 +88,19 @@ class Partitioner {
         return id;
       }
       if (results.get(id) == ExprId::none) {
-        results.set(id, usual.get(id) == ExprId::none ? map_simplified(program, id, *this)
-                                                      : (*this)(usual.get(id)));
+        results.set(id, likely.get(id) == ExprId::none ? map_simplified(program, id, *this)
+                                                       : (*this)(likely.get(id)));
       }
       return results.get(id);
     }
   };
 
   constexpr StmtId steady_body(StmtId body, const SteadyRange& range) {
-    Decider decide{program_};
-    for (const SteadyRange::Outcome& outcome : range.outcomes) {
-      decide.usual.set(outcome.choice, outcome.usual);
+    SteadyStateRewriter rewrite{program_};
+    for (const SteadyRange::Simplification& simplification : range.simplifications) {
+      rewrite.likely.set(simplification.original, simplification.likely);
     }
-    return map_expressions(program_, body, decide);
+    return map_expressions(program_, body, rewrite);
   }
 
   /// The blocks that meet no edge get a copy of their own, if they have loops to spend time in.
@@ -100,7 +116,7 @@ class Partitioner {
       return node.kind == StmtKind::loop && node.loop_kind != LoopKind::vectorized;
     });
     StmtId body = visit(launch.body, copies);
-    if (has_loops && !range.outcomes.empty()) {
+    if (has_loops && !range.simplifications.empty()) {
       Substitution none(program_);
       const StmtId interior = instantiate(program_, steady_body(launch.body, range), none);
       body = program_.branch(range.condition, visit(interior, 2 * copies), body);
@@ -109,39 +125,40 @@ class Partitioner {
     return with_body(program_, launch, body);
   }
 
-  /// Three parallel loops would wait for their threads three times.
+  /// Partitions a parallel loop by a branch in its body. Three loops would each fork and join.
   constexpr StmtId branch_inside(const StmtNode& loop, const SteadyRange& range, int copies) {
     const ExprId iteration = program_.use(loop.var);
     const ExprId has_begun = at_most(program_, range.begin, iteration);
     const ExprId is_steady = both(program_, has_begun, less(program_, iteration, range.end));
-    const bool cuts_edge = program_.is_true(has_begun) && copies < most_copies;
+    const bool partitions_tail = program_.is_true(has_begun) && copies < max_copies;
     Substitution none(program_);
     const StmtId steady = visit(instantiate(program_, steady_body(loop.body(), range), none),
-                                cuts_edge ? 2 * copies : copies);
-    const StmtId edge = cuts_edge ? visit(loop.body(), 2 * copies) : loop.body();
+                                partitions_tail ? 2 * copies : copies);
+    const StmtId edge = partitions_tail ? visit(loop.body(), 2 * copies) : loop.body();
     return program_.loop(loop.loop_kind, loop.var, loop.extent(),
                          program_.branch(is_steady, steady, edge));
   }
 
-  /// An edge at the end alone is the tail of a split, and may be much of the work. So that is cut
-  /// further, and the two edges of a stencil are not.
-  constexpr StmtId cut(const StmtNode& loop, const SteadyRange& range, int copies) {
+  /// An epilogue with no prologue is the tail of a split, and may be much of the work. So its inner
+  /// loops are partitioned too, and those in the two edges of a stencil are not.
+  constexpr StmtId partition(const StmtNode& loop, const SteadyRange& range, int copies) {
     const ExprId begin = minimum(program_, range.begin, at_least_zero(program_, loop.extent()));
     const ExprId end = maximum(program_, range.end, begin);
-    const bool cuts_edge = program_.is_constant(begin, 0) && copies < most_copies;
-    copies *= cuts_edge ? 2 : 1;
-    const StmtId before = piece(loop, loop.body(), {program_.index(0), begin}, Part::edge, copies);
+    const bool partitions_tail = program_.is_constant(begin, 0) && copies < max_copies;
+    copies *= partitions_tail ? 2 : 1;
+    const StmtId prologue =
+        piece(loop, loop.body(), {program_.index(0), begin}, Part::edge, copies);
     const StmtId steady = piece(loop, steady_body(loop.body(), range), {range.begin, range.end},
                                 Part::steady, copies);
-    const StmtId after =
-        piece(loop, loop.body(), {end, loop.extent()}, cuts_edge ? Part::tail : Part::edge, copies);
-    return program_.block({before, steady, after});
+    const Part last = partitions_tail ? Part::tail : Part::edge;
+    const StmtId epilogue = piece(loop, loop.body(), {end, loop.extent()}, last, copies);
+    return program_.block({prologue, steady, epilogue});
   }
 
   enum class Part : std::uint8_t { edge, steady, tail };
 
-  /// The iterations of `range`, whose `max` is excluded. A long start gets a name, which the prover
-  /// sees through.
+  /// The iterations of `range`, whose `max` is excluded. A complex start is bound to a let, whose
+  /// range is that one value, so the prover still knows it.
   constexpr StmtId piece(const StmtNode& loop, StmtId body, const Interval& range, Part part,
                          int copies) {
     if (program_[range.min].depth < 2 || proves_at_most(program_, range.max, range.min)) {
@@ -173,9 +190,10 @@ class Partitioner {
     if (longest == 1) {
       return program_.branch(less(program_, range.min, range.max), body);
     }
-    const bool keeps_kind = part == Part::steady || longest > few_lanes;
-    return program_.loop(keeps_kind ? loop.loop_kind : LoopKind::serial, var, extent, body,
-                         keeps_kind ? loop.flag() : StmtFlag::plain);
+    if (part == Part::steady || longest > few_lanes) {
+      return program_.loop(loop.loop_kind, var, extent, body, loop.flag());
+    }
+    return program_.loop(LoopKind::serial, var, extent, body, StmtFlag::plain);
   }
 
   Program& program_;

@@ -1,4 +1,8 @@
-// Puts each outermost loop nest between two calls that time it.
+// Instruments a function for profiling: puts each outermost loop nest between two calls of a clock.
+//
+//   (the loops of C)  →  profile("C", false); (the loops of C); profile("C", true)
+//
+// The calls touch no tensor, so results stay the same.
 #pragma once
 
 #include <weft/ir/launch.hpp>
@@ -22,7 +26,6 @@ constexpr StmtId time_nests(Program& program, StmtId id, ExternalId clock) {
   return program.block({mark(false), id, mark(true)});
 }
 
-/// nest  →  call profile("C", false); nest; call profile("C", true)
 constexpr StmtId profile_loops(Program& program, StmtId body) {
   if (any_stmt(program, body, [](const StmtNode& node) { return is_launched(node.loop_kind); })) {
     return body;  // The host only queues launches, so its clock says nothing about them.

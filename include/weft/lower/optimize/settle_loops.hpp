@@ -1,11 +1,14 @@
-// Passes that settle which loops remain, and which of them are serial.
+// Three small passes that remove loops or make them serial. Each is always safe, since serial order
+// is one of the orders that a parallel or vectorized loop allows.
 #pragma once
 
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
 
-/// for i < 1: body  →  let i = 0: body
+/// Removes loops of extent 1, but for those of a launch, which give it its shape.
+///
+///   for i < 1: body  →  let i = 0: body
 constexpr StmtId remove_unit_loops(Program& program, StmtId id) {
   const StmtId result =
       map_children(program, id, [&](StmtId child) { return remove_unit_loops(program, child); });
@@ -19,7 +22,9 @@ constexpr StmtId remove_unit_loops(Program& program, StmtId id) {
   return result;
 }
 
-/// A parallel loop inside another becomes serial: the outer one has the threads already.
+/// Removes nested parallelism, since the outer loop has the threads already.
+///
+///   parallel for i: parallel for j: body  →  parallel for i: for j: body
 constexpr StmtId serialize_inner_loops(Program& program, StmtId id, bool in_parallel = false) {
   const StmtNode& node = program[id];
   const bool parallel = node.kind == StmtKind::loop && node.loop_kind == LoopKind::parallel;
@@ -32,7 +37,9 @@ constexpr StmtId serialize_inner_loops(Program& program, StmtId id, bool in_para
   });
 }
 
-/// For a function that is to have no vectors.
+/// Stands in for the vectorizer when that is turned off, since back ends take no vectorized loops.
+///
+///   vectorized for i: body  →  for i: body
 constexpr StmtId serialize_vector_loops(Program& program, StmtId id) {
   const StmtId result = map_children(
       program, id, [&](StmtId child) { return serialize_vector_loops(program, child); });

@@ -1,5 +1,11 @@
-// The iterations of a loop in which its guards, clamps and shortened extents all go their usual
-// way.
+// Finds the steady state of a loop: the iterations in which its guards, clamps and shortened
+// extents all take their likely values.
+//
+//   for x < n: max(x - 1, 0), min(x + 1, n - 1)    →    in [1, n - 1), they are x - 1 and x + 1
+//
+// Halide has the user mark the likely side. Here it is the side that an estimate takes in the
+// middle of the loop. A wrong guess costs only speed, since the range is then solved so that the
+// guess holds for all values of the inner variables.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +20,7 @@ namespace weft::detail {
 
 class SteadyRange {
  public:
-  /// An outcome must hold for all of `threads` too, so that those agree on the range.
+  /// A simplification must hold for all of `threads` too, so that those agree on the range.
   constexpr SteadyRange(Program& program, IndexEstimate& estimate, const StmtNode& loop,
                         const Vector<VarId>& threads)
       : begin(program.index(0)),
@@ -23,7 +29,7 @@ class SteadyRange {
         estimate_(estimate),
         var_(loop.var) {
     own_.relax(var_);
-    study(loop.body(), threads);
+    find_simplifications(loop.body(), threads);
   }
 
   /// For the blocks of a launch, which get a `condition` and no range.
@@ -38,24 +44,26 @@ class SteadyRange {
         own_.relax(program[loop].var);
       }
     }
-    study(launch.body, threads);
+    find_simplifications(launch.body, threads);
   }
 
   /// A test, or a `min` or a `max`, and what it is throughout the range.
-  struct Outcome {
-    ExprId choice;
-    ExprId usual;
+  struct Simplification {
+    ExprId original;
+    ExprId likely;
   };
 
-  Vector<Outcome> outcomes;
+  Vector<Simplification> simplifications;
   ExprId begin = ExprId::none;  ///< At least 0
   ExprId end = ExprId::none;    ///< At most the loop's extent, but perhaps below `begin`
   ExprId condition = ExprId::none;
 
  private:
-  static constexpr int most_outcomes = 64;
+  // Past these limits, a guard or a clamp just stays in the steady state.
+  static constexpr int max_simplifications = 64;
+  static constexpr int max_nested_case_splits = 4;
 
-  constexpr void study(StmtId body, const Vector<VarId>& threads) {
+  constexpr void find_simplifications(StmtId body, const Vector<VarId>& threads) {
     for (const VarId var : threads) {
       inner_.relax(var);
     }
@@ -72,7 +80,7 @@ class SteadyRange {
     });
   }
 
-  /// Keeps to where `margin` is at least 0, if that can be said.
+  /// Restricts the steady state to where `margin` is at least 0. Returns whether it could.
   constexpr bool restrict_to(ExprId margin) {
     if (condition != ExprId::none) {
       if (!margins_.contains(margin)) {
@@ -82,10 +90,12 @@ class SteadyRange {
       return true;
     }
     Interval range{begin, end};
-    const bool is_range = narrow(range, linear(program_, margin), 0);
-    begin = is_range ? range.min : begin;
-    end = is_range ? range.max : end;
-    return is_range;
+    if (!narrow(range, linear(program_, margin), 0)) {
+      return false;
+    }
+    begin = range.min;
+    end = range.max;
+    return true;
   }
 
   constexpr void visit(ExprId id) {
@@ -96,7 +106,7 @@ class SteadyRange {
     seen_.set(id, true);
     const bool chooses = node.op == Op::min || node.op == Op::max || is_comparison(node.op);
     if (chooses && !node.reads && program_[node.lhs()].type == Type::index &&
-        outcomes.size() < most_outcomes) {
+        simplifications.size() < max_simplifications) {
       consider(id, node);
     }
     for (const Operand& operand : node.operands) {
@@ -115,8 +125,9 @@ class SteadyRange {
     // The gap from the lower side to the higher must be at least this.
     const bool is_strict =
         equates || (node.op == Op::less && ascends) || (node.op == Op::less_equal && !ascends);
-    Linear gap =
-        difference(program_, ascends ? node.rhs() : node.lhs(), ascends ? node.lhs() : node.rhs());
+    const ExprId low = ascends ? node.lhs() : node.rhs();
+    const ExprId high = ascends ? node.rhs() : node.lhs();
+    Linear gap = difference(program_, high, low);
     gap.add_constant(is_strict ? -1 : 0);
     const ExprId least =
         gap.overflowed ? ExprId::none : inner_.bound(gap.to_expr(program_), Side::lower);
@@ -125,9 +136,10 @@ class SteadyRange {
       return;
     }
     if (node.op == Op::min || node.op == Op::max) {
-      outcomes.push_back({id, ascends == (node.op == Op::min) ? node.lhs() : node.rhs()});
+      simplifications.push_back({id, node.op == Op::min ? low : high});
     } else {
-      outcomes.push_back({id, program_.boolean(equates ? node.op == Op::not_equal : ascends)});
+      simplifications.push_back(
+          {id, program_.boolean(equates ? node.op == Op::not_equal : ascends)});
     }
   }
 
@@ -138,7 +150,7 @@ class SteadyRange {
       const bool varies = own_.varies(sum.terms[i].expr);
       const Op op = program_[sum.terms[i].expr].op;
       if (varies && (op == Op::min || op == Op::max)) {
-        return level < 4 && narrow_choice(range, sum, i, level);
+        return level < max_nested_case_splits && narrow_min_max(range, sum, i, level);
       }
       if (varies && moving >= 0) {
         return false;
@@ -163,16 +175,16 @@ class SteadyRange {
     return true;
   }
 
-  /// The sum is the lesser of two, and both must hold; or the greater, and the usual one will do.
-  constexpr bool narrow_choice(Interval& range, Linear& sum, int position, int level) {
+  /// The sum is the lesser of two, and both must hold; or the greater, and the likely one will do.
+  constexpr bool narrow_min_max(Interval& range, Linear& sum, int position, int level) {
     const Operand term = sum.take(position);
-    const ExprNode& choice = program_[term.expr];
-    const bool needs_both = (choice.op == Op::min) == (term.scale > 0);
-    const bool is_first_usual = estimate_(term.expr) == estimate_(choice.lhs());
+    const ExprNode& node = program_[term.expr];
+    const bool needs_both = (node.op == Op::min) == (term.scale > 0);
+    const bool is_first_likely = estimate_(term.expr) == estimate_(node.lhs());
     for (const bool first : {true, false}) {
       Linear side = sum;
-      side.add(program_, first ? choice.lhs() : choice.rhs(), term.scale);
-      if ((needs_both || first == is_first_usual) && !narrow(range, side, level + 1)) {
+      side.add(program_, first ? node.lhs() : node.rhs(), term.scale);
+      if ((needs_both || first == is_first_likely) && !narrow(range, side, level + 1)) {
         return false;
       }
     }

@@ -1,4 +1,10 @@
-// Turns the indices of each access into one offset.
+// Storage flattening: turns the indices of each access into one offset.
+//
+//   A[i, j]  →  A[(i - origin0) * stride0 + (j - origin1) * stride1]
+//
+// The origin is the first element of the region that is allocated. A tensor that lives in another's
+// buffer is redirected to it. No buffer depends on a loop variable after this pass, so later passes
+// may copy statements.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -18,7 +24,6 @@ constexpr StmtId fill_in_strides(Program& program, StmtId id, BufferId viewed = 
   });
 }
 
-/// A[i, j]  →  A[(i - origin0) * stride0 + (j - origin1)]
 constexpr StmtId flatten(Program& program, StmtId body) {
   LoadRewriter to_offsets(program, [&](ExprId id) {
     const ExprNode& access = program[id];

@@ -1,4 +1,11 @@
-// Gives each scratch buffer its strides and its memory: the stack, or a part of the workspace.
+// Gives each scratch buffer its strides and its memory, so that a kernel allocates nothing as it
+// runs.
+//
+//   allocate tile[4, 8]                  →    on the stack: it is small, and of a constant size
+//   allocate T[n, m]                     →    at an offset in the workspace
+//   parallel for y: allocate row[m]      →    at an offset in each task's own part of the workspace
+//
+// Buffers never overlap here. reuse_storage.hpp has already merged those that can.
 #pragma once
 
 #include <cstdint>

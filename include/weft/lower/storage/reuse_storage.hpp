@@ -1,15 +1,21 @@
-// Lets tensors that are never in use at the same time share one buffer.
+// Storage reuse: lets tensors whose live ranges do not overlap share one buffer.
+//
+//   allocate A, B, C                   allocate A, B
+//   A = ..; B = f(A); C = g(B)    →    A = ..; B = f(A); A = g(B)
+//
+// A tensor is live from the first statement that names it to the last. Only tensors of one type
+// share, so the C++ compiler's type-based alias analysis stays valid.
 #pragma once
 
 #include <weft/lower/nest/arrange_storage.hpp>
 
 namespace weft::detail {
 
-/// Serves one allocation. Its body is a sequence, and a tensor lives from the first statement that
-/// names it to the last. Only tensors of one type share, so the C++ compiler sees no aliasing.
-class StorageSharing {
+/// Handles one allocation, whose body is a sequence of statements. It is a linear scan: each buffer
+/// takes a slot that is free by then, or else a new one.
+class StorageReuse {
  public:
-  constexpr StorageSharing(Program& program, const StmtNode& allocation)
+  constexpr StorageReuse(Program& program, const StmtNode& allocation)
       : program_(program), allocation_(allocation) {}
 
   /// The buffers that are left to allocate.
@@ -29,25 +35,29 @@ class StorageSharing {
       }
     }
     for (const Slot& slot : slots_) {
-      kept.push_back(settle(slot));
+      kept.push_back(backing_buffer(slot));
     }
     return kept;
   }
 
  private:
-  struct Life {
+  struct LiveRange {
     int first;
     int last;
   };
 
   struct Slot {
-    Vector<BufferId> tenants;
+    Vector<BufferId> tensors;
     Vector<ExprId> sizes;  ///< Those that none of the others is known to exceed
     int busy_until = 0;
   };
 
-  /// The size of a slot is the greatest of its tenants', and each that differs lengthens that.
-  static constexpr int most_sizes = 8;
+  /// A slot's size is the `max` of the sizes in it that cannot be compared. This limits the length
+  /// of that expression.
+  static constexpr int max_sizes = 8;
+
+  /// How many of the latest slots a buffer tries, which keeps the pass linear.
+  static constexpr int max_slots_searched = 32;
 
   constexpr void note_uses(StmtId statement, int time) {
     LoadCollector collector(program_);
@@ -56,8 +66,8 @@ class StorageSharing {
       collector.visit(node.operand);
     });
     for (const ExprId load : collector.loads()) {
-      const Life life = lives_.get(program_[load].buffer());
-      lives_.set(program_[load].buffer(), {life.first == 0 ? time : life.first, time});
+      const LiveRange live = live_ranges_.get(program_[load].buffer());
+      live_ranges_.set(program_[load].buffer(), {live.first == 0 ? time : live.first, time});
     }
   }
 
@@ -67,27 +77,27 @@ class StorageSharing {
     if (is_dense) {
       lay_out_densely(program_, buffer);
     }
-    const Life life = lives_.get(id);
-    for (int i = slots_.size() - 1; i >= 0 && i >= slots_.size() - 4 * most_sizes; --i) {
+    const LiveRange live = live_ranges_.get(id);
+    for (int i = slots_.size() - 1; i >= 0 && i >= slots_.size() - max_slots_searched; --i) {
       Slot& slot = slots_[i];
-      if (slot.busy_until < life.first && suits(slot, buffer)) {
-        if (!holds(program_[slot.tenants[0]], buffer, is_dense) &&
+      if (slot.busy_until < live.first && is_compatible(slot, buffer)) {
+        if (!holds(program_[slot.tensors[0]], buffer, is_dense) &&
             !slot.sizes.contains(buffer.size)) {
           slot.sizes.push_back(buffer.size);
         }
-        slot.tenants.push_back(id);
-        slot.busy_until = life.last;
+        slot.tensors.push_back(id);
+        slot.busy_until = live.last;
         return;
       }
     }
-    slots_.push_back({{id}, {buffer.size}, life.last});
+    slots_.push_back({{id}, {buffer.size}, live.last});
   }
 
   /// A buffer of constant size may go on the stack, so it does not join one that cannot.
-  constexpr bool suits(const Slot& slot, const Buffer& buffer) const {
-    const Buffer& first = program_[slot.tenants[0]];
+  constexpr bool is_compatible(const Slot& slot, const Buffer& buffer) const {
+    const Buffer& first = program_[slot.tensors[0]];
     return first.type == buffer.type && first.storage == buffer.storage &&
-           slot.sizes.size() < most_sizes &&
+           slot.sizes.size() < max_sizes &&
            (program_[first.size].op == Op::constant) == (program_[buffer.size].op == Op::constant);
   }
 
@@ -100,9 +110,9 @@ class StorageSharing {
     return fits || proves_at_most(program_, inner.size, outer.size);
   }
 
-  /// The first tenant's buffer serves if it is large enough.
-  constexpr BufferId settle(const Slot& slot) {
-    BufferId home = slot.tenants[0];
+  /// The buffer that holds the slot's tensors. That of the first serves if it is large enough.
+  constexpr BufferId backing_buffer(const Slot& slot) {
+    BufferId home = slot.tensors[0];
     if (slot.sizes.size() > 1) {
       ExprId size = slot.sizes[0];
       for (const ExprId other : slot.sizes) {
@@ -114,15 +124,15 @@ class StorageSharing {
                                   .shape = {size},
                                   .extents = {size}});
     }
-    for (const BufferId tenant : slot.tenants) {
-      program_[tenant].home = tenant == home ? BufferId::none : home;
+    for (const BufferId tensor : slot.tensors) {
+      program_[tensor].home = tensor == home ? BufferId::none : home;
     }
     return home;
   }
 
   Program& program_;
   const StmtNode& allocation_;
-  IdMap<BufferId, Life> lives_;
+  IdMap<BufferId, LiveRange> live_ranges_;
   Vector<Slot> slots_;
 };
 
@@ -131,7 +141,7 @@ constexpr StmtId reuse_storage(Program& program, StmtId id) {
   if (node.buffers.count <= 1 || program[node.body()].kind != StmtKind::block) {
     return map_children(program, id, [&](StmtId child) { return reuse_storage(program, child); });
   }
-  const Vector<BufferId> buffers = StorageSharing(program, node).run();
+  const Vector<BufferId> buffers = StorageReuse(program, node).run();
   return program.allocate(buffers, reuse_storage(program, node.body()));
 }
 
