@@ -15,11 +15,11 @@ namespace weft::detail {
 
 /// Finds and replaces what is common to the values of statements that run one after another, with
 /// no branch between them.
-class CommonSubexpressions {
+class CseRewriter {
  public:
   /// Only what is older than `first_var`, and reads none of `changed`, is the same throughout.
-  constexpr CommonSubexpressions(Program& program, const Vector<ExprId>& values, VarId first_var,
-                                 const Vector<BufferId>& changed)
+  constexpr CseRewriter(Program& program, const Vector<ExprId>& values, VarId first_var,
+                        const Vector<BufferId>& changed)
       : program_(program), first_var_(first_var), changed_(changed) {
     for (int i = 0; i < values.size(); ++i) {
       count(values[i], i + 1);
@@ -102,7 +102,7 @@ constexpr StmtId eliminate_among_lets(Program& program, StmtId id) {
     }
   }
   const Vector<BufferId> none;
-  CommonSubexpressions common(program, values, oldest, none);
+  CseRewriter common(program, values, oldest, none);
   for (ExprId& value : values) {
     value = common(value);
   }
@@ -135,7 +135,7 @@ constexpr StmtId eliminate_among_stores(Program& program, const Vector<StmtId>& 
     values.push_back(program[store].value());
     changed.push_back(program[program[store].target].buffer());
   }
-  CommonSubexpressions common(program, values, static_cast<VarId>(program.count<VarId>()), changed);
+  CseRewriter common(program, values, static_cast<VarId>(program.count<VarId>()), changed);
   Vector<StmtId> rewritten;
   for (const StmtId store : stores) {
     rewritten.push_back(program.store(program[store].target, common(program[store].value()),
