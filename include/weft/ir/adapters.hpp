@@ -1,4 +1,4 @@
-// Gives the arguments of a call statement the types that a user's function takes.
+// Converts the C tensors that a call statement passes into the views that a user's function takes.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,6 @@
-// Works out what a new expression node knows about itself, from its operands.
+// Computes the facts that each expression node caches when it is made: its constant range, its
+// depth, whether it loads, and its sort key. They come from the operands alone, so no query needs a
+// walk.
 #pragma once
 
 #include <concepts>
@@ -84,7 +86,8 @@ constexpr void derive_fields(const Nodes& nodes, ExprNode& node) {
     node.has_locals = node.has_locals || operand.has_locals;
     node.costly |= operand.costly;
   }
-  // Data sorts last, and a term sorts after its own parts and after all older variables.
+  // The key that orders the terms of a sum. Terms that load sort last, and a term sorts after its
+  // own operands and after all older variables.
   const auto depth = static_cast<std::uint64_t>(node.depth < 255 ? node.depth : 255);
   node.order = static_cast<std::uint64_t>(node.reads) << 63U |
                static_cast<std::uint64_t>(node.last_var) << 40U | depth << 32U | node.hash >> 32U;

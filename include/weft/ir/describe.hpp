@@ -1,4 +1,4 @@
-// Expressions as text, for error messages and printed programs.
+// Prints expressions in infix form, for error messages and printed programs.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,8 @@
 
 namespace weft::detail {
 
-/// How an error message spells names and fractions. A printer has its own.
+/// How an error message writes names and floats that are not whole. The IR printer has its own
+/// policy, which makes names unique and writes decimals.
 struct PlainSpelling {
   static constexpr const Text& name(const Program& program, Handle auto id) {
     return program[id].name;
@@ -36,7 +37,8 @@ class ExprWriter {
     const int precedence = syntax_of(node.op).precedence;
     const bool parenthesised = precedence != 0 && precedence < context;
     put(parenthesised ? "(" : "");
-    // The recursion stays here, in a small frame.
+    // Only this function recurses. Its helpers are not inlined, so that deep expressions need
+    // little stack.
     for (int i = 0; i < node.operands.count; ++i) {
       write_before(node, i);
       const int inner = node.op == Op::affine ? syntax_of(Op::mul).precedence : precedence + i;
@@ -112,7 +114,7 @@ class ExprWriter {
     }
   }
 
-  /// Returns what is left of `number` to write.
+  /// Writes the sign of `number`, and returns the value to write after that.
   constexpr std::int64_t write_sign(std::int64_t number, bool first) {
     if (number < 0 && number != INT64_MIN) {
       text_.append({first ? "-" : " - "});

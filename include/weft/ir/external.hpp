@@ -1,4 +1,5 @@
-// Functions of the user's that a kernel calls: those of extern stages and of intrinsics.
+// External functions: the user's C++ callables that a kernel calls, for extern stages and
+// intrinsics.
 #pragma once
 
 #include <concepts>
@@ -11,8 +12,8 @@
 
 namespace weft::detail {
 
-/// A copy of a callable with its type erased. One that holds no data needs no object, and only
-/// such a one can be made in constant evaluation.
+/// A type-erased copy of a callable, like a `std::function` that works in constant evaluation.
+/// There, only a stateless callable can be bound, since it needs no object on the heap.
 class Callable {
  public:
   using Invoke = void (*)(const void* object, const c::Tensor* arguments);

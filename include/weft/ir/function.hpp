@@ -47,14 +47,14 @@ struct Parameter {
 struct Binding {
   VarId var = VarId::none;
   ExprId value = ExprId::none;
-  Text message;  ///< If it is not; empty where it always is
+  Text message;  ///< The error if it is out of range; empty if it cannot be
 };
 
 /// What the checked call verifies before it writes anything.
 struct Requirement {
   ExprId condition = ExprId::none;
   Text message;
-  ExprId got = ExprId::none;  ///< With `need`, the two figures that end the message, if any
+  ExprId got = ExprId::none;  ///< With `need`, the values that the message reports, if any
   ExprId need = ExprId::none;
 };
 
@@ -68,7 +68,7 @@ enum class Form : std::uint8_t {
 
 struct Function {
   Form form = Form::finished;
-  bool assumes_no_aliasing = false;  ///< The call does not check that arguments are apart.
+  bool assumes_no_aliasing = false;  ///< The call does not check whether arguments overlap.
   Vector<Parameter> parameters;
   Vector<Binding> bindings;            ///< In order: each may use those before it.
   Vector<Requirement> requirements;    ///< In order: each may rely on those before it.

@@ -1,4 +1,5 @@
-// A launch of a GPU kernel, as read from its loops, and the calls that only its threads can make.
+// Describes a GPU kernel launch: its grid and block, read from the loops that are bound to them;
+// the parameters that it captures; and the warp-level intrinsics that its threads can call.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +12,13 @@ inline constexpr LoopKind block_kinds[] = {LoopKind::block_x, LoopKind::block_y,
 inline constexpr LoopKind thread_kinds[] = {LoopKind::thread_x, LoopKind::thread_y,
                                             LoopKind::thread_z};
 
-// All threads of a warp make these calls together. A fragment is a thread's 8 of the 256 elements
-// of a tile, as four pairs.
+// Warp-level intrinsics, which all 32 threads of a warp call together. A fragment is the 8 elements
+// of a 16 by 16 tensor core tile that one thread holds, as four pairs.
 
 /// `(out element, value, lane)`: the element gets the value that that lane has given.
 inline constexpr const char* shuffle_external = "weft.shuffle";
-/// `(tile, out fragment)`, for the first factor and for the second. The tile's second dimension is
-/// the one to sum over.
+/// `(tile, out fragment)`, for the A and the B operand of a matrix multiply. The tile's second
+/// dimension is the reduction axis, K.
 inline constexpr const char* fragment_externals[] = {"weft.load_rows", "weft.load_columns"};
 /// `(fragment, fragment, inout 8 floats)`: adds the first tile times the transpose of the second.
 inline constexpr const char* float16_mma_external = "weft.mma_float16";
@@ -31,7 +32,7 @@ constexpr bool calls(const Program& program, const StmtNode& node, std::string_v
   return node.kind == StmtKind::call && program[node.external()].name.view() == external;
 }
 
-/// Which factor of a product the statement loads; -1 if it is no such call.
+/// Which operand of a matrix multiply the statement loads: 0 for A, 1 for B, or -1 for neither.
 constexpr int loaded_factor(const Program& program, const StmtNode& node) {
   if (calls(program, node, fragment_externals[0])) {
     return 0;
@@ -39,7 +40,8 @@ constexpr int loaded_factor(const Program& program, const StmtNode& node) {
   return calls(program, node, fragment_externals[1]) ? 1 : -1;
 }
 
-/// Each word of a fragment is in another 8 by 8 quarter of its tile. These count from 0 to 1.
+/// Each 32-bit word of a fragment lies in a different 8 by 8 quadrant of its tile. `along` is the
+/// quadrant's position along K and `across` its position in the other dimension, each 0 or 1.
 struct Quarter {
   int across;
   int along;
@@ -60,11 +62,14 @@ constexpr bool has_barrier(const Program& program, StmtId id) {
   return any_stmt(program, id, [](const StmtNode& node) { return node.kind == StmtKind::barrier; });
 }
 
-/// The tensor that `nest` writes last, which is that of the stage whose loops it is.
+/// The last tensor that `nest` writes. Attached producers come first, so this is the output of the
+/// stage that owns the loops.
 constexpr BufferId result_of(const Program& program, StmtId nest) {
   BufferId result = BufferId::none;
   for_each_stmt(program, nest, [&](const StmtNode& node) {
-    result = writes_target(node) ? program[node.target].buffer() : result;
+    if (writes_target(node)) {
+      result = program[node.target].buffer();
+    }
   });
   return result;
 }
@@ -82,7 +87,7 @@ class Launch {
   StmtId body;  ///< What each thread runs
   Vector<StmtId> loops;
 
-  /// None if it has no such loop, which counts as 1.
+  /// The extent of the loop of this kind. With no such loop it is `none`, which stands for 1.
   constexpr ExprId extent(LoopKind kind) const {
     for (const StmtId loop : loops) {
       if (program_[loop].loop_kind == kind) {
@@ -118,7 +123,7 @@ class Launch {
   const Program& program_;
 };
 
-/// What a launch uses and does not bind, in order of age: the parameters of its kernel.
+/// The free variables and buffers of a launch, oldest first. They become its kernel's parameters.
 class Captures {
  public:
   constexpr Captures(const Program& program, const Launch& launch) : program_(program) {

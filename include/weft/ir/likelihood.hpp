@@ -1,4 +1,4 @@
-// Tells the back ends which branches are seldom taken.
+// Finds the branches that the back ends mark as unlikely for the C++ compiler.
 #pragma once
 
 #include <cstdint>

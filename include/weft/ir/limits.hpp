@@ -16,7 +16,7 @@ inline constexpr int max_expression_depth = 4096;
 /// Different reads of inlined stages, in a whole plan. A chain of stencils multiplies them.
 inline constexpr int max_inlined_reads = 1 << 16;
 
-/// Loops around one statement, those of its hosts included.
+/// Loops around one statement, including those of the stages that it is computed at.
 inline constexpr int max_loop_depth = 64;
 
 /// Splits and fusions of one stage.
@@ -28,7 +28,7 @@ inline constexpr int max_statement_depth = 8 * max_loop_depth;
 /// Copies of a stage's body that unrolling makes.
 inline constexpr std::int64_t max_unrolled_copies = 1024;
 
-/// A longer vectorized loop is treated like one whose extent is not known.
+/// A vectorized loop of greater extent is treated like one whose extent is not a constant.
 inline constexpr std::int64_t max_rigid_lanes = 256;
 
 /// All of a kernel's stack buffers together take no more than this, on any one thread.

@@ -1,5 +1,6 @@
-// The arena that owns all nodes of one plan, and the constructors that make them as given.
-// The constructors that simplify are in arith/.
+// The arena that owns all IR nodes of one plan, with constructors that do not simplify. Expressions
+// are hash-consed, so equal expressions have equal handles. The constructors that simplify are in
+// arith/.
 #pragma once
 
 #include <cstdint>
@@ -115,7 +116,7 @@ class Program : public Diagnostics,
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
 
-  /// The one node with these fields.
+  /// Hash-conses: returns the existing node with these fields, or else adds one.
   constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
                           const Operand* operands, int count) {
     Hash hash = (static_cast<Hash>(op) << 8U | static_cast<Hash>(type)) << 8U;
@@ -320,7 +321,8 @@ class Program : public Diagnostics,
       refuse_depth();
     }
     const ExprId id = Exprs::add(static_cast<ExprNode&&>(node));
-    // Constant evaluation pays for each bucket, and a processor for each link that it follows.
+    // In constant evaluation, clearing buckets costs more than following chains, so the table runs
+    // at a load factor of up to 4. At run time it is the other way round, and the limit is 1/2.
     if (static_cast<Hash>(id) >
         (std::is_constant_evaluated() ? 4 * bucket_mask_ : bucket_mask_ / 2)) {
       rehash((std::is_constant_evaluated() ? 8 : 4) * buckets_.size());

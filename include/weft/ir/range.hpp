@@ -1,4 +1,4 @@
-// Constant ranges of integers, with arithmetic that saturates at infinity.
+// Interval arithmetic on constant integer bounds. A bound that overflows saturates to infinity.
 #pragma once
 
 #include <cstdint>

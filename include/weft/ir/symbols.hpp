@@ -21,7 +21,7 @@ struct Var {
   ExprId use = ExprId::none;  ///< A memo of `Program::use`
 };
 
-/// Who can see a buffer. A local one is an accumulator of one thread, and is written in full.
+/// A buffer's memory scope. A local buffer is one thread's accumulator, and is written in full.
 enum class Scope : std::uint8_t { global, local };
 
 /// Where a buffer's memory comes from.
@@ -31,8 +31,8 @@ enum class Storage : std::uint8_t {
   stack,
   workspace,
   task_workspace,
-  shared,  ///< The memory of a GPU's block
-  warp,    ///< Likewise, with a part for each row of threads along x
+  shared,  ///< The shared memory of a GPU's thread block
+  warp,    ///< Shared memory, with a slice for each row of threads along x
 };
 
 constexpr bool is_in_block(Storage storage) { return storage >= Storage::shared; }
@@ -49,7 +49,7 @@ struct Buffer {
   Vector<ExprId> strides{};
   ExprId size = ExprId::none;      ///< In elements
   ExprId offset = ExprId::none;    ///< In bytes, into shared memory or its part of the workspace
-  BufferId home = BufferId::none;  ///< The buffer whose memory it has, if it has none of its own
+  BufferId home = BufferId::none;  ///< The buffer that it aliases, if it has no memory itself
   bool is_carry = false;           ///< Of a long sum, and so seldom touched. A hint, and not saved.
 };
 

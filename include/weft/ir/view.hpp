@@ -1,4 +1,5 @@
-// Memory with extents and strides: what a kernel is given, and what it gives a user's function.
+// Strided views of memory, in which a kernel takes its arguments and passes them to external
+// functions.
 #pragma once
 
 #include <array>
@@ -100,7 +101,7 @@ struct Tensor {
   const std::int64_t* strides;
 };
 
-/// Each type at its code less one.
+/// The types of the C interface, in the order of their codes, which count from 1.
 inline constexpr Type types[] = {Type::boolean, Type::int32,  Type::int64,  Type::float32,
                                  Type::float64, Type::int8,   Type::int16,  Type::uint8,
                                  Type::uint16,  Type::uint32, Type::uint64, Type::float16,

@@ -1,4 +1,4 @@
-// Walks over expressions and statements. A shared expression is visited once.
+// Visitors and mutators for expressions and statements. A shared expression is visited once.
 #pragma once
 
 #include <concepts>
@@ -79,7 +79,8 @@ constexpr ExprId map_verbatim(Program& program, ExprId id, Map& map) {
                         mapped.size());
 }
 
-/// `node` with other children, less whatever they or a constant operand make pointless.
+/// Rebuilds `node` with new children, and drops what has become dead: an empty loop, let or
+/// allocation, or the untaken side of a constant branch.
 constexpr StmtId remake(Program& program, const StmtNode& node, const Vector<StmtId>& children) {
   switch (node.kind) {
     case StmtKind::block:

@@ -1,4 +1,8 @@
-// Applies an operator, which is written once on the untyped builder, to tensors of either kind.
+// Applies an operator to typed or untyped tensors. An operator is written once, on the untyped
+// builder. With untyped inputs it expands into stages at once; with typed inputs it expands in each
+// plan that uses it.
+//
+// A call is named for its text, as in `softmax(X, 0)`, and a plan expands each name only once.
 #pragma once
 
 #include <array>
@@ -42,18 +46,18 @@ template <class X>
 inline constexpr int rank_v = Typing<X>::rank;
 
 template <class X>
-using TotalOf = std::conditional_t<AnyFloat<ElementOf<X>>, ElementOf<X>,
-                                   Native<accumulator_for(type_of<ElementOf<X>>)>>;
+using AccumulatorOf = std::conditional_t<AnyFloat<ElementOf<X>>, ElementOf<X>,
+                                         Native<accumulator_for(type_of<ElementOf<X>>)>>;
 
-/// An attribute that is left out of the operator's name where it has its usual value.
+/// An attribute that is left out of the call's name when it has its default value.
 template <class T>
-struct Usually {
+struct Defaulted {
   T value;
-  T usual;
+  T default_value;
 };
 
 template <class T>
-Usually(T, T) -> Usually<T>;
+Defaulted(T, T) -> Defaulted<T>;
 
 template <class T>
 inline constexpr bool is_shape = false;
@@ -66,8 +70,8 @@ concept Sequence = requires(const T& list) { list.begin(); };
 /// How an argument appears in the operator's name. Different arguments appear differently.
 template <class T>
 constexpr Name spell(const T& given) {
-  if constexpr (requires { given.usual; }) {
-    if (given.value == given.usual) {
+  if constexpr (requires { given.default_value; }) {
+    if (given.value == given.default_value) {
       return {};
     }
     return spell(given.value);
@@ -131,14 +135,14 @@ constexpr auto untyped(Graph& graph, const Name& name, const T& argument) {
     return Untyped::value(graph, reflect_alone(graph, name, argument.node));
   } else if constexpr (is_shape<T>) {
     return Untyped::values(graph, reflect_shape(graph, name, argument, {}));
-  } else if constexpr (requires { argument.usual; }) {
+  } else if constexpr (requires { argument.default_value; }) {
     return argument.value;
   } else {
     return argument;
   }
 }
 
-/// Stands for an operation where a tensor is wanted.
+/// Lets an operation that is in the plan already be passed as a tensor.
 struct StageOf {
   static constexpr std::size_t rank = dynamic_rank;
 
@@ -147,7 +151,8 @@ struct StageOf {
   constexpr OperationId reflect(Graph& /*graph*/) const { return id; }
 };
 
-/// The braces reflect the arguments in order. An operator that is there already is used again.
+/// Adds the operator's stages to `graph`, unless the same call is there already. The arguments are
+/// converted inside braces, which fixes the order in which their nodes are made.
 template <class Define, class... Arguments>
 constexpr Tensor expand(Graph& graph, const Name& name, const Define& define,
                         const Arguments&... arguments) {
@@ -166,7 +171,8 @@ constexpr Tensor expand(Graph& graph, const Name& name, const Define& define,
   return result;
 }
 
-/// The source of a typed result. It holds each input once.
+/// The deferred call behind a typed result. It holds each input once, so that the type of a chain
+/// of operators does not double in size at each link.
 template <class Define, class... Arguments>
 struct FromOperator {
   Define definition;

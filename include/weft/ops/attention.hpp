@@ -17,8 +17,9 @@ namespace detail::operators {
 
 template <>
 constexpr Name spell(const ops::AttentionOptions& given) {
-  return Name(given.causal ? "causal" : "") + (given.causal && given.scale != 0 ? ", " : "") +
-         spell(Usually{given.scale, 0.0});
+  const bool has_both = given.causal && given.scale != 0;
+  const char* separator = has_both ? ", " : "";
+  return Name(given.causal ? "causal" : "") + separator + spell(Defaulted{given.scale, 0.0});
 }
 
 class Attention {
@@ -72,14 +73,20 @@ class Attention {
     }
     rows_.push_back(from_end(queries_, 2));
     type_ = accumulator_for(queries_.type());
-    return op_.require_equal(from_end(queries_, 1), from_end(keys_, 1),
-                             {"the widths of the queries and the keys"}) &&
-           op_.require_equal(from_end(keys_, 2), from_end(values_, 2),
-                             {"the numbers of keys and of values"}) &&
-           (mask_.empty() ||
-            ((mask_[0].type() == Type::boolean || op_.check_same_type(queries_, mask_[0])) &&
-             op_.check_fills(mask_[0], joined(rows_, {from_end(keys_, 2)})))) &&
-           !op_.failed();
+    const bool extents_agree = op_.require_equal(from_end(queries_, 1), from_end(keys_, 1),
+                                                 {"the widths of the queries and the keys"}) &&
+                               op_.require_equal(from_end(keys_, 2), from_end(values_, 2),
+                                                 {"the numbers of keys and of values"});
+    return extents_agree && check_mask() && !op_.failed();
+  }
+
+  constexpr bool check_mask() const {
+    if (mask_.empty()) {
+      return true;
+    }
+    const bool has_valid_type =
+        mask_[0].type() == Type::boolean || op_.check_same_type(queries_, mask_[0]);
+    return has_valid_type && op_.check_fills(mask_[0], joined(rows_, {from_end(keys_, 2)}));
   }
 
   constexpr Tensor define_scores() const {

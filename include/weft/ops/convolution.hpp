@@ -35,7 +35,7 @@ constexpr Name spell(const ops::ConvOptions& given) {
   return text.view();
 }
 
-/// The shape of the weights, or their indices, from its parts.
+/// Arranges the window's taps and the input and output channels as an index of the weights.
 constexpr Values weights_at(const SlidingWindow& window, const Values& inputs,
                             const Value& output) {
   if (window.is_channels_last()) {
@@ -44,10 +44,10 @@ constexpr Values weights_at(const SlidingWindow& window, const Values& inputs,
   return joined(joined({output}, inputs), Values(window.taps));
 }
 
-/// `inputs` is the index of the weights' input channel, if they have such a dimension.
-constexpr Tensor convolve_channels_apart(const Expansion& op, const Tensor& x,
-                                         const Tensor& weights, const SlidingWindow& window,
-                                         const Values& inputs) {
+/// A depthwise convolution, which sums over the window alone. `inputs` is the index of the weights'
+/// input channel, or is empty if they have no such dimension.
+constexpr Tensor convolve_depthwise(const Expansion& op, const Tensor& x, const Tensor& weights,
+                                    const SlidingWindow& window, const Values& inputs) {
   const Type type = product_type(x.type());
   const Tensor padded = window.padded(op.zero(type));
   const Values whole = x.shape();
@@ -71,13 +71,13 @@ class Convolution {
         x_(x),
         weights_(weights),
         groups_(options.groups),
-        is_last_(options.layout == ops::ImageLayout::channels_last),
+        is_channels_last_(options.layout == ops::ImageLayout::channels_last),
         shape_(weights.shape()),
         rank_(shape_.size() - 2),
-        window_(op, x, part_of(shape_, is_last_ ? 0 : 2, rank_ + (is_last_ ? 0 : 2)),
-                window_of(options)),
-        inputs_(shape_[is_last_ ? rank_ : 1]),
-        outputs_(shape_[is_last_ ? rank_ + 1 : 0]) {}
+        first_spatial_(is_channels_last_ ? 0 : 2),
+        window_(op, x, part_of(shape_, first_spatial_, first_spatial_ + rank_), window_of(options)),
+        inputs_(shape_[is_channels_last_ ? rank_ : 1]),
+        outputs_(shape_[is_channels_last_ ? rank_ + 1 : 0]) {}
 
   constexpr Tensor run() const {
     const Values whole = x_.shape();
@@ -91,7 +91,7 @@ class Convolution {
       return x_;
     }
     if (op_.constant_of(inputs_) == 1 && op_.constant_of(outputs_) == groups_ && groups_ > 1) {
-      return convolve_channels_apart(op_, x_, weights_, window_, {0});
+      return convolve_depthwise(op_, x_, weights_, window_, {0});
     }
     if (groups_ == 1) {
       return convolve("", {outputs_});
@@ -115,12 +115,13 @@ class Convolution {
     const te::ReduceAxis c = op_.reduce_axis("c", inputs_);
     List<te::ReduceAxis> over;
     for (int i = 0; i <= rank_; ++i) {
-      const int tap = is_last_ ? i : i - 1;
-      over.push_back(tap < 0 || tap == rank_ ? c : window_.taps[tap]);
+      const int tap = is_channels_last_ ? i : i - 1;
+      const bool is_channel = tap < 0 || tap == rank_;
+      over.push_back(is_channel ? c : window_.taps[tap]);
     }
     return op_.stage(
         suffix, window_.arranged(x_.shape()[0], window_.extents, channels), [&](const Values& at) {
-          const int first = is_last_ ? rank_ + 1 : 1;
+          const int first = is_channels_last_ ? rank_ + 1 : 1;
           const Value group = groups_ == 1 ? op_.index(0) : at[first];
           const Value output = (group * channels.back()) + at[first + channels.size() - 1];
           const Value element = padded(window_.arranged(
@@ -134,9 +135,10 @@ class Convolution {
   Tensor x_;
   Tensor weights_;
   std::int64_t groups_;
-  bool is_last_;
+  bool is_channels_last_;
   Values shape_;
   int rank_;
+  int first_spatial_;  ///< The first of the weights' spatial dimensions
   SlidingWindow window_;
   Value inputs_;  ///< The channels that one group takes
   Value outputs_;
@@ -167,7 +169,7 @@ constexpr Tensor define_depthwise(const Expansion& op, const Tensor& x, const Te
                         {"the channels of ", x.name().view(), " and ", weights.name().view()})) {
     return x;
   }
-  return convolve_channels_apart(op, x, weights, window, {});
+  return convolve_depthwise(op, x, weights, window, {});
 }
 
 }  // namespace detail::operators
@@ -175,8 +177,7 @@ constexpr Tensor define_depthwise(const Expansion& op, const Tensor& x, const Te
 namespace ops {
 
 /// With channels last, the weights are `[window..., inputs / groups, outputs]`; with channels
-/// first,
-/// `[outputs, inputs / groups, window...]`.
+/// first, `[outputs, inputs / groups, window...]`.
 template <Input X, Input Weights>
 constexpr auto conv(const X& x, const Weights& weights, const ConvOptions& options = {}) {
   using namespace detail::operators;

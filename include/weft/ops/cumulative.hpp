@@ -6,10 +6,11 @@
 namespace weft {
 namespace detail::operators {
 
-/// A scan, whose time is the axis. Floats run in double, so that the error does not grow with it.
+/// A scan along the axis. Floats accumulate in double, which keeps the rounding error of a long
+/// axis small.
 template <Op operation>
 constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axis) {
-  if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
+  if (!op.normalize_axis(axis, x) || !op.check_numbers(x)) {
     return x;
   }
   const Values whole = x.shape();
@@ -17,13 +18,13 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
   const auto time_first = [&](const Values& list) {
     return joined(joined({list[axis]}, part_of(list, 0, axis)), part_of(list, axis + 1, rank));
   };
-  const Type running = is_float(x.type()) ? Type::float64 : accumulator_for(x.type());
+  const Type accumulator_type = is_float(x.type()) ? Type::float64 : accumulator_for(x.type());
   const auto element = [&](const Values& at) {
-    return cast(running,
+    return cast(accumulator_type,
                 x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
   };
   const Values shape = time_first(whole);
-  const Tensor state = op.placeholder(op.name_for(".state"), running, shape);
+  const Tensor state = op.placeholder(op.name_for(".state"), accumulator_type, shape);
   const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& at) {
     return select(at[0] < shape[0], element(at), 0);
   });
@@ -31,9 +32,9 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
     const Value before = state(replaced(at, 0, at[0] - 1));
     return Untyped::combine(operation, {before, element(at)});
   });
-  const Tensor totals = op.scan(op.name_for(".scan"), first, step, state);
+  const Tensor prefixes = op.scan(op.name_for(".scan"), first, step, state);
   return op.inlined("", whole, [&](const Values& at) {
-    return cast(is_float(x.type()) ? x.type() : running, totals(time_first(at)));
+    return cast(is_float(x.type()) ? x.type() : accumulator_type, prefixes(time_first(at)));
   });
 }
 
@@ -45,15 +46,15 @@ namespace ops {
 template <Input X>
 constexpr auto cumsum(const X& x, int axis = -1) {
   using namespace detail::operators;
-  return make_operator<TotalOf<X>, rank_v<X>>("cumsum", define_cumulative<detail::Op::add>, x,
-                                              Usually{axis, -1});
+  return make_operator<AccumulatorOf<X>, rank_v<X>>("cumsum", define_cumulative<detail::Op::add>, x,
+                                                    Defaulted{axis, -1});
 }
 
 template <Input X>
 constexpr auto cumprod(const X& x, int axis = -1) {
   using namespace detail::operators;
-  return make_operator<TotalOf<X>, rank_v<X>>("cumprod", define_cumulative<detail::Op::mul>, x,
-                                              Usually{axis, -1});
+  return make_operator<AccumulatorOf<X>, rank_v<X>>("cumprod", define_cumulative<detail::Op::mul>,
+                                                    x, Defaulted{axis, -1});
 }
 
 }  // namespace ops

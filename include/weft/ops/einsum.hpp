@@ -178,9 +178,9 @@ struct DefineEinsum {
 
 /// A string literal as a template argument.
 template <std::size_t Size>
-struct Literally {
+struct FixedString {
   // NOLINTNEXTLINE(google-explicit-constructor)
-  constexpr Literally(const char (&text)[Size]) {
+  constexpr FixedString(const char (&text)[Size]) {
     for (std::size_t i = 0; i < Size; ++i) {
       characters[i] = text[i];
     }
@@ -196,7 +196,7 @@ struct Literally {
 namespace ops {
 
 /// As in `einsum<"bij,bjk->bik">(a, b)`.
-template <detail::operators::Literally subscripts, Input First, Input... Rest>
+template <detail::operators::FixedString subscripts, Input First, Input... Rest>
 constexpr auto einsum(const First& first, const Rest&... rest) {
   using namespace detail::operators;
   constexpr int rank = Subscripts(subscripts.view()).result.size();

@@ -10,8 +10,8 @@
 namespace weft {
 namespace detail::operators {
 
-/// All but the first two take floats of 32 bits or more. Where `x` is multiplied by a gate, a
-/// select keeps an infinity from meeting a 0, in the value or in the slope that is derived from it.
+/// All but `relu` and `relu6` take floats of 32 bits or more. Where `x` is multiplied by a gate, a
+/// select avoids `inf * 0`, which would put a NaN in the value or in its derivative.
 namespace formulas {
 
 constexpr Value relu(const Value& x) { return max(x, 0); }
@@ -21,8 +21,8 @@ constexpr Value silu(const Value& x) { return select(x < -1000, 0, x / (1 + exp(
 constexpr Value hard_sigmoid(const Value& x) { return relu6(x + 3) / 6; }
 constexpr Value hard_swish(const Value& x) { return select(x <= -3, 0, x * (min(x + 3, 6) / 6)); }
 
-/// The corners of its two terms cancel only if both take 0 to be on the same side, which `max` and
-/// `abs` would not.
+/// `max(x, 0) + log1p(exp(-|x|))`. The derivative of each term jumps at 0. The jumps cancel only if
+/// both terms put 0 on the same side, which `max` and `abs` would not.
 constexpr Value softplus(const Value& x) {
   return select(x < 0, 0, x) + log1p(exp(autodiff::negative_size(x)));
 }
@@ -78,13 +78,13 @@ namespace ops {
     return make_operator<ElementOf<X>, rank_v<X>>(                  \
         #name, define_activation<formulas::name, needs_floats>, x); \
   }
-#define WEFT_ACTIVATION_WITH(name, setting, usual)                                                 \
+#define WEFT_ACTIVATION_WITH(name, setting, default_value)                                         \
   template <Input X>                                                                               \
-  constexpr auto name(const X& x, double setting = (usual)) {                                      \
+  constexpr auto name(const X& x, double setting = (default_value)) {                              \
     using namespace detail::operators;                                                             \
     return make_operator<ElementOf<X>, rank_v<X>>(#name,                                           \
                                                   define_activation<formulas::name, true, double>, \
-                                                  x, Usually<double>{setting, usual});             \
+                                                  x, Defaulted<double>{setting, default_value});   \
   }
 #define WEFT_ARITHMETIC(name, operation)                                            \
   template <Input A, Input B>                                                       \

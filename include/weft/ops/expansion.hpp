@@ -1,4 +1,5 @@
-// What an operator is written with: a builder that names its stages, and checks that name it.
+// The toolkit that operators are written with: a builder that prefixes their stages with the call's
+// name, and argument checks that put that name in their errors.
 #pragma once
 
 #include <concepts>
@@ -35,7 +36,8 @@ constexpr Values replaced(Values list, int position, const Value& value) {
 
 constexpr int rank_of(const Tensor& tensor) { return tensor.shape().size(); }
 
-/// What sums and products of a type are kept in, and given as unless that is a 16-bit float.
+/// The accumulator type for sums and products of `type`. It is also the type of the result, except
+/// that a result of 16-bit floats is narrowed again.
 constexpr Type accumulator_for(Type type) {
   if (is_half(type)) {
     return Type::float32;
@@ -45,12 +47,13 @@ constexpr Type accumulator_for(Type type) {
 
 constexpr Value widened(const Value& value) { return cast(accumulator_for(value.type()), value); }
 
-/// A total of terms of `type`, in the type that it is given as.
+/// Converts an accumulator to the result type for inputs of `type`.
 constexpr Value narrowed(const Value& total, Type type) {
   return cast(is_half(type) ? type : total.type(), total);
 }
 
-/// The element of `tensor` that goes with `axes`, of which it has the last. `own` follow them.
+/// Reads `tensor` with NumPy's broadcasting: its leading dimensions line up with the last of
+/// `axes`, and an extent of 1 is read at 0. `own` indexes its remaining dimensions.
 constexpr Value broadcast_read(const Tensor& tensor, const Values& axes, const Values& own = {}) {
   const Values shape = tensor.shape();
   const int rank = shape.size() - own.size();
@@ -81,7 +84,7 @@ class Expansion : public te::Builder {
     return !failed() && (holds || graph_.program.fail({name_.view(), ": ", Text(cause)}));
   }
 
-  /// What depends on dims is checked at the call.
+  /// As `check`, but a condition that depends on dims is checked when the kernel is called.
   constexpr bool require(const Value& condition, TextPieces cause) const {
     const ExprId id = Untyped::expr(graph_, condition);
     if (check(!graph_.program.is_false(id), cause) && !graph_.program.is_true(id)) {
@@ -123,8 +126,8 @@ class Expansion : public te::Builder {
                   " holds ", name_of(b.type()), "; convert one with cast"});
   }
 
-  /// Makes `axis` count from the first dimension, if it counts from the last.
-  constexpr bool settle_axis(int& axis, const Tensor& x) const {
+  /// Turns a negative `axis` into its position from the start, and checks that it is in range.
+  constexpr bool normalize_axis(int& axis, const Tensor& x) const {
     const int given = axis;
     axis += axis < 0 ? rank_of(x) : 0;
     return check(axis >= 0 && axis < rank_of(x),
@@ -132,14 +135,14 @@ class Expansion : public te::Builder {
                   "; count from 0, or from -1 for the last"});
   }
 
-  /// The shape in which the two meet.
+  /// The shape that both broadcast to.
   constexpr Values broadcast(const Values& a, const Values& b) const {
     Vector<ExprId> shape = Untyped::extents(graph_, a);
     broadcast_into(graph_, shape, Untyped::extents(graph_, b), {name_.view(), ": "});
     return Untyped::values(graph_, shape);
   }
 
-  /// Whether `x` can be repeated to fill `shape`.
+  /// Whether `x` broadcasts to `shape`.
   constexpr bool check_fills(const Tensor& x, const Values& shape) const {
     const Values own = x.shape();
     bool fills = check_rank(x, 0, shape.size());

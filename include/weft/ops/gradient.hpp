@@ -7,13 +7,14 @@
 namespace weft {
 namespace detail::operators {
 
-/// In `type`. The head of 16-bit floats may be promoted already.
+/// The gradient, with elements of `type`. `head` is the gradient of `output`, and may be `float`
+/// where `output` has 16-bit floats.
 constexpr Tensor gradient_as(Type type, const Expansion& op, const Tensor& output,
                              const Tensor& input, const Tensor& head) {
-  bool fits =
-      op.check_floats(output) && op.check_floats(input) &&
-      (head.type() == autodiff::adjoint_type(output.type()) || op.check_same_type(output, head)) &&
-      op.check_rank(head, rank_of(output), rank_of(output));
+  const bool has_adjoint_type = head.type() == autodiff::adjoint_type(output.type());
+  bool fits = op.check_floats(output) && op.check_floats(input) &&
+              (has_adjoint_type || op.check_same_type(output, head)) &&
+              op.check_rank(head, rank_of(output), rank_of(output));
   for (int i = 0; fits && i < rank_of(head); ++i) {
     fits = op.require_equal(output.shape()[i], head.shape()[i],
                             {"the extents of ", output.name().view(), " and ", head.name().view()});
@@ -50,7 +51,7 @@ constexpr auto gradient(const Output& output, const X& input, const Head& head) 
   return make_operator<ElementOf<X>, rank_v<X>>("gradient", define_gradient, output, input, head);
 }
 
-/// That of the sum of all elements of `output`.
+/// The gradient of the sum of all elements of `output`.
 template <Input Output, Input X>
 constexpr auto gradient(const Output& output, const X& input) {
   using namespace detail::operators;

@@ -1,4 +1,4 @@
-// Matrix products.
+// Matrix multiplication: `matmul`, with or without a bias, and BLAS's `gemm`.
 #pragma once
 
 #include <cstdint>
@@ -21,19 +21,20 @@ namespace detail::operators {
 
 template <>
 constexpr Name spell(const ops::MatmulOptions& given) {
-  return Name(given.transpose_a ? "transpose_a" : "") +
-         (given.transpose_a && given.transpose_b ? ", " : "") +
-         (given.transpose_b ? "transpose_b" : "");
+  if (given.transpose_a) {
+    return given.transpose_b ? Name("transpose_a, transpose_b") : Name("transpose_a");
+  }
+  return given.transpose_b ? Name("transpose_b") : Name();
 }
 
 constexpr bool is_narrow_integer(Type type) { return is_integer(type) && size_of(type) < 4; }
 
-/// The type in which products are summed. Narrow integers of any signs meet in int32.
+/// The accumulator type. Narrow integers of either signedness accumulate in int32.
 constexpr Type product_type(Type type) {
   return is_narrow_integer(type) ? Type::int32 : accumulator_for(type);
 }
 
-/// The type in which a factor is copied. Tensor cores take 16-bit floats as they are.
+/// The type in which an operand is packed. Tensor cores take 16-bit floats as they are.
 constexpr Type factor_type(const Target& target, Type type) {
   return target.is_gpu() && is_half(type) ? type : product_type(type);
 }
@@ -63,8 +64,10 @@ class MatrixProduct {
  public:
   constexpr MatrixProduct(const Expansion& op, const Tensor& a, const Tensor& b,
                           const ops::MatmulOptions& options) {
-    if (!op.check_rank(a, options.transpose_a ? 2 : 1) ||
-        !op.check_rank(b, options.transpose_b ? 2 : 1) || !check_factors(op, a, b)) {
+    const int least_rank_a = options.transpose_a ? 2 : 1;
+    const int least_rank_b = options.transpose_b ? 2 : 1;
+    if (!op.check_rank(a, least_rank_a) || !op.check_rank(b, least_rank_b) ||
+        !check_factors(op, a, b)) {
       return;
     }
     left_ = {a, !options.transpose_a};
@@ -73,9 +76,9 @@ class MatrixProduct {
                           {"the inner extents of ", a.name().view(), " and ", b.name().view()})) {
       return;
     }
-    terms_in_word_ = terms_in_word(op.target(), a.type(), b.type());
-    left_.tensor = left_.as_factor(op, ".a", terms_in_word_);
-    right_.tensor = right_.as_factor(op, ".b", terms_in_word_);
+    values_per_lane_ = values_per_lane(op.target(), a.type(), b.type());
+    left_.tensor = left_.as_factor(op, ".a", values_per_lane_);
+    right_.tensor = right_.as_factor(op, ".b", values_per_lane_);
     is_left_unsigned_ = is_unsigned(a.type());
     shape = op.broadcast(left_.batch(), right_.batch());
     batch_rank_ = shape.size();
@@ -85,16 +88,16 @@ class MatrixProduct {
 
   Values shape;
 
-  /// Not yet narrowed.
+  /// One element of the product, in the accumulator type.
   constexpr Value at(const Values& axes) const {
     const Values batch = part_of(axes, 0, batch_rank_);
     const int middle = batch_rank_ + left_.outer().size();
     const Value first = left_.read(batch, part_of(axes, batch_rank_, middle), k_);
     const Value second = right_.read(batch, part_of(axes, middle, axes.size()), k_);
-    if (terms_in_word_ == 4) {
+    if (values_per_lane_ == 4) {
       return sum(is_left_unsigned_ ? dot_quads(first, second) : dot_quads(second, first), k_);
     }
-    return sum(terms_in_word_ == 2 ? dot_pairs(first, second) : widened(first) * widened(second),
+    return sum(values_per_lane_ == 2 ? dot_pairs(first, second) : widened(first) * widened(second),
                k_);
   }
 
@@ -103,14 +106,17 @@ class MatrixProduct {
     return is_narrow_integer(type) && type != Type::uint16;
   }
 
-  /// How many terms one instruction can multiply and add in each 32-bit lane.
-  static constexpr int terms_in_word(const Target& target, Type a, Type b) {
+  /// How many steps of K one dot-product instruction covers in each 32-bit lane: 4 for `vpdpbusd`,
+  /// which takes one unsigned and one signed byte, and 2 for `pmaddwd`.
+  static constexpr int values_per_lane(const Target& target, Type a, Type b) {
     if (!fits_int16(a) || !fits_int16(b)) {
       return 1;
     }
-    return target.has_dot_quads && size_of(a) + size_of(b) == 2 && a != b ? 4 : 2;
+    const bool are_bytes_of_mixed_sign = size_of(a) + size_of(b) == 2 && a != b;
+    return target.has_dot_quads && are_bytes_of_mixed_sign ? 4 : 2;
   }
 
+  /// One operand of the product. Its depth is the reduction axis, K.
   struct Factor {
     Tensor tensor;
     bool is_depth_last = true;
@@ -120,7 +126,8 @@ class MatrixProduct {
     constexpr int depth_axis() const { return rank() - (is_depth_last || rank() == 1 ? 1 : 2); }
     constexpr Value depth() const { return tensor.shape()[depth_axis()]; }
 
-    /// In the type of the products, with so many `terms` in each element.
+    /// The operand in the accumulator type, with `terms` consecutive values along K packed into
+    /// each element. Zeros pad the last element.
     constexpr Tensor as_factor(const Expansion& op, const Name& suffix, int terms) const {
       if (terms == 1) {
         return op.converted(suffix, tensor, factor_type(op.target(), tensor.type()));
@@ -141,7 +148,7 @@ class MatrixProduct {
       });
     }
 
-    /// The extent that it gives the product; none for a vector.
+    /// Its M or its N, as a list; empty for a vector.
     constexpr Values outer() const {
       const int position = rank() - (is_depth_last ? 2 : 1);
       return part_of(tensor.shape(), position, rank() == 1 ? position : position + 1);
@@ -159,7 +166,7 @@ class MatrixProduct {
   Factor right_;
   te::ReduceAxis k_;
   int batch_rank_ = 0;
-  int terms_in_word_ = 1;
+  int values_per_lane_ = 1;
   bool is_left_unsigned_ = false;
 };
 

@@ -1,4 +1,4 @@
-// The norms. Those of 16-bit floats are worked out in float.
+// Layer, RMS and batch normalization. 16-bit floats are computed in float.
 #pragma once
 
 #include <type_traits>
@@ -8,7 +8,7 @@
 namespace weft {
 namespace detail::operators {
 
-/// Whether `factor` has the type of `x` and its extents from `first` on.
+/// Whether `factor` has the type of `x`, and the `rank` extents that `x` has from `first` on.
 constexpr bool check_per_feature(const Expansion& op, const Tensor& x, const Tensor& factor,
                                  int first, int rank) {
   bool fits = op.check_same_type(x, factor) && op.check_rank(factor, rank, rank);
@@ -19,7 +19,7 @@ constexpr bool check_per_feature(const Expansion& op, const Tensor& x, const Ten
   return fits;
 }
 
-/// As `Centred`, with distances from 0.
+/// The counterpart of `Centred` for RMS normalization, which subtracts no mean.
 struct Uncentred {
   constexpr Uncentred(const Expansion& /*op*/, const Tensor& elements, const Reduced& /*reduced*/)
       : x(elements) {}
@@ -51,8 +51,8 @@ struct DefineNorm {
     });
     return op.stage("", x.shape(), [&](const Values& at) {
       const Values feature = part_of(at, first, at.size());
-      Value value = elements.distance(at, row.total(at));
-      value = value * scale(row.total(at));
+      Value value = elements.distance(at, row.output_index(at));
+      value = value * scale(row.output_index(at));
       value = weights.empty() ? value : value * widened(weights[0](feature));
       return narrowed(weights.size() < 2 ? value : value + widened(weights[1](feature)), x.type());
     });
@@ -62,7 +62,7 @@ struct DefineNorm {
 constexpr Tensor define_batch_norm(const Expansion& op, const Tensor& x, const Tensor& scale,
                                    const Tensor& shift, const Tensor& mean, const Tensor& variance,
                                    int axis, double epsilon) {
-  bool fits = op.check_floats(x) && op.settle_axis(axis, x);
+  bool fits = op.check_floats(x) && op.normalize_axis(axis, x);
   for (const Tensor& each : {scale, shift, mean, variance}) {
     fits = fits && check_per_feature(op, x, each, axis, 1);
   }
@@ -81,7 +81,7 @@ constexpr Tensor define_batch_norm(const Expansion& op, const Tensor& x, const T
   });
 }
 
-inline constexpr double usual_epsilon = 1e-5;
+inline constexpr double default_epsilon = 1e-5;
 
 }  // namespace detail::operators
 
@@ -89,34 +89,34 @@ namespace ops {
 
 /// Over the last dimension.
 template <Input X>
-constexpr auto layer_norm(const X& x, double epsilon = detail::operators::usual_epsilon) {
+constexpr auto layer_norm(const X& x, double epsilon = detail::operators::default_epsilon) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("layer_norm", DefineNorm<true>{}, x,
-                                                Usually{epsilon, usual_epsilon});
+                                                Defaulted{epsilon, default_epsilon});
 }
 
 /// Over as many of the last dimensions as `scale` and `shift` have.
 template <Input X, Input Scale, Input Shift>
 constexpr auto layer_norm(const X& x, const Scale& scale, const Shift& shift,
-                          double epsilon = detail::operators::usual_epsilon) {
+                          double epsilon = detail::operators::default_epsilon) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("layer_norm", DefineNorm<true>{}, x,
-                                                Usually{epsilon, usual_epsilon}, scale, shift);
+                                                Defaulted{epsilon, default_epsilon}, scale, shift);
 }
 
 template <Input X>
-constexpr auto rms_norm(const X& x, double epsilon = detail::operators::usual_epsilon) {
+constexpr auto rms_norm(const X& x, double epsilon = detail::operators::default_epsilon) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("rms_norm", DefineNorm<false>{}, x,
-                                                Usually{epsilon, usual_epsilon});
+                                                Defaulted{epsilon, default_epsilon});
 }
 
 template <Input X, Input Scale>
 constexpr auto rms_norm(const X& x, const Scale& scale,
-                        double epsilon = detail::operators::usual_epsilon) {
+                        double epsilon = detail::operators::default_epsilon) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("rms_norm", DefineNorm<false>{}, x,
-                                                Usually{epsilon, usual_epsilon}, scale);
+                                                Defaulted{epsilon, default_epsilon}, scale);
 }
 
 /// With given statistics, one for each index of `axis`. Those of a batch are its `mean` and
@@ -124,11 +124,11 @@ constexpr auto rms_norm(const X& x, const Scale& scale,
 template <Input X, Input Scale, Input Shift, Input Mean, Input Variance>
 constexpr auto batch_norm(const X& x, const Scale& scale, const Shift& shift, const Mean& mean,
                           const Variance& variance, int axis = -1,
-                          double epsilon = detail::operators::usual_epsilon) {
+                          double epsilon = detail::operators::default_epsilon) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("batch_norm", define_batch_norm, x, scale, shift,
-                                                mean, variance, Usually{axis, -1},
-                                                Usually{epsilon, usual_epsilon});
+                                                mean, variance, Defaulted{axis, -1},
+                                                Defaulted{epsilon, default_epsilon});
 }
 
 }  // namespace ops

@@ -1,4 +1,5 @@
-// Weights that are packed for products ahead of the calls.
+// Packs weights into panels ahead of time, so that a matrix multiplication need not pack them in
+// each call.
 #pragma once
 
 #include <cstdint>

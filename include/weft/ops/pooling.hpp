@@ -1,4 +1,4 @@
-// The greatest element or the mean of each window of an image.
+// Max pooling and average pooling, in one to three dimensions.
 #pragma once
 
 #include <concepts>
@@ -70,7 +70,8 @@ class Pool {
     });
   }
 
-  /// The padding is no term here, so it cannot win a tie at -inf and take the gradient.
+  /// The greatest of each window, with the padding left out of the reduction. Otherwise it could
+  /// win a tie at -inf, and take the gradient.
   constexpr Tensor greatest_of_image() const {
     if (!has_padding(x_, options_)) {
       return greatest(op_.lowest(x_.type()));
@@ -81,7 +82,7 @@ class Pool {
     });
   }
 
-  /// For each window, how many of its taps are at positions that `counts`.
+  /// For each window, the number of taps at whose positions `counts` is true.
   template <ElementFunction Counts>
   constexpr Tensor count(const Counts& counts) const {
     return op_.stage(".count", window.extents, [&](const Values& at) {

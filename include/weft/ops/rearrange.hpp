@@ -20,8 +20,8 @@ constexpr Value count_of(const Expansion& op, const Values& shape) {
   return count;
 }
 
-/// The leading and trailing dimensions that the shapes share keep their indices, which is what lets
-/// schedules see through the rest.
+/// Only the dimensions that differ go through a linear index. The leading and trailing ones that
+/// the shapes share keep their own indices, so that bound inference stays exact in those.
 constexpr Tensor define_reshape(const Expansion& op, const Tensor& x, const Values& shape) {
   const Values old = x.shape();
   const int most = static_cast<int>(lesser(old.size(), shape.size()));
@@ -61,7 +61,7 @@ constexpr Tensor define_permutation(const Expansion& op, const Tensor& x, List<i
   Vector<int> seen;
   Values shape;
   for (int& axis : order) {
-    if (!op.settle_axis(axis, x) ||
+    if (!op.normalize_axis(axis, x) ||
         !op.check(!seen.contains(axis), {"axis ", axis, " is given twice; name each once"})) {
       return x;
     }
@@ -97,7 +97,7 @@ struct DefineConcatenate {
   static constexpr Tensor define(const Expansion& op, int axis, const List<Tensor>& parts) {
     const Values first = parts[0].shape();
     Values starts{op.index(0)};
-    bool fits = op.settle_axis(axis, parts[0]);
+    bool fits = op.normalize_axis(axis, parts[0]);
     for (const Tensor& part : parts) {
       fits = fits && op.check_same_type(parts[0], part) &&
              op.check_rank(part, first.size(), first.size());
@@ -116,7 +116,7 @@ struct DefineConcatenate {
     });
   }
 
-  /// Searches the parts from `begin` up to `end` by halves.
+  /// Selects among the parts from `begin` up to `end` by binary search.
   static constexpr Value element(const List<Tensor>& parts, const Values& starts, int axis,
                                  const Values& at, int begin, int end) {
     if (begin + 1 == end) {
@@ -138,7 +138,7 @@ constexpr Tensor slice_of(const Expansion& op, const Tensor& x, int axis, const 
 
 constexpr Tensor define_slice(const Expansion& op, const Tensor& x, int axis, const Value& begin,
                               const Value& end, std::int64_t step) {
-  if (!op.settle_axis(axis, x) ||
+  if (!op.normalize_axis(axis, x) ||
       !op.check(step >= 1 && step <= INT32_MAX, {"give a step from 1 to 2^31 - 1"})) {
     return x;
   }
@@ -153,7 +153,7 @@ constexpr Tensor define_slice(const Expansion& op, const Tensor& x, int axis, co
 
 constexpr Tensor define_part(const Expansion& op, const Tensor& x, int axis, int parts,
                              int position) {
-  if (!op.settle_axis(axis, x) || !op.check(parts >= 1, {"give 1 or more parts"}) ||
+  if (!op.normalize_axis(axis, x) || !op.check(parts >= 1, {"give 1 or more parts"}) ||
       !op.require(floormod(x.shape()[axis], parts) == 0,
                   {"the extent ", op.spelled(x.shape()[axis]), " must be a multiple of ", parts,
                    "; for other sizes, use slice"})) {
@@ -194,7 +194,7 @@ constexpr Tensor define_broadcast(const Expansion& op, const Tensor& x, const Va
 
 constexpr Tensor define_gather(const Expansion& op, const Tensor& x, const Tensor& indices,
                                int axis) {
-  if (!op.settle_axis(axis, x) ||
+  if (!op.normalize_axis(axis, x) ||
       !op.check(is_integer(indices.type()),
                 {indices.name().view(), " holds ", name_of(indices.type()),
                  "; convert it to integers with cast"})) {
@@ -277,7 +277,7 @@ constexpr auto slice(const X& x, int axis, const Begin& begin, const End& end,
                      std::int64_t step = 1) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X>>("slice", define_slice, x, axis, begin, end,
-                                                Usually<std::int64_t>{step, 1});
+                                                Defaulted<std::int64_t>{step, 1});
 }
 
 /// An array of `Parts` equal parts.
@@ -321,7 +321,7 @@ template <Input X, Input Indices>
 constexpr auto gather(const X& x, const Indices& indices, int axis = 0) {
   using namespace detail::operators;
   return make_operator<ElementOf<X>, rank_v<X> + rank_v<Indices> - 1>("gather", define_gather, x,
-                                                                      indices, Usually{axis, 0});
+                                                                      indices, Defaulted{axis, 0});
 }
 
 }  // namespace ops

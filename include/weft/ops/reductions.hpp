@@ -1,4 +1,5 @@
-// Reductions over any axes.
+// Reductions over any set of axes: sums, products, extremes, means, variances, `argmax` and
+// `argmin`.
 #pragma once
 
 #include <array>
@@ -35,7 +36,7 @@ class Reduced {
       : whole_(x.shape()), keeps_(keeps), count_(op.index(1)), has_terms_(count_ > 0) {
     is_reduced_.assign(whole_.size(), false);
     for (int axis : axes) {
-      if (op.settle_axis(axis, x) &&
+      if (op.normalize_axis(axis, x) &&
           op.check(!is_reduced_[axis], {"axis ", axis, " is given twice; name each once"})) {
         is_reduced_[axis] = true;
       }
@@ -66,8 +67,8 @@ class Reduced {
 
   constexpr Value count(Type type) const { return cast(type, count_); }
 
-  /// The indices of a term of the element `at`.
-  constexpr Values term(const Values& at) const {
+  /// The index of the input that is reduced into the result's element `at`, in terms of `over`.
+  constexpr Values input_index(const Values& at) const {
     Values indices;
     for (int i = 0, kept = 0, reduced = 0; i < whole_.size(); ++i) {
       indices.push_back(is_reduced_[i] ? Value(over[reduced++]) : at[kept]);
@@ -76,9 +77,10 @@ class Reduced {
     return indices;
   }
 
-  /// The indices of the term that lies so many quarters along each axis, if `has_terms`.
+  /// As `input_index`, but at `quarters` / 4 of the way along each reduced axis. It is in range
+  /// only where `has_terms` holds.
   constexpr Values sample(const Values& at, int quarters) const {
-    Values indices = term(at);
+    Values indices = input_index(at);
     for (int i = 0; i < whole_.size(); ++i) {
       if (is_reduced_[i]) {
         indices[i] = min(floordiv(whole_[i] + 1, 4) * quarters, whole_[i] - 1);
@@ -89,8 +91,8 @@ class Reduced {
 
   constexpr Value has_terms() const { return has_terms_; }
 
-  /// The element of the result that the tensor's element `at` goes into.
-  constexpr Values total(const Values& at) const {
+  /// The index of the result that the input's element `at` is reduced into.
+  constexpr Values output_index(const Values& at) const {
     Values indices;
     for (int i = 0; i < whole_.size(); ++i) {
       if (!is_reduced_[i] || keeps_) {
@@ -108,9 +110,10 @@ class Reduced {
   Value has_terms_;
 };
 
-/// In double, since a mean is mostly there to be subtracted, which leaves only its last digits.
+/// Accumulates in double. A mean is usually subtracted from the data, which cancels its leading
+/// digits and exposes its rounding error.
 constexpr Value mean_at(const Tensor& x, const Reduced& reduced, const Values& at) {
-  const Value total = sum(cast(Type::float64, x(reduced.term(at))), reduced.over);
+  const Value total = sum(cast(Type::float64, x(reduced.input_index(at))), reduced.over);
   return total / reduced.count(Type::float64);
 }
 
@@ -126,10 +129,11 @@ class Centred {
         pivot_(op.cancelling(op.inlined(
             ".pivot", reduced.shape, [&](const Values& at) { return pivot_at(x, reduced, at); }))),
         mean_(op.stage(".mean", reduced.shape, [&](const Values& at) {
-          return sum(from_pivot(reduced.term(at), at), reduced.over) / reduced.count(pivot_.type());
+          return sum(from_pivot(reduced.input_index(at), at), reduced.over) /
+                 reduced.count(pivot_.type());
         })) {}
 
-  /// Of the element `at`, which goes into the mean at `mean_at`.
+  /// The distance of the element `at` from its mean, whose index is `mean_at`.
   constexpr Value distance(const Values& at, const Values& mean_at) const {
     return from_pivot(at, mean_at) - mean_(mean_at);
   }
@@ -152,11 +156,12 @@ class Centred {
   Tensor mean_;  ///< Of the distances from the pivot
 };
 
-/// Of a `Centred` tensor, this is the variance. A difference of two sums would cancel.
+/// The mean of the squared distances, which for `Centred` is the variance. It takes two passes,
+/// since E[x²] - E[x]² would cancel.
 template <class Elements>
   requires requires(const Elements& elements, const Values& at) { elements.distance(at, at); }
 constexpr Value mean_square_at(const Elements& elements, const Reduced& reduced, const Values& at) {
-  const Value distance = elements.distance(reduced.term(at), at);
+  const Value distance = elements.distance(reduced.input_index(at), at);
   return sum(distance * distance, reduced.over) / reduced.count(distance.type());
 }
 
@@ -164,7 +169,7 @@ enum class Statistic : std::uint8_t { sum, prod, max, min, any, all, mean, varia
 
 constexpr Value statistic_at(Statistic statistic, const Tensor& x, const Reduced& reduced,
                              const Values& at) {
-  const Value term = x(reduced.term(at));
+  const Value term = x(reduced.input_index(at));
   switch (statistic) {
     case Statistic::sum:
       return narrowed(sum(widened(term), reduced.over), x.type());
@@ -210,11 +215,12 @@ struct DefineStatistic {
   }
 };
 
-/// The extreme, and then the least position that has it. Two plain reductions fill their vectors,
-/// which one of values and 64-bit positions does not.
+/// `argmax` or `argmin`, in two reductions: one finds the extreme, and one the first index that has
+/// it. Each fills its vectors, which one reduction over pairs of a value and a 64-bit index would
+/// not.
 template <bool finds_least, DimsChoice Dims>
 constexpr Tensor define_position(const Expansion& op, const Tensor& x, int axis, Dims /*dims*/) {
-  if (!op.settle_axis(axis, x) || !op.check_numbers(x)) {
+  if (!op.normalize_axis(axis, x) || !op.check_numbers(x)) {
     return x;
   }
   const Reduced reduced(op, x, {axis}, std::same_as<Dims, KeepDims>);
@@ -228,7 +234,7 @@ constexpr Tensor define_position(const Expansion& op, const Tensor& x, int axis,
     return statistic_at(finds_least ? Statistic::min : Statistic::max, x, reduced, at);
   });
   return op.stage("", reduced.shape, [&](const Values& at) {
-    const Value element = x(reduced.term(at));
+    const Value element = x(reduced.input_index(at));
     const Value is_extreme =
         (element == extreme(at)) | (element != element);  // NOLINT(misc-redundant-expression)
     const Value first =
@@ -237,7 +243,7 @@ constexpr Tensor define_position(const Expansion& op, const Tensor& x, int axis,
   });
 }
 
-/// An integer too large for an `int` stays too large for an axis.
+/// Converts to `int` without wrapping, so that a huge axis is still refused.
 template <std::integral Axis>
 constexpr int as_axis(Axis axis) {
   return std::in_range<int>(+axis) ? static_cast<int>(axis) : std::numeric_limits<int>::max();
@@ -284,8 +290,8 @@ inline constexpr detail::operators::KeepDims keep_dims{};
                                     List<int>(axes), dims);                            \
   }
 
-WEFT_STATISTIC(sum, sum, TotalOf<X>)
-WEFT_STATISTIC(prod, prod, TotalOf<X>)
+WEFT_STATISTIC(sum, sum, AccumulatorOf<X>)
+WEFT_STATISTIC(prod, prod, AccumulatorOf<X>)
 WEFT_STATISTIC(reduce_max, max, ElementOf<X>)
 WEFT_STATISTIC(reduce_min, min, ElementOf<X>)
 WEFT_STATISTIC(reduce_any, any, bool)
@@ -300,14 +306,14 @@ template <Input X, detail::operators::DimsChoice Dims = detail::operators::DropD
 constexpr auto argmax(const X& x, int axis = -1, Dims dims = {}) {
   using namespace detail::operators;
   return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmax", define_position<false, Dims>,
-                                                             x, Usually{axis, -1}, dims);
+                                                             x, Defaulted{axis, -1}, dims);
 }
 
 template <Input X, detail::operators::DimsChoice Dims = detail::operators::DropDims>
 constexpr auto argmin(const X& x, int axis = -1, Dims dims = {}) {
   using namespace detail::operators;
   return make_operator<std::int64_t, rank_after<X, Dims>(1)>("argmin", define_position<true, Dims>,
-                                                             x, Usually{axis, -1}, dims);
+                                                             x, Defaulted{axis, -1}, dims);
 }
 
 }  // namespace ops

@@ -1,4 +1,5 @@
-// The geometry of a window that slides over images of one to three dimensions.
+// The index arithmetic of a sliding window, which convolution and pooling share: strides, padding,
+// dilation and layout, in one to three dimensions.
 #pragma once
 
 #include <cstdint>
@@ -49,10 +50,10 @@ struct WindowOptions {
   ops::ImageLayout layout;
 };
 
-/// Appends ` name=1x2` unless the numbers are the usual ones.
+/// Appends ` name=1x2`, unless the setting has its default value.
 constexpr void spell_setting(Text& text, const char* name, const ops::PerDimension& given,
-                             const ops::PerDimension& usual) {
-  if (given == usual) {
+                             const ops::PerDimension& default_value) {
+  if (given == default_value) {
     return;
   }
   text.append({text.empty() ? "" : " ", name, "=", given[0]});
@@ -102,7 +103,7 @@ class SlidingWindow {
     return options_.layout == ops::ImageLayout::channels_last;
   }
 
-  // These take a shape or indices apart, and put them together.
+  // These split a shape or an index into batch, spatial and channel parts, and join those again.
   constexpr Value channel(const Values& list) const {
     return is_channels_last() ? list.back() : list[1];
   }
@@ -140,7 +141,8 @@ class SlidingWindow {
     return inside;
   }
 
-  /// The image with `fill` around it, in the type of that. It is inlined, and so is only a test.
+  /// The image padded with `fill`, and cast to its type. The stage is inlined, so it costs a bounds
+  /// test and no copy.
   constexpr Tensor padded(const Value& fill) const {
     const Values whole = image_.shape();
     return op_.inlined(

@@ -1,4 +1,5 @@
-// NVIDIA GPUs as targets, and the words of their schedules.
+// Describes NVIDIA GPUs as targets, and names the block and thread indices that a schedule binds
+// loops to.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +20,8 @@ constexpr bool is_ampere_or_later(const Target& target) {
   return target.device.compute_capability >= 80;
 }
 
-/// What a block can be granted, in KiB. A GPU that is not listed is taken for the smallest kind.
+/// The most shared memory that a block can opt in to, in KiB. A GPU that is not listed gets the
+/// least of its generation.
 constexpr std::int64_t most_shared_memory(int compute_capability) {
   switch (compute_capability) {
     case 75:
@@ -35,17 +37,19 @@ constexpr std::int64_t most_shared_memory(int compute_capability) {
   }
 }
 
-/// No limit is beyond what CUDA can express.
+/// Whether the target's limits are within what CUDA can express. Those of a CPU always are.
 constexpr bool has_sound_limits(const Target& target) {
+  if (!target.is_gpu()) {
+    return true;
+  }
   const DeviceLimits& limits = target.device;
   const auto is_within = [](std::int64_t value, std::int64_t most) {
     return value >= 1 && value <= most;
   };
-  return !target.is_gpu() ||
-         (limits.compute_capability >= 75 && target.vector_bytes <= device_vector_bytes &&
-          is_within(limits.threads, 1024) && is_within(limits.threads_z, 1024) &&
-          is_within(limits.blocks_x, INT32_MAX) && is_within(limits.blocks_yz, INT32_MAX) &&
-          is_within(limits.shared_bytes, INT32_MAX) && is_within(limits.argument_bytes, INT32_MAX));
+  return limits.compute_capability >= 75 && target.vector_bytes <= device_vector_bytes &&
+         is_within(limits.threads, 1024) && is_within(limits.threads_z, 1024) &&
+         is_within(limits.blocks_x, INT32_MAX) && is_within(limits.blocks_yz, INT32_MAX) &&
+         is_within(limits.shared_bytes, INT32_MAX) && is_within(limits.argument_bytes, INT32_MAX);
 }
 
 }  // namespace detail

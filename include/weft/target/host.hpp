@@ -1,5 +1,4 @@
-// The processor that the program is running on, whatever it was compiled for, and choosing code for
-// it.
+// Detects the instruction sets of the processor at run time, and dispatches to code built for them.
 #pragma once
 
 #include <weft/support/error.hpp>
@@ -34,9 +33,11 @@ inline Target host() {
 /// Whether this processor has the instructions that code for `target` uses.
 inline bool supports(const Target& target) {
   const Target here = host();
-  return !target.is_gpu() && target.vector_bytes <= here.vector_bytes &&
-         target.vector_registers <= here.vector_registers && (here.has_fma || !target.has_fma) &&
-         (here.has_dot_quads || !target.has_dot_quads);
+  const bool has_registers =
+      target.vector_bytes <= here.vector_bytes && target.vector_registers <= here.vector_registers;
+  const bool lacks_fma = target.has_fma && !here.has_fma;
+  const bool lacks_dot_quads = target.has_dot_quads && !here.has_dot_quads;
+  return !target.is_gpu() && has_registers && !lacks_fma && !lacks_dot_quads;
 }
 
 /// Returns `function.template operator()<target>()`, for the first of the targets that this

@@ -1,4 +1,4 @@
-// What a processor offers to a schedule.
+// Describes the machine that a schedule is made for: its vectors, registers, caches and GPU limits.
 #pragma once
 
 #include <cstdint>

@@ -74,8 +74,8 @@ inline te::Tensor define_variance(const Use& use) {
   const library::Reduced reduced(use, x, axes, use["keepdims"].boolean());
   const DataType type = library::accumulator_for(x.type());
   const auto distance = [&](const Values& at) {
-    const te::Value element = library::widened(x(reduced.term(at)));
-    return element - library::widened(library::broadcast_read(mean, reduced.term(at)));
+    const te::Value element = library::widened(x(reduced.input_index(at)));
+    return element - library::widened(library::broadcast_read(mean, reduced.input_index(at)));
   };
   const te::Tensor squares = use.stage(".squares", reduced.shape, [&](const Values& at) {
     return sum(distance(at) * distance(at), reduced.over);
@@ -89,7 +89,7 @@ inline te::Tensor define_variance(const Use& use) {
     return sum(distance(at), reduced.over) / reduced.count(type);
   });
   return use.stage("", reduced.shape, [&](const Values& at) {
-    Values first = reduced.term(at);
+    Values first = reduced.input_index(at);
     for (const int axis : axes) {
       first[axis] = use.index(0);
     }
