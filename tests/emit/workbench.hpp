@@ -90,7 +90,7 @@ ir::Function function_of(const Build& build) {
   const auto program = std::make_shared<Program>();
   Bench bench(*program);
   build(bench);
-  return Inside::make<ir::Function>(
+  return HandleAccess::make<ir::Function>(
       LoweredFunction{SharedProgram(program), bench.code, "kernel", cpu::host()});
 }
 

@@ -21,7 +21,7 @@ AnyPlan plan_of(const auto& extent, const auto& function) {
 bool is_proved(const AnyPlan& plan) {
   const harness::Lowered lowered(plan);
   for (const detail::Requirement& requirement :
-       detail::Inside::of(lowered.function())->code.requirements) {
+       detail::HandleAccess::of(lowered.function())->code.requirements) {
     if (!requirement.message.view().starts_with("argument ")) {
       return false;
     }

@@ -36,7 +36,7 @@ bool gemm_is_right(const auto& kernel, std::int64_t m, std::int64_t n, std::int6
 template <Plan P>
 bool lowers_alike_at_both_times(const P& plan) {
   const ir::Function function = lower(plan, cpu::native()).only();
-  const detail::LoweredFunction& inside = *detail::Inside::of(function);
+  const detail::LoweredFunction& inside = *detail::HandleAccess::of(function);
   const auto at_run_time = std::make_unique<detail::FrozenFunction>();
   detail::Freezer(*inside.program.lock(), *at_run_time).run(inside.code);
   return *at_run_time == detail::Lowered<P, cpu::native()>::roomy;

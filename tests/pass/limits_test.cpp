@@ -53,7 +53,7 @@ AnyPlan read_at(int levels, const Step& step) {
 /// Counts that do not vary between runs: of nodes and operands, and of each kind of text.
 std::vector<std::size_t> sizes_of(const AnyPlan& plan) {
   const ir::Function function = lower(plan, cpu::avx2()).only();
-  const detail::LockedProgram locked = detail::Inside::of(function)->program.lock();
+  const detail::LockedProgram locked = detail::HandleAccess::of(function)->program.lock();
   const detail::Program& program = *locked;
   std::size_t nodes = 0;
   for (int id = 0; id < program.count<detail::ExprId>(); ++id) {

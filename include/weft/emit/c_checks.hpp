@@ -1,5 +1,6 @@
-// The checks on arguments for programs that have no Weft in them, as text. They do what abi/ does
-// for C++ callers, and a test holds the two to the same verdicts. They need no C++ library.
+// The source text of the argument checks that an exported function makes: types, shapes, strides
+// and overlap. An export cannot include Weft's headers, so this repeats what abi/ does for C++
+// callers, and a test holds the two to the same verdicts. It needs no C++ library.
 #pragma once
 
 #include <string_view>

@@ -1,5 +1,5 @@
-// Version 1 of the C interface, as the text that headers and sources get. abi/c_interface.hpp
-// mirrors it.
+// The source text of version 1 of the C interface, which goes into emitted headers and sources.
+// abi/c_interface.hpp mirrors it.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,10 @@
-// The C functions that check a call and make it, and the header that declares them.
+// Emits the C entry points of an exported function, and their declarations for its header. A
+// function `f` of two tensors gets:
+//
+//   int f(const weft_tensor*, const weft_tensor*, weft_context*);
+//   int f_workspace_bytes(const weft_tensor*, const weft_tensor*, size_t*, weft_context*);
+//
+// Both go through `weft_call::call`, which checks the arguments before anything is written.
 #pragma once
 
 #include <string>
@@ -18,7 +24,7 @@ class CFunctions {
  public:
   explicit CFunctions(const ir::Function& function) : function_(function) {}
 
-  /// Names stand in comments only, where no macro of the caller's can reach them.
+  /// Parameter names appear only in comments, where the caller's macros cannot replace them.
   std::string declarations() const {
     Lines lines;
     std::vector<std::string> parameters;
@@ -58,29 +64,35 @@ class CFunctions {
     if (parameter.buffer) {
       std::vector<std::string> extents;
       for (const ir::Expr& extent : parameter.buffer->extents()) {
-        const TermRef& ref = Inside::of(extent);
+        const TermRef& ref = HandleAccess::of(extent);
         extents.push_back(join({describe(*ref.program.lock(), ref.id)}));
       }
       text += " [" + comma_separated(extents) + ']';
     }
-    text += parameter.alignment == 1 ? "" : join({", aligned to ", parameter.alignment, " bytes"});
-    return text + (parameter.offset == 0 ? "" : join({", from element ", parameter.offset}));
+    if (parameter.alignment != 1) {
+      text += join({", aligned to ", parameter.alignment, " bytes"});
+    }
+    if (parameter.offset != 0) {
+      text += join({", from element ", parameter.offset});
+    }
+    return text;
   }
 
   /// Nothing in the result can open, end or continue a comment.
   static std::string comment_safe(std::string text) {
+    // Two of these in a row could be a comment's delimiter, or the start of a trigraph.
+    const auto is_special = [](char c) { return c == '*' || c == '/' || c == '?'; };
     for (std::size_t i = 0; i < text.size(); ++i) {
-      const bool joins = i > 0 &&
-                         (text[i - 1] == '*' || text[i - 1] == '/' || text[i - 1] == '?') &&
-                         (text[i] == '*' || text[i] == '/' || text[i] == '?');
-      if (text[i] < ' ' || text[i] > '~' || text[i] == '\\' || joins) {
+      const bool makes_pair = i > 0 && is_special(text[i - 1]) && is_special(text[i]);
+      const bool is_printable = text[i] >= ' ' && text[i] <= '~';
+      if (!is_printable || text[i] == '\\' || makes_pair) {
         text[i] = '_';
       }
     }
     return text;
   }
 
-  std::string definition(bool sizes) const {
+  std::string definition(bool is_size_query) const {
     std::vector<std::string> parameters;
     std::vector<std::string> tensors;
     Lines values;
@@ -95,21 +107,23 @@ class CFunctions {
     }
     const std::string& name = function_.name();
     const bool is_for_cpu = !function_.target().is_gpu();
+    const char* attribute = is_for_cpu ? "WEFT_ANY_PROCESSOR " : "";
+    const char* suffix = is_size_query ? sizing_suffix : "";
+    const char* size_parameter = is_size_query ? ", size_t* result" : "";
     Lines lines;
-    lines.open({"WEFT_EXPORT ", is_for_cpu ? "WEFT_ANY_PROCESSOR " : "", "int ", name,
-                sizes ? sizing_suffix : "", "(", comma_separated(parameters),
-                sizes ? ", size_t* result" : "", ", ", context(), "* context)"});
+    lines.open({"WEFT_EXPORT ", attribute, "int ", name, suffix, "(", comma_separated(parameters),
+                size_parameter, ", ", context(), "* context)"});
     if (is_for_cpu) {
       lines.add({"if (const int status = weft_call::check_processor(context)) return status;"});
     }
     lines.append(values);
-    if (sizes) {
+    if (is_size_query) {
       lines.add({"size_t ignored;"});
     }
-    lines.add({"return weft_call::call(weft_function_", name,
-               "::", is_for_cpu ? name + c::descriptor_suffix : "weft_descriptor", ", {",
-               comma_separated(tensors), "}, ", sizes ? "result ? result : &ignored" : "nullptr",
-               ", context);"});
+    const std::string descriptor = is_for_cpu ? name + c::descriptor_suffix : "weft_descriptor";
+    const char* size_argument = is_size_query ? "result ? result : &ignored" : "nullptr";
+    lines.add({"return weft_call::call(weft_function_", name, "::", descriptor, ", {",
+               comma_separated(tensors), "}, ", size_argument, ", context);"});
     lines.close();
     return lines.text();
   }

@@ -1,4 +1,4 @@
-// The names that an exported function may have, and those of the functions that it calls.
+// Checks that exported and external functions have names that a C program can link.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The test, as text, that the processor has the instructions with which an export was built.
+// Emits the CPU feature test that an exported function makes first, so that on an older processor
+// it returns an error instead of executing an illegal instruction.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// The call of a kernel for a CPU from a program that has no Weft in it, as text: its checks, its
-// memory and its threads.
+// The source text of the small runtime in an export for a CPU. It checks a call, sizes or allocates
+// the workspace, and runs parallel loops on OpenMP or on the caller's executor.
 #pragma once
 
 #include <string_view>

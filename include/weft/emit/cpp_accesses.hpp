@@ -1,4 +1,9 @@
-// The functions through which emitted code reaches memory in ways that C++ has no operator for.
+// Emits the helper functions for vector loads and stores: unaligned, masked and non-temporal.
+//
+//   A[i : 8] = B[i : 8]     →     op::store_f32x8(&A[i], op::load_f32x8(&B[i]));
+//
+// Each use of an x86 builtin is inside an `#ifdef` with a portable fallback, so the source builds
+// for any processor.
 #pragma once
 
 #include <string>
@@ -8,8 +13,8 @@
 
 namespace weft::detail {
 
-/// Loads and stores of one type of vector. The hardware's own moves are used on floats, which carry
-/// the bits of any type.
+/// The accesses of one vector type. The x86 builtins are called on floats, which carry the bits of
+/// any element type.
 class CppAccesses {
  public:
   CppAccesses(CppDefinitions& definitions, Type element, int lanes)
@@ -76,8 +81,9 @@ class CppAccesses {
         "WEFT_HELPER void fence() {\n#ifdef __SSE2__\n  __builtin_ia32_sfence();\n#endif\n}\n");
   }
 
-  /// For an element that may be outside its buffer, where a pointer may not be led.
-  static std::string loose_address(CppDefinitions& definitions) {
+  /// The address of an element that may be outside its buffer, as for a prefetch. It is computed in
+  /// integers, since such pointer arithmetic would be undefined.
+  static std::string unchecked_address(CppDefinitions& definitions) {
     return definitions.add(
         "address",
         "template <class T>\n"

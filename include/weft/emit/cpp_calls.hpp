@@ -1,4 +1,11 @@
-// Translates calls of external functions to C++.
+// Emits calls of external functions. The arguments become an array of `weft_tensor` that ends in
+// one of type 0:
+//
+//   call f(x)     →     float value = x;
+//                       const weft_tensor tensors[] = {{&value, WEFT_FLOAT32, 0, ...}, {}};
+//                       ::f(tensors);
+//
+// An export calls a C symbol, as here. The JIT calls through a table that the loader fills in.
 #pragma once
 
 #include <cstdint>
@@ -38,11 +45,11 @@ class CppCalls {
     return text;
   }
 
-  /// Of the element that `access` names, which may be outside its buffer.
+  /// The address of the element that `access` names, which may be outside its buffer.
   std::string address(ExprId access, CppExpressions& expression) {
     const std::string offset = expression(program_[access].index(0));
-    return join({CppAccesses::loose_address(prelude_), "(", names_.use(program_[access].buffer()),
-                 ", ", offset, ")"});
+    return join({CppAccesses::unchecked_address(prelude_), "(",
+                 names_.use(program_[access].buffer()), ", ", offset, ")"});
   }
 
   void write(const StmtNode& call, CppExpressions& expression, Lines& lines) {
@@ -84,15 +91,15 @@ class CppCalls {
   }
 
   std::string view(const StmtNode& argument, CppExpressions& expression, Lines& lines) {
-    std::vector<std::string> figures;
+    std::vector<std::string> extents_and_strides;
     for (const StmtId child : argument.children) {
-      figures.push_back(expression(program_[child].value()));
+      extents_and_strides.push_back(expression(program_[child].value()));
     }
     const int rank = argument.children.count / 2;
     std::string layout = "nullptr, nullptr";
     if (rank > 0) {
       const std::string name = names_.fresh("layout");
-      lines.add({"const int64_t ", name, "[] = {", comma_separated(figures), "};"});
+      lines.add({"const int64_t ", name, "[] = {", comma_separated(extents_and_strides), "};"});
       layout = join({name, ", ", name, " + ", rank});
     }
     return join({"{", address(argument.target, expression), ", ",

@@ -1,4 +1,5 @@
-// The vector types and small functions that one emitted kernel uses, and no others.
+// Collects the vector typedefs and helper functions of one emitted kernel. Each is defined on first
+// use, so the C++ compiler parses only what the kernel needs.
 #pragma once
 
 #include <set>
@@ -23,7 +24,8 @@ class CppDefinitions {
     return text_.empty() ? "" : "namespace op {\n" + text_ + "}  // namespace op\n\n";
   }
 
-  /// A vector of conditions has no one type: it is as wide as what was compared.
+  /// A vector of conditions is declared `auto`, since its lanes are as wide as those that were
+  /// compared.
   std::string type(Type element, int lanes) {
     if (lanes == 1) {
       return c_type(element);
@@ -41,8 +43,9 @@ class CppDefinitions {
     return name;
   }
 
-  /// In `pattern`, $N is the function's name, $T its type, $E that of an element, and $U a type in
-  /// which arithmetic on $T wraps.
+  /// Defines a helper from `pattern`, once, and returns its qualified name. In the pattern, $N is
+  /// the function's name, $T its type, $E the element type, and $U an unsigned type in which
+  /// arithmetic on $T wraps.
   std::string define(std::string_view stem, Type element, int lanes, std::string_view pattern,
                      const char* head = "") {
     const std::string name = join({stem, "_", tag(element, lanes)});
@@ -50,14 +53,15 @@ class CppDefinitions {
       std::string text = join({head, "WEFT_HELPER ", pattern});
       const bool wraps = text.find("$U") != std::string::npos;
       const int bytes = lanes == 1 && size_of(element) < 4 ? 4 : size_of(element);
-      const std::pair<const char*, std::string> fillings[] = {
+      const std::pair<const char*, std::string> substitutions[] = {
           {"$N", name},
           {"$T", inner_type(element, lanes)},
           {"$E", c_type(element)},
           {"$U", wraps ? inner_type(integer_type(bytes, true), lanes) : ""}};
-      for (const auto& [blank, filling] : fillings) {
-        for (std::size_t at = text.find(blank); at != std::string::npos; at = text.find(blank)) {
-          text.replace(at, 2, filling);
+      for (const auto& [placeholder, replacement] : substitutions) {
+        for (std::size_t at = text.find(placeholder); at != std::string::npos;
+             at = text.find(placeholder)) {
+          text.replace(at, 2, replacement);
         }
       }
       add(name, text + '\n');

@@ -1,4 +1,11 @@
-// Translates expressions to C++. Lets, and parts that grow long, become lines of their own.
+// Emits an IR expression as a C++ expression, with the statements that must come before it.
+//
+//   let(t, a * b, t + t)     →     const float t = a * b;
+//                                  ... t + t ...
+//
+// Lets become declarations, and so does any part that grows too long for a line. A declaration runs
+// unconditionally, so a `select`, `&&` or `||` that guards a load becomes an `if` when one of its
+// sides needs such a line. That keeps the load behind its guard.
 #pragma once
 
 #include <cstddef>
@@ -13,32 +20,33 @@ namespace weft::detail {
 
 class CppExpressions {
  public:
-  CppExpressions(CppOperators& spell, Lines& lines)
-      : program_(spell.program()),
-        prelude_(spell.prelude()),
-        names_(spell.names()),
+  CppExpressions(CppOperators& operators, Lines& lines)
+      : program_(operators.program()),
+        prelude_(operators.prelude()),
+        names_(operators.names()),
         lines_(lines),
-        spell_(spell) {}
+        operators_(operators) {}
 
-  /// Announces an expression in the parameters that will be translated. Those have no lets, so
-  /// what they share is given a name here. All else is translated as a tree.
-  void expect(ExprId id) {
+  /// Counts the uses of each node of an expression in the parameters, ahead of emitting it. Such
+  /// expressions have no lets, so a node that is used twice gets a temporary. All other expressions
+  /// are emitted as trees.
+  void count_uses(ExprId id) {
     if (id != ExprId::none && ++uses_[id] == 1) {
       for (const Operand& operand : program_[id].operands) {
-        expect(operand.expr);
+        count_uses(operand.expr);
       }
     }
   }
 
-  /// Ends the sharing that `expect` began.
-  void forget() {
+  /// Drops those counts and temporaries.
+  void clear_uses() {
     uses_.clear();
     named_.clear();
   }
 
   std::string operator()(ExprId id) { return fragment(id).text; }
 
-  /// `&buffer[offset]`, for a load that is not to be made.
+  /// `&buffer[offset]`: the address of a load, without the load.
   std::string address(ExprId access) {
     const ExprNode& node = program_[access];
     return join({"&", names_.use(node.buffer()), "[", fragment(node.index(0)).text, "]"});
@@ -52,7 +60,7 @@ class CppExpressions {
     for (const Operand& each : target.operands) {
       operands.push_back(fragment(each.expr));
     }
-    return spell_.store(target, operands, value, node.flag());
+    return operators_.store(target, operands, value, node.flag());
   }
 
  private:
@@ -67,9 +75,11 @@ class CppExpressions {
       bind(node.var(), fragment(node.value()));
       return fragment(node.body());
     }
-    if (node.op == Op::per_lane ||
-        (node.guards() && uses_.empty() && is_scalar(node.condition()))) {
-      return node.op == Op::per_lane ? per_lane(node) : lazy(node);
+    if (node.op == Op::per_lane) {
+      return per_lane(node);
+    }
+    if (node.guards() && uses_.empty() && is_scalar(node.condition())) {
+      return lazy(node);
     }
     std::vector<Fragment> operands;
     operands.reserve(static_cast<std::size_t>(node.operands.count));
@@ -87,12 +97,12 @@ class CppExpressions {
 
   Fragment operand(const ExprNode& node, int position) {
     const Fragment value = fragment(node.operands[position].expr);
-    return position > 0 && chooses_whole_masks(node) ? spell_.as_bytes(node, value) : value;
+    return position > 0 && chooses_whole_masks(node) ? operators_.as_bytes(node, value) : value;
   }
 
   WEFT_NOINLINE Fragment finish(ExprId id, const std::vector<Fragment>& operands) {
     const ExprNode& node = program_[id];
-    Fragment result = spell_(node, operands);
+    Fragment result = operators_(node, operands);
     const bool shared = node.depth > 0 && uses_.contains(id) && uses_.at(id) > 1;
     if (shared || result.text.size() > longest) {
       result = temporary(node, result);
@@ -127,7 +137,7 @@ class CppExpressions {
     const std::string result = names_.fresh("lanes");
     const std::string lane = names_.rebind(node.var());
     lines_.add({declared_type(node), " ", result, " = {};"});
-    spell_.begin_lanes(lines_);
+    operators_.begin_lanes(lines_);
     lines_.open({"for (int64_t ", lane, " = 0; ", lane, " < ", node.lanes, "; ++", lane, ")"});
     lines_.add(
         {result, "[", lane, "] = ", CppOperators::as_lane(node, fragment(node.value())).text, ";"});
@@ -135,7 +145,8 @@ class CppExpressions {
     return {result};
   }
 
-  /// A lazy node is written as an `if`, which is taken back if neither side needs a line.
+  /// A lazy node is first emitted as an `if`. If neither side adds a line, the `if` is removed
+  /// again and an operator is used.
   struct Choice {
     std::vector<Fragment> operands;
     std::size_t start = 0;                 ///< The line that declares the result
@@ -162,19 +173,26 @@ class CppExpressions {
     }
     choice.assignments.push_back(lines_.size());
     lines_.add({});
-    std::ssize(choice.operands) < node.operands.size() ? lines_.otherwise() : lines_.close();
+    if (std::ssize(choice.operands) < node.operands.size()) {
+      lines_.otherwise();
+    } else {
+      lines_.close();
+    }
   }
 
   WEFT_NOINLINE Fragment end_choice(const ExprNode& node, const Choice& choice) {
     if (lines_.size() == choice.start + 2 * choice.operands.size()) {
       lines_.truncate(choice.start);
-      const Fragment plain = spell_(node, choice.operands);
+      const Fragment plain = operators_(node, choice.operands);
       return plain.text.size() > longest ? temporary(node, plain) : plain;
     }
     const std::string result = names_.fresh("chosen");
-    const char* otherwise = node.op == Op::logical_or ? " = true;" : " = false;";
-    lines_.replace(choice.start,
-                   {declared_type(node), " ", result, node.op == Op::select ? ";" : otherwise});
+    // `&&` and `||` start with the value that they have if they short-circuit.
+    const char* ending = ";";
+    if (node.op != Op::select) {
+      ending = node.op == Op::logical_or ? " = true;" : " = false;";
+    }
+    lines_.replace(choice.start, {declared_type(node), " ", result, ending});
     for (std::size_t i = 0; i < choice.assignments.size(); ++i) {
       lines_.replace(choice.assignments[i], {result, " = ", choice.operands[i + 1].text, ";"});
     }
@@ -185,7 +203,7 @@ class CppExpressions {
   CppPrelude& prelude_;
   Identifiers& names_;
   Lines& lines_;
-  CppOperators& spell_;
+  CppOperators& operators_;
   std::unordered_map<ExprId, int> uses_;
   std::unordered_map<ExprId, std::string> named_;
 };

@@ -1,4 +1,7 @@
-// How emitted code takes its arguments, and verifies what it requires of them.
+// Emits the code at a kernel's entry, which C++ and CUDA share. It unpacks the `weft_tensor`
+// arguments into variables, and solves the dims from their extents. `weft_measure` does the same,
+// and then checks the function's requirements and computes the size of its workspace, so that a bad
+// call is refused before anything runs.
 #pragma once
 
 #include <string>
@@ -23,36 +26,36 @@ inline std::string pointer_type(const Program& program, const Function& function
 
 class CppInterface {
  public:
-  CppInterface(const Function& code, CppOperators& spell)
-      : code_(code), spell_(spell), names_(spell.names()) {}
+  CppInterface(const Function& code, CppOperators& operators)
+      : code_(code), operators_(operators), names_(operators.names()) {}
 
   /// Declares the parameters and the dims, from `arguments`.
   void enter(Lines& lines) {
-    CppExpressions expression(spell_, lines);
+    CppExpressions expression(operators_, lines);
     unpack(lines, true);
     solve_dims(lines, expression, false);
   }
 
   /// Defines `weft_measure`.
   void measure(Lines& lines) {
-    CppExpressions expression(spell_, lines);
+    CppExpressions expression(operators_, lines);
     for (const Requirement& each : code_.requirements) {
       for (const ExprId id : {each.condition, each.got, each.need}) {
-        expression.expect(id);
+        expression.count_uses(id);
       }
     }
-    expression.expect(code_.shared_bytes);
-    expression.expect(code_.task_bytes);
+    expression.count_uses(code_.shared_bytes);
+    expression.count_uses(code_.task_bytes);
     lines.open({"int weft_measure(const weft_tensor* arguments, int64_t* bytes, char* message)"});
     unpack(lines, false);
     solve_dims(lines, expression, true);
     for (const Requirement& each : code_.requirements) {
-      std::vector<std::string> figures;
+      std::vector<std::string> values;
       if (each.got != ExprId::none) {
-        figures = {expression(each.got), expression(each.need)};
+        values = {expression(each.got), expression(each.need)};
       }
       lines.open({"if (!(", expression(each.condition), "))"});
-      refuse(lines, figures.empty() ? "%s" : "%s: got %lld, need %lld", each.message, figures);
+      refuse(lines, values.empty() ? "%s" : "%s: got %lld, need %lld", each.message, values);
       lines.close();
     }
     lines.add({"bytes[0] = ", expression(code_.shared_bytes), ";"});
@@ -81,7 +84,7 @@ class CppInterface {
         lines.add({"const ", type, " ", names_.bind(each.var), " = *(const ", type, "*)", argument,
                    ".data;"});
       } else if (with_pointers) {
-        const std::string pointer = pointer_type(spell_.program(), code_, each.buffer);
+        const std::string pointer = pointer_type(operators_.program(), code_, each.buffer);
         lines.add({pointer, " const ", names_.bind(each.buffer), " = (", pointer, ")", argument,
                    ".data;"});
       }
@@ -97,7 +100,7 @@ class CppInterface {
 
   void solve_dims(Lines& lines, CppExpressions& expression, bool checked) {
     for (const Binding& binding : code_.bindings) {
-      expression.expect(binding.value);
+      expression.count_uses(binding.value);
     }
     for (const Binding& binding : code_.bindings) {
       const std::string value = expression(binding.value);
@@ -112,11 +115,11 @@ class CppInterface {
   }
 
   static void refuse(Lines& lines, const char* format, const Text& cause,
-                     const std::vector<std::string>& figures) {
+                     const std::vector<std::string>& values) {
     constexpr std::size_t longest = c::message_size - 64;
     std::vector<std::string> arguments{string_literal(cause.view().substr(0, longest))};
-    for (const std::string& figure : figures) {
-      arguments.push_back("(long long)(" + figure + ')');
+    for (const std::string& value_text : values) {
+      arguments.push_back("(long long)(" + value_text + ')');
     }
     lines.add({"__builtin_snprintf(message, ", c::message_size, ", \"", format, "\", ",
                comma_separated(arguments), ");"});
@@ -124,7 +127,7 @@ class CppInterface {
   }
 
   const Function& code_;
-  CppOperators& spell_;
+  CppOperators& operators_;
   Identifiers& names_;
 };
 

@@ -1,4 +1,10 @@
-// One function as C++: its loops, its requirements, and the descriptor through which it is called.
+// Emits one lowered function as a C++ namespace that holds:
+//
+//   namespace op { ... }          the helpers that it uses
+//   weft_compute(...)             its body, after a function for each parallel loop
+//   weft_run(arguments, ...)      unpacks the arguments, and calls that
+//   weft_measure(arguments, ...)  checks the requirements, and sizes the workspace
+//   const weft_kernel ...         the descriptor, through which callers find the last two
 #pragma once
 
 #include <string>
@@ -61,8 +67,9 @@ class CppKernel {
 
  private:
   std::int32_t traits() const {
-    return (has_parallel_loop(program_, code_.body) ? c::parallel_trait : 0) |
-           (code_.assumes_no_aliasing ? c::unaliased_trait : 0);
+    const std::int32_t parallel = has_parallel_loop(program_, code_.body) ? c::parallel_trait : 0;
+    const std::int32_t unaliased = code_.assumes_no_aliasing ? c::unaliased_trait : 0;
+    return parallel | unaliased;
   }
 
   void run(Lines& lines) {
@@ -86,9 +93,9 @@ class CppKernel {
       program_,
       {"arguments", "begin", "bytes", "end", "message", "op", "scratch", "threads", "workspace"}};
   CppCalls calls_;
-  CppOperators spell_{program_, prelude_, names_};
-  CppInterface interface_{code_, spell_};
-  CppLoops loops_{code_, spell_, calls_};
+  CppOperators operators_{program_, prelude_, names_};
+  CppInterface interface_{code_, operators_};
+  CppLoops loops_{code_, operators_, calls_};
 };
 
 }  // namespace weft::detail

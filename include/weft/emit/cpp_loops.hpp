@@ -1,5 +1,14 @@
-// Translates a function's body to C++ functions: one for the whole, and one for each parallel loop.
-// Parameters are the only place where g++ can be told that pointers do not alias.
+// Emits a function's body for a CPU, and outlines each parallel loop into a C++ function of its
+// own.
+//
+//   parallel for i < n:      void weft_parallel_loop(int64_t begin, int64_t end, ...,
+//     B[i] = A[i]        →       const float* __restrict A, float* __restrict B) {
+//                              for (int64_t i = begin; i < end; ++i) { B[i] = A[i]; }
+//                            }
+//
+// Each function takes the buffers and variables that it uses as parameters, which are the only
+// place where g++ honours `__restrict`. That promise holds because the checked call refuses an
+// output that overlaps another argument.
 #pragma once
 
 #include <map>
@@ -18,11 +27,11 @@ namespace weft::detail {
 
 class CppLoops {
  public:
-  CppLoops(const Function& function, CppOperators& spell, CppCalls& calls)
-      : program_(spell.program()),
+  CppLoops(const Function& function, CppOperators& operators, CppCalls& calls)
+      : program_(operators.program()),
         function_(function),
-        spell_(spell),
-        names_(spell.names()),
+        operators_(operators),
+        names_(operators.names()),
         calls_(calls) {}
 
   /// The functions so far, each after those that it calls.
@@ -46,21 +55,21 @@ class CppLoops {
    public:
     /// It starts with the offsets of the buffers in `root` that have this `storage`.
     Body(CppLoops& owner, StmtId root, Storage storage)
-        : CppStatements(owner.spell_, "#pragma GCC unroll"), owner_(owner) {
+        : CppStatements(owner.operators_, "#pragma GCC unroll"), owner_(owner) {
       names().enter_function();
       find_offsets(root, storage);
     }
 
    private:
-    WEFT_NOINLINE void shared_loop(StmtId id) override {
+    WEFT_NOINLINE void parallel_loop(StmtId id) override {
       const StmtNode& node = program()[id];
       const std::string extent = expression(node.extent());
       Body body(owner_, node.body(), Storage::task_workspace);
-      body.count(node, "begin", "end");
+      body.for_loop(node, "begin", "end");
       const std::string call = owner_.define(
           names().fresh("weft_parallel_loop"), body,
           {{"int64_t", "begin"}, {"int64_t", "end"}, {"char* __restrict", "scratch"}});
-      lines.open({owner_.spell_.prelude().parallel_for(), "(threads, ", extent,
+      lines.open({owner_.operators_.prelude().parallel_for(), "(threads, ", extent,
                   ", [&](int64_t begin, int64_t end, char* scratch)"});
       lines.add({call, ";"});
       lines.close("});");
@@ -79,7 +88,7 @@ class CppLoops {
                  part, "[", offset_of(id), "], ", scratch_alignment, ");"});
     }
 
-    WEFT_NOINLINE void action(const StmtNode& node) override {
+    WEFT_NOINLINE void leaf_statement(const StmtNode& node) override {
       if (node.kind == StmtKind::store) {
         lines.add({expressions().store(node), ";"});
       } else if (node.kind == StmtKind::call) {
@@ -87,14 +96,14 @@ class CppLoops {
       } else if (node.kind == StmtKind::prefetch) {
         lines.add({"__builtin_prefetch(", owner_.calls_.address(node.target, expressions()), ");"});
       } else {
-        lines.add({CppAccesses::fence(owner_.spell_.prelude()), "();"});
+        lines.add({CppAccesses::fence(owner_.operators_.prelude()), "();"});
       }
     }
 
     CppLoops& owner_;
   };
 
-  /// Ends `body`, whose parameters are `all` and whatever else it uses. Returns a call of it.
+  /// Emits `body` as a function that takes `all` and then its free variables. Returns a call of it.
   std::string define(const std::string& name, const Body& body, std::vector<Declaration> all) {
     for (const Identifiers::Symbol& symbol : names_.leave_function()) {
       const auto* buffer = std::get_if<BufferId>(&symbol);
@@ -119,7 +128,7 @@ class CppLoops {
 
   const Program& program_;
   const Function& function_;
-  CppOperators& spell_;
+  CppOperators& operators_;
   Identifiers& names_;
   CppCalls& calls_;
   std::string text_;

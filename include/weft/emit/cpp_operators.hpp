@@ -1,4 +1,11 @@
-// Spells one node in C++, given the text of its operands.
+// Emits one expression node as C++, given the text of its operands.
+//
+// Where a C++ operator has the IR's meaning, it is used. Elsewhere the node calls a helper from
+// cpp_prelude.hpp, so that the source has no undefined behaviour:
+//
+//   a + b, on floats or indices     →     a + b
+//   a + b, on int32, which wraps    →     op::add_i32(a, b)
+//   floordiv(i, 8)                  →     (i >> 3)
 #pragma once
 
 #include <algorithm>
@@ -142,7 +149,8 @@ class CppOperators {
             precedence};
   }
 
-  /// An integer literal is an `int`, and arithmetic on that alone would have 32 bits.
+  /// Casts a 64-bit operand whose C++ type may be `int`, as that of a literal is. Otherwise the
+  /// arithmetic could be done in 32 bits.
   Fragment wide(ExprId id, const Fragment& operand) const {
     const ExprNode& node = program_[id];
     const bool may_be_int = node.op == Op::constant || node.op == Op::select || node.op == Op::let;
@@ -170,6 +178,8 @@ class CppOperators {
     return node.type == Type::boolean ? infix(Op::not_equal, value, {"0"}) : value;
   }
 
+  /// An operand of a multiply-add. A loaded vector is pinned in a register, so that it is loaded
+  /// once.
   Fragment factor(ExprId id, const Fragment& value) {
     const ExprNode& node = program_[id];
     const bool is_loaded = node.op == Op::load && node.lanes * size_of(node.type) >= 16;
@@ -221,11 +231,18 @@ class CppOperators {
     const int product = syntax_of(Op::mul).precedence;
     std::string text;
     for (int i = 0; const Fragment& term : terms) {
+      const bool is_first = i == 0;
       const auto [id, scale] = node.operands[i++];
-      const char* const signs[2][2] = {{"", "-"}, {" + ", " - "}};
-      text += signs[i > 1 ? 1 : 0][scale < 0 ? 1 : 0];
-      text += wide(id, term).within(i == 1 && scale < 0 ? Fragment::tightest : product);
-      text += scale == 1 || scale == -1 ? "" : join({" * ", scale < 0 ? -scale : scale});
+      const bool is_negated = is_first && scale < 0;
+      if (is_negated) {
+        text += "-";
+      } else if (!is_first) {
+        text += scale < 0 ? " - " : " + ";
+      }
+      text += wide(id, term).within(is_negated ? Fragment::tightest : product);
+      if (scale != 1 && scale != -1) {
+        text += join({" * ", scale < 0 ? -scale : scale});
+      }
     }
     if (const std::int64_t offset = node.offset(); offset < 0 && offset != INT64_MIN) {
       text += join({" - ", -offset});

@@ -1,4 +1,5 @@
-// What a source file of emitted C++ has once, before its functions.
+// The text that opens each emitted C++ file: pragmas that keep IEEE arithmetic under any flags,
+// integer typedefs in place of headers, and the declarations of the C interface.
 #pragma once
 
 #include <string>

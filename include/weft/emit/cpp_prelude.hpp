@@ -1,4 +1,10 @@
-// The small functions that give emitted code the arithmetic of the IR.
+// Emits the helper functions for operations that C++ has no operator for, or defines differently
+// from the IR. For example, signed overflow is undefined in C++, and wraps in the IR:
+//
+//   int32_t add_i32(int32_t a, int32_t b) { return int32_t(uint32_t(a) + uint32_t(b)); }
+//
+// Likewise division by zero gives 0, an oversized shift shifts everything out, and `min` passes on
+// a NaN. Each x86 instruction that is named here has a portable fallback with the same result.
 #pragma once
 
 #include <string>
@@ -27,9 +33,9 @@ class CppPrelude : public CppDefinitions {
       case Op::negate:
         return define("negate", element, lanes, "$T $N($T a) { return $T(-$U(a)); }");
       case Op::min:
-        return define("min", element, lanes, choice("min", "<", element, lanes));
+        return define("min", element, lanes, min_or_max("min", "<", element, lanes));
       case Op::max:
-        return define("max", element, lanes, choice("max", ">", element, lanes));
+        return define("max", element, lanes, min_or_max("max", ">", element, lanes));
       case Op::bit_and:
         return define("and", element, lanes, "$T $N($T a, $T b) { return $T(a & b); }");
       case Op::bit_or:
@@ -40,9 +46,9 @@ class CppPrelude : public CppDefinitions {
       case Op::shift_right:
         return shift(op, element, lanes);
       case Op::select:
-        return element == Type::boolean ? mask_choice() : selection(element, lanes);
+        return element == Type::boolean ? select_masks() : selection(element, lanes);
       case Op::fma:
-        return define("fma", element, lanes, fused(element, lanes));
+        return define("fma", element, lanes, fused_multiply_add(element, lanes));
       case Op::dot_pairs:
         return define("dot_pairs", element, lanes, dot_pairs(lanes));
       case Op::dot_quads:
@@ -64,12 +70,17 @@ class CppPrelude : public CppDefinitions {
                     join({"$T $N($T a) { return ", function == Math::rsqrt ? "1 / " : "",
                           "__builtin_sqrt", suffix, "(a); }"}));
     }
-    // The compiler would work out sin(1) or pow(x, 2) in its own way, if it could see the operands.
-    const bool is_unary = arity_of(function) == 1;
-    return define(name, element, 1,
-                  join({"$T $N($T a", is_unary ? "" : ", $T b", ") {\n  const volatile $T x = a",
-                        is_unary ? "" : ", y = b", ";\n  return __builtin_", name, suffix,
-                        is_unary ? "(x)" : "(x, y)", ";\n}"}));
+    // `volatile` hides the operands. The compiler would otherwise fold sin(1) or pow(x, 2), and
+    // could round differently from the C library.
+    if (arity_of(function) == 1) {
+      return define(name, element, 1,
+                    join({"$T $N($T a) {\n  const volatile $T x = a;\n  return __builtin_", name,
+                          suffix, "(x);\n}"}));
+    }
+    return define(
+        name, element, 1,
+        join({"$T $N($T a, $T b) {\n  const volatile $T x = a, y = b;\n  return __builtin_", name,
+              suffix, "(x, y);\n}"}));
   }
 
   /// Left to itself, g++ loads a vector again for each multiply-add that takes it.
@@ -80,8 +91,8 @@ class CppPrelude : public CppDefinitions {
                         "  __asm__(\"\" : \"+v\"(a));\n#endif\n  return a;\n}"}));
   }
 
-  /// An infinity or a NaN, from its bits. Under -ffast-math, clang drops the code that it sees take
-  /// one, even as the identity of a maximum.
+  /// An infinity or a NaN, made from its bits behind an empty `asm`. Under -ffast-math, clang
+  /// deletes code that it can see using one, even as the identity of a maximum.
   std::string non_finite(Type type) {
     return define("non_finite", type, 1,
                   join({"$T $N(", c_type(integer_type(size_of(type), false)), " bits) {\n",
@@ -100,7 +111,7 @@ class CppPrelude : public CppDefinitions {
                "  __builtin_abort();\n}\n");
   }
 
-  /// From either float type.
+  /// Converts a float or a double to the integer type `to`. It saturates, and gives 0 for NaN.
   std::string saturating_cast(Type to) {
     const std::string limit = join({"M(0x1p", (8 * size_of(to)) - (is_unsigned(to) ? 0 : 1), ")"});
     const auto extreme = [&](bool highest) {
@@ -165,8 +176,9 @@ class CppPrelude : public CppDefinitions {
     return comma_separated(std::vector<std::string>(static_cast<std::size_t>(lanes), item));
   }
 
-  /// NaN in either operand gives NaN. g++ does not find the instruction beside the test for that.
-  static std::string choice(const char* name, const char* sign, Type element, int lanes) {
+  /// `min` or `max`, which gives NaN if either operand is one. The x86 instruction is named, since
+  /// g++ does not select it next to the test for NaN.
+  static std::string min_or_max(const char* name, const char* sign, Type element, int lanes) {
     const std::string plain =
         join({"return ", is_float(element) ? "a != a ? a : " : "", "a ", sign, " b ? a : b;"});
     const int bytes = size_of(element) * lanes;
@@ -180,14 +192,15 @@ class CppPrelude : public CppDefinitions {
                  plain, "\n#endif\n}"});
   }
 
-  /// For floats in this many bytes. Clang has other names for the widest, and does not need them.
+  /// The preprocessor test for x86's builtins on float vectors of this many bytes. Clang has other
+  /// names for those of AVX-512, and does not need them.
   static const char* has_x86_builtins(int bytes) {
     const char* const conditions[] = {"defined(__SSE2__)", "defined(__AVX__)",
                                       "defined(__AVX512F__) && !defined(__clang__)"};
     return conditions[bytes / 32];
   }
 
-  static std::string fused(Type element, int lanes) {
+  static std::string fused_multiply_add(Type element, int lanes) {
     const bool single = element == Type::float32;
     const char* scalar = single ? "__builtin_fmaf" : "__builtin_fma";
     if (lanes == 1) {
@@ -248,10 +261,11 @@ class CppPrelude : public CppDefinitions {
     const std::string x86 =
         join({"#elif ", has_x86_builtins(bytes), "\n  return __builtin_ia32_sqrt",
               single ? "ps" : "pd", suffixes[bytes / 32], ";\n"});
+    const char* scalar = single ? "__builtin_sqrtf" : "__builtin_sqrt";
     return join({"$T $N($T a) {\n#if __has_builtin(__builtin_elementwise_sqrt)\n",
                  "  return __builtin_elementwise_sqrt(a);\n", bytes >= 16 ? x86 : "",
-                 "#else\n  for (int i = 0; i < ", lanes, "; ++i) a[i] = __builtin_sqrt",
-                 single ? "f" : "", "(a[i]);\n  return a;\n#endif\n}"});
+                 "#else\n  for (int i = 0; i < ", lanes, "; ++i) a[i] = ", scalar,
+                 "(a[i]);\n  return a;\n#endif\n}"});
   }
 
   std::string selection(Type element, int lanes) {
@@ -261,7 +275,7 @@ class CppPrelude : public CppDefinitions {
                   "template <class M>\n");
   }
 
-  std::string mask_choice() {
+  std::string select_masks() {
     const std::string both = mask_logic(Op::logical_and);
     return add("select_mask", join({"template <class M, class A, class B>\n",
                                     "WEFT_HELPER auto select_mask(M mask, A a, B b) {\n  return ",
@@ -272,22 +286,24 @@ class CppPrelude : public CppDefinitions {
   /// A count that is negative or not below the width shifts everything out.
   std::string shift(Op op, Type element, int lanes) {
     const bool left = op == Op::shift_left;
-    const std::string result =
-        left || is_unsigned(element)
-            ? join({"$U(b) > last ? $U{} : $U(a) ", left ? "<<" : ">>", " ($U(b) & last)"})
-            : "a >> $T($U(b) > last ? last : $U(b))";
+    const char* sign = left ? "<<" : ">>";
+    const bool fills_with_zeros = left || is_unsigned(element);
+    const std::string result = fills_with_zeros
+                                   ? join({"$U(b) > last ? $U{} : $U(a) ", sign, " ($U(b) & last)"})
+                                   : "a >> $T($U(b) > last ? last : $U(b))";
     return define(left ? "shift_left" : "shift_right", element, lanes,
                   join({"$T $N($T a, $T b) {\n  const $U last = $U{} + ",
                         (8 * size_of(element)) - 1, ";\n  return $T(", result, ");\n}"}));
   }
 
-  /// By zero, all give 0, and `MIN / -1` wraps.
+  /// Integer division and remainder, truncating or flooring. A divisor of zero gives 0, and `MIN /
+  /// -1` wraps.
   std::string division(Op op, Type element) {
     if (is_unsigned(element)) {
       const bool divides = op == Op::div || op == Op::floor_div;
-      return define(
-          divides ? "div" : "mod", element, 1,
-          join({"$T $N($T a, $T b) { return b == 0 ? 0 : a ", divides ? "/" : "%", " b; }"}));
+      const char* sign = divides ? "/" : "%";
+      return define(divides ? "div" : "mod", element, 1,
+                    join({"$T $N($T a, $T b) { return b == 0 ? 0 : a ", sign, " b; }"}));
     }
     if (op == Op::div) {
       return define("div", element, 1,

@@ -1,4 +1,10 @@
-// Translates the statements that are written alike in C++ and in CUDA.
+// Emits the statements that C++ and CUDA write alike: serial and unrolled loops, branches and lets.
+//
+//   unrolled for i < 4: ...     →     #pragma GCC unroll 4
+//                                     for (int64_t i = 0; i < 4; ++i) { ... }
+//
+// An extent that is not a constant or a variable is evaluated once, before its loop. Subclasses
+// emit what differs between the two: parallel loops, allocations, stores and calls.
 #pragma once
 
 #include <map>
@@ -15,11 +21,11 @@ namespace weft::detail {
 class CppStatements {
  public:
   /// `unroll` is the pragma, less its count; or null for none.
-  CppStatements(CppOperators& spell, const char* unroll)
-      : program_(spell.program()),
-        prelude_(spell.prelude()),
-        names_(spell.names()),
-        expression_(spell, lines),
+  CppStatements(CppOperators& operators, const char* unroll)
+      : program_(operators.program()),
+        prelude_(operators.prelude()),
+        names_(operators.names()),
+        expression_(operators, lines),
         unroll_(unroll) {}
   CppStatements(const CppStatements&) = delete;
   CppStatements& operator=(const CppStatements&) = delete;
@@ -36,8 +42,11 @@ class CppStatements {
         }
         break;
       case StmtKind::loop:
-        node.loop_kind == LoopKind::parallel || is_bound(node.loop_kind) ? shared_loop(id)
-                                                                         : loop(node);
+        if (node.loop_kind == LoopKind::parallel || is_bound(node.loop_kind)) {
+          parallel_loop(id);
+        } else {
+          loop(node);
+        }
         break;
       case StmtKind::branch:
         branch(node);
@@ -56,39 +65,39 @@ class CppStatements {
         statement(node.body());
         break;
       default:
-        action(node);
+        leaf_statement(node);
         break;
     }
   }
 
-  void count(const StmtNode& loop, const std::string& begin, const std::string& end) {
+  void for_loop(const StmtNode& loop, const std::string& begin, const std::string& end) {
     const std::string var = names_.bind(loop.var);
     lines.open({"for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ++", var, ")"});
     statement(loop.body());
     lines.close();
   }
 
-  /// Works out, here, the offsets of the buffers in `root` that have this `storage`.
+  /// Emits, at this point, the offsets of the buffers in `root` that have this `storage`.
   void find_offsets(StmtId root, Storage storage) {
     std::vector<BufferId> buffers;
     for (const BufferId buffer : scratch_buffers(program_, root)) {
       if (program_[buffer].storage == storage) {
         buffers.push_back(buffer);
-        expression_.expect(program_[buffer].offset);
+        expression_.count_uses(program_[buffer].offset);
       }
     }
     for (const BufferId buffer : buffers) {
       offsets_[buffer] = expression_(program_[buffer].offset);
     }
-    expression_.forget();
+    expression_.clear_uses();
   }
 
  protected:
-  /// A loop whose iterations threads share.
-  virtual void shared_loop(StmtId id) = 0;
+  /// A loop that is parallel, or is bound to a GPU's blocks or threads.
+  virtual void parallel_loop(StmtId id) = 0;
   virtual void allocate(BufferId id) = 0;
   /// A statement that has no body.
-  virtual void action(const StmtNode& node) = 0;
+  virtual void leaf_statement(const StmtNode& node) = 0;
   virtual bool stays_rolled(const StmtNode& /*loop*/) const { return false; }
 
   const Program& program() const { return program_; }
@@ -98,7 +107,8 @@ class CppStatements {
   const std::string& offset_of(BufferId id) const { return offsets_.at(id); }
 
  private:
-  /// An allocation gets braces, so that its stack is free again after it.
+  /// Emits one statement of a block. An allocation gets braces, so that later ones can reuse its
+  /// stack.
   void member(StmtId id) {
     StmtId inner = id;
     while (program_[inner].kind == StmtKind::let || program_[inner].kind == StmtKind::annotation) {
@@ -131,7 +141,7 @@ class CppStatements {
     if (node.loop_kind == LoopKind::unrolled && unroll_ != nullptr) {
       lines.add({unroll_, " ", stays_rolled(node) ? "1" : end});
     }
-    count(node, "0", end);
+    for_loop(node, "0", end);
   }
 
   void branch(const StmtNode& node) {

@@ -1,4 +1,4 @@
-// Puts source files and headers together.
+// Assembles C++ source files and C headers from the emitters in this folder.
 #pragma once
 
 #include <algorithm>
@@ -27,7 +27,7 @@ inline void check_is_for_cpu(const Module& module) {
 WEFT_API std::string emit_for_jit(const ir::Function& function) {
   verify_finished(function);
   check_is_for_cpu(function);
-  return cpp_preamble() + CppKernel(*Inside::of(function), jit_symbol, Linking::table).text();
+  return cpp_preamble() + CppKernel(*HandleAccess::of(function), jit_symbol, Linking::table).text();
 }
 
 }  // namespace weft::detail
@@ -39,7 +39,7 @@ WEFT_API std::string emit_cpp(const Module& module) {
   detail::check_exportable(module);
   std::string text = detail::cpp_preamble();
   for (const ir::Function& function : module) {
-    text += detail::CppKernel(*detail::Inside::of(function), function.name(),
+    text += detail::CppKernel(*detail::HandleAccess::of(function), function.name(),
                               detail::Linking::c_symbols)
                 .text() +
             '\n';

@@ -1,4 +1,5 @@
-// Pieces of C++ expressions, and how types and constants are spelled in them.
+// A piece of a C++ expression with its precedence, so that parentheses go only where they are
+// needed; and the C++ for types and constants.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The identifiers of one emitted kernel, and which of them an outlined function must be passed.
+// Gives a kernel's variables and buffers unique C++ identifiers, and tracks the free variables of
+// each outlined function, which become its parameters.
 #pragma once
 
 #include <initializer_list>
@@ -44,8 +45,8 @@ class Identifiers {
     return name(symbol);
   }
 
-  /// As `bind`, but under a new identifier if it has had one. The lets of an expression become
-  /// declarations in the block around it, where they would otherwise meet.
+  /// As `bind`, but always with a new identifier. The lets of an expression become declarations in
+  /// the enclosing block, where two lets of one variable would clash.
   const std::string& rebind(VarId var) {
     known_.erase(var);
     return bind(var);

@@ -1,4 +1,4 @@
-// Indented source text, under construction.
+// A buffer of indented lines of source code, whose last lines can still be replaced or removed.
 #pragma once
 
 #include <algorithm>
@@ -69,11 +69,13 @@ class Lines {
       if (can_break && margin + text.size() > columns) {
         end = text.rfind(", ", columns - margin - 1);
       }
-      const bool breaks = end != std::string_view::npos;
-      all.append(margin, ' ')
-          .append(text.substr(0, breaks ? end + 1 : end))
-          .append(breaks ? "\n" : "");
-      text.remove_prefix(breaks ? end + 2 : text.size());
+      all.append(margin, ' ');
+      if (end == std::string_view::npos) {
+        all.append(text);
+        break;
+      }
+      all.append(text.substr(0, end + 1)).append("\n");
+      text.remove_prefix(end + 2);
     }
     all += '\n';
   }

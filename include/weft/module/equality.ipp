@@ -1,4 +1,11 @@
-// Structural equality and hashing: one summary of a program, combined exactly or by hashing.
+// Structural equality and hashing: comparing IR by its shape, whatever its variables are called.
+//
+//   for i < n: A[i] = 0     equals     for j < n: A[j] = 0
+//
+// One walk reduces each node to a 64-bit code, from its fields and the codes of its children. A
+// bound variable is coded by its de Bruijn level, the number of binders around its own. Hashing
+// mixes those codes. Equality interns them in one table for both sides, so that different nodes
+// never get one code, and no collision can make two programs equal.
 #pragma once
 
 #include <algorithm>
@@ -18,22 +25,22 @@
 
 namespace weft::detail {
 
-/// Reduces each node to one word, from its own fields and the words of its parts.
-class Summary {
+/// Reduces each node to one code, by applying `combine` to the codes of its fields and children.
+class StructuralEncoder {
  public:
-  using Words = std::vector<std::uint64_t>;
-  using Combine = std::function<std::uint64_t(const Words&)>;
+  using Codes = std::vector<std::uint64_t>;
+  using Combine = std::function<std::uint64_t(const Codes&)>;
 
   /// What tells apart the variables and buffers that are not bound inside.
   enum class FreeNames : std::uint8_t { identity, order, nothing };
 
-  Summary(Combine combine, FreeNames free_names)
+  StructuralEncoder(Combine combine, FreeNames free_names)
       : combine_(std::move(combine)), free_names_(free_names) {}
 
   std::uint64_t of(const ir::Expr& expr) {
     const Handles handles = Handles::of(expr);
     program_ = &handles.program();
-    const TermRef& ref = Inside::of(expr);
+    const TermRef& ref = HandleAccess::of(expr);
     return root(ref.program ? ref.id : handles.unwrap(expr, expr.type()));
   }
 
@@ -44,9 +51,9 @@ class Summary {
   }
 
   std::uint64_t of(const ir::Function& function) {
-    const Handles handles(Inside::of(function)->program);
+    const Handles handles(HandleAccess::of(function)->program);
     program_ = &handles.program();
-    return record(*Inside::of(function), &fixed_memo_);
+    return record(*HandleAccess::of(function), &fixed_memo_);
   }
 
  private:
@@ -54,22 +61,22 @@ class Summary {
 
   std::uint64_t text(std::string_view bytes) { return combine_({bytes.begin(), bytes.end()}); }
 
-  /// Its expressions share `memo`; or if that is null, each is a root.
+  /// The record's expressions share `memo`. If that is null, each gets a memo of its own.
   template <class Record>
   std::uint64_t record(Record fields, Memo* memo) {
-    Words words;
+    Codes codes;
     auto add = [&](const char* /*name*/, const auto& field, Role role) {
       if (role != Role::note) {
-        words.push_back(word_of(field, role, memo));
+        codes.push_back(code_for(field, role, memo));
       }
     };
     visit_fields(fields, add);
-    return combine_(words);
+    return combine_(codes);
   }
 
   template <class T>
-  std::uint64_t word_of(const T& field, Role role, Memo* memo) {
-    if constexpr (std::integral<T> || Worded<T>) {
+  std::uint64_t code_for(const T& field, Role role, Memo* memo) {
+    if constexpr (std::integral<T> || NamedEnum<T>) {
       return static_cast<std::uint64_t>(field);
     } else if constexpr (std::same_as<T, double>) {
       return static_cast<std::uint64_t>(to_bits(field));
@@ -87,34 +94,34 @@ class Summary {
   }
 
   template <class T>
-  std::uint64_t word_of(const Vector<T>& items, Role role, Memo* memo) {
-    Words words;
+  std::uint64_t code_for(const Vector<T>& items, Role role, Memo* memo) {
+    Codes codes;
     for (const T& item : items) {
-      words.push_back(word_of(item, role, memo));
+      codes.push_back(code_for(item, role, memo));
     }
-    return combine_(words);
+    return combine_(codes);
   }
 
-  std::uint64_t word_of(const ir::Attributes& all, Role role, Memo* memo) {
-    Words words;
-    const auto of_value = [&](const auto& value) { return word_of(value, role, memo); };
+  std::uint64_t code_for(const ir::Attributes& all, Role role, Memo* memo) {
+    Codes codes;
+    const auto of_value = [&](const auto& value) { return code_for(value, role, memo); };
     for (const auto& [key, attribute] : all) {
-      words.insert(words.end(), {text(key), attribute.index(), std::visit(of_value, attribute)});
+      codes.insert(codes.end(), {text(key), attribute.index(), std::visit(of_value, attribute)});
     }
-    return combine_(words);
+    return combine_(codes);
   }
 
   template <NodeId Id>
   std::uint64_t declare(Id id) {
-    const std::uint64_t word = record((*program_)[id], &fixed_memo_);
+    const std::uint64_t code = record((*program_)[id], &fixed_memo_);
     bind(id);
-    return word;
+    return code;
   }
 
   std::unordered_map<VarId, std::uint64_t>& names_like(VarId /*id*/) { return vars_; }
   std::unordered_map<BufferId, std::uint64_t>& names_like(BufferId /*id*/) { return buffers_; }
 
-  /// A name is the number of bindings around its own.
+  /// A bound name gets twice its de Bruijn level. The odd codes are for free names.
   template <NodeId Id>
   void bind(Id id) {
     names_like(id)[id] = 2 * level_++;
@@ -125,15 +132,17 @@ class Summary {
     const std::uint64_t number =
         free_names_ == FreeNames::identity ? static_cast<std::uint64_t>(id) : free_count_;
     const auto [entry, is_new] = names_like(id).try_emplace(id, (2 * number) + 1);
-    free_count_ += is_new && free_names_ == FreeNames::order ? 1 : 0;
+    if (is_new && free_names_ == FreeNames::order) {
+      ++free_count_;
+    }
     return entry->second;
   }
 
   std::uint64_t statement(StmtId id) {
     const std::uint64_t outside = level_;
-    const std::uint64_t word = record(record_of((*program_)[id]), nullptr);
+    const std::uint64_t code = record(record_of((*program_)[id]), nullptr);
     level_ = outside;
-    return word;
+    return code;
   }
 
   std::uint64_t root(ExprId id) {
@@ -141,7 +150,8 @@ class Summary {
     return expression(id, memo);
   }
 
-  /// The recursion stays here, in a small frame.
+  /// Only this function recurses. `encode_node` is not inlined, so that deep expressions need
+  /// little stack.
   std::uint64_t expression(ExprId id, Memo& memo) {
     if (id == ExprId::none) {
       return 0;
@@ -155,16 +165,17 @@ class Summary {
         }
         expression(node.operands[i].expr, memo);
       }
-      const std::uint64_t word = summarise(node, memo);
+      const std::uint64_t code = encode_node(node, memo);
       level_ = outside;
-      found_.push_back(word);
+      found_.push_back(code);
       memo.set(id, found_.size());
     }
     return found_[memo.get(id) - 1];
   }
 
-  /// Requires: the operands are in `memo`.
-  WEFT_NOINLINE std::uint64_t summarise(ExprNode node, Memo& memo) {
+  /// Sorts the operands of commutative index arithmetic, whose stored order depends on the
+  /// variables' handles. Requires: the operands are in `memo`.
+  WEFT_NOINLINE std::uint64_t encode_node(ExprNode node, Memo& memo) {
     std::vector<Operand> operands(node.operands.begin(), node.operands.end());
     const bool commutes = node.op == Op::mul || node.op == Op::min || node.op == Op::max;
     if (node.op == Op::affine || (commutes && node.type == Type::index)) {
@@ -187,27 +198,28 @@ class Summary {
   Vector<std::uint64_t> found_;
 };
 
-/// Both sides number their nodes in one table, so no two different ones can get one word.
+/// With `share_program`, free names must be identical. Otherwise they match by order of appearance.
 template <class Public>
-bool summaries_match(const Public& a, const Public& b, bool one_family) {
-  const auto free_names = one_family ? Summary::FreeNames::identity : Summary::FreeNames::order;
-  std::map<Summary::Words, std::uint64_t> numbers;
-  const auto number = [&](const Summary::Words& words) {
-    return numbers.try_emplace(words, numbers.size() + 1).first->second;
+bool encodings_match(const Public& a, const Public& b, bool share_program) {
+  const auto free_names =
+      share_program ? StructuralEncoder::FreeNames::identity : StructuralEncoder::FreeNames::order;
+  std::map<StructuralEncoder::Codes, std::uint64_t> numbers;
+  const auto number = [&](const StructuralEncoder::Codes& codes) {
+    return numbers.try_emplace(codes, numbers.size() + 1).first->second;
   };
-  return Summary(number, free_names).of(a) == Summary(number, free_names).of(b);
+  return StructuralEncoder(number, free_names).of(a) == StructuralEncoder(number, free_names).of(b);
 }
 
 template <class Public>
-Hash hashed_summary(const Public& handle) {
-  const auto hash = [](const Summary::Words& words) {
-    Hash seed = words.size();
-    for (const std::uint64_t word : words) {
-      seed = mix(seed, word);
+Hash hashed_encoding(const Public& handle) {
+  const auto hash = [](const StructuralEncoder::Codes& codes) {
+    Hash seed = codes.size();
+    for (const std::uint64_t code : codes) {
+      seed = mix(seed, code);
     }
     return seed;
   };
-  return Summary(hash, Summary::FreeNames::nothing).of(handle);
+  return StructuralEncoder(hash, StructuralEncoder::FreeNames::nothing).of(handle);
 }
 
 }  // namespace weft::detail
@@ -216,24 +228,24 @@ namespace weft {
 namespace ir {
 
 WEFT_API bool structural_equal(const Expr& a, const Expr& b) {
-  return detail::summaries_match(a, b,
-                                 detail::Inside::of(a).program == detail::Inside::of(b).program);
+  return detail::encodings_match(
+      a, b, detail::HandleAccess::of(a).program == detail::HandleAccess::of(b).program);
 }
 
 WEFT_API bool structural_equal(const Stmt& a, const Stmt& b) {
-  return detail::summaries_match(a, b,
-                                 detail::Inside::of(a).program == detail::Inside::of(b).program);
+  return detail::encodings_match(
+      a, b, detail::HandleAccess::of(a).program == detail::HandleAccess::of(b).program);
 }
 
 WEFT_API bool structural_equal(const Function& a, const Function& b) {
-  return detail::summaries_match(a, b, false);
+  return detail::encodings_match(a, b, false);
 }
 
-WEFT_API std::uint64_t structural_hash(const Expr& expr) { return detail::hashed_summary(expr); }
-WEFT_API std::uint64_t structural_hash(const Stmt& stmt) { return detail::hashed_summary(stmt); }
+WEFT_API std::uint64_t structural_hash(const Expr& expr) { return detail::hashed_encoding(expr); }
+WEFT_API std::uint64_t structural_hash(const Stmt& stmt) { return detail::hashed_encoding(stmt); }
 
 WEFT_API std::uint64_t structural_hash(const Function& function) {
-  return detail::hashed_summary(function);
+  return detail::hashed_encoding(function);
 }
 
 }  // namespace ir

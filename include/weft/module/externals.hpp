@@ -1,4 +1,4 @@
-// The functions of the user's that a lowered function calls.
+// Lists the external functions that a lowered function calls.
 #pragma once
 
 #include <weft/ir/visit.hpp>

@@ -15,15 +15,16 @@ namespace weft::detail {
 enum class Role : std::uint8_t {
   part,
   optional,  ///< A part that a file may leave at its default
-  note,      ///< It changes no result, so equality passes over it.
+  note,      ///< Metadata. It changes no result, so equality and hashing ignore it.
   binder,    ///< Variables or buffers that the fields after it can use
 };
 
-/// `visit(name, field, role)` may change the field, and those that follow depend on what it leaves.
+/// `visit(name, field, role)` may assign the field, as the loader does. Which fields are visited
+/// next depends on the new value.
 template <class V>
 concept FieldVisitor = std::invocable<V&, const char*, std::int64_t&, Role>;
 
-// Nodes are immutable, so it is copies of them that are visited.
+// Nodes are immutable, so a visitor gets one of these mutable copies.
 
 struct ExprRecord {
   Op op = Op::constant;
@@ -35,7 +36,7 @@ struct ExprRecord {
 };
 
 struct StmtRecord {
-  StmtNode node{};  ///< But for its lists
+  StmtNode node{};  ///< Its lists are ignored, and those below are used.
   Vector<StmtId> children{};
   Vector<BufferId> buffers{};
 };
@@ -59,7 +60,7 @@ inline StmtRecord record_of(const StmtNode& node) {
 inline Var record_of(const Var& var) { return var; }
 inline Buffer record_of(const Buffer& buffer) { return buffer; }
 
-/// A label that is a program's data, and no name.
+/// A label that holds a string argument of a call, and so is printed in quotes.
 enum class TextId : std::int32_t { none };
 
 template <class T, std::integral Bits, FieldVisitor Visit>
@@ -150,7 +151,7 @@ void visit_fields(StmtRecord& record, Visit& visit) {
   visit("children", record.children, Role::part);
 }
 
-/// Its range is left out: that is a claim which no reader could check.
+/// A variable's range is left out, since the loader could not verify it.
 template <FieldVisitor Visit>
 void visit_fields(Var& var, Visit& visit) {
   visit("name", var.name, Role::note);
@@ -237,7 +238,7 @@ void visit_fields(LoweredFunction& function, Visit& visit) {
   visit("body", code.body, Role::part);
 }
 
-/// What is held inside another record, and not named by a handle.
+/// A record that is stored inside its owner, and has no handle.
 template <class T>
 concept InnerRecord = std::same_as<T, Parameter> || std::same_as<T, Binding> ||
                       std::same_as<T, Requirement> || std::same_as<T, Target>;

@@ -1,4 +1,5 @@
-// Between public handles and the nodes of one program.
+// Converts between the public handles (`ir::Expr`, `ir::Stmt` and so on) and the integer handles of
+// one program, and holds that program's lock meanwhile.
 #pragma once
 
 #include <concepts>
@@ -23,28 +24,33 @@ class Handles {
  public:
   explicit Handles(SharedProgram program) : program_(std::move(program)) {}
 
-  /// For the first of these that belongs to a program. Plain numbers get a program of their own.
+  /// Locks the program of the first handle that has one. If all are plain numbers, it makes a new
+  /// program.
   template <class... Public>
   static Handles of(const Public&... handles) {
     SharedProgram found;
-    ((found = found ? found : Inside::of(handles).program), ...);
+    ((found = found ? found : HandleAccess::of(handles).program), ...);
     return Handles(found ? found : SharedProgram(std::make_shared<Program>()));
   }
 
   Program& program() const { return *locked_; }
 
-  /// Returns `function(node)`, for a function of the user's.
+  /// Calls a user's callback on `node`, with the lock released.
   template <class Public, std::invocable<const Public&> F>
   auto call_user(const F& function, const Public& node) const {
     return locked_.released_for([&] { return function(node); });
   }
 
-  ir::Expr wrap(ExprId id) const { return Inside::make<ir::Expr>(NodeRef<ExprId>{program_, id}); }
-  ir::Stmt wrap(StmtId id) const { return Inside::make<ir::Stmt>(NodeRef<StmtId>{program_, id}); }
-  ir::Var wrap(VarId id) const { return Inside::make<ir::Var>(NodeRef<VarId>{program_, id}); }
+  ir::Expr wrap(ExprId id) const {
+    return HandleAccess::make<ir::Expr>(NodeRef<ExprId>{program_, id});
+  }
+  ir::Stmt wrap(StmtId id) const {
+    return HandleAccess::make<ir::Stmt>(NodeRef<StmtId>{program_, id});
+  }
+  ir::Var wrap(VarId id) const { return HandleAccess::make<ir::Var>(NodeRef<VarId>{program_, id}); }
 
   ir::Buffer wrap(BufferId id) const {
-    return Inside::make<ir::Buffer>(NodeRef<BufferId>{program_, id});
+    return HandleAccess::make<ir::Buffer>(NodeRef<BufferId>{program_, id});
   }
 
   template <class Ids>
@@ -58,7 +64,7 @@ class Handles {
   }
 
   Term term(const ir::Expr& expr) const {
-    const TermRef& ref = Inside::of(expr);
+    const TermRef& ref = HandleAccess::of(expr);
     if (!ref.program) {
       return {.number = ref.number};
     }
@@ -68,14 +74,14 @@ class Handles {
     return {own(ref)};
   }
 
-  /// A number becomes a constant of `type`, and a scalar is spread over `lanes`.
+  /// A number becomes a constant of `type`, and a scalar is broadcast to `lanes`.
   ExprId unwrap(const ir::Expr& expr, Type type, int lanes = 1) const {
     TypeCheck check(program());
     const ExprId id = check.settle(term(expr), type);
     if (!check.mistake.empty()) {
       throw_error({check.mistake});
     }
-    return spread(id, lanes);
+    return broadcast(id, lanes);
   }
 
   /// As `unwrap`, but the result must have that type and that many lanes.
@@ -88,18 +94,19 @@ class Handles {
     return id;
   }
 
-  ExprId spread(ExprId id, int lanes) const {
+  ExprId broadcast(ExprId id, int lanes) const {
     const ExprNode& node = program()[id];
-    return lanes == 1 || node.lanes != 1
-               ? id
-               : intern_checked(program(), Op::broadcast, node.type, lanes, 0, {{id, 1}});
+    if (lanes == 1 || node.lanes != 1) {
+      return id;
+    }
+    return intern_checked(program(), Op::broadcast, node.type, lanes, 0, {{id, 1}});
   }
 
   StmtId unwrap(const ir::Stmt& stmt) const {
-    return stmt.empty() ? StmtId::none : own(Inside::of(stmt));
+    return stmt.empty() ? StmtId::none : own(HandleAccess::of(stmt));
   }
 
-  VarId unwrap(const ir::Var& var) const { return own(Inside::of(var)); }
+  VarId unwrap(const ir::Var& var) const { return own(HandleAccess::of(var)); }
 
  private:
   template <Handle Id>

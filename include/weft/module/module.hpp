@@ -36,8 +36,8 @@ struct LoweredFunction {
   std::string name;
   Target target;
   ir::Attributes attributes{};
-  std::uint64_t passes_run = UINT64_MAX;  ///< A bit for each entry of the table of lowering
-  bool is_edited = false;                 ///< By `with_body`, since the last of those
+  std::uint64_t passes_run = UINT64_MAX;  ///< A bit for each row of `lowering_passes` that has run
+  bool is_edited = false;                 ///< By `with_body`, since the last pass ran
 };
 
 }  // namespace detail
@@ -58,15 +58,15 @@ struct Parameter {
 /// any thread may read or build those.
 class Function {
  public:
-  const std::string& name() const& { return inside_->name; }
-  std::string name() && { return inside_->name; }
+  const std::string& name() const& { return impl_->name; }
+  std::string name() && { return impl_->name; }
 
-  const Target& target() const& { return inside_->target; }
-  Target target() && { return inside_->target; }
+  const Target& target() const& { return impl_->target; }
+  Target target() && { return impl_->target; }
 
   /// Notes for passes and tools. They are saved, printed and compared, and change no result.
-  const Attributes& attributes() const& { return inside_->attributes; }
-  Attributes attributes() && { return inside_->attributes; }
+  const Attributes& attributes() const& { return impl_->attributes; }
+  Attributes attributes() && { return impl_->attributes; }
 
   std::vector<Parameter> parameters() const;
 
@@ -102,13 +102,13 @@ class Function {
   Var make_var(std::string_view name, DataType type = DataType::index) const;
 
  private:
-  friend struct detail::Inside;
-  explicit Function(detail::LoweredFunction inside)
-      : inside_(std::make_shared<const detail::LoweredFunction>(std::move(inside))) {}
+  friend struct detail::HandleAccess;
+  explicit Function(detail::LoweredFunction impl)
+      : impl_(std::make_shared<const detail::LoweredFunction>(std::move(impl))) {}
 
   Function with_callable(std::string_view name, const detail::Callable& callable) const;
 
-  std::shared_ptr<const detail::LoweredFunction> inside_;
+  std::shared_ptr<const detail::LoweredFunction> impl_;
 };
 
 }  // namespace ir

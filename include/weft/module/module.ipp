@@ -1,4 +1,5 @@
-// Deriving one function from another, and finding functions by name.
+// Implements `ir::Function` and `Module`: their accessors, the `with_` methods that derive one
+// function from another, and lookup by name.
 #pragma once
 
 #include <algorithm>
@@ -16,9 +17,9 @@ namespace weft {
 namespace ir {
 
 WEFT_API std::vector<Parameter> Function::parameters() const {
-  const detail::Handles handles(inside_->program);
+  const detail::Handles handles(impl_->program);
   std::vector<Parameter> list;
-  for (const detail::Parameter& each : inside_->code.parameters) {
+  for (const detail::Parameter& each : impl_->code.parameters) {
     list.push_back(
         {std::string(each.name.view()), each.kind, each.type, {}, {}, each.alignment, each.offset});
     if (detail::is_tensor(each.kind)) {
@@ -32,31 +33,31 @@ WEFT_API std::vector<Parameter> Function::parameters() const {
 
 WEFT_API std::vector<Var> Function::dims() const {
   detail::Vector<detail::VarId> vars;
-  for (const detail::Binding& binding : inside_->code.bindings) {
+  for (const detail::Binding& binding : impl_->code.bindings) {
     vars.push_back(binding.var);
   }
-  return detail::Handles(inside_->program).wrap_all(vars);
+  return detail::Handles(impl_->program).wrap_all(vars);
 }
 
 WEFT_API std::vector<Buffer> Function::buffers() const {
   detail::Vector<detail::BufferId> ids;
-  for (const detail::Parameter& each : inside_->code.parameters) {
+  for (const detail::Parameter& each : impl_->code.parameters) {
     if (detail::is_tensor(each.kind)) {
       ids.push_back(each.buffer);
     }
   }
-  ids.append(scratch_buffers(*inside_->program.lock(), inside_->code.body));
-  return detail::Handles(inside_->program).wrap_all(ids);
+  ids.append(scratch_buffers(*impl_->program.lock(), impl_->code.body));
+  return detail::Handles(impl_->program).wrap_all(ids);
 }
 
 WEFT_API Stmt Function::body() const {
-  return detail::Handles(inside_->program).wrap(inside_->code.body);
+  return detail::Handles(impl_->program).wrap(impl_->code.body);
 }
 
 WEFT_API std::vector<std::string> Function::externals() const {
   std::vector<std::string> names;
-  const detail::LockedProgram program = inside_->program.lock();
-  for (const detail::ExternalId id : called_externals(*program, inside_->code.body)) {
+  const detail::LockedProgram program = impl_->program.lock();
+  for (const detail::ExternalId id : called_externals(*program, impl_->code.body)) {
     const std::string_view name = (*program)[id].name.view();
     if (std::ranges::find(names, name) == names.end()) {
       names.emplace_back(name);
@@ -68,49 +69,51 @@ WEFT_API std::vector<std::string> Function::externals() const {
 WEFT_API Function Function::with_callable(std::string_view name,
                                           const detail::Callable& callable) const {
   Function copy = clone();
-  const detail::Handles handles(copy.inside_->program);
+  const detail::Handles handles(copy.impl_->program);
   detail::Program& program = handles.program();
   bool is_found = false;
-  for (const detail::ExternalId id : called_externals(program, inside_->code.body)) {
+  for (const detail::ExternalId id : called_externals(program, impl_->code.body)) {
     if (program[id].name.view() == name) {
       program.bind_external(id, callable);
       is_found = true;
     }
   }
   if (!is_found) {
-    detail::throw_error({"with_external: function ", inside_->name, " calls nothing named ", name,
+    detail::throw_error({"with_external: function ", impl_->name, " calls nothing named ", name,
                          "; externals() lists what it calls"});
   }
   return copy;
 }
 
 WEFT_API Function Function::with_name(std::string name) const {
-  detail::LoweredFunction changed = *inside_;
+  detail::LoweredFunction changed = *impl_;
   changed.name = std::move(name);
   return Function(std::move(changed));
 }
 
 WEFT_API Function Function::with_attribute(const std::string& key, Attribute value) const {
-  detail::LoweredFunction changed = *inside_;
+  detail::LoweredFunction changed = *impl_;
   changed.attributes.insert_or_assign(key, std::move(value));
   return Function(std::move(changed));
 }
 
+/// Back ends walk expressions as trees. So in a finished function, the shared nodes of new
+/// expressions are bound to lets here, as the `bind_shared` pass did for the old ones.
 WEFT_API Function Function::with_body(const Stmt& body) const {
-  if (inside_->code.form == detail::Form::tensors) {
-    detail::throw_error({"with_body: function ", inside_->name, " is from before phase 0 of ",
+  if (impl_->code.form == detail::Form::tensors) {
+    detail::throw_error({"with_body: function ", impl_->name, " is from before phase 0 of ",
                          "lowering, and can only be looked at; add a pass at a phase"});
   }
-  const detail::Handles handles(inside_->program);
+  const detail::Handles handles(impl_->program);
   detail::Program& program = handles.program();
-  detail::LoweredFunction changed = *inside_;
+  detail::LoweredFunction changed = *impl_;
   changed.code.body = handles.unwrap(body);
   if (changed.code.form != detail::Form::finished) {
-    changed.is_edited = changed.is_edited || changed.code.body != inside_->code.body;
+    changed.is_edited = changed.is_edited || changed.code.body != impl_->code.body;
     return Function(std::move(changed));
   }
   detail::IdMap<detail::ExprId, bool> is_old;
-  for_each_stmt(program, inside_->code.body, [&](const detail::StmtNode& node) {
+  for_each_stmt(program, impl_->code.body, [&](const detail::StmtNode& node) {
     for (const detail::ExprId root : {node.operand, node.target}) {
       if (root != detail::ExprId::none) {
         is_old.set(root, true);
@@ -123,14 +126,14 @@ WEFT_API Function Function::with_body(const Stmt& body) const {
 }
 
 WEFT_API Function Function::clone() const {
-  detail::LoweredFunction copy = *inside_;
-  copy.program = detail::SharedProgram(inside_->program.copy());
+  detail::LoweredFunction copy = *impl_;
+  copy.program = detail::SharedProgram(impl_->program.copy());
   return Function(std::move(copy));
 }
 
 WEFT_API Var Function::make_var(std::string_view name, DataType type) const {
   detail::check_data_type(type);
-  const detail::Handles handles(inside_->program);
+  const detail::Handles handles(impl_->program);
   return handles.wrap(handles.program().add_var({.name = {name}, .type = type}));
 }
 

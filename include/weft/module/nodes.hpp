@@ -1,4 +1,5 @@
-// Handles to the nodes of a lowered function: variables, buffers, expressions and statements.
+// The public handles to the nodes of a lowered function: variables, buffers, expressions and
+// statements.
 #pragma once
 
 #include <compare>
@@ -16,8 +17,8 @@
 namespace weft {
 namespace detail {
 
-/// The library's way into the public handles.
-struct Inside {
+/// Gives the library access to the private constructor and state of each public handle.
+struct HandleAccess {
   template <class Public, class Contents>
   static Public make(Contents&& contents) {
     return Public(std::forward<Contents>(contents));
@@ -25,7 +26,7 @@ struct Inside {
 
   template <class Public>
   static const auto& of(const Public& handle) {
-    return handle.inside_;
+    return handle.impl_;
   }
 };
 
@@ -50,17 +51,17 @@ class Buffer;
 /// `std::map`.
 class Var {
  public:
-  std::string name() const { return std::string(inside_.node().name.view()); }
-  DataType type() const { return inside_.node().type; }
-  int lanes() const { return inside_.node().lanes; }
+  std::string name() const { return std::string(impl_.node().name.view()); }
+  DataType type() const { return impl_.node().type; }
+  int lanes() const { return impl_.node().lanes; }
 
   friend std::strong_ordering operator<=>(const Var&, const Var&) = default;
 
  private:
-  friend struct detail::Inside;
-  explicit Var(detail::NodeRef<detail::VarId> inside) : inside_(std::move(inside)) {}
+  friend struct detail::HandleAccess;
+  explicit Var(detail::NodeRef<detail::VarId> impl) : impl_(std::move(impl)) {}
 
-  detail::NodeRef<detail::VarId> inside_;
+  detail::NodeRef<detail::VarId> impl_;
 };
 
 /// An immutable expression. The operators build new ones, `==` included, and simplify only sums
@@ -71,7 +72,7 @@ class Expr : public detail::Operators<Expr> {
   // NOLINTBEGIN(google-explicit-constructor): numbers and variables are expressions.
   /// Takes the type of what it is used with.
   template <detail::Number N>
-  Expr(N number) : inside_{{}, detail::Literal(number)} {}
+  Expr(N number) : impl_{{}, detail::Literal(number)} {}
   Expr(const Var& var);
   // NOLINTEND(google-explicit-constructor)
 
@@ -95,13 +96,13 @@ class Expr : public detail::Operators<Expr> {
   std::vector<std::int64_t> scales() const;
 
  private:
-  friend struct detail::Inside;
+  friend struct detail::HandleAccess;
   friend class detail::Operators<Expr>;
 
-  explicit Expr(detail::NodeRef<detail::ExprId> inside) : inside_{std::move(inside)} {}
+  explicit Expr(detail::NodeRef<detail::ExprId> impl) : impl_{std::move(impl)} {}
   static Expr combine(ExprKind kind, std::initializer_list<Expr> operands);
 
-  detail::TermRef inside_;
+  detail::TermRef impl_;
 };
 
 Expr cast(DataType type, const Expr& x);
@@ -123,9 +124,9 @@ Expr checked(const Expr& index, const Expr& extent, std::string_view label);
 /// An argument or a piece of scratch. Accesses name an element by one offset.
 class Buffer {
  public:
-  std::string name() const { return std::string(inside_.node().name.view()); }
-  DataType type() const { return inside_.node().type; }
-  Storage storage() const { return inside_.node().storage; }
+  std::string name() const { return std::string(impl_.node().name.view()); }
+  DataType type() const { return impl_.node().type; }
+  Storage storage() const { return impl_.node().storage; }
 
   /// The shape of an argument; of scratch, what is allocated.
   std::vector<Expr> extents() const;
@@ -143,10 +144,10 @@ class Buffer {
   friend std::strong_ordering operator<=>(const Buffer&, const Buffer&) = default;
 
  private:
-  friend struct detail::Inside;
-  explicit Buffer(detail::NodeRef<detail::BufferId> inside) : inside_(std::move(inside)) {}
+  friend struct detail::HandleAccess;
+  explicit Buffer(detail::NodeRef<detail::BufferId> impl) : impl_(std::move(impl)) {}
 
-  detail::NodeRef<detail::BufferId> inside_;
+  detail::NodeRef<detail::BufferId> impl_;
 };
 
 /// An immutable statement. An accessor throws on the wrong kind of node.
@@ -156,7 +157,7 @@ class Stmt {
   Stmt() = default;
 
   StmtKind kind() const;
-  bool empty() const { return inside_.id == detail::StmtId::none; }
+  bool empty() const { return impl_.id == detail::StmtId::none; }
 
   /// The statements directly inside, of any kind of node. Those of a call are its arguments, and
   /// those of a view are its extents and then its strides, as arguments too.
@@ -178,14 +179,14 @@ class Stmt {
 
   /// Whether both are one node.
   bool same_as(const Stmt& other) const {
-    return inside_ == other.inside_ || (empty() && other.empty());
+    return impl_ == other.impl_ || (empty() && other.empty());
   }
 
  private:
-  friend struct detail::Inside;
-  explicit Stmt(detail::NodeRef<detail::StmtId> inside) : inside_(std::move(inside)) {}
+  friend struct detail::HandleAccess;
+  explicit Stmt(detail::NodeRef<detail::StmtId> impl) : impl_(std::move(impl)) {}
 
-  detail::NodeRef<detail::StmtId> inside_;
+  detail::NodeRef<detail::StmtId> impl_;
 };
 
 /// `target` is a load.

@@ -16,11 +16,11 @@ namespace weft::detail {
 inline const ExprNode& node_among(const ir::Expr& expr, std::initializer_list<Op> kinds,
                                   const char* accessor) {
   require_kind(std::ranges::count(kinds, expr.kind()) > 0, accessor);
-  return Inside::of(expr).node();
+  return HandleAccess::of(expr).node();
 }
 
 inline std::int64_t constant_bits(const ir::Expr& constant) {
-  const TermRef& ref = Inside::of(constant);
+  const TermRef& ref = HandleAccess::of(constant);
   return ref.program ? ref.node().bits() : ref.number.as(constant.type()).bits;
 }
 
@@ -29,24 +29,24 @@ inline std::int64_t constant_bits(const ir::Expr& constant) {
 namespace weft::ir {
 
 WEFT_API Expr::Expr(const Var& var) {
-  const detail::NodeRef<detail::VarId>& ref = detail::Inside::of(var);
-  inside_ = {{ref.program, variable_node(*ref.program.lock(), ref.id)}};
+  const detail::NodeRef<detail::VarId>& ref = detail::HandleAccess::of(var);
+  impl_ = {{ref.program, variable_node(*ref.program.lock(), ref.id)}};
 }
 
 WEFT_API ExprKind Expr::kind() const {
-  return inside_.program ? inside_.node().op : ExprKind::constant;
+  return impl_.program ? impl_.node().op : ExprKind::constant;
 }
 
 WEFT_API DataType Expr::type() const {
-  return inside_.program ? inside_.node().type : inside_.number.type();
+  return impl_.program ? impl_.node().type : impl_.number.type();
 }
 
-WEFT_API int Expr::lanes() const { return inside_.program ? inside_.node().lanes : 1; }
+WEFT_API int Expr::lanes() const { return impl_.program ? impl_.node().lanes : 1; }
 
 WEFT_API std::vector<Expr> Expr::operands() const {
   std::vector<Expr> list;
-  for (int i = 0; inside_.program && i < inside_.node().operands.size(); ++i) {
-    list.push_back(Expr({inside_.program, inside_.node().operands[i].expr}));
+  for (int i = 0; impl_.program && i < impl_.node().operands.size(); ++i) {
+    list.push_back(Expr({impl_.program, impl_.node().operands[i].expr}));
   }
   return list;
 }
@@ -55,7 +55,7 @@ WEFT_API bool Expr::same_as(const Expr& other) const {
   if (kind() == ExprKind::constant && other.kind() == ExprKind::constant) {
     return type() == other.type() && detail::constant_bits(*this) == detail::constant_bits(other);
   }
-  return inside_.program == other.inside_.program && inside_.id == other.inside_.id;
+  return impl_.program == other.impl_.program && impl_.id == other.impl_.id;
 }
 
 WEFT_API std::int64_t Expr::integer() const {
@@ -85,7 +85,7 @@ WEFT_API std::string Expr::function() const {
 
 WEFT_API std::string Expr::label() const {
   const detail::LabelId id = detail::node_among(*this, {ExprKind::checked}, "label").label();
-  return detail::join({(*inside_.program.lock())[id]});
+  return detail::join({(*impl_.program.lock())[id]});
 }
 
 WEFT_API std::int64_t Expr::offset() const {
@@ -103,10 +103,11 @@ WEFT_API std::vector<std::int64_t> Expr::scales() const {
 
 WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands) {
   using namespace detail;
-  // A constant can join any function, so it gives the result its own only if nothing else does.
+  // Constants can be copied into any program. So the result goes into the program of an operand
+  // that is not a constant, if there is one.
   const auto* const owner = std::ranges::max_element(operands, {}, [](const Expr& operand) {
     return std::pair{operand.kind() != ExprKind::constant,
-                     static_cast<bool>(operand.inside_.program)};
+                     static_cast<bool>(operand.impl_.program)};
   });
   const Handles handles = Handles::of(*owner);
   Program& program = handles.program();
@@ -121,15 +122,17 @@ WEFT_API Expr Expr::combine(ExprKind kind, std::initializer_list<Expr> operands)
   if (!check.mistake.empty()) {
     throw_error({check.mistake});
   }
-  Vector<Operand> spread;
+  Vector<Operand> widened;
   for (const ExprId id : settled) {
-    spread.push_back({kind == Op::select && spread.empty() ? id : handles.spread(id, lanes), 1});
+    // One scalar condition may choose between two vectors.
+    const bool is_condition = kind == Op::select && widened.empty();
+    widened.push_back({is_condition ? id : handles.broadcast(id, lanes), 1});
   }
   const Type type = is_comparison(kind) ? Type::boolean : program[settled.back()].type;
   const auto guarding = is_lazy(kind) ? Guarding::yes : Guarding::no;
   const ExprId plain =
-      intern_checked(program, kind, type, lanes, static_cast<std::int64_t>(guarding), spread);
-  return handles.wrap(rebuild_without_ranges(program, program[plain], spread));
+      intern_checked(program, kind, type, lanes, static_cast<std::int64_t>(guarding), widened);
+  return handles.wrap(rebuild_without_ranges(program, program[plain], widened));
 }
 
 WEFT_API Expr cast(DataType type, const Expr& x) {
@@ -159,7 +162,8 @@ WEFT_API Expr math(std::string_view function, const std::vector<Expr>& operands)
     throw_error({"math: there is no function ", function, " of ", operands.size(),
                  " operands; use a name from <cmath>, such as exp"});
   }
-  const Expr& typed = Inside::of(operands.front()).program ? operands.front() : operands.back();
+  const Expr& typed =
+      HandleAccess::of(operands.front()).program ? operands.front() : operands.back();
   const Handles handles = Handles::of(typed);
   Vector<Operand> list;
   for (const Expr& operand : operands) {
@@ -179,7 +183,7 @@ WEFT_API Expr checked(const Expr& index, const Expr& extent, std::string_view la
 }
 
 WEFT_API std::vector<Expr> Buffer::extents() const {
-  const detail::Buffer& buffer = inside_.node();
+  const detail::Buffer& buffer = impl_.node();
   return detail::Handles::of(*this).wrap_all(storage() == Storage::argument ? buffer.shape
                                                                             : buffer.extents);
 }
@@ -189,21 +193,21 @@ WEFT_API Expr Buffer::size() const {
     detail::throw_error(
         {name(), " is an argument, and only its view has a size; ask for its extents"});
   }
-  if (inside_.node().size == detail::ExprId::none) {
+  if (impl_.node().size == detail::ExprId::none) {
     detail::throw_error({name(), " has no size until plan_storage has run; ask for its extents"});
   }
-  return detail::Handles::of(*this).wrap(inside_.node().size);
+  return detail::Handles::of(*this).wrap(impl_.node().size);
 }
 
 WEFT_API std::vector<Expr> Buffer::strides() const {
-  return detail::Handles::of(*this).wrap_all(inside_.node().strides);
+  return detail::Handles::of(*this).wrap_all(impl_.node().strides);
 }
 
 WEFT_API Expr Buffer::load(const Expr& offset, int lanes) const {
   const auto handles = detail::Handles::of(*this);
   const detail::ExprId index = handles.unwrap_as("an offset", offset, DataType::index);
   return handles.wrap(intern_checked(handles.program(), ExprKind::load, type(), lanes,
-                                     static_cast<std::int64_t>(inside_.id), {{index, 1}}));
+                                     static_cast<std::int64_t>(impl_.id), {{index, 1}}));
 }
 
 WEFT_API Expr Buffer::load(const Expr& offset, int lanes, const Expr& count) const {
@@ -211,8 +215,7 @@ WEFT_API Expr Buffer::load(const Expr& offset, int lanes, const Expr& count) con
   const detail::ExprId index = handles.unwrap_as("an offset", offset, DataType::index);
   const detail::ExprId used = handles.unwrap_as("a count of lanes", count, DataType::index);
   return handles.wrap(intern_checked(handles.program(), ExprKind::load, type(), lanes,
-                                     static_cast<std::int64_t>(inside_.id),
-                                     {{index, 1}, {used, 1}}));
+                                     static_cast<std::int64_t>(impl_.id), {{index, 1}, {used, 1}}));
 }
 
 }  // namespace weft::ir

@@ -1,4 +1,10 @@
-// Rewrites the expressions of statements, and keeps the range of each loop's variable true.
+// The mutator behind `rewrite_exprs`, `substitute` and `ir::loop`.
+//
+// A loop's variable carries its range, which the simplifier takes as a fact. So when a rewrite
+// changes a loop's extent, the loop gets a new variable with the new range, and so does each loop
+// inside it.
+//
+//   for i < n: A[i] = 0     with n := n + 1     →     for i' < n + 1: A[i'] = 0
 #pragma once
 
 #include <algorithm>
@@ -16,9 +22,10 @@ inline ExprId rebuild_without_ranges(Program& program, const ExprNode& node,
                                      const Vector<Operand>& operands) {
   const auto constants = std::ranges::count_if(
       operands, [&](const Operand& operand) { return program[operand.expr].op == Op::constant; });
-  const bool is_linear = node.type == Type::index &&
-                         (node.op == Op::affine || node.op == Op::negate || node.op == Op::add ||
-                          node.op == Op::sub || (node.op == Op::mul && constants > 0));
+  const bool is_sum =
+      node.op == Op::affine || node.op == Op::negate || node.op == Op::add || node.op == Op::sub;
+  const bool is_scaling = node.op == Op::mul && constants > 0;
+  const bool is_linear = node.type == Type::index && (is_sum || is_scaling);
   if (is_linear || is_lazy(node.op) || constants == operands.size()) {
     return rebuild(program, node, operands);
   }
@@ -32,12 +39,13 @@ inline ExprId variable_node(Program& program, VarId var) {
                       static_cast<std::int64_t>(var));
 }
 
-class Rebinding {
+class Mutator {
  public:
-  /// Sees each node once its operands are done, unless that makes it dissolve. It may be empty.
+  /// Is called on each node after its operands, unless the node has simplified away. It may be
+  /// empty.
   using Step = std::function<ExprId(ExprId)>;
 
-  Rebinding(Program& program, Step step) : program_(program), step_(std::move(step)) {}
+  Mutator(Program& program, Step step) : program_(program), step_(std::move(step)) {}
 
   /// Replaces `var` by `value`, after the step.
   void bind(VarId var, ExprId value) { values_[var] = value; }
@@ -97,12 +105,13 @@ class Rebinding {
       return results.get(id);
     }
 
-    /// What a node dissolves into is made of parts that have had their step.
+    /// A node that simplifies away leaves only parts that `step` has seen, so it is not called
+    /// again.
     ExprId finish(const ExprNode& node, const Vector<Operand>& operands) const {
       const ExprId rebuilt = rebuild_without_ranges(program, node, operands);
-      const bool dissolved = program[rebuilt].op != node.op ||
-                             std::ranges::count(operands, rebuilt, &Operand::expr) > 0;
-      return dissolved ? rebuilt : step(rebuilt);
+      const bool is_simplified_away = program[rebuilt].op != node.op ||
+                                      std::ranges::count(operands, rebuilt, &Operand::expr) > 0;
+      return is_simplified_away ? rebuilt : step(rebuilt);
     }
   };
 
@@ -114,8 +123,8 @@ class Rebinding {
       if (!table->empty()) {
         root = apply(root, [&](ExprId id) {
           const ExprNode& node = program_[id];
-          return node.op == Op::variable && table->contains(node.var()) ? table->at(node.var())
-                                                                        : id;
+          const bool is_replaced = node.op == Op::variable && table->contains(node.var());
+          return is_replaced ? table->at(node.var()) : id;
         });
       }
     }

@@ -1,4 +1,4 @@
-// Any node of the IR: its type key, its fields by name, and checked downcasts.
+// Reflection on IR nodes, as in TVM: type keys, fields by name, and checked downcasts.
 #pragma once
 
 #include <concepts>
@@ -88,7 +88,7 @@ class NodeOf : public Base {
   static constexpr auto static_kind = Kind;
 
  private:
-  friend struct Inside;
+  friend struct HandleAccess;
   explicit NodeOf(const Base& node) : Base(node) {}
 };
 
@@ -148,7 +148,7 @@ std::optional<T> as(const Node& node) {
   if constexpr (detail::OneKindOfNode<T>) {
     const auto* held = std::get_if<typename T::Family>(&node);
     if (held != nullptr && held->kind() == T::static_kind) {
-      return detail::Inside::make<T>(*held);
+      return detail::HandleAccess::make<T>(*held);
     }
   } else if (const T* held = std::get_if<T>(&node)) {
     return *held;

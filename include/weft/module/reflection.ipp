@@ -1,4 +1,4 @@
-// Gives the fields of a node their public types.
+// Implements reflection, by converting each field that fields.hpp visits to its public type.
 #pragma once
 
 #include <concepts>
@@ -34,8 +34,8 @@ class FieldLister {
       return field;
     } else if constexpr (std::integral<T>) {
       return std::int64_t{field};
-    } else if constexpr (Worded<T>) {
-      return std::string(word_for(field));
+    } else if constexpr (NamedEnum<T>) {
+      return std::string(saved_name_of(field));
     } else if constexpr (TextField<T>) {
       return std::string(text_of(handles_.program(), field));
     } else if constexpr (NodeId<T>) {
@@ -70,10 +70,10 @@ class FieldLister {
 template <AnyNodeType Public>
 ir::Fields fields_of(const Public& node) {
   if constexpr (std::same_as<Public, ir::Function>) {
-    return FieldLister(Handles(Inside::of(node)->program)).list(*Inside::of(node));
+    return FieldLister(Handles(HandleAccess::of(node)->program)).list(*HandleAccess::of(node));
   } else {
     const Handles handles = Handles::of(node);
-    auto id = Inside::of(node).id;
+    auto id = HandleAccess::of(node).id;
     if constexpr (std::same_as<Public, ir::Expr>) {
       id = handles.unwrap(node, node.type());
     }
@@ -99,7 +99,7 @@ WEFT_API std::string type_key(const Node& node) {
   return std::visit(
       []<class Public>(const Public& held) {
         if constexpr (requires { held.kind(); }) {
-          return detail::key_of_type<Public>() + '.' + detail::word_for(held.kind());
+          return detail::key_of_type<Public>() + '.' + detail::saved_name_of(held.kind());
         } else {
           return detail::key_of_type<Public>();
         }

@@ -1,4 +1,5 @@
-// The verifier's view of expressions: which names are in scope, and whether each node is valid.
+// The expression half of the verifier. It tracks which variables and buffers are in scope, and
+// checks each node against its typing rule. verify.ipp derives from it, and walks the statements.
 #pragma once
 
 #include <cstdint>
@@ -20,14 +21,14 @@ class ScopeChecker {
 
   Form form() const { return function_.code.form; }
 
-  enum class Visibility : std::uint8_t { hidden, fixed, local, read_only };
+  enum class Visibility : std::uint8_t { hidden, parameter, local, read_only };
 
-  /// What the statements around one have set up.
-  struct Place {
+  /// What is known from the enclosing statements.
+  struct Context {
     bool in_parallel = false;
     bool in_vectorized = false;
     bool in_launch = false;
-    std::int64_t copies = 1;
+    std::int64_t copies = 1;  ///< The product of the extents of the unrolled loops
     std::int64_t stack_bytes = 0;
   };
 
@@ -57,33 +58,35 @@ class ScopeChecker {
     scope_of(id).set(id, Visibility::hidden);
   }
 
-  /// A scalar expression in the parameters alone. Unlike those of the body, it may share nodes.
-  void fixed(ExprId id, Type type, const char* role) {
+  /// Checks a scalar expression that may use only parameters. Unlike an expression of the body, it
+  /// may share nodes in a finished function.
+  void check_invariant(ExprId id, Type type, const char* role) {
     check_type(id, type, 1, role);
-    walk_fixed(id, role);
+    walk_invariant(id, role);
   }
 
-  void all_fixed(const Vector<ExprId>& indices) {
+  void check_all_invariant(const Vector<ExprId>& indices) {
     for (const ExprId index : indices) {
-      fixed(index, Type::index, "an extent or a stride");
+      check_invariant(index, Type::index, "an extent or a stride");
     }
   }
 
-  void count(const Place& place) {
-    size_ += place.copies;
+  /// Adds one node, for each unrolled copy, to the size of the function.
+  void count(const Context& context) {
+    size_ += context.copies;
     if (size_ > max_function_size) {
       throw_error({function_too_large()});
     }
   }
 
-  void expression(ExprId id, const Place& place) {
+  void expression(ExprId id, const Context& context) {
     IdMap<ExprId, bool> seen;
-    walk(id, place, seen);
+    walk(id, context, seen);
   }
 
-  void operand(ExprId id, Type type, int lanes, const char* role, const Place& place) {
+  void operand(ExprId id, Type type, int lanes, const char* role, const Context& context) {
     check_type(id, type, lanes, role);
-    expression(id, place);
+    expression(id, context);
   }
 
  private:
@@ -98,22 +101,23 @@ class ScopeChecker {
     }
   }
 
-  /// Back ends walk trees. Until lowering is finished, an expression can be huge as one.
-  void walk(ExprId id, const Place& place, IdMap<ExprId, bool>& seen) {
+  /// Back ends walk expressions as trees, so a finished function is counted that way. Before
+  /// `bind_shared` a tree could be exponentially large, so each shared node is visited once.
+  void walk(ExprId id, const Context& context, IdMap<ExprId, bool>& seen) {
     if (form() == Form::finished) {
-      count(place);
+      count(context);
     } else if (seen.get(id)) {
       return;
     } else {
       seen.set(id, true);
     }
-    check_node(id, form(), place.in_launch && is_ampere_or_later(function_.target));
+    check_node(id, form(), context.in_launch && is_ampere_or_later(function_.target));
     const ExprNode& node = program_[id];
     for (int i = 0; i < node.operands.size(); ++i) {
       if (is_binder(node.op) && i + 1 == node.operands.size()) {
         open(node.var());
       }
-      walk(node.operands[i].expr, place, seen);
+      walk(node.operands[i].expr, context, seen);
     }
     if (is_binder(node.op)) {
       close(node.var());
@@ -122,8 +126,8 @@ class ScopeChecker {
 
   void check_node(ExprId id, Form rules, bool has_half_casts = false) {
     const ExprNode& node = program_[id];
-    if (const char* mistake = NodeRule(program_, node).mistake_in(rules, has_half_casts)) {
-      require(false, {describe(program_, id), ": ", mistake});
+    if (const char* error = NodeChecker(program_, node).error_in(rules, has_half_casts)) {
+      require(false, {describe(program_, id), ": ", error});
     }
     if (node.op == Op::variable) {
       require(vars_.get(node.var()) != Visibility::hidden,
@@ -135,19 +139,19 @@ class ScopeChecker {
     }
   }
 
-  void walk_fixed(ExprId id, const char* role) {
-    if (is_fixed_.get(id)) {
+  void walk_invariant(ExprId id, const char* role) {
+    if (is_invariant_.get(id)) {
       return;
     }
     const ExprNode& node = program_[id];
     check_node(id, form() == Form::finished ? Form::finished : Form::scalars);
-    require(node.op != Op::load && node.op != Op::let && node.lanes == 1 &&
-                (node.op != Op::variable || vars_.get(node.var()) == Visibility::fixed),
+    const bool is_local = node.op == Op::variable && vars_.get(node.var()) != Visibility::parameter;
+    require(node.op != Op::load && node.op != Op::let && node.lanes == 1 && !is_local,
             {role, " depends on more than the parameters"});
     for (const Operand& operand : node.operands) {
-      walk_fixed(operand.expr, role);
+      walk_invariant(operand.expr, role);
     }
-    is_fixed_.set(id, true);
+    is_invariant_.set(id, true);
   }
 
   const LoweredFunction& function_;
@@ -155,7 +159,7 @@ class ScopeChecker {
   const Program& program_ = *locked_;
   IdMap<VarId, Visibility> vars_;
   IdMap<BufferId, Visibility> buffers_;
-  IdMap<ExprId, bool> is_fixed_;
+  IdMap<ExprId, bool> is_invariant_;
   std::int64_t size_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// The arena that a function shares with its copies, and with the functions derived from it.
+// The lock-protected arena that a function shares with its copies, and with the functions derived
+// from it.
 #pragma once
 
 #include <compare>
@@ -52,12 +53,12 @@ class SharedProgram {
   SharedProgram() = default;
 
   explicit SharedProgram(std::shared_ptr<Program> program)
-      : family_(std::make_shared<Family>(std::move(program))) {}
+      : state_(std::make_shared<State>(std::move(program))) {}
 
-  explicit operator bool() const { return family_ != nullptr; }
+  explicit operator bool() const { return state_ != nullptr; }
 
   /// This must outlive the result.
-  LockedProgram lock() const { return {*family_->program, family_->mutex}; }
+  LockedProgram lock() const { return {*state_->program, state_->mutex}; }
 
   /// An arena that no one else has, in which every handle means the same.
   std::shared_ptr<Program> copy() const { return std::make_shared<Program>(*lock()); }
@@ -65,14 +66,14 @@ class SharedProgram {
   friend std::strong_ordering operator<=>(const SharedProgram&, const SharedProgram&) = default;
 
  private:
-  struct Family {
-    explicit Family(std::shared_ptr<Program> owned) : program(std::move(owned)) {}
+  struct State {
+    explicit State(std::shared_ptr<Program> owned) : program(std::move(owned)) {}
 
     std::shared_ptr<Program> program;
     std::recursive_mutex mutex;
   };
 
-  std::shared_ptr<Family> family_;
+  std::shared_ptr<State> state_;
 };
 
 /// A handle keeps its nodes alive, and reads its own with no lock.

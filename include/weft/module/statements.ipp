@@ -15,25 +15,24 @@ namespace weft::detail {
 inline const StmtNode& node_among(const ir::Stmt& stmt, std::initializer_list<StmtKind> kinds,
                                   const char* accessor) {
   require_kind(std::ranges::count(kinds, stmt.kind()) > 0, accessor);
-  return Inside::of(stmt).node();
+  return HandleAccess::of(stmt).node();
 }
 
 inline ExprId target_of(const char* statement, const ir::Expr& target) {
   if (target.kind() != Op::load) {
     throw_error({statement, ": the target must be a load, as in buffer.load(offset)"});
   }
-  return Inside::of(target).id;
+  return HandleAccess::of(target).id;
 }
 
 }  // namespace weft::detail
 
 namespace weft::ir {
 
-WEFT_API StmtKind Stmt::kind() const { return empty() ? StmtKind::block : inside_.node().kind; }
+WEFT_API StmtKind Stmt::kind() const { return empty() ? StmtKind::block : impl_.node().kind; }
 
 WEFT_API std::vector<Stmt> Stmt::children() const {
-  return empty() ? std::vector<Stmt>{}
-                 : detail::Handles::of(*this).wrap_all(inside_.node().children);
+  return empty() ? std::vector<Stmt>{} : detail::Handles::of(*this).wrap_all(impl_.node().children);
 }
 
 WEFT_API LoopKind Stmt::loop_kind() const {
@@ -60,17 +59,17 @@ WEFT_API Stmt Stmt::body() const {
       *this,
       {StmtKind::loop, StmtKind::branch, StmtKind::let, StmtKind::allocate, StmtKind::annotation},
       "body");
-  return Stmt({inside_.program, node.body()});
+  return Stmt({impl_.program, node.body()});
 }
 
 WEFT_API Stmt Stmt::otherwise() const {
   return Stmt(
-      {inside_.program, detail::node_among(*this, {StmtKind::branch}, "otherwise").otherwise()});
+      {impl_.program, detail::node_among(*this, {StmtKind::branch}, "otherwise").otherwise()});
 }
 
 WEFT_API Expr Stmt::target() const {
-  detail::require_kind(!empty() && inside_.node().target != detail::ExprId::none, "target");
-  return detail::Handles::of(*this).wrap(inside_.node().target);
+  detail::require_kind(!empty() && impl_.node().target != detail::ExprId::none, "target");
+  return detail::Handles::of(*this).wrap(impl_.node().target);
 }
 
 WEFT_API Expr Stmt::value() const {
@@ -93,13 +92,13 @@ WEFT_API bool Stmt::is_view() const {
 
 WEFT_API std::string Stmt::callee() const {
   const detail::ExternalId id = detail::node_among(*this, {StmtKind::call}, "callee").external();
-  return detail::join({(*inside_.program.lock())[id].name});
+  return detail::join({(*impl_.program.lock())[id].name});
 }
 
 WEFT_API std::string Stmt::label() const {
   const detail::LabelId id =
       detail::node_among(*this, {StmtKind::annotation, StmtKind::text}, "label").label();
-  return detail::join({(*inside_.program.lock())[id]});
+  return detail::join({(*impl_.program.lock())[id]});
 }
 
 WEFT_API std::vector<Buffer> Stmt::buffers() const {
@@ -169,9 +168,9 @@ WEFT_API Stmt let(const Var& var, const Expr& value, const Stmt& body) {
   if (program[old].max == detail::ExprId::none) {
     return handles.wrap(program.let(old, bound, handles.unwrap(body)));
   }
-  // It was a loop's, and the value need not be in that loop's range.
+  // The variable came from a loop and has that loop's range, which the value need not be in.
   const detail::VarId fresh = program.add_var({.name = program[old].name});
-  detail::Rebinding renew(program, nullptr);
+  detail::Mutator renew(program, nullptr);
   renew.bind(old, program.use(fresh));
   return handles.wrap(program.let(fresh, bound, renew.statement(handles.unwrap(body))));
 }
@@ -181,7 +180,9 @@ WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt
   if (manner != Manner::plain && manner != Manner::masked) {
     detail::throw_error({"loop: its manner must be plain or masked"});
   }
-  manner = kind == LoopKind::vectorized ? manner : Manner::plain;
+  if (kind != LoopKind::vectorized) {
+    manner = Manner::plain;
+  }
   const auto handles = detail::Handles::of(var);
   detail::Program& program = handles.program();
   const detail::ExprId count = handles.unwrap_as("an extent", extent, DataType::index);
@@ -191,7 +192,7 @@ WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt
     return handles.wrap(program.loop(kind, id, count, handles.unwrap(body), manner));
   }
   return handles.wrap(
-      detail::Rebinding(program, nullptr).loop(kind, id, count, handles.unwrap(body), manner));
+      detail::Mutator(program, nullptr).loop(kind, id, count, handles.unwrap(body), manner));
 }
 
 }  // namespace weft::ir

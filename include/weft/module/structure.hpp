@@ -1,4 +1,4 @@
-// Questions about the structure of IR: whether it is valid, and whether it equals other IR.
+// Declares the verifier, structural equality and structural hashing.
 #pragma once
 
 #include <cstdint>

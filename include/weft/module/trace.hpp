@@ -1,4 +1,5 @@
-// A schedule's calls, apart from the plan that made them.
+// A trace: the primitives that were applied to a schedule, in a form that can be saved, and
+// replayed on another plan.
 #pragma once
 
 #include <cstddef>
@@ -34,7 +35,7 @@ struct LoopOrigin {
   friend bool operator==(const LoopOrigin&, const LoopOrigin&) = default;
 };
 
-/// One step in working out an expression, whose operands come before it.
+/// One term of an expression in postfix order.
 struct TraceTerm {
   Op op = Op::constant;
   Type type = Type::index;
@@ -83,23 +84,23 @@ class Trace {
   Trace() = default;
 
   /// What has been done to `schedule` so far.
-  explicit Trace(Schedule& schedule) : inside_(detail::record_steps(detail::state_of(schedule))) {}
+  explicit Trace(Schedule& schedule) : impl_(detail::record_steps(detail::state_of(schedule))) {}
 
-  std::size_t size() const { return inside_.size(); }
+  std::size_t size() const { return impl_.size(); }
 
   /// Makes the calls again. The schedule must know the tensors, as it does after `args`. Each call
   /// is checked as usual; if one is refused, those before it stay made.
   void replay(Schedule& schedule) const {
-    detail::replay_steps(inside_, size(), detail::state_of(schedule));
+    detail::replay_steps(impl_, size(), detail::state_of(schedule));
   }
 
   friend bool operator==(const Trace&, const Trace&) = default;
 
  private:
-  friend struct detail::Inside;
-  explicit Trace(detail::TraceSteps inside) : inside_(std::move(inside)) {}
+  friend struct detail::HandleAccess;
+  explicit Trace(detail::TraceSteps impl) : impl_(std::move(impl)) {}
 
-  detail::TraceSteps inside_;
+  detail::TraceSteps impl_;
 };
 
 }  // namespace weft

@@ -1,4 +1,8 @@
-// Recording a schedule's calls, and making them again.
+// Records a schedule's primitives as a trace, and replays a trace on another schedule.
+//
+// Handles mean nothing in another plan. So a stage is recorded by its name, and a loop as an axis
+// of its stage or as a result of an earlier step. Each replayed call is checked like any other, so
+// no trace can make an illegal schedule.
 #pragma once
 
 #include <cstddef>
@@ -99,8 +103,9 @@ class TracePlayer {
     call.factors.append(step.factors.data(), static_cast<int>(step.factors.size()));
     call.layout.append(step.layout.data(), static_cast<int>(step.layout.size()));
     outcomes_.push_back(apply_call(state_, std::move(call)));
-    has_variant_ =
-        has_stage(step.primitive) ? has_variant_ : step.primitive == Primitive::begin_variant;
+    if (!has_stage(step.primitive)) {
+      has_variant_ = step.primitive == Primitive::begin_variant;
+    }
   }
 
   /// Later calls must not land in a variant that the trace left open.

@@ -1,4 +1,5 @@
-// The rule for each kind of expression: how many operands it has, and of what types.
+// The typing rule of each kind of expression: how many operands it has, and of what types and
+// lanes. The public constructors, the loader and the verifier all check nodes here.
 #pragma once
 
 #include <bit>
@@ -10,13 +11,13 @@
 
 namespace weft::detail {
 
-/// Judges one node, given that its operands and its variable or buffer exist.
-class NodeRule {
+/// Checks one node. Requires: its operands, and its variable or buffer, exist.
+class NodeChecker {
  public:
-  NodeRule(const Program& program, const ExprNode& node) : program_(program), node_(node) {}
+  NodeChecker(const Program& program, const ExprNode& node) : program_(program), node_(node) {}
 
   /// What is wrong with it, or null.
-  const char* mistake() const {
+  const char* error() const {
     if (node_.op == Op::reduce) {
       return "lowering leaves no reduction in an expression";
     }
@@ -37,11 +38,14 @@ class NodeRule {
     return is_well_typed() ? nullptr : "its type and those of its operands do not fit together";
   }
 
-  /// As above, for a node of a function in this form. A GPU may cast 16-bit floats itself.
-  const char* mistake_in(Form form, bool has_half_casts) const {
-    const bool is_access = node_.op == Op::load && node_.lanes == 1;
-    if (const char* anywhere = form == Form::tensors && is_access ? nullptr : mistake()) {
-      return anywhere;
+  /// As above, with the restrictions of this stage of lowering. `has_half_casts` says that the
+  /// target converts 16-bit floats in hardware.
+  const char* error_in(Form form, bool has_half_casts) const {
+    // Before flattening, a load has an index for each dimension.
+    const bool is_unflattened_load =
+        form == Form::tensors && node_.op == Op::load && node_.lanes == 1;
+    if (const char* in_any_form = is_unflattened_load ? nullptr : error()) {
+      return in_any_form;
     }
     if (form < Form::vectors) {
       return node_.lanes == 1 ? nullptr : "there are no vectors yet; make a loop vectorized";
@@ -222,9 +226,9 @@ inline ExprId intern_checked(Program& program, Op op, Type type, int lanes, std:
   node.lanes = lanes;
   node.payload = payload;
   node.operands = {operands.begin(), operands.size()};
-  if (const char* mistake = NodeRule(program, node).mistake()) {
+  if (const char* error = NodeChecker(program, node).error()) {
     throw_error({"cannot make ", syntax_of(op).spelling, " of type ", name_of(type), " with ",
-                 lanes, lanes == 1 ? " lane: " : " lanes: ", mistake});
+                 lanes, lanes == 1 ? " lane: " : " lanes: ", error});
   }
   return program.intern(op, type, lanes, payload, operands.begin(), operands.size());
 }

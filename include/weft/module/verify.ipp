@@ -1,4 +1,13 @@
-// What makes a function valid, in each of its forms. Passes and back ends rely on all of it.
+// The verifier: checks that a lowered function is well formed for its stage of lowering.
+//
+// Users' passes and loaded files can make any IR, while the passes and back ends check nothing
+// themselves. So whatever they rely on is checked here: types, scopes, where each buffer is stored,
+// how loops nest, and the limits on size. For example, it refuses each of these:
+//
+//   for i < n: A[i] = 0                    parallel for i < n:
+//   B[i] = 1     # i is out of scope         parallel for j < m: ...     # nested, once flattened
+//
+// It does not prove that accesses are in range, which only `interpret` checks.
 #pragma once
 
 #include <bit>
@@ -24,23 +33,23 @@ class Verifier : ScopeChecker {
       declare(parameter);
     }
     for (const Binding& binding : code.bindings) {
-      fixed(binding.value, Type::index, "the value of a dim");
-      declare_fixed(binding.var, Type::index);
+      check_invariant(binding.value, Type::index, "the value of a dim");
+      declare_invariant(binding.var, Type::index);
     }
     for (const Requirement& requirement : code.requirements) {
-      fixed(requirement.condition, Type::boolean, "a requirement");
+      check_invariant(requirement.condition, Type::boolean, "a requirement");
       if (requirement.got != ExprId::none || requirement.need != ExprId::none) {
-        fixed(requirement.got, Type::index, "a figure of a requirement");
-        fixed(requirement.need, Type::index, "a figure of a requirement");
+        check_invariant(requirement.got, Type::index, "a figure of a requirement");
+        check_invariant(requirement.need, Type::index, "a figure of a requirement");
       }
     }
     for (const Parameter& parameter : code.parameters) {
-      all_fixed(program()[parameter.buffer].shape);
-      all_fixed(program()[parameter.buffer].strides);
+      check_all_invariant(program()[parameter.buffer].shape);
+      check_all_invariant(program()[parameter.buffer].strides);
     }
     if (form() != Form::tensors) {
-      fixed(code.shared_bytes, Type::index, "the size of the workspace");
-      fixed(code.task_bytes, Type::index, "the size of the workspace");
+      check_invariant(code.shared_bytes, Type::index, "the size of the workspace");
+      check_invariant(code.task_bytes, Type::index, "the size of the workspace");
     }
     statement(code.body, {});
     LaunchVerifier(function()).run();
@@ -56,14 +65,15 @@ class Verifier : ScopeChecker {
       require(rank == 0 && parameter.strides.empty() && parameter.buffer == BufferId::none &&
                   parameter.alignment == 1 && parameter.offset == 0,
               {"parameter ", parameter.name, " is a value, but has a shape"});
-      declare_fixed(parameter.var, parameter.type);
+      declare_invariant(parameter.var, parameter.type);
       return;
     }
     const Buffer& buffer = program()[parameter.buffer];
-    require(rank <= max_rank &&
-                (parameter.strides.size() == rank || parameter.strides.size() == rank - 1) &&
-                buffer.shape.size() == rank && buffer.type == parameter.type &&
-                buffer.storage == Storage::argument && parameter.var == VarId::none,
+    const bool has_strides =
+        parameter.strides.size() == rank || parameter.strides.size() == rank - 1;
+    const bool matches_buffer = buffer.shape.size() == rank && buffer.type == parameter.type &&
+                                buffer.storage == Storage::argument;
+    require(rank <= max_rank && has_strides && matches_buffer && parameter.var == VarId::none,
             {"parameter ", parameter.name, " does not match its buffer"});
     require(parameter.alignment > 0 &&
                 std::has_single_bit(static_cast<std::uint64_t>(parameter.alignment)),
@@ -74,26 +84,26 @@ class Verifier : ScopeChecker {
          parameter.kind == ParameterKind::input ? Visibility::read_only : Visibility::local);
     for (const Vector<VarId>* vars : {&parameter.extents, &parameter.strides}) {
       for (const VarId var : *vars) {
-        declare_fixed(var, Type::index);
+        declare_invariant(var, Type::index);
       }
     }
   }
 
-  void declare_fixed(VarId var, Type type) {
+  void declare_invariant(VarId var, Type type) {
     check_scalar(var, type);
-    open(var, Visibility::fixed);
+    open(var, Visibility::parameter);
   }
 
-  static bool is_beyond_lanes(const StmtNode& node) {
+  static bool cannot_be_vectorized(const StmtNode& node) {
     return node.kind == StmtKind::allocate || node.kind == StmtKind::call ||
            node.kind == StmtKind::barrier || node.loop_kind == LoopKind::parallel ||
            node.loop_kind == LoopKind::vectorized;
   }
 
-  void statement(StmtId id, Place place) {
+  void statement(StmtId id, Context context) {
     const StmtNode& node = program()[id];
-    count(place);
-    require(!place.in_vectorized || !is_beyond_lanes(node),
+    count(context);
+    require(!context.in_vectorized || !cannot_be_vectorized(node),
             {"a vectorized loop holds an allocation, a call, a barrier, or a loop that is parallel "
              "or vectorized"});
     switch (node.kind) {
@@ -102,43 +112,43 @@ class Verifier : ScopeChecker {
       case StmtKind::barrier:
         break;
       case StmtKind::loop:
-        enter_loop(node, place);
+        enter_loop(node, context);
         break;
       case StmtKind::branch:
-        operand(node.condition(), Type::boolean, 1, "the condition of a branch", place);
+        operand(node.condition(), Type::boolean, 1, "the condition of a branch", context);
         break;
       case StmtKind::let:
         operand(node.value(), program()[node.var].type, program()[node.var].lanes,
-                "the value of a let", place);
+                "the value of a let", context);
         open(node.var);
         break;
       case StmtKind::allocate:
         for (const BufferId buffer : node.buffers) {
-          allocate(buffer, place);
+          allocate(buffer, context);
         }
         break;
       case StmtKind::store:
-        store(node, place);
+        store(node, context);
         break;
       case StmtKind::call:
-        call(node, place);
+        call(node, context);
         return;
       case StmtKind::argument:
       case StmtKind::text:
         require(false, {"an argument stands outside a call"});
         break;
       case StmtKind::prefetch:
-        access(node, "a prefetch", false, place);
+        access(node, "a prefetch", false, context);
         break;
       case StmtKind::annotation:
         require(node.label() != LabelId::none, {"a pragma has no name"});
-        // The markers of lowering have conditions.
+        // Until they are expanded, lowering's own annotations may hold a condition.
         operand(node.value(), form() == Form::tensors ? program()[node.value()].type : Type::index,
-                1, "the value of a pragma", place);
+                1, "the value of a pragma", context);
         break;
     }
     for (const StmtId child : node.children) {
-      statement(child, place);
+      statement(child, context);
     }
     for (const BufferId buffer : node.buffers) {
       close(buffer);
@@ -148,105 +158,107 @@ class Verifier : ScopeChecker {
     }
   }
 
-  void enter_loop(const StmtNode& node, Place& place) {
+  void enter_loop(const StmtNode& node, Context& context) {
     const Text& name = program()[node.var].name;
-    operand(node.extent(), Type::index, 1, "the extent of a loop", place);
+    operand(node.extent(), Type::index, 1, "the extent of a loop", context);
     check_scalar(node.var, Type::index);
     open(node.var);
-    place.in_launch = place.in_launch || is_launched(node.loop_kind);
+    context.in_launch = context.in_launch || is_launched(node.loop_kind);
     if (node.loop_kind == LoopKind::vectorized) {
       require(form() < Form::vectors,
               {"loop ", name, " is vectorized, but by now only expressions are"});
-      place.in_vectorized = true;
+      context.in_vectorized = true;
     } else if (node.loop_kind == LoopKind::parallel) {
-      require(!place.in_parallel || form() == Form::tensors,
+      require(!context.in_parallel || form() == Form::tensors,
               {"loop ", name, " is parallel, inside another parallel loop"});
-      place.in_parallel = true;
+      context.in_parallel = true;
     } else if (node.loop_kind == LoopKind::unrolled) {
       const ExprNode& extent = program()[node.extent()];
       require(
           extent.op == Op::constant && extent.bits() > 0 && extent.bits() <= max_unrolled_copies,
           {"loop ", name, " is unrolled, so its extent must be a constant from 1 to ",
            max_unrolled_copies});
-      place.copies *= extent.bits();
+      context.copies *= extent.bits();
     }
   }
 
-  void allocate(BufferId id, Place& place) {
+  void allocate(BufferId id, Context& context) {
     const Buffer& buffer = program()[id];
     open(id);
     require(buffer.type != Type::index, {buffer.name, " holds indices, which no buffer can"});
-    all_fixed(buffer.extents);
-    all_fixed(buffer.strides);
+    check_all_invariant(buffer.extents);
+    check_all_invariant(buffer.strides);
     if (form() == Form::tensors) {
       return;
     }
-    fixed(buffer.size, Type::index, "the size of a buffer");
+    check_invariant(buffer.size, Type::index, "the size of a buffer");
     if (buffer.storage == Storage::stack) {
       const ExprNode& size = program()[buffer.size];
       require(size.op == Op::constant && size.bits() >= 0 &&
-                  size.bits() <= (max_stack_bytes - place.stack_bytes) / size_of(buffer.type),
+                  size.bits() <= (max_stack_bytes - context.stack_bytes) / size_of(buffer.type),
               {buffer.name, " is on the stack, which has room for ", max_stack_bytes, " bytes"});
-      place.stack_bytes += size.bits() * size_of(buffer.type);
+      context.stack_bytes += size.bits() * size_of(buffer.type);
       return;
     }
-    require(place.in_launch || buffer.storage == (place.in_parallel ? Storage::task_workspace
-                                                                    : Storage::workspace),
-            {buffer.name, " is allocated ", place.in_parallel ? "inside" : "outside",
+    const Storage expected = context.in_parallel ? Storage::task_workspace : Storage::workspace;
+    require(context.in_launch || buffer.storage == expected,
+            {buffer.name, " is allocated ", context.in_parallel ? "inside" : "outside",
              " a parallel loop, but its storage was not planned for that"});
-    fixed(buffer.offset, Type::index, "the offset of a buffer");
+    check_invariant(buffer.offset, Type::index, "the offset of a buffer");
   }
 
-  const ExprNode& access(const StmtNode& node, const char* role, bool writes, const Place& place) {
+  const ExprNode& access(const StmtNode& node, const char* role, bool writes,
+                         const Context& context) {
     const ExprNode& target = program()[node.target];
     require(target.op == Op::load, {"the target of ", role, " is not an element of a buffer"});
     require(target.lanes == 1 || node.kind == StmtKind::store,
             {"the target of ", role, " is a vector, but must be one element"});
-    expression(node.target, place);
+    expression(node.target, context);
     require(!writes || !is_read_only(target.buffer()),
             {"it writes to the input ", program()[target.buffer()].name});
     return target;
   }
 
-  void store(const StmtNode& node, const Place& place) {
+  void store(const StmtNode& node, const Context& context) {
     require(suits_store(node.flag()), {"a store is not plain, non_temporal or asynchronous"});
-    const ExprNode& target = access(node, "a store", true, place);
-    operand(node.value(), target.type, target.lanes, "the value of a store", place);
+    const ExprNode& target = access(node, "a store", true, context);
+    operand(node.value(), target.type, target.lanes, "the value of a store", context);
   }
 
-  void call(const StmtNode& node, const Place& place) {
+  void call(const StmtNode& node, const Context& context) {
     require(node.external() != ExternalId::none, {"a call names no function"});
     for (const StmtId child : node.children) {
       const StmtNode& argument = program()[child];
       if (argument.kind == StmtKind::text) {
         require(argument.label() != LabelId::none, {"a text is missing"});
       } else if (argument.target == ExprId::none) {
-        value_argument(argument, program()[argument.value()].type, "an argument of a call", place);
+        value_argument(argument, program()[argument.value()].type, "an argument of a call",
+                       context);
       } else {
-        view_argument(argument, place);
+        view_argument(argument, context);
       }
     }
   }
 
-  void value_argument(const StmtNode& node, Type type, const char* role, const Place& place) {
+  void value_argument(const StmtNode& node, Type type, const char* role, const Context& context) {
     require(node.kind == StmtKind::argument && node.target == ExprId::none &&
                 node.children.count == 0 && node.flag() == StmtFlag::plain,
             {role, " is not a plain value"});
-    operand(node.value(), type, 1, role, place);
+    operand(node.value(), type, 1, role, context);
   }
 
-  void view_argument(const StmtNode& node, const Place& place) {
+  void view_argument(const StmtNode& node, const Context& context) {
     const bool writes = node.flag() == StmtFlag::writes || node.flag() == StmtFlag::updates;
     require(node.kind == StmtKind::argument && node.value() == ExprId::none &&
                 (writes || node.flag() == StmtFlag::plain),
             {"an argument of a call is neither a value nor a view"});
     require(node.children.count % 2 == 0 && node.children.count <= 2 * max_rank,
             {"a view needs one stride for each extent, and at most ", max_rank, " of each"});
-    access(node, "a view", writes, place);
+    access(node, "a view", writes, context);
     for (const StmtId child : node.children) {
       // Flattening fills in the strides.
       if (form() != Form::tensors || program()[child].value() != ExprId::none) {
-        value_argument(program()[child], Type::index, "an extent or a stride of a view", place);
+        value_argument(program()[child], Type::index, "an extent or a stride of a view", context);
       }
     }
   }
@@ -254,7 +266,7 @@ class Verifier : ScopeChecker {
 
 WEFT_API void verify_finished(const Module& module) {
   for (const ir::Function& function : module) {
-    if (Inside::of(function)->code.form != Form::finished) {
+    if (HandleAccess::of(function)->code.form != Form::finished) {
       throw_error({"function ", function.name(), " is from the middle of lowering, and can only ",
                    "be looked at; take what lower returns"});
     }
@@ -267,7 +279,7 @@ WEFT_API void verify_finished(const Module& module) {
 namespace weft {
 
 WEFT_API void ir::verify(const Function& function) {
-  detail::Verifier(*detail::Inside::of(function)).run();
+  detail::Verifier(*detail::HandleAccess::of(function)).run();
 }
 
 WEFT_API void verify(const Module& module) {

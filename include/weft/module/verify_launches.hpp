@@ -1,4 +1,11 @@
-// What a function for a GPU must keep to besides, and what one for a CPU may not have.
+// The GPU half of the verifier: checks that each launch is one that CUDA can express, and that
+// nothing outside a launch needs a GPU thread.
+//
+//   block_x for b < n:            # blocks outside threads, and no extent that reads memory
+//     thread_x for t < 128:       # a constant, within the target's limit
+//       A[b * 128 + t] = 0        # device memory is touched only in here
+//
+// A function for a CPU may have no bound loop, barrier or asynchronous copy at all.
 #pragma once
 
 #include <initializer_list>
@@ -27,7 +34,7 @@ class LaunchVerifier {
     }
   }
 
-  bool is_planned() const { return function_.code.form != Form::tensors; }
+  bool has_storage_plan() const { return function_.code.form != Form::tensors; }
 
   void on_host(StmtId id) {
     const StmtNode& node = program_[id];
@@ -44,7 +51,7 @@ class LaunchVerifier {
               {"it touches device memory, or has a call or a vector, outside any thread binding"});
       require(node.loop_kind != LoopKind::parallel, {"it has a parallel loop, but is for a GPU"});
       for (const BufferId buffer : node.buffers) {
-        require(!is_planned() || program_[buffer].storage == Storage::workspace,
+        require(!has_storage_plan() || program_[buffer].storage == Storage::workspace,
                 {program_[buffer].name, " is outside a launch, so it must be in the workspace"});
       }
     }
@@ -69,7 +76,7 @@ class LaunchVerifier {
       outer = loop.loop_kind;
       own.push_back(loop.var);
     }
-    require(!is_planned() || launch.threads() <= target_.device.threads,
+    require(!has_storage_plan() || launch.threads() <= target_.device.threads,
             {"a block has more threads than the GPU allows"});
     for_each_stmt(program_, launch.body, [&](const StmtNode& node) { on_device(node); });
   }
@@ -94,7 +101,8 @@ class LaunchVerifier {
     return found;
   }
 
-  static bool is_beyond_gpu(const ExprNode& node) {
+  /// A GPU has vector loads and stores of up to 16 bytes, but no vector arithmetic or masks.
+  static bool is_unsupported_vector(const ExprNode& node) {
     const bool only_moves =
         node.op == Op::variable || is_binder(node.op) || (node.op == Op::load && !node.is_masked());
     return node.lanes > 1 && (!only_moves || node.type == Type::boolean ||
@@ -104,17 +112,17 @@ class LaunchVerifier {
   void on_device(const StmtNode& node) {
     const bool is_virtual = node.loop_kind == LoopKind::virtual_thread;
     require(node.loop_kind != LoopKind::parallel && !is_launched(node.loop_kind) &&
-                !(is_virtual && is_planned()),
+                !(is_virtual && has_storage_plan()),
             {"a ", name_of(node.loop_kind), " loop is inside a launch"});
     require(node.kind != StmtKind::barrier || node.flag() == StmtFlag::plain ||
                 node.flag() == StmtFlag::warp,
             {"a barrier is neither plain nor warp"});
-    require(!any_node(node.operand, checked_, is_beyond_gpu) &&
-                !any_node(node.target, checked_, is_beyond_gpu),
+    require(!any_node(node.operand, checked_, is_unsupported_vector) &&
+                !any_node(node.target, checked_, is_unsupported_vector),
             {"a GPU only loads and stores vectors, of numbers and of up to 16 bytes"});
     for (const BufferId buffer : node.buffers) {
       const Storage storage = program_[buffer].storage;
-      require(!is_planned() || storage == Storage::stack || is_in_block(storage),
+      require(!has_storage_plan() || storage == Storage::stack || is_in_block(storage),
               {program_[buffer].name, " is inside a launch, so it must be local or shared"});
     }
     if (node.kind == StmtKind::call) {
@@ -152,9 +160,9 @@ class LaunchVerifier {
       return is_half(type) && is_view(node, 0, type, StmtFlag::plain, {tile_side, tile_side}) &&
              is_view(node, 1, Type::uint32, StmtFlag::writes, {fragment_words});
     }
-    return (calls(program_, node, float16_mma_external) ||
-            calls(program_, node, bfloat16_mma_external)) &&
-           is_view(node, 0, Type::uint32, StmtFlag::plain, {fragment_words}) &&
+    const bool is_mma =
+        calls(program_, node, float16_mma_external) || calls(program_, node, bfloat16_mma_external);
+    return is_mma && is_view(node, 0, Type::uint32, StmtFlag::plain, {fragment_words}) &&
            is_view(node, 1, Type::uint32, StmtFlag::plain, {fragment_words}) &&
            is_view(node, 2, Type::float32, StmtFlag::updates, {fragment_elements});
   }

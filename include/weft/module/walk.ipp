@@ -1,4 +1,5 @@
-// The walks of walk.hpp.
+// Implements the public visitors, rewriters and substitution. Users' callbacks run with the
+// program's lock released.
 #pragma once
 
 #include <functional>
@@ -35,8 +36,8 @@ class ExprVisitor {
   IdMap<ExprId, bool> seen_;
 };
 
-inline Rebinding rewriter_for(const Handles& handles,
-                              const std::function<ir::Expr(const ir::Expr&)>& replace) {
+inline Mutator rewriter_for(const Handles& handles,
+                            const std::function<ir::Expr(const ir::Expr&)>& replace) {
   return {handles.program(), [&](ExprId id) {
             const ExprNode& node = handles.program()[id];
             const ir::Expr replacement = handles.call_user(replace, handles.wrap(id));
@@ -44,13 +45,13 @@ inline Rebinding rewriter_for(const Handles& handles,
           }};
 }
 
-inline Rebinding substitution_for(const Handles& handles, const ir::Substitutions& values) {
-  Rebinding rebinding(handles.program(), nullptr);
+inline Mutator substitution_for(const Handles& handles, const ir::Substitutions& values) {
+  Mutator mutator(handles.program(), nullptr);
   for (const auto& [var, value] : values) {
-    rebinding.bind(handles.unwrap(var),
-                   handles.unwrap_as("a substituted value", value, var.type(), var.lanes()));
+    mutator.bind(handles.unwrap(var),
+                 handles.unwrap_as("a substituted value", value, var.type(), var.lanes()));
   }
-  return rebinding;
+  return mutator;
 }
 
 }  // namespace weft::detail
@@ -90,9 +91,11 @@ WEFT_API Stmt rewrite_stmts(const Stmt& root, const std::function<Stmt(const Stm
       handles.wrap(map_children(handles.program(), handles.unwrap(root), [&](detail::StmtId child) {
         return handles.unwrap(handles.call_user(rewrite, handles.wrap(child)));
       }));
-  // A block of one statement dissolves into it, and that has been replaced already.
-  return rebuilt.empty() || rebuilt.kind() != root.kind() ? rebuilt
-                                                          : handles.call_user(replace, rebuilt);
+  // A block of one statement simplifies to that statement, which `replace` has seen already.
+  if (rebuilt.empty() || rebuilt.kind() != root.kind()) {
+    return rebuilt;
+  }
+  return handles.call_user(replace, rebuilt);
 }
 
 WEFT_API Expr rewrite_exprs(const Expr& root, const std::function<Expr(const Expr&)>& replace) {

@@ -1,4 +1,5 @@
-// The word for each enumerator, in fields and in files. It outlives any change to the enumeration.
+// The saved name of each enumerator, which files and reflection use in place of its number. The
+// names never change, so that enumerations can be reordered.
 #pragma once
 
 #include <algorithm>
@@ -54,22 +55,22 @@ static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1)
 
 }  // namespace saved
 
-constexpr const auto& words_for(Type /*value*/) { return saved::types; }
-constexpr const auto& words_for(Op /*value*/) { return saved::ops; }
-constexpr const auto& words_for(StmtKind /*value*/) { return saved::statements; }
-constexpr const auto& words_for(StmtFlag /*value*/) { return saved::manners; }
-constexpr const auto& words_for(Math /*value*/) { return saved::functions; }
-constexpr const auto& words_for(LoopKind /*value*/) { return saved::loops; }
-constexpr const auto& words_for(Scope /*value*/) { return saved::scopes; }
-constexpr const auto& words_for(Storage /*value*/) { return saved::storages; }
-constexpr const auto& words_for(ParameterKind /*value*/) { return saved::parameters; }
+constexpr const auto& saved_names_for(Type /*value*/) { return saved::types; }
+constexpr const auto& saved_names_for(Op /*value*/) { return saved::ops; }
+constexpr const auto& saved_names_for(StmtKind /*value*/) { return saved::statements; }
+constexpr const auto& saved_names_for(StmtFlag /*value*/) { return saved::manners; }
+constexpr const auto& saved_names_for(Math /*value*/) { return saved::functions; }
+constexpr const auto& saved_names_for(LoopKind /*value*/) { return saved::loops; }
+constexpr const auto& saved_names_for(Scope /*value*/) { return saved::scopes; }
+constexpr const auto& saved_names_for(Storage /*value*/) { return saved::storages; }
+constexpr const auto& saved_names_for(ParameterKind /*value*/) { return saved::parameters; }
 
 template <class T>
-concept Worded = requires(T value) { detail::words_for(value); };
+concept NamedEnum = requires(T value) { detail::saved_names_for(value); };
 
-template <Worded Enum>
-const char* word_for(Enum value) {
-  return words_for(value)(value);
+template <NamedEnum Enum>
+const char* saved_name_of(Enum value) {
+  return saved_names_for(value)(value);
 }
 
 }  // namespace weft::detail

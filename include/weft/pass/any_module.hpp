@@ -1,4 +1,4 @@
-// A module of any IR. This is all that the pass manager knows of what it transforms.
+// A type-erased module, so that one pass manager serves both lowered functions and graphs.
 #pragma once
 
 #include <concepts>
@@ -32,7 +32,7 @@ struct ModuleOperations {
   void (*check)(const void* module);
 };
 
-/// Its address stands for the type.
+/// The address of this table identifies the type, with no need for RTTI.
 template <IrModule M>
 inline constexpr ModuleOperations module_operations{
     [](const void* module) -> std::string { return to_string(*static_cast<const M*>(module)); },
@@ -85,7 +85,7 @@ class AnyModule {
 
 namespace detail {
 
-/// Puts `blame` before the reason.
+/// Verifies `module`, and starts any error with `blame`, which says what broke it.
 inline void verify_or_blame(const AnyModule& module, TextPieces blame) {
   try {
     verify(module);

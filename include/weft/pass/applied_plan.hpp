@@ -1,4 +1,5 @@
-// A plan that has run, and whose nodes can outlive it.
+// Runs a plan on a new schedule, with the options of the current `PassContext`. The schedule is
+// shared, so handles to its nodes can keep it alive.
 #pragma once
 
 #include <memory>

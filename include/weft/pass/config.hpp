@@ -1,4 +1,4 @@
-// The options that a context can hold. Each is registered, with a type.
+// The registry of options that a `PassContext` can set, each with a type and a default.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ std::string to_string(const ConfigValue& value);
 
 namespace detail {
 
-/// Those of lowering.
+/// The options of lowering, which are always registered.
 std::vector<ConfigInfo> built_in_configs();
 
 ConfigInfo describe_config(const std::string& name, const ConfigValue& default_value,

@@ -1,4 +1,4 @@
-// The registry of options, and the checks on their values.
+// Implements the registry of options, and checks the values that a `PassContext` gives them.
 #pragma once
 
 #include <concepts>
@@ -39,37 +39,37 @@ WEFT_API ConfigValue default_of(std::string_view name) {
   return config_registry().get(name).default_value;
 }
 
-/// What was probably meant by `given`, in the type of `usual`.
-inline std::string nearest_value(const ConfigValue& given, const ConfigValue& usual) {
+/// Suggests the value that `given` was probably meant to be, in the type of `default_value`.
+inline std::string nearest_value(const ConfigValue& given, const ConfigValue& default_value) {
   const auto* text = std::get_if<std::string>(&given);
   const std::string spelled = text != nullptr ? *text : to_string(given);
-  if (std::holds_alternative<bool>(usual)) {
+  if (std::holds_alternative<bool>(default_value)) {
     const bool is_zero = spelled.find_first_not_of("0.") == std::string::npos;
     const bool says_no = spelled.find_first_of("fFnN") == 0 || spelled == "off" || spelled == "OFF";
     return is_zero || says_no ? "false" : "true";
   }
-  if (std::holds_alternative<std::string>(usual)) {
+  if (std::holds_alternative<std::string>(default_value)) {
     return string_literal(spelled);
   }
-  if (std::holds_alternative<PhasedPasses>(usual)) {
+  if (std::holds_alternative<PhasedPasses>(default_value)) {
     return "PhasedPasses{{phase, pass}}";
   }
-  const bool is_whole = std::holds_alternative<std::int64_t>(usual);
+  const bool is_whole = std::holds_alternative<std::int64_t>(default_value);
   const std::string digits =
       spelled.substr(0, spelled.find_first_not_of(is_whole ? "-0123456789" : "-.0123456789"));
-  return digits.empty() ? to_string(usual) : digits;
+  return digits.empty() ? to_string(default_value) : digits;
 }
 
 WEFT_API ConfigValue checked_config(std::string_view name, const ConfigValue& value) {
-  const ConfigValue usual = default_of(name);
+  const ConfigValue default_value = default_of(name);
   if (const auto* whole = std::get_if<std::int64_t>(&value);
-      whole != nullptr && std::holds_alternative<double>(usual)) {
+      whole != nullptr && std::holds_alternative<double>(default_value)) {
     return static_cast<double>(*whole);
   }
-  if (value.index() != usual.index()) {
-    throw_error({"the option ", name, " has the type ", type_name_of(usual), ", but is given the ",
-                 type_name_of(value), " ", to_string(value), "; the nearest is ",
-                 nearest_value(value, usual)});
+  if (value.index() != default_value.index()) {
+    throw_error({"the option ", name, " has the type ", type_name_of(default_value),
+                 ", but is given the ", type_name_of(value), " ", to_string(value),
+                 "; the nearest is ", nearest_value(value, default_value)});
   }
   if (const auto* passes = std::get_if<PhasedPasses>(&value)) {
     for (const auto& [phase, pass] : *passes) {

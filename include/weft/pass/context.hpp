@@ -1,4 +1,5 @@
-// The settings under which a thread runs passes.
+// `PassContext`: the optimization level, the options and the instruments under which a thread runs
+// passes.
 #pragma once
 
 #include <concepts>
@@ -16,7 +17,7 @@
 namespace weft {
 namespace detail {
 
-class Watchers;
+class InstrumentCalls;
 
 template <class T>
 concept ConfigType = requires { ConfigValue(std::in_place_type<T>); };
@@ -74,13 +75,14 @@ class PassContext {
   void override_instruments(std::vector<AnyInstrument> instruments);
 
  private:
-  friend class detail::Watchers;
+  friend class detail::InstrumentCalls;
 
   enum class Outermost : std::uint8_t { yes };
   PassContext(Outermost /*tag*/, PassSettings settings)
       : settings_(std::move(settings)), is_outermost_(true) {}
 
-  /// The newest of this thread. A plain pointer outlives even a context that is static.
+  /// This thread's innermost context. A plain pointer has no destructor, so even a static context
+  /// can use it as it is destroyed.
   static inline thread_local PassContext* innermost = nullptr;
 
   void unlink();
@@ -98,17 +100,18 @@ class PassContext {
 
 namespace detail {
 
-/// The instruments of one run of a pass. Those that are overridden meanwhile hear no more of it.
-class Watchers {
+/// Calls the instruments' hooks for one run of a pass. If the pass overrides the context's
+/// instruments, the old ones get no more calls.
+class InstrumentCalls {
  public:
-  Watchers(const PassContext& context, const PassInfo& info)
+  InstrumentCalls(const PassContext& context, const PassInfo& info)
       : context_(context),
         info_(info),
         instruments_(context.settings().instruments),
         generation_(context.generation_) {}
 
-  /// Each is asked, whatever those before it say.
-  bool all_agree(const AnyModule& module) const {
+  /// Asks every instrument, even after one has said no.
+  bool all_allow(const AnyModule& module) const {
     bool agree = true;
     for (const AnyInstrument& instrument : instruments_) {
       agree = (!are_current() || instrument->should_run(module, info_)) && agree;
@@ -116,8 +119,8 @@ class Watchers {
     return agree;
   }
 
-  void tell(void (PassInstrument::*hook)(const AnyModule&, const PassInfo&),
-            const AnyModule& module) const {
+  void notify(void (PassInstrument::*hook)(const AnyModule&, const PassInfo&),
+              const AnyModule& module) const {
     for (const AnyInstrument& instrument : instruments_) {
       if (are_current()) {
         ((*instrument).*hook)(module, info_);

@@ -1,4 +1,5 @@
-// Opening and closing contexts.
+// Implements `PassContext`: checks its settings, keeps each thread's stack of contexts, and enters
+// and exits instruments.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +24,8 @@ inline bool has_name(const std::vector<std::string>& names, std::string_view nam
   return std::ranges::find(names, name) != names.end();
 }
 
-/// A name need not be registered, but one that is nearly that of a built-in pass is a slip.
+/// A name need not be registered, but one that is very near that of a built-in pass is taken for a
+/// typo.
 inline void check_spelling(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (pass_registry().find(name)) {
@@ -118,7 +120,10 @@ WEFT_API bool PassContext::is_enabled(const PassInfo& info) const {
   if (is_off && info.is_essential) {
     detail::refuse_disabling(info.name);
   }
-  return !is_off && (info.is_essential || is_required(info.name) || info.opt_level <= opt_level());
+  if (is_off) {
+    return false;
+  }
+  return info.is_essential || is_required(info.name) || info.opt_level <= opt_level();
 }
 
 WEFT_API ConfigValue PassContext::config(std::string_view name) const {
@@ -152,7 +157,9 @@ WEFT_API std::exception_ptr PassContext::exit_instruments() noexcept {
     try {
       instrument->exit_pass_ctx();
     } catch (...) {
-      first = first ? first : std::current_exception();
+      if (!first) {
+        first = std::current_exception();
+      }
     }
   }
   return first;

@@ -1,4 +1,5 @@
-// What watches passes: a subclass of `PassInstrument`, or any object with some of its members.
+// Pass instruments: hooks that run around each pass. An instrument is a subclass of
+// `PassInstrument`, or any object that has some of its members.
 #pragma once
 
 #include <concepts>
@@ -46,7 +47,8 @@ concept HasTypedHook = requires { module_taken_by(&T::should_run); } || requires
   module_taken_by(&T::run_before_pass);
 } || requires { module_taken_by(&T::run_after_pass); };
 
-/// A member that has a hook's name and cannot be called as one is a mistake, and not left out.
+/// Adapts an object that has some of the hooks. A member with a hook's name and the wrong signature
+/// is a compile error, since it would otherwise never be called.
 template <class T>
 class HookAdapter : public PassInstrument {
  public:

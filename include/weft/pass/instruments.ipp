@@ -53,7 +53,7 @@ class PassPrinter : public PassInstrument {
   }
 
  private:
-  /// One run of a pass, among those under way.
+  /// Identifies a running pass, by its thread and its depth of nesting.
   using Run = std::pair<std::thread::id, int>;
 
   static Run here() { return {std::this_thread::get_id(), pass_depth}; }

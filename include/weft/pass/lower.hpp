@@ -1,4 +1,5 @@
-// Lowering at run time, and the questions that lowering can answer about a plan.
+// Declares `lower`, and the functions that show what lowering makes of a plan: its regions, its
+// trace, and its loops after each primitive.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,5 @@
-// Runs the core, which `compile` runs in constant evaluation, at run time.
+// Lowers a plan at run time, with the same code that `compile` runs in constant evaluation, but
+// through the pass manager.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +19,7 @@
 
 namespace weft::detail {
 
-/// The plain loops of `finished`, had it stopped after `count` of its `steps`.
+/// The loops, before any pass, that `finished` would have after only its first `count` steps.
 inline std::string loops_after(const ScheduleState& finished, const TraceSteps& steps,
                                std::size_t count) {
   const auto state = std::make_shared<ScheduleState>(finished, finished);
@@ -42,7 +43,7 @@ inline std::vector<ScheduleStep> steps_of(ScheduleState& state) {
   return shown;
 }
 
-/// The zeros keep the attributes in order.
+/// The number is padded with zeros, so that the attributes sort in the order of the steps.
 inline std::string step_key(std::size_t position, const char* part) {
   const std::string number = std::to_string(position);
   return join({"weft.step.", std::string(4 - std::min<std::size_t>(number.size(), 4), '0'), number,
@@ -76,7 +77,7 @@ WEFT_API Module lower(const AnyPlan& plan, const std::string& name, const Target
     start.attributes = steps_as_attributes(state);
   }
   start.code = make_function(state);
-  const Module unlowered = Inside::make<ir::Function>(std::move(start));
+  const Module unlowered = HandleAccess::make<ir::Function>(std::move(start));
   Module module = lowering_pipeline(state.options, context)(unlowered);
   verify_finished(module);
   return module;

@@ -1,4 +1,4 @@
-// What a context makes of lowering.
+// Builds the pipeline of lowering passes, and their options, from a `PassContext`.
 #pragma once
 
 #include <weft/pass/context.hpp>
@@ -8,10 +8,10 @@ namespace weft::detail {
 
 inline constexpr const char* keep_steps_option = "lower.keep_schedule_steps";
 
-/// Those that a plan starts from.
+/// The context's `lower.*` switches, which a plan may then change.
 LoweringOptions lowering_options(const PassContext& context);
 
-/// The entries of the table that are wanted, with the user's passes between them.
+/// The enabled rows of `lowering_passes`, with the user's passes inserted at their phases.
 Pass lowering_pipeline(const LoweringOptions& options, const PassContext& context);
 
 }  // namespace weft::detail

@@ -1,4 +1,6 @@
-// The table of lowering as passes of the manager, and its switches as options of a context.
+// Wraps each row of the table in lower/passes.hpp as a `Pass`, and each of its switches as an
+// option. Users can then instrument, disable and extend lowering, while `compile` walks the same
+// table directly.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +28,8 @@ static_assert(std::size(lowering_passes) < 64, "A function has a bit for each.")
 
 inline std::string option_name(const LoweringSwitch& each) { return join({"lower.", each.name}); }
 
-/// Each entry runs once, in its place: it relies on those before it, and they on the form they get.
+/// Whether the pass at `position` has yet to run. Throws if it would run out of order, since each
+/// pass relies on the form that those before it leave.
 inline bool is_due(std::size_t position, const LoweredFunction& function) {
   const char* name = lowering_passes[position].name;
   if (const std::uint64_t from_here = function.passes_run >> position; from_here != 0) {
@@ -48,7 +51,7 @@ inline bool is_due(std::size_t position, const LoweredFunction& function) {
 
 inline ir::Function run_entry(std::size_t position, const ir::Function& function) {
   const LoweringPass& entry = lowering_passes[position];
-  LoweredFunction lowered = *Inside::of(function);
+  LoweredFunction lowered = *HandleAccess::of(function);
   if (std::exchange(lowered.is_edited, false)) {
     ir::verify(function);
     if (lowered.code.form == Form::scalars) {
@@ -61,25 +64,28 @@ inline ir::Function run_entry(std::size_t position, const ir::Function& function
   }
   entry.run({*lowered.program.lock(), lowered.code, lowered.target});
   lowered.passes_run |= std::uint64_t{1} << position;
-  return Inside::make<ir::Function>(std::move(lowered));
+  return HandleAccess::make<ir::Function>(std::move(lowered));
 }
 
 inline bool is_finished(const ir::Function& function) {
-  return Inside::of(function)->code.form == Form::finished;
+  return HandleAccess::of(function)->code.form == Form::finished;
 }
 
-/// In a pipeline, it passes over the finished functions that a user's pass may have added.
+/// In a pipeline, it skips any finished function that a user's pass has added to the module.
 inline Pass entry_as_pass(std::size_t position, bool is_in_pipeline) {
   const LoweringPass& entry = lowering_passes[position];
   const auto run = [=](const ir::Function& function) {
     const bool is_done = is_in_pipeline && is_finished(function);
-    return !is_done && is_due(position, *Inside::of(function)) ? run_entry(position, function)
-                                                               : function;
+    if (is_done || !is_due(position, *HandleAccess::of(function))) {
+      return function;
+    }
+    return run_entry(position, function);
   };
   return function_pass({entry.name, std::max(entry.level, 0), {}, entry.level == essential}, run);
 }
 
-/// Follows a user's pass, unseen, so that a mistake is put down to that and not to the next.
+/// Verifies the IR after a user's pass, so that an error names that pass and not the next. It has
+/// no name, so instruments do not see it.
 inline Pass check_after(const std::string& name, int phase) {
   const auto check = [=](const AnyModule& module, const PassContext& /*context*/) {
     verify_or_blame(

@@ -1,4 +1,5 @@
-// Passes over any IR, sequences of them, and their registry.
+// The pass manager, after TVM's: `Pass`, `Sequential`, module and function passes, and the registry
+// of passes by name.
 #pragma once
 
 #include <concepts>
@@ -53,7 +54,7 @@ class Pass {
     Transform transform;
   };
 
-  /// No instrument is asked about a pass that `is_needed`.
+  /// `is_needed` says that another pass requires this one, so that no instrument can veto it.
   AnyModule run(AnyModule module, bool is_needed) const;
 
   std::shared_ptr<const Contents> contents_;
@@ -95,7 +96,7 @@ concept ModuleOfFunctions =
 /// How many passes are running on this thread, one inside another.
 inline thread_local int pass_depth = 0;
 
-/// Those of lowering.
+/// The passes of lowering, which are always registered.
 std::vector<Pass> built_in_passes();
 
 }  // namespace detail

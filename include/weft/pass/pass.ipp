@@ -1,4 +1,5 @@
-// Runs passes under the instruments of the current context.
+// Runs a pass: first the passes that it requires, and then the pass itself, between the hooks of
+// the current context's instruments.
 #pragma once
 
 #include <memory>
@@ -79,14 +80,14 @@ WEFT_API AnyModule Pass::run(AnyModule module, bool is_needed) const {
   if (info.name.empty()) {
     return transform(module, context);
   }
-  const detail::Watchers watchers(context, info);
-  if (!is_needed && !info.is_essential && !context.is_required(info.name) &&
-      !watchers.all_agree(module)) {
+  const detail::InstrumentCalls instruments(context, info);
+  const bool can_be_vetoed = !is_needed && !info.is_essential && !context.is_required(info.name);
+  if (can_be_vetoed && !instruments.all_allow(module)) {
     return module;
   }
-  watchers.tell(&PassInstrument::run_before_pass, module);
+  instruments.notify(&PassInstrument::run_before_pass, module);
   module = transform(module, context);
-  watchers.tell(&PassInstrument::run_after_pass, module);
+  instruments.notify(&PassInstrument::run_after_pass, module);
   return module;
 }
 
@@ -94,7 +95,9 @@ WEFT_API Sequential::Sequential(PassInfo info, std::vector<Pass> passes)
     : Pass(std::move(info),
            [passes = std::move(passes)](AnyModule module, const PassContext& context) {
              for (const Pass& pass : passes) {
-               module = context.is_enabled(pass.info()) ? pass(module) : module;
+               if (context.is_enabled(pass.info())) {
+                 module = pass(module);
+               }
              }
              return module;
            }) {}

@@ -1,4 +1,14 @@
-// Gives loops that a user's pass has made the variables that the passes of lowering rely on.
+// Gives a function new variables after a user's pass has edited it.
+//
+// Lowering takes an expression's newest variable to be its innermost, and a loop variable's range
+// to be that of its loop. A user who swaps two loops or makes a new one need not keep either true.
+// So each loop and let gets a new variable, in the order of nesting:
+//
+//   for v2 < m:                     for v3 < m:
+//     for v1 < n: A[v1] += v2   →     for v4 < n: A[v4] += v3
+//
+// An extent that reads memory is first bound to a let. Nothing else changes but names, so no result
+// does.
 #pragma once
 
 #include <utility>
@@ -9,7 +19,6 @@
 
 namespace weft::detail {
 
-/// Afterwards each variable is newer than those around it, and that of a loop has the loop's range.
 class Renumbering {
  public:
   explicit Renumbering(Program& program) : program_(program) {}
@@ -20,7 +29,7 @@ class Renumbering {
     }
     StmtNode node = with_new_variables(program_[id]);
     if (node.kind == StmtKind::loop && program_[node.extent()].reads) {
-      // The body may change what the extent has read.
+      // The body may overwrite what the extent reads, so the extent is evaluated once, ahead of it.
       const VarId count = program_.add_var({.name = {"count"}});
       const ExprId extent = std::exchange(node.operand, program_.use(count));
       return program_.let(count, extent, finish(node));

@@ -1,4 +1,5 @@
-// The instrument that times passes.
+// Implements `PassTimer`, the instrument that times each pass with and without the passes inside
+// it.
 #pragma once
 
 #include <algorithm>
@@ -56,7 +57,7 @@ class PassLog {
     double inner_seconds = 0;
   };
 
-  /// A pass that throws gets no call after it.
+  /// Drops the passes that threw, for which `run_after_pass` was never called.
   void forget_from(int depth) {
     std::erase_if(open_, [&](const Open& each) { return each.depth >= depth; });
   }

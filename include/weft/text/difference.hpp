@@ -1,4 +1,5 @@
-// The lines in which two texts differ.
+// A line diff of two texts, by their longest common subsequence. `print_changes` shows it for each
+// pass.
 #pragma once
 
 #include <algorithm>
@@ -22,8 +23,8 @@ inline std::vector<std::string_view> split_lines(std::string_view text) {
   return lines;
 }
 
-/// For each pair of tails of `a` and `b`, the most lines that they have in common, in order. Past a
-/// size, it takes them to have none.
+/// The length of the longest common subsequence of each pair of suffixes of `a` and `b`. If the
+/// table would be too large, all are taken as 0, which gives a longer diff that is still correct.
 class CommonLines {
  public:
   CommonLines(TextLines a, TextLines b) : width_(b.size() + 1) {
@@ -48,7 +49,8 @@ class CommonLines {
   std::vector<std::uint32_t> counts_;
 };
 
-/// Each run of changes, after `@@ line N` of `before`: lines with `-` go, and those with `+` come.
+/// Each hunk starts with `@@ line N`, a line number in `before`. Removed lines start with `-`, and
+/// added ones with `+`.
 inline std::string difference(std::string_view before, std::string_view after) {
   const std::vector<std::string_view> old_lines = split_lines(before);
   const std::vector<std::string_view> new_lines = split_lines(after);
@@ -62,19 +64,25 @@ inline std::string difference(std::string_view before, std::string_view after) {
   }
   const CommonLines common(a, b);
   std::string text;
-  bool is_in_run = false;
+  bool is_in_hunk = false;
   for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
     if (i < a.size() && j < b.size() && a[i] == b[j]) {
-      is_in_run = false;
+      is_in_hunk = false;
       ++i;
       ++j;
       continue;
     }
-    text += is_in_run ? "" : "@@ line " + std::to_string(skipped + i + 1) + '\n';
-    is_in_run = true;
-    const bool goes =
+    if (!is_in_hunk) {
+      text += "@@ line " + std::to_string(skipped + i + 1) + '\n';
+    }
+    is_in_hunk = true;
+    const bool is_removed =
         j == b.size() || (i < a.size() && common.from(i + 1, j) >= common.from(i, j + 1));
-    text.append(goes ? "-" : "+").append(goes ? a[i++] : b[j++]).append("\n");
+    if (is_removed) {
+      text.append("-").append(a[i++]).append("\n");
+    } else {
+      text.append("+").append(b[j++]).append("\n");
+    }
   }
   return text;
 }

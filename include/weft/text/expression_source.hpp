@@ -55,7 +55,8 @@ inline std::string leaf_source(const TraceTerm& term) {
                            : join({"reinterpret(", type_source(term.type), ", ", constant, ")"});
 }
 
-/// For the untyped builder. An integer beside another operand is a plain number.
+/// Writes postfix `terms` as infix C++ for the untyped builder. An index constant that is a right
+/// operand becomes a plain number, which takes its type from the left one.
 inline std::string expression_source(const std::vector<TraceTerm>& terms) {
   constexpr const char* bit_operators[] = {"&", "|", "^", "<<", ">>"};
   std::vector<std::string> values;
@@ -74,9 +75,9 @@ inline std::string expression_source(const std::vector<TraceTerm>& terms) {
           is_bitwise(term.op)
               ? bit_operators[static_cast<int>(term.op) - static_cast<int>(Op::bit_and)]
               : syntax_of(term.op).spelling;
-      const bool is_inner = i + 1 < terms.size();
-      values.push_back(join({is_inner ? "(" : "", operands[0], " ", spelling, " ", operands[1],
-                             is_inner ? ")" : ""}));
+      const std::string infix = join({operands[0], " ", spelling, " ", operands[1]});
+      const bool is_root = i + 1 == terms.size();
+      values.push_back(is_root ? infix : join({"(", infix, ")"}));
     } else {
       const std::string type = term.op == Op::cast ? type_source(term.type) + ", " : "";
       values.push_back(

@@ -1,4 +1,5 @@
-// What all saved formats share: the envelope, text, names of enumerators, and checked reading.
+// The JSON plumbing that all saved formats share: the header with a format's name and version, the
+// encoding of text, and a reader whose errors give the path of the bad value.
 #pragma once
 
 #include <concepts>
@@ -22,12 +23,14 @@
 
 namespace weft::detail {
 
-/// Written with its keys in order, for readers. Read with plain `json`, whose lookups are faster.
+/// Files are written with their keys in insertion order, for people to read. They are read with
+/// plain `json`, whose lookups are faster.
 using JsonOut = nlohmann::ordered_json;
 
 inline constexpr std::size_t max_file_bytes = std::size_t{64} << 20U;
 
-/// A longer text that has not named its format is not parsed, which could take all memory.
+/// A longer text is parsed only if it names one of Weft's formats, since parsing a huge unrelated
+/// file could exhaust memory.
 inline constexpr std::size_t longest_preface = std::size_t{1} << 20U;
 
 struct Format {
@@ -55,7 +58,10 @@ inline void write_json(const JsonOut& value, int levels, const std::string& inde
   }
   const char* separator = value.is_object() ? "{\n" : "[\n";
   for (const auto& item : value.items()) {
-    text += separator + indent + ' ' + (value.is_object() ? JsonOut(item.key()).dump() + ": " : "");
+    text += separator + indent + ' ';
+    if (value.is_object()) {
+      text += JsonOut(item.key()).dump() + ": ";
+    }
     write_json(item.value(), levels - 1, indent + ' ', text);
     separator = ",\n";
   }
@@ -120,7 +126,7 @@ class Field {
     return value_->get<T>();
   }
 
-  /// A position in a table of which `count` rows can be named here.
+  /// An index into a table, of which only the first `count` rows may be referred to here.
   int position(int count, const char* row) const {
     if (const auto value = integer(); value < 0 || value >= count) {
       fail({"there is no earlier ", row, " number ", value});

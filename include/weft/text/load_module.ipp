@@ -1,4 +1,5 @@
-// Reads a saved module, trusting nothing in it.
+// Loads a module from JSON. The file may be damaged, so each row may refer only to earlier rows,
+// each expression is type-checked as it is made, and the whole module is verified at the end.
 #pragma once
 
 #include <map>
@@ -21,7 +22,8 @@ class FunctionReader {
     for (const Field& row : json["variables"].items()) {
       vars_.push_back(program_->add_var(record<Var>(row)));
     }
-    // Loads name buffers, whose layouts are expressions.
+    // Loads refer to buffers, and the layouts of buffers refer to expressions. So buffers are
+    // declared first, and filled in once the expressions have been read.
     const std::vector<Field> buffers = json["buffers"].items();
     for (const Field& row : buffers) {
       buffers_.push_back(
@@ -63,9 +65,9 @@ class FunctionReader {
     field = json.integer<T>();
   }
 
-  template <Worded Enum>
+  template <NamedEnum Enum>
   static void read(const Field& json, Enum& field) {
-    field = json.choice(words_for(field));
+    field = json.choice(saved_names_for(field));
   }
 
   template <InnerRecord Record>
@@ -178,7 +180,7 @@ WEFT_API Module module_from_json(std::string_view json) {
   const nlohmann::json document = read_document(detail::saved::module_format, json);
   Module module;
   for (const detail::Field& function : detail::Field(document, "")["functions"].items()) {
-    module.add(detail::Inside::make<ir::Function>(detail::FunctionReader().run(function)));
+    module.add(detail::HandleAccess::make<ir::Function>(detail::FunctionReader().run(function)));
   }
   verify(module);
   return module;

@@ -1,4 +1,4 @@
-// The name and the version of the saved form of a module. module/fields.hpp has its keys.
+// The name and the version of the file format for modules. module/fields.hpp lists its keys.
 #pragma once
 
 #include <weft/module/fields.hpp>

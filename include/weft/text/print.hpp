@@ -1,4 +1,4 @@
-// IR and traces as text for people.
+// Declares the printers for IR and for traces.
 #pragma once
 
 #include <string>

@@ -1,4 +1,8 @@
-// Prints loop programs and traces.
+// Prints lowered functions as indented pseudocode, and traces as C++.
+//
+// Each kind of statement is printed from its pattern in ir/kinds.hpp, with its fields filled in:
+//
+//   "{manner} {loop} for {variable} < {extent}:"     →     parallel for i < n:
 #pragma once
 
 #include <concepts>
@@ -50,8 +54,8 @@ class UniqueSpelling {
   std::unordered_map<BufferId, std::string> buffers_;
 };
 
-/// `pattern` with a text in the place of each `{name}`, in every way that `fields` allow. A field
-/// that is empty or absent takes the space after it along.
+/// Replaces each `{name}` in `pattern` by that field's text. A field with several texts gives a
+/// line for each. One that is empty or absent also removes the space after it.
 inline std::vector<std::string> fill_pattern(
     std::string_view pattern, const std::map<std::string_view, std::vector<std::string>>& fields) {
   const std::size_t open = pattern.find('{');
@@ -89,9 +93,11 @@ class Printer {
     const Function& code = lowered.code;
     Text parameters;
     for (const Parameter& each : code.parameters) {
-      const char* written = each.kind == ParameterKind::inout ? "inout " : "out ";
-      parameters.append({parameters.empty() ? "" : ", ", is_written(each.kind) ? written : "",
-                         declaration(each)});
+      parameters.append({parameters.empty() ? "" : ", "});
+      if (is_written(each.kind)) {
+        parameters.append({each.kind == ParameterKind::inout ? "inout " : "out "});
+      }
+      parameters.append({declaration(each)});
     }
     line(0, {"function ", word_or_quoted(lowered.name), "(", parameters, "):"});
     for (const auto& [key, value] : lowered.attributes) {
@@ -101,10 +107,10 @@ class Printer {
       line(1, {"assume no aliasing"});
     }
     for (const Binding& each : code.bindings) {
-      line(1, {"let ", name(each.var), " = ", fixed(each.value)});
+      line(1, {"let ", name(each.var), " = ", abbreviated(each.value)});
     }
     for (const Requirement& each : code.requirements) {
-      line(1, {"require ", fixed(each.condition)});
+      line(1, {"require ", abbreviated(each.condition)});
     }
     statement(code.body, 1);
   }
@@ -162,8 +168,8 @@ class Printer {
       return {string_literal(text_of(program_, field))};
     } else if constexpr (TextField<T>) {
       return {word_or_quoted(text_of(program_, field))};
-    } else if constexpr (Worded<T>) {
-      return {field == T{} ? "" : word_for(field)};
+    } else if constexpr (NamedEnum<T>) {
+      return {field == T{} ? "" : saved_name_of(field)};
     } else {
       return {join({field})};
     }
@@ -186,7 +192,8 @@ class Printer {
   }
 
   const std::string& name(Handle auto id) { return spelling_.name(program_, id); }
-  Text fixed(ExprId id) { return expr(id, 1 << 10); }
+  /// An expression in the parameters has no lets and may be huge as a tree, so it is cut off early.
+  Text abbreviated(ExprId id) { return expr(id, 1 << 10); }
 
   /// Gives each of the outermost lets a line of its own, and returns the rest.
   Text after_lets(ExprId id, int indent) {
@@ -242,7 +249,7 @@ class Printer {
   Text declaration(BufferId buffer, const Vector<ExprId>& extents) {
     Text text{name(buffer), ": ", name_of(program_[buffer].type), "["};
     for (int i = 0; i < extents.size(); ++i) {
-      text.append({i == 0 ? "" : ", ", fixed(extents[i])});
+      text.append({i == 0 ? "" : ", ", abbreviated(extents[i])});
     }
     text.append({"]"});
     return text;
@@ -277,7 +284,7 @@ namespace ir {
 
 WEFT_API std::string to_string(const Expr& expr) {
   const auto handles = detail::Handles::of(expr);
-  const detail::TermRef& ref = detail::Inside::of(expr);
+  const detail::TermRef& ref = detail::HandleAccess::of(expr);
   const detail::ExprId id = ref.program ? ref.id : handles.unwrap(expr, expr.type());
   return detail::join({detail::Printer(handles.program()).expr(id)});
 }
@@ -290,7 +297,7 @@ WEFT_API std::string to_string(const Stmt& stmt) {
 }
 
 WEFT_API std::string to_string(const Function& function) {
-  const detail::LoweredFunction& lowered = *detail::Inside::of(function);
+  const detail::LoweredFunction& lowered = *detail::HandleAccess::of(function);
   const detail::LockedProgram program = lowered.program.lock();
   detail::Printer printer(*program);
   printer.function(lowered);
@@ -308,7 +315,7 @@ WEFT_API std::string to_string(const Module& module) {
 }
 
 WEFT_API std::string to_cpp(const Trace& trace) {
-  detail::TraceSource source(detail::Inside::of(trace));
+  detail::TraceSource source(detail::HandleAccess::of(trace));
   std::string text;
   for (std::size_t i = 0; i < trace.size(); ++i) {
     text += source.write(i);

@@ -1,4 +1,4 @@
-// Views and arrays as text, in nested brackets.
+// Prints views and arrays in nested brackets, as NumPy does.
 #pragma once
 
 #include <algorithm>

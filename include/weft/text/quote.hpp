@@ -1,4 +1,5 @@
-// Users' text and numbers, spelled so that they stay what they are inside other text.
+// Escapes users' names, strings and numbers, so that they can go safely into printed IR and
+// generated source.
 #pragma once
 
 #include <algorithm>
@@ -56,7 +57,7 @@ std::string shortest_decimal(T value) {
   return text.find_first_of(".ein") == std::string::npos ? text + ".0" : text;
 }
 
-/// Whether C or C++, or a compiler's predefined macro, has a claim on `word`.
+/// Whether `word` is a keyword of C or C++, a predefined macro, or a name that emitted code uses.
 inline bool is_reserved(std::string_view word) {
   static constexpr std::string_view words =
       " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t"

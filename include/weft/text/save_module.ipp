@@ -1,4 +1,5 @@
-// Writes a module as flat tables of nodes, each after those that it names.
+// Saves a module as JSON: flat tables of nodes, in which each row comes after those that it refers
+// to. A shared node is therefore written once.
 #pragma once
 
 #include <string>
@@ -20,7 +21,7 @@ class FunctionWriter {
 
   JsonOut run() {
     JsonOut json = row(function_);
-    // All of them and in order, since passes read that as the order of nesting.
+    // All variables are written, in order of age, since passes take that for the order of nesting.
     json["variables"] = JsonOut::array();
     for (int id = 1; id < program_.count<VarId>(); ++id) {
       json["variables"].push_back(row(program_[static_cast<VarId>(id)]));
@@ -57,8 +58,8 @@ class FunctionWriter {
   JsonOut value_of(const T& field) {
     if constexpr (std::integral<T>) {
       return field;
-    } else if constexpr (Worded<T>) {
-      return word_for(field);
+    } else if constexpr (NamedEnum<T>) {
+      return saved_name_of(field);
     } else if constexpr (TextField<T>) {
       return text_to_json(text_of(program_, field));
     } else if constexpr (NodeId<T>) {
@@ -112,7 +113,7 @@ class FunctionWriter {
     return table.positions.at(id);
   }
 
-  /// The recursion stays out of `row`, whose frames are large.
+  /// Writes the children first, so that `row`, whose stack frames are large, does not recurse.
   void name_parts(const ExprNode& node) {
     for (const Operand& operand : node.operands) {
       name(operand.expr);
@@ -150,7 +151,7 @@ WEFT_API std::string to_json(const Module& module) {
   detail::verify_finished(module);
   detail::JsonOut functions = detail::JsonOut::array();
   for (const ir::Function& function : module) {
-    functions.push_back(detail::FunctionWriter(*detail::Inside::of(function)).run());
+    functions.push_back(detail::FunctionWriter(*detail::HandleAccess::of(function)).run());
   }
   return write_document(detail::saved::module_format, "functions", std::move(functions), 4);
 }

@@ -1,4 +1,4 @@
-// Saves and loads traces.
+// Saves traces as JSON, and loads them. docs/formats.md has the format.
 #pragma once
 
 #include <string>
@@ -196,7 +196,7 @@ namespace weft {
 
 WEFT_API std::string to_json(const Trace& trace) {
   detail::JsonOut steps = detail::JsonOut::array();
-  for (const detail::TraceStep& step : detail::Inside::of(trace)) {
+  for (const detail::TraceStep& step : detail::HandleAccess::of(trace)) {
     steps.push_back(step_to_json(step));
   }
   return write_document(detail::saved::trace_format, "steps", std::move(steps), 2);
@@ -204,7 +204,7 @@ WEFT_API std::string to_json(const Trace& trace) {
 
 WEFT_API Trace trace_from_json(std::string_view json) {
   const nlohmann::json document = read_document(detail::saved::trace_format, json);
-  return detail::Inside::make<Trace>(
+  return detail::HandleAccess::make<Trace>(
       detail::TraceReader().run(detail::Field(document, "")["steps"]));
 }
 

@@ -1,4 +1,4 @@
-// Writes the steps of a trace as the C++ that makes them.
+// Prints a trace as the C++ statements that apply its primitives, for `to_cpp` and `tune::freeze`.
 #pragma once
 
 #include <cstddef>
@@ -40,14 +40,16 @@ class TraceSource {
       return lines + call;
     }
     made_[number] = result_names(step);
-    const std::string results = comma_separated(made_[number]);
-    const bool several = made_[number].size() > 1;
-    return join(
-        {lines, "const auto ", several ? "[" : "", results, several ? "]" : "", " = ", call});
+    std::string results = comma_separated(made_[number]);
+    if (made_[number].size() > 1) {
+      results = join({"[", results, "]"});
+    }
+    return join({lines, "const auto ", results, " = ", call});
   }
 
  private:
-  /// The variables of a variant end with it.
+  /// Opens or closes the lambda of a variant. The variables declared inside it go out of scope at
+  /// its end.
   std::string variant_bracket(const TraceStep& step) {
     if (step.primitive == Primitive::end_variant) {
       stages_ = stages_outside_;
@@ -61,7 +63,7 @@ class TraceSource {
     return made_[static_cast<std::size_t>(step)];
   }
 
-  /// Declares it in `lines` when it is first used.
+  /// The C++ variable for a stage. Its first use adds its declaration to `lines`.
   std::string variable(const StageOrigin& stage, std::string& lines) {
     if (stage.step != no_step) {
       return results_of(stage.step)[0];
@@ -75,7 +77,8 @@ class TraceSource {
     return entry->second;
   }
 
-  /// As an argument, given the variable of its stage; with none, as the stem of a name.
+  /// With `owner`, the variable of its stage, gives the expression for the loop. Without, gives a
+  /// stem for the names of the loops made from it.
   std::string spell(const LoopOrigin& loop, const std::string& owner = "") const {
     if (loop.kind == LoopOrigin::Kind::result) {
       return results_of(loop.step)[static_cast<std::size_t>(loop.position)];

@@ -86,7 +86,7 @@ inline std::vector<PrecomputedInput> precomputed_inputs(const tune::Candidate& c
   std::vector<PrecomputedInput> inputs;
   for (const std::string& copy : candidate.precomputed) {
     // `precompute` allows the input no other copy.
-    for (const TraceStep& step : Inside::of(candidate.trace)) {
+    for (const TraceStep& step : HandleAccess::of(candidate.trace)) {
       if (step.primitive == Primitive::cache_read && copy == step.other.name + ".cache") {
         Vector<LayoutPart> parts;
         parts.append(step.layout.data(), static_cast<int>(step.layout.size()));

@@ -1,5 +1,11 @@
-// Which accesses of a kernel are known to be aligned, and what a call must be tested for to know
-// more.
+// Proves that vector accesses are aligned, which a GPU needs in order to move a vector in one
+// instruction.
+//
+//   A[i * stride + j * 4 : 4]     is aligned if A's address and stride are multiples of 4 elements
+//
+// The address and the strides of an argument are known only at the call. So `wanted_by` lists the
+// facts that would help, and device_code.hpp tests them once. An access that cannot be proved
+// aligned tests its own address, so a failed proof costs only speed.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +18,13 @@
 
 namespace weft::detail {
 
-class Alignment {
+class AlignmentAnalysis {
  public:
-  /// For some arguments, a number of elements of which the address and the strides are multiples.
+  /// For each of some arguments, a number of elements that its address and its outer strides are
+  /// multiples of.
   using Facts = std::map<BufferId, std::int64_t>;
 
-  Alignment(const Program& program, const Function& function)
+  AlignmentAnalysis(const Program& program, const Function& function)
       : program_(program), function_(function) {}
 
   Facts assumed;
@@ -71,7 +78,8 @@ class Alignment {
     }
   }
 
-  /// Such a stride, if it is a parameter of the kernel, is part of what `Facts` state.
+  /// Whether `id` is a stride of `buffer` other than the last, and a parameter of the kernel.
+  /// `Facts` cover only those strides.
   bool is_outer_stride(const Buffer& buffer, ExprId id) const {
     return program_[id].op == Op::variable && parameters.contains(program_[id].var()) &&
            buffer.strides.contains(id) && buffer.strides.back() != id;
@@ -79,7 +87,8 @@ class Alignment {
 
   Vector<VarId> parameters;  ///< Of the present kernel
 
-  /// What would make vectors of `body` known to be aligned. Requires: nothing is assumed.
+  /// The facts under which more vector accesses of `body` would be provably aligned. Requires:
+  /// nothing is assumed.
   Facts wanted_by(StmtId body) {
     Facts wanted;
     const auto consider = [&](ExprId id) {

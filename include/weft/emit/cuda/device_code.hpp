@@ -1,4 +1,12 @@
-// Translates one launch to a `__global__` function.
+// Emits one launch as a `__global__` function. A bound loop becomes a read of its index:
+//
+//   block_x for b < n:              const int64_t b = blockIdx.x;
+//     thread_x for t < 128:    →    const int64_t t = threadIdx.x;
+//       B[b * 128 + t] = 0          B[b * 128 + t] = 0;
+//
+// Code with vector accesses may be emitted twice, under a test of the arguments' alignment. Only
+// code with no barrier or warp-level call is copied, so all threads still meet at the same
+// instructions.
 #pragma once
 
 #include <string>
@@ -13,28 +21,29 @@ namespace weft::detail {
 
 class DeviceCode : public CppStatements {
  public:
-  DeviceCode(const Launch& launch, const Target& target, CudaOperators& spell, CudaPrelude& prelude)
-      : CppStatements(spell, "#pragma unroll"),
+  DeviceCode(const Launch& launch, const Target& target, CudaOperators& operators,
+             CudaPrelude& prelude)
+      : CppStatements(operators, "#pragma unroll"),
         launch_(launch),
         target_(target),
-        spell_(spell),
+        operators_(operators),
         prelude_(prelude) {}
 
   /// Its parameters are the buffers of `captures`, and then the variables.
   std::string define(const std::string& name, const Captures& captures) {
-    spell_.read_only = {captures.buffers.begin(), captures.buffers.end()};
+    operators_.read_only = {captures.buffers.begin(), captures.buffers.end()};
     for_each_stmt(program(), launch_.body, [&](const StmtNode& node) {
       if (writes_target(node)) {
-        spell_.read_only.erase(program()[node.target].buffer());
+        operators_.read_only.erase(program()[node.target].buffer());
       }
-      starts_copies_ = starts_copies_ || is_background_copy(node);
+      has_async_copies_ = has_async_copies_ || is_async_copy(node);
     });
-    spell_.alignment.parameters = captures.vars;
+    operators_.alignment.parameters = captures.vars;
     std::vector<std::string> parameters;
     for (const BufferId buffer : captures.buffers) {
       parameters.push_back(
-          join({spell_.read_only.contains(buffer) ? "const " : "", c_type(program()[buffer].type),
-                "* __restrict__ ", names().use(buffer)}));
+          join({operators_.read_only.contains(buffer) ? "const " : "",
+                c_type(program()[buffer].type), "* __restrict__ ", names().use(buffer)}));
     }
     for (const VarId var : captures.vars) {
       parameters.push_back(join({c_type(program()[var].type), " ", names().use(var)}));
@@ -49,39 +58,40 @@ class DeviceCode : public CppStatements {
     return lines.text();
   }
 
-  /// A test at each access would keep loads from overlapping. So what a thread does alone gets a
-  /// copy for the calls whose arguments are aligned.
+  /// Testing alignment at each access would keep loads from overlapping. So the largest statements
+  /// that have no collective operation get a copy for aligned arguments, under one test.
   void statement(StmtId id) override {
-    const auto is_together = [](const StmtNode& node) {
+    const auto is_collective = [](const StmtNode& node) {
       return node.kind == StmtKind::barrier || node.kind == StmtKind::call ||
              is_launched(node.loop_kind);
     };
-    if (is_alone_ || any_stmt(program(), id, is_together)) {
+    if (in_thread_code_ || any_stmt(program(), id, is_collective)) {
       CppStatements::statement(id);
       return;
     }
-    is_alone_ = true;
-    if (const Alignment::Facts facts = spell_.alignment.wanted_by(id); facts.empty()) {
+    in_thread_code_ = true;
+    if (const AlignmentAnalysis::Facts facts = operators_.alignment.wanted_by(id); facts.empty()) {
       CppStatements::statement(id);
     } else {
       lines.open({"if (", test_of(facts), ")"});
-      spell_.alignment.assumed = facts;
+      operators_.alignment.assumed = facts;
       CppStatements::statement(id);
-      spell_.alignment.assumed = {};
+      operators_.alignment.assumed = {};
       lines.otherwise();
-      is_rare_ = true;
+      in_unaligned_copy_ = true;
       CppStatements::statement(id);
-      is_rare_ = false;
+      in_unaligned_copy_ = false;
       lines.close();
     }
-    is_alone_ = false;
+    in_thread_code_ = false;
   }
 
  private:
-  /// Unrolled, the rare copy would take registers from the usual one.
+  /// In the unaligned copy, a loop that only starts asynchronous copies is not unrolled. It would
+  /// take registers from the aligned copy, which is the one that usually runs.
   bool stays_rolled(const StmtNode& loop) const override {
-    return is_rare_ && !any_stmt(program(), loop.body(), [&](const StmtNode& node) {
-             return node.kind == StmtKind::store && !is_background_copy(node);
+    return in_unaligned_copy_ && !any_stmt(program(), loop.body(), [&](const StmtNode& node) {
+             return node.kind == StmtKind::store && !is_async_copy(node);
            });
   }
 
@@ -96,13 +106,13 @@ class DeviceCode : public CppStatements {
     return join({launch_.threads(), blocks});
   }
 
-  std::string test_of(const Alignment::Facts& facts) {
+  std::string test_of(const AlignmentAnalysis::Facts& facts) {
     std::string test;
     for (const auto& [buffer, lanes] : facts) {
       test += join({test.empty() ? "" : " && ", prelude_.is_aligned(), "<", lanes, ">(",
                     names().use(buffer), ")"});
       for (const ExprId stride : program()[buffer].strides) {
-        if (spell_.alignment.is_outer_stride(program()[buffer], stride)) {
+        if (operators_.alignment.is_outer_stride(program()[buffer], stride)) {
           test += join({" && ", expression(stride), " % ", lanes, " == 0"});
         }
       }
@@ -110,7 +120,7 @@ class DeviceCode : public CppStatements {
     return test;
   }
 
-  void shared_loop(StmtId id) override {
+  void parallel_loop(StmtId id) override {
     constexpr const char* indices[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                        "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     const StmtNode& node = program()[id];
@@ -123,7 +133,8 @@ class DeviceCode : public CppStatements {
     const Buffer& buffer = program()[id];
     const char* type = c_type(buffer.type);
     if (buffer.storage == Storage::stack) {
-      // ptxas would give a tile's carry registers, and spill hotter values to make room.
+      // ptxas would keep the seldom-used carry of a long sum in registers, and spill the
+      // accumulators to make room. `volatile` keeps a large carry in local memory.
       constexpr std::int64_t most_carried_in_registers = 16;
       const std::int64_t size = greater(program()[buffer.size].bits(), 1);
       const bool is_in_memory = buffer.is_carry && size > most_carried_in_registers;
@@ -134,9 +145,9 @@ class DeviceCode : public CppStatements {
     }
   }
 
-  /// Prefetches and fences are for a CPU's caches.
-  WEFT_NOINLINE void action(const StmtNode& node) override {
-    if (is_background_copy(node)) {
+  /// Prefetches and fences concern a CPU's caches, and are dropped.
+  WEFT_NOINLINE void leaf_statement(const StmtNode& node) override {
+    if (is_async_copy(node)) {
       start_copy(node);
     } else if (node.kind == StmtKind::store) {
       lines.add({expressions().store(node), ";"});
@@ -154,7 +165,7 @@ class DeviceCode : public CppStatements {
   }
 
   /// `cp.async` copies from device memory to shared memory, and does nothing else.
-  bool is_background_copy(const StmtNode& node) const {
+  bool is_async_copy(const StmtNode& node) const {
     if (node.kind != StmtKind::store || node.flag() != StmtFlag::asynchronous ||
         !is_ampere_or_later(target_)) {
       return false;
@@ -168,7 +179,7 @@ class DeviceCode : public CppStatements {
 
   void start_copy(const StmtNode& node) {
     const auto promise = [&](ExprId access) {
-      return spell_.alignment.is_known(program()[access]) ? "op::aligned" : "false";
+      return operators_.alignment.is_known(program()[access]) ? "op::aligned" : "false";
     };
     const std::string to = expressions().address(node.target);
     const std::string from = expressions().address(node.value());
@@ -181,7 +192,7 @@ class DeviceCode : public CppStatements {
   }
 
   void barrier(StmtFlag flag) {
-    if (starts_copies_) {
+    if (has_async_copies_) {
       lines.add({prelude_.finish_copies(), "();"});
     }
     lines.add({flag == StmtFlag::warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
@@ -217,10 +228,10 @@ class DeviceCode : public CppStatements {
     const bool transposes = program().is_constant(across, 1);
     const ExprId stride = transposes ? along : across;
     const bool has_rows = (transposes || program().is_constant(along, 1)) &&
-                          spell_.alignment.is_multiple(stride, fragment_elements);
+                          operators_.alignment.is_multiple(stride, fragment_elements);
     std::vector<std::string> arguments{address(node, 1), address(node, 0)};
     if (has_rows && is_in_block(program()[first.buffer()].storage) &&
-        spell_.alignment.is_known(first, device_vector_bytes)) {
+        operators_.alignment.is_known(first, device_vector_bytes)) {
       arguments.push_back(expression(stride));
       lines.add(
           {prelude_.load_fragment(factor, transposes), "(", comma_separated(arguments), ");"});
@@ -232,11 +243,11 @@ class DeviceCode : public CppStatements {
 
   const Launch& launch_;
   const Target& target_;
-  CudaOperators& spell_;
+  CudaOperators& operators_;
   CudaPrelude& prelude_;
-  bool starts_copies_ = false;
-  bool is_rare_ = false;   ///< Inside the copy for arguments that are not aligned
-  bool is_alone_ = false;  ///< Inside a statement that has no barrier and no call
+  bool has_async_copies_ = false;
+  bool in_unaligned_copy_ = false;  ///< Inside the copy for unaligned arguments
+  bool in_thread_code_ = false;     ///< Inside a statement with no barrier or call
 };
 
 }  // namespace weft::detail

@@ -1,4 +1,5 @@
-// Kernels for a GPU as source code, for programs that have no Weft in them.
+// Declares `emit_cuda`, which turns a module for a GPU into a .cu file that needs nothing of
+// Weft's.
 #pragma once
 
 #include <string>
@@ -20,7 +21,8 @@ namespace detail {
 /// The first part of that file, which has no host code.
 std::string emit_device_code(const Module& module);
 
-/// The latest of the functions' targets. Throws if one is no GPU.
+/// The target with the highest compute capability among the functions. Throws if one is not for a
+/// GPU.
 Target gpu_target_of(const Module& module);
 
 }  // namespace detail

@@ -1,4 +1,5 @@
-// Puts a .cu file together.
+// Assembles a .cu file: the preamble and the kernels, and then the host code that checks a call and
+// launches them.
 #pragma once
 
 #include <string>
@@ -18,12 +19,14 @@ WEFT_API Target gpu_target_of(const Module& module) {
     if (!target.is_gpu()) {
       throw_error({"function ", function.name(), " is for a CPU; lower its plan for gpu::cuda()"});
     }
-    latest = target.device.compute_capability > latest.device.compute_capability ? target : latest;
+    if (target.device.compute_capability > latest.device.compute_capability) {
+      latest = target;
+    }
   }
   return latest;
 }
 
-/// CUDA's headers declare these outside any namespace, beside all that the C library does.
+/// Refuses the names that CUDA's headers declare in the global namespace.
 inline void check_cuda_names(const Module& module) {
   constexpr std::string_view taken =
       " cospi cyl_bessel_i0 cyl_bessel_i1 dim3 erfcinv erfcx erfinv fdivide llmax llmin max min "
@@ -33,13 +36,15 @@ inline void check_cuda_names(const Module& module) {
       " char uchar short ushort int uint long ulong longlong ulonglong float double ";
   for (const ir::Function& function : module) {
     const std::string& name = function.name();
-    // A function has a twin that ends in f, and a type has vectors of one to four.
+    // A maths function has a float version that ends in f, and a type has vectors such as int4.
     const bool has_suffix = std::string_view("f1234").find(name.back()) != std::string_view::npos;
     const auto is_taken = [&](const std::string& word) {
       return taken.find(' ' + word + ' ') != std::string_view::npos;
     };
-    if (is_taken(name) || (has_suffix && is_taken(name.substr(0, name.size() - 1))) ||
-        (name.starts_with("cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z')) {
+    const bool is_variant = has_suffix && is_taken(name.substr(0, name.size() - 1));
+    const bool is_runtime_name =
+        name.starts_with("cuda") && name.size() > 4 && name[4] >= 'A' && name[4] <= 'Z';
+    if (is_taken(name) || is_variant || is_runtime_name) {
       throw_error({"CUDA has a claim on the name ", name, "; give the function another"});
     }
   }
@@ -49,7 +54,7 @@ WEFT_API std::string emit_device_code(const Module& module) {
   check_exportable(module);
   std::string text = cuda_preamble(gpu_target_of(module));
   for (const ir::Function& function : module) {
-    text += CudaFunction(*Inside::of(function), function.name()).device_text();
+    text += CudaFunction(*HandleAccess::of(function), function.name()).device_text();
   }
   return text;
 }
@@ -65,7 +70,7 @@ WEFT_API std::string emit_cuda(const Module& module) {
   std::string device = cuda_preamble(gpu_target_of(module));
   std::string host;
   for (const ir::Function& function : module) {
-    const CudaFunction emitted(*Inside::of(function), function.name());
+    const CudaFunction emitted(*HandleAccess::of(function), function.name());
     device += emitted.device_text();
     host += emitted.host_text() + CFunctions(function).definitions() + '\n';
   }

@@ -1,4 +1,11 @@
-// One function as CUDA: a kernel for each launch, and the host's code around the launches.
+// Emits one lowered function as CUDA, split into host and device code. Each launch becomes a
+// kernel, and the statements around the launches run on the host:
+//
+//   block_x for b < n:            error = weft_call::launch(weft_f_0, {n, 1, 1}, dim3(128, 1, 1),
+//     thread_x for t < 128:   →                             0, stream, A, B);
+//       ...                       if (error != cudaSuccess) return error;
+//
+// All launches go on one stream, so each sees what those before it wrote.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +20,8 @@
 
 namespace weft::detail {
 
-/// CUDA's headers are always there, and bring the macros of the C library.
+/// As `identifier_like`, but it also avoids likely macros, since nvcc always includes CUDA's
+/// headers and the C library's.
 inline std::string cuda_identifier_like(std::string_view name) {
   const std::string word = identifier_like(name);
   const auto is_lower_case = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -72,10 +80,11 @@ class CudaFunction {
  private:
   class HostCode : public CppStatements {
    public:
-    explicit HostCode(CudaFunction& owner) : CppStatements(owner.spell_, nullptr), owner_(owner) {}
+    explicit HostCode(CudaFunction& owner)
+        : CppStatements(owner.operators_, nullptr), owner_(owner) {}
 
    private:
-    WEFT_NOINLINE void shared_loop(StmtId id) override {
+    WEFT_NOINLINE void parallel_loop(StmtId id) override {
       const Launch launch(program(), id);
       const Captures captures(program(), launch);
       std::vector<std::string> blocks;
@@ -129,7 +138,7 @@ class CudaFunction {
     }
 
     /// The verifier allows the host only a fence, which has nothing to order.
-    void action(const StmtNode& /*node*/) override {}
+    void leaf_statement(const StmtNode& /*node*/) override {}
 
     CudaFunction& owner_;
   };
@@ -143,13 +152,13 @@ class CudaFunction {
     const std::string name = join({"weft_", symbol_, "_", kernel_count_++});
     kernels_[launch.id] = name;
     kernel_text_ +=
-        DeviceCode(launch, function_.target, spell_, prelude_).define(name, captures) + '\n';
+        DeviceCode(launch, function_.target, operators_, prelude_).define(name, captures) + '\n';
     return name;
   }
 
   void write_host_code() {
     const Function& code = function_.code;
-    CppInterface interface(code, spell_);
+    CppInterface interface(code, operators_);
     host_.open(
         {"cudaError_t weft_run(const weft_tensor* arguments, char* workspace, cudaStream_t "
          "stream)"});
@@ -180,7 +189,7 @@ class CudaFunction {
                      {"arguments", "blockDim", "blockIdx", "bytes", "dim3", "error", "gridDim",
                       "message", "op", "stream", "threadIdx", "workspace"},
                      cuda_identifier_like};
-  CudaOperators spell_{program_, function_.code, prelude_, names_};
+  CudaOperators operators_{program_, function_.code, prelude_, names_};
   std::map<StmtId, std::string> kernels_;
   int kernel_count_ = 0;
   std::string kernel_text_;

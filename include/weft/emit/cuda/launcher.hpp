@@ -1,4 +1,5 @@
-// What an emitted .cu has on the host's side once, as text: its declarations, launches and calls.
+// The source text of the host runtime in an emitted .cu file. It checks a call, finds it a
+// workspace, and launches kernels on the caller's stream.
 #pragma once
 
 #include <string_view>

@@ -1,5 +1,9 @@
-// Spells the nodes that CUDA writes otherwise than C++: accesses, maths, and casts of 16-bit
-// floats.
+// Emits the expression nodes that CUDA writes differently from C++: accesses, maths functions, and
+// casts of 16-bit floats.
+//
+//   A[i]     →     __ldg(&A[i])
+//
+// A load goes through the read-only cache like this only if the launch never writes its buffer.
 #pragma once
 
 #include <cmath>
@@ -20,7 +24,7 @@ class CudaOperators : public CppOperators {
                 Identifiers& names)
       : CppOperators(program, prelude, names), alignment(program, function), prelude_(prelude) {}
 
-  Alignment alignment;
+  AlignmentAnalysis alignment;
   std::set<BufferId> read_only;  ///< The device memory that the present launch does not write
 
   void begin_lanes(Lines& lines) const override { lines.add({"#pragma unroll"}); }

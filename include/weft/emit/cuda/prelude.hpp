@@ -1,4 +1,5 @@
-// The small functions through which emitted CUDA reaches the hardware.
+// Emits the device helper functions, many in inline PTX: vector accesses, `cp.async`, conversions
+// of 16-bit floats, and `ldmatrix` and `mma` for tensor cores.
 #pragma once
 
 #include <string>
@@ -126,21 +127,23 @@ WEFT_DEVICE void start_copy(T* to, const T* from) {
 )");
   }
 
-  /// Each thread takes its own elements, wherever the tile is.
+  /// Loads a fragment with plain loads, which work for any layout and any kind of memory.
   std::string gather_fragment(int factor) {
     const std::string name = join({"gather_", factor_name(factor)});
+    const char* quarter_across = factor == 0 ? "i % 2" : "i / 2";
+    const char* quarter_along = factor == 0 ? "i / 2" : "i % 2";
     return add(name,
                join({"WEFT_DEVICE void ", name,
                      "(uint32_t* words, const uint16_t* tile, int64_t across, int64_t along) {\n",
                      "  for (int i = 0; i < 4; ++i) {\n",
-                     "    const uint16_t* pair = tile + (threadIdx.x / 4 + ",
-                     factor == 0 ? "i % 2" : "i / 2", " * 8) * across +\n",
-                     "                           (threadIdx.x % 4 * 2 + ",
-                     factor == 0 ? "i / 2" : "i % 2", " * 8) * along;\n",
+                     "    const uint16_t* pair = tile + (threadIdx.x / 4 + ", quarter_across,
+                     " * 8) * across +\n", "                           (threadIdx.x % 4 * 2 + ",
+                     quarter_along, " * 8) * along;\n",
                      "    words[i] = pair[0] | uint32_t(pair[along]) << 16;\n  }\n}\n"}));
   }
 
-  /// Each thread names one row of 16 bytes in shared memory, of the tile's four 8 by 8 quarters.
+  /// Loads a fragment with `ldmatrix`. Each thread gives the address of one 16-byte row of the
+  /// tile's four 8 by 8 quadrants, in shared memory.
   std::string load_fragment(int factor, bool transposes) {
     define_shared_address();
     const std::string name = join({"load_", transposes ? "transposed_" : "", factor_name(factor)});
@@ -160,7 +163,7 @@ WEFT_DEVICE void start_copy(T* to, const T* from) {
              "\n}\n"}));
   }
 
-  /// One instruction makes 8 of the 16 columns.
+  /// One `mma` computes 8 of the 16 columns, so a tile takes two.
   std::string multiply_tiles(Type half) {
     const char* type = ptx_name(half);
     const std::string name = join({"mma_", type});

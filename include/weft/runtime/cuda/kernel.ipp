@@ -111,7 +111,7 @@ WEFT_API Kernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
   verify_finished(module);
   const Target target = gpu_target_of(module);
-  const LoweredFunction function = *Inside::of(module.only());
+  const LoweredFunction function = *HandleAccess::of(module.only());
   // Other threads wait for the function's nodes while it is emitted, but not while it is built.
   const auto [source, kernels] = [&] {
     const CudaFunction emitted(function, jit_symbol);

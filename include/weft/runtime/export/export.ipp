@@ -54,8 +54,8 @@ inline void export_built(const Module& module, const fs::path& path, const Expor
       concatenated({emitted_code_flags(),
                     instruction_set_flags(target.vector_bytes, c::features_of(target)), kind});
   const auto is_parallel = [](const ir::Function& function) {
-    return has_parallel_loop(*Inside::of(function)->program.lock(),
-                             Inside::of(function)->code.body);
+    return has_parallel_loop(*HandleAccess::of(function)->program.lock(),
+                             HandleAccess::of(function)->code.body);
   };
   if (options.openmp && std::ranges::any_of(module, is_parallel)) {
     flags.emplace_back("-fopenmp");

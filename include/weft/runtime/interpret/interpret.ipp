@@ -13,10 +13,11 @@ namespace weft::detail {
 class InterpreterBackend : public EvaluatingBackend {
  public:
   explicit InterpreterBackend(const ir::Function& function)
-      : EvaluatingBackend(Inside::of(function)->program.copy(), Inside::of(function)->code),
+      : EvaluatingBackend(HandleAccess::of(function)->program.copy(),
+                          HandleAccess::of(function)->code),
         target_(function.target()) {
     if (!target_.is_gpu()) {
-      check_externals_bound(*Inside::of(function));
+      check_externals_bound(*HandleAccess::of(function));
     }
   }
 

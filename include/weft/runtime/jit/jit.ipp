@@ -21,7 +21,7 @@ namespace weft {
 WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
   const ir::Function function = module.only();
-  const LoweredFunction& lowered = *Inside::of(function);
+  const LoweredFunction& lowered = *HandleAccess::of(function);
   const std::string source = emit_for_jit(function);
   check_externals_bound(lowered);
   const SystemCompiler compiler(options.compiler);
