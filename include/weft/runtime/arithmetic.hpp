@@ -1,5 +1,5 @@
-// Each operation of the IR on values kept as bits. It is written apart from the simplifier's and
-// the walker's arithmetic, so that it can check them.
+// The interpreter's arithmetic: each operation of the IR, on values that are held as 64 bits. It
+// shares no code with the simplifier or the walker, so that it can serve as an oracle for them.
 #pragma once
 
 #include <algorithm>
@@ -33,12 +33,13 @@ inline void store_bits(Type type, void* address, std::int64_t bits) {
 
 WEFT_IEEE_BEGIN
 
-// Under -ffast-math, clang would estimate the functions of <cmath>, so builtins stand for them.
+// Under -ffast-math, clang would approximate the functions of <cmath>, so their builtins are
+// called.
 namespace exact {
 
 __extension__ using Wide = __int128;
 
-/// Data wraps. An index must not need to.
+/// Narrows an exact result to `type`. Integer data wraps, but an index that overflows is a fault.
 inline std::int64_t narrow(Type type, Wide value) {
   if (type == Type::index && value != static_cast<std::int64_t>(value)) {
     fault({"an index overflows 64 bits"});
@@ -108,7 +109,8 @@ inline Wide divide(Op op, Wide a, Wide b) {
     return 0;
   }
   const bool rounds_down = op == Op::floor_div || op == Op::floor_mod;
-  const Wide quotient = (a / b) - (rounds_down && a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+  const bool was_rounded_up = a % b != 0 && (a < 0) != (b < 0);
+  const Wide quotient = (a / b) - (rounds_down && was_rounded_up ? 1 : 0);
   return op == Op::div || op == Op::floor_div ? quotient : a - (quotient * b);
 }
 

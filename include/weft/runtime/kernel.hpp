@@ -1,4 +1,5 @@
-// What `jit`, `interpret`, `reference` and `load_kernel` return.
+// `RuntimeKernel`: the callable kernel that `jit`, `interpret`, `reference` and `load_kernel`
+// return, and the interface that each of those back ends implements.
 #pragma once
 
 #include <array>
@@ -71,7 +72,8 @@ struct AnyExecutor {
 
 inline constexpr DefaultExecutor default_executor{};
 
-/// Room for the forms that `count` arguments take on their way to a back end.
+/// The caller's scratch arrays for converting `count` arguments. They can be on its stack, so that
+/// a call need not allocate them.
 struct CallSpace {
   std::size_t count;
   const Passed* passed;

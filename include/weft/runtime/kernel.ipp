@@ -1,4 +1,5 @@
-// The checked call of a run-time kernel.
+// The call of a `RuntimeKernel`: converts and checks the arguments, finds a workspace, and runs the
+// back end.
 #pragma once
 
 #include <vector>
@@ -10,14 +11,17 @@
 
 namespace weft::detail {
 
-/// Fills in the forms of one argument.
-inline void meet_parameter(const ParameterInfo& parameter, const CallSpace& space, std::size_t i) {
+/// Converts argument `i` for the checks of abi/, and into a C tensor for the back end.
+inline void convert_argument(const ParameterInfo& parameter, const CallSpace& space,
+                             std::size_t i) {
   const Passed& passed = space.passed[i];
   Argument& argument = space.arguments[i];
   const void* data = &space.scalars[i];
   if (passed.view.is_view) {
     argument = passed.view;
-    argument.rank = passed.is_whole_range && parameter.rank == 0 ? 0 : argument.rank;
+    if (passed.is_whole_range && parameter.rank == 0) {
+      argument.rank = 0;
+    }
     skip_offset(parameter, argument);
     data = argument.data;
   } else {
@@ -80,7 +84,7 @@ WEFT_API std::size_t RuntimeKernel::invoke(Mode mode, const detail::CallSpace& s
   const auto count = static_cast<int>(space.count);
   check_count(expected, space.count);
   for (std::size_t i = 0; i < space.count; ++i) {
-    meet_parameter(expected[i], space, i);
+    convert_argument(expected[i], space, i);
   }
   if (mode != Mode::unchecked) {
     check_shapes(expected.data(), space.arguments, count);

@@ -1,4 +1,5 @@
-// Random numbers that are the same with every compiler and standard library.
+// The tuner's random number generator. The standard distributions differ between libraries, so it
+// has its own, and a seed gives the same draws everywhere.
 #pragma once
 
 #include <cstdint>
@@ -9,28 +10,29 @@
 
 namespace weft::detail::tuning {
 
-class Chance {
+class Random {
  public:
-  explicit Chance(std::uint64_t seed) : seed_(mix(seed, 0)) {}
+  explicit Random(std::uint64_t seed) : seed_(mix(seed, 0)) {}
 
   /// From 0 up to 1.
-  double fraction() { return static_cast<double>(mix(mix(seed_, ++draws_), 1) >> 11U) * 0x1p-53; }
+  double uniform() { return static_cast<double>(mix(mix(seed_, ++draws_), 1) >> 11U) * 0x1p-53; }
 
-  bool happens(double probability) { return fraction() < probability; }
-  std::size_t below(std::size_t count) {
-    return static_cast<std::size_t>(fraction() * static_cast<double>(count));
+  bool bernoulli(double probability) { return uniform() < probability; }
+  std::size_t uniform_index(std::size_t count) {
+    return static_cast<std::size_t>(uniform() * static_cast<double>(count));
   }
 
-  /// A position, in proportion to its weight; any, if there is no weight at all.
-  std::size_t weighted(const std::vector<double>& weights) {
-    double left = fraction() * std::accumulate(weights.begin(), weights.end(), 0.0);
+  /// An index, with probability in proportion to its weight; or a uniform one, if all weights are
+  /// 0.
+  std::size_t weighted_index(const std::vector<double>& weights) {
+    double left = uniform() * std::accumulate(weights.begin(), weights.end(), 0.0);
     for (std::size_t i = 0; i < weights.size(); ++i) {
       left -= weights[i];
       if (left < 0) {
         return i;
       }
     }
-    return below(weights.size());
+    return uniform_index(weights.size());
   }
 
  private:

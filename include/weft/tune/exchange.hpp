@@ -1,5 +1,5 @@
-// All that the ranks of a team say to each other. A rank that fails says so in its next turn, so
-// that none waits for it.
+// The communication between the ranks of a distributed search, which is all by `all_gather`. A rank
+// that fails reports that in its next gather, so that the others throw instead of waiting for it.
 #pragma once
 
 #include <string>
@@ -10,11 +10,11 @@
 
 namespace weft::detail::tuning {
 
-class Exchange {
+class Communicator {
  public:
-  explicit Exchange(const tune::Team& team) : team_(team) {}
+  explicit Communicator(const tune::Team& team) : team_(team) {}
 
-  /// Each rank's text. Throws if one has given up.
+  /// Gathers each rank's text. Throws if a rank has failed.
   std::vector<std::string> gather(const std::string& own) {
     if (team_.size == 1) {
       return {own};
@@ -30,7 +30,7 @@ class Exchange {
     return texts;
   }
 
-  void give_up(const std::string& cause) const {
+  void report_failure(const std::string& cause) const {
     if (team_.size > 1 && !is_over_) {
       team_.all_gather('!' + cause);
     }

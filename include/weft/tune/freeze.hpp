@@ -1,4 +1,5 @@
-// A tuned schedule as a header, for programs that have no tuner in them.
+// Declares `freeze`, which writes a tuned schedule as a C++ header, so that a program can use it
+// with no tuner and no log.
 #pragma once
 
 #include <filesystem>

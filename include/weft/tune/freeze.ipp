@@ -1,4 +1,5 @@
-// Writes the frozen header.
+// Writes a tuned schedule as a header: a plan that calls the definition and then applies the
+// primitives of the trace, and a plan that packs each precomputed input.
 #pragma once
 
 #include <algorithm>
@@ -54,6 +55,16 @@ inline std::string preparation_source(const tune::SearchTask& task, const Precom
                comma_separated(parts), "});\n};\n"});
 }
 
+/// The hardware that the task is tuned for, in words.
+inline std::string describe_hardware(const tune::TaskOptions& options) {
+  const Target& target = options.target;
+  if (target.is_gpu()) {
+    return join({"a GPU of compute capability ", target.device.compute_capability});
+  }
+  return join({options.threads, options.threads == 1 ? " thread" : " threads", " with vectors of ",
+               target.vector_bytes, " bytes"});
+}
+
 inline void check_freeze_options(const tune::FreezeOptions& options) {
   const auto is_in_name = [](char c) {
     return is_word_character(c) || std::string_view(":<>, ").find(c) != std::string_view::npos;
@@ -82,18 +93,17 @@ WEFT_API std::string freeze(const SearchTask& task, const Candidate& candidate,
                             const FreezeOptions& options) {
   using namespace detail;
   tuning::check_freeze_options(options);
-  const Target& target = task.options().target;
-  lower(task.plan(candidate), target);
-  std::string text = join(
-      {tuning::frozen_opening, " for the workload ", task.key(), ",\n// on ",
-       target.is_gpu()
-           ? join({"a GPU of compute capability ", target.device.compute_capability})
-           : join({task.options().threads, task.options().threads == 1 ? " thread" : " threads",
-                   " with vectors of ", target.vector_bytes, " bytes"}),
-       ". It is right on any other too.\n#pragma once\n\n#include <weft/weft.hpp>\n",
-       options.include.empty() ? "" : "\n#include \"" + options.include + "\"\n",
-       "\ninline constexpr auto ", options.name, " = [](weft::Schedule& s) {\n  ",
-       options.definition == "s" ? "::" : "", options.definition, "(s);\n"});
+  lower(task.plan(candidate), task.options().target);  // Throws if the schedule is refused.
+  const std::string include =
+      options.include.empty() ? "" : "\n#include \"" + options.include + "\"\n";
+  // The plan's parameter is called `s`, and would hide a definition of that name.
+  const char* scope = options.definition == "s" ? "::" : "";
+  std::string text =
+      join({tuning::frozen_opening, " for the workload ", task.key(), ",\n// on ",
+            tuning::describe_hardware(task.options()),
+            ". It is right on any other too.\n#pragma once\n\n#include <weft/weft.hpp>\n", include,
+            "\ninline constexpr auto ", options.name, " = [](weft::Schedule& s) {\n  ", scope,
+            options.definition, "(s);\n"});
   std::istringstream calls(to_cpp(candidate.trace));
   std::string indent = "  ";
   for (std::string line; std::getline(calls, line);) {

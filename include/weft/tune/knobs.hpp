@@ -1,4 +1,5 @@
-// The choices of a schedule that a tuner makes.
+// Knobs: the choices that a schedule leaves to the tuner, as in AutoTVM's templates. A schedule is
+// a function of its knobs, so the tuner searches by running it again with other settings.
 #pragma once
 
 #include <cstdint>
@@ -48,7 +49,8 @@ class Knobs {
                       KnobKind kind = KnobKind::tile);
 
   bool flag(const std::string& name, bool usual = false) {
-    return choice(name, {usual ? 1 : 0, usual ? 0 : 1}, KnobKind::location) != 0;
+    const std::int64_t first = usual ? 1 : 0;
+    return choice(name, {first, 1 - first}, KnobKind::location) != 0;
   }
 
   /// Splits `loop` into `parts` loops, and returns them, outermost first. The factors are divisors
@@ -88,7 +90,8 @@ using SketchRule = std::function<bool(Schedule&, const Stage<>&, Knobs&)>;
 
 namespace detail::tuning {
 
-/// Factors count by their ratio.
+/// How far apart two settings are, on a roughly logarithmic scale: 8 is as near to 16 as 64 is to
+/// 128.
 double distance(const tune::Setting& a, const tune::Setting& b);
 
 }  // namespace detail::tuning

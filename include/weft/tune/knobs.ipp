@@ -1,4 +1,5 @@
-// Lists the options of knobs, and answers them.
+// Implements knobs: enumerates the options of splits and loop orders, and chooses each knob's
+// option from a configuration.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +22,8 @@ WEFT_API double distance(const tune::Setting& a, const tune::Setting& b) {
   return sum;
 }
 
-/// Adds each way to finish `inner`, the factors so far, with `count` more for what is `left`.
+/// Adds to `all` each way to extend the split factors `inner` outwards by `count` more, where
+/// `left` is the extent that remains to be split.
 inline void list_factors(std::int64_t left, int count, std::int64_t most,
                          const tune::Setting& inner, std::vector<tune::Setting>& all) {
   if (count == 0) {

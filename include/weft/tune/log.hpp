@@ -1,4 +1,5 @@
-// The record of a trial, and logs of them in JSON Lines. docs/formats.md has the format.
+// Tuning logs: one record for each measured candidate, saved as JSON Lines. docs/formats.md has the
+// format.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// The inputs that a candidate takes in another layout.
+// Layout rewriting for constant inputs, such as weights. A schedule's packed copy of one can be
+// made once, ahead of all calls, and the kernel then takes that copy in place of the input.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +40,7 @@ inline void precompute_constants(ScheduleState& state, const tune::TaskOptions& 
   }
 }
 
-/// `auto_schedule`, but that it takes the constants packed if they are rewritten beforehand.
+/// As `auto_schedule`, except that with `LayoutRewriting::beforehand` the constants come packed.
 inline void schedule_by_estimate(Schedule& s, const tune::TaskOptions& options) {
   if (options.layout_rewriting != tune::LayoutRewriting::beforehand || options.constants.empty()) {
     auto_schedule(s);
@@ -50,7 +51,7 @@ inline void schedule_by_estimate(Schedule& s, const tune::TaskOptions& options) 
   precompute_constants(state, options);
 }
 
-/// A template or a rule may have made the call too.
+/// The names of the copies that are precomputed, whether by the tuner, a template or a user's rule.
 inline std::vector<std::string> precomputed_in(const ScheduleState& state,
                                                const tune::TaskOptions& options) {
   std::vector<std::string> names;

@@ -1,4 +1,17 @@
-// Chooses the candidates to measure next, by one of the strategies.
+// The search strategies, which choose the candidates to measure next.
+//
+// A candidate is a setting of the schedule's knobs. A mutation changes one, and a crossover takes
+// each from either of two parents. The schedule is then run again with the new setting:
+//
+//   {C.registers0: 6, C.tiles0: [2, 8]}     →     {C.registers0: 6, C.tiles0: [2, 16]}
+//
+// - `grid` enumerates the settings in order, and `random` samples them uniformly.
+// - `genetic` breeds the fastest candidates that have been measured, and measures all offspring.
+// - `model` is an evolutionary search, like Ansor's. It breeds a population for a few generations
+//   under the cost model's scores, and measures only the best.
+//
+// No mutation edits loops, so every candidate has passed the checks of the primitives, and one that
+// they refuse is dropped. `auto_schedule`'s candidate always comes first, as the one to beat.
 #pragma once
 
 #include <algorithm>
@@ -15,20 +28,21 @@
 
 namespace weft::detail::tuning {
 
-class Proposer {
+class SearchPolicy {
  public:
-  Proposer(const tune::SearchTask& task, const tune::SearchOptions& options, tune::CostModel& model)
+  SearchPolicy(const tune::SearchTask& task, const tune::SearchOptions& options,
+               tune::CostModel& model)
       : space_(task),
         options_(options),
         model_(model),
         weights_(options.mutations.value_or(task.options().target.is_gpu() ? tune::gpu_mutations
                                                                            : tune::cpu_mutations)),
-        chance_(mix(options.seed, static_cast<std::uint64_t>(options.shard.index))) {}
+        random_(mix(options.seed, static_cast<std::uint64_t>(options.shard.index))) {}
 
-  /// Why the last schedule that was refused was.
+  /// The error of the latest schedule that was refused.
   std::string refusal;
 
-  /// The candidate is never proposed again.
+  /// Records a measurement. Its candidate is never proposed again.
   void note(const tune::Record& record) {
     taken_.insert(identity_of(record.candidate));
     if (record.measurement.status == tune::Status::valid) {
@@ -37,7 +51,7 @@ class Proposer {
   }
 
   /// Up to `count` new candidates; none once there seem to be no more.
-  std::vector<Point> propose(std::size_t count) {
+  std::vector<SearchPoint> propose(std::size_t count) {
     wanted_ = count;
     batch_.clear();
     // Every shard needs this one, as the candidate to beat.
@@ -50,8 +64,8 @@ class Proposer {
       take(space_.at({}));
     }
     if (options_.strategy == tune::Strategy::model) {
-      take_most_promising();
-    } else if (options_.strategy == tune::Strategy::genetic && fastest_.size() >= elite) {
+      evolve_and_take_best();
+    } else if (options_.strategy == tune::Strategy::genetic && fastest_.size() >= elite_size) {
       const Population parents = measured_elite();
       fill([&] { return offspring(parents); });
     }
@@ -60,24 +74,26 @@ class Proposer {
   }
 
  private:
-  static constexpr std::size_t elite = 6;
+  static constexpr std::size_t elite_size = 6;
   static constexpr std::size_t population_size = 48;
   static constexpr int generations = 3;
   static constexpr double crossover_share = 0.15;
 
   struct Population {
-    std::vector<Point> points;
+    std::vector<SearchPoint> points;
     std::vector<double> scores;
   };
 
-  bool is_new(const Point& point) const {
+  bool is_new(const SearchPoint& point) const {
     const auto shards = static_cast<Hash>(options_.shard.count);
     return point.refusal.empty() && !taken_.contains(point.identity) &&
            mix(point.identity, 0) % shards == static_cast<Hash>(options_.shard.index);
   }
 
-  void take(const Point& point, bool is_for_all_shards = false) {
-    refusal = point.refusal.empty() ? refusal : point.refusal;
+  void take(const SearchPoint& point, bool is_for_all_shards = false) {
+    if (!point.refusal.empty()) {
+      refusal = point.refusal;
+    }
     const bool is_wanted = is_for_all_shards
                                ? point.refusal.empty() && !taken_.contains(point.identity)
                                : is_new(point);
@@ -95,20 +111,21 @@ class Proposer {
     }
   }
 
-  /// Each knob leaves its default with this probability.
-  Point sample(double boldness) {
+  /// A random point, in which each knob is drawn with this probability and otherwise keeps its
+  /// default.
+  SearchPoint sample(double probability) {
     return space_.at({}, [&](const tune::Knob& knob) {
-      return chance_.happens(boldness) ? chance_.below(knob.options.size()) : 0;
+      return random_.bernoulli(probability) ? random_.uniform_index(knob.options.size()) : 0;
     });
   }
 
-  /// Counts like an odometer. The knobs after the one that turns start afresh, as they may be
-  /// others.
+  /// Enumerates settings like an odometer. The knobs after the one that advances start again from
+  /// their defaults, since its new value may change which knobs there are.
   void walk_grid() {
     constexpr int patience = 5000;
     for (int step = 0; step < patience && batch_.size() < wanted_ && !is_grid_done_; ++step) {
       std::size_t asked = 0;
-      const Point point = space_.at({}, [&](const tune::Knob& /*knob*/) {
+      const SearchPoint point = space_.at({}, [&](const tune::Knob& /*knob*/) {
         return asked < odometer_.size() ? odometer_[asked++] : 0;
       });
       take(point);
@@ -123,7 +140,7 @@ class Proposer {
 
   Population measured_elite() const {
     Population best;
-    for (auto each = fastest_.begin(); each != fastest_.end() && best.points.size() < elite;
+    for (auto each = fastest_.begin(); each != fastest_.end() && best.points.size() < elite_size;
          ++each) {
       best.points.push_back(space_.at(each->second));
       best.scores.push_back(fastest_.begin()->first / each->first);
@@ -131,57 +148,59 @@ class Proposer {
     return best;
   }
 
-  /// One knob moves, most often to a near option.
-  Point mutant(const Point& parent) {
+  /// Changes one knob. Its kind is drawn by the mutation weights, and its new option with a bias
+  /// towards those near the old one.
+  SearchPoint mutate(const SearchPoint& parent) {
     const double of_kind[] = {weights_.tile, weights_.location, weights_.unroll, weights_.parallel};
-    const auto can_turn = [](const tune::Knob& knob) { return knob.options.size() > 1; };
+    const auto has_choice = [](const tune::Knob& knob) { return knob.options.size() > 1; };
     std::vector<double> weights;
     for (const tune::Knob& knob : parent.knobs) {
-      const auto alike = std::ranges::count_if(parent.knobs, [&](const tune::Knob& other) {
-        return other.kind == knob.kind && can_turn(other);
+      const auto same_kind = std::ranges::count_if(parent.knobs, [&](const tune::Knob& other) {
+        return other.kind == knob.kind && has_choice(other);
       });
-      weights.push_back(
-          can_turn(knob) ? of_kind[static_cast<int>(knob.kind)] / static_cast<double>(alike) : 0);
+      weights.push_back(has_choice(knob)
+                            ? of_kind[static_cast<int>(knob.kind)] / static_cast<double>(same_kind)
+                            : 0);
     }
     if (weights.empty()) {
       return parent;
     }
-    const tune::Knob& knob = parent.knobs[chance_.weighted(weights)];
+    const tune::Knob& knob = parent.knobs[random_.weighted_index(weights)];
     weights.clear();
     for (const tune::Setting& option : knob.options) {
       const double gap = distance(option, knob.options[knob.chosen]);
-      weights.push_back(gap == 0 ? 0
-                                 : 1 / std::pow(1 + gap, static_cast<double>(2 * option.size())));
+      const auto falloff = static_cast<double>(2 * option.size());
+      weights.push_back(gap == 0 ? 0 : 1 / std::pow(1 + gap, falloff));
     }
     tune::Config config = parent.candidate.config;
-    config[knob.name] = knob.options[chance_.weighted(weights)];
+    config[knob.name] = knob.options[random_.weighted_index(weights)];
     return space_.at(config);
   }
 
   /// Each knob comes from either parent.
-  Point crossed(const Point& first, const Point& second) {
+  SearchPoint crossover(const SearchPoint& first, const SearchPoint& second) {
     tune::Config config = first.candidate.config;
     for (const auto& [name, setting] : second.candidate.config) {
-      if (!config.contains(name) || chance_.happens(0.5)) {
+      if (!config.contains(name) || random_.bernoulli(0.5)) {
         config[name] = setting;
       }
     }
     return space_.at(config);
   }
 
-  Point offspring(const Population& parents) {
-    const Point& first = parents.points[chance_.weighted(parents.scores)];
-    return chance_.happens(crossover_share)
-               ? crossed(first, parents.points[chance_.weighted(parents.scores)])
-               : mutant(first);
+  SearchPoint offspring(const Population& parents) {
+    const SearchPoint& first = parents.points[random_.weighted_index(parents.scores)];
+    return random_.bernoulli(crossover_share)
+               ? crossover(first, parents.points[random_.weighted_index(parents.scores)])
+               : mutate(first);
   }
 
-  /// The accepted ones of `points`, each once, with scores that are at least 0.
-  Population scored(const std::vector<Point>& points) {
+  /// The distinct legal points among `points`, with their scores shifted so that the least is 0.
+  Population scored(const std::vector<SearchPoint>& points) {
     Population population;
     std::vector<tune::Features> features;
     std::set<Hash> seen;
-    for (const Point& point : points) {
+    for (const SearchPoint& point : points) {
       if (point.refusal.empty() && seen.insert(point.identity).second) {
         population.points.push_back(point);
         features.push_back(point.features);
@@ -205,8 +224,8 @@ class Proposer {
     return order;
   }
 
-  void take_most_promising() {
-    std::vector<Point> points = measured_elite().points;
+  void evolve_and_take_best() {
+    std::vector<SearchPoint> points = measured_elite().points;
     for (std::size_t i = 0; i < population_size; ++i) {
       points.push_back(sample(i % 3 == 0 ? 1 : 0.3));
     }
@@ -226,8 +245,8 @@ class Proposer {
       }
       population = scored(points);
     }
-    // The model knows only what has been tried, so a part of each round goes to near neighbours of
-    // the fastest, whatever it says of them.
+    // The model knows only what has been measured. So a quarter of each round explores the
+    // neighbours of the two fastest candidates, whatever their scores.
     const Population fastest = measured_elite();
     const std::size_t all = wanted_;
     wanted_ -= fastest.points.empty() ? 0 : all / 4;
@@ -237,30 +256,30 @@ class Proposer {
     wanted_ = all;
     if (!fastest.points.empty()) {
       fill([&] {
-        return explorer(
-            fastest.points[chance_.below(std::min<std::size_t>(fastest.points.size(), 2))]);
+        return resample_one_knob(
+            fastest.points[random_.uniform_index(std::min<std::size_t>(fastest.points.size(), 2))]);
       });
     }
   }
 
-  /// Any one knob is drawn afresh.
-  Point explorer(const Point& parent) {
+  /// Draws one knob again, uniformly.
+  SearchPoint resample_one_knob(const SearchPoint& parent) {
     tune::Config config = parent.candidate.config;
     if (!parent.knobs.empty()) {
-      const tune::Knob& knob = parent.knobs[chance_.below(parent.knobs.size())];
-      config[knob.name] = knob.options[chance_.below(knob.options.size())];
+      const tune::Knob& knob = parent.knobs[random_.uniform_index(parent.knobs.size())];
+      config[knob.name] = knob.options[random_.uniform_index(knob.options.size())];
     }
     return space_.at(config);
   }
 
-  Space space_;
+  SearchSpace space_;
   const tune::SearchOptions& options_;
   tune::CostModel& model_;
   tune::MutationWeights weights_;
-  Chance chance_;
+  Random random_;
   std::set<Hash> taken_;
   std::multimap<double, tune::Config> fastest_;
-  std::vector<Point> batch_;
+  std::vector<SearchPoint> batch_;
   std::size_t wanted_ = 0;
   std::vector<std::size_t> odometer_;
   bool is_grid_done_ = false;

@@ -1,4 +1,4 @@
-// The values of extents at one of a task's samples.
+// Evaluates symbolic extents at the dims of one of a task's samples.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// The tuner.
+// Declares `search`, the tuner's entry point, with its options and its result.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ enum class Strategy : std::uint8_t {
   grid,  ///< All settings of the knobs, in order
 };
 
-/// How often a mutation turns a knob of each kind.
+/// How often a mutation changes a knob of each kind.
 struct MutationWeights {
   double tile = 0;
   double location = 0;
@@ -43,7 +43,7 @@ using BuiltKernel = std::function<void(const std::vector<AnyArgument>&)>;
 using Builder = std::function<BuiltKernel(const Module&)>;
 
 /// Builds, checks and times candidates, and gives a measurement for each. Where there are several,
-/// they are finalists, to be timed in turns.
+/// they are finalists, whose timings should be interleaved.
 using Runner =
     std::function<std::vector<Measurement>(const SearchTask&, const std::vector<Candidate>&)>;
 

@@ -1,4 +1,6 @@
-// The rounds of a search: propose, measure, record, learn; and then the final.
+// The tuning loop. Each round trains the cost model, has the search policy propose a batch,
+// measures that, and logs it. The best of many noisy timings is partly luck, so at the end the
+// fastest candidates and `auto_schedule`'s are timed again, side by side, to choose the winner.
 #pragma once
 
 #include <algorithm>
@@ -47,7 +49,8 @@ inline bool is_valid(const tune::Record& record) {
   return record.measurement.status == tune::Status::valid;
 }
 
-/// Times count only against others of their workload and machine.
+/// Turns records into training data. Each speed is relative to the best for its workload and
+/// machine.
 inline std::vector<tune::Observation> observations_of(const std::vector<tune::Record>& records) {
   const auto group_of = [](const tune::Record& record) { return record.workload + record.machine; };
   std::map<std::string, double> best;
@@ -73,14 +76,15 @@ inline std::vector<tune::Observation> observations_of(const std::vector<tune::Re
 /// has a log.
 class Search {
  public:
-  Search(const tune::SearchTask& task, const tune::SearchOptions& options, Exchange& exchange)
+  Search(const tune::SearchTask& task, const tune::SearchOptions& options,
+         Communicator& communicator)
       : task_(task),
         options_(options),
         team_(options.team),
-        exchange_(exchange),
+        communicator_(communicator),
         progress_(options, task.flops()),
         model_(choose_model()),
-        proposer_(task, options, *model_) {
+        policy_(task, options, *model_) {
     if (!options.runner) {
       local_.emplace(task, options);
     }
@@ -114,7 +118,9 @@ class Search {
     return std::ranges::count(missing, "missing") == 0 ? learned : tune::analytic_model();
   }
 
-  std::vector<std::string> gather(const std::string& own) const { return exchange_.gather(own); }
+  std::vector<std::string> gather(const std::string& own) const {
+    return communicator_.gather(own);
+  }
   std::string from_first_rank(const std::string& own) const {
     return gather(team_.rank == 0 ? own : "").at(0);
   }
@@ -165,14 +171,14 @@ class Search {
 
   void learn(const tune::Record& record) {
     trials_.push_back(record);
-    proposer_.note(record);
+    policy_.note(record);
     if (is_valid(record) && (best_ == 0 || record.measurement.seconds < best_)) {
       best_ = record.measurement.seconds;
       best_trial_ = std::ssize(trials_);
     }
   }
 
-  /// Some is kept back for the final.
+  /// The time left for trials, after reserving some for timing the finalists.
   double seconds_left() const {
     const double final =
         8.0 * (options_.finalists + 1) * (options_.min_repeat_seconds + (3 * best_)) + 1;
@@ -194,8 +200,8 @@ class Search {
     model_->train(observations_of(known));
     const std::int64_t wanted = lesser(std::int64_t{options_.candidates_per_round} * team_.size,
                                        options_.trials - std::ssize(trials_));
-    const std::vector<Point> batch = proposer_.propose(static_cast<std::size_t>(wanted));
-    std::vector<Point> own;
+    const std::vector<SearchPoint> batch = policy_.propose(static_cast<std::size_t>(wanted));
+    std::vector<SearchPoint> own;
     std::vector<tune::Candidate> candidates;
     for (auto i = static_cast<std::size_t>(team_.rank); i < batch.size();
          i += static_cast<std::size_t>(team_.size)) {
@@ -207,7 +213,7 @@ class Search {
       local_->build(candidates);
     }
     std::vector<tune::Record> made;
-    for (const Point& point : own) {
+    for (const SearchPoint& point : own) {
       made.push_back(record_of(point.candidate, measure({point.candidate})[0], point.features));
       if (team_.size == 1) {
         publish(made.back());
@@ -271,7 +277,7 @@ class Search {
     }
   }
 
-  /// The fastest trials, and `auto_schedule`'s answer wherever that stands.
+  /// The fastest trials, and `auto_schedule`'s candidate however slow it is.
   std::vector<tune::Record> choose_finalists(const Trace& automatic) const {
     std::multimap<double, tune::Record> valid;
     for (const tune::Record& record : trials_) {
@@ -312,7 +318,9 @@ class Search {
     const auto now = std::chrono::duration_cast<std::chrono::microseconds>(
         std::chrono::system_clock::now().time_since_epoch());
     for (std::size_t i = 0; i < finalists.size(); ++i) {
-      finalists[i].measurement = has_result ? measurements[i] : finalists[i].measurement;
+      if (has_result) {
+        finalists[i].measurement = measurements[i];
+      }
       finalists[i].final_round = now.count();
     }
     return finalists;
@@ -332,9 +340,9 @@ class Search {
         result.best = record.candidate;
         result.seconds = record.measurement.seconds;
       }
-      result.automatic_seconds = is_valid(record) && is_automatic(record, automatic)
-                                     ? record.measurement.seconds
-                                     : result.automatic_seconds;
+      if (is_valid(record) && is_automatic(record, automatic)) {
+        result.automatic_seconds = record.measurement.seconds;
+      }
     }
     report(result);
     return result;
@@ -356,30 +364,30 @@ class Search {
     }
     if (!result.is_measured()) {
       const std::string cause =
-          trials_.empty() ? proposer_.refusal : trials_.back().measurement.message;
+          trials_.empty() ? policy_.refusal : trials_.back().measurement.message;
       progress_.say(0, join({"Warning: none of ", trials_.size(),
                              " trials is valid, so the result is auto_schedule's.",
                              cause.empty() ? "" : " The last failure: ", cause}));
       return;
     }
-    if (trials_.size() == 1 && options_.trials > 1 && !proposer_.refusal.empty()) {
+    if (trials_.size() == 1 && options_.trials > 1 && !policy_.refusal.empty()) {
       progress_.say(0, "Warning: every schedule but auto_schedule's was refused. The last: " +
-                           proposer_.refusal);
+                           policy_.refusal);
     }
     const std::string gain = ", " + three_digits(result.automatic_seconds / result.seconds) +
                              " times the speed of auto_schedule";
-    progress_.say(
-        1, join({"Best of ", trials_.size(), trials_.size() == 1 ? " trial: " : " trials: ",
-                 progress_.speed(result.seconds), result.automatic_seconds > 0 ? gain : "", "."}));
+    const char* noun = trials_.size() == 1 ? " trial: " : " trials: ";
+    progress_.say(1, join({"Best of ", trials_.size(), noun, progress_.speed(result.seconds),
+                           result.automatic_seconds > 0 ? gain : "", "."}));
   }
 
   const tune::SearchTask& task_;
   const tune::SearchOptions& options_;
   const tune::Team& team_;
-  Exchange& exchange_;
+  Communicator& communicator_;
   Progress progress_;
   std::shared_ptr<tune::CostModel> model_;
-  Proposer proposer_;
+  SearchPolicy policy_;
   std::optional<LocalRunner> local_;
   std::string machine_;
   std::vector<tune::Record> trials_;
@@ -396,13 +404,13 @@ namespace weft::tune {
 
 WEFT_API SearchResult search(const SearchTask& task, const SearchOptions& options) {
   detail::tuning::check_options(options);
-  detail::tuning::Exchange exchange(options.team);
+  detail::tuning::Communicator communicator(options.team);
   try {
-    SearchResult result = detail::tuning::Search(task, options, exchange).run();
-    exchange.gather("");
+    SearchResult result = detail::tuning::Search(task, options, communicator).run();
+    communicator.gather("");
     return result;
   } catch (const std::exception& error) {
-    exchange.give_up(error.what());
+    communicator.report_failure(error.what());
     throw;
   }
 }

@@ -1,4 +1,4 @@
-// What is to be tuned: a definition, the machine, and the calls that matter.
+// `SearchTask`: what is to be tuned. It holds a definition, a target, and the sample calls to time.
 #pragma once
 
 #include <cstdint>
@@ -71,8 +71,8 @@ class SearchTask {
   /// The definition, scheduled as `candidate` says.
   AnyPlan plan(const Candidate& candidate) const;
 
-  /// What `auto_schedule` does, but that it takes constants packed if they are rewritten
-  /// beforehand.
+  /// `auto_schedule`'s candidate. With `LayoutRewriting::beforehand`, it takes the constants
+  /// packed.
   Candidate automatic() const;
 
  private:

@@ -1,4 +1,5 @@
-// Checks a task, and prints it.
+// Implements `SearchTask`: checks its samples and constants, replays candidates on its definition,
+// and prints it.
 #pragma once
 
 #include <algorithm>
@@ -97,9 +98,11 @@ WEFT_API SearchTask::SearchTask(AnyPlan definition, TaskOptions options)
   if (options_.threads < 0) {
     throw_error({"the task has ", options_.threads, " threads; give 0 for all"});
   }
-  options_.threads =
-      options_.threads == 0 ? static_cast<int>(DefaultExecutor::threads_now()) : options_.threads;
-  options_.threads = options_.target.is_gpu() ? 1 : options_.threads;
+  if (options_.target.is_gpu()) {
+    options_.threads = 1;
+  } else if (options_.threads == 0) {
+    options_.threads = static_cast<int>(DefaultExecutor::threads_now());
+  }
   if (options_.samples.empty()) {
     options_.samples.emplace_back();
   }

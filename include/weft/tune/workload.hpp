@@ -1,4 +1,5 @@
-// What a definition comes to: its key in logs, and its arithmetic.
+// Summarises a task's definition: the workload key that identifies it in logs, and its count of
+// flops.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +13,8 @@
 
 namespace weft::detail::tuning {
 
-/// Logs keep the key, so it is made of words and numbers alone, and never of handles or
-/// enumerators.
+/// Logs keep the key, so it hashes only names and values. Handles and the numbers of enumerators
+/// can change between releases.
 class WorkloadKey {
  public:
   WorkloadKey(ScheduleState& state, const tune::TaskOptions& options) : program_(state.program) {
@@ -36,7 +37,7 @@ class WorkloadKey {
       }
     }
     add({"threads ", options.threads});
-    // Only this changes what the kernel takes.
+    // Only constants that are rewritten beforehand change the kernel's signature.
     for (const std::string& name : options.layout_rewriting == tune::LayoutRewriting::beforehand
                                        ? options.constants
                                        : std::vector<std::string>{}) {
@@ -164,9 +165,9 @@ inline double flops_at(ScheduleState& state, const tune::Dims& dims) {
   double flops = 0;
   for (const OperationId id : needed_operations(state)) {
     const Operation& operation = state[id];
-    const double for_term = count_arithmetic(program, operation.formula.values) +
-                            count_arithmetic(program, operation.reducer.merged);
-    flops += points_of(operation.axes) * (points_of(operation.formula.reduce_axes) * for_term +
+    const double per_iteration = count_arithmetic(program, operation.formula.values) +
+                                 count_arithmetic(program, operation.reducer.merged);
+    flops += points_of(operation.axes) * (points_of(operation.formula.reduce_axes) * per_iteration +
                                           count_arithmetic(program, operation.formula.results));
   }
   return flops;

@@ -51,7 +51,7 @@ class ScalarFormula : private weft::detail::Evaluator {
       inputs_[i] = bits_at(tensors[i], 0);
     }
     const weft::detail::SubnormalsKept kept;
-    forget();
+    invalidate_memo();
     const Tensor& output = tensors.back();
     weft::detail::store_bits(output.element_type(), output.storage()->data_on(nullptr),
                              element_of(state_.arguments.back().tensor));

@@ -40,7 +40,7 @@ namespace detail {
 /// Null for no bytes.
 std::shared_ptr<void> allocate_on_device(std::int64_t count, std::size_t element_bytes);
 
-/// In either direction. It follows what is queued, and waits.
+/// Copies to or from the device, after the work that is queued on `stream`, and waits for the copy.
 void copy_with_device(void* to, const void* from, std::size_t bytes, gpu::Stream stream);
 
 }  // namespace detail
@@ -76,7 +76,8 @@ class Array {
 
   std::int64_t size() const { return size_; }
 
-  /// Not `data`, lest the array pass for a range of the host's.
+  /// It is not called `data`, so that the array cannot be mistaken for a contiguous range on the
+  /// host.
   T* device_data() & { return static_cast<T*>(memory_.get()); }
   const T* device_data() const& { return static_cast<const T*>(memory_.get()); }
   void device_data() const&& = delete;

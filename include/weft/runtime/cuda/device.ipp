@@ -1,4 +1,4 @@
-// Asks the driver for the device and its memory.
+// Implements device queries, allocation and copies, on the CUDA driver.
 #pragma once
 
 #include <weft/ir/function.hpp>

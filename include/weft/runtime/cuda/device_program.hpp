@@ -1,4 +1,5 @@
-// A function's kernels, loaded into the driver, and the back end that runs the host's part of it.
+// Loads a function's compiled kernels into the CUDA driver, and runs the function's host code,
+// which launches them.
 #pragma once
 
 #include <map>
@@ -73,12 +74,12 @@ class HostCall : Evaluator {
       const c::Tensor& argument = *arguments++;
       addresses_[parameter.buffer] = nvidia::address_of(argument.data);
       if (is_tensor(parameter.kind) && element_count(argument.extents, argument.rank) > 0 &&
-          !driver_.reaches(argument.data)) {
+          !driver_.can_access(argument.data)) {
         throw_error({"argument ", parameter.name,
                      ": the GPU cannot reach its memory; copy it into a gpu::Array"});
       }
     }
-    if (workspace != nullptr && !driver_.reaches(workspace)) {
+    if (workspace != nullptr && !driver_.can_access(workspace)) {
       throw_error({"the GPU cannot reach the workspace; give one in device memory"});
     }
   }
@@ -176,7 +177,8 @@ class HostCall : Evaluator {
   std::map<BufferId, nvidia::Address> addresses_;
 };
 
-/// The checks of a call only compare addresses, so those of a CPU's kernel serve.
+/// Runs a GPU function as a `RuntimeKernel`. Its argument checks only compare addresses and never
+/// read through them, so they work on device memory too.
 class DeviceBackend : public EvaluatingBackend {
  public:
   /// `loaded` outlives it.

@@ -1,4 +1,5 @@
-// The part of the CUDA driver's interface that Weft uses. A test holds it to <cuda.h>.
+// Declares the part of the CUDA driver API that Weft uses, so that Weft builds without the toolkit.
+// A test checks it against <cuda.h>.
 #pragma once
 
 #include <cstddef>
@@ -101,7 +102,7 @@ class Driver {
   }
 
   /// Whether kernels can use the pointer as it is.
-  bool reaches(const void* pointer) const {
+  bool can_access(const void* pointer) const {
     Address on_device = 0;
     const Status status =
         get_pointer_attribute(&on_device, device_pointer_attribute, address_of(pointer));

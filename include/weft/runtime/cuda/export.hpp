@@ -1,4 +1,5 @@
-// Kernels for a GPU as files, for programs that have no Weft in them. None of this needs a GPU.
+// Declares the exports of GPU kernels as PTX, source, an object or a shared library, which need
+// nothing of Weft's. Exporting needs no GPU.
 #pragma once
 
 #include <filesystem>

@@ -11,7 +11,9 @@
 namespace weft::detail {
 
 inline fs::path find_nvcc(std::string wanted) {
-  wanted = wanted.empty() ? environment("WEFT_NVCC") : wanted;
+  if (wanted.empty()) {
+    wanted = environment("WEFT_NVCC");
+  }
   for (const std::string& name :
        wanted.empty() ? Flags{"nvcc", "/usr/local/cuda/bin/nvcc"} : Flags{wanted}) {
     if (const std::optional<fs::path> found = find_program(name)) {

@@ -1,4 +1,5 @@
-// Emits, finds or builds, and loads a kernel for the GPU; and gives a call its scratch.
+// The JIT for GPUs: emits CUDA, compiles it with NVRTC unless it is cached, and loads it. Also
+// implements the call, which takes scratch memory from the stream's pool.
 #pragma once
 
 #include <memory>
@@ -50,7 +51,8 @@ inline std::string build_for_device(const std::string& source, const Target& tar
   return *code;
 }
 
-/// It goes back to the stream's pool once the work that is queued by then is done.
+/// Stream-ordered memory. When it is released, it returns to the pool after the work queued by
+/// then.
 inline std::shared_ptr<void> allocate_in_stream(std::size_t bytes, gpu::Stream stream) {
   const nvidia::Driver& driver = nvidia::Driver::current();
   nvidia::Address memory = 0;

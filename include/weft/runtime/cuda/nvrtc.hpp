@@ -12,7 +12,7 @@
 
 namespace weft::detail::nvidia {
 
-/// Lowering has made the FMAs that it wants.
+/// Lowering has made every FMA explicit, so the compiler must contract no others.
 inline Flags device_code_flags() { return {"-std=c++17", "--fmad=false"}; }
 
 class Nvrtc {

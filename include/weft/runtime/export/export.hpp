@@ -1,4 +1,5 @@
-// Kernels as files for programs that have no Weft in them, and loading such a library again.
+// Ahead-of-time compilation: declares the exports of kernels as source, an object or a shared
+// library, which need nothing of Weft's; and `load_kernel`, which loads such a library.
 #pragma once
 
 #include <filesystem>

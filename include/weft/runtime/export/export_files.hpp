@@ -1,4 +1,5 @@
-// The files of an export. They replace only what Weft wrote, and change together or not at all.
+// Writes the code and the header of an export. They overwrite only files that Weft generated, and
+// change together or not at all.
 #pragma once
 
 #include <string>

@@ -1,4 +1,13 @@
-// Which of an interpreted program's accesses could run at the same time, and so must not meet.
+// The interpreter's data race detector.
+//
+// The interpreter runs parallel iterations and GPU threads one at a time, and a logical clock ticks
+// at each switch between them. Each element remembers the ticks of its last write and reads. Two
+// accesses race if one is a write and nothing orders them: they are in different iterations or
+// blocks, or in different threads of a block with no barrier between them.
+//
+//   parallel for i < n: A[i] = A[i + 1]     # iteration i reads what iteration i + 1 writes
+//
+// The verdict rests on the ticks, so a race is found whichever of the two accesses ran first.
 #pragma once
 
 #include <cstdint>
@@ -9,16 +18,16 @@
 
 namespace weft::detail {
 
-/// A turn is a stretch of one thread's work with no barrier in it.
-class AccessOrder {
+/// One tick covers a stretch of one thread's work with no barrier in it.
+class RaceDetector {
  public:
   using Tick = std::int64_t;
 
-  /// What has been done to one element. 0 stands for never.
+  /// The ticks of the latest accesses to one element. 0 stands for never.
   struct Uses {
     Tick written = 0;
     Tick read = 0;
-    Tick also_read = 0;  ///< By a rival of that reader
+    Tick also_read = 0;  ///< An earlier read that is concurrent with `read`
   };
 
   Tick now() const { return now_; }
@@ -30,10 +39,10 @@ class AccessOrder {
   void begin_block() {
     first_in_block_ = now_ + 1;
     in_block_.clear();
-    begin_turn(0);
+    switch_to_thread(0);
   }
 
-  void begin_turn(int thread) {
+  void switch_to_thread(int thread) {
     ++now_;
     thread_ = thread;
     in_block_.push_back(thread);
@@ -41,8 +50,10 @@ class AccessOrder {
 
   void barrier(bool is_in_warps) {
     first_in_warp_epoch_ = now_ + 1;
-    first_in_epoch_ = is_in_warps ? first_in_epoch_ : now_ + 1;
-    begin_turn(thread_);
+    if (!is_in_warps) {
+      first_in_epoch_ = now_ + 1;
+    }
+    switch_to_thread(thread_);
   }
 
   void end_parallel() {
@@ -51,29 +62,32 @@ class AccessOrder {
     first_parallel_ = plus_infinity;
   }
 
-  // Each returns whether the access is in order.
+  // Each records an access, and returns whether it is free of races.
 
   bool read(Uses& uses) const {
-    uses.also_read = is_rival(uses.read) ? uses.read : uses.also_read;
+    if (is_concurrent(uses.read)) {
+      uses.also_read = uses.read;
+    }
     uses.read = now_;
-    return !is_rival(uses.written);
+    return !is_concurrent(uses.written);
   }
 
   bool write(Uses& uses) const {
-    const bool is_alone =
-        !is_rival(uses.written) && !is_rival(uses.read) && !is_rival(uses.also_read);
+    const bool is_race_free =
+        !is_concurrent(uses.written) && !is_concurrent(uses.read) && !is_concurrent(uses.also_read);
     uses.written = now_;
-    return is_alone;
+    return is_race_free;
   }
 
  private:
-  bool is_rival(Tick tick) const {
+  bool is_concurrent(Tick tick) const {
     if (tick < first_parallel_ || tick < first_in_block_) {
       return tick >= first_parallel_;
     }
     const int other = in_block_[static_cast<std::size_t>(tick - first_in_block_)];
     const bool is_in_warp = other / warp_size == thread_ / warp_size;
-    return other != thread_ && tick >= (is_in_warp ? first_in_warp_epoch_ : first_in_epoch_);
+    const Tick last_barrier = is_in_warp ? first_in_warp_epoch_ : first_in_epoch_;
+    return other != thread_ && tick >= last_barrier;
   }
 
   Tick now_ = 1;
@@ -82,7 +96,7 @@ class AccessOrder {
   Tick first_in_block_ = 0;
   Tick first_in_epoch_ = 0;       ///< Since the last barrier of the block
   Tick first_in_warp_epoch_ = 0;  ///< Since the last of either kind
-  std::vector<int> in_block_;     ///< The thread of each of the block's order
+  std::vector<int> in_block_;     ///< The thread that ran at each tick of this block
 };
 
 }  // namespace weft::detail

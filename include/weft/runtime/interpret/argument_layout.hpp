@@ -1,4 +1,8 @@
-// Which element of an argument an interpreted program means by an offset.
+// Maps a flat offset back to the element of an argument, so that the interpreter can check bounds
+// after flattening.
+//
+// With dense strides, `A[i, n]` has the offset of `A[i + 1, 0]`, and the overrun would go unseen.
+// So where it can, the interpreter gives the program made-up strides with gaps between the rows.
 #pragma once
 
 #include <cstdint>
@@ -50,7 +54,8 @@ class ArgumentLayout {
     for (int i = real_.rank - 1; i >= 0; --i) {
       strides_.insert(strides_.begin(), stride);
       const std::int64_t extent = greater(real_.extents[i], 1);
-      stride = saturating_mul(stride, extent + (gap > 1 ? extent : 0) + gap);
+      const std::int64_t padding = gap > 1 ? extent + gap : gap;
+      stride = saturating_mul(stride, extent + padding);
     }
     return stride <= std::int64_t{1} << 60;
   }

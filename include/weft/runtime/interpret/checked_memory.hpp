@@ -1,4 +1,6 @@
-// The memory of an interpreted function, which checks all that is done to it.
+// The interpreter's memory, which acts as a sanitizer. It faults on an access out of range, a read
+// of an element that was never written, a data race, and two live buffers that overlap in the
+// workspace.
 #pragma once
 
 #include <algorithm>
@@ -36,9 +38,9 @@ class CheckedMemory : public Evaluator {
     spread_arguments(function);
   }
 
-  AccessOrder& order() { return order_; }
+  RaceDetector& races() { return races_; }
 
-  /// Gives the block that begins its own shared memory.
+  /// Gives the next thread block fresh shared memory.
   void clear_shared_memory(std::int64_t bytes) {
     block_.size = bytes;
     block_bytes_.clear();
@@ -68,7 +70,7 @@ class CheckedMemory : public Evaluator {
     }
     memory.copies = buffer.storage == Storage::stack ? threads : 1;
     memory.cells.assign(static_cast<std::size_t>(memory.size * memory.copies), {});
-    forget();
+    invalidate_memo();
   }
 
   void release(BufferId id) {
@@ -89,7 +91,7 @@ class CheckedMemory : public Evaluator {
     if (cell.uses.written == 0) {
       report(access, position, "is read before it is written");
     }
-    if (!use(node, position, cell, &AccessOrder::read)) {
+    if (!use(node, position, cell, &RaceDetector::read)) {
       report(access, position,
              "is read by one iteration of a parallel loop and written by another");
     }
@@ -101,7 +103,7 @@ class CheckedMemory : public Evaluator {
     const std::int64_t position = locate(access, offset);
     Memory& memory = memory_[node.buffer()];
     Cell& cell = memory.cells[static_cast<std::size_t>(position)];
-    if (!use(node, position, cell, &AccessOrder::write)) {
+    if (!use(node, position, cell, &RaceDetector::write)) {
       report(access, position,
              "is written by one iteration of a parallel loop and used by another");
     }
@@ -109,13 +111,13 @@ class CheckedMemory : public Evaluator {
     if (program()[node.buffer()].storage == Storage::argument) {
       store_bits(node.type, element_address(memory.argument.real(), node.type, position), bits);
     }
-    forget();
+    invalidate_memo();
   }
 
  private:
   struct Cell {
     std::int64_t bits = 0;
-    AccessOrder::Uses uses;
+    RaceDetector::Uses uses;
   };
 
   /// An input has no cells.
@@ -143,7 +145,7 @@ class CheckedMemory : public Evaluator {
       for (std::int64_t position = 0; Cell & cell : memory.cells) {
         cell.bits =
             load_bits(parameter.type, element_address(argument, parameter.type, position++));
-        cell.uses.written = order_.now();
+        cell.uses.written = races_.now();
       }
     }
   }
@@ -193,19 +195,20 @@ class CheckedMemory : public Evaluator {
     }
   }
 
-  /// In shared memory, an access can also meet one to an earlier buffer that had its bytes.
+  /// Records an access, and returns whether it is free of races. Shared memory is also tracked by
+  /// the byte, since the access could race with one to an earlier buffer at the same address.
   bool use(const ExprNode& access, std::int64_t position, Cell& cell,
-           bool (AccessOrder::*action)(AccessOrder::Uses&) const) {
-    bool is_in_order = (order_.*action)(cell.uses);
+           bool (RaceDetector::*action)(RaceDetector::Uses&) const) {
+    bool is_race_free = (races_.*action)(cell.uses);
     if (is_in_block(program()[access.buffer()].storage)) {
       const std::int64_t start =
           memory_[access.buffer()].offset + (position * size_of(access.type));
       for (int i = 0; i < size_of(access.type); ++i) {
-        is_in_order =
-            (order_.*action)(block_bytes_[static_cast<std::size_t>(start + i)]) && is_in_order;
+        is_race_free =
+            (races_.*action)(block_bytes_[static_cast<std::size_t>(start + i)]) && is_race_free;
       }
     }
-    return is_in_order;
+    return is_race_free;
   }
 
   Part& part_of(const Buffer& buffer) {
@@ -222,7 +225,7 @@ class CheckedMemory : public Evaluator {
            buffer.storage == Storage::argument ? Text{} : Text{", at offset ", offset}});
   }
 
-  /// The number of the element.
+  /// Checks that the offset is in range, and returns the element's position in row-major order.
   std::int64_t locate(ExprId access, exact::Wide wide_offset) {
     const BufferId buffer = program()[access].buffer();
     const std::int64_t offset = exact::narrow(Type::index, wide_offset);
@@ -234,7 +237,7 @@ class CheckedMemory : public Evaluator {
     if (position < 0) {
       report(access, offset, "is out of range");
     }
-    return memory.copies == 1 ? position : position + (order_.thread() * memory.size);
+    return memory.copies == 1 ? position : position + (races_.thread() * memory.size);
   }
 
   std::int64_t read(ExprId id, int lane) override {
@@ -245,8 +248,8 @@ class CheckedMemory : public Evaluator {
   Part shared_;
   Part task_;
   Part block_;
-  std::vector<AccessOrder::Uses> block_bytes_;
-  AccessOrder order_;
+  std::vector<RaceDetector::Uses> block_bytes_;
+  RaceDetector races_;
 };
 
 }  // namespace weft::detail

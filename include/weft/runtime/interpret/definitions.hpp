@@ -1,4 +1,5 @@
-// Computes tensors from their definitions, with no schedule and no lowering.
+// The reference evaluator: computes each tensor whole, straight from its definition. It uses no
+// schedule and no lowering, so that it can serve as an oracle for both.
 #pragma once
 
 #include <algorithm>
@@ -71,10 +72,10 @@ class Reference : public Evaluator {
     }
     arrays_[id].extents = extents;
     arrays_[id].elements.assign(static_cast<std::size_t>(count), 0);
-    forget();
+    invalidate_memo();
   }
 
-  /// The points at which the axes before `depth` have their present values.
+  /// Computes the elements at which the first `depth` axes have their present values.
   void fill(const Operation& operation, int depth) {
     if (arrays_[operation.outputs[0]].elements.empty()) {
       return;
@@ -93,14 +94,14 @@ class Reference : public Evaluator {
   }
 
   std::vector<std::int64_t> results(const Operation& operation) {
-    std::vector<std::int64_t> totals = reduce(operation);
+    std::vector<std::int64_t> accumulators = reduce(operation);
     if (operation.formula.results.empty()) {
-      return totals;
+      return accumulators;
     }
     for (std::size_t i = 0; const BufferId total : operation.totals) {
-      arrays_[total].elements = {totals[i++]};
+      arrays_[total].elements = {accumulators[i++]};
     }
-    forget();
+    invalidate_memo();
     return evaluate_all(operation.formula.results);
   }
 
@@ -125,7 +126,7 @@ class Reference : public Evaluator {
     for (int i = 0; const ScanState& each : operation.states) {
       arrays_[operation.outputs[i++]].elements = arrays_[each.state].elements;
     }
-    forget();
+    invalidate_memo();
   }
 
   /// The statements of an opaque stage, in order whatever the kinds of its loops.
@@ -137,7 +138,7 @@ class Reference : public Evaluator {
       const std::int64_t value = evaluate(node.value());
       arrays_[program()[node.target].buffer()]
           .elements[static_cast<std::size_t>(position_of(node.target))] = value;
-      forget();
+      invalidate_memo();
     } else if (node.kind == StmtKind::branch) {
       execute(evaluate(node.condition()) != 0 ? node.body() : node.otherwise());
     } else if (node.kind == StmtKind::loop) {
@@ -173,7 +174,7 @@ class Reference : public Evaluator {
         }
       }
     }
-    forget();
+    invalidate_memo();
   }
 
   c::Tensor copy_argument(const StmtNode& argument,
@@ -228,7 +229,7 @@ class Reference : public Evaluator {
     return values;
   }
 
-  void for_each_term(const Operation& operation, const std::function<void()>& visit) {
+  void for_each_reduction_point(const Operation& operation, const std::function<void()>& visit) {
     const ExprId predicate = operation.formula.predicate;
     for_each_point(operation.formula.reduce_axes, 0, [&] {
       if (predicate == ExprId::none || evaluate(predicate) != 0) {
@@ -240,28 +241,28 @@ class Reference : public Evaluator {
   /// Sums of floats are made in double, and rounded once.
   std::vector<std::int64_t> reduce(const Operation& operation) {
     const Reducer& reducer = operation.reducer;
-    std::vector<std::int64_t> totals = evaluate_all(reducer.identity);
+    std::vector<std::int64_t> accumulators = evaluate_all(reducer.identity);
     std::vector<std::pair<std::size_t, double>> sums;
-    for (std::size_t i = 0; i < totals.size(); ++i) {
+    for (std::size_t i = 0; i < accumulators.size(); ++i) {
       if (reducer.sums_floats(program(), static_cast<int>(i))) {
-        sums.emplace_back(i, from_bits<float>(totals[i]));
+        sums.emplace_back(i, from_bits<float>(accumulators[i]));
       }
     }
-    for_each_term(operation, [&] {
+    for_each_reduction_point(operation, [&] {
       for (auto& [i, sum] : sums) {
         sum += from_bits<float>(evaluate(operation.formula.values[static_cast<int>(i)]));
       }
-      if (sums.size() < totals.size()) {
+      if (sums.size() < accumulators.size()) {
         const std::vector<std::int64_t> terms = evaluate_all(operation.formula.values);
-        set_all(reducer.left, totals.data());
+        set_all(reducer.left, accumulators.data());
         set_all(reducer.right, terms.data());
-        totals = evaluate_all(reducer.merged);
+        accumulators = evaluate_all(reducer.merged);
       }
     });
     for (const auto& [i, sum] : sums) {
-      totals[i] = to_bits(round_to_float(sum));
+      accumulators[i] = to_bits(round_to_float(sum));
     }
-    return totals;
+    return accumulators;
   }
 
   std::int64_t position_of(ExprId access) {

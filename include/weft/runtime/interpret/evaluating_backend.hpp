@@ -1,4 +1,5 @@
-// What the interpreter and the reference share as back ends.
+// The base of the back ends that evaluate IR instead of running compiled code: the interpreter, the
+// reference, and the host side of a GPU kernel.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,5 @@
-// Evaluates expressions, one lane at a time. Whoever derives from it supplies the memory.
+// Evaluates IR expressions one lane at a time, with a memo for shared nodes. Subclasses supply the
+// memory that loads read.
 #pragma once
 
 #include <algorithm>
@@ -43,7 +44,7 @@ class Evaluator {
 
   void set(VarId var, std::int64_t bits) {
     vars_[var].assign(1, bits);
-    forget();
+    invalidate_memo();
   }
 
   /// The bits of one lane. A node is worked out once, until a variable or memory changes.
@@ -53,11 +54,11 @@ class Evaluator {
     if (node.op == Op::constant || node.op == Op::variable) {
       return node.op == Op::constant ? node.bits() : variable(node.var(), lane);
     }
-    if (const Known& known = known_[id]; known.time == time_ && known.lane == lane) {
-      return known.bits;
+    if (const Memo& memo = memo_[id]; memo.time == time_ && memo.lane == lane) {
+      return memo.bits;
     }
     const std::int64_t bits = compute(id, node, lane);
-    known_[id] = {time_, lane, bits};
+    memo_[id] = {time_, lane, bits};
     return bits;
   }
 
@@ -94,7 +95,7 @@ class Evaluator {
   std::int64_t value_of(VarId var) { return variable(var, 0); }
 
   /// Must be called when memory changes.
-  void forget() { ++time_; }
+  void invalidate_memo() { ++time_; }
 
   void set_all(const Vector<VarId>& vars, const std::int64_t* values) {
     for (const VarId var : vars) {
@@ -105,7 +106,7 @@ class Evaluator {
   WEFT_NOINLINE void bind(VarId var, ExprId value) {
     std::vector<std::int64_t> lanes = all_lanes(value);
     vars_[var] = std::move(lanes);
-    forget();
+    invalidate_memo();
   }
 
   std::vector<std::int64_t> all_lanes(ExprId id) {
@@ -120,13 +121,13 @@ class Evaluator {
   }
 
  private:
-  struct Known {
+  struct Memo {
     std::int64_t time = 0;
     int lane = 0;
     std::int64_t bits = 0;
   };
 
-  struct KnownLanes {
+  struct LanesMemo {
     std::int64_t sweep = 0;
     std::vector<std::int64_t> lanes;
   };
@@ -154,7 +155,10 @@ class Evaluator {
       case Op::affine:
         return sum(node);
       case Op::load:
-        return node.is_masked() && lane >= evaluate(node.index(1)) ? 0 : read(id, lane);
+        if (node.is_masked() && lane >= evaluate(node.index(1))) {
+          return 0;
+        }
+        return read(id, lane);
       case Op::cast:
         return exact::convert(node.type, program_[node.value()].type, evaluate(node.value(), lane));
       case Op::negate:
@@ -204,7 +208,8 @@ class Evaluator {
     }
   }
 
-  /// Binding again for each lane would multiply the work at each let inside the value of another.
+  /// Evaluates all lanes of a vector let at once, and caches them. Binding again for each lane
+  /// would take time exponential in the nesting of lets.
   WEFT_NOINLINE std::int64_t lane_of_let(ExprId id, int lane) {
     if (sweep_ == 0 || lets_[id].sweep != sweep_) {
       std::vector<std::int64_t> lanes = all_lanes(id);
@@ -252,14 +257,19 @@ class Evaluator {
 
   std::int64_t choice(const ExprNode& node, int lane) {
     const bool condition = evaluate(node.condition(), lane) != 0;
-    // What claims to guard nothing must be safe to evaluate in full, and a vector always is.
+    // A node that claims to guard nothing is evaluated in full, so that a false claim shows as a
+    // fault. So is one with a vector condition, as the back ends do.
     const bool eager = !node.guards() || program_[node.condition()].lanes > 1;
-    const int taken = condition == (node.op != Op::logical_or) ? 1 : 2;
+    // `&&` and `||` have no operand 2, so taking it leaves the condition as the result.
+    const bool takes_first = node.op == Op::logical_or ? !condition : condition;
+    const int taken = takes_first ? 1 : 2;
     std::int64_t result = condition ? 1 : 0;
     for (int i = 1; i < node.operands.size(); ++i) {
       if (eager || i == taken) {
         const std::int64_t value = evaluate(node.operands[i].expr, lane);
-        result = i == taken ? value : result;
+        if (i == taken) {
+          result = value;
+        }
       }
     }
     return result;
@@ -267,8 +277,8 @@ class Evaluator {
 
   const Program& program_;
   TableOf<VarId, std::vector<std::int64_t>> vars_{program_};
-  TableOf<ExprId, Known> known_{program_};
-  TableOf<ExprId, KnownLanes> lets_{program_};
+  TableOf<ExprId, Memo> memo_{program_};
+  TableOf<ExprId, LanesMemo> lets_{program_};
   std::int64_t time_ = 1;
   std::int64_t sweep_ = 0;  ///< Names the innermost running call of `all_lanes`.
   std::int64_t sweeps_ = 0;

@@ -1,6 +1,9 @@
-// Interprets launches. The threads of a block go in step through the statements that they run
-// together, and one after another through the rest. Any two accesses that no barrier orders are a
-// fault, whichever came first here.
+// Interprets GPU launches on the CPU.
+//
+// The threads of a block run in lockstep through any statement that holds a barrier, a warp-level
+// call or a shared allocation, with a list of the active ones for divergent branches. They run
+// other statements one thread after another. Two conflicting accesses with no barrier between them
+// are a fault, whichever ran first here.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +28,7 @@ class GpuInterpreter : public Interpreter {
   using Tile = std::array<std::array<float, tile_side>, tile_side>;
 
   /// A variable that has a value for each thread of the block.
-  struct OwnVariable {
+  struct PerThreadVariable {
     VarId var;
     std::vector<std::int64_t> values;
   };
@@ -38,25 +41,25 @@ class GpuInterpreter : public Interpreter {
     for (const StmtId loop : launch.loops) {
       if (const StmtNode& node = program()[loop]; is_thread(node.loop_kind)) {
         const std::int64_t count = launch.threads(node.loop_kind);
-        own_.push_back({node.var, {}});
+        per_thread_.push_back({node.var, {}});
         for (const int thread : threads_) {
-          own_.back().values.push_back(thread / stride % count);
+          per_thread_.back().values.push_back(thread / stride % count);
         }
         stride *= count;
       }
     }
-    order().begin_parallel();
+    races().begin_parallel();
     blocks(launch, id);
-    order().end_parallel();
-    own_.clear();
+    races().end_parallel();
+    per_thread_.clear();
   }
 
   void blocks(const Launch& launch, StmtId id) {
     const StmtNode& node = program()[id];
     if (!is_block(node.loop_kind)) {
-      order().begin_block();
+      races().begin_block();
       clear_shared_memory(shared_bytes_);
-      together(launch.body, threads_);
+      execute_in_lockstep(launch.body, threads_);
       return;
     }
     for (std::int64_t i = evaluate(node.extent()); i > 0; --i) {
@@ -65,12 +68,12 @@ class GpuInterpreter : public Interpreter {
     }
   }
 
-  void become(int thread) {
-    order().begin_turn(thread);
-    for (const OwnVariable& each : own_) {
+  void switch_to(int thread) {
+    races().switch_to_thread(thread);
+    for (const PerThreadVariable& each : per_thread_) {
       set(each.var, each.values[static_cast<std::size_t>(thread)]);
     }
-    forget();
+    invalidate_memo();
   }
 
   bool is_collective(StmtId id) {
@@ -90,7 +93,7 @@ class GpuInterpreter : public Interpreter {
   std::vector<std::int64_t> values_of(ExprId id, const Threads& active) {
     std::vector<std::int64_t> values(threads_.size());
     for (const int thread : active) {
-      become(thread);
+      switch_to(thread);
       values[static_cast<std::size_t>(thread)] = evaluate(id);
     }
     return values;
@@ -104,19 +107,23 @@ class GpuInterpreter : public Interpreter {
     return active;
   }
 
-  void together(StmtId id, const Threads& active) {
+  void execute_in_lockstep(StmtId id, const Threads& active) {
     const StmtNode& node = program()[id];
     if (id == StmtId::none || active.empty()) {
       return;
     }
     if (!is_collective(id)) {
       for (const int thread : active) {
-        become(thread);
+        switch_to(thread);
         execute(id);
       }
     } else if (node.kind == StmtKind::barrier) {
-      node.flag() == StmtFlag::warp ? require_whole_warps(active) : require_all(active);
-      order().barrier(node.flag() == StmtFlag::warp);
+      if (node.flag() == StmtFlag::warp) {
+        require_whole_warps(active);
+      } else {
+        require_all(active);
+      }
+      races().barrier(node.flag() == StmtFlag::warp);
     } else if (node.kind == StmtKind::call) {
       warp_calls(node, active);
     } else if (node.kind == StmtKind::loop || node.kind == StmtKind::branch ||
@@ -126,7 +133,8 @@ class GpuInterpreter : public Interpreter {
       for (const BufferId buffer : node.buffers) {
         allocate(buffer, static_cast<int>(threads_.size()));
       }
-      std::ranges::for_each(node.children, [&](StmtId child) { together(child, active); });
+      std::ranges::for_each(node.children,
+                            [&](StmtId child) { execute_in_lockstep(child, active); });
       std::ranges::for_each(node.buffers, [&](BufferId buffer) { release(buffer); });
     }
   }
@@ -134,19 +142,21 @@ class GpuInterpreter : public Interpreter {
   void control(const StmtNode& node, const Threads& active,
                const std::vector<std::int64_t>& values) {
     if (node.kind == StmtKind::let) {
-      own_.push_back({node.var, values});
-      together(node.body(), active);
-      own_.pop_back();
+      per_thread_.push_back({node.var, values});
+      execute_in_lockstep(node.body(), active);
+      per_thread_.pop_back();
     } else if (node.kind == StmtKind::branch) {
-      together(node.body(),
-               those_where(active, values, [](std::int64_t truth) { return truth != 0; }));
-      together(node.otherwise(),
-               those_where(active, values, [](std::int64_t truth) { return truth == 0; }));
+      execute_in_lockstep(
+          node.body(), those_where(active, values, [](std::int64_t truth) { return truth != 0; }));
+      execute_in_lockstep(node.otherwise(), those_where(active, values, [](std::int64_t truth) {
+                            return truth == 0;
+                          }));
     } else {
       for (std::int64_t i = 0, longest = std::ranges::max(values); i < longest; ++i) {
         set(node.var, i);
-        together(node.body(),
-                 those_where(active, values, [=](std::int64_t extent) { return i < extent; }));
+        execute_in_lockstep(node.body(), those_where(active, values, [=](std::int64_t extent) {
+                              return i < extent;
+                            }));
       }
     }
   }
@@ -198,7 +208,7 @@ class GpuInterpreter : public Interpreter {
   void shuffle(const StmtNode& node, const Threads& warp) {
     const std::vector<std::int64_t> given = values_of(argument(node, 1).value(), warp);
     for (const int thread : warp) {
-      become(thread);
+      switch_to(thread);
       const std::int64_t lane = evaluate(argument(node, 2).value());
       if (lane < 0 || lane >= std::ssize(warp)) {
         fault({"a shuffle reads lane ", lane, ", which no thread has"});
@@ -213,7 +223,7 @@ class GpuInterpreter : public Interpreter {
     std::size_t column;
   };
 
-  /// Of element `i` of a thread's fragment.
+  /// Where element `i` of a thread's fragment lies in the tile.
   static Place place_of(int factor, int thread, int i) {
     const int lane = thread % warp_size;
     const Quarter quarter = quarter_of(factor, i / 2);
@@ -225,7 +235,7 @@ class GpuInterpreter : public Interpreter {
     const StmtNode& tile = argument(node, 0);
     const StmtNode& fragment = argument(node, 1);
     for (const int thread : warp) {
-      become(thread);
+      switch_to(thread);
       const auto element = [&](int i) {
         const auto [row, column] = place_of(loaded_factor(program(), node), thread, i);
         const exact::Wide offset =
@@ -244,7 +254,7 @@ class GpuInterpreter : public Interpreter {
     const StmtNode& fragment = argument(product, factor);
     Tile tile{};
     for (const int thread : warp) {
-      become(thread);
+      switch_to(thread);
       for (int i = 0; i < fragment_elements; ++i) {
         const auto [row, column] = place_of(factor, thread, i);
         const std::int64_t word = read_at(fragment.target, start_of(fragment) + (i / 2));
@@ -258,22 +268,23 @@ class GpuInterpreter : public Interpreter {
     const Type type = calls(program(), node, float16_mma_external) ? Type::float16 : Type::bfloat16;
     const Tile a = tile_of(node, 0, type, warp);
     const Tile b = tile_of(node, 1, type, warp);
-    const StmtNode& sums = argument(node, 2);
+    const StmtNode& accumulators = argument(node, 2);
     for (const int thread : warp) {
-      become(thread);
+      switch_to(thread);
       for (int i = 0; i < fragment_elements; ++i) {
-        const auto [row, column] = place_of(1, thread, i);  // Sums lie as the second factor does.
-        const auto before = from_bits<float>(read_at(sums.target, start_of(sums) + i));
+        const auto [row, column] = place_of(1, thread, i);  // Accumulators are laid out as B is.
+        const auto before =
+            from_bits<float>(read_at(accumulators.target, start_of(accumulators) + i));
         const float after =
             std::inner_product(a[row].begin(), a[row].end(), b[column].begin(), before);
-        write_at(sums.target, start_of(sums) + i, to_bits(after));
+        write_at(accumulators.target, start_of(accumulators) + i, to_bits(after));
       }
     }
   }
 
   std::int64_t shared_bytes_;
   Threads threads_;  ///< All of a block
-  std::vector<OwnVariable> own_;
+  std::vector<PerThreadVariable> per_thread_;
   std::unordered_map<StmtId, bool> is_collective_;
 };
 

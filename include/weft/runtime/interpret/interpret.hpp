@@ -1,4 +1,5 @@
-// The two back ends that need no compiler, and that check the others.
+// Declares `interpret` and `reference`, the two back ends that need no compiler and that the others
+// are tested against.
 #pragma once
 
 #include <weft/module/module.hpp>

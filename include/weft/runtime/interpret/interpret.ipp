@@ -1,4 +1,4 @@
-// The back end that interprets.
+// Wraps the interpreter as a `RuntimeKernel`.
 #pragma once
 
 #include <memory>

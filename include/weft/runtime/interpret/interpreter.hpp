@@ -1,4 +1,5 @@
-// Runs a lowered function, and checks all that it does to memory.
+// Interprets the statements of a lowered function on one thread, with every access checked by
+// checked_memory.hpp.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +26,11 @@ class Interpreter : public CheckedMemory {
         }
         break;
       case StmtKind::loop:
-        is_launched(node.loop_kind) ? launch(id) : loop(node);
+        if (is_launched(node.loop_kind)) {
+          launch(id);
+        } else {
+          loop(node);
+        }
         break;
       case StmtKind::branch:
         execute(evaluate(node.condition()) != 0 ? node.body() : node.otherwise());
@@ -83,14 +88,14 @@ class Interpreter : public CheckedMemory {
       }
       return;
     }
-    order().begin_parallel();
-    // A parallel loop promises no order, so it gets the least likely one.
+    races().begin_parallel();
+    // A parallel loop promises no order. Running it backwards exposes code that relies on one.
     for (std::int64_t i = extent; i > 0; --i) {
-      order().begin_block();
+      races().begin_block();
       set(node.var, i - 1);
       execute(node.body());
     }
-    order().end_parallel();
+    races().end_parallel();
   }
 
   WEFT_NOINLINE void store(const StmtNode& node) {
@@ -154,12 +159,12 @@ class Interpreter : public CheckedMemory {
 
   void lay_out(const StmtNode& view, Copy& copy) {
     const int rank = view.children.count / 2;
-    const auto figure = [&](int i) { return evaluate(program()[view.children[i]].value()); };
+    const auto layout_value = [&](int i) { return evaluate(program()[view.children[i]].value()); };
     std::int64_t count = 1;
     for (int i = rank - 1; i >= 0; --i) {
-      copy.extents.insert(copy.extents.begin(), figure(i));
+      copy.extents.insert(copy.extents.begin(), layout_value(i));
       copy.strides.insert(copy.strides.begin(), count);
-      count = saturating_mul(count, greater(figure(i), 0));
+      count = saturating_mul(count, greater(layout_value(i), 0));
     }
     if (count > max_extent) {
       fault({describe(program(), view.target), " starts a view with too many elements"});
@@ -167,7 +172,7 @@ class Interpreter : public CheckedMemory {
     for (std::int64_t position = 0; position < count; ++position) {
       exact::Wide offset = evaluate(program()[view.target].index(0));
       for (int i = 0; const std::int64_t dense_stride : copy.strides) {
-        offset += exact::Wide{position / dense_stride % figure(i)} * figure(rank + i);
+        offset += exact::Wide{position / dense_stride % layout_value(i)} * layout_value(rank + i);
         ++i;
       }
       copy.offsets.push_back(offset);

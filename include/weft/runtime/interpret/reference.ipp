@@ -1,4 +1,4 @@
-// The back end that follows the definitions.
+// Wraps the reference evaluator as a `RuntimeKernel`.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// All that a built kernel depends on, as one text.
+// The key of the JIT's cache: the processor, the compiler, the flags and the source, as one text.
 #pragma once
 
 #include <fstream>
@@ -31,7 +31,7 @@ inline const std::string& this_processor() {
   return description;
 }
 
-/// The source holds every constant, and the lengths keep the parts apart.
+/// Each part is prefixed with its length, so that different parts never give the same key.
 inline std::string cache_key(const std::string& processor, const std::string& compiler,
                              const Flags& flags, const std::string& source) {
   std::string key;

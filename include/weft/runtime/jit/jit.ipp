@@ -1,4 +1,5 @@
-// Emits, finds or builds, and loads.
+// The JIT: emits C++, compiles it into a shared library unless that is cached, and loads the
+// library.
 #pragma once
 
 #include <memory>

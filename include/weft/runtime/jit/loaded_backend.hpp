@@ -128,7 +128,7 @@ class LoadedBackend : public Backend {
 
   void run(const c::Tensor* arguments, std::byte* workspace,
            const Scheduler& scheduler) const override {
-    const Team team{{&share_out}, scheduler};
+    const Team team{{&run_parallel_loop}, scheduler};
     kernel_->run(arguments, reinterpret_cast<char*>(workspace), &team);
   }
 
@@ -153,8 +153,8 @@ class LoadedBackend : public Backend {
     }
   };
 
-  static void share_out(const c::Threads* threads, std::int64_t extent, c::Loop loop,
-                        const void* closure) {
+  static void run_parallel_loop(const c::Threads* threads, std::int64_t extent, c::Loop loop,
+                                const void* closure) {
     const Scheduler& scheduler = static_cast<const Team*>(threads)->scheduler;
     const Job job{scheduler, loop, closure, Shares(extent, scheduler.tasks)};
     scheduler.execute(scheduler.executor, job.shares.tasks(), Task(&Job::run_task, &job));

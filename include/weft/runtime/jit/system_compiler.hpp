@@ -1,4 +1,4 @@
-// The C++ compiler of the machine that the program runs on.
+// Finds the system's C++ compiler, and runs it on emitted source.
 #pragma once
 
 #include <initializer_list>
@@ -25,7 +25,8 @@ inline Flags concatenated(std::initializer_list<Flags> lists) {
   return all;
 }
 
-/// What all emitted code is built with. Lowering has made the FMAs that it wants.
+/// The flags for all emitted code. Lowering has made every FMA explicit, so the compiler must
+/// contract no others.
 inline Flags emitted_code_flags() {
   return {"-std=c++17",     "-O2", "-fPIC", "-pipe", "-ffp-contract=off", "-fno-math-errno",
           "-fno-exceptions"};
@@ -35,7 +36,9 @@ class SystemCompiler {
  public:
   /// With no `wanted`, takes `$WEFT_CXX`, or else the first usual one that is there.
   explicit SystemCompiler(std::string wanted) {
-    wanted = wanted.empty() ? environment("WEFT_CXX") : wanted;
+    if (wanted.empty()) {
+      wanted = environment("WEFT_CXX");
+    }
     for (const std::string& name :
          wanted.empty() ? Flags{"c++", "g++", "clang++"} : Flags{wanted}) {
       if (const std::optional<fs::path> found = find_program(name)) {
@@ -43,8 +46,10 @@ class SystemCompiler {
         return;
       }
     }
-    throw_error({wanted.empty() ? "no C++ compiler" : "the C++ compiler " + string_literal(wanted),
-                 wanted.empty() ? " was found" : " was not found", "; install g++ or clang++, or ",
+    const std::string cause = wanted.empty()
+                                  ? "no C++ compiler was found"
+                                  : "the C++ compiler " + string_literal(wanted) + " was not found";
+    throw_error({cause, "; install g++ or clang++, or ",
                  "name one, with no flags, in WEFT_CXX or the option `compiler`"});
   }
 
@@ -65,10 +70,10 @@ class SystemCompiler {
         shown += ' ' + string_literal(word);
       }
       const bool full = finished.output.find("No space left on device") != std::string::npos;
+      const std::string outcome = finished.succeeded ? "no output file" : finished.ending;
       throw_error({"the C++ compiler failed to build the kernel",
-                   full ? " because the disk is full" : "", ", with ",
-                   finished.succeeded ? "no output file" : finished.ending, ":\n", finished.output,
-                   "The command was:", shown});
+                   full ? " because the disk is full" : "", ", with ", outcome, ":\n",
+                   finished.output, "The command was:", shown});
     }
     return output;
   }
@@ -92,7 +97,7 @@ class SystemCompiler {
     return versions[file];
   }
 
-  /// Each guard inside another is a block, and clang stops at 256 of those.
+  /// Each nested guard is a nested block, and by default clang allows only 256 levels.
   Flags nesting_flags() const {
     const bool is_clang = version().find("clang") != std::string::npos;
     return is_clang ? Flags{join({"-fbracket-depth=", 2 * max_expression_depth})} : Flags{};

@@ -1,4 +1,4 @@
-// What runs for each external function of a kernel.
+// Resolves each external function that a kernel calls to the callable that runs it.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,8 @@
 
 namespace weft::detail {
 
-/// Weft's own need only their names, so they work in a module that has been loaded.
+/// Weft's own external functions are found by name, so they work in a module loaded from a file
+/// too.
 inline const Callable& callable_of(const External& external) {
   static const Callable packed = Callable::of<DynamicAdapter>(CallRegistered{});
   static const Callable clock = Callable::of<DynamicAdapter>(LoopClock{});

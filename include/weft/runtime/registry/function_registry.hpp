@@ -1,4 +1,4 @@
-// The registry of functions by name.
+// The global registry of packed functions by name, as in TVM.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// What kernels that profile their loops have measured.
+// The profiler behind the `profile_loops` pass: collects the time of each outermost loop nest.
 #pragma once
 
 #include <algorithm>

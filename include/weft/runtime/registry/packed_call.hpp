@@ -1,4 +1,5 @@
-// Calls of registered functions, as statements of imperative code.
+// `call_packed` in imperative code: a statement that calls a registered function by name as the
+// kernel runs.
 #pragma once
 
 #include <concepts>
@@ -15,8 +16,8 @@
 namespace weft {
 namespace detail {
 
-/// The external function gets views alone: the name, then one of these letters for each of the
-/// rest.
+/// An external function takes only views. So a packed call passes the function's name, a signature
+/// with one of these letters for each argument, and then the arguments.
 namespace packed_letter {
 
 inline constexpr char number = 'n';
@@ -34,7 +35,8 @@ inline std::string_view text_in(const DynamicView& view) {
   return {static_cast<const char*>(view.data), static_cast<std::size_t>(view.extents[0])};
 }
 
-/// The external function of all such calls. It trusts nothing, since they may come from a file.
+/// The external function behind every packed call. It checks its arguments, since the call may have
+/// been loaded from a file.
 struct CallRegistered {
   void operator()(const List<DynamicView>& views) const {
     const std::string_view name = text_in(views[0]);

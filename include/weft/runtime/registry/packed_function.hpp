@@ -1,4 +1,5 @@
-// A function with its types erased.
+// `PackedFunction`: a type-erased function that takes and returns `PackedValue`s, like TVM's
+// `PackedFunc`.
 #pragma once
 
 #include <concepts>
@@ -144,7 +145,8 @@ concept ListKernel = requires(const F& kernel, std::vector<AnyArgument> list) {
 template <class F>
 concept OneSignature = requires(F& function) { detail::calling_of(std::function(function)); };
 
-/// Asking first whether it can be copied could lead back to this question.
+/// Copyability is tested last. Testing it first could recurse into this concept, through the
+/// converting constructor of `PackedFunction`.
 template <class F>
 concept Erasable = (CompiledKernel<F> || ListKernel<F> || OneSignature<F> ||
                     std::invocable<F&, const PackedArgs&>) &&

@@ -1,4 +1,5 @@
-// Checks and times built candidates. All of it runs in a child process.
+// Checks one built candidate's outputs, and times it. All of this runs in a child process, so a
+// candidate that crashes or hangs cannot stop the search.
 #pragma once
 
 #include <algorithm>
@@ -15,29 +16,32 @@
 namespace weft::detail::tuning {
 
 /// One kernel, with the arguments of one sample where it can reach them.
-class Contender {
+class TimedKernel {
  public:
-  /// It works on the memory of `data`, but for the inputs that it takes in another layout.
-  Contender(tune::BuiltKernel kernel, const tune::Candidate& candidate, TrialData& data,
-            bool is_on_gpu)
+  /// It uses the tensors of `data` in place, except for the inputs that the candidate takes in
+  /// another layout, which it copies.
+  TimedKernel(tune::BuiltKernel kernel, const tune::Candidate& candidate, TrialData& data,
+              bool is_on_gpu)
       : kernel_(std::move(kernel)), data_(data), is_on_gpu_(is_on_gpu) {
     for (TrialArgument& argument : data.arguments) {
       HostTensor* tensor = argument.tensor ? &*argument.tensor : nullptr;
       for (const PrecomputedInput& input : precomputed_inputs(candidate)) {
-        tensor = input.source == argument.name && tensor != nullptr
-                     ? &copies_.emplace_back(in_layout(*tensor, input.layout))
-                     : tensor;
+        if (input.source == argument.name && tensor != nullptr) {
+          tensor = &copies_.emplace_back(in_layout(*tensor, input.layout));
+        }
       }
       tensors_.push_back(tensor);
       on_device_.emplace_back(tensor != nullptr && is_on_gpu ? std::ssize(tensor->bytes()) : 0);
-      auto* const base = reinterpret_cast<std::byte*>(on_device_.back().device_data());
-      arguments_.push_back(tensor == nullptr ? argument.number
-                                             : AnyArgument(tensor->view_at(
-                                                   is_on_gpu ? base : tensor->bytes().data())));
+      if (tensor == nullptr) {
+        arguments_.push_back(argument.number);
+        continue;
+      }
+      auto* const device_data = reinterpret_cast<std::byte*>(on_device_.back().device_data());
+      arguments_.emplace_back(tensor->view_at(is_on_gpu ? device_data : tensor->bytes().data()));
     }
   }
 
-  /// Runs it once. Returns its first mistake, if it makes one.
+  /// Runs it once, and describes the first wrong element of its outputs. Empty if there is none.
   std::string check(const tune::Agreement& agrees) {
     data_.poison_outputs();
     for_device_copies([](gpu::Array<std::uint8_t>& array, std::span<std::uint8_t> host) {
@@ -46,10 +50,11 @@ class Contender {
     seconds_for(1);
     for_device_copies(
         [](gpu::Array<std::uint8_t>& array, std::span<std::uint8_t> host) { array.copy_to(host); });
-    return data_.first_mistake(agrees);
+    return data_.first_mismatch(agrees);
   }
 
-  /// Takes samples of its time for this long, and at least one.
+  /// Collects timings for this many seconds, and at least one. Each is of a batch of calls that is
+  /// long enough for the clock.
   void run_for(double seconds) {
     constexpr double shortest_sample = 2e-4;
     const double start = seconds_now();
@@ -63,7 +68,7 @@ class Contender {
     } while (samples_.empty() || seconds_now() - start < seconds);
   }
 
-  /// At the fastest tenth of the samples, since whatever disturbs a run only slows it.
+  /// The tenth percentile of the timings, since noise only ever slows a run.
   double seconds() {
     std::ranges::sort(samples_);
     return samples_[samples_.size() / 10];

@@ -1,4 +1,9 @@
-// Builds and measures candidates on this machine, in child processes.
+// The default runner: builds and measures candidates on this machine.
+//
+// A round's candidates are compiled in parallel, which fills the JIT's cache. Then each is loaded
+// in a child process of its own, checked against the reference outputs, and timed while nothing
+// else runs. Finalists share one child and are timed in interleaved rounds, so that drift in the
+// machine's speed affects them alike.
 #pragma once
 
 #include <algorithm>
@@ -42,7 +47,8 @@ class LocalRunner {
     }
   }
 
-  /// A process that has started CUDA cannot hand it on, so only children may.
+  /// The name of the processor or the GPU. CUDA does not work in a child that was forked after it
+  /// was initialised, so only children may initialise it.
   std::string machine() const {
     if (!target_.is_gpu()) {
       return processor_name();
@@ -86,8 +92,8 @@ class LocalRunner {
     }
   }
 
-  /// Whether the check cannot see much, as where a logarithm is given the negative numbers of the
-  /// default inputs.
+  /// Whether the expected outputs have NaNs, which could hide a wrong answer. They do where a
+  /// logarithm gets the negative numbers of the default inputs, for example.
   bool expects_nan() {
     compute_expected();
     return std::ranges::any_of(data_, &TrialData::expects_nan);
@@ -95,7 +101,7 @@ class LocalRunner {
 
   void forget_builds() { builds_.clear(); }
 
-  /// One candidate, or finalists in turns.
+  /// Measures one candidate, or several finalists in interleaved rounds.
   std::vector<tune::Measurement> measure(const std::vector<tune::Candidate>& candidates) {
     build(candidates);
     compute_expected();
@@ -110,7 +116,7 @@ class LocalRunner {
                               static_cast<double>(built.size());
     const ChildResult result =
         built.empty() ? ChildResult{}
-                      : run_in_child([&] { return time_in_turns(built, rounds); }, time_limit);
+                      : run_in_child([&] { return time_interleaved(built, rounds); }, time_limit);
     std::istringstream lines(result.text);
     std::vector<tune::Measurement> measurements;
     for (const tune::Candidate& candidate : candidates) {
@@ -195,7 +201,7 @@ class LocalRunner {
     const JitOptions options = target_.is_gpu()
                                    ? JitOptions{.cache_directory = options_.jit.cache_directory}
                                    : options_.jit;
-    const RuntimeKernel plain = yardstick_for(task_.definition(), elements, options);
+    const RuntimeKernel plain = reference_kernel_for(task_.definition(), elements, options);
     for (TrialData& data : data_) {
       std::vector<AnyArgument> arguments;
       arguments.reserve(data.arguments.size());
@@ -213,39 +219,42 @@ class LocalRunner {
     return bytes;
   }
 
-  /// A line for each: the bits of its time, or 0 and its mistake.
-  std::string time_in_turns(const std::vector<const Build*>& built, int rounds) {
+  /// Returns a line for each candidate: the bits of its time, or 0 and what was wrong with its
+  /// outputs.
+  std::string time_interleaved(const std::vector<const Build*>& built, int rounds) {
 #ifdef _OPENMP
     omp_set_num_threads(task_.options().threads);
 #endif
-    std::vector<std::list<Contender>> contenders(built.size());
-    std::vector<std::string> mistakes(built.size());
+    std::vector<std::list<TimedKernel>> timed_kernels(built.size());
+    std::vector<std::string> mismatches(built.size());
     for (std::size_t i = 0; i < built.size(); ++i) {
       const tune::BuiltKernel kernel = kernel_of(built[i]->module);
       for (TrialData& data : data_) {
         // Finalists have been checked alone, and an `inout` no longer has its first values.
-        Contender& contender =
-            contenders[i].emplace_back(kernel, built[i]->candidate, data, target_.is_gpu());
-        const std::string mistake = contender.check(options_.agrees);
-        mistakes[i] = mistakes[i].empty() && built.size() == 1 ? mistake : mistakes[i];
+        TimedKernel& timed =
+            timed_kernels[i].emplace_back(kernel, built[i]->candidate, data, target_.is_gpu());
+        const std::string mismatch = timed.check(options_.agrees);
+        if (mismatches[i].empty() && built.size() == 1) {
+          mismatches[i] = mismatch;
+        }
       }
     }
     for (int round = 0; round < rounds; ++round) {
       for (std::size_t i = 0; i < built.size(); ++i) {
-        for (Contender& contender : contenders[i]) {
-          contender.run_for(mistakes[i].empty()
-                                ? options_.min_repeat_seconds / static_cast<double>(data_.size())
-                                : 0);
+        for (TimedKernel& timed : timed_kernels[i]) {
+          timed.run_for(mismatches[i].empty()
+                            ? options_.min_repeat_seconds / static_cast<double>(data_.size())
+                            : 0);
         }
       }
     }
     std::string lines;
     for (std::size_t i = 0; i < built.size(); ++i) {
       double seconds = 0;
-      for (std::size_t sample = 0; Contender & contender : contenders[i]) {
-        seconds += task_.options().samples[sample++].weight * contender.seconds();
+      for (std::size_t sample = 0; TimedKernel & timed : timed_kernels[i]) {
+        seconds += task_.options().samples[sample++].weight * timed.seconds();
       }
-      lines += join({mistakes[i].empty() ? to_bits(seconds) : 0, " ", mistakes[i], "\n"});
+      lines += join({mismatches[i].empty() ? to_bits(seconds) : 0, " ", mismatches[i], "\n"});
     }
     return lines;
   }
@@ -257,10 +266,10 @@ class LocalRunner {
               0, result.text};
     }
     std::int64_t bits = 0;
-    std::string mistake;
-    std::getline((lines >> bits).ignore(), mistake);
-    return {mistake.empty() ? tune::Status::valid : tune::Status::wrong_answer,
-            from_bits<double>(bits), mistake};
+    std::string mismatch;
+    std::getline((lines >> bits).ignore(), mismatch);
+    return {mismatch.empty() ? tune::Status::valid : tune::Status::wrong_answer,
+            from_bits<double>(bits), mismatch};
   }
 
   const tune::SearchTask& task_;

@@ -1,7 +1,9 @@
-// The arguments of one sample, in memory of the tuner's own.
+// The test data for one sample of a task: its inputs, its expected outputs, and the comparison of a
+// candidate's outputs with those.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <map>
@@ -155,7 +157,8 @@ class TrialData {
 
   std::vector<TrialArgument> arguments;
 
-  /// Gives each output what is most unlike its expected value.
+  /// Fills each output with values that differ from the expected ones, so that an element which the
+  /// kernel never writes is caught.
   void poison_outputs() {
     for (TrialArgument& argument : arguments) {
       if (argument.kind == ParameterKind::output && argument.tensor && argument.expected) {
@@ -186,14 +189,14 @@ class TrialData {
   }
 
   /// Empty if the outputs are as expected.
-  std::string first_mistake(const tune::Agreement& agrees) const {
-    std::string mistake;
+  std::string first_mismatch(const tune::Agreement& agrees) const {
+    std::string mismatch;
     for (const TrialArgument& argument : arguments) {
-      if (mistake.empty() && argument.tensor && argument.expected) {
-        mistake = compare(argument.name, *argument.tensor, *argument.expected, agrees);
+      if (mismatch.empty() && argument.tensor && argument.expected) {
+        mismatch = compare(argument.name, *argument.tensor, *argument.expected, agrees);
       }
     }
-    return mistake;
+    return mismatch;
   }
 
  private:
@@ -217,7 +220,7 @@ class TrialData {
             var.type == Type::boolean ? AnyArgument(true) : AnyArgument(1)};
   }
 
-  /// Small whole numbers, which sum exactly in any order.
+  /// Fills the tensor with small whole numbers, whose sums are exact in any order.
   static TrialArgument tensor_for(ScheduleState& state, const KernelArgument& argument,
                                   IndexEstimate& value) {
     const Buffer& buffer = state.program[argument.tensor];
@@ -238,8 +241,9 @@ class TrialData {
     const bool is_inout = argument.replaces != BufferId::none;
     const std::string name = join({(is_inout ? state.program[argument.replaces] : buffer).name});
     std::vector<std::int64_t> numbers;
-    for (const int number :
-         {0, 1, 2, 3, is_unsigned(buffer.type) ? 0 : -1, is_unsigned(buffer.type) ? 4 : -2, 1}) {
+    constexpr std::array signed_numbers{0, 1, 2, 3, -1, -2, 1};
+    constexpr std::array unsigned_numbers{0, 1, 2, 3, 0, 4, 1};
+    for (const int number : is_unsigned(buffer.type) ? unsigned_numbers : signed_numbers) {
       numbers.push_back(bits_of(buffer.type, number));
     }
     Hash hash = hash_text(name);
@@ -281,8 +285,9 @@ class TrialData {
     });
   }
 
-  /// A schedule may round floats otherwise, by an amount that goes with the size of the whole
-  /// result.
+  /// Describes the first element that differs by more than the tolerance. A schedule may reorder a
+  /// float sum, whose error scales with its terms and not its value. So the tolerance is relative
+  /// to the element plus the mean magnitude of the output.
   static std::string compare(const std::string& name, const HostTensor& got,
                              const HostTensor& expected, const tune::Agreement& agrees) {
     const Type type = got.type;
@@ -303,19 +308,19 @@ class TrialData {
              std::abs(a - b) <= tolerance * (std::abs(b) + (sum / count));
     };
     std::int64_t position = 0;
-    std::string mistake;
+    std::string mismatch;
     for_each_index(got.extents, [&](const std::vector<std::int64_t>& at) {
-      if (mistake.empty() && got.get(at) != expected.get(at)) {
+      if (mismatch.empty() && got.get(at) != expected.get(at)) {
         const double a = number_at(got, at);
         const double b = number_at(expected, at);
         if ((!is_nan(a) || !is_nan(b)) && !is_near(a, b)) {
-          mistake = join({"element ", position, " of ", word_or_quoted(name), " is ",
-                          shortest_decimal(a), ", and not ", shortest_decimal(b)});
+          mismatch = join({"element ", position, " of ", word_or_quoted(name), " is ",
+                           shortest_decimal(a), ", and not ", shortest_decimal(b)});
         }
       }
       ++position;
     });
-    return mistake;
+    return mismatch;
   }
 };
 

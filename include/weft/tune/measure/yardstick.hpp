@@ -1,4 +1,4 @@
-// The kernel whose results a candidate must match.
+// Builds the reference kernel, whose outputs each candidate must match.
 #pragma once
 
 #include <weft/autoschedule/auto_schedule.hpp>
@@ -9,7 +9,8 @@
 
 namespace weft::detail::tuning {
 
-/// As `reference` does. A long sum in float, term by term, is less exact than most schedules of it.
+/// Makes a float sum accumulate in double, as `reference` does. A long sequential sum in float
+/// would be less accurate than the candidates that it is to judge.
 inline void sum_in_double(ScheduleState& state, OperationId id) {
   Program& program = state.program;
   Operation& operation = state[id];
@@ -38,10 +39,10 @@ inline void sum_in_double(ScheduleState& state, OperationId id) {
   state.stage(id).formula = formula;
 }
 
-/// `reference` would take minutes for a large task. That is compiled instead, with a schedule that
-/// keeps the order of all terms.
-inline RuntimeKernel yardstick_for(const AnyPlan& definition, double operations,
-                                   const JitOptions& options) {
+/// `reference` would take minutes for a large task. Such a task is compiled instead, with a
+/// schedule that reorders no reduction.
+inline RuntimeKernel reference_kernel_for(const AnyPlan& definition, double operations,
+                                          const JitOptions& options) {
   if (operations < 1e6) {
     return reference(definition);
   }

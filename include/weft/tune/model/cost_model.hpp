@@ -1,4 +1,5 @@
-// Predicting which candidates are fast, so that few must be measured.
+// The interface of cost models, which predict which candidates are fast, so that few must be
+// measured.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,13 @@
-// The three cost models.
+// The cost models, which score candidates from their features.
+//
+// - The analytic model scores by the cycles that features.hpp estimates, and learns nothing.
+// - The boosted model trains XGBoost's trees on all measurements before each round, as AutoTVM
+//   does. Its label is a candidate's speed relative to the best for its workload, so that the logs
+//   of other workloads can train it too.
+// - The random model is the baseline that the others must beat.
+//
+// A score only decides what is measured next. The winner is chosen by measured time, so a poor
+// model costs trials and cannot give a wrong result.
 #pragma once
 
 #include <algorithm>
@@ -30,18 +39,18 @@ class AnalyticModel : public tune::CostModel {
 
 class RandomModel : public tune::CostModel {
  public:
-  explicit RandomModel(std::uint64_t seed) : chance_(seed) {}
+  explicit RandomModel(std::uint64_t seed) : random_(seed) {}
 
   void train(const std::vector<tune::Observation>& /*observations*/) override {}
 
   std::vector<double> predict(const std::vector<tune::Features>& candidates) override {
     std::vector<double> scores(candidates.size());
-    std::ranges::generate(scores, [&] { return chance_.fraction(); });
+    std::ranges::generate(scores, [&] { return random_.uniform(); });
     return scores;
   }
 
  private:
-  Chance chance_;
+  Random random_;
 };
 
 /// Until it has a few observations, it is the analytic model.
@@ -67,7 +76,9 @@ class BoostedModel : public AnalyticModel {
         speeds.push_back(static_cast<float>(member->speed));
       }
     }
-    booster_ = rows.size() < 6 || columns_.empty() ? nullptr : fit(matrix_of(rows), speeds, groups);
+    constexpr std::size_t least_observations = 6;
+    const bool can_learn = rows.size() >= least_observations && !columns_.empty();
+    booster_ = can_learn ? fit(matrix_of(rows), speeds, groups) : nullptr;
   }
 
   std::vector<double> predict(const std::vector<tune::Features>& candidates) override {

@@ -1,4 +1,17 @@
-// Describes a candidate's loops in numbers, and estimates its cycles from those.
+// Extracts a candidate's features for the cost models, and estimates its cycles.
+//
+// Each store is costed with the loops around it: how often it runs, its arithmetic, its loads and
+// stores, and how many bytes miss each cache. For example, with 8 lanes:
+//
+//   for k < 256:                      runs 256 * 4 * 2 times, as a vector counts once
+//     unrolled for i < 4:             holds 4 * 2 accumulators, if C is a `cache_write` tile
+//       vectorized for j < 16:        loads A 256 * 4 times, and B 256 * 2 times, since
+//         C[i, j] += A[i, k] * B[k, j]    the unrolled copies share what they load
+//
+// The estimate is a roofline: the greater of the time to compute and the time to move memory, plus
+// a quarter of the lesser, divided among the threads. It only ranks candidates, so it need not be
+// exact. The loops are taken before any pass, which is cheap enough for hundreds of candidates a
+// round.
 #pragma once
 
 #include <algorithm>
@@ -16,13 +29,16 @@
 
 namespace weft::detail::tuning {
 
-/// The logarithm of the estimated cycles for each operation of the definition.
+/// The base-2 logarithm of the estimated cycles for each flop of the definition.
 inline constexpr const char* estimate_feature = "total.estimate";
+
+/// How much of a cache a working set is assumed to be able to fill.
+inline constexpr double usable_cache_share = 0.75;
 
 /// What one store costs, over all the loops around it.
 class StatementCost {
  public:
-  StatementCost(const Program& program, const Target& target, IndexEstimate& usual,
+  StatementCost(const Program& program, const Target& target, IndexEstimate& estimate,
                 const std::vector<EnclosingLoop>& loops, const StmtNode& store)
       : loops(loops), program_(program), target_(target) {
     LoadCollector collector(program);
@@ -38,40 +54,41 @@ class StatementCost {
     for (const EnclosingLoop& loop : loops) {
       const bool is_vector = loop.kind == LoopKind::vectorized && !target.is_gpu();
       const double steps = is_vector ? std::ceil(loop.extent / lanes) : loop.extent;
-      runs *= steps;
-      copies *= is_copied(loop) ? steps : 1;
+      executions *= steps;
+      copies *= is_unrolled(loop) ? steps : 1;
       tasks *= loop.kind == LoopKind::parallel || is_launched(loop.kind) ? loop.extent : 1;
     }
     // A multiply-add is one instruction.
-    arithmetic =
-        runs * std::max(effort.operations - (effort.operations > 1 && target.has_fma ? 1 : 0), 0);
-    tests = effort.has_guards ? runs : 0;
+    const int saved_by_fma = effort.operations > 1 && target.has_fma ? 1 : 0;
+    arithmetic = executions * std::max(effort.operations - saved_by_fma, 0);
+    guard_tests = effort.has_guards ? executions : 0;
     for (const ExprId access : accesses_) {
-      count_access(usual, lanes, access, access == store.target);
+      count_access(estimate, lanes, access, access == store.target);
     }
     for (std::size_t first = 0; first <= loops.size(); ++first) {
-      touched.push_back(bytes_in(Footprint(program, usual, loops, first)));
+      working_sets.push_back(bytes_in(Footprint(program, estimate, loops, first)));
     }
   }
 
   std::vector<EnclosingLoop> loops;
-  std::vector<double> touched;  ///< The bytes that it touches in the loops from each on
-  double runs = 1;              ///< A vector counts once.
-  double copies = 1;            ///< That unrolling makes
+  std::vector<double> working_sets;  ///< In bytes, of each loop with all those inside it
+  double executions = 1;             ///< A vector counts once.
+  double copies = 1;                 ///< Of the statement, after unrolling
   double tasks = 1;
   double arithmetic = 0;
-  double moves = 0;  ///< Loads and stores, less those that registers spare
+  double memory_accesses = 0;  ///< Loads and stores, less those kept in registers
   double gathers = 0;
-  double tests = 0;
+  double guard_tests = 0;
   double accumulators = 0;
 
-  /// What goes through a cache of this size, which keeps what one iteration of a loop touches.
+  /// The bytes that miss a cache of this size. The outermost loop whose iterations each fit in it
+  /// loads its working set once, for each iteration of the loops around it.
   double traffic(double cache_bytes) const {
     std::size_t first = loops.size();
-    while (first > 0 && touched[first] <= cache_bytes) {
+    while (first > 0 && working_sets[first] <= cache_bytes) {
       --first;
     }
-    double bytes = touched[first];
+    double bytes = working_sets[first];
     for (std::size_t i = 0; i < first; ++i) {
       bytes *= loops[i].extent;
     }
@@ -79,59 +96,70 @@ class StatementCost {
   }
 
   double cycles(int threads) const {
+    // The share of the accumulators that find no register, with three left for operands.
     const double spills =
         std::max(accumulators + 3 - target_.vector_registers, 0.0) / std::max(accumulators, 1.0);
-    // A sum takes four cycles to come back.
-    const double waiting = accumulators > 0 && !target_.is_gpu() ? 4 * runs / accumulators : 0;
-    const double computing =
-        std::max({arithmetic / 2, (moves / 2) + gathers + (2 * spills * runs), waiting}) + tests +
-        (runs / copies / 2);
-    const auto through = [&](std::int64_t bytes) {
-      return traffic(0.75 * static_cast<double>(bytes));
+    // An addition has a latency of four cycles, which only independent accumulators hide.
+    const bool has_dependency_chain = accumulators > 0 && !target_.is_gpu();
+    const double latency_bound = has_dependency_chain ? 4 * executions / accumulators : 0;
+    // Two arithmetic instructions and two accesses can issue in each cycle.
+    const double arithmetic_bound = arithmetic / 2;
+    const double access_bound = (memory_accesses / 2) + gathers + (2 * spills * executions);
+    const double loop_overhead = executions / copies / 2;
+    const double compute_cycles =
+        std::max({arithmetic_bound, access_bound, latency_bound}) + guard_tests + loop_overhead;
+    // L2 is taken to supply 32 bytes in a cycle, and L3 and memory 12.
+    const auto misses = [&](std::int64_t bytes) {
+      return traffic(usable_cache_share * static_cast<double>(bytes));
     };
-    const double fetching = (through(target_.l1_bytes) / 32) + (through(target_.l2_bytes) / 12) +
-                            (through(target_.l3_bytes) / 12);
+    const double memory_cycles = (misses(target_.l1_bytes) / 32) + (misses(target_.l2_bytes) / 12) +
+                                 (misses(target_.l3_bytes) / 12);
     const double workers =
         target_.is_gpu() ? std::min(tasks, 1e5) : tasks / std::ceil(tasks / threads);
-    return (std::max(computing, fetching) + (0.25 * std::min(computing, fetching))) /
+    return (std::max(compute_cycles, memory_cycles) +
+            (0.25 * std::min(compute_cycles, memory_cycles))) /
            std::max(workers, 1.0);
   }
 
  private:
-  static bool is_copied(const EnclosingLoop& loop) {
+  static bool is_unrolled(const EnclosingLoop& loop) {
     return loop.kind == LoopKind::unrolled || loop.kind == LoopKind::virtual_thread ||
            (loop.kind == LoopKind::vectorized && loop.extent <= 128);
   }
 
-  bool moves_with(IndexEstimate& usual, ExprId access, const EnclosingLoop& loop) const {
-    const Footprint alone(program_, usual, {loop}, 0);
+  bool varies_with(IndexEstimate& estimate, ExprId access, const EnclosingLoop& loop) const {
+    const Footprint alone(program_, estimate, {loop}, 0);
     return std::ranges::any_of(program_[access].operands, [&](const Operand& index) {
       return alone.values_of(index.expr) > 1;
     });
   }
 
-  /// An access is made again only when a loop moves it.
-  void count_access(IndexEstimate& usual, double lanes, ExprId access, bool is_target) {
+  /// Counts how often an access runs. Unrolled and vectorized loops that do not change its index
+  /// share one access, until an outer loop that is not unrolled changes it.
+  void count_access(IndexEstimate& estimate, double lanes, ExprId access, bool is_target) {
     double count = 1;
     double held = 1;
-    bool has_moved = false;
+    bool has_varied = false;
     for (std::size_t i = loops.size(); i > 0; --i) {
       const EnclosingLoop& loop = loops[i - 1];
       const bool is_vector = loop.kind == LoopKind::vectorized;
       const double steps = is_vector ? std::ceil(loop.extent / lanes) : loop.extent;
-      const bool is_moved = loop.extent > 1 && moves_with(usual, access, loop);
-      has_moved = has_moved || (is_moved && !is_copied(loop));
-      count *= is_moved || has_moved ? steps : 1;
-      held *= is_moved && !has_moved ? steps : 1;
+      const bool varies = loop.extent > 1 && varies_with(estimate, access, loop);
+      has_varied = has_varied || (varies && !is_unrolled(loop));
+      count *= varies || has_varied ? steps : 1;
+      held *= varies && !has_varied ? steps : 1;
       if (is_vector &&
           automatic::access_along(program_, access, loop.var) == automatic::Access::strided) {
-        gathers += runs * lanes;
+        gathers += executions * lanes;
       }
     }
-    const bool is_total =
-        is_target && program_[program_[access].buffer()].scope == Scope::local && count < runs;
-    accumulators = is_total ? held : accumulators;
-    moves += is_target && !is_total ? 2 * runs : count;
+    const bool is_accumulator = is_target &&
+                                program_[program_[access].buffer()].scope == Scope::local &&
+                                count < executions;
+    if (is_accumulator) {
+      accumulators = held;
+    }
+    memory_accesses += is_target && !is_accumulator ? 2 * executions : count;
   }
 
   double bytes_in(const Footprint& footprint) const {
@@ -151,14 +179,14 @@ class StatementCost {
   Vector<ExprId> accesses_;
 };
 
-class FeatureFinder {
+class FeatureExtractor {
  public:
-  /// `body` has had no pass. Amounts are given for each of the definition's `flops`.
-  FeatureFinder(const Program& program, const Target& target, IndexEstimate& usual, int threads,
-                double flops)
+  /// Amounts are divided by the definition's `flops`, so that they compare across workloads.
+  FeatureExtractor(const Program& program, const Target& target, IndexEstimate& estimate,
+                   int threads, double flops)
       : program_(program),
         target_(target),
-        usual_(usual),
+        estimate_(estimate),
         threads_(threads),
         flops_(std::max(flops, 1.0)) {}
 
@@ -166,7 +194,7 @@ class FeatureFinder {
     visit(body);
     if (!costs_.empty()) {
       describe_totals();
-      describe_busiest(*std::ranges::max_element(costs_, {}, &StatementCost::runs));
+      describe_hottest(*std::ranges::max_element(costs_, {}, &StatementCost::executions));
     }
     return features_;
   }
@@ -175,14 +203,14 @@ class FeatureFinder {
   void visit(StmtId id) {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::store) {
-      costs_.emplace_back(program_, target_, usual_, loops_, node);
+      costs_.emplace_back(program_, target_, estimate_, loops_, node);
     } else if (node.kind == StmtKind::loop) {
       loops_.push_back(
-          {node.var, node.loop_kind, std::max(static_cast<double>(usual_(node.extent())), 1.0)});
+          {node.var, node.loop_kind, std::max(static_cast<double>(estimate_(node.extent())), 1.0)});
       visit(node.body());
       loops_.pop_back();
     } else if (node.kind == StmtKind::branch && !program_[node.condition()].has_locals) {
-      visit(usual_(node.condition()) != 0 ? node.body() : node.otherwise());
+      visit(estimate_(node.condition()) != 0 ? node.body() : node.otherwise());
     } else if (!is_carry(node)) {
       guards_ += node.kind == StmtKind::branch ? 1 : 0;
       prefetches_ += node.kind == StmtKind::prefetch ? 1 : 0;
@@ -190,7 +218,7 @@ class FeatureFinder {
     }
   }
 
-  /// Whether `node` is the branch in which a long sum carries, which is too seldom to count.
+  /// Whether `node` is the carry of a long sum, which runs too seldom to count.
   bool is_carry(const StmtNode& node) const {
     const auto stores_carry = [&](const StmtNode& inner) {
       return inner.kind == StmtKind::store && program_[program_[inner.target].buffer()].is_carry;
@@ -217,18 +245,18 @@ class FeatureFinder {
   void describe_totals() {
     note_amount({estimate_feature},
                 sum_of([&](const StatementCost& cost) { return cost.cycles(threads_); }));
-    note_amount({"total.runs"}, sum_of(&StatementCost::runs));
+    note_amount({"total.runs"}, sum_of(&StatementCost::executions));
     note_amount({"total.arithmetic"}, sum_of(&StatementCost::arithmetic));
-    note_amount({"total.moves"}, sum_of(&StatementCost::moves));
+    note_amount({"total.moves"}, sum_of(&StatementCost::memory_accesses));
     note_amount({"total.gathers"}, sum_of(&StatementCost::gathers));
-    note_amount({"total.tests"}, sum_of(&StatementCost::tests));
+    note_amount({"total.tests"}, sum_of(&StatementCost::guard_tests));
     note_amount({"total.copying"}, sum_of([](const StatementCost& cost) {
-                  return cost.arithmetic == 0 ? cost.runs : 0;
+                  return cost.arithmetic == 0 ? cost.executions : 0;
                 }));
     for (int level = 0;
          const std::int64_t bytes : {target_.l1_bytes, target_.l2_bytes, target_.l3_bytes}) {
       note_amount({"total.past_l", ++level}, sum_of([&](const StatementCost& cost) {
-                    return cost.traffic(0.75 * static_cast<double>(bytes));
+                    return cost.traffic(usable_cache_share * static_cast<double>(bytes));
                   }));
     }
     note({"total.code"}, sum_of(&StatementCost::copies));
@@ -236,16 +264,16 @@ class FeatureFinder {
     note({"total.prefetches"}, prefetches_);
   }
 
-  void describe_busiest(const StatementCost& cost) {
+  void describe_hottest(const StatementCost& cost) {
     note({"total.accumulators"}, cost.accumulators);
     note({"total.tasks"}, cost.tasks);
-    note({"total.moves_in_run"}, cost.moves / cost.runs);
+    note({"total.moves_in_run"}, cost.memory_accesses / cost.executions);
     // Loops count from the inside, where they matter most.
     for (std::size_t i = cost.loops.size(), depth = 0; i > 0 && depth < 8; --i) {
       if (const EnclosingLoop& loop = cost.loops[i - 1]; loop.extent > 1) {
         note({"loop.", depth, ".extent"}, loop.extent);
         note({"loop.", depth, ".kind"}, static_cast<int>(loop.kind));
-        note({"loop.", depth++, ".bytes"}, std::log2(cost.touched[i - 1]));
+        note({"loop.", depth++, ".bytes"}, std::log2(cost.working_sets[i - 1]));
       }
     }
     for (int power = 8; power <= 24; power += 2) {
@@ -255,7 +283,7 @@ class FeatureFinder {
 
   const Program& program_;
   const Target& target_;
-  IndexEstimate& usual_;
+  IndexEstimate& estimate_;
   int threads_;
   double flops_;
   std::vector<EnclosingLoop> loops_;

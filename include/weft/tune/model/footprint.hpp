@@ -1,4 +1,10 @@
-// How much memory the accesses of a statement touch, as more of the loops around it run.
+// Estimates the working set of an access: the bytes that it touches while some of the innermost
+// loops around it run.
+//
+//   for i < 100: for j < 8: ... A[i, j] ...     # floats, in rows of 1,024
+//
+// While `j` runs, that is one cache line, and while both run, 100. The estimate goes by the form of
+// each index, and only feeds the cost model.
 #pragma once
 
 #include <algorithm>
@@ -19,49 +25,52 @@ struct EnclosingLoop {
 
 class Footprint {
  public:
-  /// The loops from `first` inwards run.
-  Footprint(const Program& program, IndexEstimate& usual, const std::vector<EnclosingLoop>& loops,
-            std::size_t first)
-      : program_(program), usual_(usual) {
+  /// The loops from `first` inwards vary, and those outside them are held fixed.
+  Footprint(const Program& program, IndexEstimate& estimate,
+            const std::vector<EnclosingLoop>& loops, std::size_t first)
+      : program_(program), estimate_(estimate) {
     for (std::size_t i = first; i < loops.size(); ++i) {
       running_.set(loops[i].var, loops[i].extent);
-      oldest_ = oldest_ == VarId::none || loops[i].var < oldest_ ? loops[i].var : oldest_;
+      if (oldest_ == VarId::none || loops[i].var < oldest_) {
+        oldest_ = loops[i].var;
+      }
     }
   }
 
   /// How many values `index` takes, by its form alone.
-  double values_of(ExprId index) const { return 1 + reach(index, 0); }
+  double values_of(ExprId index) const { return 1 + span(index, 0); }
 
   /// In whole cache lines.
   double bytes_of(ExprId access) const {
     const ExprNode& node = program_[access];
     const Buffer& buffer = program_[node.buffer()];
     double bytes = size_of(node.type);
-    bool is_one_run = true;
+    bool is_contiguous = true;
     for (int i = node.operands.count - 1; i >= 0; --i) {
       const Vector<ExprId>& extents =
           buffer.extents.size() == node.operands.count ? buffer.extents : buffer.shape;
       const double whole =
-          i < extents.size() ? std::max(static_cast<double>(usual_(extents[i])), 1.0) : 1;
+          i < extents.size() ? std::max(static_cast<double>(estimate_(extents[i])), 1.0) : 1;
       const double values = std::min(values_of(node.index(i)), whole);
       bytes *= values;
-      if (is_one_run && (values < whole || i == 0)) {
+      if (is_contiguous && (values < whole || i == 0)) {
         bytes = std::ceil(bytes / 64) * 64;
-        is_one_run = false;
+        is_contiguous = false;
       }
     }
     return bytes;
   }
 
  private:
-  double reach(ExprId id, int level) const {
+  /// The distance from the least value of `id` to the greatest, as the loops vary.
+  double span(ExprId id, int level) const {
     const ExprNode& node = program_[id];
     if (oldest_ == VarId::none || (node.last_var < oldest_ && !node.reads) || level > 8) {
       return 0;
     }
-    const auto of = [&](ExprId part) { return reach(part, level + 1); };
+    const auto of = [&](ExprId part) { return span(part, level + 1); };
     const auto size = [&](ExprId part) {
-      return std::max(std::abs(static_cast<double>(usual_(part))), 1.0);
+      return std::max(std::abs(static_cast<double>(estimate_(part))), 1.0);
     };
     switch (node.op) {
       case Op::variable:
@@ -90,7 +99,7 @@ class Footprint {
   }
 
   const Program& program_;
-  IndexEstimate& usual_;
+  IndexEstimate& estimate_;
   IdMap<VarId, double> running_;
   VarId oldest_ = VarId::none;
 };

@@ -1,5 +1,16 @@
-// Schedules a definition with no template: chooses a rule for each stage, and has knobs make that
-// rule's choices.
+// Generates a schedule for a definition that has no template, as Ansor's sketch rules do.
+//
+// The user's rules see each stage first. Cheap stages are then inlined. For each stage that is
+// left, from the outputs back, a knob chooses among the rules that apply, and further knobs make
+// that rule's choices:
+//
+//   automatic_rule      what `auto_schedule` does, with its choices as knobs; a GPU's only rule
+//   tiles               multi-level tiling of a reduction (tiling.hpp)
+//   tiles_in_reader     the same, fused into the pointwise stage that reads it
+//   plain_loops         the loops as they are, with threads, vectors and unrolling (tiling.hpp)
+//   constant_tensors    unrolls the loops that index a small constant matrix (below)
+//
+// Every rule calls only the public primitives, so each schedule that is accepted is right.
 #pragma once
 
 #include <algorithm>
@@ -13,16 +24,16 @@
 
 namespace weft::detail::tuning {
 
-class Sketcher : automatic::Advisor {
+class SketchGenerator : automatic::Advisor {
  public:
-  Sketcher(Schedule& schedule, const tune::TaskOptions& options, tune::Knobs& knobs)
+  SketchGenerator(Schedule& schedule, const tune::TaskOptions& options, tune::Knobs& knobs)
       : schedule_(schedule), state_(state_of(schedule)), options_(options), knobs_(knobs) {}
 
   void run() {
     offer_to_users_rules();
     automatic::Pipeline pipeline(
         state_, {.advisor = this, .packed_ahead = rewritten_inputs(state_, options_)});
-    for (const OperationId id : dealt_with_) {
+    for (const OperationId id : handled_by_user_) {
       if (pipeline.is_free(id)) {
         pipeline.claim(id);
       }
@@ -36,7 +47,7 @@ class Sketcher : automatic::Advisor {
   }
 
  private:
-  /// Logs keep the numbers.
+  /// These numbers are saved in logs, so they must not change.
   enum Rule : std::int64_t {
     automatic_rule = 0,
     tiles = 1,
@@ -47,7 +58,7 @@ class Sketcher : automatic::Advisor {
 
   std::int64_t choose(const Text& name, tune::KnobKind kind,
                       const Vector<std::int64_t>& options) override {
-    // A rule may come back to a stage that it has factored.
+    // After `rfactor`, a rule may ask the same of a stage again, and each knob needs its own name.
     std::string unique = join({name});
     while (std::ranges::count(knobs_.asked(), unique, &tune::Knob::name) > 0) {
       unique += '+';
@@ -67,18 +78,18 @@ class Sketcher : automatic::Advisor {
         return rule(schedule_, stages[i], knobs_);
       };
       if (!stages[i].is_placeholder() && std::ranges::any_of(options_.rules, deals_with)) {
-        dealt_with_.push_back(stages[i].reflect(state_));
+        handled_by_user_.push_back(stages[i].reflect(state_));
       }
     }
   }
 
   void sketch(automatic::Pipeline& pipeline, OperationId id) {
     Job job(pipeline, id);
-    const OperationId under = automatic::find_contraction_under(job);
+    const OperationId producer = automatic::find_contraction_under(job);
     std::vector<std::int64_t> rules{automatic_rule};
     if (!state_.target.is_gpu()) {
       rules.push_back(MultiLevelTiling::applies(job) ? tiles : plain_loops);
-      if (under != OperationId::none && MultiLevelTiling::applies(Job(pipeline, under))) {
+      if (producer != OperationId::none && MultiLevelTiling::applies(Job(pipeline, producer))) {
         rules.push_back(tiles_in_reader);
       }
       if (!loops_over_constants(job).empty()) {
@@ -95,13 +106,13 @@ class Sketcher : automatic::Advisor {
     if (rule == tiles) {
       MultiLevelTiling(job, job, knobs_).run();
     } else if (rule == tiles_in_reader) {
-      pipeline.claim(under);
-      Job tiled(pipeline, under);
+      pipeline.claim(producer);
+      Job tiled(pipeline, producer);
       MultiLevelTiling(tiled, job, knobs_).run();
     } else if (rule == constant_tensors) {
       unroll_over_constants(job);
     } else {
-      keep_loops(job, knobs_);
+      schedule_plain_loops(job, knobs_);
     }
   }
 
@@ -127,7 +138,12 @@ class Sketcher : automatic::Advisor {
     return found;
   }
 
-  /// In each copy of the body, those tensors are constants that the compiler folds.
+  /// Unrolls the loops that index constant tensors, such as the matrices of a Winograd transform.
+  /// Their elements then fold to constants, and the innermost other axis is vectorized:
+  ///
+  ///   for e < 4: for p: for r < 4:         for p0:
+  ///     T[e, p] += G[e, r] * X[r, p]   →     unrolled for e < 4: unrolled for r < 4:
+  ///                                            vectorized for p1: T[e, p] += G[e, r] * X[r, p]
   void unroll_over_constants(const Job& job) const {
     const List<Axis> unrolled = loops_over_constants(job);
     List<Axis> order;
@@ -151,7 +167,7 @@ class Sketcher : automatic::Advisor {
       order.push_back(vectors[1]);
       job.stage.reorder(order)
           .vectorize(vectors[1])
-          .cache_write(share_outer_loops(job, knobs_, outer));
+          .cache_write(parallelize_outer_loops(job, knobs_, outer));
     }
   }
 
@@ -159,7 +175,7 @@ class Sketcher : automatic::Advisor {
   ScheduleState& state_;
   const tune::TaskOptions& options_;
   tune::Knobs& knobs_;
-  std::vector<OperationId> dealt_with_;
+  std::vector<OperationId> handled_by_user_;
 };
 
 }  // namespace weft::detail::tuning

@@ -1,4 +1,5 @@
-// The schedules of a task, as a function of its knobs.
+// The search space of a task. A point in it is a setting of the knobs, with the schedule that those
+// give and the features of its loops.
 #pragma once
 
 #include <algorithm>
@@ -17,12 +18,12 @@
 
 namespace weft::detail::tuning {
 
-/// Two sets of knobs that give one schedule have one identity.
+/// A hash of the schedule itself, so that two settings which give the same one are measured once.
 inline Hash identity_of(const tune::Candidate& candidate) {
   return hash_text(to_cpp(candidate.trace) + comma_separated(candidate.precomputed));
 }
 
-struct Point {
+struct SearchPoint {
   std::vector<tune::Knob> knobs;
   tune::Candidate candidate{};
   tune::Features features{};
@@ -30,9 +31,9 @@ struct Point {
   std::string refusal{};  ///< Empty unless Weft refuses the schedule
 };
 
-class Space {
+class SearchSpace {
  public:
-  explicit Space(const tune::SearchTask& task)
+  explicit SearchSpace(const tune::SearchTask& task)
       : task_(task),
         options_(task.options()),
         sample_(*std::ranges::max_element(options_.samples, {}, &tune::Sample::weight)) {
@@ -40,10 +41,14 @@ class Space {
     flops_ = flops_at(applied.state(), sample_.dims);
   }
 
-  Point at(const tune::Config& config, const tune::Knobs::Fallback& fallback = {}) const {
+  SearchPoint at(const tune::Config& config, const tune::Knobs::Fallback& fallback = {}) const {
     tune::Knobs knobs(config, sample_.dims, fallback);
-    Point point = describe([&](Schedule& s) {
-      options_.schedule ? options_.schedule(s, knobs) : Sketcher(s, options_, knobs).run();
+    SearchPoint point = describe([&](Schedule& s) {
+      if (options_.schedule) {
+        options_.schedule(s, knobs);
+      } else {
+        SketchGenerator(s, options_, knobs).run();
+      }
     });
     point.knobs = knobs.asked();
     point.candidate.config = knobs.config();
@@ -56,13 +61,13 @@ class Space {
   }
 
   /// What `auto_schedule` does, which has no knobs.
-  Point automatic() const {
+  SearchPoint automatic() const {
     return describe([&](Schedule& s) { schedule_by_estimate(s, options_); });
   }
 
  private:
-  Point describe(const AnyPlan& schedule) const {
-    Point point;
+  SearchPoint describe(const AnyPlan& schedule) const {
+    SearchPoint point;
     try {
       const AppliedPlan applied(task_.definition(), options_.target);
       ScheduleState& state = applied.state();
@@ -74,9 +79,10 @@ class Space {
       point.candidate.precomputed = precomputed_in(state, options_);
       point.identity = identity_of(point.candidate);
       const StmtId body = make_function(state).body;
-      IndexEstimate usual = at_sample(state, sample_.dims);
+      IndexEstimate estimate = at_sample(state, sample_.dims);
       point.features =
-          FeatureFinder(state.program, options_.target, usual, options_.threads, flops_).run(body);
+          FeatureExtractor(state.program, options_.target, estimate, options_.threads, flops_)
+              .run(body);
     } catch (const Error& error) {
       point.refusal = error.what();
     }

@@ -1,5 +1,19 @@
-// The sketch rules that know nothing of what a stage means: tiles on several levels, and plain
-// loops.
+// The two general sketch rules for a CPU: multi-level tiling, and plain loops.
+//
+// Multi-level tiling is Ansor's rule for a stage with data reuse. It splits each spatial axis into
+// four loops and each reduction axis into two, and orders them S S R S R S. Knobs choose the
+// factors.
+//
+//   for i: for j: for k:                  parallel for i0, j0:
+//     C[i, j] += A[i, k] * B[k, j]   →      for i1, j1, k0:
+//                                             for i2, j2:            # cache_write: accumulators
+//                                               for k1:
+//                                                 unrolled for i3:
+//                                                   vectorized for j3: C[i, j] += ...
+//
+// The innermost level is a register tile, sized to fit the target's vector registers. Other knobs
+// choose whether and where B is packed into panels. A reduction whose order matters is not tiled,
+// and each split and reorder is checked by its primitive.
 #pragma once
 
 #include <algorithm>
@@ -18,9 +32,9 @@ inline std::string knob_name(const Job& job, TextPieces what) {
   return join({job.operation().name, ".", Text(what)});
 }
 
-/// Fuses some of `outer`, which are the stage's first loops, for threads. Returns the last loop
-/// left of them.
-inline Axis share_outer_loops(const Job& job, tune::Knobs& knobs, const List<Axis>& outer) {
+/// Fuses and parallelizes as many of `outer`, the stage's outermost loops, as a knob says. Returns
+/// the innermost loop that remains of them.
+inline Axis parallelize_outer_loops(const Job& job, tune::Knobs& knobs, const List<Axis>& outer) {
   std::vector<std::int64_t> counts;
   for (int count = outer.size(); count >= 0; --count) {
     counts.push_back(count);
@@ -30,18 +44,18 @@ inline Axis share_outer_loops(const Job& job, tune::Knobs& knobs, const List<Axi
   if (count == 0) {
     return outer.back();
   }
-  List<Axis> shared;
+  List<Axis> parallel_loops;
   for (int i = 0; i < count; ++i) {
-    shared.push_back(outer[i]);
+    parallel_loops.push_back(outer[i]);
   }
-  const Axis fused = automatic::fuse_all(job, shared);
+  const Axis fused = automatic::fuse_all(job, parallel_loops);
   job.stage.parallel(fused);
   return count == outer.size() ? fused : outer.back();
 }
 
-/// Gives the spatial loops four levels and those that reduce two, in the order S S R S R S. The
-/// last level is a tile of registers. With a `host`, a pointwise reader, the first two levels are
-/// that one's.
+/// `host` is `job` itself, or else a pointwise stage that reads it. Such a consumer takes the two
+/// outer levels, and `job` is computed at the inner one, so that each tile is consumed while it is
+/// in cache.
 class MultiLevelTiling {
  public:
   MultiLevelTiling(Job& job, Job& host, tune::Knobs& knobs)
@@ -55,7 +69,7 @@ class MultiLevelTiling {
   void run() {
     const automatic::Contraction contraction = automatic::find_contraction(job_);
     for (int i = job_.spatial.size() - 1; i >= 0; --i) {
-      cut_spatial(i);
+      split_spatial(i);
     }
     for (int i = 0; i < job_.reducing.size(); ++i) {
       const automatic::Loop& loop = job_.reducing[i];
@@ -67,10 +81,14 @@ class MultiLevelTiling {
         reducing_[0].push_back(parts[0]);
       }
     }
-    const Axis tasks = put_in_order();
+    const Axis tasks = reorder_levels();
     const Stage<>& stage = job_.stage;
     for (const Axis loop : spatial_[3]) {
-      loop == spatial_[3].back() ? stage.vectorize(loop) : stage.unroll(loop);
+      if (loop == spatial_[3].back()) {
+        stage.vectorize(loop);
+      } else {
+        stage.unroll(loop);
+      }
     }
     if (knobs_.flag(knob_name(job_, {"cache_write"}), true)) {
       stage.cache_write(spatial_[2].back());
@@ -81,18 +99,22 @@ class MultiLevelTiling {
   }
 
  private:
-  void cut_spatial(int position) {
+  void split_spatial(int position) {
     const bool is_last = position + 1 == job_.spatial.size();
     const std::int64_t size = job_.spatial[position].size;
     const std::int64_t unit = is_last && size >= job_.lanes ? job_.lanes : 1;
     std::vector<std::int64_t> steps;
-    for (std::int64_t count = lesser(lesser(registers_, is_last ? 4 : 14), greater(size / unit, 1));
-         count >= 1; --count) {
+    // A register tile is at most 4 vectors wide, and 14 long in each other dimension.
+    const std::int64_t most_registers = lesser(registers_, is_last ? 4 : 14);
+    for (std::int64_t count = lesser(most_registers, greater(size / unit, 1)); count >= 1;
+         --count) {
       steps.push_back(count);
     }
     const std::int64_t registers = knobs_.choice(knob_name(job_, {"registers", position}), steps);
     registers_ /= registers;
-    width_ = is_last ? unit * registers : width_;
+    if (is_last) {
+      width_ = unit * registers;
+    }
 
     std::vector<tune::Setting> options;
     const std::int64_t tiles = automatic::blocks_in(greater(size, 1), unit * registers);
@@ -115,7 +137,7 @@ class MultiLevelTiling {
   bool is_fused() const { return &host_ != &job_; }
 
   /// Returns the last loop of the first level.
-  Axis put_in_order() {
+  Axis reorder_levels() {
     const auto joined = [](std::initializer_list<Vector<Axis>> levels) {
       List<Axis> all;
       for (const Vector<Axis>& level : levels) {
@@ -134,7 +156,7 @@ class MultiLevelTiling {
       job_.stage.reorder(
           joined({spatial_[0], spatial_[1], reducing_[0], spatial_[2], reducing_[1], spatial_[3]}));
     }
-    return share_outer_loops(host_, knobs_, joined({spatial_[0]}));
+    return parallelize_outer_loops(host_, knobs_, joined({spatial_[0]}));
   }
 
   void pack(const automatic::Read& read, Axis tasks) {
@@ -159,16 +181,19 @@ class MultiLevelTiling {
   Job& job_;
   Job& host_;
   tune::Knobs& knobs_;
-  std::int64_t registers_ =
-      greater(job_.pipeline.target.vector_registers - 4, 1);  ///< That are left
+  /// The registers that the remaining axes may use for accumulators. Four are kept for operands.
+  std::int64_t registers_ = greater(job_.pipeline.target.vector_registers - 4, 1);
   std::int64_t width_ = 1;
-  Vector<Axis> spatial_[5];  ///< The four levels, and what the host has of the last two
+  Vector<Axis> spatial_[5];  ///< The four levels, and the host's loops over the last two
   Vector<Axis> reducing_[2];
 };
 
-/// The loops stay as they are. The stage may go inside its only reader, and gets vectors, threads
-/// and unrolling by chance.
-inline void keep_loops(Job& job, tune::Knobs& knobs) {
+/// The rule for a stage that is not tiled. Knobs choose whether it is computed at a loop of its
+/// only consumer or else has a parallel outer loop, whether it is vectorized, and how far it is
+/// unrolled:
+///
+///   for i: for j: B[i, j] = ...     →     parallel for i: vectorized for j: B[i, j] = ...
+inline void schedule_plain_loops(Job& job, tune::Knobs& knobs) {
   const automatic::Pipeline& pipeline = job.pipeline;
   const Vector<automatic::Use>& uses = pipeline.uses_of(job.id);
   const auto is_only_reader = [&](const automatic::Use& use) {
@@ -186,7 +211,7 @@ inline void keep_loops(Job& job, tune::Knobs& knobs) {
     const Stage<> reader = pipeline.stage(uses[0].reader);
     job.stage.compute_at(reader, reader.loops()[static_cast<int>(place)]);
   } else if (job.spatial.size() > 1) {
-    share_outer_loops(job, knobs, {job.spatial[0].axis});
+    parallelize_outer_loops(job, knobs, {job.spatial[0].axis});
   }
   if (!job.spatial.empty() && knobs.flag(knob_name(job, {"vectorize"}), true)) {
     job.stage.vectorize(job.spatial.back().axis);
