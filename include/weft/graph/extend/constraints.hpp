@@ -1,4 +1,5 @@
-// What is known about symbolic extents, and symbolic descriptions of values.
+// Constraints on symbolic extents, and symbolic descriptions of values, for the shape inference of
+// custom operators.
 #pragma once
 
 #include <cstddef>

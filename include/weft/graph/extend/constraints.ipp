@@ -1,4 +1,8 @@
-// Solves what it can of the constraints on extents.
+// Solves constraints on extents by substitution.
+//
+// An equation that is linear in one of its symbols is solved for that symbol: `2 * n + 1 == 7`
+// gives `n = 3`. Other equations are kept, and tried again as more is learned. The solver is
+// incomplete, so "false" in answer to a question means only that it could not be proved.
 #pragma once
 
 #include <algorithm>

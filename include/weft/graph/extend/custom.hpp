@@ -1,4 +1,5 @@
-// Operators that users declare. All of them are calls of one facade operator.
+// Custom operators: how users declare, register and call their own. Each is a call of one built-in
+// facade operator, with its name as an attribute.
 #pragma once
 
 #include <concepts>

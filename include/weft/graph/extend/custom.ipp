@@ -1,4 +1,12 @@
-// The declarations of custom operators, and the operator that each call of one gets.
+// Registers custom operators, builds an `Operator` for each call of one, and implements
+// FlattenCustomOps.
+//
+// A call is built in a facade form, which has the same shape for any number of inputs and outputs.
+// The pass turns it into a direct call, which patterns and fusion can see:
+//
+//   builtin.split(custom.facade(builtin.combine(%a, %b), ...)).0     →     custom.call(%a, %b, ...)
+//
+// `combine` and `split` only pass their tensors on, so removing them changes no value.
 #pragma once
 
 #include <algorithm>
@@ -104,11 +112,9 @@ inline int count_outputs(const CustomOperator& declaration, const Attributes& at
 
 inline Operator custom_operator(const Declaration& declaration, const Attributes& given,
                                 bool is_flat, std::size_t arguments) {
-  Operator op{declaration->name,
-              is_flat ? arguments : 1,
-              declaration->compute ? Fusion::reduction : Fusion::opaque,
-              {},
-              facade_settings()};
+  const std::size_t arity = is_flat ? arguments : 1;
+  const Fusion fusion = declaration->compute ? Fusion::reduction : Fusion::opaque;
+  Operator op{declaration->name, arity, fusion, {}, facade_settings()};
   const Attributes attributes = users_attributes(*declaration, given, op);
   op.name = is_flat ? "custom.call" : "custom.facade";
   op.label = declaration->name;

@@ -1,4 +1,6 @@
-// Finds the types of a custom operator's outputs, from its signature and its inference functions.
+// Infers the types of a custom operator's outputs. Its signature, its `infer_meta` and its
+// `infer_symbolic` are applied in that order. Each may refine what those before it found, and a
+// contradiction is an error.
 #pragma once
 
 #include <map>
@@ -72,7 +74,9 @@ class CustomTypes {
       }
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         constraints_.add_equal(old.shape()[axis], shape[axis]);
-        shape[axis] = shape[axis].is_any() ? old.shape()[axis] : shape[axis];
+        if (shape[axis].is_any()) {
+          shape[axis] = old.shape()[axis];
+        }
       }
       types[i] = tensor_type(more[i].element_type(), shape);
     }
@@ -110,8 +114,10 @@ class CustomTypes {
   /// inputs.
   Shape instantiated(const Shape& shape) {
     const auto meaning = [&](const std::string& name) {
-      return symbols_.contains(name) ? symbols_[name]
-                                     : symbols_[name] = Constraints::fresh_symbol();
+      if (!symbols_.contains(name)) {
+        symbols_[name] = Constraints::fresh_symbol();
+      }
+      return symbols_[name];
     };
     return mapped(shape, [&](const Extent& each) { return each.substitute(meaning); });
   }

@@ -1,5 +1,4 @@
-// The gradient of a graph. That of an operator is a call of `gradient`, whose definition is derived
-// from the operator's own.
+// Implements the Gradient pass, which gradient.hpp describes, and the `gradient` operator.
 #pragma once
 
 #include <algorithm>
@@ -21,8 +20,9 @@
 namespace weft::graph {
 namespace detail {
 
-/// It takes the inputs of `forward`, with a tuple as its fields, and then the head. With
-/// `gradient_promoted`, the gradient of 16-bit floats is float32.
+/// The vector-Jacobian product of `forward`. It takes the inputs of that, with a tuple as its
+/// fields, and then the adjoint of an output. With `gradient_promoted`, 16-bit floats get a float32
+/// gradient.
 inline Operator gradient_operator(const Operator& forward, std::size_t arguments) {
   if (!forward.define || forward.name == "gradient") {
     throw_error({forward.users_name(), " has no gradient",
@@ -41,7 +41,7 @@ inline Operator gradient_operator(const Operator& forward, std::size_t arguments
               {"give it the operator's inputs, and then the head"});
     Use inner = use;
     inner.inputs.pop_back();
-    // The same tensor may be another of the inputs too.
+    // The same tensor may be passed as another input too, so this input gets a stage of its own.
     const te::Tensor& given = use.input(position);
     inner.inputs[position] =
         use.inlined(".input", given.shape(), [&](const Values& at) { return given(at); });
@@ -80,24 +80,24 @@ WEFT_API Operator gradient_family() {
           .specialize = specialize};
 }
 
-/// Adds up the shares of a tensor's gradient. They go in blocks, and blocks of those, so that the
+/// Sums the contributions to a tensor's adjoint in blocks, and blocks of those, so that the
 /// rounding error stays small however many uses the tensor has.
 class BlockedSum {
  public:
-  void add(Expr share) {
+  void add(Expr term) {
     std::size_t count = ++count_;
     for (Expr& partial : partials_) {
-      share = sum_of(std::exchange(partial, {}), share);
+      term = sum_of(std::exchange(partial, {}), term);
       if (count % block_size != 0) {
-        partial = share;
+        partial = term;
         return;
       }
       count /= block_size;
     }
-    partials_.push_back(share);
+    partials_.push_back(term);
   }
 
-  /// Empty if there is no share.
+  /// Empty if nothing has been added.
   Expr total() const { return std::accumulate(partials_.begin(), partials_.end(), Expr(), sum_of); }
 
  private:
@@ -110,7 +110,7 @@ class BlockedSum {
     return a + b;
   }
 
-  std::vector<Expr> partials_;  ///< Of single shares, of blocks, and so on
+  std::vector<Expr> partials_;  ///< Of single terms, of blocks, and so on
   std::size_t count_ = 0;
 };
 
@@ -127,7 +127,7 @@ class Backpropagation {
         varying_.insert(id_of(expr));
       }
     }
-    Sums sums = through(blocks_.outermost(), completed({}, body_, "ones_like"));
+    Adjoints sums = backpropagate(blocks_.outermost(), completed({}, body_, "ones_like"));
     return mapped(parameters, [&](const Expr& each) {
       return demoted(completed(sums.of(each), each)[0], each.checked_type());
     });
@@ -138,8 +138,8 @@ class Backpropagation {
   /// float32, since it may be far larger or smaller than the gradients that it leads to.
   using Adjoint = std::vector<Expr>;
 
-  /// What has been sent to nodes from inside one block.
-  struct Sums {
+  /// The adjoints that one block has accumulated, for its own nodes and for those outside it.
+  struct Adjoints {
     std::vector<Expr> receivers;
     NodeMap<std::vector<BlockedSum>> adjoints;
 
@@ -203,32 +203,33 @@ class Backpropagation {
     return adjoint;
   }
 
-  void send(Sums& sums, const Expr& to, const Adjoint& shares) const {
+  void add_to_adjoint(Adjoints& sums, const Expr& to, const Adjoint& terms) const {
     const std::vector<Type> types = types_in(to.checked_type());
-    for (std::size_t i = 0; varying_.contains(id_of(to)) && i < shares.size(); ++i) {
-      if (!shares[i].empty() && weft::detail::is_float(types[i].element_type())) {
-        sums.open(to)[i].add(shares[i]);
+    for (std::size_t i = 0; varying_.contains(id_of(to)) && i < terms.size(); ++i) {
+      if (!terms[i].empty() && weft::detail::is_float(types[i].element_type())) {
+        sums.open(to)[i].add(terms[i]);
       }
     }
   }
 
-  /// Hands out `shares`, which are for the tensors of all children.
-  void send_to_children(Sums& sums, const Expr& expr, const Adjoint& shares) const {
-    auto next = shares.begin();
+  /// Adds `terms`, one for each tensor of each child, to the adjoints of the children.
+  void add_to_children(Adjoints& sums, const Expr& expr, const Adjoint& terms) const {
+    auto next = terms.begin();
     for (const Expr& child : expr.children()) {
       const auto first = std::exchange(next, next + std::ssize(types_in(child.checked_type())));
-      send(sums, child, {first, next});
+      add_to_adjoint(sums, child, {first, next});
     }
   }
 
-  /// Leaves only what the block sends to nodes outside it.
-  Sums through(const Block& block, const Adjoint& of_result) {
-    Sums sums;
-    send(sums, block.result, of_result);
+  /// Propagates the adjoint of a block's result backwards. Returns what that adds to nodes outside
+  /// it.
+  Adjoints backpropagate(const Block& block, const Adjoint& of_result) {
+    Adjoints sums;
+    add_to_adjoint(sums, block.result, of_result);
     for (std::size_t i = block.steps.size(); i-- > 0;) {
       const Expr& expr = block.steps[i].expr;
       if (sums.adjoints.contains(id_of(expr))) {
-        at_place(expr.span(), [&] { go_through(sums, expr, sums.of(expr)); });
+        at_place(expr.span(), [&] { backpropagate_node(sums, expr, sums.of(expr)); });
         sums.adjoints.erase(id_of(expr));
       }
     }
@@ -237,28 +238,28 @@ class Backpropagation {
     return sums;
   }
 
-  void go_through(Sums& sums, const Expr& expr, const Adjoint& adjoint) {
+  void backpropagate_node(Adjoints& sums, const Expr& expr, const Adjoint& adjoint) {
     if (expr.kind() == ExprKind::tuple) {
-      send_to_children(sums, expr, adjoint);
+      add_to_children(sums, expr, adjoint);
     } else if (expr.kind() == ExprKind::operator_call) {
-      send_to_children(sums, expr, through_operator(expr, adjoint));
+      add_to_children(sums, expr, backpropagate_operator(expr, adjoint));
     } else if (expr.kind() == ExprKind::if_else) {
-      go_through_branches(sums, expr, adjoint);
+      backpropagate_if(sums, expr, adjoint);
     } else {
       const std::vector<Type>& fields = expr.subject().checked_type().fields();
-      Adjoint shares(types_in(expr.subject().checked_type()).size());
+      Adjoint terms(types_in(expr.subject().checked_type()).size());
       std::ranges::copy(
           adjoint,
-          shares.begin() +
+          terms.begin() +
               std::ssize(types_in(tuple_type({fields.begin(), fields.begin() + expr.index()}))));
-      send_to_children(sums, expr, shares);
+      add_to_children(sums, expr, terms);
     }
   }
 
-  /// A second `if` gives a tuple of all that the branch which is taken sends out.
-  void go_through_branches(Sums& sums, const Expr& expr, const Adjoint& adjoint) {
-    std::vector<Sums> sides =
-        mapped(blocks_.inside(expr), [&](const Block* each) { return through(*each, adjoint); });
+  /// Builds a second `if`, whose result is a tuple of what the taken branch adds to outer adjoints.
+  void backpropagate_if(Adjoints& sums, const Expr& expr, const Adjoint& adjoint) {
+    std::vector<Adjoints> sides = mapped(
+        blocks_.inside(expr), [&](const Block* each) { return backpropagate(*each, adjoint); });
     std::ranges::for_each(sides[1].receivers, [&](const Expr& each) { sides[0].open(each); });
     const std::vector<Expr> receivers = sides[0].receivers;
     const auto branch = [&](std::size_t side) {
@@ -270,13 +271,14 @@ class Backpropagation {
     };
     const Expr sent = if_else(expr.condition(), branch(0), branch(1));
     for (int next = 0; const Expr& each : receivers) {
-      send(sums, each,
-           mapped(tensors_of(each), [&](const Expr& /*tensor*/) { return sent[next++]; }));
+      add_to_adjoint(sums, each, mapped(tensors_of(each), [&](const Expr& /*tensor*/) {
+                       return sent[next++];
+                     }));
     }
   }
 
-  /// It computes again what it needs of `block`. A node that two `if`s shared would be computed
-  /// before both.
+  /// Gives the backward branch its own copies of the nodes of `block` that it uses. A node that two
+  /// `if`s shared would be computed before both, even if its branch was not taken.
   Expr with_own_nodes(const Expr& backward, const Block& block, const Adjoint& given) const {
     const auto is_inside = [&](const Expr& expr) {
       const bool is_given =
@@ -291,7 +293,7 @@ class Backpropagation {
     return copies(backward);
   }
 
-  Adjoint through_operator(const Expr& call, const Adjoint& adjoint) const {
+  Adjoint backpropagate_operator(const Expr& call, const Adjoint& adjoint) const {
     const Operator& forward = *call.node().op;
     Backward backward{{}, tensors_of(call), {}, {}};
     std::vector<Type> types;
@@ -304,35 +306,35 @@ class Backpropagation {
                             weft::detail::is_float(type.element_type()));
       }
     }
-    Adjoint shares(backward.inputs.size());
+    Adjoint terms(backward.inputs.size());
     if (forward.gradient) {
       std::ranges::transform(completed(adjoint, call), types_in(call.checked_type()),
                              std::back_inserter(backward.head), demoted);
-      shares = forward.gradient(backward);
-      if (shares.size() != backward.inputs.size()) {
-        throw_error({"the gradient of ", forward.users_name(), " has ", shares.size(),
+      terms = forward.gradient(backward);
+      if (terms.size() != backward.inputs.size()) {
+        throw_error({"the gradient of ", forward.users_name(), " has ", terms.size(),
                      " parts, but needs one for each of ", backward.inputs.size(), " inputs"});
       }
-      for (std::size_t i = 0; i < shares.size(); ++i) {
-        if (!shares[i].empty()) {
-          shares[i] = promoted(checked(shares[i], backward.inputs[i], forward), types[i]);
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        if (!terms[i].empty()) {
+          terms[i] = promoted(checked(terms[i], backward.inputs[i], forward), types[i]);
         }
       }
     } else if (forward.fusion == Fusion::view || forward.fusion == Fusion::barrier) {
-      shares[0] = op("reshape_like", {adjoint[0], backward.inputs[0]});
+      terms[0] = op("reshape_like", {adjoint[0], backward.inputs[0]});
     } else {
-      for (std::size_t i = 0; i < shares.size(); ++i) {
-        shares[i] = is_wanted[i] ? derived(call, backward.inputs, adjoint, i, types[i]) : Expr();
+      for (std::size_t i = 0; i < terms.size(); ++i) {
+        terms[i] = is_wanted[i] ? derived(call, backward.inputs, adjoint, i, types[i]) : Expr();
       }
     }
-    return shares;
+    return terms;
   }
 
-  /// Inference holds a declared gradient to the type of its input, and the call to its size. Adding
-  /// would broadcast one that was wrong.
-  static Expr checked(const Expr& share, const Expr& input, const Operator& forward) {
+  /// Checks a user's gradient against its input: the type by inference, and the size at run time.
+  /// Adding it to an adjoint would otherwise broadcast a wrong shape silently.
+  static Expr checked(const Expr& term, const Expr& input, const Operator& forward) {
     const Expr variable = var("gradient_of_" + forward.users_name(), input.checked_type());
-    return op("reshape_like", {let(variable, share, variable), input});
+    return op("reshape_like", {let(variable, term, variable), input});
   }
 
   static Expr derived(const Expr& call, const std::vector<Expr>& inputs, const Adjoint& adjoint,

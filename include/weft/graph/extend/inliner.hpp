@@ -1,4 +1,11 @@
-// Makes one graph of operators, tuples and branches out of a function and all that it calls.
+// Inlines all calls and lets of a function, so that the Gradient pass sees only operators, tuples
+// and branches.
+//
+//   def @square(%x) { %x * %x }
+//   def @main(%a) { let %b = exp(%a); @square(%b) }     →     %0 = exp(%a); %0 * %0
+//
+// An argument is shared as one node, so it is still computed once. Recursion, `match` and functions
+// that are used as values cannot be inlined, and are refused.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,9 @@
-// Matches a pattern against a node. It goes back on a choice if the rest then fails.
+// Matches a dataflow pattern against a node, with backtracking.
+//
+//   op("add")(x, x)     matches add(%a, %a), with x bound to %a, but not add(%a, %b)
+//
+// Each step takes a continuation, `rest`, for all that must still match. So if that fails, a
+// `one_of` undoes its bindings and tries its next choice.
 #pragma once
 
 #include <algorithm>

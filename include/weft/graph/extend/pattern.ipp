@@ -1,4 +1,4 @@
-// Makes patterns.
+// Implements the constructors of patterns, and the lookups in a `Match`.
 #pragma once
 
 #include <algorithm>

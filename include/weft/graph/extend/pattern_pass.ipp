@@ -1,4 +1,5 @@
-// Checks and registers pattern passes.
+// Implements `PatternPass` and the global list of them. A pass is checked as it is made: its
+// replacement may use only the patterns that every match binds.
 #pragma once
 
 #include <algorithm>
@@ -101,7 +102,8 @@ inline Module rewrite_module(const Module& module, const pattern::Pattern& patte
   }
   const bool renorms =
       with_pattern_settings([](const PatternSettings& settings) { return settings.renorms; });
-  return needs_inference || (has_changed && renorms) ? InferType()(changed) : changed;
+  const bool infers_again = needs_inference || (has_changed && renorms);
+  return infers_again ? InferType()(changed) : changed;
 }
 
 inline Pass pattern_pass(const std::string& name, const pattern::Pattern& pattern,

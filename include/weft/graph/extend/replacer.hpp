@@ -1,4 +1,6 @@
-// Makes the replacement for one match, with its types.
+// Builds the replacement for one match of a pattern, and gives its new nodes their types. A
+// replacement must have the type of what it replaces, except for `?`, so that the rest of the graph
+// stays well typed.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,10 @@
-// Applies a pattern and its replacement to one function.
+// Rewrites one function with a pattern and its replacement, until nothing matches.
+//
+//   pattern negative(negative(x)), replacement x:     exp(negative(negative(%a)))  →  exp(%a)
+//
+// Each sweep visits operands first, so a match sees the replacements below it. Whether a rule keeps
+// values is up to its author. The rewriter checks that it keeps types, makes no cycle and leaves
+// variables in scope, and it throws if the sweeps do not converge.
 #pragma once
 
 #include <algorithm>
@@ -27,9 +33,12 @@ class Rewriter {
   Expr run(bool runs_once) {
     constexpr int most_rounds = 200;
     const std::size_t most_nodes = 64 * nodes().size() + 4096;
-    for (int round = 1;
-         (pattern_.node().kind == Kind::outputs ? sweep_outputs() : sweep()) && !runs_once;
-         ++round) {
+    const bool has_outputs = pattern_.node().kind == Kind::outputs;
+    for (int round = 1;; ++round) {
+      const bool has_changed = has_outputs ? sweep_outputs() : sweep();
+      if (!has_changed || runs_once) {
+        break;
+      }
       if (round == most_rounds || nodes().size() > most_nodes) {
         throw_error(
             {"it has not settled after ", round,
@@ -118,7 +127,8 @@ class Rewriter {
     });
   }
 
-  /// The outputs must be computed together, and no replacement may need what comes of an output.
+  /// Replaces the outputs of one match, unless they are in different blocks, or a replacement
+  /// depends on a user of an output, which would be a cycle.
   bool apply(const Matcher& matcher, const std::vector<Expr>& olds, std::vector<Expr>& candidates) {
     const Blocks blocks(body_);
     if (std::ranges::any_of(
@@ -147,8 +157,8 @@ class Rewriter {
     }
     body_ = replaced(body_);
     for (Expr& each : candidates) {
-      each = each.empty() || (replaced.has(each) && !users.contains(id_of(each))) ? Expr()
-                                                                                  : replaced(each);
+      const bool is_gone = each.empty() || (replaced.has(each) && !users.contains(id_of(each)));
+      each = is_gone ? Expr() : replaced(each);
     }
     return true;
   }

@@ -1,4 +1,8 @@
-// For defunctionalization: the data type that stands for each type of function, and its `apply`.
+// The data types that defunctionalization puts in place of function types.
+//
+// Each function type gets one data type, with a constructor for each function that is used as a
+// value of that type. The constructor's fields are what the function captures. A generated `@apply`
+// matches on the constructor, and calls that function. defunctionalize.hpp has an example.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +25,7 @@ class ClosureTypes {
   ClosureTypes(const Module& source, weft::detail::UniqueNames& function_names)
       : source_(source), function_names_(function_names) {
     const auto look_at = [&](const Type& type) {
-      blurs_extents_ = blurs_extents_ || (type.node().has_functions && !type.is_static());
+      erases_extents_ = erases_extents_ || (type.node().has_functions && !type.is_static());
     };
     for (const Definition& each : source) {
       graph::visit(each.function(), [&](const Expr& expr) {
@@ -36,7 +40,7 @@ class ClosureTypes {
     }
   }
 
-  /// With no functions and no symbols.
+  /// `type`, with a data type in place of each function type, and `?` in place of each symbol.
   Type lowered(const Type& type) {
     if (!type.node().has_functions) {
       return without_symbols(type);
@@ -46,10 +50,10 @@ class ClosureTypes {
     return type.kind() == TypeKind::function ? named_type(family_for(inner).data.name) : inner;
   }
 
-  /// What calls a value of this type.
+  /// The `@apply` that calls closures of this function type.
   Expr apply(const Type& function) { return global(family_named(lowered(function).name()).apply); }
 
-  /// The constructor of the values that stand for `callee`, with its first arguments given.
+  /// The constructor for a closure of `callee`, whose first arguments have the types `captured`.
   Expr constructor_for(const Type& function, const Expr& callee,
                        const std::vector<Type>& captured) {
     Family& family = family_named(lowered(function).name());
@@ -94,8 +98,9 @@ class ClosureTypes {
   void add_to(Module& module) {
     for (TypeDefinition type : source_.types()) {
       for (Constructor& each : type.constructors) {
-        each.fields = has_polymorphic_function(each) ? each.fields
-                                                     : lowered(tuple_type(each.fields)).fields();
+        if (!has_polymorphic_function(each)) {
+          each.fields = lowered(tuple_type(each.fields)).fields();
+        }
       }
       module.add(type);
     }
@@ -127,7 +132,7 @@ class ClosureTypes {
 
   Family& family_for(const Type& given) {
     const Type function =
-        blurs_extents_ ? map_extents(given, [](const Extent&) { return Extent::any(); }) : given;
+        erases_extents_ ? map_extents(given, [](const Extent&) { return Extent::any(); }) : given;
     std::string& name = names_[to_string(function)];
     if (name.empty()) {
       name = new_name("Closure");
@@ -147,7 +152,7 @@ class ClosureTypes {
       const Pattern pattern = constructor_pattern(each.name, mapped(arguments, variable_pattern));
       arguments.insert(arguments.end(), parameters.begin(), parameters.end());
       const Expr value = call(family.callees[clauses.size()], arguments);
-      // The results of two clauses may differ where the family has `?`.
+      // Two clauses may have different extents where the result type has `?`, so each is annotated.
       const Expr variable = var("result", family.function.result());
       clauses.push_back(
           {pattern, variable.annotation().is_static() ? value : let(variable, value, variable)});
@@ -161,7 +166,7 @@ class ClosureTypes {
   weft::detail::UniqueNames& function_names_;
   weft::detail::UniqueNames type_names_;
   /// Where `fn (Tensor[(?), ...])` can meet `fn (Tensor[(5), ...])`, the two must be one data type.
-  bool blurs_extents_ = false;
+  bool erases_extents_ = false;
   std::map<std::string, std::string> names_;  ///< By the text of the function's type
   std::map<std::string, Family> families_;
 };

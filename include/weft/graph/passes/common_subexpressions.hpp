@@ -1,4 +1,12 @@
-// Replaces a node by an equal one that is sure to have been computed.
+// EliminateCommonSubexpr: replaces a node by an equal one that has been computed already.
+//
+//   %0 = exp(%x);
+//   %1 = exp(%x);     →     %0 = exp(%x);
+//   add(%0, %1)             add(%0, %0)
+//
+// This is value numbering, with a table that is scoped to blocks. The language has no side effects,
+// so equal calls on the same operands give equal values. Only a node of the same block or of an
+// enclosing one is reused, so nothing is hoisted out of a branch, where it might never have run.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +20,6 @@
 
 namespace weft::graph::detail {
 
-/// Two branches share nothing that neither had from outside: it would be computed before both.
 /// Requires: types have been inferred.
 class CommonSubexpressions {
  public:
@@ -69,11 +76,15 @@ class CommonSubexpressions {
       if (binds && structural_equal(expr.variable().checked_type(), expr.value().checked_type())) {
         earlier_.set(expr.variable(), earlier_(expr.value()));
       }
-      for (std::size_t i = 0; !binds && !expr.node().is_kernel && i < blocks_.inside(expr).size();
-           ++i) {
-        find_in(*blocks_.inside(expr)[i]);
+      if (binds) {
+        continue;
       }
-      if (!binds && blocks_.inside(expr).empty()) {
+      if (!expr.node().is_kernel) {
+        for (const Block* inner : blocks_.inside(expr)) {
+          find_in(*inner);
+        }
+      }
+      if (blocks_.inside(expr).empty()) {
         if (const auto [known, is_new] = computed_.try_emplace(key_of(expr), expr); is_new) {
           added.push_back(known->first);
         } else {

@@ -1,4 +1,11 @@
-// Finds a value that no clause of a `match` fits.
+// Checks that a `match` is exhaustive, and otherwise finds a value that no clause fits.
+//
+//   match (%list) { Nil => ..., Cons(_, Nil) => ... }     lacks     Cons(_, Cons(_, _))
+//
+// This is Maranget's algorithm. The clauses are the rows of a matrix of patterns. For each
+// constructor that the first column could hold, the rows that accept it are kept, and that column
+// is replaced by the constructor's fields. A value is missing once no row is left. The search can
+// take exponential time, so past a limit it refuses the `match`.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +19,12 @@
 
 namespace weft::graph::detail {
 
-class Coverage {
+class ExhaustivenessChecker {
  public:
-  explicit Coverage(const Module& module) : module_(module) {}
+  explicit ExhaustivenessChecker(const Module& module) : module_(module) {}
 
-  /// As a pattern. Requires: the patterns have one type.
+  /// The text of a pattern that none of `patterns` covers, if there is one. Requires: they have one
+  /// type.
   std::optional<std::string> missing(const std::vector<Pattern>& patterns) {
     const std::optional<Example> example =
         missing(mapped(patterns, [](const Pattern& each) { return Row{&each}; }), 1, 0);
@@ -24,11 +32,11 @@ class Coverage {
   }
 
  private:
-  // Both have their first column last. Null is a pattern that fits anything.
+  // Both are stored in reverse, so that the first column can be popped. Null is a wildcard.
   using Row = std::vector<const Pattern*>;
   using Example = std::vector<std::string>;
 
-  static bool fits_all(const Pattern* pattern) {
+  static bool is_wildcard(const Pattern* pattern) {
     return pattern == nullptr || pattern->kind <= PatternKind::variable;
   }
 
@@ -37,7 +45,7 @@ class Coverage {
       return Example(columns, "_");
     }
     if (std::ranges::any_of(rows,
-                            [](const Row& row) { return std::ranges::all_of(row, fits_all); })) {
+                            [](const Row& row) { return std::ranges::all_of(row, is_wildcard); })) {
       return std::nullopt;
     }
     work_ += rows.size() * columns;
@@ -45,7 +53,7 @@ class Coverage {
       throw_error({"this match is too intricate to be shown complete; write match?"});
     }
     const auto head =
-        std::ranges::find_if(rows, [](const Row& row) { return !fits_all(row.back()); });
+        std::ranges::find_if(rows, [](const Row& row) { return !is_wildcard(row.back()); });
     if (head == rows.end()) {
       return missing_among(rows, columns, depth, {"", 0, false});
     }
@@ -68,16 +76,16 @@ class Coverage {
     bool is_tuple;
   };
 
-  /// Of the values that have `head` in the first column.
+  /// Looks for a missing value among those that have `head` in the first column.
   std::optional<Example> missing_among(const std::vector<Row>& rows, std::size_t columns, int depth,
                                        const Head& head) {
     std::vector<Row> fitting;
     for (const Row& row : rows) {
       if (const Pattern* first = row.back();
-          fits_all(first) || first->constructor == head.constructor) {
+          is_wildcard(first) || first->constructor == head.constructor) {
         Row& rest = fitting.emplace_back(row.begin(), row.end() - 1);
         for (std::size_t i = head.fields; i-- > 0;) {
-          rest.push_back(fits_all(first) ? nullptr : &first->fields[i]);
+          rest.push_back(is_wildcard(first) ? nullptr : &first->fields[i]);
         }
       }
     }
@@ -85,12 +93,18 @@ class Coverage {
     if (example) {
       const Example fields(example->rbegin(),
                            example->rbegin() + static_cast<std::ptrdiff_t>(head.fields));
-      const std::string name = head.constructor.empty() ? "_" : bare_name_text(head.constructor);
       example->resize(columns);
-      example->back() =
-          head.is_tuple ? tuple_text(fields) : name + (fields.empty() ? "" : parenthesized(fields));
+      example->back() = pattern_text(head, fields);
     }
     return example;
+  }
+
+  static std::string pattern_text(const Head& head, const Example& fields) {
+    if (head.is_tuple) {
+      return tuple_text(fields);
+    }
+    const std::string name = head.constructor.empty() ? "_" : bare_name_text(head.constructor);
+    return fields.empty() ? name : name + parenthesized(fields);
   }
 
   const Module& module_;

@@ -1,4 +1,11 @@
-// Removes the lets that are not needed.
+// DeadCodeElimination: removes each `let` whose variable is not used.
+//
+//   let %unused = exp(%x);
+//   negative(%x)              →     negative(%x)
+//
+// One sweep from the result backwards marks what is live, so a chain of dead lets goes at once. The
+// language has no side effects except failure. So a `let` stays if its value may fail at run time,
+// or if its annotation must be checked then.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +18,7 @@
 
 namespace weft::graph::detail {
 
-/// A `let` that may fail is needed for that. Requires: types have been inferred.
+/// Requires: types have been inferred.
 inline Expr eliminate_dead_code(const Expr& function) {
   const Blocks blocks(function);
   Failures failures(blocks);

@@ -1,5 +1,22 @@
-// Makes a global function of each function for each list of types that it is used at, with what it
-// captures as its first parameters. Where one was a value, a constructor now holds those.
+// Defunctionalization: makes a module first-order and monomorphic, by Reynolds's method.
+//
+// Each function is lifted to a global one, which takes what it captured as its first parameters,
+// and is copied for each list of types that it is used at. A function value becomes a constructor
+// that holds the captured values, and a call of an unknown function goes through `@apply`:
+//
+//   def @twice(%f, %x) { %f(%f(%x)) }
+//   def @main(%a, %b) { let %shift = fn (%y) { %y + %a }; @twice(%shift, %b) }
+//
+// becomes, less its lets and annotations,
+//
+//   type Closure { Closure_shift(float32) }
+//   def @shift(%a, %y) { %y + %a }
+//   def @apply(%f, %x) { match (%f) { Closure_shift(%captured) => @shift(%captured, %x) } }
+//   def @twice(%f, %x) { @apply(%f, @apply(%f, %x)) }
+//   def @main(%a, %b) { @twice(Closure_shift(%a), %b) }
+//
+// This needs the whole program, so that `@apply` has a clause for every function that can reach it.
+// A `@main` that takes or returns a function is therefore refused.
 #pragma once
 
 #include <algorithm>
@@ -40,6 +57,7 @@ class Defunctionalizer {
   }
 
  private:
+  /// A function of the source, with what lifting it to a global needs.
   struct Lambda {
     Expr function;
     std::string name;
@@ -47,6 +65,7 @@ class Defunctionalizer {
     std::vector<Type> outer_parameters;
   };
 
+  /// A copy of a function for one binding of its type parameters.
   struct Instance {
     const Lambda* lambda;
     std::string name;
@@ -139,9 +158,9 @@ class Defunctionalizer {
     return with_span(function(parameters, body, {.result = lowered(old.annotation())}), old.span());
   }
 
-  /// A child that is an atom, after any number of lets.
+  /// Translates a child, which in A-normal form is an atom after any number of lets.
   Expr child_of(const Expr& owner, std::size_t position) {
-    Lets lets;
+    LetList lets;
     const Expr* last = &owner;
     for (; last->children()[position].kind() == ExprKind::let; position = 1) {
       last = &last->children()[position];
@@ -175,7 +194,7 @@ class Defunctionalizer {
     return expr.with_children(children, bound);
   }
 
-  /// A copy, since a variable is bound once.
+  /// Copies the kernel, since each variable may be bound only once in a module.
   static Expr without_symbols_in(const Expr& kernel) {
     return rewrite(kernel, [](const Expr& expr) {
       ExprNode node = expr.node();
@@ -252,7 +271,7 @@ class Defunctionalizer {
   weft::detail::UniqueNames names_;
   ClosureTypes closures_;
   NodeMap<Lambda> lambdas_;
-  Replacements functions_;  ///< Of the variables whose values are functions
+  Replacements functions_;  ///< The function that each let-bound variable names
   std::deque<Instance> instances_;
   std::map<std::pair<const Lambda*, std::string>, const Instance*> known_;
   // Of the instance that is being translated.

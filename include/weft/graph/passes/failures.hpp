@@ -1,5 +1,11 @@
-// Finds the nodes that may fail as a program runs. No pass drops one, so that a built program is
-// refused wherever an evaluated one is.
+// Finds the nodes that may fail at run time, which is the language's only side effect.
+//
+//   add(%x, %y)     cannot fail if both are Tensor[(3), float32]
+//                   may fail if both are Tensor[(?), float32], since they may not broadcast
+//
+// So may a call of a function, a `match?`, an opaque operator, and an annotation that inference
+// could not prove. No pass drops such a node, so a built program fails wherever an evaluated one
+// does. The analysis is conservative: in doubt, a node may fail.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +18,7 @@
 
 namespace weft::graph::detail {
 
-/// It works out only what it is asked. Requires: types have been inferred.
+/// Analyses nodes on demand, and remembers the answers. Requires: types have been inferred.
 class Failures {
  public:
   explicit Failures(const Blocks& blocks) : blocks_(blocks) {}
@@ -26,7 +32,8 @@ class Failures {
     return known_.at(id_of(root));
   }
 
-  /// Whether the body of a function, or a branch, uses such a node that is computed before it.
+  /// Whether the body of a function, or a branch, uses a node that may fail and that is computed
+  /// outside it. Dropping the body could then drop the failure.
   bool shares_failure(const Expr& body, const Block& block) {
     bool shares = false;
     const auto is_inside = [&](const Expr& expr) {
@@ -54,9 +61,10 @@ class Failures {
       case ExprKind::operator_call:
         return operator_may_fail(expr);
       case ExprKind::call:
-        return expr.callee().kind() != ExprKind::constructor &&
-               (!is_kernel_call(expr) || is_failing(expr.callee().body()) ||
-                !open_promises(expr.callee()).empty());
+        if (!is_kernel_call(expr)) {
+          return expr.callee().kind() != ExprKind::constructor;
+        }
+        return is_failing(expr.callee().body()) || !open_promises(expr.callee()).empty();
       case ExprKind::match:
         return !expr.is_complete() ||
                std::ranges::any_of(expr.bound_variables(), [](const Expr& each) {

@@ -1,4 +1,12 @@
-// Computes the operators whose arguments are constants, and chooses branches and fields.
+// FoldConstant: evaluates operators whose arguments are all constants, and resolves an `if` on a
+// constant and a projection of a tuple that is written out.
+//
+//   let %k = add(1f, 2f);
+//   if (True) { multiply(%x, %k) } else { %x }     →     multiply(%x, 3f)
+//
+// Operators are computed by the reference evaluator, as `evaluate` computes them. A branch or a
+// field is dropped only if that loses no failure at run time. A result that is much larger than its
+// inputs, such as a big tensor of zeros, is left to be computed.
 #pragma once
 
 #include <algorithm>
@@ -67,7 +75,8 @@ class ConstantFolder {
     if (structural_equal(use_type(old, 1 + taken), old.checked_type())) {
       return branch;
     }
-    // With more known of its extents, a use that may never run could become an error of typing.
+    // The branch has more exact extents than the `if` had. It keeps the old type, or else a use
+    // that may never run could become a type error.
     const Expr variable = with_span(var("chosen", old.checked_type()), old.span());
     return with_span(let(variable, branch, /*body=*/variable), old.span());
   }
@@ -81,7 +90,7 @@ class ConstantFolder {
         inputs.push_back(each.tensor());
       }
     }
-    // A large result that comes of little is cheaper to compute than to load.
+    // A result of over 16 KiB plus 8 times its inputs is cheaper to compute than to load.
     std::size_t allowance = std::size_t{16} << 10U;
     std::size_t size = 0;
     std::ranges::for_each(inputs,

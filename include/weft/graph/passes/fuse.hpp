@@ -1,5 +1,17 @@
-// Gathers operator calls into kernels. From the results back, a call joins the group that has all
-// of its uses. So each group has one result, and no two groups need each other.
+// FuseOps: groups operator calls into kernels, so that what passes between them need not go through
+// memory. Each group becomes a function that is marked `Primitive=1`.
+//
+//   %0 = nn.dense(%x, %w);           %0 = fn (%p0, %p1, %p2, Primitive=1) {
+//   %1 = add(%0, %b);          →       nn.relu(add(nn.dense(%p0, %p1), %p2))
+//   nn.relu(%1)                      };
+//                                    %0(%x, %w, %b)
+//
+// The sweep goes from the results backwards, and a call joins a group only if that group has all of
+// its uses. So each group has one result, which post-dominates its members, and the groups cannot
+// form a cycle. A group also stays within one block, so nothing moves into or out of a branch.
+//
+// A group has at most one contraction (a matrix product or a convolution). That takes only
+// pointwise operators as its epilogue, and shares no group with a reduction.
 #pragma once
 
 #include <algorithm>
@@ -15,30 +27,30 @@
 namespace weft::graph::detail {
 
 /// Requires: types have been inferred.
-class Fuser {
+class OperatorFuser {
  public:
-  Fuser(const Expr& function, std::int64_t limit)
+  OperatorFuser(const Expr& function, std::int64_t limit)
       : blocks_(function), function_(function), limit_(limit > 0 ? limit : INT64_MAX) {}
 
   Expr run() {
     for (const Step& step : blocks_.order()) {
       classify(step.expr);
     }
-    notes_[id_of(function_)].is_needed = true;
+    infos_[id_of(function_)].is_needed = true;
     for (std::size_t i = blocks_.order().size(); i-- > 0;) {
-      if (const auto& [expr, binds] = blocks_.order()[i]; !binds && notes_[id_of(expr)].is_needed) {
+      if (const auto& [expr, binds] = blocks_.order()[i]; !binds && infos_[id_of(expr)].is_needed) {
         place(expr);
       }
     }
     for (const auto& [expr, binds] : blocks_.order()) {
-      const Note& note = notes_[id_of(expr)];
-      if (binds || !note.is_needed) {
+      const NodeInfo& info = infos_[id_of(expr)];
+      if (binds || !info.is_needed) {
         continue;
       }
-      if (!note.fusion) {
+      if (!info.fusion) {
         replaced_.set(expr, replaced_.rebuilt(expr));
-      } else if (note.group->result.same_as(expr)) {
-        replaced_.set(expr, kernel_call(*note.group));
+      } else if (info.group->result.same_as(expr)) {
+        replaced_.set(expr, kernel_call(*info.group));
       }
     }
     return replaced_(function_);
@@ -57,21 +69,24 @@ class Fuser {
     bool has_reduction = false;
   };
 
-  struct Note {
-    std::optional<Fusion> fusion;  ///< Nothing if it goes in no kernel
-    bool follows_contraction = false;
+  struct NodeInfo {
+    std::optional<Fusion> fusion;      ///< Empty if it is not fused at all
+    bool follows_contraction = false;  ///< It is a contraction, or in the epilogue of one.
     bool is_needed = false;
     Group* users = nullptr;  ///< The group of all its uses, if they have one
     Group* group = nullptr;
-    bool leads_pointwise = true;  ///< To the result of that group
+    bool leads_pointwise =
+        true;  ///< Only pointwise operators lie between it and the group's result.
   };
 
-  /// A field of an operator's result is computed by itself, wherever it is wanted.
+  /// A projection of an operator's result counts as a call of its own, which computes that field
+  /// alone.
   static const Expr& call_in(const Expr& expr) {
     return expr.kind() == ExprKind::projection ? expr.subject() : expr;
   }
 
-  /// A tuple that is made for the call goes with it, and so do scalar constants.
+  /// The values that a call takes from outside. A tuple that is written as its argument, and scalar
+  /// constants, are copied into the kernel instead.
   static std::vector<Expr> inputs_of(const Expr& expr) {
     const std::vector<Expr>& arguments = call_in(expr).children();
     std::vector<Expr> inputs = arguments.size() == 1 && arguments[0].kind() == ExprKind::tuple
@@ -92,85 +107,87 @@ class Fuser {
     if (op == nullptr || op->fusion == Fusion::barrier || op->fusion == Fusion::opaque) {
       return;
     }
-    Note& note = notes_[id_of(expr)];
+    NodeInfo& info = infos_[id_of(expr)];
     if (op->fusion == Fusion::view) {
-      // Of what is in memory anyway, a view costs nothing.
-      const Note& source = notes_[id_of(expr.arguments()[0])];
+      // A view of a tensor that is in memory anyway needs no kernel.
+      const NodeInfo& source = infos_[id_of(expr.arguments()[0])];
       if (!source.fusion || source.fusion == Fusion::reduction || source.follows_contraction) {
         return;
       }
     }
-    note.fusion = op->fusion;
+    info.fusion = op->fusion;
     const auto leads_here = [&](const Expr& input) {
-      return notes_[id_of(input)].follows_contraction &&
+      return infos_[id_of(input)].follows_contraction &&
              input.checked_type().node().shape == expr.checked_type().node().shape;
     };
-    note.follows_contraction =
+    info.follows_contraction =
         op->fusion == Fusion::contraction ||
         (op->fusion == Fusion::pointwise && std::ranges::any_of(inputs_of(expr), leads_here));
   }
 
   /// How many more arguments the group would have with `expr` in it.
-  static std::int64_t cost(const Group& group, const Expr& expr) {
+  static std::int64_t added_arguments(const Group& group, const Expr& expr) {
     NodeSet added;
     std::int64_t count = group.inputs.contains(id_of(expr)) ? -tensors_in(expr) : 0;
     for (const Expr& input : inputs_of(expr)) {
-      count += !group.inputs.contains(id_of(input)) && added.insert(id_of(input)).second
-                   ? tensors_in(input)
-                   : 0;
+      if (!group.inputs.contains(id_of(input)) && added.insert(id_of(input)).second) {
+        count += tensors_in(input);
+      }
     }
     return count;
   }
 
-  bool can_join(const Expr& expr, const Note& note) const {
-    const Group* group = note.users;
+  bool can_join(const Expr& expr, const NodeInfo& info) const {
+    const Group* group = info.users;
     if (group == nullptr || group->members == most_members ||
         &blocks_.home(expr) != &blocks_.home(group->result) ||
-        group->arguments + cost(*group, expr) > limit_) {
+        group->arguments + added_arguments(*group, expr) > limit_) {
       return false;
     }
-    // What follows a contraction is best done to each tile as it is finished.
-    if (note.follows_contraction) {
-      return note.leads_pointwise && !group->has_contraction && !group->has_reduction;
+    // An epilogue is best applied to each tile of the contraction as that is finished.
+    if (info.follows_contraction) {
+      return info.leads_pointwise && !group->has_contraction && !group->has_reduction;
     }
-    return note.fusion != Fusion::reduction || !group->has_contraction;
+    return info.fusion != Fusion::reduction || !group->has_contraction;
   }
 
-  void note_use(const Expr& input, Group* group, bool is_pointwise) {
-    Note& note = notes_[id_of(input)];
-    note.users = !note.is_needed || note.users == group ? group : nullptr;
-    note.leads_pointwise = note.leads_pointwise && is_pointwise;
-    note.is_needed = true;
+  void record_use(const Expr& input, Group* group, bool is_pointwise) {
+    NodeInfo& info = infos_[id_of(input)];
+    const bool has_one_user_group = !info.is_needed || info.users == group;
+    info.users = has_one_user_group ? group : nullptr;
+    info.leads_pointwise = info.leads_pointwise && is_pointwise;
+    info.is_needed = true;
   }
 
   void place(const Expr& expr) {
-    Note& note = notes_[id_of(expr)];
-    if (!note.fusion) {
+    NodeInfo& info = infos_[id_of(expr)];
+    if (!info.fusion) {
       for (const Expr& child : expr.node().is_kernel ? std::vector<Expr>{} : expr.children()) {
-        note_use(child, nullptr, false);
+        record_use(child, nullptr, false);
       }
       return;
     }
-    if (can_join(expr, note)) {
-      note.group = note.users;
+    if (can_join(expr, info)) {
+      info.group = info.users;
     } else {
-      note.group = &groups_.emplace_back(Group{.result = expr, .arguments = tensors_in(expr)});
-      note.leads_pointwise = true;
+      info.group = &groups_.emplace_back(Group{.result = expr, .arguments = tensors_in(expr)});
+      info.leads_pointwise = true;
     }
-    Group& group = *note.group;
-    group.arguments += cost(group, expr);
+    Group& group = *info.group;
+    group.arguments += added_arguments(group, expr);
     group.inputs.erase(id_of(expr));
     ++group.members;
-    group.has_contraction = group.has_contraction || note.fusion == Fusion::contraction;
-    group.has_reduction = group.has_reduction || note.fusion == Fusion::reduction;
+    group.has_contraction = group.has_contraction || info.fusion == Fusion::contraction;
+    group.has_reduction = group.has_reduction || info.fusion == Fusion::reduction;
     for (const Expr& input : inputs_of(expr)) {
       group.inputs.insert(id_of(input));
-      note_use(input, &group, note.leads_pointwise && note.fusion == Fusion::pointwise);
+      record_use(input, &group, info.leads_pointwise && info.fusion == Fusion::pointwise);
     }
   }
 
-  /// A field of a `split` as a slice, or else each kernel would have to define all the others.
-  static Expr only_part(const Expr& old, const Expr& now) {
+  /// Rewrites one field of a `split` as a slice. Otherwise each kernel would define all the other
+  /// fields too.
+  static Expr split_field_as_slice(const Expr& old, const Expr& now) {
     if (now.kind() != ExprKind::projection || now.subject().node().name != "split" ||
         now.subject().kind() != ExprKind::operator_call ||
         !old.subject().checked_type().is_static()) {
@@ -207,7 +224,7 @@ class Fuser {
     traverse(
         group.result, enters, [](const Expr&, std::size_t) {},
         [&](const Expr& expr) {
-          inner.set(expr, with_span(only_part(expr, inner.rebuilt(expr)), expr.span()));
+          inner.set(expr, with_span(split_field_as_slice(expr, inner.rebuilt(expr)), expr.span()));
         });
     const Expr kernel =
         function(parameters, inner(group.result),
@@ -218,7 +235,7 @@ class Fuser {
   Blocks blocks_;
   Expr function_;
   std::int64_t limit_;
-  NodeMap<Note> notes_;
+  NodeMap<NodeInfo> infos_;
   std::deque<Group> groups_;
   Replacements replaced_;
 };

@@ -1,4 +1,13 @@
-// Infers the types of a whole module, and writes them into it.
+// InferType: Hindley-Milner type inference for a whole module, with shapes.
+//
+//   def @main(%x: Tensor[(n, 3), float32]) { let %y = transpose(%x); %y }
+//
+// gives `%y`, and the result, the type `Tensor[(3, n), float32]`.
+//
+// Functions are visited callees first. type_rules.hpp makes the constraints of each, unifier.hpp
+// solves the equations among them, and relations.hpp solves those of operators. What is left open
+// in a signature is generalized to a type parameter. Two extents need only be able to agree, as `?`
+// and 3 are; what that leaves unproved is checked when the program runs.
 #pragma once
 
 #include <map>
@@ -16,7 +25,8 @@ namespace weft::graph::detail {
 
 class TypeInference {
  public:
-  TypeInference(const Module& module, Doubts& doubts) : module_(module), relations_(doubts) {}
+  TypeInference(const Module& module, WidenedExtents& widened)
+      : module_(module), relations_(widened) {}
 
   Module run() {
     verify(module_);
@@ -26,22 +36,24 @@ class TypeInference {
     }
     for (const std::string& name : callees_first()) {
       const std::size_t waiting = relations_.waiting();
-      const bool is_shared = shared_.contains(name);
-      if (!rules.at(name).run() && !is_shared && relations_.waiting() <= waiting) {
+      const bool is_mutually_recursive = mutually_recursive_.contains(name);
+      if (!rules.at(name).run() && !is_mutually_recursive && relations_.waiting() <= waiting) {
         generalize(typings_.at(name));
       }
     }
     relations_.finish();
     Module typed = module_;
     for (const Definition& each : module_) {
-      typed.replace(each.with_function(written(each.function(), typings_.at(each.name()))));
+      typed.replace(
+          each.with_function(with_checked_types(each.function(), typings_.at(each.name()))));
     }
     verify(typed);  // A type parameter may have got out of its function.
     return typed;
   }
 
  private:
-  /// Also finds the functions that others call before their turn.
+  /// The functions in post-order of the call graph. It also notes those that are called before they
+  /// have been inferred, through mutual recursion, which cannot be generalized.
   std::vector<std::string> callees_first() {
     std::vector<std::string> order;
     std::map<std::string, bool> is_done;
@@ -50,7 +62,7 @@ class TypeInference {
       if (const auto [known, is_new] = is_done.try_emplace(name, false); is_new) {
         open.emplace_back(name, globals_in(module_.function(name)));
       } else if (!known->second && name != open.back().first) {
-        shared_.insert(name);
+        mutually_recursive_.insert(name);
       }
     };
     for (const Definition& each : module_) {
@@ -68,7 +80,7 @@ class TypeInference {
     return order;
   }
 
-  /// What nothing has settled in a signature becomes a type parameter.
+  /// Turns each unknown that is left in a signature into a type parameter.
   void generalize(Typing& typing) {
     Unifier& types = relations_.types;
     std::vector<Type> parameters = typing.signature.type_parameters();
@@ -82,7 +94,7 @@ class TypeInference {
     typing.is_closed = true;
   }
 
-  /// What nothing has settled elsewhere could be anything, and becomes `()`.
+  /// Resolves `type`. An unknown that is still unconstrained could be anything, and becomes `()`.
   Type settled(const Type& type) {
     Type found = relations_.types.resolve(type);
     if (!found.node().has_unknowns) {
@@ -99,12 +111,12 @@ class TypeInference {
         (subject.kind() == TypeKind::data && module_.type(subject.name()).constructors.empty())) {
       return;
     }
-    if (const auto example = Coverage(module_).missing(match.node().patterns)) {
+    if (const auto example = ExhaustivenessChecker(module_).missing(match.node().patterns)) {
       throw_error({"no clause fits ", *example, "; add one, or write match?"});
     }
   }
 
-  Expr written(const Expr& function, const Typing& typing) {
+  Expr with_checked_types(const Expr& function, const Typing& typing) {
     Replacements typed;
     const auto write = [&](const Expr& expr) {
       ExprNode node = typed.rebuilt(expr).node();
@@ -135,18 +147,19 @@ class TypeInference {
   const Module& module_;
   Typings typings_;
   Relations relations_;
-  std::set<std::string> shared_;
+  std::set<std::string> mutually_recursive_;
 };
 
-/// What is wrong while an extent is taken for certain may be right once it is in doubt.
-inline Module infer_until_certain(const Module& module) {
+/// Repeats inference until it widens no more extents to `?`. An error counts only in the last
+/// round, since it may come from an extent that the next round widens.
+inline Module infer_to_fixed_point(const Module& module) {
   constexpr int most_rounds = 16;
-  Doubts doubts;
+  WidenedExtents widened;
   for (int round = 1;; ++round) {
-    const Doubts before = doubts;
-    const auto is_last = [&] { return doubts == before || round == most_rounds; };
+    const WidenedExtents before = widened;
+    const auto is_last = [&] { return widened == before || round == most_rounds; };
     try {
-      if (Module typed = TypeInference(module, doubts).run(); is_last()) {
+      if (Module typed = TypeInference(module, widened).run(); is_last()) {
         return typed;
       }
     } catch (const Error&) {
@@ -159,12 +172,12 @@ inline Module infer_until_certain(const Module& module) {
 
 WEFT_API Module infer_types(const Module& module) {
   try {
-    return infer_until_certain(module);
+    return infer_to_fixed_point(module);
   } catch (const SourceError& error) {
     // What was built in C++ has no text, so the same error is sought in what it prints as.
     if (error.span().empty()) {
       verify(module);
-      infer_until_certain(with_spans(module));
+      infer_to_fixed_point(with_spans(module));
     }
     throw;
   }

@@ -1,4 +1,14 @@
-// Turns shared nodes into lets, and lets into shared nodes.
+// ToANormalForm and ToGraphNormalForm, which convert between the two ways to share a value.
+// A-normal form binds each computed value to a `let`. Graph normal form shares the node itself.
+//
+//   graph normal form              A-normal form
+//   %0 = add(%a, %b);              let %x = add(%a, %b);
+//   multiply(%0, %0)         ↔     let %x_1 = multiply(%x, %x);
+//                                  %x_1
+//
+// A shared node is computed in the innermost block that holds all of its uses, so its `let` goes
+// there. In the other direction, a `let` stays if removing it would move its value into a branch or
+// a function, where it might not run, or would lose an annotation that matters.
 #pragma once
 
 #include <utility>
@@ -9,8 +19,8 @@
 
 namespace weft::graph::detail {
 
-/// Bindings, in order, on their way around a body.
-class Lets {
+/// Collects bindings in order, and then wraps them around a body, like Relay's `LetList`.
+class LetList {
  public:
   void add(const Expr& variable, const Expr& value, const Span& span) {
     all_.push_back({variable, value, span});
@@ -44,7 +54,7 @@ class ANormalForm {
     std::vector<Expr> children = mapped(expr.children(), std::cref(atoms_));
     const std::vector<Block*>& inside = blocks_.inside(expr);
     for (std::size_t i = 0; i < inside.size(); ++i) {
-      Lets lets;
+      LetList lets;
       const Expr result = append(*inside[i], lets);
       children[children.size() - inside.size() + i] = lets.around(result);
     }
@@ -52,7 +62,7 @@ class ANormalForm {
   }
 
   /// Returns the atom that is the block's result.
-  Expr append(const Block& block, Lets& lets) {
+  Expr append(const Block& block, LetList& lets) {
     for (std::size_t i = 0; i < block.steps.size(); ++i) {
       const auto& [expr, binds] = block.steps[i];
       if (binds) {
@@ -71,7 +81,7 @@ class ANormalForm {
     return atoms_(block.result);
   }
 
-  void bind(const Expr& let, Lets& lets) {
+  void bind(const Expr& let, LetList& lets) {
     const Expr& value = atoms_(let.value());
     // A second variable for a polymorphic function would not be polymorphic.
     if (value.kind() == ExprKind::variable && !let.value().node().type_parameters.empty()) {
@@ -86,9 +96,9 @@ class ANormalForm {
   Replacements atoms_;
 };
 
-/// An annotation that says more than the value's type is to be checked. One that says less may be
-/// all that lets the variable's uses be typed.
-inline bool is_only_a_name(const Expr& let) {
+/// Whether the `let` can go without changing types. An annotation that is more exact than the
+/// value's type is a run-time check. One that is less exact may be all that lets the uses be typed.
+inline bool is_annotation_redundant(const Expr& let) {
   const Type& annotation = let.variable().annotation();
   return (annotation.is_static() && use_type(let, 0).is_static()) ||
          structural_equal(annotation, let.value().checked_type());
@@ -104,7 +114,7 @@ Expr inline_lets(const Expr& function, const Replaces& replaces, const Change& c
       function, [&](const Expr& expr) { return !expr.node().is_kernel; },
       [&](const Expr& expr, std::size_t child) {
         if (expr.kind() == ExprKind::let && child == 1 && replaces(expr, replaced(expr.value())) &&
-            is_only_a_name(expr)) {
+            is_annotation_redundant(expr)) {
           replaced.set(expr.variable(), replaced(expr.value()));
         }
       },

@@ -1,4 +1,4 @@
-// The passes on graphs. Each is also registered under the name of its class.
+// Declares the passes on graphs. Each is also registered under the name of its class.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// Gives each transformation to the pass manager.
+// Wraps each graph transformation as a `Pass`, with its level and its prerequisites, and registers
+// it.
 #pragma once
 
 #include <cstdint>
@@ -49,7 +50,8 @@ inline Pass with_limit(PassInfo info, std::optional<std::int64_t> given,
 }
 
 inline Module fuse(const Module& module, std::int64_t limit) {
-  return map_functions(module, [&](const Expr& function) { return Fuser(function, limit).run(); });
+  return map_functions(module,
+                       [&](const Expr& function) { return OperatorFuser(function, limit).run(); });
 }
 
 inline Expr to_a_normal_form(const Expr& function) { return ANormalForm(function).run(); }

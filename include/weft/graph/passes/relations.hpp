@@ -1,5 +1,10 @@
-// The rules of typing that are no equations: those of operators and projections. Each waits until
-// the types of its arguments are known.
+// Solves type relations, as Relay calls them: the typing rules of operators and projections, which
+// compute a result's type from those of the arguments and so are not equations.
+//
+//   fn (%t) { nn.relu(%t.0) }     # neither has a type until a call says what %t is
+//
+// A relation whose arguments still have an unknown waits on it, and is tried again when the unifier
+// solves that. One that is still waiting at the end is an error that asks for an annotation.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +22,7 @@ namespace weft::graph::detail {
 
 class Relations {
  public:
-  explicit Relations(Doubts& doubts) : types(doubts) {}
+  explicit Relations(WidenedExtents& widened) : types(widened) {}
 
   Unifier types;
 
@@ -92,7 +97,10 @@ class Relations {
     at_place(expr.span(), [&] {
       for (Type& argument : relation.arguments) {
         argument = is_projection ? types.head(argument) : types.resolve(argument);
-        if (is_projection ? argument.kind() == TypeKind::unknown : argument.node().has_unknowns) {
+        // A projection needs only to see a tuple, while an operator needs whole types.
+        const bool must_wait =
+            is_projection ? argument.kind() == TypeKind::unknown : argument.node().has_unknowns;
+        if (must_wait) {
           types.await(argument, position);
           return;
         }
@@ -119,8 +127,10 @@ class Relations {
     }
     const std::string key = call.name() + to_string(tuple_type(arguments)) +
                             comma_separated(attribute_texts(call.attributes()));
-    const auto known = results_.find(key);
-    return known != results_.end() ? known->second : results_[key] = result_type(call, arguments);
+    if (const auto known = results_.find(key); known != results_.end()) {
+      return known->second;
+    }
+    return results_[key] = result_type(call, arguments);
   }
 
   std::deque<Relation> relations_;

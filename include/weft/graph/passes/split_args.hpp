@@ -1,4 +1,12 @@
-// Cuts up concatenations that have more inputs than a kernel may take.
+// SplitArgs: splits a concatenation that has more inputs than a kernel may take. With a limit of 3,
+// which counts the output:
+//
+//   concatenate((%a, %b, %c, %d))     →     %0 = stop_fusion(concatenate((%a, %b)));
+//                                           %1 = stop_fusion(concatenate((%c, %d)));
+//                                           concatenate((%0, %1))
+//
+// Concatenation is associative, so the result is the same. `stop_fusion` keeps FuseOps from joining
+// the chunks again.
 #pragma once
 
 #include <algorithm>

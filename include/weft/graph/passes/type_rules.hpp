@@ -1,4 +1,11 @@
-// The rule of typing for each kind of expression, applied to one function of a module.
+// The typing rule of each kind of graph expression. Applied to one function, the rules give each
+// node a type, which may have unknowns, and hand their constraints to the solver. For example:
+//
+//   if (%c) { %a } else { %b }     %c is a scalar bool; %a and %b unify with the result
+//   %f(%x)                         %f unifies with fn (the type of %x) -> the result
+//
+// A polymorphic function is instantiated afresh at each use. Nodes are shared, so the type of such
+// a use is kept on the node that uses it.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +20,7 @@
 
 namespace weft::graph::detail {
 
+/// Whether `type` is polymorphic: a type scheme, in the terms of Hindley and Milner.
 inline bool is_scheme(const Type& type) { return !type.node().type_parameters.empty(); }
 
 inline bool is_polymorphic_function(const Expr& expr) {
@@ -23,10 +31,11 @@ inline bool is_polymorphic_function(const Expr& expr) {
 struct Typing {
   NodeMap<Type> types{};
   NodeMap<std::vector<Type>> use_types{};
-  /// Each call of the function gives these and its type parameters values of its own.
+  /// The symbolic extents of its parameters. Each call instantiates them, as it does type
+  /// parameters.
   std::vector<std::string> symbols{};
   Type signature{};
-  /// Whether its unknowns are its alone.
+  /// Whether its signature is final, so that its callers can no longer affect it.
   bool is_closed = false;
 };
 
@@ -89,7 +98,10 @@ class TypeRules {
   /// A symbol that no parameter of the whole function has is found by inference.
   Type annotated(const Type& type) {
     const auto meaning = [&](const std::string& name) {
-      return symbols_.contains(name) ? symbols_[name] : symbols_[name] = unifier_.fresh_extent();
+      if (!symbols_.contains(name)) {
+        symbols_[name] = unifier_.fresh_extent();
+      }
+      return symbols_[name];
     };
     return rewrite(type, [&](const Type& part) {
       if (is_scheme(part)) {
@@ -103,10 +115,10 @@ class TypeRules {
   }
 
   Type declared(const Expr& variable) {
-    const auto known = own_.types.find(id_of(variable));
-    return known != own_.types.end()
-               ? known->second
-               : own_.types[id_of(variable)] = annotated(variable.annotation());
+    if (const auto known = own_.types.find(id_of(variable)); known != own_.types.end()) {
+      return known->second;
+    }
+    return own_.types[id_of(variable)] = annotated(variable.annotation());
   }
 
   static Type without_binders(const Type& function) {
@@ -122,9 +134,8 @@ class TypeRules {
     for (const std::string& name : symbols) {
       values[name] = unifier_.fresh_extent();
     }
-    return symbols.empty() ? type : map_extents(type, [&](const Extent& extent) {
-      return substitute(extent, values);
-    });
+    const auto instantiate = [&](const Extent& extent) { return substitute(extent, values); };
+    return symbols.empty() ? type : map_extents(type, instantiate);
   }
 
   /// The type of a child here. One that is polymorphic has another at each use.
@@ -135,11 +146,11 @@ class TypeRules {
       const Typing& callee = typings_.at(child.name());
       uses_others_ = uses_others_ || (!callee.is_closed && &callee != &own_);
       if (!callee.is_closed && !callee.symbols.empty()) {
-        unifier_.doubt_symbols(type);  // This call's symbols are not those of the function's body.
+        unifier_.widen_symbols(type);  // This call's symbols are not those of the function's body.
       }
       // Until it is closed, a function's uses of itself keep its own type parameters.
-      type = instantiated(callee.is_closed || &callee != &own_ ? type : without_binders(type),
-                          callee.symbols);
+      const bool is_open_recursion = !callee.is_closed && &callee == &own_;
+      type = instantiated(is_open_recursion ? without_binders(type) : type, callee.symbols);
     } else if (is_scheme(type)) {
       type = instantiated(type, {});
     } else {
@@ -158,7 +169,8 @@ class TypeRules {
     return all;
   }
 
-  /// A variable is in the text where it is bound, so the place of its use is that of its user.
+  /// The span for an error about a child. A variable's own span is where it is bound, so its use
+  /// takes the span of its user.
   static const Span& place_of(const Expr& expr, std::size_t position) {
     const Expr& child = expr.children()[position];
     return child.kind() == ExprKind::variable || child.span().empty() ? expr.span() : child.span();
@@ -215,7 +227,7 @@ class TypeRules {
       case ExprKind::match: {
         const Type subject = use(expr, 0);
         for (const Pattern& each : expr.node().patterns) {
-          take_apart(each, subject, expr.span());
+          type_pattern(each, subject, expr.span());
         }
         return branches(expr);
       }
@@ -224,9 +236,9 @@ class TypeRules {
     }
   }
 
-  /// Types go from the subject down, so that what is promised of one variable is not taken to be
-  /// true of the others.
-  void take_apart(const Pattern& pattern, const Type& given, const Span& span) {
+  /// Types flow from the subject down to the pattern's variables, so that the annotation of one
+  /// variable is not taken to be true of the others.
+  void type_pattern(const Pattern& pattern, const Type& given, const Span& span) {
     std::vector<Type> fields;
     if (pattern.kind == PatternKind::variable) {
       relations_.require(declared(pattern.variable), given, span,
@@ -240,7 +252,7 @@ class TypeRules {
       fields = made.parameters();
     }
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      take_apart(pattern.fields[i], fields[i], span);
+      type_pattern(pattern.fields[i], fields[i], span);
     }
   }
 

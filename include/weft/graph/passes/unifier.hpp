@@ -1,4 +1,14 @@
-// Unknown types and extents, what they have been found to be, and who waits for them.
+// Unification of types and extents, by union-find over type variables, which are called unknowns
+// here.
+//
+// Extents make it differ from the textbook's. Two extents unify if they may be equal at run time,
+// so an unknown that is solved with the first may be wrong about the second:
+//
+//   if (%c) { %a } else { %b }     # Tensor[(3), float32] and Tensor[(?), float32]
+//
+// The result first takes the extent 3, which need not hold for `%b`. The unifier records that, and
+// inference runs again with that extent widened to `?`. The record only grows, and infer_type.ipp
+// limits the number of rounds.
 #pragma once
 
 #include <algorithm>
@@ -15,25 +25,24 @@
 
 namespace weft::graph::detail {
 
-/// For unknowns, by number, the extents that proved untrue of some value that the unknown types.
-using Doubts = std::map<std::size_t, std::set<std::string>>;
+/// For each unknown, by its number, the extents to widen to `?` when it is solved.
+using WidenedExtents = std::map<std::size_t, std::set<std::string>>;
 
-/// An unknown takes the first type that it meets, but with `?` for the extents that are in doubt.
-/// Inference runs again whenever it has found more of those.
+/// An unknown takes the first type that it meets, with `?` for the extents that are to be widened.
 class Unifier {
  public:
-  explicit Unifier(Doubts& doubts) : doubts_(doubts) {}
+  explicit Unifier(WidenedExtents& widened) : widened_(widened) {}
 
-  /// Puts all symbols in doubt, for the unknowns of `type`.
-  void doubt_symbols(const Type& type) {
+  /// Widens every symbolic extent in the solutions of the unknowns of `type`.
+  void widen_symbols(const Type& type) {
     graph::visit(type, [&](const Type& part) {
       if (part.kind() == TypeKind::unknown) {
-        doubts_[part.node().number].emplace(all_symbols);
+        widened_[part.node().number].emplace(all_symbols);
       }
     });
   }
 
-  /// The waiters whose unknowns have been solved.
+  /// The relations that were waiting on an unknown which has since been solved.
   std::vector<std::size_t> woken;
   /// Extents that must agree, and that `unify` could not yet compare.
   std::vector<std::pair<Extent, Extent>> undecided;
@@ -44,7 +53,7 @@ class Unifier {
   }
   Extent fresh_extent() { return unknown_extent(add()); }
 
-  /// With all that is known put in.
+  /// Substitutes the solutions of all unknowns in `type`.
   Type resolve(const Type& type, int depth = 0) {
     if (!type.node().has_unknowns) {
       return type;
@@ -57,7 +66,7 @@ class Unifier {
       return type.with_children(
           mapped(type.children(), [&](const Type& child) { return resolve(child, depth + 1); }));
     }
-    const std::size_t number = last_link(type);
+    const std::size_t number = find_root(type);
     const Type found = unknowns_[number].value();
     return found.kind() == TypeKind::unknown
                ? found
@@ -75,9 +84,9 @@ class Unifier {
     });
   }
 
-  /// Resolved only so far that its kind shows.
+  /// Resolves only the outermost unknown, which is enough to show the type's kind.
   Type head(const Type& type) {
-    return type.kind() == TypeKind::unknown ? unknowns_[last_link(type)].value() : type;
+    return type.kind() == TypeKind::unknown ? unknowns_[find_root(type)].value() : type;
   }
 
   /// Extents need only be able to agree. `owner` is the unknown that `wanted` is part of, or 0.
@@ -91,7 +100,9 @@ class Unifier {
       return a.kind() == TypeKind::unknown ? solve(a, resolve(b)) : solve(b, resolve(a));
     }
     check_nesting(depth, "a type is");
-    owner = wanted.kind() == TypeKind::unknown ? last_link(wanted) : owner;
+    if (wanted.kind() == TypeKind::unknown) {
+      owner = find_root(wanted);
+    }
     const TypeNode& left = a.node();
     const TypeNode& right = b.node();
     return left.kind == right.kind && left.kind != TypeKind::parameter && left.name == right.name &&
@@ -142,8 +153,8 @@ class Unifier {
 
   static constexpr const char* all_symbols = "";
 
-  /// Follows the unknowns that are solved as other unknowns, and shortens the way for next time.
-  std::size_t last_link(const Type& unknown) {
+  /// The representative of an unknown's class: union-find's `find`, with path compression.
+  std::size_t find_root(const Type& unknown) {
     std::vector<std::size_t> path{unknown.node().number};
     while (unknowns_[path.back()].type &&
            unknowns_[path.back()].value().kind() == TypeKind::unknown) {
@@ -155,18 +166,18 @@ class Unifier {
     return path.back();
   }
 
-  Type without_doubts(std::size_t number, const Type& value) {
-    if (!doubts_.contains(number)) {
+  Type with_widening(std::size_t number, const Type& value) {
+    if (!widened_.contains(number)) {
       return value;
     }
-    if (doubts_[number].contains(all_symbols)) {
-      doubt_symbols(value);
+    if (widened_[number].contains(all_symbols)) {
+      widen_symbols(value);
     }
-    const std::set<std::string>& doubted = doubts_[number];
+    const std::set<std::string>& to_widen = widened_[number];
     return map_extents(value, [&](const Extent& extent) {
-      const bool is_doubted = doubted.contains(to_string(extent)) ||
-                              (doubted.contains(all_symbols) && !extent.constant());
-      return is_doubted ? Extent::any() : extent;
+      const bool is_widened = to_widen.contains(to_string(extent)) ||
+                              (to_widen.contains(all_symbols) && !extent.constant());
+      return is_widened ? Extent::any() : extent;
     });
   }
 
@@ -186,7 +197,7 @@ class Unifier {
       graph::visit(value, [&](const Type& part) { occurs = occurs || part.same_as(unknown); });
     }
     if (!occurs) {
-      unknowns_[unknown.node().number].type = without_doubts(unknown.node().number, value);
+      unknowns_[unknown.node().number].type = with_widening(unknown.node().number, value);
       wake(unknown.node().number);
     }
     return !occurs;
@@ -212,12 +223,12 @@ class Unifier {
       undecided.emplace_back(a, b);
     }
     if (owner != 0 && !a.is_any() && may_be_equal(a, b)) {
-      doubts_[owner].insert(to_string(a));
+      widened_[owner].insert(to_string(a));
     }
     return may_be_equal(a, b);
   }
 
-  Doubts& doubts_;
+  WidenedExtents& widened_;
   std::vector<Unknown> unknowns_{1};  ///< They count from 1.
   std::size_t settled_ = 0;
 };

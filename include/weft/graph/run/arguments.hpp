@@ -14,9 +14,9 @@
 namespace weft::graph::detail {
 
 /// What a call needs to know of a typed module. It keeps none of the constants.
-class Interface {
+class ArgumentChecker {
  public:
-  explicit Interface(const Module& module)
+  explicit ArgumentChecker(const Module& module)
       : parameters(module.function().parameters()), types_(data_types_of(module)) {}
 
   std::vector<Expr> parameters;
@@ -41,14 +41,14 @@ class Interface {
       throw_error({"the call has ", arguments.size(), " arguments, but @main takes ",
                    parenthesized(names)});
     }
-    Conformance conformance(types_, false);
+    RuntimeTypeChecker checker(types_, false);
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (const auto misfit = conformance.add(arguments[i], parameters[i].checked_type())) {
+      if (const auto mismatch = checker.add(arguments[i], parameters[i].checked_type())) {
         refuse(parameters[i],
-               {"expected ", to_string(misfit->type), ", but found ", describe(misfit->value)});
+               {"expected ", to_string(mismatch->type), ", but found ", describe(mismatch->value)});
       }
     }
-    if (const auto conflict = conformance.conflict()) {
+    if (const auto conflict = checker.conflict()) {
       refuse(parameters[conflict->position],
              {"the extent ", to_string(conflict->formula), " is ", to_string(conflict->expected),
               " elsewhere, and ", to_string(conflict->given), " here"});

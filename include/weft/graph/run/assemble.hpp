@@ -1,4 +1,12 @@
-// Turns a typed module into a program.
+// Compiles a typed module to the instructions of the virtual machine, with one routine for each
+// function.
+//
+//   def @main(%x, %c) {                              r4 = branch r2
+//     if (%c) { exp(%x) } else { %x }     →            then: r3 = operation exp(r1); result r3
+//   }                                                  else: result r1
+//
+// Each node gets a register, which is cleared after its last read so that its tensor is freed.
+// Wherever inference could not prove an annotation, a `check` instruction tests it at run time.
 #pragma once
 
 #include <map>
@@ -18,9 +26,9 @@ namespace weft::graph::detail {
 struct Callables {
   /// The constants that stand for globals and constructors.
   std::map<std::pair<ExprKind, std::string>, Slot> slots;
-  /// Whether some function is used at a type that its own does not imply. No call can then go by
+  /// Whether some function is used at a type that its own does not imply. A call then cannot trust
   /// the type of its callee, so all arguments and results are checked.
-  bool are_in_doubt = false;
+  bool need_checks = false;
 };
 
 inline Slot add_constant(Program& program, Value value) {
@@ -94,8 +102,8 @@ class RoutineAssembler {
       Register& used = registers_[at];
       used.last_read = open_[used.depth]->instructions.size();
       routine_.last_reads[at] = ++reads_;
-      routine_.escapes[at] =
-          routine_.escapes[at] || !is_by_operation || used.depth + 1 < open_.size();
+      const bool is_in_inner_branch = used.depth + 1 < open_.size();
+      routine_.escapes[at] = routine_.escapes[at] || !is_by_operation || is_in_inner_branch;
     }
     return slot;
   }
@@ -139,7 +147,7 @@ class RoutineAssembler {
     append(std::move(instruction), expr.span(), define(expr));
     if (is_kernel_call(expr)) {
       check_result(expr.callee(), expr);
-    } else if (is_call && callables_.are_in_doubt) {
+    } else if (is_call && callables_.need_checks) {
       check(expr, expr.checked_type(), "the result", expr.span());
     }
   }
@@ -176,14 +184,15 @@ class RoutineAssembler {
     }
   }
 
-  /// A caller has checked each argument, but may not know that they must agree in a symbol. Lists
-  /// are left to it, since a recursion would go through one again at each step.
+  /// A caller has checked each argument alone, but may not know that two must agree in a symbol.
+  /// Data types such as lists are left to the caller, since a recursion would walk one again at
+  /// each step.
   void check_parameters(const Expr& function) {
     Check check;
     for (const Expr& each : function.parameters()) {
       check.subjects.push_back(subject_for(each));
       check.types.push_back(rewrite(each.checked_type(), [&](const Type& part) {
-        const bool is_skipped = part.kind() == TypeKind::data && !callables_.are_in_doubt;
+        const bool is_skipped = part.kind() == TypeKind::data && !callables_.need_checks;
         return is_skipped ? tuple_type({}) : part;
       }));
     }
@@ -192,7 +201,7 @@ class RoutineAssembler {
       check.finds_symbols = !symbols_.empty();
     }
     if (check.finds_symbols ||
-        (callables_.are_in_doubt && std::ranges::any_of(check.types, states_extents))) {
+        (callables_.need_checks && std::ranges::any_of(check.types, states_extents))) {
       append_check(std::move(check), function.parameters(), function.span());
     }
   }
@@ -325,7 +334,7 @@ inline Routine routine_for(const Constructor& constructor) {
   return {{{make}, make.result}, {}, std::vector<bool>(make.operands.size() + 1, true)};
 }
 
-inline bool has_doubtful_functions(const Module& module) {
+inline bool has_unproved_function_types(const Module& module) {
   bool has_any = false;
   for (const Definition& each : module) {
     graph::visit(each.function(), [&](const Expr& expr) {
@@ -343,7 +352,7 @@ inline Program assemble(const Module& module) {
   program.types = data_types_of(module);
   program.limits = {PassContext::current().config<std::int64_t>(RecursionLimits::calls_option),
                     PassContext::current().config<std::int64_t>(RecursionLimits::bytes_option)};
-  Callables callables{{}, has_doubtful_functions(module)};
+  Callables callables{{}, has_unproved_function_types(module)};
   const auto add = [&](ExprKind kind, const std::string& name, Routine routine) {
     callables.slots[{kind, name}] =
         add_constant(program, closure_value(program.routines.size(), {}));

@@ -1,4 +1,4 @@
-// Builds a module into fused kernels, with its control flow around them.
+// Declares `build`, which compiles a module to fused kernels and the control flow around them.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,5 @@
-// The passes before a build, the build, and the call.
+// Implements `build`: optimizes and fuses the graph, assembles it, compiles its kernels and plans
+// its memory. Also implements the call of the result.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +25,7 @@ namespace detail {
 struct Built {
   explicit Built(const Module& module) : interface(module), program(assemble(module)) {}
 
-  Interface interface;
+  ArgumentChecker interface;
   Program program;
   BuildReport report;
 
@@ -132,7 +133,7 @@ WEFT_API Value Executable::call(const std::vector<Value>& arguments) const {
   const std::vector<Value> all = built().interface.check(arguments);
   return detail::within_memory({"the values of the program"}, [&] {
     const std::shared_ptr<void> arena = built_->take_arena();
-    const Value result = detail::Machine(built_->program, arena).run(all);
+    const Value result = detail::VirtualMachine(built_->program, arena).run(all);
     built_->give_back(arena);
     return result;
   });

@@ -1,4 +1,6 @@
-// Holds values to types: the arguments of `@main`, and what annotations promise.
+// Checks values against types at run time: the arguments of `@main`, and the annotations that
+// inference could not prove. A symbol takes the first extent that it meets, and all its other uses
+// must agree.
 #pragma once
 
 #include <cstddef>
@@ -31,15 +33,15 @@ inline std::vector<Type> constructor_fields(const Module& types, const std::stri
                 [&](const Type& each) { return substitute(each, bindings); });
 }
 
-class Conformance {
+class RuntimeTypeChecker {
  public:
-  /// A part of a value that lacks its type.
-  struct Misfit {
+  /// A part of a value that does not have the expected type.
+  struct Mismatch {
     Value value;
     Type type;
   };
 
-  /// An extent that is not what its symbols make it.
+  /// An extent that differs from the value of its formula.
   struct Conflict {
     Extent formula;
     Extent given;
@@ -47,13 +49,13 @@ class Conformance {
     Extent expected{};
   };
 
-  /// With `is_typed`, inference has vouched for all of each value but its extents.
-  Conformance(const Module& types, bool is_typed) : types_(types), is_typed_(is_typed) {}
+  /// With `is_typed`, inference has proved everything but the extents, so only those are checked.
+  RuntimeTypeChecker(const Module& types, bool is_typed) : types_(types), is_typed_(is_typed) {}
 
   /// Those that have no value here take the first that they meet.
   std::map<std::string, Extent> symbols;
 
-  std::optional<Misfit> add(const Value& whole, const Type& whole_type) {
+  std::optional<Mismatch> add(const Value& whole, const Type& whole_type) {
     std::vector<std::pair<const Value*, Type>> pending{{&whole, whole_type}};
     std::map<const ValueNode*, Type> seen;
     while (!pending.empty()) {
@@ -69,13 +71,13 @@ class Conformance {
       const std::vector<Value>& fields = value->node().fields;
       const std::optional<std::vector<Type>> types = field_types(*value, type);
       if (!types || types->size() != fields.size()) {
-        return Misfit{*value, type};
+        return Mismatch{*value, type};
       }
       for (std::size_t i = fields.size(); i-- > 0;) {
         pending.emplace_back(&fields[i], (*types)[i]);
       }
       for (std::size_t i = 0; !type.is_static() && i < type.node().shape.size(); ++i) {
-        sight(type.shape()[i], value->tensor().type().shape()[i]);
+        record_extent(type.shape()[i], value->tensor().type().shape()[i]);
       }
     }
     ++added_;
@@ -84,7 +86,7 @@ class Conformance {
 
   /// The first among all that has been added.
   std::optional<Conflict> conflict() const {
-    for (Conflict each : sightings_) {
+    for (Conflict each : seen_extents_) {
       each.expected = substitute(each.formula, symbols);
       if (each.expected.constant() && each.expected != each.given) {
         return each;
@@ -94,8 +96,8 @@ class Conformance {
   }
 
  private:
-  void sight(const Extent& formula, const Extent& given) {
-    sightings_.push_back({formula, given, added_});
+  void record_extent(const Extent& formula, const Extent& given) {
+    seen_extents_.push_back({formula, given, added_});
     if (const std::optional<std::string> name = formula.symbol_name()) {
       symbols.emplace(*name, given);
     }
@@ -124,7 +126,7 @@ class Conformance {
 
   const Module& types_;
   bool is_typed_;
-  std::vector<Conflict> sightings_;
+  std::vector<Conflict> seen_extents_;
   std::size_t added_ = 0;
 };
 
@@ -138,25 +140,25 @@ struct Check {
 
   /// `values` has one for each type, and then that tensor if it is needed.
   Value run(const Module& module, const std::vector<Value>& values) const {
-    Conformance conformance(module, true);
+    RuntimeTypeChecker checker(module, true);
     for (std::size_t i = 0; values.size() > types.size() && i < symbols.size(); ++i) {
       if (const std::int64_t value = values.back().tensor().elements<std::int64_t>()[i];
           value != unknown) {
-        conformance.symbols.emplace(symbols[i], value);
+        checker.symbols.emplace(symbols[i], value);
       }
     }
     for (std::size_t i = 0; i < types.size(); ++i) {
-      if (const auto misfit = conformance.add(values[i], types[i])) {
-        throw_error({subjects[i], ": a ", to_string(misfit->value.tensor().type()),
-                     " has turned up where the types say ", to_string(misfit->type)});
+      if (const auto mismatch = checker.add(values[i], types[i])) {
+        throw_error({subjects[i], ": a ", to_string(mismatch->value.tensor().type()),
+                     " has turned up where the types say ", to_string(mismatch->type)});
       }
     }
-    if (const auto conflict = conformance.conflict()) {
+    if (const auto conflict = checker.conflict()) {
       throw_error({subjects[conflict->position], ": the extents ", to_string(conflict->expected),
                    " and ", to_string(conflict->given), " have turned up where the types say ",
                    to_string(conflict->formula), " for both"});
     }
-    return finds_symbols ? values_in(conformance.symbols) : Value();
+    return finds_symbols ? values_in(checker.symbols) : Value();
   }
 
  private:

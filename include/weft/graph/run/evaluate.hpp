@@ -1,4 +1,4 @@
-// The interpreter.
+// Declares `evaluate`, the graph interpreter, which needs no compiler.
 #pragma once
 
 #include <concepts>

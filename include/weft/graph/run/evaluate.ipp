@@ -1,4 +1,5 @@
-// Runs a module with no compiler.
+// Implements `evaluate`: runs a module on the virtual machine with no optimization, and with each
+// operator computed by the reference evaluator.
 #pragma once
 
 #include <utility>
@@ -38,7 +39,7 @@ WEFT_API Value evaluate(const Module& module, const std::vector<Value>& argument
   register_passes();
   const Module typed =
       reachable_part(infer_types(flatten_custom_ops(annotated_for(module, arguments))));
-  const std::vector<Value> all = Interface(typed).check(arguments);
+  const std::vector<Value> all = ArgumentChecker(typed).check(arguments);
   Program program = assemble(typed);
   ReferenceKernels kernels;
   for (Operation& operation : program.operations) {
@@ -47,7 +48,7 @@ WEFT_API Value evaluate(const Module& module, const std::vector<Value>& argument
     }
   }
   return within_memory({"the values of the program"},
-                       [&] { return Machine(program, nullptr).run(all); });
+                       [&] { return VirtualMachine(program, nullptr).run(all); });
 }
 
 }  // namespace weft::graph

@@ -1,4 +1,6 @@
-// Schedules and compiles the operations of a program, and packs their constants.
+// Compiles the kernels of a program. Each distinct kernel becomes a tuning task, and takes its
+// schedule from the tuning log or else from `auto_schedule`. Its constants are packed once, here,
+// into the layouts that the schedule wants.
 #pragma once
 
 #include <algorithm>
@@ -49,7 +51,7 @@ inline tune::SearchTask task_for(const Operation& operation, const BuildOptions&
   return tune::SearchTask(definition, task);
 }
 
-/// The operations that need kernels, with those that can share one together.
+/// The operations that need kernels, grouped by the kernel that they can share.
 inline std::vector<std::vector<Operation*>> kernel_users(Program& program) {
   std::vector<std::vector<Operation*>> all;
   std::map<std::pair<std::string, std::vector<bool>>, std::size_t> places;
@@ -105,7 +107,7 @@ class KernelBuilder {
     return tune::best_record(task, log_).candidate;
   }
 
-  /// Lowers on this thread, in its context. What it returns compiles on any.
+  /// Lowers on this thread, under its `PassContext`. Returns a job that compiles, on any thread.
   std::function<void()> prepare(const std::vector<Operation*>& users) {
     const Operation& first = *users[0];
     const tune::SearchTask task = task_for(first, options_);
@@ -176,7 +178,9 @@ class KernelBuilder {
     if (const Operation& first = *users[0]; first.is_static()) {
       std::vector<Type> types = first.inputs;
       for (std::size_t i = 0; const std::optional<Tensor>& constant : first.constants) {
-        types[i] = constant ? constant->type() : types[i];
+        if (constant) {
+          types[i] = constant->type();
+        }
         ++i;
       }
       types.insert(types.end(), first.outputs.begin(), first.outputs.end());
@@ -188,7 +192,7 @@ class KernelBuilder {
     }
   }
 
-  /// A GPU's context belongs to the calling thread.
+  /// Runs the jobs on all cores. For a GPU they stay on this thread, which has the CUDA context.
   void run_all(const std::vector<std::function<void()>>& jobs) const {
     std::atomic<std::size_t> next = 0;
     const auto work = [&] {

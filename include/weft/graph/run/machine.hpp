@@ -1,4 +1,6 @@
-// Runs a program. Its stack is on the heap, and a call in tail position takes none.
+// The register-based virtual machine that runs a graph's control flow and calls its kernels. Its
+// call stack is on the heap, so deep recursion cannot overflow the C++ stack, and a tail call
+// reuses its frame.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +16,9 @@
 
 namespace weft::graph::detail {
 
-class Machine {
+class VirtualMachine {
  public:
-  Machine(const Program& program, std::shared_ptr<void> arena)
+  VirtualMachine(const Program& program, std::shared_ptr<void> arena)
       : program_(program), arena_(std::move(arena)) {}
 
   Value run(std::vector<Value> arguments) {
@@ -31,7 +33,7 @@ class Machine {
       }
       Value result = read(frame.sequence->result);
       if (leave()) {
-        repeats_.note_return(calls_);
+        cycles_.note_return(calls_);
       }
       if (frames_.empty()) {
         return result;
@@ -41,9 +43,10 @@ class Machine {
   }
 
  private:
-  /// So many calls may hold what they like, as a program with no recursion may.
+  /// Up to this depth of calls, memory is not limited, just as in a program with no recursion.
   static constexpr std::size_t shallow_calls = 64;
-  /// Deeper ones may also hold this multiple of what those do, so that a large list can be mapped.
+  /// Beyond the limit on bytes, deeper calls may hold this multiple of what the shallow ones do, so
+  /// that a function can be mapped over a large list.
   static constexpr std::size_t growth_allowed = 4;
 
   struct Frame {
@@ -86,7 +89,8 @@ class Machine {
 
   bool is_deep() const { return calls_ > shallow_calls; }
 
-  /// Whether what is made now counts against the limit. A loop can hoard as a deep recursion can.
+  /// Whether new values count against the limit on bytes. A long tail-recursive loop can accumulate
+  /// memory just as a deep recursion can.
   bool is_counted() const { return is_deep() || tail_calls_ > shallow_calls; }
 
   void call(const Instruction& instruction, std::vector<Value> values) {
@@ -107,7 +111,7 @@ class Machine {
           {"this call cannot return, since every way through it leads to another; see that "
            "the recursion ends"});
     }
-    if (repeats_.is_repeat(values, calls_)) {
+    if (cycles_.is_repeat(values, calls_)) {
       throw_error(
           {"this call has the arguments of one that is still in progress; see that the "
            "recursion ends"});
@@ -115,7 +119,8 @@ class Machine {
     enter(std::move(values));
   }
 
-  /// What is read in a branch otherwise lives to the end of that.
+  /// Frees the registers that nothing reads after this call. One that is read in a branch would
+  /// otherwise live to the end of that, at every level of the recursion.
   void drop_finished_values(const Instruction& call) {
     const std::vector<std::size_t>& last_reads = frames_.back().routine->last_reads;
     for (std::size_t i = 0; i < last_reads.size(); ++i) {
@@ -132,11 +137,11 @@ class Machine {
                    "or raise the option ", RecursionLimits::calls_option});
     }
     const auto is_over = [&] {
-      const std::size_t held = holdings_.bytes + registers_.size() * sizeof(Value);
+      const std::size_t held = live_.bytes + registers_.size() * sizeof(Value);
       return std::cmp_greater(held - std::min(held, allowance_), limits.bytes);
     };
     if (is_over()) {
-      holdings_.sweep();
+      live_.sweep();
       allow_growth_of(std::min(shallow_registers_, registers_.size()));
     }
     if (is_over()) {
@@ -146,7 +151,7 @@ class Machine {
     }
   }
 
-  /// Of what the first `count` registers hold.
+  /// Raises the allowance to `growth_allowed` times what the first `count` registers hold.
   void allow_growth_of(std::size_t count) {
     std::vector<const Value*> values;
     values.reserve(count);
@@ -200,7 +205,7 @@ class Machine {
 
   Value counted(Value value) {
     if (is_counted()) {
-      holdings_.add(value);
+      live_.add(value);
     }
     return value;
   }
@@ -275,11 +280,11 @@ class Machine {
     for (const Type& type : outputs) {
       arguments.push_back(operation.opaque != nullptr ? allocate(type) : place(type, instruction));
       if (is_counted()) {
-        holdings_.add(arguments.back());
+        live_.add(arguments.back());
       }
     }
     if (operation.opaque != nullptr) {  // Users' code may give another result next time.
-      repeats_.forget();
+      cycles_.forget();
     }
     const bool has_workspace = operation.is_static() && program_.workspace_bytes > 0;
     if (!outputs.empty()) {
@@ -297,8 +302,8 @@ class Machine {
   std::deque<Value> registers_;
   std::size_t calls_ = 0;       ///< In progress
   std::size_t tail_calls_ = 0;  ///< So far
-  RepeatWatch repeats_{program_.device == nullptr};
-  Holdings holdings_;  ///< What deep calls and long loops have made
+  CycleDetector cycles_{program_.device == nullptr};
+  LiveBytes live_;  ///< What deep calls and long loops have made
   std::size_t shallow_registers_ = 0;
   std::size_t allowance_ = 0;
 };

@@ -1,5 +1,14 @@
-// Gives places in one arena to the tensors that only pass from kernel to kernel. Those that live
-// at different times share memory.
+// Static memory planning: gives each intermediate tensor of constant size an offset in one arena,
+// so that a call need not allocate it. Tensors whose live ranges do not overlap share memory.
+//
+//   %0 = kernel_a(%x);     offset 0
+//   %1 = kernel_b(%0);     after %0, which it reads
+//   %2 = kernel_c(%1);     offset 0 again, if it fits, since %0 is dead
+//   kernel_d(%2)           allocated as it runs, since it is returned
+//
+// A tensor is planned only if operations alone read it, with no call or branch in its live range.
+// So nothing in the arena is live when other code runs, and all branches and recursive calls can
+// reuse the whole arena.
 #pragma once
 
 #include <algorithm>
@@ -13,16 +22,18 @@
 
 namespace weft::graph::detail {
 
-class Arena {
+class ArenaAllocator {
  public:
   std::size_t size = 0;
 
-  /// From the smallest gap that will do, or else from the end.
+  /// Allocates by best fit: from the smallest gap that is large enough, or else from the end.
   std::size_t take(std::size_t bytes) {
     auto best = gaps_.end();
     for (auto gap = gaps_.begin(); gap != gaps_.end(); ++gap) {
-      best =
-          gap->second >= bytes && (best == gaps_.end() || gap->second < best->second) ? gap : best;
+      const bool is_tighter = best == gaps_.end() || gap->second < best->second;
+      if (gap->second >= bytes && is_tighter) {
+        best = gap;
+      }
     }
     if (best == gaps_.end()) {
       const bool ends_with_gap =
@@ -60,7 +71,7 @@ class Arena {
   std::map<std::size_t, std::size_t> gaps_;  ///< Sizes, by offset
 };
 
-/// Nothing in the arena lives across a call or a branch, so all sequences can use all of it.
+/// Plans one sequence of instructions, and each of its branches separately.
 class MemoryPlanner {
  public:
   MemoryPlanner(Program& program, const Routine& routine, Sequence& sequence)
@@ -68,18 +79,18 @@ class MemoryPlanner {
 
   void run() {
     for (std::size_t at = 0; Instruction & each : sequence_.instructions) {
-      follow(each, at++);
+      track_liveness(each, at++);
       for (Sequence& branch : each.branches) {
         MemoryPlanner(program_, routine_, branch).run();
       }
     }
-    Arena arena;
+    ArenaAllocator arena;
     std::multimap<std::size_t, const Buffer*> alive;  // By their last reads
     for (Buffer& buffer : buffers_) {
       for (; !alive.empty() && alive.begin()->first < buffer.first; alive.erase(alive.begin())) {
         arena.give_back(alive.begin()->second->offset, alive.begin()->second->bytes);
       }
-      if (buffer.stays) {
+      if (buffer.is_plannable) {
         sequence_.instructions[buffer.first].offset = buffer.offset = arena.take(buffer.bytes);
         alive.emplace(buffer.last, &buffer);
       }
@@ -92,12 +103,13 @@ class MemoryPlanner {
     std::size_t bytes;
     std::size_t first;
     std::size_t last;
-    bool stays = true;  ///< Within one run of operations
+    bool is_plannable = true;  ///< It neither escapes nor lives across a call or a branch.
     std::size_t offset = 0;
   };
 
-  /// A view keeps the buffer that it shows alive, and lets it out if the view itself gets out.
-  void follow(const Instruction& instruction, std::size_t at) {
+  /// Updates the live ranges for one instruction. A view extends the life of the buffer that it
+  /// aliases, which escapes if the view does.
+  void track_liveness(const Instruction& instruction, std::size_t at) {
     if (instruction.opcode == Opcode::call || !instruction.branches.empty()) {
       run_start_ = at;
     }
@@ -108,7 +120,7 @@ class MemoryPlanner {
       if (const auto known = owners_.find(slot); known != owners_.end()) {
         Buffer& buffer = buffers_[known->second];
         buffer.last = at;
-        buffer.stays = buffer.stays && buffer.first >= run_start_;
+        buffer.is_plannable = buffer.is_plannable && buffer.first >= run_start_;
       }
     }
     const Operation& operation = program_.operations[instruction.index];
@@ -126,7 +138,8 @@ class MemoryPlanner {
       return;
     }
     Buffer& buffer = buffers_[owners_.at(instruction.result)];
-    buffer.stays = buffer.stays && !routine_.escapes[static_cast<std::size_t>(instruction.result)];
+    buffer.is_plannable =
+        buffer.is_plannable && !routine_.escapes[static_cast<std::size_t>(instruction.result)];
   }
 
   Program& program_;

@@ -1,4 +1,5 @@
-// One call of an operator or of a kernel, as the machine runs it.
+// One call of an operator or of a fused kernel, as the virtual machine runs it: its types, its
+// constants, and the shape function that gives its outputs' extents at run time.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +20,7 @@
 
 namespace weft::graph::detail {
 
-/// Tells apart the calls of one operation.
+/// The extents of all the tensors, as a key for what is cached by shape.
 inline std::vector<std::int64_t> all_extents(const std::vector<Tensor>& tensors) {
   std::vector<std::int64_t> all;
   for (const Tensor& tensor : tensors) {
@@ -41,8 +42,8 @@ struct Operation {
   /// For each input, its value if that is a constant. `run` may have it in a layout of its own.
   std::vector<std::optional<Tensor>> constants{};
   bool is_view = false;
-  const Operator* opaque =
-      nullptr;  ///< The operator, if it has no definition. It runs on the host.
+  /// The operator, if it has no definition. It runs on the host.
+  const Operator* opaque = nullptr;
 
   /// Takes the inputs and then the outputs. With no workspace, it finds its own.
   using Run = std::function<void(const std::vector<Tensor>&, const Workspace&)>;
@@ -67,7 +68,7 @@ struct Operation {
     }
     std::vector<Type> types = inputs;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (!constants[i]) {  // One that is may have been packed.
+      if (!constants[i]) {  // A constant may have been packed into another shape.
         types[i] = given[i].type();
       }
     }

@@ -1,4 +1,5 @@
-// A module as instructions on registers, which both `evaluate` and `build` run.
+// The instruction set of the virtual machine, and a module compiled to it. `evaluate` and `build`
+// both run this form.
 #pragma once
 
 #include <cstddef>
@@ -57,7 +58,7 @@ struct Instruction {
 /// Register 0 holds its own closure, and its parameters follow.
 struct Routine {
   Sequence body;
-  std::vector<Slot> captured{};  ///< Where what its closure holds goes
+  std::vector<Slot> captured{};  ///< The registers that receive its captured values
   std::vector<bool> escapes{};   ///< For each register, whether anything but an operation reads it
   std::vector<std::size_t> last_reads{};  ///< And the number of its last read
   bool can_return = false;

@@ -1,4 +1,12 @@
-// Refuses a recursion that does not end: at once where that can be shown, and otherwise by limits.
+// Turns a recursion that never ends into an error, instead of a hang or exhausted memory. There are
+// three tests, and the machine applies them at calls:
+//
+// - A function in which every path recurses, such as `def @f(%x) { @f(%x + 1) }`, cannot return.
+//   This is found before the program runs.
+// - A call with the same arguments as one that is still in progress will repeat for ever.
+// - Anything else meets the limits on the depth of calls and on live bytes.
+//
+// The first two never refuse a program that would return.
 #pragma once
 
 #include <algorithm>
@@ -11,8 +19,9 @@
 
 namespace weft::graph::detail {
 
-/// Whether some way through it calls only routines that are known to return, or are not known.
-inline bool has_way_out(const Program& program, const Sequence& sequence) {
+/// Whether some path through `sequence` calls only routines that are known to return, and closures
+/// whose routine is not known until run time.
+inline bool has_returning_path(const Program& program, const Sequence& sequence) {
   return std::ranges::all_of(sequence.instructions, [&](const Instruction& each) {
     if (each.opcode == Opcode::call && each.operands[0] <= 0) {
       const bool is_itself = each.operands[0] == 0;
@@ -20,7 +29,7 @@ inline bool has_way_out(const Program& program, const Sequence& sequence) {
              program.routines[program.constant(each.operands[0]).node().routine].can_return;
     }
     return each.branches.empty() || std::ranges::any_of(each.branches, [&](const Sequence& branch) {
-             return has_way_out(program, branch);
+             return has_returning_path(program, branch);
            });
   });
 }
@@ -32,7 +41,7 @@ inline void find_returning_routines(Program& program) {
     left.push_back(&each);
   }
   const auto settles = [&](Routine* each) {
-    return each->can_return = has_way_out(program, each->body);
+    return each->can_return = has_returning_path(program, each->body);
   };
   // Callees may come before or after their callers, so the sweeps go both ways.
   while (std::erase_if(left, settles) > 0) {
@@ -42,10 +51,10 @@ inline void find_returning_routines(Program& program) {
 
 /// Nothing has effects, so a call that comes again before it has returned will come for ever. As in
 /// Brent's search for cycles, one call is watched at a time, and each twice as long as the last.
-class RepeatWatch {
+class CycleDetector {
  public:
   /// Only tensors in the host's memory are cheap to compare.
-  explicit RepeatWatch(bool compares_elements) : compares_elements_(compares_elements) {}
+  explicit CycleDetector(bool compares_elements) : compares_elements_(compares_elements) {}
 
   /// `call` is a closure and its arguments, and `depth` the number of calls around it.
   bool is_repeat(const std::vector<Value>& call, std::size_t depth) {
@@ -57,7 +66,9 @@ class RepeatWatch {
       watched_ = call;
       depth_ = depth;
     }
-    next_change_ *= is_due ? 2 : 1;
+    if (is_due) {
+      next_change_ *= 2;
+    }
     return false;
   }
 
@@ -106,7 +117,7 @@ inline std::size_t bytes_of_node(const ValueNode& node) {
 }
 
 /// Counts the bytes of the tensors and the nodes that it has been shown and that are still alive.
-class Holdings {
+class LiveBytes {
  public:
   /// Counting those that have died since the last `sweep`.
   std::size_t bytes = 0;

@@ -1,4 +1,4 @@
-// Chooses the extents at which a kernel with symbols is timed.
+// Chooses the sample extents at which a kernel with symbolic shapes is scheduled and tuned.
 #pragma once
 
 #include <algorithm>
@@ -25,13 +25,16 @@ class SampleExtents {
     const KernelShapes shapes = define_kernel(scratch_, operation.function, operation.inputs);
     for (const auto& [name, extent] : shapes.dims) {
       sample_[name] = first_guess(extent, given);
-      if (extent.is_any() ? !is_given("?") : !std::ranges::all_of(extent.symbols(), is_given)) {
+      const bool is_fixed =
+          extent.is_any() ? is_given("?") : std::ranges::all_of(extent.symbols(), is_given);
+      if (!is_fixed) {
         open_.insert(name);
       }
     }
   }
 
-  /// If it finds none that suit, it gives the nearest. Only tuning needs them to.
+  /// If it finds no extents that meet all requirements, it gives those that meet the most. Only
+  /// tuning runs the kernel at them.
   tune::Dims run() {
     for (int unmet = unmet_at(sample_); unmet > 0 && improve(unmet);) {
       unmet = unmet_at(sample_);

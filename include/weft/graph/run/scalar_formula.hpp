@@ -31,8 +31,10 @@ class ScalarFormula : private weft::detail::Evaluator {
     for (int id = first_stage; id < static_cast<int>(state.next_id()); ++id) {
       const weft::detail::Operation& stage = state[static_cast<weft::detail::OperationId>(id)];
       const bool is_input = std::cmp_less(id - first_stage, operation.inputs.size());
-      if (!is_input && (stage.kind != weft::detail::OperationKind::compute || stage.reduces() ||
-                        !stage.shape.empty() || stage.outputs.size() != 1)) {
+      const bool is_scalar_formula = stage.kind == weft::detail::OperationKind::compute &&
+                                     !stage.reduces() && stage.shape.empty() &&
+                                     stage.outputs.size() == 1;
+      if (!is_input && !is_scalar_formula) {
         return nullptr;
       }
     }

@@ -1,4 +1,4 @@
-// Reads numbers, and the values of attributes.
+// Parses number literals, such as `3`, `-1.5f` and `7u8`, and the values of attributes.
 #pragma once
 
 #include <charconv>
@@ -23,10 +23,12 @@ class Literal {
       ++signs;
     }
     const Token& token = tokens.peek(signs);
-    const bool is_named = token.text.starts_with("inf") || token.text.starts_with("nan");
-    return token.kind == TokenKind::number ||
-           (token.kind == TokenKind::word && is_named &&
-            (token.text.size() == 3 || (is_float_suffix(std::string_view(token.text).substr(3)))));
+    const bool is_non_finite = token.text.starts_with("inf") || token.text.starts_with("nan");
+    if (token.kind == TokenKind::word && is_non_finite) {
+      const std::string_view suffix = std::string_view(token.text).substr(3);
+      return suffix.empty() || is_float_suffix(suffix);
+    }
+    return token.kind == TokenKind::number;
   }
 
   explicit Literal(Tokens& tokens) : span_(tokens.span()) {

@@ -1,4 +1,5 @@
-// The section after `#[metadata]`: JSON with each tensor in base 64, as Relay saves it.
+// Reads and writes the `#[metadata]` section of Relay's text format: JSON that holds each constant
+// tensor in base 64.
 #pragma once
 
 #include <algorithm>
@@ -53,7 +54,8 @@ inline std::string from_base64(std::string_view text) {
   return bytes;
 }
 
-/// The extents, the count of bytes and the elements follow it. All is little-endian.
+/// The header of a saved tensor. Its extents, its size in bytes and its elements follow, all
+/// little-endian.
 struct TensorHeader {
   std::uint64_t magic = 0xdd5e40f096b4a13fU;
   std::uint64_t reserved = 0;

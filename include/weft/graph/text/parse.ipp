@@ -1,4 +1,5 @@
-// Reads a module, and fills in from the prelude what it lacks.
+// Parses a module in Relay's text format. Types and functions that it uses and does not define are
+// copied from the prelude.
 #pragma once
 
 #include <map>
@@ -62,7 +63,11 @@ class ModuleParser {
     const std::size_t start = tokens_.position;
     for (int depth = 0; !tokens_.sees(TokenKind::end);) {
       if (depth != 0 || !(tokens_.sees("type") || tokens_.sees("extern"))) {
-        depth += (tokens_.sees("{") ? 1 : 0) - (tokens_.sees("}") ? 1 : 0);
+        if (tokens_.sees("{")) {
+          ++depth;
+        } else if (tokens_.sees("}")) {
+          --depth;
+        }
         tokens_.next();
         continue;
       }

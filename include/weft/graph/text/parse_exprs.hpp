@@ -1,4 +1,4 @@
-// Reads expressions and patterns.
+// The recursive-descent parser for graph expressions and `match` patterns.
 #pragma once
 
 #include <functional>
@@ -67,7 +67,7 @@ class ExprParser {
     Expr value;
     Span span;
   };
-  struct Meaning {
+  struct ScopeEntry {
     Expr expr;
     std::size_t position;  ///< In `names_in_order_`
   };
@@ -97,15 +97,17 @@ class ExprParser {
         fail_at(span, {"the default of a parameter must be a constant"});
       }
       node.tensor = value.tensor();
-      node.annotation =
-          node.annotation.kind() == TypeKind::unknown ? value.tensor().type() : node.annotation;
+      if (node.annotation.kind() == TypeKind::unknown) {
+        node.annotation = value.tensor().type();
+      }
     }
     return Expr(std::move(node));
   }
 
-  /// A variable whose name none of those since `outer` has.
+  /// Declares a variable, and refuses a name that has already been declared in the scope that began
+  /// at `outer`.
   Expr declare_once(std::size_t outer, const Expr& declared) {
-    const std::vector<Meaning>& others = names_[declared.name()];
+    const std::vector<ScopeEntry>& others = names_[declared.name()];
     if (!others.empty() && others.back().position >= outer && declared.name() != "_") {
       fail_at(declared.span(), {"%", declared.name(), " is given twice; rename one"});
     }
@@ -113,7 +115,8 @@ class ExprParser {
     return declared;
   }
 
-  /// Empty unless it is the last.
+  /// Parses a binding into `lets` and returns an empty `Expr`; or parses the final value and
+  /// returns that.
   Expr statement(std::vector<Binding>& lets) {
     const Span span = tokens_.span();
     if (tokens_.sees("let") || tokens_.sees("free_var") ||
@@ -168,7 +171,8 @@ class ExprParser {
     });
   }
 
-  /// Text that leaves such an attribute out may have come from either printer.
+  /// Some attributes have one default in TVM and another in Weft's first release. Text that leaves
+  /// one out could have come from either, so it is refused.
   static void check_unambiguous(const Operator& op, const Attributes& written) {
     for (const Setting& each : op.settings) {
       const auto given = written.find(each.name);
@@ -183,7 +187,7 @@ class ExprParser {
     }
   }
 
-  /// Takes the operators that bind more tightly than `weakest`.
+  /// Precedence climbing: parses the operators that bind more tightly than `weakest`.
   Expr infix(int weakest = 0) {
     struct Infix {
       const char* sign;
@@ -373,7 +377,7 @@ class ExprParser {
   TypeParser& types_;
   FindConstructor find_constructor_;
   std::vector<Tensor> constants_;
-  std::unordered_map<std::string, std::vector<Meaning>> names_;
+  std::unordered_map<std::string, std::vector<ScopeEntry>> names_;
   std::vector<std::string> names_in_order_;
 };
 

@@ -1,4 +1,4 @@
-// Reads types, their extents, and the definitions of data types.
+// The recursive-descent parser for types, their extents, and the definitions of data types.
 #pragma once
 
 #include <algorithm>

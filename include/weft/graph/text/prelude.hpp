@@ -1,4 +1,4 @@
-// The text of the prelude.
+// The source of the prelude: `List`, `Option` and `Tree`, and the usual functions on them.
 #pragma once
 
 #include <string_view>

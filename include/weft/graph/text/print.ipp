@@ -1,4 +1,5 @@
-// Prints modules and expressions.
+// Prints modules and expressions in Relay's text format, which `parse` reads back. Each
+// intermediate node gets a numbered line, as in `%0 = exp(%x);`, in the block where it is computed.
 #pragma once
 
 #include <cmath>
@@ -33,7 +34,7 @@ class ConstantTable {
   }
 
  private:
-  /// A literal would lose its bits.
+  /// A NaN goes into the table, since a literal would lose its payload.
   static bool has_nan(const Tensor& scalar) {
     const DataType type = scalar.element_type();
     return weft::detail::is_float(type) && weft::detail::is_nan(type, bits_at(scalar, 0));
@@ -156,8 +157,9 @@ class ExprPrinter {
         continue;
       }
       std::string value = definition(expr, indent) + comment(expr);
-      if (blocks_.uses(expr) == 1 && (blocks_.is_only_bound(block, i) ||
-                                      expr.same_as(block.result) || is_empty_construction(expr))) {
+      const bool can_go_inline = blocks_.is_only_bound(block, i) || expr.same_as(block.result) ||
+                                 is_empty_construction(expr);
+      if (blocks_.uses(expr) == 1 && can_go_inline) {
         texts_[id_of(expr)] = std::move(value);
       } else {
         text += join({indent, name(expr), " = ", value, ";\n"});

@@ -1,4 +1,5 @@
-// Relay's text format, version 0.0.5. docs/graph_language.md has the grammar.
+// Declares the parser and the printer for Relay's text format, version 0.0.5.
+// docs/graph_language.md has the grammar.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// Cuts text into tokens, and hands them out in order.
+// The lexer for Relay's text format, and the token stream that the parsers read.
 #pragma once
 
 #include <algorithm>
@@ -92,9 +92,15 @@ class Lexer {
       if (at_ >= text_.size()) {
         fail(start, {"this comment has no end; close it with */"});
       }
-      const int change = (sees("/*") ? 1 : 0) - (sees("*/") ? 1 : 0);
-      depth += change;
-      at_ += change == 0 ? 1 : 2;
+      if (sees("/*")) {
+        ++depth;
+        at_ += 2;
+      } else if (sees("*/")) {
+        --depth;
+        at_ += 2;
+      } else {
+        ++at_;
+      }
     } while (depth > 0);
   }
 
@@ -109,8 +115,8 @@ class Lexer {
       if (peek() != '"' && !is_word(peek())) {
         fail(start, {"expected a name after ", since(start)});
       }
-      return {first == '%' ? TokenKind::local : TokenKind::global,
-              peek() == '"' ? string() : name()};
+      const TokenKind kind = first == '%' ? TokenKind::local : TokenKind::global;
+      return {kind, peek() == '"' ? string() : name()};
     }
     if (is_digit(first)) {
       return {TokenKind::number, number()};
@@ -134,7 +140,8 @@ class Lexer {
     return {TokenKind::sign, since(start)};
   }
 
-  /// Its dots are its own, but for those of the projections at its end.
+  /// A name may contain dots, as in `nn.relu`. Dots and digits at its end, as in `%t.0`, are
+  /// projections, and are left for the next token.
   std::string name() {
     const std::size_t start = at_;
     skip_while(is_word);

@@ -1,4 +1,8 @@
-// Spells out the operator calls to which Weft's first release gave a meaning other than Relay's.
+// Upgrades text from Weft's first release, which gave a few operator calls a meaning other than
+// Relay's. Each such call gets attributes that state its old meaning, so that it computes what it
+// did:
+//
+//   sum(%x, axis=[])     →     sum(%x, axis=[], noop_with_empty_axes=True)
 #pragma once
 
 #include <algorithm>
@@ -12,7 +16,8 @@
 
 namespace weft::graph::detail {
 
-/// That of the operator which it calls, or of which it is the gradient.
+/// The name of the operator that `call` calls, or for a `gradient`, of the one that it
+/// differentiates.
 inline std::string forward_name(const Expr& call) {
   return call.name() == "gradient" ? call.attribute("gradient_of").text() : call.name();
 }
@@ -26,7 +31,7 @@ inline bool pools_past_image(const Expr& call) {
                                        [](std::int64_t amount) { return amount != 0; }));
 }
 
-/// That release took an empty list of axes for none.
+/// In that release, an empty list of axes reduced none. In Relay, it reduces all.
 inline bool reduces_empty_list(const Expr& call) {
   const bool is_reduction = std::ranges::any_of(call.node().op->settings, [](const Setting& each) {
     return each.name == "noop_with_empty_axes";
