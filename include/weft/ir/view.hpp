@@ -101,7 +101,7 @@ struct Tensor {
   const std::int64_t* strides;
 };
 
-/// The types of the C interface, in the order of their codes, which count from 1.
+/// Each type at its code less one.
 inline constexpr Type types[] = {Type::boolean, Type::int32,  Type::int64,  Type::float32,
                                  Type::float64, Type::int8,   Type::int16,  Type::uint8,
                                  Type::uint16,  Type::uint32, Type::uint64, Type::float16,

@@ -75,9 +75,9 @@ inline std::string expression_source(const std::vector<TraceTerm>& terms) {
           is_bitwise(term.op)
               ? bit_operators[static_cast<int>(term.op) - static_cast<int>(Op::bit_and)]
               : syntax_of(term.op).spelling;
-      const std::string infix = join({operands[0], " ", spelling, " ", operands[1]});
-      const bool is_root = i + 1 == terms.size();
-      values.push_back(is_root ? infix : join({"(", infix, ")"}));
+      const bool is_inner = i + 1 < terms.size();
+      values.push_back(join({is_inner ? "(" : "", operands[0], " ", spelling, " ", operands[1],
+                             is_inner ? ")" : ""}));
     } else {
       const std::string type = term.op == Op::cast ? type_source(term.type) + ", " : "";
       values.push_back(

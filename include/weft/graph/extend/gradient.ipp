@@ -127,7 +127,7 @@ class Backpropagation {
         varying_.insert(id_of(expr));
       }
     }
-    Adjoints sums = backpropagate(blocks_.outermost(), completed({}, body_, "ones_like"));
+    AdjointTable sums = backpropagate(blocks_.outermost(), completed({}, body_, "ones_like"));
     return mapped(parameters, [&](const Expr& each) {
       return demoted(completed(sums.of(each), each)[0], each.checked_type());
     });
@@ -139,7 +139,7 @@ class Backpropagation {
   using Adjoint = std::vector<Expr>;
 
   /// The adjoints that one block has accumulated, for its own nodes and for those outside it.
-  struct Adjoints {
+  struct AdjointTable {
     std::vector<Expr> receivers;
     NodeMap<std::vector<BlockedSum>> adjoints;
 
@@ -203,7 +203,7 @@ class Backpropagation {
     return adjoint;
   }
 
-  void add_to_adjoint(Adjoints& sums, const Expr& to, const Adjoint& terms) const {
+  void add_to_adjoint(AdjointTable& sums, const Expr& to, const Adjoint& terms) const {
     const std::vector<Type> types = types_in(to.checked_type());
     for (std::size_t i = 0; varying_.contains(id_of(to)) && i < terms.size(); ++i) {
       if (!terms[i].empty() && weft::detail::is_float(types[i].element_type())) {
@@ -213,7 +213,7 @@ class Backpropagation {
   }
 
   /// Adds `terms`, one for each tensor of each child, to the adjoints of the children.
-  void add_to_children(Adjoints& sums, const Expr& expr, const Adjoint& terms) const {
+  void add_to_children(AdjointTable& sums, const Expr& expr, const Adjoint& terms) const {
     auto next = terms.begin();
     for (const Expr& child : expr.children()) {
       const auto first = std::exchange(next, next + std::ssize(types_in(child.checked_type())));
@@ -223,8 +223,8 @@ class Backpropagation {
 
   /// Propagates the adjoint of a block's result backwards. Returns what that adds to nodes outside
   /// it.
-  Adjoints backpropagate(const Block& block, const Adjoint& of_result) {
-    Adjoints sums;
+  AdjointTable backpropagate(const Block& block, const Adjoint& of_result) {
+    AdjointTable sums;
     add_to_adjoint(sums, block.result, of_result);
     for (std::size_t i = block.steps.size(); i-- > 0;) {
       const Expr& expr = block.steps[i].expr;
@@ -238,7 +238,7 @@ class Backpropagation {
     return sums;
   }
 
-  void backpropagate_node(Adjoints& sums, const Expr& expr, const Adjoint& adjoint) {
+  void backpropagate_node(AdjointTable& sums, const Expr& expr, const Adjoint& adjoint) {
     if (expr.kind() == ExprKind::tuple) {
       add_to_children(sums, expr, adjoint);
     } else if (expr.kind() == ExprKind::operator_call) {
@@ -257,8 +257,8 @@ class Backpropagation {
   }
 
   /// Builds a second `if`, whose result is a tuple of what the taken branch adds to outer adjoints.
-  void backpropagate_if(Adjoints& sums, const Expr& expr, const Adjoint& adjoint) {
-    std::vector<Adjoints> sides = mapped(
+  void backpropagate_if(AdjointTable& sums, const Expr& expr, const Adjoint& adjoint) {
+    std::vector<AdjointTable> sides = mapped(
         blocks_.inside(expr), [&](const Block* each) { return backpropagate(*each, adjoint); });
     std::ranges::for_each(sides[1].receivers, [&](const Expr& each) { sides[0].open(each); });
     const std::vector<Expr> receivers = sides[0].receivers;

@@ -36,7 +36,7 @@ class ExhaustivenessChecker {
   using Row = std::vector<const Pattern*>;
   using Example = std::vector<std::string>;
 
-  static bool is_wildcard(const Pattern* pattern) {
+  static bool fits_all(const Pattern* pattern) {
     return pattern == nullptr || pattern->kind <= PatternKind::variable;
   }
 
@@ -45,7 +45,7 @@ class ExhaustivenessChecker {
       return Example(columns, "_");
     }
     if (std::ranges::any_of(rows,
-                            [](const Row& row) { return std::ranges::all_of(row, is_wildcard); })) {
+                            [](const Row& row) { return std::ranges::all_of(row, fits_all); })) {
       return std::nullopt;
     }
     work_ += rows.size() * columns;
@@ -53,7 +53,7 @@ class ExhaustivenessChecker {
       throw_error({"this match is too intricate to be shown complete; write match?"});
     }
     const auto head =
-        std::ranges::find_if(rows, [](const Row& row) { return !is_wildcard(row.back()); });
+        std::ranges::find_if(rows, [](const Row& row) { return !fits_all(row.back()); });
     if (head == rows.end()) {
       return missing_among(rows, columns, depth, {"", 0, false});
     }
@@ -82,10 +82,10 @@ class ExhaustivenessChecker {
     std::vector<Row> fitting;
     for (const Row& row : rows) {
       if (const Pattern* first = row.back();
-          is_wildcard(first) || first->constructor == head.constructor) {
+          fits_all(first) || first->constructor == head.constructor) {
         Row& rest = fitting.emplace_back(row.begin(), row.end() - 1);
         for (std::size_t i = head.fields; i-- > 0;) {
-          rest.push_back(is_wildcard(first) ? nullptr : &first->fields[i]);
+          rest.push_back(fits_all(first) ? nullptr : &first->fields[i]);
         }
       }
     }

@@ -133,7 +133,7 @@ WEFT_API Value Executable::call(const std::vector<Value>& arguments) const {
   const std::vector<Value> all = built().interface.check(arguments);
   return detail::within_memory({"the values of the program"}, [&] {
     const std::shared_ptr<void> arena = built_->take_arena();
-    const Value result = detail::VirtualMachine(built_->program, arena).run(all);
+    const Value result = detail::Machine(built_->program, arena).run(all);
     built_->give_back(arena);
     return result;
   });

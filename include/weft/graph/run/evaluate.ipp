@@ -48,7 +48,7 @@ WEFT_API Value evaluate(const Module& module, const std::vector<Value>& argument
     }
   }
   return within_memory({"the values of the program"},
-                       [&] { return VirtualMachine(program, nullptr).run(all); });
+                       [&] { return Machine(program, nullptr).run(all); });
 }
 
 }  // namespace weft::graph

@@ -16,9 +16,9 @@
 
 namespace weft::graph::detail {
 
-class VirtualMachine {
+class Machine {
  public:
-  VirtualMachine(const Program& program, std::shared_ptr<void> arena)
+  Machine(const Program& program, std::shared_ptr<void> arena)
       : program_(program), arena_(std::move(arena)) {}
 
   Value run(std::vector<Value> arguments) {

@@ -3,9 +3,9 @@
 // Each store is costed with the loops around it: how often it runs, its arithmetic, its loads and
 // stores, and how many bytes miss each cache. For example, with 8 lanes:
 //
-//   for k < 256:                      runs 256 * 4 * 2 times, as a vector counts once
-//     unrolled for i < 4:             holds 4 * 2 accumulators, if C is a `cache_write` tile
-//       vectorized for j < 16:        loads A 256 * 4 times, and B 256 * 2 times, since
+//   for k < 256:                          runs 256 * 4 * 2 times, as a vector counts once
+//     unrolled for i < 4:                 holds 4 * 2 accumulators, if C is a `cache_write` tile
+//       vectorized for j < 16:            loads A 256 * 4 times, and B 256 * 2 times, since
 //         C[i, j] += A[i, k] * B[k, j]    the unrolled copies share what they load
 //
 // The estimate is a roofline: the greater of the time to compute and the time to move memory, plus
@@ -55,7 +55,7 @@ class StatementCost {
       const bool is_vector = loop.kind == LoopKind::vectorized && !target.is_gpu();
       const double steps = is_vector ? std::ceil(loop.extent / lanes) : loop.extent;
       executions *= steps;
-      copies *= is_unrolled(loop) ? steps : 1;
+      copies *= is_replicated(loop) ? steps : 1;
       tasks *= loop.kind == LoopKind::parallel || is_launched(loop.kind) ? loop.extent : 1;
     }
     // A multiply-add is one instruction.
@@ -122,7 +122,7 @@ class StatementCost {
   }
 
  private:
-  static bool is_unrolled(const EnclosingLoop& loop) {
+  static bool is_replicated(const EnclosingLoop& loop) {
     return loop.kind == LoopKind::unrolled || loop.kind == LoopKind::virtual_thread ||
            (loop.kind == LoopKind::vectorized && loop.extent <= 128);
   }
@@ -145,7 +145,7 @@ class StatementCost {
       const bool is_vector = loop.kind == LoopKind::vectorized;
       const double steps = is_vector ? std::ceil(loop.extent / lanes) : loop.extent;
       const bool varies = loop.extent > 1 && varies_with(estimate, access, loop);
-      has_varied = has_varied || (varies && !is_unrolled(loop));
+      has_varied = has_varied || (varies && !is_replicated(loop));
       count *= varies || has_varied ? steps : 1;
       held *= varies && !has_varied ? steps : 1;
       if (is_vector &&
