@@ -1,4 +1,5 @@
-// Memory with extents and strides: what a kernel is given, and what it gives a user's function.
+// Strided views of memory, in which a kernel takes its arguments and passes them to external
+// functions.
 #pragma once
 
 #include <array>

@@ -55,7 +55,8 @@ inline std::string leaf_source(const TraceTerm& term) {
                            : join({"reinterpret(", type_source(term.type), ", ", constant, ")"});
 }
 
-/// For the untyped builder. An integer beside another operand is a plain number.
+/// Writes postfix `terms` as infix C++ for the untyped builder. An index constant that is a right
+/// operand becomes a plain number, which takes its type from the left one.
 inline std::string expression_source(const std::vector<TraceTerm>& terms) {
   constexpr const char* bit_operators[] = {"&", "|", "^", "<<", ">>"};
   std::vector<std::string> values;

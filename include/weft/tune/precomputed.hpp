@@ -1,4 +1,5 @@
-// The inputs that a candidate takes in another layout.
+// Layout rewriting for constant inputs, such as weights. A schedule's packed copy of one can be
+// made once, ahead of all calls, and the kernel then takes that copy in place of the input.
 #pragma once
 
 #include <algorithm>
@@ -39,7 +40,7 @@ inline void precompute_constants(ScheduleState& state, const tune::TaskOptions& 
   }
 }
 
-/// `auto_schedule`, but that it takes the constants packed if they are rewritten beforehand.
+/// As `auto_schedule`, except that with `LayoutRewriting::beforehand` the constants come packed.
 inline void schedule_by_estimate(Schedule& s, const tune::TaskOptions& options) {
   if (options.layout_rewriting != tune::LayoutRewriting::beforehand || options.constants.empty()) {
     auto_schedule(s);
@@ -50,7 +51,7 @@ inline void schedule_by_estimate(Schedule& s, const tune::TaskOptions& options) 
   precompute_constants(state, options);
 }
 
-/// A template or a rule may have made the call too.
+/// The names of the copies that are precomputed, whether by the tuner, a template or a user's rule.
 inline std::vector<std::string> precomputed_in(const ScheduleState& state,
                                                const tune::TaskOptions& options) {
   std::vector<std::string> names;
@@ -86,7 +87,7 @@ inline std::vector<PrecomputedInput> precomputed_inputs(const tune::Candidate& c
   std::vector<PrecomputedInput> inputs;
   for (const std::string& copy : candidate.precomputed) {
     // `precompute` allows the input no other copy.
-    for (const TraceStep& step : Inside::of(candidate.trace)) {
+    for (const TraceStep& step : HandleAccess::of(candidate.trace)) {
       if (step.primitive == Primitive::cache_read && copy == step.other.name + ".cache") {
         Vector<LayoutPart> parts;
         parts.append(step.layout.data(), static_cast<int>(step.layout.size()));

@@ -1,4 +1,5 @@
-// The passes before a build, the build, and the call.
+// Implements `build`: optimizes and fuses the graph, assembles it, compiles its kernels and plans
+// its memory. Also implements the call of the result.
 #pragma once
 
 #include <algorithm>
@@ -24,7 +25,7 @@ namespace detail {
 struct Built {
   explicit Built(const Module& module) : interface(module), program(assemble(module)) {}
 
-  Interface interface;
+  ArgumentChecker interface;
   Program program;
   BuildReport report;
 

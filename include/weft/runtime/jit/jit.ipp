@@ -1,4 +1,5 @@
-// Emits, finds or builds, and loads.
+// The JIT: emits C++, compiles it into a shared library unless that is cached, and loads the
+// library.
 #pragma once
 
 #include <memory>
@@ -21,7 +22,7 @@ namespace weft {
 WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
   const ir::Function function = module.only();
-  const LoweredFunction& lowered = *Inside::of(function);
+  const LoweredFunction& lowered = *HandleAccess::of(function);
   const std::string source = emit_for_jit(function);
   check_externals_bound(lowered);
   const SystemCompiler compiler(options.compiler);
