@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include <weft/arith/interval.hpp>
 #include <weft/ir/describe.hpp>
@@ -67,6 +68,16 @@ class Space {
   }
 };
 
+Op any_op_of(const Rule& rule, harness::Random& random) {
+  std::vector<Op> ops;
+  for (const OpDescription& row : op_table::rows) {
+    if (rule.ops.contains(row.value)) {
+      ops.push_back(row.value);
+    }
+  }
+  return random.pick(ops);
+}
+
 }  // namespace
 
 TEST_CASE("each rule in the table fires, and keeps the value") {
@@ -74,8 +85,7 @@ TEST_CASE("each rule in the table fires, and keeps the value") {
   for (const Rule& rule : rule_table) {
     int fired = 0;
     for (int trial = 0; trial < 20'000 && fired < 60; ++trial) {
-      const auto op = static_cast<Op>(
-          space.random.between(static_cast<int>(rule.first), static_cast<int>(rule.last)));
+      const Op op = any_op_of(rule, space.random);
       const ExprId a = space.index(2);
       const ExprId b = space.random.one_in(2) ? space.constant() : space.index(2);
       const ExprId result = rule.rewrite(space.program, op, a, b);
@@ -102,8 +112,7 @@ TEST_CASE("each rule that is marked for data holds where integers wrap") {
   };
   for (const Rule& rule : rule_table) {
     for (int trial = 0; rule.for_data && trial < 3000; ++trial) {
-      const auto op = static_cast<Op>(
-          space.random.between(static_cast<int>(rule.first), static_cast<int>(rule.last)));
+      const Op op = any_op_of(rule, space.random);
       const Type type = space.random.pick({Type::int32, Type::int64});
       const ExprId a = number(type);
       const ExprId b = number(type);

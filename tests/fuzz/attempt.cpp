@@ -80,8 +80,6 @@ class Scheduler {
     if (attempt.primitive == Primitive::compute_at) {
       place(stage, attempt, loops[0]);
       placed_.insert(attempt.stage);
-    } else if (attempt.primitive >= Primitive::set_scope) {
-      set(stage, attempt, loops);
     } else {
       call(stage, attempt, loops);
     }
@@ -194,8 +192,11 @@ class Scheduler {
         keep(attempt, stage.cache_read(source, layout_of(source, numbers)));
         break;
       }
-      default:
+      case Primitive::cache_write:
         loops.empty() ? stage.cache_write() : stage.cache_write(loops[0]);
+        break;
+      default:
+        set(stage, attempt, loops);
     }
   }
 

@@ -57,7 +57,7 @@ class Survey {
   }
 
   void note_type(const char* role, DataType type) {
-    note_one_of(role, type, DataType::float64,
+    note_one_of(role, type, std::rbegin(weft::detail::type_descriptions)->value,
                 [](DataType each) { return to_string(weft::detail::stored_type(each)); });
   }
 
@@ -155,11 +155,13 @@ class Survey {
   }
 
   void survey_call(const weft::detail::TraceStep& step) {
-    note_one_of("primitive: ", step.primitive, Primitive::begin_variant, [](Primitive primitive) {
+    const auto last = static_cast<Primitive>(std::size(weft::detail::primitive_forms) - 1);
+    note_one_of("primitive: ", step.primitive, last, [](Primitive primitive) {
       constexpr std::pair<Primitive, const char*> namesakes[] = {
           {Primitive::split_into_parts, "split into parts"},
           {Primitive::split_by_value, "split by a value"},
-          {Primitive::begin_variant, "specialize the schedule"}};
+          {Primitive::begin_variant, "specialize the schedule"},
+          {Primitive::end_variant, "specialize the schedule"}};
       const auto* found =
           std::ranges::find(namesakes, primitive, [](auto each) { return each.first; });
       return found == std::end(namesakes) ? name_of(primitive) : found->second;

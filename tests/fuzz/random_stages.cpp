@@ -19,7 +19,7 @@ class PipelineGenerator {
     add_input("I", DataType::int32, {h_, w_});
     if (!random_.one_in(3)) {
       const auto type =
-          static_cast<DataType>(random_.below(static_cast<int>(DataType::float64) + 1));
+          static_cast<DataType>(random_.below(std::ssize(weft::detail::type_descriptions)));
       add_input("X", type == DataType::index ? DataType::uint8 : type, {h_, w_});
       const bool is_integer = weft::detail::is_integer(newest().tensors[0].type);
       sources().back().is_large = newest().fills_type = is_integer && random_.one_in(2);

@@ -24,7 +24,6 @@ namespace weft {
 namespace detail::dlpack {
 
 // These are spelled out because older headers lack them.
-inline constexpr std::uint8_t bool_code = 6;
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint32_t major_version = 1;
 
@@ -42,11 +41,7 @@ template <class D>
 concept Described = std::same_as<D, DLTensor> || Managed<D>;
 
 inline DLDataType encode(Type type) {
-  const DLDataTypeCode integer = is_unsigned(type) ? kDLUInt : kDLInt;
-  const DLDataTypeCode real = type == Type::bfloat16 ? kDLBfloat : kDLFloat;
-  const auto number = static_cast<std::uint8_t>(is_float(type) ? real : integer);
-  return {type == Type::boolean ? bool_code : number, static_cast<std::uint8_t>(8 * size_of(type)),
-          1};
+  return {description_of(type).dlpack_code, static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
 inline Type decode(const DLDataType& given) {

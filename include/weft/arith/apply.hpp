@@ -37,14 +37,14 @@ constexpr ExprId bitwise(Program& program, Op op, ExprId a, ExprId b) {
                : logical(program, op == Op::bit_and ? Op::logical_and : Op::logical_or, a, b,
                          Guarding::no);
   }
-  if (op >= Op::shift_left && program.is_constant(b, 0)) {
+  if (is_shift(op) && program.is_constant(b, 0)) {
     return a;
   }
   if (type != Type::index) {
     return binary(program, op, a, b);
   }
   if (const std::int64_t bits = program[b].bits(); program[b].op == Op::constant && bits >= 0) {
-    if (op >= Op::shift_left && bits < 63) {
+    if (is_shift(op) && bits < 63) {
       const ExprId power = program.index(std::int64_t{1} << bits);
       return binary(program, op == Op::shift_left ? Op::mul : Op::floor_div, a, power);
     }
@@ -76,10 +76,6 @@ constexpr ExprId apply_operator(Program& program, Op op, const Vector<ExprId>& o
 constexpr Text inexact_number(Type type) {
   return {"a number is not exactly a value of the type ", name_of(type),
           " that it is used with; cast the other side to a type that holds it"};
-}
-
-constexpr bool works_on_conditions(Op op) {
-  return op >= Op::equal || (op >= Op::bit_and && op <= Op::bit_xor);
 }
 
 constexpr bool needs_integers(Op op) {
@@ -172,8 +168,16 @@ class TypeCheck {
  private:
   /// A number takes the type of the expression beside it; two numbers meet much as they do in C++.
   static constexpr bool outranks(Type a, Type b) {
-    return is_integer(a) && is_integer(b) && size_of(a) != size_of(b) ? size_of(a) > size_of(b)
-                                                                      : a > b;
+    if (a == Type::boolean || b == Type::boolean) {
+      return a != Type::boolean;
+    }
+    if (is_float(a) != is_float(b)) {
+      return is_float(a);
+    }
+    if (size_of(a) != size_of(b)) {
+      return size_of(a) > size_of(b);
+    }
+    return is_float(a) ? fraction_bits(a) < fraction_bits(b) : is_unsigned(a) && !is_unsigned(b);
   }
 
   Program& program_;

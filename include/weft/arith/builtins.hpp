@@ -23,32 +23,58 @@
 
 namespace weft::detail {
 
-/// It starts with the enumerators of `Math`.
 #define WEFT_ENUMERATOR(name) name,
 enum class Builtin : std::uint8_t { WEFT_BUILTINS(WEFT_ENUMERATOR) };
 #undef WEFT_ENUMERATOR
 
-#define WEFT_SPELLING(name) #name,
-inline constexpr const char* builtin_names[] = {WEFT_BUILTINS(WEFT_SPELLING)};
-#undef WEFT_SPELLING
+struct BuiltinDescription {
+  const char* name;
+  int arity;
+  bool is_math = false;
+  Math math{};  ///< The function that it is, if it is one of those
+};
 
-constexpr const char* name_of(Builtin builtin) { return builtin_names[static_cast<int>(builtin)]; }
+#define WEFT_MATH(name) {#name, arity_of(Math::name), true, Math::name},
+#define WEFT_UNARY(name) {#name, 1},
+#define WEFT_BINARY(name) {#name, 2},
+#define WEFT_TERNARY(name) {#name, 3},
+// clang-format off
+inline constexpr BuiltinDescription builtin_descriptions[] = {
+    WEFT_UNARY_MATH(WEFT_MATH) WEFT_BINARY_MATH(WEFT_MATH) WEFT_UNARY_BUILTINS(WEFT_UNARY)
+    WEFT_BINARY_BUILTINS(WEFT_BINARY) WEFT_TERNARY_BUILTINS(WEFT_TERNARY)};
+// clang-format on
+#undef WEFT_MATH
+#undef WEFT_UNARY
+#undef WEFT_BINARY
+#undef WEFT_TERNARY
 
-constexpr int arity_of(Builtin builtin) {
-  if (builtin < Builtin::isnan) {
-    return arity_of(static_cast<Math>(builtin));
-  }
-  return 1 + (builtin >= Builtin::absdiff ? 1 : 0) + (builtin > Builtin::widening_mul ? 1 : 0);
+constexpr const BuiltinDescription& description_of(Builtin builtin) {
+  return builtin_descriptions[static_cast<int>(builtin)];
 }
 
+constexpr const char* name_of(Builtin builtin) { return description_of(builtin).name; }
+constexpr int arity_of(Builtin builtin) { return description_of(builtin).arity; }
+
+/// Whether it asks a question about a float.
+constexpr bool classifies(Builtin builtin) {
+  return builtin == Builtin::isnan || builtin == Builtin::isinf || builtin == Builtin::isfinite ||
+         builtin == Builtin::signbit;
+}
+
+constexpr bool has_wider_result(Builtin builtin) {
+  return builtin == Builtin::widening_add || builtin == Builtin::widening_sub ||
+         builtin == Builtin::widening_mul;
+}
+
+/// Whether it computes in a type of twice the width.
 constexpr bool widens(Builtin builtin) {
-  return builtin >= Builtin::widening_add && builtin <= Builtin::rounding_mul_shift_right;
+  return has_wider_result(builtin) || builtin == Builtin::rounding_mul_shift_right;
 }
 
 /// Why `builtin` cannot work on values of `type`; empty if it can.
 constexpr Text type_mistake(Builtin builtin, Type type) {
   const char* name = name_of(builtin);
-  if (builtin < Builtin::abs || builtin == Builtin::fma) {
+  if (description_of(builtin).is_math || classifies(builtin) || builtin == Builtin::fma) {
     if (!is_float(type)) {
       return {name, " takes floats, but is given ", name_of(type), "; convert with cast"};
     }
@@ -69,13 +95,13 @@ constexpr Text type_mistake(Builtin builtin, Type type) {
 }
 
 constexpr Type result_type(Builtin builtin, Type type) {
-  if (builtin >= Builtin::isnan && builtin <= Builtin::signbit) {
+  if (classifies(builtin)) {
     return Type::boolean;
   }
   if (builtin == Builtin::absdiff) {
     return integer_type(size_of(type), true);
   }
-  if (builtin >= Builtin::widening_add && builtin <= Builtin::widening_mul && size_of(type) < 8) {
+  if (has_wider_result(builtin) && size_of(type) < 8) {
     return integer_type(2 * size_of(type), is_unsigned(type) && builtin != Builtin::widening_sub);
   }
   return type;
@@ -219,12 +245,10 @@ constexpr ExprId classify(Program& program, Builtin builtin, ExprId x) {
                 program.constant(type, extreme_of(type, true)));
 }
 
-constexpr ExprId widened(Program& program, Builtin builtin, ExprId a, ExprId b) {
-  constexpr Op ops[] = {Op::add, Op::sub, Op::mul};
+constexpr ExprId widened(Program& program, Builtin builtin, Op op, ExprId a, ExprId b) {
   const Type wide = result_type(builtin, program[a].type);
   const ExprId first = convert(program, wide, a);
-  return binary(program, ops[static_cast<int>(builtin) - static_cast<int>(Builtin::widening_add)],
-                first, convert(program, wide, b));
+  return binary(program, op, first, convert(program, wide, b));
 }
 
 /// Requires: the operands have one type, which suits `builtin`.
@@ -260,11 +284,13 @@ constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<E
     case Builtin::rounding_shift_right:
       return integers.rounding_shift(a, b);
     case Builtin::widening_add:
+      return widened(program, builtin, Op::add, a, b);
     case Builtin::widening_sub:
+      return widened(program, builtin, Op::sub, a, b);
     case Builtin::widening_mul:
-      return widened(program, builtin, a, b);
+      return widened(program, builtin, Op::mul, a, b);
     case Builtin::rounding_mul_shift_right: {
-      const ExprId product = widened(program, Builtin::widening_mul, a, b);
+      const ExprId product = widened(program, Builtin::widening_mul, Op::mul, a, b);
       const Type wide = program[product].type;
       const ExprId count = convert(program, wide, operands[2]);
       return saturate(program, type, IntegerRecipes(program, wide).rounding_shift(product, count));
@@ -276,8 +302,8 @@ constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<E
     case Builtin::fma:
       return program.make(Op::fma, type, 1, {a, b, operands[2]});
     default:
-      return builtin < Builtin::isnan ? call_math(program, static_cast<Math>(builtin), a, b)
-                                      : classify(program, builtin, a);
+      return classifies(builtin) ? classify(program, builtin, a)
+                                 : call_math(program, description_of(builtin).math, a, b);
   }
 }
 

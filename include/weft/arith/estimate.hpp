@@ -55,7 +55,7 @@ class IndexEstimate {
     if (node.op == Op::floor_mod && centres_rows_) {
       return (greater((*this)(node.rhs()), 1) - 1) / 2;
     }
-    if (node.op >= Op::add && node.op <= Op::not_equal) {
+    if (is_binary(node.op)) {
       const std::int64_t first = (*this)(node.lhs());
       return evaluate_integers(node.op, first, (*this)(node.rhs()));
     }

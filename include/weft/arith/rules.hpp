@@ -86,7 +86,7 @@ constexpr ExprId fold_constants(Program& program, Op op, ExprId a, ExprId b) {
   if (lhs.op != Op::constant || rhs.op != Op::constant) {
     return no_match;
   }
-  if (lhs.type == Type::uint64 && (lhs.bits() < 0 || rhs.bits() < 0) && op > Op::mul) {
+  if (lhs.type == Type::uint64 && (lhs.bits() < 0 || rhs.bits() < 0) && !is_ring_operation(op)) {
     return no_match;  // The upper half of its values is kept as negative numbers.
   }
   const std::int64_t value = evaluate_integers(op, lhs.bits(), rhs.bits());
@@ -250,32 +250,33 @@ constexpr ExprId equate_by_proof(Program& program, Op op, ExprId a, ExprId b) {
 
 struct Rule {
   const char* idea;
-  Op first;  ///< The rule is tried on the operations from `first` to `last`.
-  Op last;
-  bool for_data;  ///< Holds for wrapping integers too.
+  EnumSet<Op> ops;  ///< Those on which it is tried
+  bool for_data;    ///< Holds for wrapping integers too.
   ExprId (*rewrite)(Program&, Op, ExprId, ExprId);
 };
 
+inline constexpr EnumSet<Op> truncating_divisions{Op::div, Op::mod};
+inline constexpr EnumSet<Op> floor_divisions{Op::floor_div, Op::floor_mod};
+inline constexpr EnumSet<Op> min_and_max{Op::min, Op::max};
+
 /// The first rule that matches wins.
 inline constexpr Rule rule_table[] = {
-    {"(a*x + b) + (c*x + d) = (a + c)*x + b + d", Op::add, Op::sub, false, rules::collect_terms},
-    {"(a*x + b) * c = a*c*x + b*c", Op::mul, Op::mul, false, rules::scale_terms},
-    {"operations on constants", Op::add, Op::not_equal, true, rules::fold_constants},
-    {"x / y = floordiv(x, y) if neither is negative", Op::div, Op::mod, false,
+    {"(a*x + b) + (c*x + d) = (a + c)*x + b + d", {Op::add, Op::sub}, false, rules::collect_terms},
+    {"(a*x + b) * c = a*c*x + b*c", {Op::mul}, false, rules::scale_terms},
+    {"operations on constants", binary_ops, true, rules::fold_constants},
+    {"x / y = floordiv(x, y) if neither is negative", truncating_divisions, false,
      rules::truncation_as_floor},
-    {"floordiv(x, c) = q if q*c <= x < q*c + c", Op::floor_div, Op::floor_mod, false,
-     rules::single_quotient},
-    {"floordiv(c*x + y, c) = x + floordiv(y, c)", Op::floor_div, Op::floor_mod, false,
-     rules::extract_multiples},
-    {"floordiv(g*x + y, g*c) = floordiv(x, c) if 0 <= y < g", Op::floor_div, Op::floor_mod, false,
+    {"floordiv(x, c) = q if q*c <= x < q*c + c", floor_divisions, false, rules::single_quotient},
+    {"floordiv(c*x + y, c) = x + floordiv(y, c)", floor_divisions, false, rules::extract_multiples},
+    {"floordiv(g*x + y, g*c) = floordiv(x, c) if 0 <= y < g", floor_divisions, false,
      rules::cancel_common_factor},
-    {"floordiv(floordiv(x, a), b) = floordiv(x, a*b)", Op::floor_div, Op::floor_mod, false,
+    {"floordiv(floordiv(x, a), b) = floordiv(x, a*b)", floor_divisions, false,
      rules::merge_divisions},
-    {"min(x, y) = x if x <= y", Op::min, Op::max, false, rules::choose_by_proof},
-    {"min(min(x, y) + r, z) = min(x + r, z) if z <= y + r", Op::min, Op::max, false,
+    {"min(x, y) = x if x <= y", min_and_max, false, rules::choose_by_proof},
+    {"min(min(x, y) + r, z) = min(x + r, z) if z <= y + r", min_and_max, false,
      rules::absorb_choice},
-    {"x < y is decided by proof", Op::less, Op::less_equal, false, rules::compare_by_proof},
-    {"x == y is decided by proof", Op::equal, Op::not_equal, false, rules::equate_by_proof},
+    {"x < y is decided by proof", {Op::less, Op::less_equal}, false, rules::compare_by_proof},
+    {"x == y is decided by proof", {Op::equal, Op::not_equal}, false, rules::equate_by_proof},
 };
 
 constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b) {
@@ -283,7 +284,8 @@ constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b) {
   const int lanes = program[a].lanes;
   if (!is_float(type) && lanes == 1) {
     for (const Rule& rule : rule_table) {
-      if (op >= rule.first && op <= rule.last && (type == Type::index || rule.for_data)) {
+      if ((rule.ops.bits >> static_cast<int>(op) & 1U) != 0 &&
+          (type == Type::index || rule.for_data)) {
         if (const ExprId result = rule.rewrite(program, op, a, b); result != rules::no_match) {
           return result;
         }

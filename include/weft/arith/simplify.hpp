@@ -114,7 +114,7 @@ constexpr ExprId widen_to_index(Program& program, ExprId id) {
     return binary(program, node.op, convert(program, Type::index, node.lhs()),
                   convert(program, Type::index, node.rhs()));
   }
-  if (node.depth < shallow && node.op >= Op::add && node.op <= Op::floor_div) {
+  if (node.depth < shallow && is_binary_arithmetic(node.op)) {
     const ExprId a = convert(program, Type::index, node.lhs());
     const ExprId b = convert(program, Type::index, node.rhs());
     if (magnitude(program[a].range) <= -std::int64_t{INT32_MIN} &&
@@ -172,7 +172,7 @@ constexpr ExprId rebuild(Program& program, const ExprNode& node, const Vector<Op
     case Op::select:
       return choose(program, operands[0].expr, operands[1].expr, operands[2].expr, guarding);
     default:
-      if (node.op >= Op::add && node.op <= Op::not_equal) {
+      if (is_binary(node.op)) {
         return binary(program, node.op, operands[0].expr, operands[1].expr);
       }
       return program.intern(node.op, node.type, node.lanes, node.payload, operands.begin(),

@@ -19,7 +19,8 @@ struct Point {
 };
 
 constexpr bool is_stepwise(Math function) {
-  return function >= Math::floor && function <= Math::rint;
+  return function == Math::floor || function == Math::ceil || function == Math::trunc ||
+         function == Math::round || function == Math::rint;
 }
 
 /// -1, 0 or 1; or NaN, of a NaN.

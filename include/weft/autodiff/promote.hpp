@@ -72,8 +72,8 @@ class Promotion {
       return !is_stepwise(node.function()) && node.function() != Math::fmod &&
              node.function() != Math::remainder;
     }
-    return node.op == Op::negate || (node.op >= Op::add && node.op <= Op::div) ||
-           node.op == Op::min || node.op == Op::max || node.op == Op::fma || node.op == Op::select;
+    return is_ring_operation(node.op) || node.op == Op::div || node.op == Op::min ||
+           node.op == Op::max || node.op == Op::fma || node.op == Op::select;
   }
 
   constexpr ExprId as_rounded(ExprId id) const {

@@ -223,7 +223,7 @@ class Sweep {
       return cast(adjoint_type(program_[node.value()].type), value_of(gradient));
     }
     const Point at = point_at(id, gradient);
-    if (node.op == Op::negate || node.op == Op::fma || (node.op >= Op::add && node.op <= Op::div)) {
+    if (is_ring_operation(node.op) || node.op == Op::div || node.op == Op::fma) {
       return through_arithmetic(node.op, at, operand);
     }
     if (node.op != Op::math || node.function() == Math::tgamma) {

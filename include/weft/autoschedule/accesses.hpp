@@ -110,7 +110,9 @@ class Effort {
     if (is_division(node.op)) {
       return 4;
     }
-    return node.op <= Op::cast || node.op == Op::reinterpret ? 0 : 1;
+    const OpClass kind = class_of(node.op);
+    return kind == OpClass::leaf || kind == OpClass::index_sum || kind == OpClass::conversion ? 0
+                                                                                              : 1;
   }
 
   const Program& program_;

@@ -90,7 +90,7 @@ class Job {
     Access worst = Access::fixed;
     for (const ExprId load : read.loads) {
       const Access each = access_along(program_, load, loop.var);
-      worst = each > worst ? each : worst;
+      worst = each == Access::strided || worst == Access::fixed ? each : worst;
     }
     return worst;
   }

@@ -56,7 +56,7 @@ class Pipeline {
           state[id].has_formula() && !state.stage(id).scheduled && !hosts_a_stage(state, id);
     }
     for (const Call& call : state.trace) {
-      if (prefetches(call.primitive)) {
+      if (form_of(call.primitive).other == OtherStage::pinned_source) {
         notes_[call.other].is_pinned = true;
       } else if (call.primitive == Primitive::tensorize) {
         pin_inputs(call.stage);

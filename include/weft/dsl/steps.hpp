@@ -183,42 +183,9 @@ constexpr auto rename(const detail::LoopChoice& loop, const Label& name) {
       [=](const Stage<>& stage) { stage.rename(loop.in(stage), name.loop_name()); });
 }
 
-constexpr auto vectorize(const detail::LoopChoice& loop) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.vectorize(loop.in(stage)); });
-}
-
-constexpr auto unroll(const detail::LoopChoice& loop) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.unroll(loop.in(stage)); });
-}
-
-constexpr auto parallel(const detail::LoopChoice& loop) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.parallel(loop.in(stage)); });
-}
-
-constexpr auto bind(const detail::LoopChoice& loop, gpu::Index index) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.bind(loop.in(stage), index); });
-}
-
 constexpr auto bind(gpu::Index index,
                     detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::loop_step([=](const Stage<>& stage) { stage.bind(index, where); });
-}
-
-/// `loop` is a loop of `host`.
-template <detail::Reflects Tensor>
-constexpr auto compute_at(const Tensor& host, const detail::LoopChoice& loop) {
-  return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) {
-    const Stage<> target = schedule[host];
-    stage.compute_at(target, loop.in(target));
-  });
-}
-
-constexpr auto compute_inline(detail::SourceLocation where = detail::SourceLocation::here()) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.compute_inline(where); });
-}
-
-constexpr auto compute_root(detail::SourceLocation where = detail::SourceLocation::here()) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.compute_root(where); });
 }
 
 /// `for_copy` schedules the stage that copies.
@@ -239,10 +206,6 @@ constexpr auto cache_read(const Tensor& source, const Layout<Rank>& arrangement,
   });
 }
 
-constexpr auto cache_write(const detail::LoopChoice& loop) {
-  return detail::loop_step([=](const Stage<>& stage) { stage.cache_write(loop.in(stage)); });
-}
-
 constexpr auto cache_write(detail::SourceLocation where = detail::SourceLocation::here()) {
   return detail::loop_step([=](const Stage<>& stage) { stage.cache_write(where); });
 }
@@ -255,6 +218,63 @@ constexpr auto rfactor(const detail::LoopChoice& loop, int position = 0,
     for_partial.action(schedule, stage.rfactor(loop.in(stage), position));
   });
 }
+
+// The other steps are made from the table of primitives, whose rows choose among these signatures.
+// Each takes what the method of its name takes, and keeps a copy of that.
+// NOLINTBEGIN(bugprone-macro-parentheses): a name cannot be in parentheses.
+#define WEFT_STEP_by_hand(name)
+
+#define WEFT_STEP_on_stage(name)                                                       \
+  constexpr auto name(detail::SourceLocation where = detail::SourceLocation::here()) { \
+    return detail::loop_step([=](const Stage<>& stage) { stage.name(where); });        \
+  }
+
+#define WEFT_STEP_with_value(name)                                                     \
+  template <std::copy_constructible Value>                                             \
+    requires requires(Stage<> stage, Value value) { stage.name(value); }               \
+  constexpr auto name(Value value,                                                     \
+                      detail::SourceLocation where = detail::SourceLocation::here()) { \
+    return detail::loop_step([=](const Stage<>& stage) { stage.name(value, where); }); \
+  }
+
+#define WEFT_STEP_on_loop(name)                                                                    \
+  template <std::copy_constructible... Values>                                                     \
+    requires requires(Stage<> stage, Axis loop, Values... values) { stage.name(loop, values...); } \
+  constexpr auto name(const detail::LoopChoice& loop, Values... values) {                          \
+    return detail::loop_step(                                                                      \
+        [=](const Stage<>& stage) { stage.name(loop.in(stage), values...); });                     \
+  }
+
+#define WEFT_STEP_on_tensor(name)                                                               \
+  template <detail::Reflects Tensor, std::copy_constructible... Values>                         \
+    requires requires(Stage<> stage, Tensor tensor, Axis loop, Values... values) {              \
+      stage.name(tensor, loop, values...);                                                      \
+    }                                                                                           \
+  constexpr auto name(const Tensor& tensor, const detail::LoopChoice& loop, Values... values) { \
+    return detail::loop_step(                                                                   \
+        [=](const Stage<>& stage) { stage.name(tensor, loop.in(stage), values...); });          \
+  }
+
+/// `loop` is a loop of `host`.
+#define WEFT_STEP_at_host(name)                                               \
+  template <detail::Reflects Tensor>                                          \
+  constexpr auto name(const Tensor& host, const detail::LoopChoice& loop) {   \
+    return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) { \
+      const Stage<> target = schedule[host];                                  \
+      stage.name(target, loop.in(target));                                    \
+    });                                                                       \
+  }
+
+#define WEFT_STEP(name, function, signature, ...) WEFT_STEP_##signature(name)
+WEFT_PRIMITIVES(WEFT_STEP)
+// NOLINTEND(bugprone-macro-parentheses)
+#undef WEFT_STEP
+#undef WEFT_STEP_by_hand
+#undef WEFT_STEP_on_stage
+#undef WEFT_STEP_with_value
+#undef WEFT_STEP_on_loop
+#undef WEFT_STEP_on_tensor
+#undef WEFT_STEP_at_host
 
 }  // namespace steps
 }  // namespace weft

@@ -2,9 +2,30 @@
 // for C++ callers, and a test holds the two to the same verdicts. They need no C++ library.
 #pragma once
 
+#include <iterator>
+#include <string>
 #include <string_view>
 
+#include <weft/ir/view.hpp>
+#include <weft/support/text.hpp>
+
 namespace weft::detail::c {
+
+/// What `argument_checks` needs to know of the element types. It comes before them.
+inline std::string type_queries() {
+  std::string sizes;
+  std::string names;
+  for (const Type type : types) {
+    sizes += join({", ", size_of(type)});
+    names += join({", \"", name_of(type), "\""});
+  }
+  return join({"namespace weft_call {\nnamespace {\n\n",
+               "int64_t element_size(int32_t type) {\n  const int64_t sizes[] = {0", sizes,
+               "};\n  return sizes[type];\n}\n\n",
+               "const char* type_name(int32_t type) {\n  const char* const names[] = {\"unknown\"",
+               names, "};\n  return names[type > 0 && type <= ", std::ssize(types),
+               " ? type : 0];\n}\n\n}  // namespace\n}  // namespace weft_call\n\n"});
+}
 
 inline constexpr std::string_view argument_checks = R"(namespace weft_call {
 namespace {
@@ -17,17 +38,6 @@ int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 int64_t absolute(int64_t a) { return a < 0 ? -a : a; }
 
 bool is_written(const weft_parameter& parameter) { return parameter.kind == 1 || parameter.kind == 4; }
-
-int64_t element_size(int32_t type) {
-  const int64_t sizes[] = {1, 4, 8, 4, 8, 1, 2, 1, 2, 4, 8, 2, 2};
-  return sizes[type - WEFT_BOOL];
-}
-
-const char* type_name(int32_t type) {
-  const char* const names[] = {"unknown", "bool",  "int32",  "int64",  "float",  "double",  "int8",
-                               "int16",   "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16"};
-  return names[type >= WEFT_BOOL && type <= WEFT_BFLOAT16 ? type : 0];
-}
 
 template <class... Figures>
 int reject(int status, char* message, const char* name, const char* cause, Figures... figures) {

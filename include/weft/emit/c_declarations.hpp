@@ -2,18 +2,20 @@
 // mirrors it.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include <weft/abi/c_interface.hpp>
 
 namespace weft::detail::c {
 
-inline const char* type_constant(Type type) {
-  constexpr const char* names[] = {"WEFT_BOOL",    "WEFT_INT32",  "WEFT_INT64",  "WEFT_FLOAT32",
-                                   "WEFT_FLOAT64", "WEFT_INT8",   "WEFT_INT16",  "WEFT_UINT8",
-                                   "WEFT_UINT16",  "WEFT_UINT32", "WEFT_UINT64", "WEFT_FLOAT16",
-                                   "WEFT_BFLOAT16"};
-  return names[code_of(type) - 1];
+/// Such as `WEFT_FLOAT32`.
+inline std::string type_constant(Type type) {
+  std::string name = "WEFT_";
+  for (const char each : std::string_view(description_of(stored_type(type)).key)) {
+    name += each >= 'a' ? static_cast<char>(each - 'a' + 'A') : each;
+  }
+  return name;
 }
 
 /// What callers see.

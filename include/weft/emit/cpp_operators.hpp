@@ -200,7 +200,7 @@ class CppOperators {
     if (node.op == Op::negate && plain) {
       return prefix("-", wide(node.value(), operands[0]));
     }
-    if (is_comparison(node.op) || (plain && node.op >= Op::add && node.op <= Op::mul) ||
+    if (is_comparison(node.op) || (plain && is_ring_operation(node.op)) ||
         (is_float(node.type) && node.op == Op::div)) {
       const bool compares = is_comparison(node.op);
       return infix(node.op, compares ? operands[0] : wide(node.lhs(), operands[0]), operands[1]);

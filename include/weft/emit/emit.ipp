@@ -45,8 +45,8 @@ WEFT_API std::string emit_cpp(const Module& module) {
             '\n';
   }
   text += "// The rest checks a call from C, and gives it memory and threads.\n\n";
-  text += detail::join(
-      {detail::c::processor_check(), detail::c::argument_checks, detail::c::checked_call});
+  text += detail::join({detail::c::processor_check(), detail::c::type_queries(),
+                        detail::c::argument_checks, detail::c::checked_call});
   for (const ir::Function& function : module) {
     text += '\n' + detail::CFunctions(function).definitions();
   }

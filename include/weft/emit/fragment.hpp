@@ -11,12 +11,7 @@
 namespace weft::detail {
 
 /// A 16-bit float is only moved, and is its bits.
-inline const char* c_type(Type type) {
-  constexpr const char* names[] = {"bool",     "int8_t",   "int16_t",  "int32_t",  "int64_t",
-                                   "int64_t",  "uint8_t",  "uint16_t", "uint32_t", "uint64_t",
-                                   "uint16_t", "uint16_t", "float",    "double"};
-  return names[static_cast<int>(type)];
-}
+inline const char* c_type(Type type) { return description_of(type).c_type; }
 
 /// Source text, and how tightly it binds.
 struct Fragment {
@@ -36,7 +31,7 @@ inline Fragment cpp_constant(Type type, std::int64_t bits) {
     return {bits != 0 ? "true" : "false"};
   }
   if (is_half(type)) {
-    return {join({wrap(Type::uint16, bits)})};
+    return {join({wrap(carried_type(type), bits)})};
   }
   if (type == Type::uint32 || type == Type::uint64) {
     return {std::to_string(from_bits<std::uint64_t>(bits)) + (type == Type::uint32 ? "u" : "ull")};

@@ -38,7 +38,13 @@ class Attribute {
       : value_(std::vector<Attribute>(items.begin(), items.end())) {}
   // NOLINTEND(google-explicit-constructor)
 
-  AttributeKind kind() const { return static_cast<AttributeKind>(value_.index()); }
+  AttributeKind kind() const {
+    // One for each alternative of `value_`.
+    constexpr AttributeKind kinds[] = {AttributeKind::none,    AttributeKind::boolean,
+                                       AttributeKind::integer, AttributeKind::real,
+                                       AttributeKind::text,    AttributeKind::list};
+    return kinds[value_.index()];
+  }
 
   /// 0 and 1 will do.
   bool boolean() const {

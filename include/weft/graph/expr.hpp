@@ -213,7 +213,11 @@ inline std::vector<Type> checked_types(const std::vector<Expr>& exprs) {
   return mapped(exprs, [](const Expr& each) { return each.checked_type(); });
 }
 
-inline bool is_atom(const Expr& expr) { return expr.kind() <= ExprKind::constant; }
+inline bool is_atom(const Expr& expr) {
+  const ExprKind kind = expr.kind();
+  return kind == ExprKind::variable || kind == ExprKind::global || kind == ExprKind::constructor ||
+         kind == ExprKind::constant;
+}
 inline bool is_kernel_call(const Expr& expr) {
   return expr.kind() == ExprKind::call && expr.callee().node().is_kernel;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <weft/graph/support.hpp>
+#include <weft/ir/view.hpp>
 #include <weft/text/quote.hpp>
 
 namespace weft::graph::detail {
@@ -28,9 +29,11 @@ inline std::string bracketed(const std::vector<std::string>& items) {
 /// Whether the text format has a use of its own for `word`.
 inline bool is_keyword(std::string_view word) {
   static constexpr std::string_view words =
-      " _ def else extern fn free_var if let match meta type True False Tensor inf inff nan nanf"
-      " bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 ";
-  return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+      " _ def else extern fn free_var if let match meta type True False Tensor inf inff nan nanf ";
+  return words.find(' ' + std::string(word) + ' ') != std::string_view::npos ||
+         std::ranges::any_of(weft::detail::c::types, [&](DataType type) {
+           return word == weft::detail::description_of(type).key;
+         });
 }
 
 /// As the text format has it after `%` or `@`.

@@ -80,15 +80,15 @@ inline char* copy_densely(const DynamicView& view, int dimension, const char* fr
 
 inline std::string literal_text(DataType type, std::int64_t bits) {
   using namespace weft::detail;
-  const std::string width = join({8 * element_size(type)});
+  const char* suffix = description_of(type).suffix;
   if (type == DataType::boolean) {
     return bits != 0 ? "True" : "False";
   }
   if (is_unsigned(type)) {
-    return std::to_string(static_cast<std::uint64_t>(bits)) + 'u' + width;
+    return std::to_string(static_cast<std::uint64_t>(bits)) + suffix;
   }
   if (is_integer(type)) {
-    return std::to_string(bits) + (type == DataType::int32 ? "" : 'i' + width);
+    return std::to_string(bits) + (type == DataType::int32 ? "" : suffix);
   }
   const double value = real_of(type, bits);
   std::string digits =
@@ -96,8 +96,7 @@ inline std::string literal_text(DataType type, std::int64_t bits) {
   if (digits.ends_with(".0")) {
     digits.resize(digits.size() - 2);
   }
-  return digits + (type == DataType::bfloat16 ? "bf" : "f") +
-         (type == DataType::float32 ? "" : width);
+  return digits + (type == DataType::float32 ? "f" : suffix);
 }
 
 inline void print_elements(const Tensor& tensor, std::size_t dimension, std::int64_t& position,

@@ -124,8 +124,7 @@ WEFT_API bool flatten(const Type& type, std::vector<Type>& tensors) {
 }
 
 WEFT_API std::string element_type_text(DataType type) {
-  return type >= DataType::float32 ? join({"float", 8 * element_size(type)})
-                                   : weft::to_string(type);
+  return weft::detail::description_of(type).key;
 }
 
 WEFT_API std::string type_text(const Type& type,

@@ -72,8 +72,8 @@ template <NodeStore Nodes>
 constexpr void derive_fields(const Nodes& nodes, ExprNode& node) {
   node.last_var = node.op == Op::variable ? node.var() : VarId::none;
   node.reads = node.op == Op::load || node.op == Op::reduce;
-  node.costly = node.op >= Op::math || (node.op >= Op::div && node.op <= Op::floor_mod &&
-                                        nodes[node.rhs()].op != Op::constant);
+  node.costly = (op_table::rows[static_cast<int>(node.op)].traits & op_table::costly) != 0 &&
+                (!is_division(node.op) || nodes[node.rhs()].op != Op::constant);
   node.has_locals = node.op == Op::variable && !nodes[node.var()].is_parameter;
   for (int i = 0; i < node.operands.count; ++i) {
     const ExprNode& operand = nodes[node.operands.first[i].expr];

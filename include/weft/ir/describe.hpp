@@ -67,7 +67,8 @@ class ExprWriter {
   }
 
   constexpr void write_head(const ExprNode& node) {
-    const auto& [key, arity, payload, syntax] = description_of(node.op);
+    const Payload payload = description_of(node.op).payload;
+    const OpSyntax syntax = syntax_of(node.op);
     if (payload == Payload::buffer) {
       text_.append({spelling_.name(program_, node.buffer()), "["});
     } else if (payload == Payload::function) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/ir/math.hpp>
+#include <weft/ir/op_table.hpp>
 #include <weft/ir/range.hpp>
 #include <weft/ir/type.hpp>
 #include <weft/support/hash.hpp>
@@ -15,59 +16,8 @@ enum class ExprId : std::int32_t { none };
 enum class VarId : std::int32_t { none };
 enum class BufferId : std::int32_t { none };
 
-enum class Op : std::uint8_t {
-  constant,
-  variable,
-  affine,  ///< `offset + Σ scale·operand`: the one form that index sums take
-  /// One index a dimension until flattening, then one offset. Vectors are contiguous. One with a
-  /// second operand is masked: only that many lanes touch memory, and the others read as 0.
-  load,
-  cast,
-  negate,
-  logical_not,
-  add,
-  sub,
-  mul,
-  div,
-  mod,
-  floor_div,
-  floor_mod,
-  min,
-  max,
-  bit_and,
-  bit_or,
-  bit_xor,
-  shift_left,  ///< A count that is negative or not below the width shifts everything out.
-  shift_right,
-  less,
-  less_equal,
-  equal,
-  not_equal,
-  logical_and,
-  logical_or,
-  select,
-  fma,          ///< `a * b + c`, rounded once
-  dot_pairs,    ///< Of int32: `c` plus the products of the halves of `a` and `b`, all signed
-  dot_quads,    ///< Of int32: `c` plus the products of the unsigned bytes of `a` and signed of `b`
-  let,          ///< `body` with `var` bound to `value`
-  broadcast,    ///< A scalar in every lane
-  per_lane,     ///< The vector whose lane `var` is the scalar `value`
-  lane,         ///< One lane of a vector
-  merge_even,   ///< The first, third and so on of the runs of lanes, from `lhs` and `rhs` in turn
-  merge_odd,    ///< Likewise the second, fourth and so on
-  reinterpret,  ///< The same bits as another type of their size
-  math,         ///< A function of <cmath>
-  checked,  ///< The index `lhs`. Unless it is from 0 up to `rhs`, the program stops with `label`.
-  reduce,   ///< A reduction inside an expression, until its tensor is defined
-};
-
 /// Text that a node carries.
 enum class LabelId : std::int32_t { none };
-
-constexpr bool is_bitwise(Op op) { return op >= Op::bit_and && op <= Op::shift_right; }
-constexpr bool is_division(Op op) { return op >= Op::div && op <= Op::floor_mod; }
-
-constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
 constexpr bool is_dot(Op op) { return op == Op::dot_pairs || op == Op::dot_quads; }
 
@@ -91,12 +41,6 @@ constexpr bool is_merge(Op op) { return op == Op::merge_even || op == Op::merge_
 constexpr int merged_lane(Op op, int lanes, int run, int lane) {
   return (lane & ~run) + (op == Op::merge_odd ? run : 0) + ((lane & run) == 0 ? 0 : lanes);
 }
-
-/// Whether the last operand has a variable of its own.
-constexpr bool is_binder(Op op) { return op == Op::let || op == Op::per_lane; }
-
-/// Whether operands after the first are evaluated only if the first calls for them.
-constexpr bool is_lazy(Op op) { return op >= Op::logical_and && op <= Op::select; }
 
 /// Whether the reads in a lazy operand may be in range only thanks to the condition. If not, they
 /// can be evaluated ahead of it, as vectors and shared subexpressions need.

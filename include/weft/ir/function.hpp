@@ -66,6 +66,8 @@ enum class Form : std::uint8_t {
   finished,  ///< What back ends take
 };
 
+constexpr bool has_vectors(Form form) { return form == Form::vectors || form == Form::finished; }
+
 struct Function {
   Form form = Form::finished;
   bool assumes_no_aliasing = false;  ///< The call does not check that arguments are apart.

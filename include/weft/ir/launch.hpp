@@ -23,6 +23,10 @@ inline constexpr const char* fragment_externals[] = {"weft.load_rows", "weft.loa
 inline constexpr const char* float16_mma_external = "weft.mma_float16";
 inline constexpr const char* bfloat16_mma_external = "weft.mma_bfloat16";
 
+constexpr bool suits_tensor_cores(Type factor) {
+  return factor == Type::float16 || factor == Type::bfloat16;
+}
+
 inline constexpr int tile_side = 16;
 inline constexpr int fragment_words = 4;
 inline constexpr int fragment_elements = 8;

@@ -26,13 +26,6 @@ struct Converted {
 // Infinities and NaNs are made and recognised as bits, since under -ffast-math the C++ compiler
 // takes it that no float is one.
 
-constexpr int fraction_bits(Type type) {
-  if (is_half(type)) {
-    return type == Type::float16 ? 10 : 7;
-  }
-  return type == Type::float32 ? 23 : 52;
-}
-
 /// The bits of a float without its sign.
 constexpr std::int64_t magnitude_bits(Type type, std::int64_t bits) {
   return bits & (INT64_MAX >> (64 - (8 * size_of(type))));
@@ -154,7 +147,7 @@ class Literal {
     if (wanted == Type::float32) {
       return to_bits(single);
     }
-    return wanted == Type::float16 ? to_bits(float16(single)) : to_bits(bfloat16(single));
+    return nearest_half(wanted, single);
   }
 
   constexpr std::int64_t as_float(Type wanted) const {

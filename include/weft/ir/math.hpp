@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <weft/support/enum_table.hpp>
+
 // Each list calls X(name) for its functions. All but `rsqrt` have that name in the C library.
 
 /// Lowering spells these out in plain operations, which work on vectors.
@@ -37,11 +39,16 @@ inline constexpr const char* math_names[] = {WEFT_UNARY_MATH(WEFT_SPELLING)
 inline constexpr int math_count = sizeof(math_names) / sizeof(math_names[0]);
 
 constexpr const char* name_of(Math function) { return math_names[static_cast<int>(function)]; }
-constexpr int arity_of(Math function) { return function < Math::copysign ? 1 : 2; }
+
+#define WEFT_MEMBER(name) Math::name,
+inline constexpr EnumSet<Math> binary_math{WEFT_BINARY_MATH(WEFT_MEMBER)};
+inline constexpr EnumSet<Math> expanded_math{
+    Math::rsqrt, WEFT_EXPANDED_UNARY_MATH(WEFT_MEMBER) WEFT_EXPANDED_BINARY_MATH(WEFT_MEMBER)};
+#undef WEFT_MEMBER
+
+constexpr int arity_of(Math function) { return binary_math.contains(function) ? 2 : 1; }
 
 /// Whether lowering leaves none of it for the back ends.
-constexpr bool is_expanded(Math function) {
-  return function < Math::sqrt || (function >= Math::copysign && function <= Math::fmax);
-}
+constexpr bool is_expanded(Math function) { return expanded_math.contains(function); }
 
 }  // namespace weft::detail

@@ -114,6 +114,7 @@ class Program : public Diagnostics,
 
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
+  constexpr bool has_any_type(EnumSet<Type> types) const { return (types_ & types.bits) != 0; }
 
   /// The one node with these fields.
   constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
@@ -315,7 +316,7 @@ class Program : public Diagnostics,
 
   constexpr ExprId add_node(ExprNode&& node) {
     derive_fields(*this, node);
-    types_ |= 1U << static_cast<int>(node.type);
+    types_ |= std::uint64_t{1} << static_cast<int>(node.type);
     if (node.depth > max_expression_depth) {
       refuse_depth();
     }
@@ -339,7 +340,7 @@ class Program : public Diagnostics,
   Hash bucket_mask_ = 0;
   static constexpr int small_count = 17;
   ExprId small_[small_count]{};  ///< A memo of `index`
-  unsigned types_ = 0;           ///< A bit for each type that a node has
+  std::uint64_t types_ = 0;      ///< A bit for each type that a node has
 };
 
 }  // namespace weft::detail

@@ -23,11 +23,12 @@ constexpr Range range_of(Type type) {
   if (type == Type::boolean) {
     return {0, 1};
   }
-  if (!is_integer(type) || size_of(type) == 8) {
+  const TypeDescription& row = type_descriptions[static_cast<int>(type)];
+  if (row.kind == TypeClass::real || row.size == 8) {
     return unbounded;  // Of a uint64, as the IR keeps it.
   }
-  const std::int64_t count = std::int64_t{1} << (8 * size_of(type));
-  return is_unsigned(type) ? Range{0, count - 1} : Range{-count / 2, count / 2 - 1};
+  const std::int64_t count = std::int64_t{1} << (8 * row.size);
+  return row.kind == TypeClass::uint ? Range{0, count - 1} : Range{-count / 2, count / 2 - 1};
 }
 
 constexpr std::int64_t saturating_mul(std::int64_t a, std::int64_t b) {

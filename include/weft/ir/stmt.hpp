@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
+#include <weft/support/enum_table.hpp>
 #include <weft/support/vector.hpp>
 
 namespace weft::detail {
@@ -47,8 +48,8 @@ constexpr bool suits_store(StmtFlag flag) {
          flag == StmtFlag::asynchronous;
 }
 
-/// The loops over blocks and threads stand directly inside one another, in this order, and are one
-/// launch of a GPU kernel.
+/// The loops over blocks and threads stand directly inside one another, in the order of
+/// `grid_position`, and are one launch of a GPU kernel.
 enum class LoopKind : std::uint8_t {
   serial,
   parallel,
@@ -63,18 +64,55 @@ enum class LoopKind : std::uint8_t {
   virtual_thread,
 };
 
-inline constexpr const char* loop_kind_names[] = {
-    "serial",  "parallel", "unrolled", "vectorized", "block_x",       "block_y",
-    "block_z", "thread_x", "thread_y", "thread_z",   "virtual_thread"};
+/// What the iterations of a bound loop are given to.
+enum class BoundTo : std::uint8_t { nothing, blocks, threads, virtual_threads };
 
-constexpr const char* name_of(LoopKind kind) { return loop_kind_names[static_cast<int>(kind)]; }
+struct LoopDescription {
+  LoopKind value;
+  const char* key;  ///< It is saved in files, so it never changes.
+  BoundTo bound_to = BoundTo::nothing;
+  int grid_position = -1;  ///< Among the loops of a launch, from the outermost
+};
 
-constexpr bool is_bound(LoopKind kind) { return kind >= LoopKind::block_x; }
-constexpr bool is_block(LoopKind kind) { return is_bound(kind) && kind <= LoopKind::block_z; }
-constexpr bool is_thread(LoopKind kind) {
-  return kind >= LoopKind::thread_x && kind <= LoopKind::thread_z;
+inline constexpr LoopDescription loop_descriptions[] = {
+    {LoopKind::serial, "serial"},
+    {LoopKind::parallel, "parallel"},
+    {LoopKind::unrolled, "unrolled"},
+    {LoopKind::vectorized, "vectorized"},
+    {LoopKind::block_x, "block_x", BoundTo::blocks, 0},
+    {LoopKind::block_y, "block_y", BoundTo::blocks, 1},
+    {LoopKind::block_z, "block_z", BoundTo::blocks, 2},
+    {LoopKind::thread_x, "thread_x", BoundTo::threads, 3},
+    {LoopKind::thread_y, "thread_y", BoundTo::threads, 4},
+    {LoopKind::thread_z, "thread_z", BoundTo::threads, 5},
+    {LoopKind::virtual_thread, "virtual_thread", BoundTo::virtual_threads, 6},
+};
+
+static_assert(has_rows_in_order(loop_descriptions, LoopKind::virtual_thread));
+
+constexpr const char* name_of(LoopKind kind) {
+  return loop_descriptions[static_cast<int>(kind)].key;
 }
-constexpr bool is_launched(LoopKind kind) { return is_bound(kind) && kind <= LoopKind::thread_z; }
+
+constexpr int grid_position(LoopKind kind) {
+  return loop_descriptions[static_cast<int>(kind)].grid_position;
+}
+
+constexpr bool is_bound(LoopKind kind) {
+  return loop_descriptions[static_cast<int>(kind)].bound_to != BoundTo::nothing;
+}
+
+constexpr bool is_block(LoopKind kind) {
+  return loop_descriptions[static_cast<int>(kind)].bound_to == BoundTo::blocks;
+}
+
+constexpr bool is_thread(LoopKind kind) {
+  return loop_descriptions[static_cast<int>(kind)].bound_to == BoundTo::threads;
+}
+
+constexpr bool is_launched(LoopKind kind) {
+  return is_bound(kind) && kind != LoopKind::virtual_thread;
+}
 
 /// A loop counts `var` from 0 up to `extent`, and does nothing if that is zero or negative.
 struct StmtNode {

@@ -35,7 +35,9 @@ enum class Storage : std::uint8_t {
   warp,    ///< Likewise, with a part for each row of threads along x
 };
 
-constexpr bool is_in_block(Storage storage) { return storage >= Storage::shared; }
+constexpr bool is_in_block(Storage storage) {
+  return storage == Storage::shared || storage == Storage::warp;
+}
 
 /// The element at `index` lives at `Σ (index - origin) · stride`.
 struct Buffer {

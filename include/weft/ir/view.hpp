@@ -101,19 +101,9 @@ struct Tensor {
 };
 
 /// Each type at its code less one.
-inline constexpr Type types[] = {Type::boolean, Type::int32,  Type::int64,  Type::float32,
-                                 Type::float64, Type::int8,   Type::int16,  Type::uint8,
-                                 Type::uint16,  Type::uint32, Type::uint64, Type::float16,
-                                 Type::bfloat16};
+inline constexpr const auto& types = type_lookup.by_c_code;
 
-/// An index travels as an int64.
-constexpr std::int32_t code_of(Type type) {
-  std::int32_t code = 1;
-  while (types[code - 1] != stored_type(type)) {
-    ++code;
-  }
-  return code;
-}
+constexpr std::int32_t code_of(Type type) { return description_of(type).c_code; }
 
 }  // namespace detail::c
 }  // namespace weft

@@ -178,6 +178,9 @@ WEFT_API Stmt let(const Var& var, const Expr& value, const Stmt& body) {
 
 WEFT_API Stmt loop(LoopKind kind, const Var& var, const Expr& extent, const Stmt& body,
                    Manner manner) {
+  if (!has_row(detail::loop_descriptions, kind)) {
+    detail::throw_error({"loop: its kind is no value of LoopKind"});
+  }
   if (manner != Manner::plain && manner != Manner::masked) {
     detail::throw_error({"loop: its manner must be plain or masked"});
   }

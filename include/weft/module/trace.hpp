@@ -44,14 +44,6 @@ struct TraceTerm {
   friend bool operator==(const TraceTerm&, const TraceTerm&) = default;
 };
 
-/// Requires: `op` is one that a trace can hold.
-constexpr int arity_of(Op op) {
-  if (op <= Op::logical_not) {
-    return op <= Op::variable ? 0 : 1;
-  }
-  return op == Op::select ? 3 : 2;
-}
-
 /// A `Call` that holds no handles.
 struct TraceStep {
   Primitive primitive = Primitive::split;

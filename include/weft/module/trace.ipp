@@ -90,7 +90,7 @@ class TracePlayer {
     Call call{.primitive = step.primitive, .tail = step.tail, .text = {step.text}};
     call.stage = has_stage(step.primitive) ? find(step.stage) : OperationId::none;
     call.expression = build(step.expression, call.stage);
-    if (form_of(step.primitive).names_other) {
+    if (names_other(step.primitive)) {
       call.other = find(step.other);
     }
     for (const LoopOrigin& loop : step.loops) {

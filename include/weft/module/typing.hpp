@@ -43,7 +43,7 @@ class NodeRule {
     if (const char* anywhere = form == Form::tensors && is_access ? nullptr : mistake()) {
       return anywhere;
     }
-    if (form < Form::vectors) {
+    if (!has_vectors(form)) {
       return node_.lanes == 1 ? nullptr : "there are no vectors yet; make a loop vectorized";
     }
     const bool may_cast = (form == Form::vectors || has_half_casts) && is_cast_of_float();

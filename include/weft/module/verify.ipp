@@ -155,7 +155,7 @@ class Verifier : ScopeChecker {
     open(node.var);
     place.in_launch = place.in_launch || is_launched(node.loop_kind);
     if (node.loop_kind == LoopKind::vectorized) {
-      require(form() < Form::vectors,
+      require(!has_vectors(form()),
               {"loop ", name, " is vectorized, but by now only expressions are"});
       place.in_vectorized = true;
     } else if (node.loop_kind == LoopKind::parallel) {

@@ -59,7 +59,8 @@ class LaunchVerifier {
     for (const StmtId id : launch.loops) {
       const StmtNode& loop = program_[id];
       const ExprNode& extent = program_[loop.extent()];
-      require(loop.loop_kind > outer, {"the loops of a launch are out of order"});
+      require(grid_position(loop.loop_kind) > grid_position(outer),
+              {"the loops of a launch are out of order"});
       require(!extent.reads && !mentions_any(loop.extent(), own),
               {"the extents of a launch depend on memory or on each other"});
       require(is_block(loop.loop_kind) || (extent.op == Op::constant && extent.bits() >= 1 &&
@@ -149,7 +150,8 @@ class LaunchVerifier {
              is_value(node, 2, Type::index);
     }
     if (loaded_factor(program_, node) >= 0) {
-      return is_half(type) && is_view(node, 0, type, StmtFlag::plain, {tile_side, tile_side}) &&
+      return suits_tensor_cores(type) &&
+             is_view(node, 0, type, StmtFlag::plain, {tile_side, tile_side}) &&
              is_view(node, 1, Type::uint32, StmtFlag::writes, {fragment_words});
     }
     return (calls(program_, node, float16_mma_external) ||

@@ -34,23 +34,18 @@ constexpr SavedNames<Enum, Count> keys_of(const Description (&descriptions)[Coun
 
 namespace saved {
 
-inline constexpr auto types =
-    saved_names<Type>("bool", "int8", "int16", "int32", "int64", "index", "uint8", "uint16",
-                      "uint32", "uint64", "float16", "bfloat16", "float32", "float64");
-inline constexpr auto ops = keys_of<Op>(op_descriptions);
+inline constexpr auto types = keys_of<Type>(type_descriptions);
+inline constexpr auto ops = keys_of<Op>(op_table::rows);
 inline constexpr auto statements = keys_of<StmtKind>(stmt_descriptions);
 inline constexpr auto manners = saved_names<StmtFlag>("plain", "non_temporal", "masked", "writes",
                                                       "updates", "asynchronous", "warp");
 inline constexpr SavedNames<Math, math_count> functions{std::to_array(math_names)};
-inline constexpr SavedNames<LoopKind, std::size(loop_kind_names)> loops{
-    std::to_array(loop_kind_names)};
+inline constexpr auto loops = keys_of<LoopKind>(loop_descriptions);
 inline constexpr auto scopes = saved_names<Scope>("global", "local");
 inline constexpr auto storages = saved_names<Storage>("undecided", "argument", "stack", "workspace",
                                                       "task_workspace", "shared", "warp");
 inline constexpr auto parameters =
     saved_names<ParameterKind>("input", "output", "scalar", "extent", "inout");
-
-static_assert(types.names.size() == static_cast<std::size_t>(Type::float64) + 1);
 
 }  // namespace saved
 

@@ -10,12 +10,12 @@
 namespace weft::detail::inline WEFT_ISA {
 
 /// Keys for what a kernel needs beyond its own variables and buffers.
-enum class Resource : std::uint8_t { workspace, task_workspace, scheduler };
+enum class Resource : int { workspace = -1, task_workspace = -2, scheduler = -3 };
 
 // One numbering for all three kinds of key.
 constexpr int key_of(VarId var) { return 2 * static_cast<int>(var); }
 constexpr int key_of(BufferId buffer) { return (2 * static_cast<int>(buffer)) + 1; }
-constexpr int key_of(Resource resource) { return -1 - static_cast<int>(resource); }
+constexpr int key_of(Resource resource) { return static_cast<int>(resource); }
 
 template <int Key, class T>
 struct Slot {

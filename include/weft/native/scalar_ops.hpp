@@ -20,7 +20,7 @@ namespace weft::detail::inline WEFT_ISA {
 
 /// The C++ type in which the walker holds a value. A 16-bit float is only moved, and is its bits.
 template <Type type>
-using Carried = Native<is_half(type) ? Type::uint16 : type>;
+using Carried = Native<carried_type(type)>;
 
 /// Arithmetic on this wraps, and is not promoted to `int`.
 template <std::integral T>

@@ -76,8 +76,8 @@ class Signature {
     if constexpr (AnyView<A>) {
       // Views of const and of mutable elements share one instantiation of the body. The element
       // keeps its spelling, because `long` and `long long` must not alias.
-      using T =
-          std::conditional_t<is_half(parameter.type), std::uint16_t, typename A::element_type>;
+      using T = std::conditional_t<is_half(parameter.type), Native<carried_type(parameter.type)>,
+                                   typename A::element_type>;
       using Pointer = std::conditional_t<parameter.kind == ParameterKind::input, const T*, T*>;
       const auto extents = bind_vars<parameter.extents.first>(argument.extents,
                                                               Positions<parameter.extents.count>{});

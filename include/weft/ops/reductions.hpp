@@ -162,6 +162,15 @@ constexpr Value mean_square_at(const Elements& elements, const Reduced& reduced,
 
 enum class Statistic : std::uint8_t { sum, prod, max, min, any, all, mean, variance };
 
+constexpr bool needs_floats(Statistic statistic) {
+  return statistic == Statistic::mean || statistic == Statistic::variance;
+}
+
+constexpr bool needs_numbers(Statistic statistic) {
+  return statistic == Statistic::sum || statistic == Statistic::prod ||
+         statistic == Statistic::max || statistic == Statistic::min;
+}
+
 constexpr Value statistic_at(Statistic statistic, const Tensor& x, const Reduced& reduced,
                              const Values& at) {
   const Value term = x(reduced.term(at));
@@ -195,8 +204,8 @@ struct DefineStatistic {
   constexpr Tensor operator()(const Expansion& op, const Tensor& x, const List<int>& axes,
                               Dims /*dims*/) const {
     const Reduced reduced(op, x, axes, std::same_as<Dims, KeepDims>);
-    if (op.failed() || (statistic <= Statistic::min && !op.check_numbers(x)) ||
-        (statistic >= Statistic::mean && !op.check_floats(x))) {
+    if (op.failed() || (needs_numbers(statistic) && !op.check_numbers(x)) ||
+        (needs_floats(statistic) && !op.check_floats(x))) {
       return x;
     }
     if (statistic != Statistic::variance) {

@@ -62,7 +62,7 @@ std::int64_t rounded(Type to, N number) {
   if (to == Type::float32) {
     return to_bits(single);
   }
-  return to == Type::float16 ? to_bits(float16(single)) : to_bits(bfloat16(single));
+  return nearest_half(to, single);
 }
 
 /// Returns `function(values...)`. The 16-bit floats are worked on as `float`.

@@ -29,6 +29,11 @@ constexpr Outcome annotate(ScheduleState& state, const Call& call, LoopKind kind
   return {};
 }
 
+template <LoopKind kind>
+constexpr Outcome annotate_as(ScheduleState& state, const Call& call) {
+  return annotate(state, call, kind);
+}
+
 /// for i: ..  →  each block or thread runs one iteration. With no loop, one thread runs the stage.
 /// Requires: as above; the stage has no other loop on that index.
 /// Lowering checks the rest, which depends on where the stage is computed.

@@ -48,18 +48,18 @@ constexpr Text describe(const ScheduleState& state, const Call& call) {
   if (call.expression != ExprId::none) {
     add({describe(state.program, call.expression)});
   }
-  const bool parts = call.primitive == Primitive::split_into_parts;
+  const FactorKind kind = form_of(call.primitive).factor_kind;
+  const bool parts = kind == FactorKind::parts;
   for (const std::int64_t factor : call.factors) {
-    if (call.primitive == Primitive::set_scope && factor >= 0 &&
-        factor <= static_cast<int>(MemoryScope::local)) {
+    if (kind == FactorKind::scope && has_row(scope_names, factor)) {
       add({scope_names[factor]});
-    } else if (call.primitive == Primitive::bind && is_gpu_index(factor)) {
+    } else if (kind == FactorKind::gpu_index && is_gpu_index(factor)) {
       add({name_of(bound_kind(factor))});
     } else {
       add({parts ? "nparts(" : "", factor, parts ? ")" : ""});
     }
   }
-  if (call.tail != Tail::guard && call.tail <= Tail::masked) {
+  if (call.tail != Tail::guard && has_row(tail_names, call.tail)) {
     add({tail_names[static_cast<int>(call.tail)]});
   }
   return {name_of(call.primitive), "(", arguments, has_stage(call.primitive) ? ") on " : ")",
@@ -94,7 +94,7 @@ constexpr bool check_is_present(ScheduleState& state, const Call& call) {
 /// that a trace can hold.
 constexpr bool fits_in_trace(const Program& program, ExprId id, int& budget) {
   const ExprNode& node = program[id];
-  bool fits = --budget >= 0 && node.op <= Op::select && !node.reads;
+  bool fits = --budget >= 0 && (node.op == Op::affine || is_trace_term(node.op)) && !node.reads;
   for (const Operand& operand : node.operands) {
     fits = fits && fits_in_trace(program, operand.expr, budget);
   }
@@ -111,7 +111,7 @@ constexpr bool check_expression(ScheduleState& state, const Call& call, Type typ
   }
   FreeVariables used(state);
   used.visit(call.expression);
-  const bool has_axes = call.primitive == Primitive::set_store_predicate;
+  const bool has_axes = form_of(call.primitive).extra == Extra::predicate;
   int budget = 256;
   if (!fits_in_trace(state.program, call.expression, budget) || (!has_axes && node.has_locals) ||
       used.first_outside(state[call.stage].axes) != VarId::none) {
@@ -129,23 +129,15 @@ constexpr bool check_keeps_time(ScheduleState& state, const Call& call) {
   if (!is_scan && operation.scan == OperationId::none) {
     return true;
   }
-  const Primitive primitive = call.primitive;
-  const bool only_names_loop =
-      primitive == Primitive::rename || primitive == Primitive::pragma || prefetches(primitive);
+  const PrimitiveForm& form = form_of(call.primitive);
   const int position = call.loops.find(state.stage(call.stage).axes[0]);
-  const bool stays_outermost =
-      position == 0 && !is_scan &&
-      (primitive == Primitive::reorder || primitive == Primitive::cache_write);
-  if (position >= 0 && !only_names_loop && !stays_outermost &&
-      primitive != Primitive::storage_align) {
+  const bool stays_outermost = position == 0 && !is_scan && form.time_axis == TimeAxis::if_first;
+  if (position >= 0 && form.time_axis != TimeAxis::allowed && !stays_outermost) {
     return refuse(
         state, call,
         {"the time axis of a scan keeps its order; schedule the other axes of its updates"});
   }
-  const bool suits_scan = only_names_loop || primitive == Primitive::compute_at ||
-                          primitive == Primitive::compute_root ||
-                          primitive == Primitive::set_scope || primitive == Primitive::specialize;
-  return !is_scan || suits_scan ||
+  return !is_scan || form.suits_scan ||
          refuse(state, call,
                 {"a scan is only a loop over time; apply this to the stages of its step"});
 }

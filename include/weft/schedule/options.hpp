@@ -73,15 +73,13 @@ static_assert(sizeof(lowering_switches) / sizeof(LoweringSwitch) == sizeof(Lower
 inline constexpr const char* tail_names[] = {"guard", "shift_inwards", "round_up", "masked"};
 inline constexpr const char* scope_names[] = {"global", "shared", "warp", "local"};
 
-// A trace holds a `gpu::Index` as its number.
+/// By the number of the `gpu::Index`, which is what a trace holds.
+inline constexpr LoopKind bound_kinds[] = {
+    LoopKind::block_x,  LoopKind::block_y,  LoopKind::block_z,       LoopKind::thread_x,
+    LoopKind::thread_y, LoopKind::thread_z, LoopKind::virtual_thread};
 
-constexpr bool is_gpu_index(std::int64_t number) {
-  return number >= 0 && number <= static_cast<int>(gpu::virtual_thread);
-}
-
-constexpr LoopKind bound_kind(std::int64_t index) {
-  return static_cast<LoopKind>(static_cast<int>(LoopKind::block_x) + index);
-}
+constexpr bool is_gpu_index(std::int64_t number) { return has_row(bound_kinds, number); }
+constexpr LoopKind bound_kind(std::int64_t index) { return bound_kinds[index]; }
 
 /// Begins the labels that lowering makes for itself.
 inline constexpr const char* marker_prefix = "weft.";

@@ -11,7 +11,7 @@ namespace weft::detail::primitives {
 inline constexpr std::int64_t max_factor = std::int64_t{1} << 31;
 
 constexpr bool check_tail(ScheduleState& state, const Call& call, const AxisState& axis) {
-  if (call.tail > Tail::masked) {
+  if (!has_row(tail_names, call.tail)) {
     return refuse(state, call, {"the tail is not a value of Tail"});
   }
   const bool repeats = call.tail == Tail::shift_inwards || call.tail == Tail::round_up;

@@ -28,7 +28,7 @@ constexpr bool check_owns_memory(ScheduleState& state, const Call& call) {
 /// Requires: the stage is no argument.
 constexpr bool check_scope(ScheduleState& state, const Call& call) {
   const std::int64_t scope = call.factors[0];
-  if (scope < 0 || scope > static_cast<int>(MemoryScope::local)) {
+  if (!has_row(scope_names, scope)) {
     return refuse(state, call, {"that is no value of MemoryScope"});
   }
   return check_owns_memory(state, call);
@@ -129,40 +129,24 @@ constexpr bool check_tensorize(ScheduleState& state, const Call& call) {
          refuse(state, call, {"the stage is tensorized already; keep one of the two calls"});
 }
 
-constexpr bool check_setting(ScheduleState& state, const Call& call) {
-  switch (call.primitive) {
-    case Primitive::set_scope:
-      return check_scope(state, call);
-    case Primitive::storage_align:
-      return check_storage_align(state, call);
-    case Primitive::transform_layout:
-      return check_owns_memory(state, call) && check_layout(state, call, call.stage);
-    case Primitive::store_at:
-    case Primitive::store_root:
-    case Primitive::double_buffer:
-      return check_store_at(state, call);
-    case Primitive::prefetch:
-    case Primitive::prefetch_along:
-      return check_prefetch(state, call);
-    case Primitive::set_store_predicate:
-      return check_store_predicate(state, call);
-    case Primitive::pragma:
-      return check_pragma(state, call);
-    case Primitive::tensorize:
-      return check_tensorize(state, call);
-    case Primitive::specialize:
-      return check_expression(state, call, Type::boolean);
-    default:
-      return true;
-  }
+constexpr bool check_transform_layout(ScheduleState& state, const Call& call) {
+  return check_owns_memory(state, call) && check_layout(state, call, call.stage);
 }
 
-constexpr Outcome add_setting(ScheduleState& state, const Call& call) {
-  if (check_setting(state, call)) {
+constexpr bool check_condition(ScheduleState& state, const Call& call) {
+  return check_expression(state, call, Type::boolean);
+}
+
+constexpr bool needs_no_check(ScheduleState& /*state*/, const Call& /*call*/) { return true; }
+
+/// If `check` accepts the call, its stage keeps it for lowering.
+template <bool (*check)(ScheduleState&, const Call&)>
+constexpr Outcome setting(ScheduleState& state, const Call& call) {
+  if (check(state, call)) {
     state.stage(call.stage).settings.push_back(state.trace.size());
     if (call.primitive == Primitive::set_store_predicate) {
       state.store_predicates.push_back(state.trace.size());
-    } else if (!call.loops.empty() && call.primitive != Primitive::storage_align) {
+    } else if (!call.loops.empty() && !form_of(call.primitive).names_dimension) {
       state.axes[call.loops[0]].has_setting = true;
     }
   }
@@ -172,7 +156,7 @@ constexpr Outcome add_setting(ScheduleState& state, const Call& call) {
 /// For when `args` comes after them.
 constexpr void check_settings_again(ScheduleState& state) {
   for (const Call& call : state.trace) {
-    if (call.primitive >= Primitive::set_scope && call.primitive <= Primitive::double_buffer) {
+    if (form_of(call.primitive).arranges_memory) {
       check_owns_memory(state, call);
     }
   }

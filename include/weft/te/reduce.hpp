@@ -204,13 +204,13 @@ struct NamedReduction {
   bool names_accumulator;
 
   constexpr Type result_type() const {
-    return kind >= Reduction::argmax ? Type::int64 : stored_type(type);
+    return finds_position(kind) ? Type::int64 : stored_type(type);
   }
 
   /// Why it cannot reduce `term`; empty if it can.
   constexpr Text mistake(const Graph& graph, const ReduceDomain& domain, ExprId term) const {
     const Program& program = graph.program;
-    if (kind >= Reduction::argmax && !is_box(graph, domain)) {
+    if (finds_position(kind) && !is_box(graph, domain)) {
       return {"the ranges of ", name_of(kind),
               " depend on one another, so its terms have no row-major ",
               "positions; reduce over whole ranges, with a where"};
@@ -222,7 +222,8 @@ struct NamedReduction {
       }
       return {name_of(kind), " takes conditions; compare the value, as in x != 0"};
     }
-    if (kind <= Reduction::prod && is_integer(own) && size_of(own) < 4) {
+    if ((kind == Reduction::sum || kind == Reduction::prod) && is_integer(own) &&
+        size_of(own) < 4) {
       if (!names_accumulator) {
         return {"a ",
                 name_of(kind),
@@ -245,11 +246,11 @@ struct NamedReduction {
     Program& program = graph.program;
     const Type held = is_half(type) ? Type::float32 : stored_type(type);
     Vector<ExprId> terms{convert(program, held, term)};
-    if (kind >= Reduction::argmax) {
+    if (finds_position(kind)) {
       terms.push_back(convert(program, Type::int64, position(program, domain)));
     }
     const ExprId total = reduce(graph, make_reducer(program, kind, held), terms, domain).back();
-    if (kind < Reduction::argmax) {
+    if (!finds_position(kind)) {
       return convert(program, result_type(), total);
     }
     const ExprId found_none = equal(program, total, program.constant(Type::int64, INT64_MAX));

@@ -80,6 +80,10 @@ struct Reducer {
 /// The reductions that have names.
 enum class Reduction : std::uint8_t { sum, prod, max, min, any, all, argmax, argmin };
 
+constexpr bool finds_position(Reduction reduction) {
+  return reduction == Reduction::argmax || reduction == Reduction::argmin;
+}
+
 constexpr const char* name_of(Reduction reduction) {
   constexpr const char* names[] = {"sum",        "prod",       "reduce_max", "reduce_min",
                                    "reduce_any", "reduce_all", "argmax",     "argmin"};
@@ -113,7 +117,7 @@ constexpr Reducer position_reducer(Program& program, Type type, bool finds_least
 }
 
 constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type) {
-  if (reduction >= Reduction::argmax) {
+  if (finds_position(reduction)) {
     return position_reducer(program, type, reduction == Reduction::argmin);
   }
   constexpr Op ops[] = {Op::add, Op::mul, Op::max, Op::min, Op::logical_or, Op::logical_and};

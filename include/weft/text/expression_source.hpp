@@ -27,10 +27,7 @@ inline std::string layout_part_source(const LayoutPart& part) {
 }
 
 inline std::string type_source(Type type) {
-  if (type >= Type::float32) {
-    return join({"weft::DataType::float", 8 * size_of(type)});
-  }
-  return join({"weft::DataType::", type == Type::boolean ? "boolean" : name_of(type)});
+  return join({"weft::DataType::", description_of(type).enumerator});
 }
 
 inline std::string leaf_source(const TraceTerm& term) {
@@ -57,7 +54,6 @@ inline std::string leaf_source(const TraceTerm& term) {
 
 /// For the untyped builder. An integer beside another operand is a plain number.
 inline std::string expression_source(const std::vector<TraceTerm>& terms) {
-  constexpr const char* bit_operators[] = {"&", "|", "^", "<<", ">>"};
   std::vector<std::string> values;
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const TraceTerm& term = terms[i];
@@ -70,10 +66,7 @@ inline std::string expression_source(const std::vector<TraceTerm>& terms) {
     } else if (operands.empty()) {
       values.push_back(leaf_source(term));
     } else if (is_bitwise(term.op) || syntax_of(term.op).precedence != 0) {
-      const char* spelling =
-          is_bitwise(term.op)
-              ? bit_operators[static_cast<int>(term.op) - static_cast<int>(Op::bit_and)]
-              : syntax_of(term.op).spelling;
+      const char* spelling = description_of(term.op).symbol;
       const bool is_inner = i + 1 < terms.size();
       values.push_back(join({is_inner ? "(" : "", operands[0], " ", spelling, " ", operands[1],
                              is_inner ? ")" : ""}));

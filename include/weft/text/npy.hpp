@@ -124,7 +124,7 @@ class Reader {
 };
 
 template <class T>
-concept Storable = Element<T> && !std::same_as<T, bfloat16>;
+concept Storable = Element<T> && (!code_of(type_of<T>).empty());
 
 }  // namespace detail::npy
 

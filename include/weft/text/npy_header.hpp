@@ -30,12 +30,8 @@ namespace detail::npy {
 
 inline constexpr std::string_view magic = "\x93NUMPY";
 
-/// Such as "f4". NumPy has no bfloat16.
-inline std::string code_of(Type type) {
-  const char* integer = is_unsigned(type) ? "u" : "i";
-  const char* number = is_float(type) ? "f" : integer;
-  return join({type == Type::boolean ? "b" : number, size_of(type)});
-}
+/// Such as "f4"; empty if NumPy has no such type.
+constexpr std::string_view code_of(Type type) { return description_of(type).numpy; }
 
 /// As Python writes a tuple.
 inline std::string shape_text(const std::vector<std::int64_t>& extents) {
@@ -143,7 +139,7 @@ class HeaderParser {
     const std::string_view whole = string();
     const std::string_view code = whole.substr(whole.find_first_of("<>=|") == 0 ? 1 : 0);
     const auto* found = std::ranges::find_if(
-        c::types, [&](Type type) { return type != Type::bfloat16 && code_of(type) == code; });
+        c::types, [&](Type type) { return !code.empty() && code_of(type) == code; });
     if (found == std::end(c::types)) {
       std::string shown(whole.substr(0, 32));
       std::ranges::replace_if(shown, [](char each) { return each < ' ' || each > '~'; }, '?');

@@ -13,17 +13,10 @@ namespace saved {
 
 inline constexpr Format trace_format{"weft.trace", 1};
 
-inline constexpr auto primitives = saved_names<Primitive>(
-    "split", "split_into_parts", "tile", "fuse", "reorder", "rename", "vectorize", "unroll",
-    "parallel", "compute_at", "compute_inline", "compute_root", "cache_read", "cache_write",
-    "split_by_value", "rfactor", "bind", "set_scope", "storage_align", "transform_layout",
-    "store_at", "store_root", "double_buffer", "prefetch", "prefetch_along", "non_temporal",
-    "set_store_predicate", "pragma", "tensorize", "specialize", "begin_variant", "end_variant");
+inline constexpr auto primitives = keys_of<Primitive>(primitive_forms);
 inline constexpr auto tails = saved_names<Tail>("guard", "shift_inwards", "round_up", "masked");
 inline constexpr auto loop_origins = saved_names<LoopOrigin::Kind>("axis", "reduce_axis", "result");
 inline constexpr auto layout_parts = saved_names<LayoutPart::Kind>("whole", "blocks", "in_block");
-
-static_assert(primitives.names.size() == static_cast<std::size_t>(last_primitive) + 1);
 
 }  // namespace saved
 
@@ -31,7 +24,7 @@ inline JsonOut term_to_json(const TraceTerm& term) {
   JsonOut json{{"op", saved::ops(term.op)}, {"type", saved::types(term.type)}};
   if (term.op == Op::variable && term.number < 0) {
     json["name"] = text_to_json(term.name);
-  } else if (term.op <= Op::variable) {
+  } else if (is_leaf(term.op)) {
     json[term.op == Op::constant ? "bits" : "axis"] = term.number;
   }
   return json;
@@ -45,12 +38,12 @@ inline JsonOut step_to_json(const TraceStep& step) {
     }
     return json;
   };
-  const PrimitiveForm form = form_of(step.primitive);
+  const PrimitiveForm& form = form_of(step.primitive);
   JsonOut json{{"primitive", saved::primitives(step.primitive)}};
   if (has_stage(step.primitive)) {
     json["stage"] = stage(step.stage);
   }
-  if (form.names_other) {
+  if (names_other(step.primitive)) {
     json["other"] = stage(step.other);
   }
   if (form.most_loops > 0) {
@@ -137,8 +130,7 @@ class TraceReader {
     for (const Field& row : rows.items()) {
       TraceTerm& term = terms.emplace_back(
           TraceTerm{row["op"].choice(saved::ops), row["type"].choice(saved::types)});
-      if (term.op == Op::affine || term.op == Op::load || term.op > Op::select ||
-          values < arity_of(term.op)) {
+      if (!is_trace_term(term.op) || values < arity_of(term.op)) {
         row.fail({"a trace has no such operation, or its operands do not come before it"});
       }
       values += 1 - arity_of(term.op);
@@ -158,14 +150,14 @@ class TraceReader {
   TraceStep step(const Field& row) const {
     TraceStep result;
     result.primitive = row["primitive"].choice(saved::primitives);
-    const PrimitiveForm form = form_of(result.primitive);
+    const PrimitiveForm& form = form_of(result.primitive);
     if (has_stage(result.primitive)) {
       result.stage = stage(row["stage"]);
     }
     if (takes_tail(result.primitive) && row.has("tail")) {
       result.tail = row["tail"].choice(saved::tails);
     }
-    if (form.names_other) {
+    if (names_other(result.primitive)) {
       result.other = stage(row["other"]);
     }
     for (const Field& each : list(row, "loops", form.least_loops, form.most_loops)) {
@@ -181,7 +173,7 @@ class TraceReader {
     }
     if (form.extra == Extra::text) {
       result.text = row["text"].text();
-    } else if (form.extra == Extra::expression) {
+    } else if (form.extra == Extra::expression || form.extra == Extra::predicate) {
       result.expression = expression(row["expression"]);
     }
     return result;

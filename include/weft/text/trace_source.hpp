@@ -32,8 +32,7 @@ class TraceSource {
     }
     std::string lines;
     const std::string stage = variable(step.stage, lines);
-    const std::string other =
-        form_of(step.primitive).names_other ? variable(step.other, lines) : "";
+    const std::string other = names_other(step.primitive) ? variable(step.other, lines) : "";
     const std::string call =
         join({stage, ".", name_of(step.primitive), "(", arguments(step, stage, other), ");\n"});
     if (!used_.contains(static_cast<int>(number))) {
@@ -100,26 +99,25 @@ class TraceSource {
       list.push_back(own);
     }
     for (const std::int64_t factor : step.factors) {
-      list.push_back(number(step.primitive, factor));
+      list.push_back(number(form_of(step.primitive).factor_kind, factor));
     }
     if (step.tail != Tail::guard) {
       list.push_back(join({"weft::Tail::", tail_names[static_cast<int>(step.tail)]}));
-    } else if (step.primitive == Primitive::reorder && list.empty()) {
+    } else if (list.empty() && form_of(step.primitive).most_loops > 1) {
       list.emplace_back("weft::List<weft::Axis>{}");
     }
     return comma_separated(list);
   }
 
-  static std::string number(Primitive primitive, std::int64_t value) {
-    if (primitive == Primitive::set_scope && value >= 0 && value < std::ssize(scope_names)) {
+  static std::string number(FactorKind kind, std::int64_t value) {
+    if (kind == FactorKind::scope && has_row(scope_names, value)) {
       return join({"weft::MemoryScope::", scope_names[value]});
     }
-    if (primitive == Primitive::bind) {
+    if (kind == FactorKind::gpu_index) {
       return is_gpu_index(value) ? join({"weft::gpu::", name_of(bound_kind(value))})
                                  : join({"weft::gpu::Index(", value, ")"});
     }
-    return primitive == Primitive::split_into_parts ? join({"weft::nparts(", value, ")"})
-                                                    : join({value});
+    return kind == FactorKind::parts ? join({"weft::nparts(", value, ")"}) : join({value});
   }
 
   static std::string extra(const TraceStep& step) {
@@ -127,12 +125,11 @@ class TraceSource {
       case Extra::text:
         return name_literal(step.text);
       case Extra::layout:
-        return layout(step.layout, step.primitive == Primitive::cache_read);
+        return layout(step.layout, makes_stage(step.primitive));
+      case Extra::predicate:
+        return "[&]([[maybe_unused]] const weft::List<weft::te::Value>& axes) { return " +
+               expression_source(step.expression) + "; }";
       case Extra::expression:
-        if (step.primitive == Primitive::set_store_predicate) {
-          return "[&]([[maybe_unused]] const weft::List<weft::te::Value>& axes) { return " +
-                 expression_source(step.expression) + "; }";
-        }
         return expression_source(step.expression);
       default:
         return "";
@@ -155,12 +152,15 @@ class TraceSource {
 
   std::vector<std::string> result_names(const TraceStep& step) {
     std::vector<std::string> wanted;
-    if (step.primitive == Primitive::cache_read) {
-      wanted = {step.other.name + "_cache"};
-    } else if (step.primitive == Primitive::rfactor) {
-      wanted = {step.stage.name + "_partial"};
-    } else if (step.primitive == Primitive::fuse) {
-      wanted = {spell(step.loops[0]) + "_" + spell(step.loops[1])};
+    const PrimitiveForm& form = form_of(step.primitive);
+    if (makes_stage(step.primitive)) {
+      wanted = {(names_other(step.primitive) ? step.other : step.stage).name + form.stage_made};
+    } else if (form.loops_made != 2 * std::ssize(step.loops)) {
+      std::string stem;
+      for (const LoopOrigin& loop : step.loops) {
+        stem += (stem.empty() ? "" : "_") + spell(loop);
+      }
+      wanted.assign(static_cast<std::size_t>(form.loops_made), stem);
     } else {
       for (const char* half : {"_o", "_i"}) {
         for (const LoopOrigin& loop : step.loops) {

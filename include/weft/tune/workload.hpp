@@ -140,7 +140,7 @@ inline double count_arithmetic(const Program& program, const Vector<ExprId>& roo
       continue;
     }
     seen.set(id, true);
-    const bool is_single = (node.op >= Op::add && node.op <= Op::max) || node.op == Op::math;
+    const bool is_single = is_binary_arithmetic(node.op) || node.op == Op::math;
     count += (node.op == Op::dot_quads ? 8 : 0) + (node.op == Op::dot_pairs ? 4 : 0) +
              (node.op == Op::fma ? 2 : 0) + (is_single ? 1 : 0);
     for (const Operand& operand : node.operands) {

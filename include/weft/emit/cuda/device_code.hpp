@@ -114,7 +114,7 @@ class DeviceCode : public CppStatements {
     constexpr const char* indices[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                        "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     const StmtNode& node = program()[id];
-    const int position = static_cast<int>(node.loop_kind) - static_cast<int>(LoopKind::block_x);
+    const int position = grid_position(node.loop_kind);
     lines.add({"const int64_t ", names().bind(node.var), " = ", indices[position], ";"});
     statement(node.body());
   }

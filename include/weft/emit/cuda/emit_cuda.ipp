@@ -74,7 +74,7 @@ WEFT_API std::string emit_cuda(const Module& module) {
        "// The rest runs on the host. It checks a call from C, and launches the kernels.\n\n",
        "#define WEFT_EXPORT extern \"C\" __attribute__((visibility(\"default\")))\n\n",
        c::public_declarations, c::cuda_declarations, "\n", c::parameter_declaration,
-       c::cuda_descriptor_declaration, c::argument_checks, c::cuda_call, host});
+       c::cuda_descriptor_declaration, c::type_queries(), c::argument_checks, c::cuda_call, host});
 }
 
 WEFT_API std::string emit_cuda(const AnyPlan& plan, const std::string& name, const Target& target) {

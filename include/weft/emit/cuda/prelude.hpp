@@ -180,7 +180,7 @@ WEFT_DEVICE void start_copy(T* to, const T* from) {
 
  private:
   static const char* factor_name(int factor) { return factor == 0 ? "rows" : "columns"; }
-  static const char* ptx_name(Type half) { return half == Type::float16 ? "f16" : "bf16"; }
+  static const char* ptx_name(Type half) { return description_of(half).suffix; }
 
   void define_vector(const std::string& name, Type element, int lanes) override {
     define_vectors();

@@ -29,7 +29,8 @@ class Coverage {
   using Example = std::vector<std::string>;
 
   static bool fits_all(const Pattern* pattern) {
-    return pattern == nullptr || pattern->kind <= PatternKind::variable;
+    return pattern == nullptr || pattern->kind == PatternKind::wildcard ||
+           pattern->kind == PatternKind::variable;
   }
 
   std::optional<Example> missing(const std::vector<Row>& rows, std::size_t columns, int depth) {

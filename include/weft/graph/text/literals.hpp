@@ -10,6 +10,7 @@
 
 #include <weft/graph/text/tokens.hpp>
 #include <weft/ir/literal.hpp>
+#include <weft/ir/view.hpp>
 #include <weft/runtime/arithmetic.hpp>
 
 namespace weft::graph::detail {
@@ -85,24 +86,11 @@ class Literal {
 
  private:
   static std::optional<DataType> type_for(std::string_view suffix) {
-    using enum DataType;
-    static constexpr std::pair<std::string_view, DataType> suffixes[] = {
-        {"f", float32},
-        {"f16", DataType::float16},
-        {"f32", float32},
-        {"f64", float64},
-        {"bf16", DataType::bfloat16},
-        {"i", int32},
-        {"i8", int8},
-        {"i16", int16},
-        {"i32", int32},
-        {"i64", int64},
-        {"u8", uint8},
-        {"u16", uint16},
-        {"u32", uint32},
-        {"u64", uint64}};
-    for (const auto& [text, type] : suffixes) {
-      if (text == suffix) {
+    if (suffix == "f" || suffix == "i") {
+      return suffix == "f" ? DataType::float32 : DataType::int32;
+    }
+    for (const DataType type : weft::detail::c::types) {
+      if (!suffix.empty() && suffix == weft::detail::description_of(type).suffix) {
         return type;
       }
     }

@@ -66,12 +66,11 @@ struct TensorHeader {
 };
 
 inline TensorHeader header_for(DataType type) {
-  using namespace weft::detail;
-  const int float_code = type == DataType::bfloat16 ? 4 : 2;
-  const int integer_code = is_unsigned(type) || type == DataType::boolean ? 1 : 0;
-  return {
-      .code = static_cast<std::uint8_t>(is_float(type) ? float_code : integer_code),
-      .bits = static_cast<std::uint8_t>(type == DataType::boolean ? 1 : 8 * element_size(type))};
+  if (type == DataType::boolean) {  // TVM saves it as an unsigned integer of one bit.
+    return {.code = weft::detail::description_of(DataType::uint8).dlpack_code, .bits = 1};
+  }
+  return {.code = weft::detail::description_of(type).dlpack_code,
+          .bits = static_cast<std::uint8_t>(8 * element_size(type))};
 }
 
 inline std::string saved_bytes(const Tensor& tensor) {

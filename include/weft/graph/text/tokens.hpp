@@ -238,7 +238,8 @@ class Tokens {
   bool sees(TokenKind kind, std::size_t ahead = 0) const { return peek(ahead).kind == kind; }
   /// A sign or a word.
   bool sees(std::string_view text, std::size_t ahead = 0) const {
-    return peek(ahead).kind <= TokenKind::word && peek(ahead).text == text;
+    return (sees(TokenKind::sign, ahead) || sees(TokenKind::word, ahead)) &&
+           peek(ahead).text == text;
   }
   /// That of a type, a constructor, a symbol or an attribute.
   bool sees_name() const {

@@ -76,7 +76,7 @@ class OverflowChecker {
     if (node.op == Op::cast && program_[node.value()].type == Type::index) {
       return visit(node.value());
     }
-    if (node.op < Op::bit_and || node.op > Op::bit_xor) {
+    if (!is_bit_logic(node.op)) {
       return 0x1p63;
     }
     return 2 * (size_of_bits(node.lhs(), level + 1) + size_of_bits(node.rhs(), level + 1) + 1);
@@ -110,7 +110,7 @@ class OverflowChecker {
   /// For what has no interval, as a bit operation has not. It reasons as `unchecked_size` does.
   constexpr ExprId size_from_parts(ExprId id, int level) {
     const ExprNode& node = program_[id];
-    const bool is_on_bits = node.op >= Op::bit_and && node.op <= Op::bit_xor;
+    const bool is_on_bits = is_bit_logic(node.op);
     const bool is_known = node.type == Type::index
                               ? node.op != Op::variable
                               : node.type == Type::int64 && (is_on_bits || node.op == Op::cast);

@@ -47,8 +47,8 @@ class Grid {
     program[index.var].max = plus(program, extent, -1);
   }
 
-  constexpr Index& operator[](LoopKind kind) { return indices[position_of(kind)]; }
-  constexpr const Index& operator[](LoopKind kind) const { return indices[position_of(kind)]; }
+  constexpr Index& operator[](LoopKind kind) { return indices[grid_position(kind)]; }
+  constexpr const Index& operator[](LoopKind kind) const { return indices[grid_position(kind)]; }
 
   static constexpr ExprId value(Program& program, const Index& index) {
     return index.extent == ExprId::none ? program.index(0) : program.use(index.var);
@@ -67,7 +67,7 @@ class Grid {
   constexpr std::int64_t threads_from(const Program& program, LoopKind first) const {
     std::int64_t count = 1;
     for (const LoopKind kind : thread_kinds) {
-      count *= kind >= first ? threads(program, kind) : 1;
+      count *= grid_position(kind) >= grid_position(first) ? threads(program, kind) : 1;
     }
     return count;
   }
@@ -77,7 +77,7 @@ class Grid {
     Linear number;
     std::int64_t stride = 1;
     for (const LoopKind kind : thread_kinds) {
-      if (kind >= first) {
+      if (grid_position(kind) >= grid_position(first)) {
         number.add(program, value(program, (*this)[kind]), stride);
         stride *= threads(program, kind);
       }
@@ -111,11 +111,6 @@ class Grid {
       }
     }
     return body;
-  }
-
- private:
-  static constexpr int position_of(LoopKind kind) {
-    return static_cast<int>(kind) - static_cast<int>(LoopKind::block_x);
   }
 };
 

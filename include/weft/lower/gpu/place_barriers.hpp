@@ -118,7 +118,7 @@ class BarrierPlacer {
     for (const Access& earlier : pending_) {
       for (const Access& later : next) {
         const Reach needed = needed_between(earlier, later);
-        reach = needed > reach ? needed : reach;
+        reach = needed == Reach::block || reach == Reach::none ? needed : reach;
       }
     }
     if (reach == Reach::none) {

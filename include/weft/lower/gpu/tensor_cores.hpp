@@ -46,7 +46,7 @@ constexpr HalfFactors half_factors_of(const Program& program, ExprId term) {
   const ExprId a = without_cast(product.lhs());
   const ExprId b = without_cast(product.rhs());
   const bool are_alike = program[a].op == Op::load && program[b].op == Op::load &&
-                         is_half(program[a].type) && program[a].type == program[b].type;
+                         suits_tensor_cores(program[a].type) && program[a].type == program[b].type;
   return are_alike ? HalfFactors{a, b} : HalfFactors{};
 }
 

@@ -5,9 +5,7 @@
 
 namespace weft::detail {
 
-constexpr bool has_halves(const Program& program) {
-  return program.has_type(Type::float16) || program.has_type(Type::bfloat16);
-}
+constexpr bool has_halves(const Program& program) { return program.has_any_type(half_types); }
 
 class HalfPromoter {
  public:
@@ -24,7 +22,7 @@ class HalfPromoter {
 
  private:
   static constexpr bool computes(Op op) {
-    return (op >= Op::negate && op <= Op::not_equal) || op == Op::fma || op == Op::math;
+    return is_binary(op) || op == Op::negate || op == Op::fma || op == Op::math;
   }
 
   constexpr ExprId as_float(ExprId id) {
@@ -32,9 +30,7 @@ class HalfPromoter {
     if (node.op != Op::constant || !is_half(node.type)) {
       return convert(program_, Type::float32, id);
     }
-    const float value = node.type == Type::float16 ? float{from_bits<float16>(node.bits())}
-                                                   : float{from_bits<bfloat16>(node.bits())};
-    return program_.constant(Type::float32, to_bits(value));
+    return program_.constant(Type::float32, to_bits(half_as_float(node.type, node.bits())));
   }
 
   constexpr ExprId in_float(ExprId id) {

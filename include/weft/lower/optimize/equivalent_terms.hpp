@@ -31,17 +31,12 @@ class EquivalentTerms {
   static constexpr int most_products = 16;
   static constexpr int most_factors = 8;
 
-  static constexpr bool commutes(Op op) {
-    return op == Op::add || op == Op::mul || (op >= Op::min && op <= Op::bit_xor) ||
-           op == Op::equal || op == Op::not_equal;
-  }
-
   WEFT_NOINLINE constexpr ExprId first_like(ExprId id) {
     const ExprNode& node = program_[id];
     const bool is_on_data =
         node.depth > 0 && node.op != Op::load && program_[node.lhs()].type != Type::index;
     ExprId key = is_on_data && is_integer(node.type) ? polynomial_key(id) : ExprId::none;
-    if (key == ExprId::none && is_on_data && commutes(node.op)) {
+    if (key == ExprId::none && is_on_data && is_commutative(node.op)) {
       const bool swaps = node.rhs() < node.lhs();
       key = swaps ? program_.make(node.op, node.type, 1, {node.rhs(), node.lhs()}) : id;
     }
@@ -57,7 +52,7 @@ class EquivalentTerms {
   /// None if it is no arithmetic, or too long.
   constexpr ExprId polynomial_key(ExprId id) {
     const ExprNode& node = program_[id];
-    if (node.op != Op::negate && (node.op < Op::add || node.op > Op::mul)) {
+    if (!is_ring_operation(node.op)) {
       return ExprId::none;
     }
     Polynomial sum;

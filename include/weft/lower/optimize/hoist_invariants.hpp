@@ -16,7 +16,7 @@ constexpr bool is_worth_naming(const Program& program, const ExprNode& node) {
   if (node.op == Op::cast || node.op == Op::reinterpret) {
     return is_worth_naming(program, program[node.value()]);
   }
-  return node.op > Op::cast && node.type != Type::boolean;
+  return node.op != Op::load && node.type != Type::boolean && !is_leaf(node.op);
 }
 
 /// Whether the node always evaluates that operand.

@@ -66,7 +66,8 @@ class ValueVectorizer {
 
   /// A condition as a number, for where a mask cannot go.
   constexpr ExprId as_number(ExprId condition) {
-    const Type type = is_half(shape_.widest) ? Type::int16 : shape_.widest;
+    const Type type =
+        is_half(shape_.widest) ? integer_type(size_of(shape_.widest), false) : shape_.widest;
     return program_.make(Op::cast, type, 1, {condition});
   }
 
@@ -103,8 +104,7 @@ class ValueVectorizer {
     if (is_division(node.op) && !is_float(node.type)) {
       return division(node);
     }
-    return node.op >= Op::negate && node.op <= Op::shift_right ? on_vectors(node)
-                                                               : from_scalars(id);
+    return is_operator(node.op) ? on_vectors(node) : from_scalars(id);
   }
 
   constexpr Quantity widened(ExprId id) { return {program_, (*this)(id)}; }
@@ -245,7 +245,7 @@ class ValueVectorizer {
     const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
     const Quantity x = widened(node.lhs());
     const bool is_quotient = node.op == Op::div || node.op == Op::floor_div;
-    if (is_unsigned(node.type) || node.op >= Op::floor_div) {
+    if (is_unsigned(node.type) || node.op == Op::floor_div || node.op == Op::floor_mod) {
       return (is_quotient ? x >> shift : x & (size - 1)).id();
     }
     const Quantity raised = (x < 0).picks(x + (size - 1), x);
