@@ -109,6 +109,8 @@ TEST_CASE("substitution is simultaneous, and simplifies") {
 TEST_CASE("a loop with a new extent does not keep its variable's old range") {
   const ir::Function function = scaled("");
   const ir::Stmt half = loop(LoopKind::unrolled, function.body().var(), 4, function.body().body());
+  CHECK_THROWS_WITH(loop(static_cast<LoopKind>(99), half.var(), 4, half.body()),
+                    says("no value of LoopKind"));
   CHECK(run(function.with_body(half)) == std::vector<float>{2, 4, 6, 8, -1, -1, -1, -1});
 
   const ir::Stmt whole =
