@@ -47,7 +47,7 @@ class NodeChecker {
     if (const char* in_any_form = is_unflattened_load ? nullptr : error()) {
       return in_any_form;
     }
-    if (form < Form::vectors) {
+    if (!has_vectors(form)) {
       return node_.lanes == 1 ? nullptr : "there are no vectors yet; make a loop vectorized";
     }
     const bool may_cast = (form == Form::vectors || has_half_casts) && is_cast_of_float();

@@ -131,7 +131,9 @@ class BarrierPlacer {
     for (const Access& earlier : pending_) {
       for (const Access& later : next) {
         const BarrierScope needed = needed_between(earlier, later);
-        scope = needed > scope ? needed : scope;
+        if (needed == BarrierScope::block || scope == BarrierScope::none) {
+          scope = needed;
+        }
       }
     }
     if (scope == BarrierScope::none) {
