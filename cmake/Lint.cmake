@@ -32,21 +32,23 @@ list(REMOVE_ITEM unlinted tests/native/resources_test.cpp)
 weft_lint_together(layers tune_tests "^tests/(gpu|tune|graph)/|^benchmarks/gpu" WRAP)
 target_include_directories(tune_tests PRIVATE benchmarks)
 target_compile_definitions(tune_tests PRIVATE WEFT_CUDA_INCLUDE_DIR="${WEFT_CUDA_INCLUDE_DIR}")
-weft_lint_together(core core_tests "_test\\.cpp$" WRAP)
+target_link_libraries(abi_tests PRIVATE fuzzer)
+weft_lint_together(core abi_tests "_test\\.cpp$" WRAP)
 weft_lint_together(emulator emulator "^tests/emulator/")
 
 # This unit is header-only, so it is also where the library's .ipp files are checked.
 target_include_directories(example_gemm PRIVATE examples benchmarks tests
   examples/dispatch tests/package/project tests/portable/dispatch)
+target_include_directories(example_gemm SYSTEM PRIVATE ${WEFT_EIGEN_INCLUDE_DIR})
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 target_link_libraries(example_gemm PRIVATE MPI::MPI_CXX)
 weft_lint_together(programs example_gemm
-  "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|contractions|gradients)"
+  "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|compile_time|contractions|gradients)"
   WRAP EXCEPT "/(scaled_sum|copy|second)[.]cpp$")
 
 list(APPEND unlinted tests/native/resources_test.cpp)
-weft_lint_together(harness core_tests "^tests/")
+weft_lint_together(harness abi_tests "^tests/")
 
 weft_lint_together(tuning weft_tuning "^benchmarks/tuning/")
 weft_lint_together(peers weft_benchmarks "^benchmarks/(peers|graphs)/")

@@ -25,7 +25,7 @@ packages_in() {
         'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' ;;
     tuning) printf '%s\n' 'libxgboost-dev <xgboost/c_api.h>' 'libopenmpi-dev' 'openmpi-bin' ;;
     clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;
-    linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-19 clang-tidy-19' ;;
+    linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-19 clang-tidy-19' 'python3-venv' ;;
   esac
 }
 

@@ -1,7 +1,7 @@
 // Sums a tensor along one dimension. The element type, rank and dimension can be run-time values.
 #pragma once
 
-#include <weft/weft.hpp>
+#include <weft/plan.hpp>
 
 constexpr void reduce_plan(weft::Schedule& s, weft::DataType type, int rank, int dimension) {
   using namespace weft;

@@ -33,26 +33,35 @@ else()
   add_library(catch_main ALIAS Catch2::Catch2WithMain)
 endif()
 
+find_package(Threads REQUIRED)
+
+# `./dev test PATTERN` relies on these names: the test NAME needs only the target NAME_tests.
 function(weft_add_tests name)
   add_executable(${name}_tests ${ARGN})
-  target_link_libraries(${name}_tests PRIVATE harness catch_main)
+  target_link_libraries(${name}_tests PRIVATE harness catch_main Threads::Threads)
   add_test(NAME ${name} COMMAND ${name}_tests)
 endfunction()
 
+# Each folder is a program of its own, so that a change rebuilds and runs only the tests of its layer.
+function(weft_add_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  list(FILTER sources EXCLUDE REGEX resources_test)  # It replaces operator new.
+  weft_unify(units ${folder} 12 WRAP ${sources})
+  weft_add_tests(${folder} ${units})
+  target_precompile_headers(${folder}_tests REUSE_FROM harness)
+endfunction()
+
 # Kernels that the C++ compiler builds, ahead of time or at run time.
-find_package(Threads REQUIRED)
-file(GLOB kernel_sources CONFIGURE_DEPENDS native/*.cpp emit/*.cpp runtime/*.cpp)
-list(FILTER kernel_sources EXCLUDE REGEX resources_test)  # It replaces operator new.
-weft_unify(kernel_units kernel 7 WRAP ${kernel_sources})
-weft_add_tests(kernel ${kernel_units} native/resources_test.cpp)
-target_link_libraries(kernel_tests PRIVATE Threads::Threads)
+foreach(folder IN ITEMS native emit runtime)
+  weft_add_folder(${folder})
+endforeach()
+target_sources(native_tests PRIVATE native/resources_test.cpp)
 find_package(OpenMP QUIET COMPONENTS CXX)  # Exports use it even where WEFT_OPENMP is off.
 target_compile_definitions(harness PUBLIC
   WEFT_TEST_HAS_OPENMP=$<IF:$<BOOL:${OpenMP_CXX_FOUND}>,true,false>)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
-  target_compile_definitions(kernel_tests PRIVATE WEFT_TEST_QEMU="${CMAKE_CROSSCOMPILING_EMULATOR}")
+  target_compile_definitions(harness PUBLIC WEFT_TEST_QEMU="${CMAKE_CROSSCOMPILING_EMULATOR}")
 endif()
-target_precompile_headers(kernel_tests REUSE_FROM harness)
 
 # Static kernels under -Ofast. Clang has deprecated that name for the same flags.
 weft_add_tests(fast_math flags/fast_math_test.cpp)
@@ -70,29 +79,28 @@ if(has_core)
   if(NOT WEFT_PYTHON OR NOT WEFT_EIGEN_INCLUDE_DIR OR NOT WEFT_DLPACK_INCLUDE_DIR)
     message(FATAL_ERROR "Weft's tests need python3-numpy, libeigen3-dev and libdlpack-dev")
   endif()
-  file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp target/*.cpp arith/*.cpp te/*.cpp schedule/*.cpp
-    dsl/*.cpp lower/*.cpp abi/*.cpp module/*.cpp text/*.cpp pass/*.cpp ops/*.cpp autodiff/*.cpp
-    autoschedule/*.cpp fuzz/*_test.cpp)
-  weft_unify(core_units core 21 WRAP ${core_sources})
-  weft_add_tests(core ${core_units})
-  target_link_libraries(core_tests PRIVATE fuzzer weft::dlpack Threads::Threads)
-  target_include_directories(core_tests SYSTEM PRIVATE ${WEFT_EIGEN_INCLUDE_DIR})
-  target_precompile_headers(core_tests REUSE_FROM harness)
+  foreach(folder IN ITEMS support target arith te autodiff schedule dsl lower autoschedule ops abi
+                          module text pass)
+    weft_add_folder(${folder})
+  endforeach()
+  target_link_libraries(abi_tests PRIVATE weft::dlpack)
+  target_include_directories(abi_tests SYSTEM PRIVATE ${WEFT_EIGEN_INCLUDE_DIR})
+
+  file(GLOB sources CONFIGURE_DEPENDS fuzz/*_test.cpp)
+  weft_add_tests(fuzzer ${sources})
+  target_link_libraries(fuzzer_tests PRIVATE fuzzer)
+  target_precompile_headers(fuzzer_tests REUSE_FROM harness)
 endif()
 
 if(has_graph)
-  file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
-  weft_unify(graph_units graph 7 WRAP ${graph_sources})
-  weft_add_tests(graph ${graph_units})
+  weft_add_folder(graph)
   target_link_libraries(graph_tests PRIVATE on_gpu weft::graph_compiled)
-  target_precompile_headers(graph_tests REUSE_FROM harness)
+  set_tests_properties(graph PROPERTIES COST 110)  # The longest start first.
 endif()
 
 # The tuner forks and builds much, so it is tested once, where there are no sanitizers.
 if(has_tune)
-  file(GLOB tune_sources CONFIGURE_DEPENDS tune/*.cpp)
-  weft_unify(tune_units tune 10 WRAP ${tune_sources})
-  weft_add_tests(tune ${tune_units})
+  weft_add_folder(tune)
   target_link_libraries(tune_tests PRIVATE on_gpu weft::tune_compiled)
 
   set(MPI_CXX_SKIP_MPICXX ON)
@@ -103,6 +111,7 @@ if(has_tune)
     if(WEFT_LINT)  # Its source is linted with the others.
       target_link_libraries(tune_tests PRIVATE MPI::MPI_CXX)
     endif()
+    add_custom_target(tune_mpi_tests DEPENDS two_ranks)
     add_test(NAME tune/mpi COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:two_ranks>)
     set(environment WEFT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache OMPI_ALLOW_RUN_AS_ROOT=1
       OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_plm=isolated

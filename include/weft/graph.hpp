@@ -9,7 +9,7 @@
 #include <weft/graph/run/evaluate.hpp>
 #include <weft/graph/text/text.hpp>
 #include <weft/graph/walk.hpp>
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
 #include <weft/tune.hpp>
 
 #ifndef WEFT_SEPARATE_COMPILATION

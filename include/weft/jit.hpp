@@ -11,15 +11,19 @@
 #include <weft/pass/context.hpp>
 #include <weft/pass/instruments.hpp>
 #include <weft/pass/lower.hpp>
-#include <weft/registry.hpp>
+#include <weft/plan.hpp>
 #include <weft/runtime/export/export.hpp>
 #include <weft/runtime/interpret/interpret.hpp>
 #include <weft/runtime/jit/jit.hpp>
+#include <weft/runtime/registry/function_registry.hpp>
 #include <weft/runtime/registry/loop_times.hpp>
+#include <weft/runtime/registry/packed_call.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/print.hpp>
-#include <weft/weft.hpp>
 
-#ifndef WEFT_SEPARATE_COMPILATION
+#ifdef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/no_compile.hpp>
+#else
 #include <weft/jit_definitions.hpp>
+#include <weft/weft.hpp>
 #endif

@@ -4,6 +4,7 @@
 
 #include <weft/emit/emit.ipp>
 #include <weft/module/equality.ipp>
+#include <weft/module/front_end.ipp>
 #include <weft/module/module.ipp>
 #include <weft/module/nodes.ipp>
 #include <weft/module/reflection.ipp>

@@ -5,25 +5,5 @@
 #include <weft/dsl/operators.hpp>
 
 // The rest
-#include <weft/abi/executor.hpp>
-#include <weft/abi/view.hpp>
-#include <weft/abi/workspace.hpp>
-#include <weft/autoschedule/auto_schedule.hpp>
-#include <weft/dsl/border.hpp>
-#include <weft/dsl/elementwise.hpp>
-#include <weft/dsl/functions.hpp>
-#include <weft/dsl/intrinsic.hpp>
-#include <weft/dsl/opaque.hpp>
-#include <weft/dsl/reduce.hpp>
-#include <weft/dsl/reducer.hpp>
-#include <weft/dsl/scan.hpp>
-#include <weft/dsl/setting_steps.hpp>
-#include <weft/dsl/shape.hpp>
-#include <weft/dsl/steps.hpp>
-#include <weft/dsl/tensor.hpp>
 #include <weft/native/compile.hpp>
-#include <weft/schedule/change_layout.hpp>
-#include <weft/schedule/schedule.hpp>
-#include <weft/support/error.hpp>
-#include <weft/target/host.hpp>
-#include <weft/target/target.hpp>
+#include <weft/plan.hpp>

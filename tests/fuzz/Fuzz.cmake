@@ -16,8 +16,9 @@ if(has_fuzz)
   list(APPEND fuzz_options --compiler=${CMAKE_CXX_COMPILER})
   list(JOIN fuzz_options "\n" option_lines)
   file(GENERATE OUTPUT fuzz_options.txt CONTENT "${option_lines}\n")
+  add_custom_target(fuzz_tests DEPENDS weft_fuzz)
   add_test(NAME fuzz COMMAND weft_fuzz ${fuzz_options}
     --programs=1000 --save-every=5 --jit-every=20 --compile-every=200 --emulate-every=20
     --library-jit-every=5)
-  set_tests_properties(fuzz PROPERTIES COST 100)  # The longest starts first.
+  set_tests_properties(fuzz PROPERTIES COST 100)
 endif()

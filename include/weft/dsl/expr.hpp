@@ -18,6 +18,7 @@
 #include <weft/dsl/reflection.hpp>
 #include <weft/ir/literal.hpp>
 #include <weft/ir/type.hpp>
+#include <weft/support/precompiled.hpp>
 
 namespace weft {
 namespace detail {
@@ -194,7 +195,7 @@ struct ApplyNode {
     if constexpr (op == Op::cast) {
       return convert(into.graph.program, type_of<T>, reflected[0]);
     } else {
-      return apply_operator(into.graph.program, op, reflected);
+      return precompiled<apply_operator>(into.graph.program, op, reflected);
     }
   }
 };

@@ -9,6 +9,7 @@
 
 #include <weft/dsl/shape.hpp>
 #include <weft/schedule/axis.hpp>
+#include <weft/support/precompiled.hpp>
 
 namespace weft {
 namespace detail {
@@ -95,7 +96,7 @@ struct NamedKind {
     if (!mistake.empty()) {
       return {into.fail({mistake})};
     }
-    return {named.over(into.graph, domain, terms[0])};
+    return {precompiled<&NamedReduction::over>(named, into.graph, domain, terms[0])};
   }
 };
 

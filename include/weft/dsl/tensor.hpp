@@ -10,6 +10,7 @@
 #include <weft/dsl/reduce.hpp>
 #include <weft/dsl/shape.hpp>
 #include <weft/dsl/tensor_nodes.hpp>
+#include <weft/support/precompiled.hpp>
 
 namespace weft {
 namespace detail {
@@ -134,8 +135,8 @@ class TypedTensor {
       if constexpr (requires { Source::prefers_inlining; }) {
         definition.prefer_inlining(Source::prefers_inlining);
       }
-      return finish_with_reductions(graph, definition, reflect_body(graph, definition),
-                                    fingerprint);
+      return detail::precompiled<detail::finish_with_reductions>(graph, definition, reflect_body(graph, definition),
+                                                 fingerprint);
     }
   }
 

@@ -5,9 +5,6 @@
 #include <weft/lower/checks/check_bounds.hpp>
 #include <weft/lower/checks/check_overflow.hpp>
 #include <weft/lower/checks/signature.hpp>
-#include <weft/lower/gpu/check_limits.hpp>
-#include <weft/lower/gpu/place_barriers.hpp>
-#include <weft/lower/gpu/virtual_threads.hpp>
 #include <weft/lower/math/expand.hpp>
 #include <weft/lower/math/promote_halves.hpp>
 #include <weft/lower/nest/assemble.hpp>
@@ -30,7 +27,7 @@
 namespace weft::detail {
 
 /// The schedule as plain loops over tensors, before any pass.
-constexpr Function make_function(ScheduleState& state) {
+constexpr Function make_function(ScheduleState& state, const DeviceLowering* device) {
   Function function;
   function.form = Form::tensors;
   function.assumes_no_aliasing = state.options.assume_no_aliasing;
@@ -42,7 +39,7 @@ constexpr Function make_function(ScheduleState& state) {
   }
   make_signature(state, function);
   if (!state.program.failed()) {
-    function.body = assemble_variants(state);
+    function.body = assemble_variants(state, device);
   }
   return function;
 }
@@ -51,6 +48,7 @@ struct PassInput {
   Program& program;
   Function& function;
   const Target& target;
+  const DeviceLowering* device;  ///< Used only if the target is a GPU
 };
 
 template <StmtId (*pass)(Program&, StmtId)>
@@ -58,10 +56,10 @@ constexpr void on_body(const PassInput& in) {
   in.function.body = pass(in.program, in.function.body);
 }
 
-template <StmtId (*pass)(Program&, StmtId)>
+template <StmtId (DeviceLowering::*pass)(Program&, StmtId) const>
 constexpr void on_gpu(const PassInput& in) {
   if (in.target.is_gpu()) {
-    on_body<pass>(in);
+    in.function.body = (in.device->*pass)(in.program, in.function.body);
   }
 }
 
@@ -94,15 +92,21 @@ inline constexpr LoweringPass lowering_passes[] = {
      .changes_buffers = true},
     {.name = "plan_storage",
      .level = essential,
-     .run = [](const PassInput& in) { plan_storage(in.program, in.target, in.function); },
+     .run =
+         [](const PassInput& in) {
+           if (in.target.is_gpu()) {
+             in.device->plan_storage(in.program, in.function.body);
+           }
+           plan_storage(in.program, in.function);
+         },
      .changes_buffers = true},
     {"check_limits", essential,
      [](const PassInput& in) {
        if (in.target.is_gpu()) {
-         check_limits(in.program, in.target, in.function);
+         in.device->check_limits(in.program, in.target, in.function);
        }
      }},
-    {"place_barriers", essential, on_gpu<place_barriers>},
+    {"place_barriers", essential, on_gpu<&DeviceLowering::place_barriers>},
     {"check_overflow", essential,
      [](const PassInput& in) { check_overflow(in.program, in.function); }},
     {"check_bounds", 0,
@@ -110,7 +114,7 @@ inline constexpr LoweringPass lowering_passes[] = {
      &LoweringOptions::check_bounds},
     {"profile_loops", 0, on_body<profile_loops>, &LoweringOptions::profile_loops},
     {"flatten", essential, on_body<flatten>},
-    {"inject_virtual_threads", essential, on_gpu<inject_virtual_threads>},
+    {"inject_virtual_threads", essential, on_gpu<&DeviceLowering::inject_virtual_threads>},
     {.name = "expand_markers",
      .level = essential,
      .run =
@@ -133,7 +137,7 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"widen_halves", essential, on_body<promote_halves>},
     {"vectorize", 1,
      [](const PassInput& in) {
-       in.function.body = vectorize(in.program, in.target, in.function.body);
+       in.function.body = vectorize(in.program, in.target, in.device, in.function.body);
        in.function.form = Form::vectors;
      },
      &LoweringOptions::vectorize},
@@ -174,19 +178,19 @@ inline constexpr LoweringPass lowering_passes[] = {
            in.function.body = bind_shared(in.program, in.function.body);
            in.function.form = Form::finished;
            if (in.target.is_gpu()) {
-             check_kernel_arguments(in.program, in.target, in.function.body);
+             in.device->check_kernel_arguments(in.program, in.target, in.function.body);
            }
          },
      .next_phase = 3},
 };
 
 /// Runs the table with no manager, as constant evaluation must.
-/// Requires: the state has not been lowered before.
+/// Requires: the target is a CPU, and the state has not been lowered before.
 constexpr Function lower_schedule(ScheduleState& state) {
-  Function function = make_function(state);
+  Function function = make_function(state, nullptr);
   for (const LoweringPass& pass : lowering_passes) {
     if (!state.program.failed() && pass.is_wanted(state.options)) {
-      pass.run({state.program, function, state.target});
+      pass.run({state.program, function, state.target, nullptr});
     }
   }
   return function;

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include <weft/module/module.hpp>
-#include <weft/module/words.hpp>
+#include <weft/module/saved_names.hpp>
 
 namespace weft::detail {
 

@@ -11,6 +11,7 @@
 
 #include <weft/module/trace.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/precompiled.hpp>
 
 namespace weft::detail {
 
@@ -102,7 +103,7 @@ class TracePlayer {
     }
     call.factors.append(step.factors.data(), static_cast<int>(step.factors.size()));
     call.layout.append(step.layout.data(), static_cast<int>(step.layout.size()));
-    outcomes_.push_back(apply_call(state_, std::move(call)));
+    outcomes_.push_back(precompiled<apply_call>(state_, std::move(call)));
     if (!has_stage(step.primitive)) {
       has_variant_ = step.primitive == Primitive::begin_variant;
     }
@@ -111,7 +112,7 @@ class TracePlayer {
   /// Later calls must not land in a variant that the trace left open.
   void end_own_variant() {
     if (has_variant_) {
-      apply_call(state_, {.primitive = Primitive::end_variant});
+      precompiled<apply_call>(state_, {.primitive = Primitive::end_variant});
     }
   }
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/autoschedule/cpu_rules.hpp>
 #include <weft/lower/freeze.hpp>
 #include <weft/lower/passes.hpp>
 #include <weft/native/kernel.hpp>
@@ -19,10 +19,12 @@ namespace detail {
 template <Plan P>
 constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
   FrozenFunction frozen{};
-  Schedule schedule(target);
-  plan(schedule);
-  schedule_if_asked(schedule);
+  Schedule schedule(target, automatic::cpu_autoscheduler);
   ScheduleState& state = state_of(schedule);
+  if (!target.is_gpu()) {
+    plan(schedule);
+    schedule_if_asked(schedule);
+  }
   if (state.options.profile_loops) {
     state.program.fail({"compile(plan): profile_loops works only at run time; use jit"});
   }

@@ -27,6 +27,9 @@ class Kernel {
  public:
   constexpr Kernel() = default;
 
+  /// For the registry, which does not include the walker.
+  static constexpr const auto& parameter_infos = Signature::parameters;
+
   /// Checks the arguments and runs. If one is wrong, throws `Error` and writes nothing.
   template <detail::CallArgument... As>
   void operator()(const As&... arguments) const {

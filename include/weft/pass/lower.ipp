@@ -9,22 +9,38 @@
 #include <variant>
 #include <vector>
 
+#include <weft/autoschedule/gpu/launches.hpp>
+#include <weft/lower/gpu/lowering.hpp>
 #include <weft/lower/passes.hpp>
 #include <weft/module/structure.hpp>
 #include <weft/pass/applied_plan.hpp>
 #include <weft/pass/lower.hpp>
+#include <weft/pass/lowering_pipeline.hpp>
 #include <weft/support/compiler.hpp>
 #include <weft/text/print.hpp>
 #include <weft/text/trace_source.hpp>
 
 namespace weft::detail {
 
+WEFT_API AppliedPlan::AppliedPlan(const AnyPlan& plan, const Target& target)
+    : schedule_(std::make_shared<Schedule>(target, automatic::autoscheduler_for(target))) {
+  if (!plan) {
+    throw_error({"the plan is an empty AnyPlan; assign it a callable that takes a Schedule&"});
+  }
+  schedule_->options() = lowering_options(PassContext::current());
+  plan(*schedule_);
+  schedule_if_asked(*schedule_);
+  state().adopt_new_operations();
+}
+
+WEFT_API Function AppliedPlan::plain_loops() const { return make_function(state(), &gpu_lowering); }
+
 /// The loops, before any pass, that `finished` would have after only its first `count` steps.
 inline std::string loops_after(const ScheduleState& finished, const TraceSteps& steps,
                                std::size_t count) {
   const auto state = std::make_shared<ScheduleState>(finished, finished);
   replay_steps(steps, count, *state);
-  const StmtId body = make_function(*state).body;
+  const StmtId body = make_function(*state, &gpu_lowering).body;
   return ir::to_string(Handles(SharedProgram({state, &state->program})).wrap(body));
 }
 
@@ -76,7 +92,7 @@ WEFT_API Module lower(const AnyPlan& plan, const std::string& name, const Target
   if (context.config<bool>(keep_steps_option)) {
     start.attributes = steps_as_attributes(state);
   }
-  start.code = make_function(state);
+  start.code = applied.plain_loops();
   const Module unlowered = HandleAccess::make<ir::Function>(std::move(start));
   Module module = lowering_pipeline(state.options, context)(unlowered);
   verify_finished(module);
@@ -95,7 +111,7 @@ WEFT_API std::vector<RegionDimension> inferred_region(const AnyPlan& plan, const
   const OperationId id = require_stage(state, name, {});
   Function signature;
   const Vector<OperationId> operations = make_signature(state, signature);
-  Nests nests;
+  Nests nests(&gpu_lowering);
   BoundInference inference(state, nests);
   inference.run(operations);
   if (!inference.is_used(id)) {

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <weft/lower/gpu/lowering.hpp>
 #include <weft/lower/passes.hpp>
 #include <weft/module/structure.hpp>
 #include <weft/pass/lowering_pipeline.hpp>
@@ -62,7 +63,7 @@ inline ir::Function run_entry(std::size_t position, const ir::Function& function
     // An instrument may have kept the function, which must not change.
     lowered.program = SharedProgram(lowered.program.copy());
   }
-  entry.run({*lowered.program.lock(), lowered.code, lowered.target});
+  entry.run({*lowered.program.lock(), lowered.code, lowered.target, &gpu_lowering});
   lowered.passes_run |= std::uint64_t{1} << position;
   return HandleAccess::make<ir::Function>(std::move(lowered));
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <weft/schedule/stage.hpp>
+#include <weft/support/precompiled.hpp>
 
 namespace weft {
 
@@ -89,7 +90,7 @@ class Group {
     }
     for (const OperationId id : moving) {
       call.stage = id;
-      apply_call(*state_, call);
+      detail::precompiled<detail::apply_call>(*state_, call);
     }
     return *this;
   }

@@ -8,6 +8,7 @@
 #include <weft/schedule/group.hpp>
 #include <weft/schedule/precompute.hpp>
 #include <weft/schedule/state.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/builder.hpp>
 
@@ -44,19 +45,38 @@ class OpenVariant {
   constexpr explicit OpenVariant(ScheduleState& state) : state_(state) {}
   OpenVariant(const OpenVariant&) = delete;
   OpenVariant& operator=(const OpenVariant&) = delete;
-  constexpr ~OpenVariant() { apply_call(state_, {.primitive = Primitive::end_variant}); }
+  constexpr ~OpenVariant() {
+    precompiled<apply_call>(state_, {.primitive = Primitive::end_variant});
+  }
 
  private:
   ScheduleState& state_;
 };
 
+/// What `auto_schedule` and `schedule_injective` run, for one kind of target.
+struct Autoscheduler {
+  void (*schedule)(Schedule&, SourceLocation);
+  void (*schedule_injective)(Schedule&);
+};
+
 constexpr ScheduleState& state_of(Schedule& schedule);
+constexpr const Autoscheduler& autoscheduler_of(const Schedule& schedule);
+
+inline void refuse_autoscheduling(Schedule& /*schedule*/) {
+  throw_error({"only the Schedule that a plan is given can be scheduled automatically"});
+}
+
+/// For a schedule that serves only to define tensors.
+inline constexpr Autoscheduler no_autoscheduler{
+    [](Schedule& s, SourceLocation /*where*/) { refuse_autoscheduling(s); }, refuse_autoscheduling};
 
 }  // namespace detail
 
 class Schedule {
  public:
-  constexpr explicit Schedule(const Target& target) : state_(target) {
+  constexpr explicit Schedule(const Target& target,
+                              const detail::Autoscheduler& autoscheduler = detail::no_autoscheduler)
+      : state_(target), autoscheduler_(autoscheduler) {
     if (!detail::has_supported_vectors(target)) {
       state_.program.fail(
           {"the target has vectors of ", target.vector_bytes, " bytes; give 0, 16, ", "32 or 64"});
@@ -88,7 +108,7 @@ class Schedule {
     (add_argument(list, arguments), ...);
     state_.arguments = list;
     state_.adopt_new_operations();
-    detail::primitives::check_settings_again(state_);
+    detail::precompiled<detail::primitives::check_settings_again>(state_);
   }
 
   /// What the caller promises of the view for `tensor`, which is an argument.
@@ -109,9 +129,9 @@ class Schedule {
   template <detail::ReflectsAsExpression Condition, std::invocable Body>
   constexpr void specialize(const Condition& condition, const Body& body,
                             detail::SourceLocation where = detail::SourceLocation::here()) {
-    apply_call(state_, {.primitive = detail::Primitive::begin_variant,
-                        .expression = condition.reflect_value(state_),
-                        .where = where});
+    detail::precompiled<detail::apply_call>(state_, {.primitive = detail::Primitive::begin_variant,
+                                                     .expression = condition.reflect_value(state_),
+                                                     .where = where});
     const detail::OpenVariant open(state_);
     body();
   }
@@ -120,7 +140,7 @@ class Schedule {
   /// input. Like `args`, it is no part of the trace. Call it after the stages are scheduled.
   constexpr void precompute(const Stage<>& copy,
                             detail::SourceLocation where = detail::SourceLocation::here()) {
-    detail::precompute(state_, copy.reflect(state_), where);
+    detail::precompiled<detail::precompute>(state_, copy.reflect(state_), where);
   }
 
   /// The stages that `outputs` are made from, themselves included, back as far as `inputs`.
@@ -168,6 +188,7 @@ class Schedule {
 
  private:
   friend constexpr detail::ScheduleState& detail::state_of(Schedule& schedule);
+  friend constexpr const detail::Autoscheduler& detail::autoscheduler_of(const Schedule& schedule);
 
   template <detail::ReflectsAsArgument Argument>
   constexpr void add_argument(detail::Vector<detail::KernelArgument>& list,
@@ -189,8 +210,13 @@ class Schedule {
   }
 
   detail::ScheduleState state_;
+  detail::Autoscheduler autoscheduler_;
 };
 
 constexpr detail::ScheduleState& detail::state_of(Schedule& schedule) { return schedule.state_; }
+
+constexpr const detail::Autoscheduler& detail::autoscheduler_of(const Schedule& schedule) {
+  return schedule.autoscheduler_;
+}
 
 }  // namespace weft

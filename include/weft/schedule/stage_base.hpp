@@ -12,6 +12,7 @@
 #include <weft/schedule/axis.hpp>
 #include <weft/schedule/layout.hpp>
 #include <weft/support/list.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/te/tensor.hpp>
 
 namespace weft::tune {
@@ -112,7 +113,7 @@ class StageBase {
       call.where = call.loops.empty() ? loop.where() : call.where;
       call.loops.push_back(loop.resolve(*state_, call.owner(), call.primitive, call.where));
     }
-    return apply_call(*state_, std::move(call));
+    return precompiled<apply_call>(*state_, std::move(call));
   }
 
   /// With no `parts`, the copy has the layout of its source.

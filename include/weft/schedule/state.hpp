@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/schedule/trace.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/graph.hpp>
 
@@ -140,25 +141,7 @@ class ScheduleState : public Graph, public Declarations {
   /// Gives the default schedule to the operations defined since the last call.
   constexpr void adopt_new_operations() {
     while (stages_.next_id() != next_id()) {
-      const OperationId id = stages_.next_id();
-      const Operation& operation = (*this)[id];
-      StageState& stage = stages_[stages_.add({})];
-      stage.formula = operation.formula;
-      for (const VarId var : operation.axes) {
-        const int position = stage.axes.size();
-        const Text symbol = axis_symbol(position, operation);
-        stage.axes.push_back(axes.add({program[var].name, symbol, id, false, position}));
-      }
-      for (const VarId var : operation.formula.reduce_axes) {
-        stage.reduce_axes.push_back(
-            axes.add({program[var].name, program[var].name, id, true, stage.reduce_axes.size()}));
-      }
-      stage.loops = stage.axes;
-      stage.loops.append(stage.reduce_axes);
-      order.push_back(id);
-      if (operation.kind == OperationKind::scan) {
-        check_steps_are_untouched(id);
-      }
+      precompiled<&ScheduleState::adopt_next>(*this);
     }
   }
 
@@ -207,6 +190,28 @@ class ScheduleState : public Graph, public Declarations {
   }
 
  private:
+  constexpr void adopt_next() {
+    const OperationId id = stages_.next_id();
+    const Operation& operation = (*this)[id];
+    StageState& stage = stages_[stages_.add({})];
+    stage.formula = operation.formula;
+    for (const VarId var : operation.axes) {
+      const int position = stage.axes.size();
+      const Text symbol = axis_symbol(position, operation);
+      stage.axes.push_back(axes.add({program[var].name, symbol, id, false, position}));
+    }
+    for (const VarId var : operation.formula.reduce_axes) {
+      stage.reduce_axes.push_back(
+          axes.add({program[var].name, program[var].name, id, true, stage.reduce_axes.size()}));
+    }
+    stage.loops = stage.axes;
+    stage.loops.append(stage.reduce_axes);
+    order.push_back(id);
+    if (operation.kind == OperationKind::scan) {
+      check_steps_are_untouched(id);
+    }
+  }
+
   /// Until a scan is added, the stages of its step look like ordinary ones, so earlier calls on
   /// them have escaped the checks for scans.
   constexpr void check_steps_are_untouched(OperationId scan) {

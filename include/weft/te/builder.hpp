@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/ir/adapters.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/te/functions.hpp>
 #include <weft/te/opaque.hpp>
 #include <weft/te/place_reductions.hpp>
@@ -58,7 +59,11 @@ class Builder {
   constexpr Tensor placeholder(const detail::LocatedName& name, DataType type,
                                const List<Value>& shape) const {
     check_element_type(graph_, name.name, type);
-    return {graph_, graph_.placeholder(name.name, type, extents(name, shape), 0, name.where), 0};
+    return {graph_,
+            detail::precompiled<&detail::Graph::placeholder>(
+                graph_, name.name, type, detail::precompiled<&Builder::extents>(*this, name, shape),
+                0, name.where),
+            0};
   }
 
   /// The tensor whose element at `axes` is `function(axes)`. The function runs once, here.
@@ -75,13 +80,14 @@ class Builder {
   template <detail::Gives<List<Value>> Function>
   constexpr List<Tensor> compute(const detail::LocatedName& name, const List<Value>& shape,
                                  Function function) const {
-    detail::Definition definition(graph_, name.name, extents(name, shape), name.where);
+    detail::Definition definition(
+        graph_, name.name, detail::precompiled<&Builder::extents>(*this, name, shape), name.where);
     const detail::OpenDefinition open(graph_, definition);
     List<Value> axes;
     for (int i = 0; i < shape.size(); ++i) {
       axes.push_back(Untyped::value(graph_, definition.axis(i)));
     }
-    return finish(definition, function(std::as_const(axes)));
+    return detail::precompiled<&Builder::finish>(*this, definition, function(std::as_const(axes)));
   }
 
   /// `function` of the elements of `operands`, whose shapes are broadcast as NumPy does it.
@@ -219,7 +225,7 @@ class Builder {
     }
     check_scope(definition, exprs);
     definition.note_reads(exprs);  // They may be older than the definition.
-    return outputs_of(finish_with_reductions(graph_, definition, exprs), exprs.size());
+    return outputs_of(finish_with_reductions(graph_, definition, exprs, 0), exprs.size());
   }
 
   constexpr List<Value> broadcast_shape(const List<Tensor>& operands) const {

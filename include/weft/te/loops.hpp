@@ -25,7 +25,7 @@ class Buffer : public detail::Indexing<Buffer> {
   }
 
   constexpr Value at(const List<Value>& indices) const {
-    return detail::Untyped::element(graph(), id_, indices);
+    return detail::precompiled<&detail::Untyped::element>(graph(), id_, indices);
   }
 
  private:

@@ -328,7 +328,7 @@ class ReductionPlacer {
 
 /// Adds the tensor to the graph, after the stages that its reductions need.
 constexpr OperationId finish_with_reductions(Graph& graph, Definition& definition,
-                                             const Vector<ExprId>& values, Hash fingerprint = 0) {
+                                             const Vector<ExprId>& values, Hash fingerprint) {
   return ReductionPlacer(graph, definition).finish(values, fingerprint);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/support/list.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/te/reduce.hpp>
 #include <weft/te/value.hpp>
 
@@ -70,16 +71,7 @@ class Clauses {
   }
 
   constexpr te::Value reduce(const NamedReduction& reduction, const te::Value& term) const {
-    check_data_type(reduction.type);
-    Graph& graph = graph_of({term});
-    Vector<ExprId> terms{Untyped::expr(graph, term)};
-    const ReduceDomain domain = bind(graph, terms);
-    const Text mistake = reduction.mistake(graph, domain, terms[0]);
-    if (!mistake.empty()) {
-      report(graph, {mistake});
-      return term;
-    }
-    return Untyped::value(graph, reduction.over(graph, domain, terms[0]));
+    return precompiled<&Clauses::reduce_named>(*this, reduction, term);
   }
 
   /// A starting value that is a plain number takes the type of the term at its position.
@@ -111,10 +103,23 @@ class Clauses {
       const Type type = position < left.size() ? left[position].type() : merged.type();
       reducer.merged.push_back(Untyped::expr(graph, merged, type));
     }
-    return finish(graph, std::move(reducer), terms, left);
+    return precompiled<&Clauses::finish>(*this, graph, std::move(reducer), terms, left);
   }
 
  private:
+  constexpr te::Value reduce_named(const NamedReduction& reduction, const te::Value& term) const {
+    check_data_type(reduction.type);
+    Graph& graph = graph_of({term});
+    Vector<ExprId> terms{Untyped::expr(graph, term)};
+    const ReduceDomain domain = bind(graph, terms);
+    const Text mistake = reduction.mistake(graph, domain, terms[0]);
+    if (!mistake.empty()) {
+      report(graph, {mistake});
+      return term;
+    }
+    return Untyped::value(graph, reduction.over(graph, domain, terms[0]));
+  }
+
   constexpr void add(const te::ReduceAxis& axis) { axes_.push_back(axis); }
   constexpr void add(const te::Where& clause) { conditions_.push_back(clause.condition); }
 

@@ -84,7 +84,7 @@ class Tensor : public detail::Indexing<Tensor> {
     if (!graph().open.empty()) {
       graph().open.back()->note_input(id_);
     }
-    return detail::Untyped::element(graph(), id(), indices);
+    return detail::precompiled<&detail::Untyped::element>(graph(), id(), indices);
   }
 
   constexpr int output() const { return output_; }

@@ -7,6 +7,7 @@
 
 #include <weft/arith/apply.hpp>
 #include <weft/support/list.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/te/definition.hpp>
 
 namespace weft {
@@ -69,7 +70,9 @@ class Value : public detail::Operators<Value> {
 
   /// Floats become integers by truncating and saturating, with NaN as 0. Integers narrow by
   /// wrapping.
-  friend constexpr Value cast(DataType type, const Value& x) { return x.converted(type); }
+  friend constexpr Value cast(DataType type, const Value& x) {
+    return detail::precompiled<&Value::converted>(x, type);
+  }
 
   /// Serves the primitives that take an expression in parameters.
   constexpr detail::ExprId reflect_value(detail::Graph& graph) const {
@@ -132,6 +135,10 @@ class Value : public detail::Operators<Value> {
   }
 
   static constexpr Value combine(detail::Op op, std::initializer_list<Value> values) {
+    return detail::precompiled<&Value::check_and_combine>(op, values);
+  }
+
+  static constexpr Value check_and_combine(detail::Op op, std::initializer_list<Value> values) {
     detail::Graph& graph = graph_of(values);
     detail::Vector<detail::Term> terms;
     for (const Value& value : values) {

@@ -17,7 +17,7 @@
 #error "<weft/jit.hpp> needs nlohmann/json: install nlohmann-json3-dev, or add its include path"
 #endif
 
-#include <weft/module/words.hpp>
+#include <weft/module/saved_names.hpp>
 #include <weft/support/error.hpp>
 #include <weft/support/files.hpp>
 

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include <weft/module/fields.hpp>
-#include <weft/module/words.hpp>
+#include <weft/module/saved_names.hpp>
 #include <weft/text/json.hpp>
 #include <weft/text/json_document.hpp>
 #include <weft/text/quote.hpp>

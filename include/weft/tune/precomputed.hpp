@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/autoschedule/gpu/launches.hpp>
 #include <weft/module/handles.hpp>
 #include <weft/schedule/cache.hpp>
 #include <weft/schedule/precompute.hpp>
@@ -47,7 +47,8 @@ inline void schedule_by_estimate(Schedule& s, const tune::TaskOptions& options) 
     return;
   }
   ScheduleState& state = state_of(s);
-  automatic::schedule_all(state, {.packed_ahead = rewritten_inputs(state, options)});
+  automatic::schedule_all(state, {.packed_ahead = rewritten_inputs(state, options)},
+                          automatic::root_rule_for(state.target));
   precompute_constants(state, options);
 }
 

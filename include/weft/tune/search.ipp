@@ -14,8 +14,8 @@
 #include <weft/tune/log_file.hpp>
 #include <weft/tune/measure/local_runner.hpp>
 #include <weft/tune/progress.hpp>
-#include <weft/tune/proposer.hpp>
 #include <weft/tune/search.hpp>
+#include <weft/tune/search_policy.hpp>
 
 namespace weft::detail::tuning {
 

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include <weft/abi/executor.hpp>
-#include <weft/autoschedule/auto_schedule.hpp>
 #include <weft/ir/literal.hpp>
 #include <weft/pass/applied_plan.hpp>
+#include <weft/schedule/automatic.hpp>
 #include <weft/text/quote.hpp>
 #include <weft/tune/precomputed.hpp>
 #include <weft/tune/task.hpp>

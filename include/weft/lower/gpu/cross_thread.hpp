@@ -12,7 +12,7 @@
 
 #include <cstdint>
 
-#include <weft/lower/gpu/grid.hpp>
+#include <weft/lower/nest/grid.hpp>
 #include <weft/lower/nest/markers.hpp>
 #include <weft/lower/nest/store_all.hpp>
 #include <weft/te/opaque.hpp>

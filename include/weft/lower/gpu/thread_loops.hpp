@@ -10,28 +10,10 @@
 
 #include <cstdint>
 
-#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/schedule/legality.hpp>
 
 namespace weft::detail {
-
-/// The iterations of a loop that one thread runs: `first + stride * n` for each `n` up to
-/// `iterations`. For the columns of a tensor core, it has pairs of iterations instead.
-struct Share {
-  ExprId iterations = ExprId::none;
-  ExprId first = ExprId::none;
-  std::int64_t stride = 1;
-  bool is_in_pairs = false;
-  ExprId covered = ExprId::none;  ///< How many iterations all threads have between them
-
-  constexpr ExprId iteration(Program& program, ExprId step) const {
-    if (!is_in_pairs) {
-      return add_scaled(program, first, step, stride);
-    }
-    const ExprId in_pair = binary(program, Op::floor_mod, step, program.index(2));
-    return add_scaled(program, add(program, first, in_pair), divide_down(program, step, 2), stride);
-  }
-};
 
 // A tensor core's tile is four quarters of 8 × 8. A quad of lanes holds one row of each quarter.
 inline constexpr int quarter_side = tile_side / 2;
@@ -131,13 +113,24 @@ class LoopSharer {
     nest_.bound.push_back(index.kind);
   }
 
+  /// How many the loops so far have made.
+  constexpr std::int64_t virtual_threads() const {
+    std::int64_t count = 1;
+    for (const Grid::Index& index : grid_.indices) {
+      if (index.kind == LoopKind::virtual_thread && index.extent != ExprId::none) {
+        count *= program_[index.extent].bits();
+      }
+    }
+    return count;
+  }
+
   /// The first stage to bind a loop to some threads decides how many there are.
   constexpr ExprId thread_count(AxisId id, ExprId extent) {
     const LoopKind kind = state_.axes[id].kind;
     const DeviceLimits& limits = state_.target.device;
     std::int64_t limit = kind == LoopKind::thread_z ? limits.threads_z : limits.threads;
     if (kind == LoopKind::virtual_thread) {
-      limit = max_virtual_threads / virtual_threads_;
+      limit = max_virtual_threads / virtual_threads();
     }
     const std::int64_t count = greater(greatest_value(program_, extent), 1);
     for (const Call& call : state_.trace) {
@@ -151,7 +144,6 @@ class LoopSharer {
                 "; split it, and bind the inner loop"});
       }
     }
-    virtual_threads_ *= kind == LoopKind::virtual_thread ? lesser(count, limit) : 1;
     return program_.index(lesser(count, limit));
   }
 
@@ -160,7 +152,6 @@ class LoopSharer {
   OperationId id_;
   LoopNest& nest_;
   Grid& grid_;
-  std::int64_t virtual_threads_ = 1;
 };
 
 }  // namespace weft::detail

@@ -53,10 +53,10 @@ constexpr StmtId stage_statement(ScheduleState& state, OperationId id, const Nes
 }
 
 /// The present schedule as plain loops over tensors.
-constexpr StmtId assemble(ScheduleState& state, bool is_variant) {
+constexpr StmtId assemble(ScheduleState& state, const DeviceLowering* device, bool is_variant) {
   Program& program = state.program;
   const Vector<OperationId> operations = needed_operations(state);
-  Nests nests;
+  Nests nests(device);
   BoundInference inference(state, nests);
   inference.run(operations);
   if (program.failed()) {
@@ -87,19 +87,20 @@ constexpr StmtId assemble(ScheduleState& state, bool is_variant) {
 }
 
 /// The first variant whose condition holds, or else the present schedule.
-constexpr StmtId assemble_variants(ScheduleState& state) {
+constexpr StmtId assemble_variants(ScheduleState& state, const DeviceLowering* device) {
   if (state.variants.empty()) {
-    return assemble(state, false);
+    return assemble(state, device, false);
   }
   Program& program = state.program;
   const Decisions usual = state.decisions();
   Vector<StmtId> bodies;
   for (const Variant& variant : state.variants) {
     state.restore(variant.decisions);
-    bodies.push_back(mark(program, assume_marker, variant.condition, assemble(state, true)));
+    bodies.push_back(
+        mark(program, assume_marker, variant.condition, assemble(state, device, true)));
   }
   state.restore(usual);
-  StmtId body = assemble(state, false);
+  StmtId body = assemble(state, device, false);
   for (int i = bodies.size() - 1; i >= 0; --i) {
     body = program.branch(state.variants[i].condition, bodies[i], body);
   }

@@ -10,8 +10,7 @@
 // it. An epilogue is applied once, when the whole reduction is done.
 #pragma once
 
-#include <weft/lower/gpu/cross_thread.hpp>
-#include <weft/lower/gpu/tensor_cores.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/long_sums.hpp>
 #include <weft/lower/nest/markers.hpp>
 #include <weft/lower/nest/nest.hpp>
@@ -62,7 +61,7 @@ class StageAssembler {
       targets_ = tiles_.make(nest_.accumulator_depth, ".tile", Scope::local);
     }
     if (nest_.tensor_core_depth >= 0) {
-      fragment_depth_ = fragment_depth(state, nest_);
+      fragment_depth_ = nests.device->fragment_depth(state, nest_);
     }
     if (operation_.reduces()) {
       const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
@@ -95,7 +94,7 @@ class StageAssembler {
 
   constexpr StmtId inside(int depth) {
     if (depth == nest_.tensor_core_depth) {
-      return tensor_cores().multiply();
+      return nests_.device->multiply_fragments(tensor_core_tile());
     }
     return depth == nest_.loops.size() ? update() : main_loop(depth);
   }
@@ -106,7 +105,7 @@ class StageAssembler {
     const bool starts = operation_.reduces() && depth == start_depth();
 
     if (depth == fragment_depth_) {
-      body = tensor_cores().with_fragments(body);
+      body = nests_.device->load_fragments(tensor_core_tile(), body);
     }
     if (depth == nest_.intrinsic_depth) {
       body = starts ? program_.block({start(depth), body}) : body;
@@ -171,7 +170,7 @@ class StageAssembler {
     return fragment_depth_ >= 0 && fragment_depth_ < depth ? fragment_depth_ : depth;
   }
 
-  constexpr TensorCores tensor_cores() {
+  constexpr TensorCoreTile tensor_core_tile() {
     return {state_, nests_, id_, targets_.elements[0], fragments_};
   }
 
@@ -180,9 +179,9 @@ class StageAssembler {
     if (nest_.crossed.empty()) {
       return StmtId::none;
     }
-    CrossThreadReduction reduction(program_, operation_, nests_[nest_.launch].grid, nest_.crossed,
-                                   targets_.elements);
-    return tiles_.sweep(depth, {.covers_padding = true, .keeps_vectors = false}, reduction.run());
+    const StmtId reduction =
+        nests_.device->reduce_across_threads(state_, nests_, id_, targets_.elements);
+    return tiles_.sweep(depth, {.covers_padding = true, .keeps_vectors = false}, reduction);
   }
 
   constexpr Tensorizer tensorizer() { return {state_, id_, nest_, targets_.elements[0]}; }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <weft/lower/nest/arrange_storage.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/reads.hpp>
 
 namespace weft::detail {
@@ -77,30 +78,6 @@ constexpr StmtId copy_buffer(Program& program, BufferId from, BufferId to) {
   return body;
 }
 
-/// As above, in a launch with one thread for each element.
-constexpr StmtId copy_on_device(Program& program, BufferId from, BufferId to) {
-  constexpr int threads = 256;
-  const Vector<ExprId> extents = program[to].extents;
-  ExprId count = program.index(1);
-  for (const ExprId extent : extents) {
-    count = mul(program, count, extent);
-  }
-  Grid grid;
-  grid.open(program);
-  Grid::settle(program, grid[LoopKind::block_x], divide_up(program, count, threads));
-  Grid::settle(program, grid[LoopKind::thread_x], program.index(threads));
-  const ExprId position = add_scaled(program, program.use(grid[LoopKind::thread_x].var),
-                                     program.use(grid[LoopKind::block_x].var), threads);
-  Vector<ExprId> indices;
-  ExprId rest = position;
-  for (int i = extents.size() - 1; i >= 0; --i) {
-    indices.insert(0, i == 0 ? rest : binary(program, Op::floor_mod, rest, extents[i]));
-    rest = binary(program, Op::floor_div, rest, extents[i]);
-  }
-  const StmtId copy = program.store(program.load(to, indices), program.load(from, indices));
-  return grid.around(program, program.branch(less(program, position, count), copy));
-}
-
 /// Has the old values read from the argument itself where that is safe, and otherwise from a copy
 /// that is made before `body`.
 constexpr StmtId keep_old_values(ScheduleState& state, const Nests& nests, const ReadTable& reads,
@@ -121,8 +98,8 @@ constexpr StmtId keep_old_values(ScheduleState& state, const Nests& nests, const
     }
     const BufferId copy = program.add_buffer(std::move(old));
     storage.redirect(argument.replaces, copy);
-    const StmtId keep =
-        (state.target.is_gpu() ? copy_on_device : copy_buffer)(program, argument.tensor, copy);
+    const StmtId keep = state.target.is_gpu() ? nests.device->copy(program, argument.tensor, copy)
+                                              : copy_buffer(program, argument.tensor, copy);
     body = program.allocate({copy}, program.block({keep, body}));
   }
   return body;

@@ -11,8 +11,8 @@
 
 #include <cstdint>
 
-#include <weft/lower/gpu/placement.hpp>
 #include <weft/lower/nest/bind_formula.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/make_loops.hpp>
 #include <weft/lower/nest/prefetch.hpp>
 #include <weft/lower/nest/scan_regions.hpp>
@@ -104,7 +104,7 @@ class BoundInference {
     nests_[id].computed = true;
     nests_[id].storage_loop = state_.stage(id).host_loop;
     if (state_.target.is_gpu()) {
-      DevicePlacement(state_, nests_, id).run();
+      nests_.device->place_stage(state_, nests_, id);
     }
     if (operation.kind == OperationKind::scan) {
       infer_scan(id);
@@ -200,7 +200,7 @@ class BoundInference {
   /// What can be done only when all reads are known.
   constexpr void finish(OperationId id) {
     if (nests_[id].launch != OperationId::none) {
-      DevicePlacement(state_, nests_, id).choose_writers();
+      nests_.device->choose_writers(state_, nests_, id);
     }
     for (int i = 0; state_[id].kind == OperationKind::scan && i < state_[id].outputs.size(); ++i) {
       fold_time(id, i);

@@ -12,8 +12,7 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/gpu/thread_loops.hpp>
-#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/tails.hpp>
 #include <weft/schedule/axis_algebra.hpp>
 
@@ -27,9 +26,9 @@ class LoopMaker {
         program_(state.program),
         id_(id),
         stage_(state.stage(id)),
+        nests_(nests),
         nest_(nests[id]),
-        grid_(nests[nest_.launch].grid),
-        sharer_(state, nests, id) {
+        grid_(nests[nest_.launch].grid) {
     // They set the shape of the blocks.
     algebra_.keeps_factors = nest_.launch == id;
   }
@@ -116,7 +115,7 @@ class LoopMaker {
       const Call& call = state_.trace[position];
       if (call.primitive == Primitive::tensorize && is_in_launch()) {
         nest_.tensor_core_depth = stage_.loops.find(call.loops[0]);
-        check_tile_loops(state_, call, algebra_.extents);
+        nests_.device->check_tile(state_, call, algebra_.extents);
       } else if (call.primitive == Primitive::tensorize && call.text.view() != gpu::tensor_cores) {
         nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
       } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
@@ -163,9 +162,8 @@ class LoopMaker {
     bool rigid = false;
     if (kind == LoopKind::unrolled || kind == LoopKind::vectorized || is_tensorized) {
       const std::int64_t greatest = greatest_value(program_, extent);
-      rigid = kind == LoopKind::unrolled
-                  ? check_unroll(id, greatest)
-                  : greatest <= (is_tensorized ? max_extent : max_rigid_lanes);
+      const std::int64_t limit = is_tensorized ? max_extent : max_rigid_lanes;
+      rigid = kind == LoopKind::unrolled ? check_unroll(id, greatest) : greatest <= limit;
       extent = rigid ? program_.index(greatest) : extent;
     }
     const VarId var = program_.add_var(
@@ -190,7 +188,8 @@ class LoopMaker {
     if (!is_side && !(nest_.launch == id_ ? is_bound(axis.kind) : is_thread(axis.kind))) {
       return false;
     }
-    const Share share = is_side ? sharer_.of_tile(sides_++ == 0) : sharer_.bound(id, extent);
+    const Share share = is_side ? nests_.device->bind_tile_side(state_, nests_, id_, sides_++ == 0)
+                                : nests_.device->bind_loop(state_, nests_, id_, id, extent);
     const VarId var = program_.add_var({.name = axis.symbol,
                                         .min = program_.index(0),
                                         .max = plus(program_, share.iterations, -1)});
@@ -360,9 +359,9 @@ class LoopMaker {
   Program& program_;
   OperationId id_;
   const StageState& stage_;
+  Nests& nests_;
   LoopNest& nest_;
   const Grid& grid_;  ///< Empty on a CPU
-  LoopSharer sharer_;
   AxisAlgebra algebra_{program_};
   Vector<Limit> limits_;
   std::int64_t copies_ = 1;

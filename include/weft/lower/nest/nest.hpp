@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include <weft/arith/interval.hpp>
-#include <weft/lower/gpu/grid.hpp>
+#include <weft/lower/nest/grid.hpp>
 #include <weft/lower/nest/region.hpp>
 #include <weft/schedule/state.hpp>
 
@@ -97,7 +97,14 @@ struct LoopNest {
   }
 };
 
-using Nests = Arena<OperationId, LoopNest>;
+class DeviceLowering;
+
+/// The nest of each stage.
+struct Nests : Arena<OperationId, LoopNest> {
+  constexpr explicit Nests(const DeviceLowering* device) : device(device) {}
+
+  const DeviceLowering* device;  ///< Used only if the target is a GPU
+};
 
 /// A place in a stage's nest; the root if the stage is none.
 struct Site {

@@ -12,7 +12,6 @@
 
 #include <weft/arith/simplify.hpp>
 #include <weft/ir/function.hpp>
-#include <weft/lower/gpu/plan_device_storage.hpp>
 #include <weft/lower/nest/arrange_storage.hpp>
 
 namespace weft::detail {
@@ -87,10 +86,8 @@ class StoragePlanner {
   std::int64_t stack_left_ = max_stack_bytes;
 };
 
-constexpr void plan_storage(Program& program, const Target& target, Function& function) {
-  if (target.is_gpu()) {
-    plan_device_storage(program, function.body);
-  }
+/// Requires: what is inside the launches of a GPU has been placed.
+constexpr void plan_storage(Program& program, Function& function) {
   function.shared_bytes = program.index(0);
   function.task_bytes = program.index(0);
   StoragePlanner(program, function).visit(function.body, false, 1);

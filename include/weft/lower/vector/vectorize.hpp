@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/gpu/vectorize_accesses.hpp>
+#include <weft/lower/nest/device.hpp>
 #include <weft/lower/vector/vectorize_statements.hpp>
 #include <weft/lower/vector/widest_type.hpp>
 #include <weft/target/target.hpp>
@@ -14,8 +14,9 @@ namespace weft::detail {
 /// Lanes are independent of each other, so their loop can go anywhere and be cut anywhere.
 class LoopVectorizer {
  public:
-  constexpr LoopVectorizer(Program& program, const Target& target, const StmtNode& loop)
-      : program_(program), target_(target), loop_(loop), lane_(program) {
+  constexpr LoopVectorizer(Program& program, const Target& target, const DeviceLowering* device,
+                           const StmtNode& loop)
+      : program_(program), target_(target), device_(device), loop_(loop), lane_(program) {
     lane_.relax(loop.var);
   }
 
@@ -115,7 +116,7 @@ class LoopVectorizer {
       return body;
     }
     Lanes analysis(program_, lane, lanes);
-    return target_.is_gpu() ? AccessVectorizer(program_, analysis).statement(body)
+    return target_.is_gpu() ? device_->vectorize_accesses(program_, analysis, body)
                             : StatementVectorizer(program_, analysis, shape).statement(body);
   }
 
@@ -151,16 +152,19 @@ class LoopVectorizer {
 
   Program& program_;
   const Target& target_;
+  const DeviceLowering* device_;
   const StmtNode& loop_;
   IntervalAnalysis lane_;
 };
 
-constexpr StmtId vectorize(Program& program, const Target& target, StmtId id) {
+constexpr StmtId vectorize(Program& program, const Target& target, const DeviceLowering* device,
+                           StmtId id) {
   const StmtNode& node = program[id];
   if (node.kind == StmtKind::loop && node.loop_kind == LoopKind::vectorized) {
-    return LoopVectorizer(program, target, node).sink_into(node.body());
+    return LoopVectorizer(program, target, device, node).sink_into(node.body());
   }
-  return map_children(program, id, [&](StmtId child) { return vectorize(program, target, child); });
+  return map_children(program, id,
+                      [&](StmtId child) { return vectorize(program, target, device, child); });
 }
 
 }  // namespace weft::detail

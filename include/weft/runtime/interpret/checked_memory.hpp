@@ -11,9 +11,9 @@
 #include <vector>
 
 #include <weft/ir/visit.hpp>
-#include <weft/runtime/interpret/access_order.hpp>
 #include <weft/runtime/interpret/argument_layout.hpp>
 #include <weft/runtime/interpret/evaluating_backend.hpp>
+#include <weft/runtime/interpret/race_detector.hpp>
 #include <weft/support/compiler.hpp>
 
 namespace weft::detail {

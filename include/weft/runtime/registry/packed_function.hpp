@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/native/kernel.hpp>
+#include <weft/abi/argument.hpp>
 #include <weft/runtime/registry/packed_value.hpp>
 #include <weft/support/registry.hpp>
 
@@ -112,9 +112,14 @@ struct TakesKernelArguments {
   }
 };
 
-template <Code C, std::size_t Position>
+template <class F>
+concept CompiledKernel = requires {
+  { F::parameter_infos[0] } -> std::convertible_to<ParameterInfo>;
+};
+
+template <CompiledKernel K, std::size_t Position>
 auto kernel_parameter() {
-  constexpr ParameterInfo parameter = Signature<C>::parameters[Position];
+  constexpr ParameterInfo parameter = K::parameter_infos[Position];
   using T = Native<parameter.type>;
   if constexpr (parameter.is_tensor()) {
     return View<std::conditional_t<is_written(parameter.kind), T, const T>, parameter.rank>{};
@@ -123,18 +128,15 @@ auto kernel_parameter() {
   }
 }
 
-template <Code C, class E>
-auto calling_of_kernel(const Kernel<C, E>& /*kernel*/) {
+template <CompiledKernel K>
+auto calling_of_kernel(const K& /*kernel*/) {
   return []<std::size_t... Each>(std::index_sequence<Each...>) {
-    return Takes<decltype(kernel_parameter<C, Each>())...>{};
-  }(std::make_index_sequence<Signature<C>::count>{});
+    return Takes<decltype(kernel_parameter<K, Each>())...>{};
+  }(std::make_index_sequence<K::parameter_infos.size()>{});
 }
 
 template <class Result, class... Parameters>
 Takes<std::remove_cvref_t<Parameters>...> calling_of(const std::function<Result(Parameters...)>&);
-
-template <class F>
-concept CompiledKernel = requires(const F& kernel) { detail::calling_of_kernel(kernel); };
 
 template <class F>
 concept ListKernel = requires(const F& kernel, std::vector<AnyArgument> list) {

@@ -18,8 +18,8 @@
 #include <weft/runtime/cuda/kernel.hpp>
 #include <weft/runtime/interpret/interpret.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
-#include <weft/tune/measure/bench.hpp>
-#include <weft/tune/measure/yardstick.hpp>
+#include <weft/tune/measure/reference_kernel.hpp>
+#include <weft/tune/measure/timed_kernel.hpp>
 
 namespace weft::detail::tuning {
 

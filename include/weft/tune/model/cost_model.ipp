@@ -15,10 +15,10 @@
 #include <limits>
 
 #include <weft/support/files.hpp>
-#include <weft/tune/chance.hpp>
 #include <weft/tune/model/cost_model.hpp>
 #include <weft/tune/model/features.hpp>
 #include <weft/tune/model/xgboost.hpp>
+#include <weft/tune/random.hpp>
 
 namespace weft::detail::tuning {
 

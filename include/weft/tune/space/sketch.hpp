@@ -99,7 +99,7 @@ class SketchGenerator : automatic::Advisor {
     const std::int64_t rule =
         knobs_.choice(knob_name(job, {"rule"}), rules, tune::KnobKind::location);
     if (rule == automatic_rule) {
-      automatic::schedule_root(pipeline, id);
+      automatic::root_rule_for(pipeline.target)(pipeline, id);
       return;
     }
     pipeline.claim(id);

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include <weft/lower/passes.hpp>
 #include <weft/pass/applied_plan.hpp>
 #include <weft/text/print.hpp>
 #include <weft/text/quote.hpp>
@@ -78,7 +77,7 @@ class SearchSpace {
       }
       point.candidate.precomputed = precomputed_in(state, options_);
       point.identity = identity_of(point.candidate);
-      const StmtId body = make_function(state).body;
+      const StmtId body = applied.plain_loops().body;
       IndexEstimate estimate = at_sample(state, sample_.dims);
       point.features =
           FeatureExtractor(state.program, options_.target, estimate, options_.threads, flops_)

@@ -21,7 +21,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/autoschedule/gpu/launches.hpp>
 #include <weft/tune/knobs.hpp>
 
 namespace weft::detail::tuning {

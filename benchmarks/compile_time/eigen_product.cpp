@@ -1,4 +1,4 @@
-// The yardstick for compile times: a file with one matrix product by Eigen.
+// The peer for compile times: a file with one matrix product by Eigen.
 #include <Eigen/Dense>
 
 int main(int argc, char** /*argv*/) {

@@ -1,4 +1,5 @@
 // An integral image as two running sums, whose compile time ./dev budget measures.
+#include <cstddef>
 #include <vector>
 
 #include <weft/ops.hpp>

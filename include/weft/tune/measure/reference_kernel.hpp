@@ -1,10 +1,10 @@
 // Builds the reference kernel, whose outputs each candidate must match.
 #pragma once
 
-#include <weft/autoschedule/auto_schedule.hpp>
 #include <weft/lower/gpu/tensor_cores.hpp>
 #include <weft/runtime/interpret/interpret.hpp>
 #include <weft/runtime/jit/jit.hpp>
+#include <weft/schedule/automatic.hpp>
 #include <weft/tune/task.hpp>
 
 namespace weft::detail::tuning {

@@ -22,7 +22,7 @@
 #include <vector>
 
 #include <weft/ir/literal.hpp>
-#include <weft/tune/chance.hpp>
+#include <weft/tune/random.hpp>
 #include <weft/tune/search.hpp>
 #include <weft/tune/space/space.hpp>
 

@@ -1,17 +1,15 @@
-// `auto_schedule` and `schedule_injective`: which rule each stage gets, and for which calls.
+// The autoscheduler for CPUs: which rule each stage gets, and for which calls.
 #pragma once
 
 #include <cstdint>
 
 #include <weft/autoschedule/fuse_producers.hpp>
-#include <weft/autoschedule/gpu/launches.hpp>
 #include <weft/autoschedule/inline_stages.hpp>
 #include <weft/autoschedule/reduce_along.hpp>
 #include <weft/autoschedule/tile_contraction.hpp>
-#include <weft/schedule/schedule.hpp>
+#include <weft/schedule/automatic.hpp>
 
-namespace weft {
-namespace detail::automatic {
+namespace weft::detail::automatic {
 
 /// Shapes the loops that `job` has left.
 constexpr void shape_loops(Job& job) {
@@ -77,10 +75,8 @@ constexpr void schedule_group(Job& root, const Fusion& fusion) {
 constexpr void schedule_root(Pipeline& pipeline, OperationId id) {
   pipeline.claim(id);
   Job root(pipeline, id);
-  if (pipeline.target.is_gpu()) {
-    schedule_launch(root);
-  } else if (const OperationId under = find_contraction_under(root);
-             under != OperationId::none && root.decide("takes_tiles", true)) {
+  if (const OperationId under = find_contraction_under(root);
+      under != OperationId::none && root.decide("takes_tiles", true)) {
     pipeline.claim(under);
     Job job(pipeline, under);
     ContractionRule(job, root, find_contraction(job)).run();
@@ -92,12 +88,15 @@ constexpr void schedule_root(Pipeline& pipeline, OperationId id) {
   }
 }
 
-constexpr void schedule_all(ScheduleState& state, const Assumptions& assumptions) {
+/// Schedules a stage that nothing has claimed, and may take in its producers.
+using RootRule = void (*)(Pipeline&, OperationId);
+
+constexpr void schedule_all(ScheduleState& state, const Assumptions& assumptions, RootRule rule) {
   Pipeline pipeline(state, assumptions);
   InliningRule(pipeline, Inlining::where_cheap).run();
   for (int i = pipeline.order.size() - 1; i >= 0 && !state.program.failed(); --i) {
     if (const OperationId id = pipeline.order[i]; pipeline.is_free(id) && pipeline.is_live(id)) {
-      schedule_root(pipeline, id);
+      rule(pipeline, id);
     }
   }
 }
@@ -170,68 +169,38 @@ constexpr Vector<Case> find_cases(ScheduleState& state) {
   return skinny;
 }
 
-constexpr bool check_has_arguments(ScheduleState& state, const char* call, SourceLocation where) {
-  state.adopt_new_operations();
-  return !state.program.failed() &&
-         (!state.arguments.empty() ||
-          state.program.fail({call, "(s): the plan has no outputs yet; call s.args first"}, where));
-}
-
-}  // namespace detail::automatic
-
-/// Schedules each stage that the plan has not, from how it reads and from the target. Call it last.
-constexpr void auto_schedule(Schedule& s,
-                             detail::SourceLocation where = detail::SourceLocation::here()) {
-  using namespace detail::automatic;
-  detail::ScheduleState& state = detail::state_of(s);
-  if (!check_has_arguments(state, "auto_schedule", where)) {
-    return;
-  }
-  if (state.open_variant.empty() && !state.target.is_gpu()) {
-    const detail::Vector<Case> cases = find_cases(state);
+constexpr void schedule_for_cpu(Schedule& s, SourceLocation where) {
+  ScheduleState& state = state_of(s);
+  if (state.open_variant.empty()) {
+    const Vector<Case> cases = find_cases(state);
     for (const Case& each : cases) {
       s.specialize(
-          detail::Untyped::value(state, each.condition),
-          [&] { schedule_all(state, each.assumptions); }, where);
+          Untyped::value(state, each.condition),
+          [&] { schedule_all(state, each.assumptions, schedule_root); }, where);
     }
   }
-  schedule_all(state, {});
+  schedule_all(state, {}, schedule_root);
 }
 
-namespace detail {
-
-/// Follows each plan.
-constexpr void schedule_if_asked(Schedule& s) {
-  if (s.options().auto_schedule && !state_of(s).arguments.empty()) {
-    auto_schedule(s, {});
-  }
-}
-
-}  // namespace detail
-
-/// The simple default for elementwise pipelines: inlines what repeats no work, and gives each other
-/// stage that the plan has not scheduled threads for its rows and vectors for its last axis. On a
-/// GPU, each thread takes one vector.
-constexpr void schedule_injective(Schedule& s,
-                                  detail::SourceLocation where = detail::SourceLocation::here()) {
-  using namespace detail::automatic;
-  detail::ScheduleState& state = detail::state_of(s);
-  if (!check_has_arguments(state, "schedule_injective", where)) {
-    return;
-  }
-  Pipeline pipeline(state, {});
+/// Inlines what repeats no work, and gives each other free stage to `rule`.
+template <void (*rule)(Job&)>
+constexpr void schedule_each_alone(Schedule& s) {
+  Pipeline pipeline(state_of(s), {});
   InliningRule(pipeline, Inlining::where_read_once).run();
-  for (const detail::OperationId id : pipeline.order) {
+  for (const OperationId id : pipeline.order) {
     if (pipeline.is_free(id) && pipeline.is_live(id)) {
       Job job(pipeline, id);
-      if (!state.target.is_gpu()) {
-        share_out_alone(job, 1);
-        vectorize_last(job);
-      } else if (!is_run_by_one_thread(job)) {
-        give_threads_elements(job);
-      }
+      rule(job);
     }
   }
 }
 
-}  // namespace weft
+constexpr void parallelize_and_vectorize(Job& job) {
+  share_out_alone(job, 1);
+  vectorize_last(job);
+}
+
+inline constexpr Autoscheduler cpu_autoscheduler{schedule_for_cpu,
+                                                 schedule_each_alone<parallelize_and_vectorize>};
+
+}  // namespace weft::detail::automatic
