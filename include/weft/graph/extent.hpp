@@ -15,11 +15,12 @@
 
 namespace weft::graph {
 namespace detail {
-struct Polynomial;
+struct ExtentNode;
 }
 
-/// Kept as a sum of products in one order, so that `n + n == 2 * n`. Arithmetic with `any()` gives
-/// `any()`, and so does a formula that has grown too long to be of use.
+/// Immutable, and kept as a sum of products, so that `n + n == 2 * n`. Arithmetic with `any()`
+/// gives `any()`. So does a formula with more than 1,024 symbols and functions, or with functions
+/// nested more than 256 deep.
 class Extent {
  public:
   Extent() = default;
@@ -28,16 +29,16 @@ class Extent {
       : constant_(static_cast<std::int64_t>(number)) {}
 
   static Extent symbol(const std::string& name);
-  /// `?`: one that is known only at run time.
+  /// `?`: an extent that is known only at run time.
   static Extent any();
 
   bool is_any() const { return is_any_; }
   std::optional<std::int64_t> constant() const {
-    return is_any_ || terms_ ? std::nullopt : std::optional(constant_);
+    return is_any_ || node_ ? std::nullopt : std::optional(constant_);
   }
-  /// If it is one symbol and nothing else.
+  /// The name, if the extent is one symbol and nothing else.
   std::optional<std::string> symbol_name() const;
-  /// Those that it mentions, perhaps with repeats.
+  /// The names of its symbols, perhaps with repeats.
   std::vector<std::string> symbols() const;
 
   /// With each symbol replaced by what `value` gives for its name.
@@ -47,10 +48,10 @@ class Extent {
   friend bool operator==(const Extent& a, const Extent& b);
 
  private:
-  friend struct detail::Polynomial;
+  friend struct detail::ExtentNode;
 
   std::int64_t constant_ = 0;
-  std::shared_ptr<const detail::Polynomial> terms_;
+  std::shared_ptr<const detail::ExtentNode> node_;
   bool is_any_ = false;
 };
 
@@ -64,7 +65,7 @@ Extent operator*(const Extent& a, const Extent& b);
 Extent floordiv(const Extent& a, const Extent& b);
 Extent max(const Extent& a, const Extent& b);
 Extent min(const Extent& a, const Extent& b);
-/// That in which the two meet, by NumPy's rule. Throws `Error` if they cannot.
+/// The result of broadcasting the two, by NumPy's rule. Throws `Error` if they are incompatible.
 Extent broadcast(const Extent& a, const Extent& b);
 
 /// False only if they differ whatever their symbols are.
@@ -74,11 +75,15 @@ std::string to_string(const Extent& extent);
 
 namespace detail {
 
-/// One that type inference has yet to find. It is a symbol, with a name that users cannot give.
+/// A unification variable of type inference. It is a symbol, with a name that users cannot give.
 Extent unknown_extent(std::size_t number);
 inline bool is_unknown_symbol(const std::string& name) { return name.starts_with('?'); }
 
-/// It leaves the symbols that `values` lacks.
+/// Whether they have one value for all symbols from 0 up, even as different formulas. False means
+/// only that no proof was found, and there is none for `?`.
+bool proves_equal(const Extent& a, const Extent& b);
+
+/// Symbols that `values` lacks are left as they are.
 Extent substitute(const Extent& extent, const std::map<std::string, Extent>& values);
 
 }  // namespace detail

@@ -1,98 +1,207 @@
-// Arithmetic on extents, in their normal form.
+// Makes, compares and prints extents. Their arithmetic is that of arith/polynomial.hpp.
 #pragma once
 
 #include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <cstdlib>
+#include <functional>
 #include <map>
+#include <memory>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/graph/extent.hpp>
+#include <weft/graph/extent_ir.hpp>
 #include <weft/graph/spelling.hpp>
-#include <weft/support/integer.hpp>
 
 namespace weft::graph {
 namespace detail {
 
-/// The part of an extent that is no constant.
-struct Polynomial {
-  /// A symbol, or a function of two extents.
-  struct Factor {
-    std::string text;
-    std::string symbol{};
-    Extent (*function)(const Extent&, const Extent&) = nullptr;
-    Shape operands{};
+/// Requires: it is neither a number nor `?`.
+inline const std::string& formula_text(const ExtentOperand& operand) {
+  return ExtentNode::of(operand.extent)->text;
+}
 
-    friend bool operator<(const Factor& a, const Factor& b) { return a.text < b.text; }
-  };
-  using Terms = std::map<std::vector<Factor>, std::int64_t>;
+inline std::span<const ExtentOperand> factors_in(const ExtentOperand& term) {
+  const ExtentNode& node = *ExtentNode::of(term.extent);
+  if (node.op == weft::detail::Op::mul) {
+    return node.operands;
+  }
+  return {&term, 1};
+}
 
-  Terms terms;
+/// The IR orders operands by the age of their variables, which differs from program to program.
+/// Alphabetical order gives each formula one text.
+inline void sort_for_printing(ExtentNode& node) {
+  using weft::detail::Op;
+  if (node.op == Op::mul) {
+    std::ranges::sort(node.operands, {}, formula_text);
+  } else if (node.op == Op::affine) {
+    std::ranges::sort(node.operands, [](const ExtentOperand& a, const ExtentOperand& b) {
+      return std::ranges::lexicographical_compare(factors_in(a), factors_in(b), {}, formula_text,
+                                                  formula_text);
+    });
+  } else if (node.op == Op::min || node.op == Op::max || node.op == Op::select) {
+    // Descending, which puts a number last, as in `max(n - 2, 0)`.
+    if (to_string(node.operands[0].extent) < to_string(node.operands[1].extent)) {
+      std::swap(node.operands[0], node.operands[1]);
+    }
+  }
+}
+
+inline std::string sum_text(const ExtentNode& sum) {
   std::string text;
-
-  static std::int64_t multiply_add(std::int64_t a, std::int64_t b, std::int64_t c) {
-    std::int64_t result = 0;
-    if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result) ||
-        result == INT64_MIN) {
-      throw_error({"an extent does not fit in 64 bits"});
+  const auto append_sign = [&](std::int64_t number) {
+    if (!text.empty()) {
+      text += number < 0 ? " - " : " + ";
+    } else if (number < 0) {
+      text += '-';
     }
-    return result;
+  };
+  for (const ExtentOperand& term : sum.operands) {
+    append_sign(term.scale);
+    if (std::abs(term.scale) != 1) {
+      text += std::to_string(std::abs(term.scale)) + " * ";
+    }
+    text += formula_text(term);
   }
-
-  /// The constant is the term with no factors.
-  static Terms terms_of(const Extent& extent) {
-    Terms all = extent.terms_ ? extent.terms_->terms : Terms{};
-    all[{}] = extent.constant_;
-    return all;
+  if (sum.offset != 0) {
+    append_sign(sum.offset);
+    text += std::to_string(std::abs(sum.offset));
   }
+  return text;
+}
 
-  static void append(std::string& text, const std::vector<Factor>& factors, std::int64_t scale) {
-    const char* sign = scale < 0 ? " - " : " + ";
-    text += text.empty() ? std::string(scale < 0 ? "-" : "") : sign;
-    std::string product = std::abs(scale) != 1 || factors.empty() ? join({std::abs(scale)}) : "";
-    for (const Factor& factor : factors) {
-      product += (product.empty() ? "" : " * ") + factor.text;
-    }
-    text += product;
+inline std::string product_text(const ExtentNode& product) {
+  std::string text;
+  for (const ExtentOperand& factor : product.operands) {
+    text += text.empty() ? "" : " * ";
+    text += formula_text(factor);
   }
+  return text;
+}
 
-  static Extent sum_of(Terms terms) {
-    constexpr std::size_t longest = 240;
-    Extent extent = terms[{}];
-    std::erase_if(terms, [](const auto& term) { return term.first.empty() || term.second == 0; });
-    if (terms.empty()) {
-      return extent;
-    }
-    std::string text;
-    for (const auto& [factors, scale] : terms) {
-      append(text, factors, scale);
-    }
-    if (extent.constant_ != 0) {
-      append(text, {}, extent.constant_);
-    }
-    const bool is_long = text.size() > longest;
-    extent.terms_ = std::make_shared<const Polynomial>(Polynomial{std::move(terms), text});
-    return is_long && !extent.symbol_name() ? Extent::any() : extent;
+inline std::string extent_text(const ExtentNode& node) {
+  using weft::detail::Op;
+  const auto call = [&](const char* name) {
+    return name +
+           parenthesized({to_string(node.operands[0].extent), to_string(node.operands[1].extent)});
+  };
+  switch (node.op) {
+    case Op::variable:
+      return is_unknown_symbol(node.symbol) ? node.symbol : bare_name_text(node.symbol);
+    case Op::affine:
+      return sum_text(node);
+    case Op::mul:
+      return product_text(node);
+    case Op::floor_div:
+      return call("floordiv");
+    case Op::min:
+      return call("min");
+    case Op::max:
+      return call("max");
+    default:
+      return call("broadcast");
   }
+}
 
-  static Extent call(const char* name, Extent (*function)(const Extent&, const Extent&),
-                     Shape operands, bool commutes) {
-    if (operands[0].is_any() || operands[1].is_any()) {
+WEFT_API Extent ExtentNode::make(ExtentNode node) {
+  using weft::detail::Op;
+  for (const ExtentOperand& operand : node.operands) {
+    if (operand.extent.is_any()) {
       return Extent::any();
     }
-    if (commutes && to_string(operands[0]) < to_string(operands[1])) {
-      std::swap(operands[0], operands[1]);
+    if (const ExtentNode* part = of(operand.extent)) {
+      node.size += part->size;
+      node.depth = std::max(node.depth, part->depth);
     }
-    const std::string text = name + parenthesized({to_string(operands[0]), to_string(operands[1])});
-    return sum_of({{{Factor{text, "", function, operands}}, 1}});
   }
-
-  static std::string text_of(const Extent& extent) {
-    return extent.terms_ ? extent.terms_->text : std::to_string(extent.constant_);
+  if (node.op != Op::affine && node.op != Op::mul) {
+    ++node.size;
+    node.depth += node.operands.empty() ? 0 : 1;
   }
-};
+  if (node.size > max_extent_size || node.depth > max_nesting) {
+    return Extent::any();
+  }
+  sort_for_printing(node);
+  node.text = extent_text(node);
+  Extent extent;
+  extent.node_ = std::make_shared<const ExtentNode>(std::move(node));
+  return extent;
+}
 
+/// The extent of the index that `compute` makes in a scratch program; `?` if it makes none.
+template <std::invocable<ExtentProgram&> Compute>
+Extent computed_extent(const Compute& compute) {
+  ExtentProgram scratch;
+  try {
+    const weft::detail::ExprId id = compute(scratch);
+    return id == weft::detail::ExprId::none ? Extent::any() : scratch.extent_of(id);
+  } catch (const Error&) {
+    // Extents are too small to reach the IR's other limits.
+    throw_error({"an extent does not fit in 64 bits"});
+  }
+}
+
+WEFT_API Extent combine_extents(weft::detail::Op op, const Extent& a, const Extent& b) {
+  if (a.is_any() || b.is_any()) {
+    return Extent::any();
+  }
+  return computed_extent([&](ExtentProgram& scratch) {
+    const weft::detail::ExprId left = scratch.index_of(a);
+    return weft::detail::polynomial::combine(scratch.program, op, left, scratch.index_of(b));
+  });
+}
+
+WEFT_API Extent sum_extents(const std::vector<ExtentOperand>& terms, std::int64_t offset) {
+  if (std::ranges::any_of(terms, &Extent::is_any, &ExtentOperand::extent)) {
+    return Extent::any();
+  }
+  return computed_extent([&](ExtentProgram& scratch) {
+    weft::detail::Linear sum;
+    sum.add_constant(offset);
+    for (const auto& [term, scale] : terms) {
+      sum.add(scratch.program, scratch.index_of(term), scale);
+    }
+    return sum.to_expr(scratch.program);
+  });
+}
+
+WEFT_API bool proves_equal(const Extent& a, const Extent& b) {
+  if (a.is_any() || b.is_any()) {
+    return false;
+  }
+  if (a == b || (a.constant() && b.constant())) {
+    return a == b;
+  }
+  ExtentProgram scratch;
+  try {
+    const weft::detail::ExprId left = scratch.index_of(a);
+    return weft::detail::polynomial::proves_equal(scratch.program, left, scratch.index_of(b));
+  } catch (const Error&) {  // A step of the proof does not fit in 64 bits.
+    return false;
+  }
+}
+
+/// Unlike `Extent::symbol`, it takes the name of an unknown too.
 inline Extent any_symbol(const std::string& name) {
-  return Polynomial::sum_of({{{{is_unknown_symbol(name) ? name : bare_name_text(name), name}}, 1}});
+  return ExtentNode::make({.op = weft::detail::Op::variable, .symbol = name});
+}
+
+inline void append_symbols(const Extent& extent, std::vector<std::string>& names) {
+  const ExtentNode* node = ExtentNode::of(extent);
+  if (node == nullptr) {
+    return;
+  }
+  if (node->op == weft::detail::Op::variable) {
+    names.push_back(node->symbol);
+  }
+  for (const ExtentOperand& operand : node->operands) {
+    append_symbols(operand.extent, names);
+  }
 }
 
 WEFT_API Extent unknown_extent(std::size_t number) { return any_symbol(join({"?", number})); }
@@ -120,101 +229,69 @@ WEFT_API Extent Extent::any() {
 }
 
 WEFT_API std::optional<std::string> Extent::symbol_name() const {
-  if (!terms_ || constant_ != 0 || terms_->terms.size() != 1) {
-    return std::nullopt;
+  if (node_ && node_->op == weft::detail::Op::variable) {
+    return node_->symbol;
   }
-  const auto& [factors, scale] = *terms_->terms.begin();
-  const bool is_symbol = scale == 1 && factors.size() == 1 && factors[0].function == nullptr;
-  return is_symbol ? std::optional(factors[0].symbol) : std::nullopt;
+  return std::nullopt;
 }
 
 WEFT_API std::vector<std::string> Extent::symbols() const {
   std::vector<std::string> names;
-  substitute([&](const std::string& name) { return detail::any_symbol(names.emplace_back(name)); });
+  detail::append_symbols(*this, names);
   return names;
 }
 
 WEFT_API Extent Extent::substitute(const std::function<Extent(const std::string&)>& value) const {
-  if (!terms_) {
+  if (const std::optional<std::string> name = symbol_name()) {
+    return value(*name);
+  }
+  std::map<std::string, Extent> values;
+  bool changes = false;
+  for (const std::string& name : symbols()) {
+    if (!values.contains(name)) {
+      const Extent& given = values.emplace(name, value(name)).first->second;
+      changes = changes || given.symbol_name() != name;
+    }
+  }
+  if (!changes) {
     return *this;
   }
-  Extent total = constant_;
-  for (const auto& [factors, scale] : terms_->terms) {
-    Extent product = scale;
-    for (const auto& factor : factors) {
-      product = product * (factor.function == nullptr
-                               ? value(factor.symbol)
-                               : factor.function(factor.operands[0].substitute(value),
-                                                 factor.operands[1].substitute(value)));
-    }
-    total = total + product;
+  detail::ExtentProgram scratch;
+  const weft::detail::ExprId formula = scratch.index_of(*this);
+  detail::ExtentEvaluator evaluate(scratch.program);
+  for (const auto& [name, given] : values) {
+    evaluate.bind(scratch.variable(name), given);
   }
-  return total;
+  return evaluate(formula);
 }
 
 WEFT_API bool operator==(const Extent& a, const Extent& b) {
   return a.is_any_ == b.is_any_ && a.constant_ == b.constant_ &&
-         (a.terms_ == b.terms_ || (a.terms_ && b.terms_ && a.terms_->text == b.terms_->text));
+         (a.node_ == b.node_ || (a.node_ && b.node_ && a.node_->text == b.node_->text));
 }
 
 WEFT_API Extent operator+(const Extent& a, const Extent& b) {
-  using detail::Polynomial;
-  if (a.is_any() || b.is_any()) {
-    return Extent::any();
-  }
-  Polynomial::Terms terms = Polynomial::terms_of(a);
-  for (const auto& [factors, scale] : Polynomial::terms_of(b)) {
-    terms[factors] = Polynomial::multiply_add(scale, 1, terms[factors]);
-  }
-  return Polynomial::sum_of(std::move(terms));
+  return detail::combine_extents(weft::detail::Op::add, a, b);
 }
 
-WEFT_API Extent operator-(const Extent& a, const Extent& b) { return a + b * -1; }
+WEFT_API Extent operator-(const Extent& a, const Extent& b) {
+  return detail::combine_extents(weft::detail::Op::sub, a, b);
+}
 
 WEFT_API Extent operator*(const Extent& a, const Extent& b) {
-  using detail::Polynomial;
-  if (a.is_any() || b.is_any()) {
-    return Extent::any();
-  }
-  Polynomial::Terms terms;
-  for (const auto& [left, left_scale] : Polynomial::terms_of(a)) {
-    for (const auto& [right, right_scale] : Polynomial::terms_of(b)) {
-      std::vector<Polynomial::Factor> factors;
-      std::ranges::merge(left, right, std::back_inserter(factors), std::less{});
-      terms[factors] = Polynomial::multiply_add(left_scale, right_scale, terms[factors]);
-    }
-  }
-  return Polynomial::sum_of(std::move(terms));
+  return detail::combine_extents(weft::detail::Op::mul, a, b);
 }
 
 WEFT_API Extent floordiv(const Extent& a, const Extent& b) {
-  using detail::Polynomial;
-  if (const std::optional<std::int64_t> divisor = b.constant(); divisor && !a.is_any()) {
-    Polynomial::Terms terms = Polynomial::terms_of(a);
-    bool is_exact = true;
-    for (auto& [factors, scale] : terms) {
-      is_exact = is_exact && (factors.empty() || weft::detail::floor_mod(scale, *divisor) == 0);
-      scale = weft::detail::floor_div(scale, *divisor);
-    }
-    if (is_exact) {
-      return Polynomial::sum_of(std::move(terms));
-    }
-  }
-  return Polynomial::call("floordiv", floordiv, {a, b}, false);
+  return detail::combine_extents(weft::detail::Op::floor_div, a, b);
 }
 
 WEFT_API Extent max(const Extent& a, const Extent& b) {
-  if (const std::optional<std::int64_t> difference = (a - b).constant()) {
-    return *difference > 0 ? a : b;
-  }
-  return detail::Polynomial::call("max", max, {a, b}, true);
+  return detail::combine_extents(weft::detail::Op::max, a, b);
 }
 
 WEFT_API Extent min(const Extent& a, const Extent& b) {
-  if (const std::optional<std::int64_t> difference = (a - b).constant()) {
-    return *difference < 0 ? a : b;
-  }
-  return detail::Polynomial::call("min", min, {a, b}, true);
+  return detail::combine_extents(weft::detail::Op::min, a, b);
 }
 
 WEFT_API Extent broadcast(const Extent& a, const Extent& b) {
@@ -228,7 +305,7 @@ WEFT_API Extent broadcast(const Extent& a, const Extent& b) {
   if (a.constant() || b.constant()) {
     return a.constant() ? a : b;
   }
-  return detail::Polynomial::call("broadcast", broadcast, {a, b}, true);
+  return detail::ExtentNode::make({.op = weft::detail::Op::select, .operands = {{a}, {b}}});
 }
 
 WEFT_API bool may_be_equal(const Extent& a, const Extent& b) {
@@ -236,7 +313,11 @@ WEFT_API bool may_be_equal(const Extent& a, const Extent& b) {
 }
 
 WEFT_API std::string to_string(const Extent& extent) {
-  return extent.is_any() ? "?" : detail::Polynomial::text_of(extent);
+  if (const detail::ExtentNode* node = detail::ExtentNode::of(extent)) {
+    return node->text;
+  }
+  const std::optional<std::int64_t> number = extent.constant();
+  return number ? std::to_string(*number) : "?";
 }
 
 }  // namespace weft::graph

@@ -44,8 +44,9 @@ inline bool implies(const Type& given, const Type& wanted) {
       return false;
     }
   }
-  return std::ranges::equal(given.node().shape, wanted.node().shape,
-                            [](const Extent& a, const Extent& b) { return b.is_any() || a == b; });
+  return std::ranges::equal(
+      given.node().shape, wanted.node().shape,
+      [](const Extent& a, const Extent& b) { return b.is_any() || proves_equal(a, b); });
 }
 
 /// A child of a node, and the type that the node takes it to have.

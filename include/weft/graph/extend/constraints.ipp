@@ -98,7 +98,8 @@ WEFT_API bool Constraints::has_pair(const std::vector<Pair>& pairs, const Extent
 }
 
 WEFT_API bool Constraints::is_equal(const Extent& a, const Extent& b) const {
-  return !a.is_any() && !b.is_any() && (simplified(a) == simplified(b) || has_pair(equal_, a, b));
+  return !a.is_any() && !b.is_any() &&
+         (detail::proves_equal(simplified(a), simplified(b)) || has_pair(equal_, a, b));
 }
 
 WEFT_API bool Constraints::is_greater_than_one(const Extent& extent) const {

@@ -9,6 +9,7 @@
 
 #include <weft/graph/builder.hpp>
 #include <weft/graph/extend/constraints.hpp>
+#include <weft/graph/extent_ir.hpp>
 #include <weft/graph/operators/epilogue.hpp>
 #include <weft/graph/operators/use.hpp>
 #include <weft/graph/spelling.hpp>
@@ -20,17 +21,21 @@ namespace weft::graph::detail {
 /// Adds tensors to a plan. A tuple is always its tensors, in order.
 class Expander {
  public:
-  explicit Expander(Schedule& s) : schedule_(s), state_(weft::detail::state_of(s)) {}
+  explicit Expander(Schedule& s)
+      : schedule_(s), state_(weft::detail::state_of(s)), extent_of_(state_.program) {}
 
-  /// Each formula of an extent is a dim, and so is each `?`.
+  /// Each distinct formula becomes one dim of the plan, and each `?` a dim of its own.
   te::Tensor placeholder(const Name& name, const Type& type) {
     const auto extent_for = [&](const Extent& extent) -> te::Value {
       if (const std::optional<std::int64_t> size = extent.constant()) {
         return *size;
       }
-      const std::string dim = to_string(extent) + (extent.is_any() ? join({dims_.size()}) : "");
-      dims_.emplace(dim, extent);
-      return schedule_.builder().dim(dim);
+      // A long formula is abbreviated, and the plan knows the dim only by that name.
+      const Name dim_name = extent.is_any() ? join({"?", dims_.size()}) : to_string(extent);
+      const te::Value dim = schedule_.builder().dim(dim_name);
+      dims_.emplace(dim_name.view(), extent);
+      extent_of_.bind(weft::detail::Untyped::extent(state_, dim), extent);
+      return dim;
     };
     return schedule_.builder().placeholder(name, type.element_type(),
                                            mapped(type.shape(), extent_for));
@@ -89,7 +94,7 @@ class Expander {
 
   Type type_of(const te::Tensor& tensor) {
     return tensor_type(tensor.type(), mapped(tensor.shape(), [&](const te::Value& extent) {
-                         return extent_of(weft::detail::Untyped::extent(state_, extent));
+                         return extent_of_(weft::detail::Untyped::extent(state_, extent));
                        }));
   }
 
@@ -125,53 +130,10 @@ class Expander {
     return operands;
   }
 
-  Extent extent_of(weft::detail::ExprId id) {
-    if (!extents_.contains(id)) {
-      const Extent extent = translate(state_.program[id]);
-      extents_.emplace(id, extent);
-    }
-    return extents_.at(id);
-  }
-
-  Extent translate(const weft::detail::ExprNode& node) {
-    using weft::detail::Op;
-    switch (node.op) {
-      case Op::constant:
-        return node.bits();
-      case Op::variable: {
-        const auto dim = dims_.find(join({state_.program[node.var()].name}));
-        return dim == dims_.end() ? Extent::any() : dim->second;
-      }
-      case Op::affine: {
-        Extent total = node.offset();
-        for (const auto& [term, scale] : node.operands) {
-          total = total + extent_of(term) * scale;
-        }
-        return total;
-      }
-      case Op::mul:
-        return extent_of(node.lhs()) * extent_of(node.rhs());
-      case Op::floor_div:
-        return floordiv(extent_of(node.lhs()), extent_of(node.rhs()));
-      case Op::max:
-        return max(extent_of(node.lhs()), extent_of(node.rhs()));
-      case Op::min:
-        return min(extent_of(node.lhs()), extent_of(node.rhs()));
-      case Op::select:
-        if (node.condition() ==
-            weft::detail::equal(state_.program, node.if_false(), state_.program.index(1))) {
-          return broadcast(extent_of(node.if_false()), extent_of(node.if_true()));
-        }
-        [[fallthrough]];
-      default:
-        return Extent::any();
-    }
-  }
-
   Schedule& schedule_;
   weft::detail::ScheduleState& state_;
   std::map<std::string, Extent> dims_;
-  std::map<weft::detail::ExprId, Extent> extents_;
+  ExtentEvaluator extent_of_;
   Tensors products_;
   int stages_ = 0;
 };

@@ -205,7 +205,7 @@ class Unifier {
   bool unify(const Extent& wanted, const Extent& given, std::size_t owner) {
     const Extent a = resolve(wanted);
     const Extent b = resolve(given);
-    if (a == b || solve(a, b) || solve(b, a)) {
+    if (a == b || solve(a, b) || solve(b, a) || proves_equal(a, b)) {
       return true;
     }
     if (std::ranges::any_of((a - b).symbols(), is_unknown_symbol)) {
