@@ -40,21 +40,23 @@ class Attribute {
 
   AttributeKind kind() const { return static_cast<AttributeKind>(value_.index()); }
 
-  /// 0 and 1 will do.
+  /// Also accepts the integers 0 and 1.
   bool boolean() const {
     const auto* number = std::get_if<std::int64_t>(&value_);
-    return number != nullptr && (*number == 0 || *number == 1) ? *number == 1
-                                                               : get<bool>("True or False");
+    if (number != nullptr && (*number == 0 || *number == 1)) {
+      return *number == 1;
+    }
+    return get<bool>("True or False");
   }
   std::int64_t integer() const { return get<std::int64_t>("an integer"); }
-  /// An integer will do.
+  /// Also accepts an integer.
   double real() const {
     return kind() == AttributeKind::integer ? static_cast<double>(integer())
                                             : get<double>("a number");
   }
   const std::string& text() const& { return get<std::string>("a string"); }
   const std::vector<Attribute>& items() const& { return get<std::vector<Attribute>>("a list"); }
-  /// One integer will do for a list of one.
+  /// Also accepts one integer, as a list of one.
   std::vector<std::int64_t> integers() const {
     return kind() == AttributeKind::integer
                ? std::vector{integer()}

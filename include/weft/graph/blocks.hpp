@@ -22,7 +22,7 @@ struct Block {
   const Block* parent = nullptr;
   int depth = 0;
   std::vector<Step> steps{};
-  Expr result{};  ///< After its lets
+  Expr result{};  ///< What the block gives, after all its lets
 };
 
 class Blocks {
@@ -56,13 +56,14 @@ class Blocks {
   Blocks& operator=(const Blocks&) = delete;
 
   const Block& outermost() const { return blocks_.front(); }
-  /// The innermost that holds all uses of a node; for a variable, the one that binds it.
+  /// The innermost block that holds all uses of a node; for a variable, the block that binds it.
   const Block& home(const Expr& expr) const { return *note(expr).home; }
-  /// Of a function or a `let` one, of an `if` two, and of a `match` one for each clause.
+  /// A node's child blocks: one for a function or a `let`, two for an `if`, and one for each clause
+  /// of a `match`.
   const std::vector<Block*>& inside(const Expr& expr) const { return note(expr).inside; }
   bool has(const Expr& expr) const { return notes_.contains(id_of(expr)); }
   int uses(const Expr& expr) const { return note(expr).uses; }
-  /// Whether a variable has a use that is in no block inside the one that binds it.
+  /// Whether a variable is used directly in the block that binds it, outside any nested block.
   bool is_used_at_home(const Expr& variable) const { return note(variable).is_used_at_home; }
 
   /// Whether the only use of a step's node is as the value of the `let` that comes next.
@@ -85,8 +86,9 @@ class Blocks {
     // Of a variable.
     bool is_bound = false;
     bool is_used_at_home = false;
-    Expr awaited;  ///< Until a let's step, its value. If that is a function, it can use the
-                   ///< variable.
+    /// The value of its `let`, until the step that binds it. Before that step the variable is in
+    /// scope only inside this value, and only if the value is a recursive function.
+    Expr awaited;
   };
 
   const Note& note(const Expr& expr) const { return notes_.at(id_of(expr)); }
@@ -196,8 +198,10 @@ class Blocks {
       Block* block = own.continues_block ? own.home : own.inside[0];
       check_scope(step.binds ? expr.value() : expr.body(), block);
       notes_[id_of(expr.variable())].awaited = {};
-      if (step.binds || !own.continues_block) {
-        (step.binds ? block : own.home)->steps.push_back(step);
+      if (step.binds) {
+        block->steps.push_back(step);
+      } else if (!own.continues_block) {
+        own.home->steps.push_back(step);
       }
       return;
     }

@@ -34,7 +34,7 @@ struct FunctionOptions {
 };
 Expr function(std::vector<Expr> parameters, const Expr& body, FunctionOptions options = {});
 
-/// The first clause that fits is taken. Unless it `is_complete`, none need fit.
+/// The first clause that matches is taken. With `is_complete`, the clauses must be exhaustive.
 Expr match(const Expr& subject, const std::vector<Clause>& clauses, bool is_complete = true);
 
 inline Pattern variable_pattern(const Expr& variable) { return {PatternKind::variable, variable}; }
@@ -48,7 +48,7 @@ inline Pattern tuple_pattern(std::vector<Pattern> fields) {
 inline Expr concatenate(std::vector<Expr> parts, int axis = 0) {
   return op("concatenate", {tuple(std::move(parts))}, {{"axis", axis}});
 }
-/// Its argument, which is never in one kernel with what uses the result.
+/// A fusion barrier: it returns its argument, which is never fused with the users of the result.
 inline Expr stop_fusion(const Expr& tensor) { return op("annotation.stop_fusion", {tensor}); }
 
 inline Expr operator-(const Expr& a) { return op("negative", {a}); }
@@ -64,7 +64,7 @@ inline Expr operator<=(const Expr& a, const Expr& b) { return op("less_equal", {
 inline Expr operator>=(const Expr& a, const Expr& b) { return op("greater_equal", {a, b}); }
 inline Expr operator==(const Expr& a, const Expr& b) { return op("equal", {a, b}); }
 inline Expr operator!=(const Expr& a, const Expr& b) { return op("not_equal", {a, b}); }
-// These two evaluate both sides.
+// These two do not short-circuit.
 inline Expr operator&&(const Expr& a, const Expr& b) { return op("logical_and", {a, b}); }
 inline Expr operator||(const Expr& a, const Expr& b) { return op("logical_or", {a, b}); }
 

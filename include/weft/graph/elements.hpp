@@ -1,4 +1,4 @@
-// The ranges in which a tensor shows its elements. Both keep those alive.
+// The ranges that `Tensor::elements` returns. Both keep the tensor's storage alive.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace weft::graph::detail {
 
-/// A span. It owns because a tensor that seems to have a name may be in a temporary vector.
+/// A span that shares ownership, since even an lvalue tensor may be in a temporary vector.
 template <Element T>
 class Elements : public std::span<const T> {
  public:
@@ -24,7 +24,7 @@ class Elements : public std::span<const T> {
   std::shared_ptr<const Storage> storage_;
 };
 
-/// Those of a temporary tensor. Until it has a name itself, it gives nothing that could outlive it.
+/// The elements of a temporary tensor. As an rvalue it gives no pointers, since they would dangle.
 template <Element T>
 class OwnedElements {
  public:

@@ -54,7 +54,7 @@ class Expr {
   Expr(T number) : Expr(Tensor(number)) {}
   // NOLINTEND(google-explicit-constructor)
 
-  /// Serves the functions that make expressions.
+  /// For the functions that make expressions.
   explicit Expr(detail::ExprNode node);
 
   ExprKind kind() const;
@@ -67,15 +67,15 @@ class Expr {
   /// The type that is written for a variable, or for a function's result; or `_`.
   const Type& annotation() const&;
   const Tensor& tensor() const&;
-  /// That of a parameter of `@main`, which a call may then leave out.
+  /// The default of a parameter of `@main`, which a call may then leave out.
   const std::optional<Tensor>& default_value() const&;
 
   /// Of either kind of call.
   std::span<const Expr> arguments() const&;
   const Expr& callee() const&;
-  /// Of an operator call, those that differ from their defaults; or of a function.
+  /// A function's attributes, or those of an operator call that differ from their defaults.
   const Attributes& attributes() const&;
-  /// One of an operator call, or its default.
+  /// An attribute of an operator call, or its default.
   const Attribute& attribute(std::string_view name) const&;
 
   const std::vector<Expr>& fields() const&;
@@ -99,7 +99,7 @@ class Expr {
   /// False for `match?`.
   bool is_complete() const;
 
-  // For any kind: the expressions in it, the variables that it binds, and a node with others.
+  // For any kind: its subexpressions, the variables that it binds, and a copy with those replaced.
   const std::vector<Expr>& children() const&;
   const std::vector<Expr>& bound_variables() const&;
   Expr with_children(std::vector<Expr> children, std::vector<Expr> bound_variables) const;
@@ -230,7 +230,7 @@ inline Expr with_span(const Expr& expr, const Span& span) {
   return Expr(std::move(node));
 }
 
-/// In the order in which they are written.
+/// Appends the variables that a pattern binds, in the order in which they are written.
 void append_variables(const Pattern& pattern, std::vector<Expr>& variables, int depth = 1);
 
 }  // namespace detail

@@ -257,7 +257,7 @@ WEFT_API Expr if_else(const Expr& condition, const Expr& if_true, const Expr& if
 }
 
 WEFT_API Expr function(std::vector<Expr> parameters, const Expr& body, FunctionOptions options) {
-  function_type({}, {}, options.type_parameters);  // It checks them.
+  function_type({}, {}, options.type_parameters);  // Throws unless they are type parameters.
   return Expr({.kind = ExprKind::function,
                .children = std::vector{body},
                .bound = std::move(parameters),

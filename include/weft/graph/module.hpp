@@ -42,16 +42,16 @@ class Definition {
   Expr function_;
 };
 
-/// A value. It is a range of its functions, in the order in which they were added.
+/// It has value semantics, and is a range of its functions, in the order in which they were added.
 class Module {
  public:
   Module() = default;
-  /// With `@main`, which is `expr` if that is a function with no free variables. Otherwise it gives
-  /// `expr`, and takes those.
+  /// A module whose `@main` is `expr`, if that is a function with no free variables. Otherwise
+  /// `@main` takes the free variables as its parameters, and returns `expr`.
   explicit Module(const Expr& expr);
 
-  // A name that is taken is an error. Constructors share their names with types and each other,
-  // though one can have that of its own type.
+  // A name that is taken is an error. Types and constructors are in one namespace, but a
+  // constructor can have the name of its own type.
   void add(const std::string& name, const Expr& function);
   void add(TypeDefinition type);
   /// Adds each definition of `other` whose name is not taken.
@@ -111,7 +111,7 @@ Module bind_parameters(const Module& module, const std::map<std::string, Tensor>
 
 namespace detail {
 
-/// With each function as `change` makes it.
+/// A copy of the module with `change` applied to each function.
 template <std::invocable<const Expr&> Change>
 Module map_functions(const Module& module, const Change& change) {
   Module changed = module;

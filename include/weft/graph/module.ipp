@@ -106,7 +106,7 @@ WEFT_API void Module::add(const std::string& name, const Expr& function) {
 }
 
 WEFT_API void Module::add(TypeDefinition type) {
-  function_type({}, {}, type.parameters);  // It checks them.
+  function_type({}, {}, type.parameters);  // Throws unless they are type parameters.
   const auto claim = [&](const std::string& name, bool is_new) {
     if (!is_new || has_type(name) || has_constructor(name)) {
       detail::throw_error({detail::bare_name_text(name), " is defined twice; rename one"});

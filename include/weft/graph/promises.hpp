@@ -1,4 +1,4 @@
-// Finds the annotations that inference could not prove, and that are so checked as a program runs.
+// Finds the annotations that inference could not prove, which therefore need run-time checks.
 #pragma once
 
 #include <algorithm>
@@ -11,14 +11,14 @@
 
 namespace weft::graph::detail {
 
-/// Whether a value could show the type to be untrue. A function shows nothing until it is called.
+/// Whether the type has an extent to check a value against. A function's are checked at its calls.
 inline bool states_extents(const Type& type) {
   return type.kind() != TypeKind::function &&
          (!std::ranges::all_of(type.node().shape, &Extent::is_any) ||
           std::ranges::any_of(type.children(), states_extents));
 }
 
-/// Each once.
+/// The names of its symbols, sorted and without repeats.
 inline std::vector<std::string> symbols_in(const Type& type) {
   std::set<std::string> names;
   graph::visit(type, [&](const Type& part) {
@@ -49,14 +49,14 @@ inline bool implies(const Type& given, const Type& wanted) {
       [](const Extent& a, const Extent& b) { return b.is_any() || proves_equal(a, b); });
 }
 
-/// A child of a node, and the type that the node takes it to have.
+/// A child of a node, and the type that the node assumes for it.
 struct Promise {
   std::size_t child;
   Type type;
 };
 
-/// Those of a `let`, a function, a call or a choice of branches that the child's own type does not
-/// imply. Requires: types have been inferred.
+/// The assumptions of a `let`, a function, a call, an `if` or a `match` that the child's inferred
+/// type does not imply. Requires: types have been inferred.
 inline std::vector<Promise> open_promises(const Expr& expr) {
   std::vector<Promise> all;
   if (expr.kind() == ExprKind::let) {

@@ -51,7 +51,7 @@ inline bool begins_character(char byte) {
 class Span {
  public:
   Span() = default;
-  /// Serves the parser.
+  /// For the parser.
   Span(std::shared_ptr<const detail::Source> source, std::size_t offset)
       : source_(std::move(source)), offset_(offset) {}
 
@@ -61,9 +61,11 @@ class Span {
   // Both count from 1, and are 0 if it is empty. A column is a character, and so is a tab.
   int line() const { return empty() ? 0 : static_cast<int>(source_->line_of(offset_)); }
   int column() const {
-    return empty() ? 0
-                   : 1 + static_cast<int>(std::ranges::count_if(source_->line_before(offset_),
-                                                                detail::begins_character));
+    if (empty()) {
+      return 0;
+    }
+    const std::string_view before = source_->line_before(offset_);
+    return 1 + static_cast<int>(std::ranges::count_if(before, detail::begins_character));
   }
 
   /// `message` after the place, and then the line with a caret under it.
@@ -113,7 +115,7 @@ namespace detail {
   throw SourceError(span, join(message));
 }
 
-/// Returns `action()`, and gives what that throws the place, unless it has one.
+/// Returns `action()`. An error that has no source location is rethrown with `span`.
 template <std::invocable Action>
 auto at_place(const Span& span, const Action& action) {
   try {

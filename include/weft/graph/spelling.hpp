@@ -25,7 +25,7 @@ inline std::string bracketed(const std::vector<std::string>& items) {
   return items.empty() ? "" : '[' + comma_separated(items) + ']';
 }
 
-/// Whether the text format has a use of its own for `word`.
+/// Whether `word` is reserved in the text format.
 inline bool is_keyword(std::string_view word) {
   static constexpr std::string_view words =
       " _ def else extern fn free_var if let match meta type True False Tensor inf inff nan nanf"
@@ -33,13 +33,13 @@ inline bool is_keyword(std::string_view word) {
   return words.find(' ' + std::string(word) + ' ') != std::string_view::npos;
 }
 
-/// As the text format has it after `%` or `@`.
+/// A name as it is written after `%` or `@`, quoted if need be.
 inline std::string name_text(std::string_view name) {
   const bool is_plain = !name.empty() && std::ranges::all_of(name, weft::detail::is_word_character);
   return is_plain ? std::string(name) : weft::detail::string_literal(name);
 }
 
-/// As it has the name of a type, a constructor or a symbol, which follows no such sign.
+/// The name of a type, a constructor or a symbol. It has no sigil, so a keyword is quoted too.
 inline std::string bare_name_text(std::string_view name) {
   return name.empty() || weft::detail::is_digit(name[0]) || is_keyword(name)
              ? weft::detail::string_literal(name)

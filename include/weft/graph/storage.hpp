@@ -24,7 +24,7 @@ struct Device {
   void (*copy)(void* to, const void* from, std::size_t bytes);
 };
 
-/// It is written once, where it is made. The other side gets a copy when it first asks.
+/// It is written once, on the host or the device. It is copied to the other on first use there.
 class Storage {
  public:
   /// With no `device`, the memory is the host's.
@@ -37,8 +37,10 @@ class Storage {
     }
     const std::scoped_lock lock(mutex_);
     if (!copy_) {
-      auto copy = device == nullptr ? allocate_on_host(bytes_) : device->allocate(bytes_);
-      (device == nullptr ? device_ : device)->copy(copy.get(), own_.get(), bytes_);
+      const bool is_to_host = device == nullptr;
+      const Device* gpu = is_to_host ? device_ : device;
+      auto copy = is_to_host ? allocate_on_host(bytes_) : gpu->allocate(bytes_);
+      gpu->copy(copy.get(), own_.get(), bytes_);
       copy_ = std::move(copy);
     }
     return copy_.get();

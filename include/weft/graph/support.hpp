@@ -41,7 +41,8 @@ auto within_memory(TextPieces what, const Action& action) {
   }
 }
 
-/// For the destructor of a node. The outermost one on a thread frees what those inside it own.
+/// Frees a node's children without recursion: nested destructors queue theirs, and the outermost
+/// call on the thread drains the queue.
 template <class Handle>
 void release(std::vector<Handle>& children) {
   static thread_local std::vector<std::vector<Handle>>* waiting = nullptr;

@@ -34,7 +34,7 @@ class Tensor {
   Tensor(const std::vector<T>& elements, const std::vector<std::int64_t>& extents)
       : Tensor(std::vector<Boxed<T>>(elements.begin(), elements.end()), extents) {}
 
-  /// Serves the library. Requires: `type` is static, and `storage` has its elements.
+  /// For the library. Requires: `type` is static, and `storage` has its elements.
   Tensor(Type type, std::shared_ptr<const detail::Storage> storage)
       : type_(std::move(type)), storage_(std::move(storage)) {}
 
@@ -80,7 +80,7 @@ class Tensor {
   const std::shared_ptr<const detail::Storage>& storage() const { return storage_; }
 
  private:
-  /// A vector of these has an address for each element, which one of `bool` has not.
+  /// Avoids `std::vector<bool>`, whose elements are packed into bits.
   template <Element T>
   struct Boxed {
     explicit Boxed(T value) : value(value) {}
@@ -120,7 +120,7 @@ inline bool fits(const Type& given, const Type& wanted) {
 }
 
 std::string_view bytes_in(const Tensor& tensor);
-/// An element as the IR keeps constants.
+/// An element, encoded as the bits of an IR constant.
 std::int64_t bits_at(const Tensor& tensor, std::int64_t position);
 Tensor scalar_from_bits(DataType type, std::int64_t bits);
 

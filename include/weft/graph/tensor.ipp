@@ -96,8 +96,10 @@ inline std::string literal_text(DataType type, std::int64_t bits) {
   if (digits.ends_with(".0")) {
     digits.resize(digits.size() - 2);
   }
-  return digits + (type == DataType::bfloat16 ? "bf" : "f") +
-         (type == DataType::float32 ? "" : width);
+  if (type == DataType::float32) {
+    return digits + 'f';
+  }
+  return digits + (type == DataType::bfloat16 ? "bf" : "f") + width;
 }
 
 inline void print_elements(const Tensor& tensor, std::size_t dimension, std::int64_t& position,

@@ -31,7 +31,7 @@ class Type {
  public:
   /// `_`.
   Type() = default;
-  /// Serves the functions that make types.
+  /// For the functions that make types.
   explicit Type(detail::TypeNode node);
 
   TypeKind kind() const;
@@ -48,7 +48,7 @@ class Type {
   const std::string& name() const&;
   const std::vector<Type>& arguments() const&;
 
-  /// Those of `fields`, `arguments`, or `parameters` and then `result`.
+  /// A tuple's fields, a data type's arguments, or a function's parameters and then its result.
   const std::vector<Type>& children() const&;
   Type with_children(std::vector<Type> children) const;
 
@@ -94,7 +94,7 @@ void visit(const Type& type, const std::function<void(const Type&)>& action);
 /// Likewise, and puts what `change` returns in the place of each.
 Type rewrite(const Type& type, const std::function<Type(const Type&)>& change);
 
-/// Whether they are the same but for the names of the type parameters that they bind.
+/// Alpha equivalence: whether they are the same but for the names of their bound type parameters.
 bool structural_equal(const Type& a, const Type& b);
 
 std::string to_string(const Type& type);
@@ -120,11 +120,11 @@ struct TypeNode {
   bool is_static = true;
 };
 
-/// Pairs of a type parameter and what stands for it.
+/// A substitution: pairs of a type parameter and the type that replaces it.
 using TypeBindings = std::vector<std::pair<Type, Type>>;
 
 TypeBindings bindings_of(const std::vector<Type>& parameters, const std::vector<Type>& arguments);
-/// The newest binding counts. Null if there is none.
+/// The latest binding of `parameter`, which shadows earlier ones. Null if there is none.
 const Type* find_binding(const TypeBindings& bindings, const Type& parameter);
 Type substitute(const Type& type, const TypeBindings& bindings);
 Type map_extents(const Type& type, const std::function<Extent(const Extent&)>& change);
@@ -135,7 +135,7 @@ Type without_symbols(const Type& type);
 /// `renamed` pairs the type parameters that are bound around the two.
 bool are_equal(const Type& a, const Type& b, TypeBindings& renamed);
 
-/// The tensor types in tuples of tuples, in order. Returns false if there is anything else.
+/// Appends the tensor types of nested tuples, in order. Returns false if there is any other leaf.
 bool flatten(const Type& type, std::vector<Type>& tensors);
 
 /// As the text format has it.

@@ -87,9 +87,11 @@ WEFT_API Type map_extents(const Type& type, const std::function<Extent(const Ext
 }
 
 WEFT_API Type without_symbols(const Type& type) {
-  return type.is_static() ? type : map_extents(type, [](const Extent& extent) {
-    return extent.constant() ? extent : Extent::any();
-  });
+  if (type.is_static()) {
+    return type;
+  }
+  return map_extents(
+      type, [](const Extent& extent) { return extent.constant() ? extent : Extent::any(); });
 }
 
 WEFT_API bool are_equal(const Type& a, const Type& b, TypeBindings& renamed) {

@@ -32,7 +32,7 @@ class Value {
   Value(const Data& data) : Value(Tensor(data)) {}
   // NOLINTEND(google-explicit-constructor)
 
-  /// Serves the functions that make values.
+  /// For the functions that make values.
   explicit Value(std::shared_ptr<const detail::ValueNode> node) : node_(std::move(node)) {}
 
   ValueKind kind() const;

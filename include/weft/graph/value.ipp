@@ -135,11 +135,17 @@ inline std::string value_text(const Value& value) {
   std::string text;
   std::vector<std::pair<const Value*, std::size_t>> open;  // With how many fields are printed
   const auto begin = [&](const Value& each) {
-    if (each.kind() == ValueKind::tensor || each.kind() == ValueKind::closure) {
-      text += each.kind() == ValueKind::tensor ? to_string(each.tensor()) : "<closure>";
+    if (each.kind() == ValueKind::tensor) {
+      text += to_string(each.tensor());
       return;
     }
-    text += each.kind() == ValueKind::data ? detail::bare_name_text(each.constructor()) : "";
+    if (each.kind() == ValueKind::closure) {
+      text += "<closure>";
+      return;
+    }
+    if (each.kind() == ValueKind::data) {
+      text += detail::bare_name_text(each.constructor());
+    }
     if (each.kind() == ValueKind::tuple || !each.fields().empty()) {
       text += '(';
       open.emplace_back(&each, 0);

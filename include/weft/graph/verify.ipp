@@ -74,7 +74,7 @@ class Verifier {
     }
   }
 
-  /// Passes and kernels know an operator by its name.
+  /// Passes and kernels identify an operator by name, so one name must have one declaration.
   void check_declaration(const Expr& expr) {
     const Operator* op = expr.node().op.get();
     if (op != nullptr && op->implementation != nullptr &&

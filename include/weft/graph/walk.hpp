@@ -13,7 +13,7 @@
 
 namespace weft::graph {
 
-/// Calls `action` on each node after the variables that it binds and its children.
+/// A post-order walk: calls `action` on each node after its bound variables and its children.
 void visit(const Expr& root, const std::function<void(const Expr&)>& action);
 
 /// In the same order, gives `change` each node with its parts already replaced, and puts what it
@@ -23,7 +23,7 @@ Expr rewrite(const Expr& root, const std::function<Expr(const Expr&)>& change);
 /// With each variable of `values` replaced. One that `root` binds must be given another variable.
 Expr substitute(const Expr& root, const std::vector<std::pair<Expr, Expr>>& values);
 
-/// Those that it uses and does not bind, in the order of their first uses.
+/// The variables that it uses and does not bind, in the order of their first uses.
 std::vector<Expr> free_variables(const Expr& root);
 
 /// Whether they are the same graph, but for the names of what they bind. What is shared in one must
@@ -68,7 +68,7 @@ void traverse(const Expr& root, const Enters& enters, const Reach& reach, const 
 /// What a pass has put in the place of each node so far.
 class Replacements {
  public:
-  /// The node itself, if it has none.
+  /// The replacement of `old`, or `old` itself if it has none.
   const Expr& operator()(const Expr& old) const {
     const auto found = known_.find(id_of(old));
     return found == known_.end() ? old : found->second;

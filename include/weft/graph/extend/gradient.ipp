@@ -40,6 +40,7 @@ inline Operator gradient_operator(const Operator& forward, std::size_t arguments
     use.check(use.inputs.size() == arity + 1 && position < arity,
               {"give it the operator's inputs, and then the head"});
     Use inner = use;
+    inner.is_differentiated = true;
     inner.inputs.pop_back();
     // The same tensor may be another of the inputs too.
     const te::Tensor& given = use.input(position);

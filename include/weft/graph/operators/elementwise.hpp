@@ -48,14 +48,14 @@ inline te::Value is_opposite(const te::Value& remainder, const te::Value& diviso
   return select(divisor < 0, remainder > 0, remainder < 0);
 }
 
-/// Floats go by way of `fmod`, which is exact, where a rounded quotient may be a step too far.
+/// Floats use `fmod`, which is exact. The floor of a rounded quotient can be off by one.
 inline te::Value floor_mod(const Values& x) {
   if (!weft::detail::is_float(x[0].type())) {
     return floormod(x[0], x[1]);
   }
   const te::Value remainder = fmod(x[0], x[1]);
   const te::Value step = select(is_opposite(remainder, x[1]), x[1], 0);
-  // The two are the same sum, but for a zero, which gets the divisor's sign.
+  // Both branches are `remainder + step`. They differ in giving a zero the divisor's sign.
   return select(x[1] < 0, -(0 - step - remainder), remainder + step);
 }
 

@@ -1,5 +1,10 @@
-// Makes one stage of a contraction and the pointwise stages after it. All the ways to tile a
-// contraction are open to such a stage, and only some to a reader that takes its tiles.
+// Epilogue fusion: merges a contraction and the elementwise stages after it into one stage.
+//
+//   C(i, j) = sum(A(i, k) * B(k, j), k);  D(i, j) = max(C(i, j), 0)
+//   becomes  D(i, j) = max(sum(A(i, k) * B(k, j), k), 0)
+//
+// The merged stage can use every tiling of a contraction, while a separate consumer that computes
+// the contraction at its own tiles can use only some.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -18,8 +23,7 @@ class Epilogue {
   Epilogue(weft::detail::Graph& graph, const te::Tensor& product, const te::Tensor& result)
       : graph_(graph), program_(graph.program), product_(product.reflect(graph)), result_(result) {}
 
-  /// `result` itself, unless each of its elements needs just the product's element in the same
-  /// place.
+  /// The merged stage, if `result` reads the product only at its own indices; otherwise `result`.
   te::Tensor run() {
     const Stage& last = graph_[result_.reflect(graph_)];
     const Stage& product = graph_[product_];

@@ -18,7 +18,7 @@
 
 namespace weft::graph::detail {
 
-/// Adds tensors to a plan. A tuple is always its tensors, in order.
+/// Adds tensors to a plan. A tuple is flattened into its tensors, in order.
 class Expander {
  public:
   explicit Expander(Schedule& s)
@@ -189,7 +189,7 @@ inline Type result_type(const Expr& call, const std::vector<Type>& arguments) {
     }
     return op.gives_tuple ? tuple_type(results) : results[0];
   } catch (const Error& error) {
-    // What comes before the cause names the library's own source, or the operator again.
+    // Drop the prefix of the message, which names the library's own source or repeats the operator.
     std::string_view cause = error.what();
     for (const std::string& name : {op.name + ": ", op.users_name() + ": "}) {
       if (const std::size_t at = cause.find(name); at != std::string_view::npos) {
@@ -200,8 +200,7 @@ inline Type result_type(const Expr& call, const std::vector<Type>& arguments) {
   }
 }
 
-/// Throws the error of the first operator in a kernel that refuses what it is given, in the words
-/// that it has when it is not fused.
+/// Type-checks a kernel's operators one by one, so that an error reads as it does without fusion.
 inline void check_each_operator(const Expr& kernel, const std::vector<Type>& inputs) {
   NodeMap<Type> types;
   auto next = inputs.begin();

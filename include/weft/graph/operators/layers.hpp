@@ -1,4 +1,4 @@
-// Products, convolutions and pooling.
+// Matrix products, convolutions and pooling.
 #pragma once
 
 #include <algorithm>
@@ -29,9 +29,14 @@ inline te::Tensor as_output(const Use& use, const te::Tensor& product) {
 }
 
 inline te::Tensor define_product(const Use& use, int rank, const ops::MatmulOptions& options) {
-  use.check_rank(use.input(), rank == 2 ? 1 : rank, rank == 2 ? weft::detail::max_rank : rank);
+  const bool is_batched = rank > 2;
+  if (is_batched) {
+    use.check_rank(use.input(), rank, rank);
+  } else {
+    use.check_rank(use.input(), 1);
+  }
   use.check_rank(use.input(1), rank, rank);
-  if (rank == 2 && use.has("units")) {
+  if (!is_batched && use.has("units")) {
     use.require_equal(use.input(1).shape()[options.transpose_b ? 0 : 1], use.integer("units"),
                       {"the outputs of the weights and units"});
   }
@@ -113,7 +118,7 @@ inline void add_windows(std::vector<Operator>& all, int rank) {
       [=](const Use& use) { return Pooling(use, rank).mean(); }, pooling));
 }
 
-/// For inference, so it drops nothing, and its mask is all ones.
+/// Dropout in inference mode: it drops nothing, and its mask is all ones.
 inline Tensors define_dropout(const Use& use) {
   return {use.input(), define_fill(use, use.input().shape(), use.input().type(), use.index(1))};
 }

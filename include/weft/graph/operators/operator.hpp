@@ -26,18 +26,19 @@ struct Backward;
 
 namespace graph::detail {
 
-/// How an operator's result depends on its arguments, which decides what it is fused with.
+/// How an operator's result depends on its arguments, which decides what it is fused with. TVM
+/// calls this the operator's pattern.
 enum class Fusion : std::uint8_t {
-  pointwise,  ///< On the elements at the same place, perhaps broadcast
-  view,       ///< It is its first argument, in another shape.
-  injective,  ///< On a few elements anywhere
+  pointwise,  ///< Elementwise, perhaps with broadcasting
+  view,       ///< A reshape of its first argument
+  injective,  ///< Each element reads a few elements, at any indices.
   reduction,
-  contraction,  ///< A product or a convolution
-  barrier,      ///< It is its argument, and is fused with nothing.
+  contraction,  ///< A matrix product or a convolution
+  barrier,      ///< The identity, which is fused with nothing
   opaque,       ///< It has no definition, and is in no kernel.
 };
 
-/// An attribute that an operator has.
+/// The declaration of an attribute: its name, its kind and its default.
 struct Setting {
   std::string name;
   AttributeKind kind;  ///< A list is of integers, or of lists of them. `none` admits anything.
@@ -48,9 +49,12 @@ struct Setting {
   /// Whether text must spell it out.
   bool is_ambiguous() const { return usual_in_relay.kind() != AttributeKind::none; }
 
-  /// In the one form that is kept. `None` stands for the default.
+  /// Converts a value to the canonical form of this kind. `None` stands for the default.
   Attribute settle(const Attribute& given) const {
-    switch (given.kind() == AttributeKind::none ? AttributeKind::none : kind) {
+    if (given.kind() == AttributeKind::none) {
+      return usual;
+    }
+    switch (kind) {
       case AttributeKind::boolean:
         return given.boolean();
       case AttributeKind::integer:
@@ -65,7 +69,7 @@ struct Setting {
       case AttributeKind::list:
         return given.kind() == AttributeKind::list ? given : Attribute(given.integers());
       default:
-        return given.kind() == AttributeKind::none ? usual : given;
+        return given;
     }
   }
 };
@@ -82,8 +86,8 @@ struct Operator {
   bool takes_tuple = false;
   bool gives_tuple = false;
 
-  /// If it has this, it stands for a family, and each call gets the member for its attributes and
-  /// its number of arguments.
+  /// Set for a family of operators under one name. It makes the operator for a call, from the
+  /// call's attributes and its number of arguments.
   std::function<Operator(const Attributes&, std::size_t)> specialize{};
   std::string label{};  ///< What errors and patterns call it, if not by its name
 
@@ -108,7 +112,7 @@ struct Operator {
     return *found;
   }
 
-  /// Checked, and without those that have their defaults.
+  /// Checks and normalizes the attributes, and drops those that equal their defaults.
   Attributes settle(const Attributes& given) const {
     Attributes kept;
     for (const auto& [key, value] : given) {

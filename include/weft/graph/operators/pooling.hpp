@@ -17,7 +17,7 @@ inline te::Value lowest_finite(const Use& use, DataType type) {
   if (!weft::detail::is_float(type)) {
     return use.lowest(type);
   }
-  // It is the next float after -inf, and the bits of floats of one sign count up with their size.
+  // Floats of one sign are ordered by their bits, so the one next to -inf has its bits less 1.
   return use.from_bits(type, weft::detail::extreme_of(type, false) - 1);
 }
 
@@ -33,8 +33,8 @@ class Pooling {
     const te::Tensor& x = use_.input();
     use_.check_numbers(x);
     const library::Pool pool(use_, x, options());
-    // Padding that wins is still no place for a gradient to go.
-    if (use_.is_differentiated()) {
+    // The gradient must go to an element of the image, even where the padding is the maximum.
+    if (use_.is_differentiated) {
       return pool.greatest_of_image();
     }
     const bool is_finite = is_relays_ && library::has_padding(x, options());
@@ -60,7 +60,7 @@ class Pooling {
   }
 
  private:
-  /// `ceil_mode` adds an overhang, which makes room for one more window that is cut off.
+  /// `ceil_mode` adds an overhang: extra padding that makes room for a last, partial window.
   std::vector<int> padding_after() const {
     std::vector<int> after = window_.padding(true);
     for (std::size_t i = 0; use_["ceil_mode"].boolean() && i < after.size(); ++i) {

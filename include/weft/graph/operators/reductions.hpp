@@ -15,7 +15,7 @@
 
 namespace weft::graph::detail {
 
-/// To Relay, an empty list is all of them.
+/// As in Relay, an empty list means all axes.
 inline List<int> reduced_axes(const Use& use) {
   if (!use.has("axis") ||
       (use.integers("axis").empty() && !use["noop_with_empty_axes"].boolean())) {
@@ -53,7 +53,7 @@ te::Tensor define_statistic(const Use& use) {
                                                     : define(use, x, axes, library::DropDims{}));
 }
 
-/// Whether the second input is the same for all the terms of each result.
+/// Whether the second input, the mean, is constant along the reduction axes.
 inline bool has_one_mean(const Use& use, const List<int>& axes) {
   const Values shape = use.input(1).shape();
   const int missing = use.rank() - shape.size();
@@ -62,8 +62,8 @@ inline bool has_one_mean(const Use& use, const List<int>& axes) {
   });
 }
 
-/// The second argument is the mean, with its dimensions kept. Where it is the true mean rounded, it
-/// stands for the true one, since that rounding alone may exceed a small spread.
+/// The second argument is the mean, with its dimensions kept. If it is the exact mean after
+/// rounding, the result is corrected for that rounding, which could exceed a small variance.
 inline te::Tensor define_variance(const Use& use) {
   const te::Tensor& x = use.input();
   const te::Tensor& mean = use.input(1);
@@ -95,8 +95,8 @@ inline te::Tensor define_variance(const Use& use) {
     }
     const te::Value given = library::broadcast_read(mean, first);
     const te::Value offset = offsets(at);
-    // A little less, or the error of the offset could tip a mean that is halfway between two
-    // floats.
+    // The factor 0.99 keeps the offset's own error from rounding the other way a mean that is
+    // halfway between two floats.
     const te::Value is_rounding = cast(x.type(), library::widened(given) + offset * 0.99) == given;
     const te::Value excess = select(is_rounding, offset * offset * reduced.count(type), 0);
     return cast(x.type(), (squares(at) - excess) / count);
@@ -149,7 +149,7 @@ inline te::Tensor define_layer_norm(const Use& use) {
       ops::layer_norm(ops::transpose(use.input(), swapped), scale, shift, epsilon), swapped);
 }
 
-/// For inference, so the statistics come back as they are.
+/// Batch norm in inference mode: the moving mean and variance are returned unchanged.
 inline Tensors define_batch_norm(const Use& use) {
   const auto [scale, shift] = scale_and_shift(use);
   return {library::define_batch_norm(use, use.input(), scale, shift, use.input(3), use.input(4),

@@ -53,7 +53,9 @@ class NewShape {
     } else if (code == 0 && !use_["allowzero"].boolean()) {
       shape_.push_back(next_old());
     } else {
-      open_ = code == -1 ? shape_.size() : open_;
+      if (code == -1) {
+        open_ = shape_.size();
+      }
       shape_.push_back(use_.index(code == -1 ? 1 : code));
       stated_.push_back(shape_.back());
       ++used_;
@@ -70,7 +72,8 @@ class NewShape {
 
   const Use& use_;
   Values old_;
-  // -1 is the quotient of these two. What a code carries over is in neither, since it may be 0.
+  // The extent for -1 is the product of `untaken_` over that of `stated_`. An extent that is copied
+  // from the input is in neither, since it may be 0.
   Values untaken_ = old_;
   Values stated_;
   Values shape_;
@@ -94,8 +97,9 @@ inline Values squeezed_shape(const Use& use) {
   for (int i = 0; i < old.size(); ++i) {
     use.check(use.has("axis") || use.constant_of(old[i]) >= 0,
               {"an extent is not a number; say which to remove with axis"});
-    if (use.has("axis") ? use.listed_axes("axis")[static_cast<std::size_t>(i)]
-                        : use.constant_of(old[i]) == 1) {
+    const bool is_removed = use.has("axis") ? use.listed_axes("axis")[static_cast<std::size_t>(i)]
+                                            : use.constant_of(old[i]) == 1;
+    if (is_removed) {
       use.require_equal(old[i], 1, {"an extent that is removed and 1"});
     } else {
       shape.push_back(old[i]);
@@ -223,7 +227,7 @@ inline te::Tensor define_strided_slice(const Use& use) {
   });
 }
 
-/// For a result that repeats elements from along an axis of this extent.
+/// Requires that an axis to gather from is not empty, unless the result is empty too.
 inline void require_source(const Use& use, const te::Value& extent, const te::Tensor& result) {
   te::Value has_source = extent > 0;
   for (const te::Value& each : result.shape()) {
@@ -266,7 +270,7 @@ inline te::Tensor define_pad(const Use& use) {
     }
     return padded;
   }
-  // The library's own constant cannot come from a tensor.
+  // `ops::pad` cannot read its fill value from a tensor, so it gives only the shape.
   const te::Tensor padded = ops::pad(x, before, after, Border::constant, use.zero(x.type()));
   return use.inlined("", padded.shape(), [&](Values at) {
     for (int i = 0; i < at.size(); ++i) {

@@ -27,14 +27,16 @@ inline DataType element_type_named(std::string_view name) {
       {weft::detail::string_literal(name), " is no element type; give one such as float32"});
 }
 
-/// A check that fails throws.
+/// One call of an operator, as its definition sees it. A check that fails throws `Error`.
 class Use : public library::Expansion {
  public:
-  /// A tuple is given as its fields.
+  /// A tuple argument is flattened into `inputs`.
   Use(weft::detail::Graph& graph, const Name& name, const Expr& call, Tensors inputs)
       : Expansion(graph, name), inputs(std::move(inputs)), graph_(graph), call_(call) {}
 
   Tensors inputs;
+  /// Whether the definition is expanded only so that its gradient can be derived.
+  bool is_differentiated = false;
 
   const te::Tensor& input(std::size_t position = 0) const { return inputs[position]; }
   int rank(std::size_t position = 0) const { return library::rank_of(inputs[position]); }
@@ -47,10 +49,7 @@ class Use : public library::Expansion {
     return (*this)[name];
   }
 
-  /// Whether the definition is wanted only for its gradient.
-  bool is_differentiated() const { return call_.name() == "gradient"; }
-
-  /// For what Relay offers and Weft does not.
+  /// Refuses any value but the default, for an attribute of Relay's that Weft does not support.
   void require_usual(std::string_view name) const {
     check(!call_.attributes().contains(name),
           {name, "=", to_string((*this)[name]), " is not supported; leave it out"});
@@ -65,7 +64,7 @@ class Use : public library::Expansion {
     return mapped(required(name).integers(), [&](std::int64_t each) { return small(each); });
   }
 
-  /// Counted from 0, among `count`.
+  /// Normalizes an axis of a tensor of rank `count`. A negative one counts from the end.
   int settled(int axis, int count) const {
     check(axis >= -count && axis < count, {"there is no axis ", axis, " among ", count});
     return axis < 0 ? axis + count : axis;
@@ -83,7 +82,7 @@ class Use : public library::Expansion {
     return is_listed;
   }
 
-  /// `usual` if the attribute is absent or empty.
+  /// The type that the attribute names, or `usual` if it is absent or empty.
   DataType element_type(std::string_view name, DataType usual) const {
     const bool is_given =
         has(name) && !(*this)[name].text().empty() && (*this)[name].text() != "void";
@@ -99,7 +98,7 @@ class Use : public library::Expansion {
     return all;
   }
 
-  /// Returns `define()`, whose tensors may have names that those of other calls have.
+  /// Returns `define()`, and prefixes the names of its tensors so that two calls cannot clash.
   template <std::invocable Define>
   Tensors apart(const Define& define) const {
     const auto first = graph_.next_id();

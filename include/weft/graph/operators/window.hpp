@@ -45,7 +45,8 @@ class Window {
     return numbers;
   }
 
-  /// It may also have all of those before, and then all of those after.
+  /// The padding on one side. The attribute is symmetric, or lists all leading and then all
+  /// trailing amounts.
   std::vector<int> padding(bool is_after) const {
     const std::vector<int> all = use_.integers("padding");
     if (all.size() != 2 * rank_) {
