@@ -102,7 +102,7 @@ function(_weft_add_targets include_dir)
     LINK weft::weft ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:Threads::Threads>)
 
   _weft_add_compiled(jit "${include_dir}"
-    PARTS module+text+emit pass runtime+runtime/interpret+runtime/jit+runtime/export
+    PARTS module+text+emit pass runtime+runtime/interpret+runtime/jit+runtime/export+runtime/registry
     LINK weft::detail_run_time)
   _weft_add_compiled(cuda "${include_dir}" PARTS emit/cuda+runtime/cuda LINK weft::jit_compiled)
   _weft_add_compiled(tune "${include_dir}" PARTS tune+tune/model LINK weft::cuda_compiled)

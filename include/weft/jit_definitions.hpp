@@ -24,6 +24,8 @@
 #include <weft/runtime/interpret/reference.ipp>
 #include <weft/runtime/jit/jit.ipp>
 #include <weft/runtime/kernel.ipp>
+#include <weft/runtime/registry/loop_times.ipp>
+#include <weft/runtime/registry/registry.ipp>
 #include <weft/text/load_module.ipp>
 #include <weft/text/print.ipp>
 #include <weft/text/save_module.ipp>

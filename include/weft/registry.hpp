@@ -4,3 +4,7 @@
 #include <weft/runtime/registry/function_registry.hpp>
 #include <weft/runtime/registry/packed_call.hpp>
 #include <weft/weft.hpp>
+
+#ifndef WEFT_SEPARATE_COMPILATION
+#include <weft/runtime/registry/registry.ipp>
+#endif

@@ -14,7 +14,11 @@ Result Precompiled<function, Result(First, Rest...)>::call_compiled(First&& firs
   return call_inline(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
 }
 
+template struct Precompiled<&Program::use>;
 template struct Precompiled<apply_operator>;
+template struct Precompiled<&Definition::add_axes>;
+template struct Precompiled<&Graph::parameter>;
+template struct Precompiled<&LoopRef::resolve>;
 template struct Precompiled<finish_with_reductions>;
 template struct Precompiled<&Graph::placeholder>;
 template struct Precompiled<&NamedReduction::over>;

@@ -9,6 +9,7 @@
 
 #include <weft/pass/config.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/registry.hpp>
 #include <weft/text/quote.hpp>
 
 namespace weft::detail {

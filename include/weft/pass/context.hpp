@@ -13,6 +13,7 @@
 
 #include <weft/pass/config.hpp>
 #include <weft/pass/instrument.hpp>
+#include <weft/support/registry.hpp>
 
 namespace weft {
 namespace detail {

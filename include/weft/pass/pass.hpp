@@ -13,7 +13,7 @@
 #include <vector>
 
 #include <weft/pass/any_module.hpp>
-#include <weft/support/registry.hpp>
+#include <weft/support/if_taken.hpp>
 
 namespace weft {
 

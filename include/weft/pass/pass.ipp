@@ -11,6 +11,7 @@
 #include <weft/pass/context.hpp>
 #include <weft/pass/pass.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/registry.hpp>
 #include <weft/text/print.hpp>
 
 namespace weft::detail {

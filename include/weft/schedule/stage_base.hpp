@@ -111,7 +111,8 @@ class StageBase {
     call.stage = id_;
     for (const LoopRef& loop : loops) {
       call.where = call.loops.empty() ? loop.where() : call.where;
-      call.loops.push_back(loop.resolve(*state_, call.owner(), call.primitive, call.where));
+      call.loops.push_back(
+          precompiled<&LoopRef::resolve>(loop, *state_, call.owner(), call.primitive, call.where));
     }
     return precompiled<apply_call>(*state_, std::move(call));
   }

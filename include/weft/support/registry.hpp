@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -16,13 +15,9 @@
 #include <vector>
 
 #include <weft/support/error.hpp>
+#include <weft/support/if_taken.hpp>
 
-namespace weft {
-
-/// What registering does with a name that is in use.
-enum class IfTaken : std::uint8_t { refuse, replace };
-
-namespace detail {
+namespace weft::detail {
 
 /// How many characters must be added, dropped or changed to make one of the other.
 inline std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -117,5 +112,4 @@ class Registry {
   Entries entries_;
 };
 
-}  // namespace detail
-}  // namespace weft
+}  // namespace weft::detail

@@ -41,12 +41,12 @@ class Builder {
   constexpr explicit Builder(detail::Graph& graph) : graph_(graph) {}
 
   constexpr Value dim(const Name& name) const {
-    return use(graph_.parameter(name, DataType::index));
+    return use(detail::precompiled<&detail::Graph::parameter>(graph_, name, DataType::index));
   }
 
   constexpr Value scalar(const Name& name, DataType type) const {
     check_element_type(graph_, name, type);
-    return use(graph_.parameter(name, type));
+    return use(detail::precompiled<&detail::Graph::parameter>(graph_, name, type));
   }
 
   /// An integer constant must be exact.
@@ -176,7 +176,7 @@ class Builder {
 
  private:
   constexpr Value use(detail::VarId var) const {
-    return Untyped::value(graph_, graph_.program.use(var));
+    return Untyped::value(graph_, detail::precompiled<&detail::Program::use>(graph_.program, var));
   }
 
   constexpr List<Tensor> outputs_of(detail::OperationId id, int count) const {

@@ -5,6 +5,7 @@
 
 #include <weft/arith/interval.hpp>
 #include <weft/arith/simplify.hpp>
+#include <weft/support/precompiled.hpp>
 #include <weft/te/graph.hpp>
 
 namespace weft::detail {
@@ -17,17 +18,14 @@ class Definition {
       : graph_(graph), program_(graph.program), name_(name) {
     operation_.kind = OperationKind::compute;
     operation_.where = where;
-    operation_.shape = shape;
-    for (const ExprId extent : shape) {
-      operation_.axes.push_back(program_.add_var({.name = {"axis", operation_.axes.size()},
-                                                  .min = program_.index(0),
-                                                  .max = plus(program_, extent, -1)}));
-    }
+    precompiled<&Definition::add_axes>(*this, shape);
   }
 
   const char* noun = "compute";  ///< The function that the user called, for errors
 
-  constexpr ExprId axis(int position) { return program_.use(operation_.axes[position]); }
+  constexpr ExprId axis(int position) {
+    return precompiled<&Program::use>(program_, operation_.axes[position]);
+  }
 
   /// Adds a reduction axis over `[begin, end)`, and returns its value. A range that depends on
   /// other axes becomes a loop of its greatest length and a predicate, so that the loops stay
@@ -139,6 +137,15 @@ class Definition {
   }
 
  private:
+  constexpr void add_axes(const Vector<ExprId>& shape) {
+    operation_.shape = shape;
+    for (const ExprId extent : shape) {
+      operation_.axes.push_back(program_.add_var({.name = {"axis", operation_.axes.size()},
+                                                  .min = program_.index(0),
+                                                  .max = plus(program_, extent, -1)}));
+    }
+  }
+
   Graph& graph_;
   Program& program_;
   Name name_;

@@ -21,6 +21,7 @@
 #include <weft/graph/module.hpp>
 #include <weft/graph/operators/use.hpp>
 #include <weft/graph/walk.hpp>
+#include <weft/support/registry.hpp>
 
 namespace weft::graph {
 namespace detail {

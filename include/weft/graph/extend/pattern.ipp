@@ -8,6 +8,7 @@
 
 #include <weft/graph/extend/constraints.hpp>
 #include <weft/graph/extend/matcher.hpp>
+#include <weft/support/registry.hpp>
 
 namespace weft::graph::pattern {
 

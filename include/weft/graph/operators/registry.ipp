@@ -7,6 +7,7 @@
 #include <weft/graph/operators/layers.hpp>
 #include <weft/graph/operators/reductions.hpp>
 #include <weft/graph/operators/shapes.hpp>
+#include <weft/support/registry.hpp>
 
 namespace weft::graph::detail {
 

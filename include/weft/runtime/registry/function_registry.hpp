@@ -4,46 +4,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <weft/runtime/registry/packed_function.hpp>
-#include <weft/support/registry.hpp>
+#include <weft/support/if_taken.hpp>
 
 namespace weft {
-namespace detail {
 
-inline Registry<PackedFunction>& function_registry() {
-  static Registry<PackedFunction> registry("function");
-  return registry;
-}
-
-}  // namespace detail
-
-inline void register_function(const std::string& name, PackedFunction function, IfTaken if_taken) {
-  function.name_ = name;
-  detail::function_registry().add(name, std::move(function), if_taken);
-}
-
-inline void register_function(const std::string& name, PackedFunction function) {
-  register_function(name, std::move(function), IfTaken::refuse);
-}
+void register_function(const std::string& name, PackedFunction function, IfTaken if_taken);
+void register_function(const std::string& name, PackedFunction function);
 
 /// Throws if there is none, and names the nearest. The result outlives its removal.
-inline PackedFunction get_function(std::string_view name) {
-  return detail::function_registry().get(name);
-}
+PackedFunction get_function(std::string_view name);
 
-inline std::optional<PackedFunction> find_function(std::string_view name) {
-  return detail::function_registry().find(name);
-}
-
-inline std::vector<std::string> list_functions() { return detail::function_registry().names(); }
+std::optional<PackedFunction> find_function(std::string_view name);
+std::vector<std::string> list_functions();
 
 /// Returns whether there was one.
-inline bool unregister_function(std::string_view name) {
-  return detail::function_registry().remove(name);
-}
+bool unregister_function(std::string_view name);
 
 /// Calls a registered function now: from anywhere, an extern stage or an intrinsic included.
 template <detail::Packable... Arguments>

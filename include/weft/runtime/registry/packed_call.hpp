@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 #include <type_traits>
 
@@ -28,62 +27,13 @@ inline constexpr char result = 'r';
 
 }  // namespace packed_letter
 
-inline std::string_view text_in(const DynamicView& view) {
-  if (view.type != Type::uint8 || view.extents.size() != 1 || view.extents[0] < 0) {
-    throw_error({"a call of one of Weft's own functions has no text where one must be"});
-  }
-  return {static_cast<const char*>(view.data), static_cast<std::size_t>(view.extents[0])};
-}
+/// Throws unless the view is of text.
+std::string_view text_in(const DynamicView& view);
 
 /// The external function behind every packed call. It checks its arguments, since the call may have
 /// been loaded from a file.
 struct CallRegistered {
-  void operator()(const List<DynamicView>& views) const {
-    const std::string_view name = text_in(views[0]);
-    const std::string_view letters = text_in(views[1]);
-    const bool has_result = letters.ends_with(packed_letter::result);
-    PackedArgs arguments;
-    for (int position = 2; const char letter : letters.substr(0, letters.size() - has_result)) {
-      arguments.push_back(argument_of(views[position++], letter));
-    }
-    const PackedValue result = get_function(name).call(arguments);
-    if (has_result) {
-      store(result, name, views.back());
-    }
-  }
-
- private:
-  static void* only_element(const DynamicView& view) {
-    if (!view.extents.empty()) {
-      throw_error({"a call of call_packed has a tensor where a number must be"});
-    }
-    return const_cast<void*>(view.data);
-  }
-
-  static PackedValue argument_of(DynamicView view, char letter) {
-    if (letter == packed_letter::text) {
-      return text_in(view);
-    }
-    if (letter == packed_letter::number) {
-      return with_native_type(view.type, [&](auto number) {
-        std::memcpy(static_cast<void*>(&number), only_element(view), sizeof(number));
-        return PackedValue(number);
-      });
-    }
-    view.writable = letter == packed_letter::buffer;
-    return view;
-  }
-
-  static void store(const PackedValue& result, std::string_view name, const DynamicView& place) {
-    with_native_type(place.type, [&]<class T>(T /*type*/) {
-      const std::optional<T> number = result.try_as<T>();
-      if (!number) {
-        throw_error(
-            {name, " must return ", describe_parameter<T>(), ", but returns ", to_string(result)});
-      }
-      std::memcpy(only_element(place), &*number, sizeof(T));
-    });
-  }
+  void operator()(const List<DynamicView>& views) const;
 };
 
 template <class T>

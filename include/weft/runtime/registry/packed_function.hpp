@@ -16,7 +16,7 @@
 
 #include <weft/abi/argument.hpp>
 #include <weft/runtime/registry/packed_value.hpp>
-#include <weft/support/registry.hpp>
+#include <weft/support/if_taken.hpp>
 
 namespace weft {
 namespace detail {
@@ -94,22 +94,7 @@ struct TakesKernelArguments {
 
  private:
   static AnyArgument argument_of(const PackedValue& value, std::string_view name,
-                                 std::size_t position) {
-    switch (value.kind()) {
-      case PackedKind::boolean:
-        return value.as<bool>();
-      case PackedKind::integer:
-        return value.try_as<std::int64_t>() ? AnyArgument(value.as<std::int64_t>())
-                                            : AnyArgument(value.as<std::uint64_t>());
-      case PackedKind::real:
-        return value.as<double>();
-      case PackedKind::view:
-        return value.as<DynamicView>();
-      default:
-        throw_error({name, ": argument ", position, " must be a view or a number, but is ",
-                     to_string(value)});
-    }
-  }
+                                 std::size_t position);
 };
 
 template <class F>

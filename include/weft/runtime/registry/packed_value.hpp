@@ -16,7 +16,6 @@
 #include <vector>
 
 #include <weft/abi/any_argument.hpp>
-#include <weft/text/quote.hpp>
 
 namespace weft {
 
@@ -188,26 +187,7 @@ class PackedValue {
     return view;
   }
 
-  std::string describe() const {
-    switch (kind()) {
-      case PackedKind::boolean:
-        return as<bool>() ? "the bool true" : "the bool false";
-      case PackedKind::integer:
-        return "the integer " + (try_as<std::int64_t>() ? std::to_string(as<std::int64_t>())
-                                                        : std::to_string(as<std::uint64_t>()));
-      case PackedKind::real:
-        return "the real " + detail::shortest_decimal(as<double>());
-      case PackedKind::text:
-        return "the text " + detail::string_literal(as<std::string_view>());
-      case PackedKind::view: {
-        const auto& view = std::get<DynamicView>(held_);
-        return detail::describe_view(view.type, static_cast<std::size_t>(view.extents.size()),
-                                     view.writable ? "" : "read-only ");
-      }
-      default:
-        return kind() == PackedKind::object ? "an object" : "nothing";
-    }
-  }
+  std::string describe() const;
 
   std::variant<std::monostate, detail::Literal, std::string, DynamicView, std::any> held_;
   std::shared_ptr<const void> owner_;  ///< Of the elements of a view of a temporary
