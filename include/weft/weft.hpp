@@ -3,12 +3,14 @@
 
 // First, so that the commonest errors do not begin with a chain of includes.
 #include <weft/dsl/operators.hpp>
+#include <weft/te/assignment.hpp>
 
 // The rest
 #include <weft/abi/executor.hpp>
 #include <weft/abi/view.hpp>
 #include <weft/abi/workspace.hpp>
 #include <weft/autoschedule/auto_schedule.hpp>
+#include <weft/dsl/assignment.hpp>
 #include <weft/dsl/border.hpp>
 #include <weft/dsl/elementwise.hpp>
 #include <weft/dsl/functions.hpp>

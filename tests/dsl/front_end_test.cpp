@@ -1,5 +1,6 @@
 // The typed front end: its types, its names, and the mistakes that it finds by value.
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 
@@ -40,10 +41,39 @@ TEST_CASE("a number takes the type of the expression beside it") {
 TEST_CASE("a number must be exact against an integer") {
   CHECK(refusal_of([](auto i) { return I(i) * 2.0 + INT32_MIN; }).empty());
   CHECK_THAT(refusal_of([](auto i) { return I(i) * 0.5; }),
-             says("not exactly a value of the type int32"));
+             says("the number 0.5 is not exactly a value of the type int32"));
   CHECK_THAT(refusal_of([](auto i) { return I(i) + 3'000'000'000; }),
-             says("compute(out): a number"));
-  CHECK_THAT(refusal_of([](auto i) { return i + UINT64_MAX; }), says("of the type index"));
+             says("compute(out): the number 3000000000 is"));
+  CHECK_THAT(refusal_of([](auto i) { return i + UINT64_MAX; }),
+             says("the number 18446744073709551615 is not exactly a value of the type index"));
+  CHECK_THAT(refusal_of([](auto i) { return I(i * 0.1F); }), says("the number 0.1 is"));
+  CHECK_THAT(refusal_of([](auto i) { return i * -HUGE_VAL; }), says("the number -infinity is"));
+  CHECK_THAT(refusal_of([](auto i) { return i * NAN; }), says("the number NaN is"));
+}
+
+TEST_CASE("an expression or a tensor converts to no C++ number") {
+  static_assert(!std::constructible_from<float, Dim> && !std::constructible_from<int, Dim>);
+  static_assert(!std::convertible_to<Dim, float> && !std::convertible_to<Dim, double>);
+  static_assert(!std::convertible_to<decltype(A), float>);
+  static_assert(!std::constructible_from<float, te::Value>);
+}
+
+TEST_CASE("a plan can number its stages, at compile time too") {
+  constexpr auto finds_stages = [] {
+    Schedule s(cpu::avx2());
+    const te::Builder b = s.builder();
+    bool found = true;
+    for (int i = 9; i <= 10; ++i) {
+      const auto typed = compute(Name("typed") + i, shape(4), [](auto j) { return j; });
+      const te::Tensor read = b.tensor(typed);
+      b.compute(Name("untyped") + i, {4}, [&](const List<te::Value>& j) { return read(j); });
+      found = found && s.stage(Name("typed") + i).name() == typed.name();
+    }
+    return found && s.stage("untyped10").inputs()[0].name() == "typed10" &&
+           s.stage(Name("untyped") + 9).inputs()[0].name() == "typed9";
+  };
+  static_assert(finds_stages());
+  CHECK(finds_stages());
 }
 
 TEST_CASE("a name is a tensor's identity") {

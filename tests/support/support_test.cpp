@@ -2,6 +2,7 @@
 #include <string>
 
 #include <weft/support/arena.hpp>
+#include <weft/support/decimal.hpp>
 #include <weft/support/id_map.hpp>
 #include <weft/support/integer.hpp>
 #include <weft/support/name.hpp>
@@ -13,14 +14,43 @@ using namespace weft;
 using namespace weft::detail;
 
 namespace {
+
 enum class Id : std::uint16_t { none };
-}
+
+template <class T>
+concept Appends = requires(T tail) { Name() + tail; };
+
+}  // namespace
 
 TEST_CASE("names concatenate, at compile time too") {
   static_assert(Name("blur") + ".box" == Name("blur.box"));
   static_assert((Name("blur") + ".box").view() == "blur.box");
   CHECK(Name(std::string("a\"\n*/é")).view() == "a\"\n*/é");
   CHECK(Name("ab") != Name("ba"));
+}
+
+TEST_CASE("a name takes an integer in decimal") {
+  static_assert(Name("stage") + 0 == "stage0" && Name("stage") + 10U + "." + -7 == "stage10.-7");
+  static_assert(!Appends<char> && !Appends<bool> && !Appends<double>);
+  CHECK(Name("s") + std::uint8_t{200} == "s200");
+  CHECK(Name("s") + INT64_MIN == "s" + std::to_string(INT64_MIN));
+  CHECK(Name("s") + UINT64_MAX == "s" + std::to_string(UINT64_MAX));
+}
+
+TEST_CASE("a float is shown in the fewest digits") {
+  const auto shown = [](double number) { return std::string(decimal(number, 0x1p-53).view()); };
+  CHECK(shown(0) == "0");
+  CHECK(shown(-0.5) == "-0.5");
+  CHECK(shown(300) == "300");
+  CHECK(shown(255) == "255");
+  CHECK(shown(12.25) == "12.25");
+  CHECK(shown(0.00025) == "0.00025");
+  CHECK(shown(1.0 / 3) == "0.3333333333333333");
+  CHECK(shown(3.0000000001) == "3.0000000001");
+  CHECK(shown(1e30) == "1e30");
+  CHECK(shown(-2.5e-300) == "-2.5e-300");
+  static_assert(decimal(0.1F, 0x1p-24).view() == "0.1");
+  static_assert(decimal(0x1.fffffffffffffp1023, 0x1p-53).view().ends_with("e308"));
 }
 
 TEST_CASE("a long name keeps its identity") {

@@ -71,6 +71,27 @@ TEST_CASE("typed tensors and parameters reflect into the builder") {
   CHECK(out == std::vector<float>{18, 0});
 }
 
+TEST_CASE("compound assignments and increments rebind a value") {
+  const auto update = [](auto x) {
+    x <<= 4;
+    x |= 3;
+    x ^= 21;
+    x &= 62;
+    x >>= 1;
+    x %= 13;
+    const auto first = x++;
+    const auto second = ++x;
+    const auto third = x--;
+    --x;
+    return x + (first * 16) + (second * 256) + (third * 4096);
+  };
+  std::vector<int> out(4);
+  interpret([&](Schedule& s) {
+    s.args(s.builder().compute("B", {4}, [&](const Axes& i) { return update(cast<int>(i[0])); }));
+  })(view(out, 4));
+  CHECK(out == std::vector{update(0), update(1), update(2), update(3)});
+}
+
 TEST_CASE("the builder checks types, ranks and scopes") {
   using B = const te::Builder&;
   using T = const te::Tensor&;
@@ -81,7 +102,7 @@ TEST_CASE("the builder checks types, ranks and scopes") {
              says("A has rank 1 but is read with 0 indices"));
   CHECK_THAT(refusal_of([](B, T A, V i) { return A(A(i)); }), says("is not an integer"));
   CHECK_THAT(refusal_of([](B, T, V i) { return i * 0.5; }),
-             says("not exactly a value of the type index"));
+             says("the number 0.5 is not exactly a value of the type index"));
   CHECK_THAT(refusal_of([](B, T A, V i) { return A(i) % 2; }), says("% takes integers"));
   CHECK_THAT(refusal_of([](B, T, V i) { return (0 < i) < 7; }),
              says("not exactly a value of the type bool"));

@@ -77,7 +77,7 @@ concept KnownExtent = std::same_as<Node, ConstantNode<IndexType>>;
 template <KnownExtent... Nodes>
 constexpr std::array<std::int64_t, sizeof...(Nodes)> extents_of(const Shape<Nodes...>& shape) {
   return hana::unpack(shape.nodes, [](const Nodes&... nodes) {
-    return std::array<std::int64_t, sizeof...(Nodes)>{(nodes.exact ? nodes.bits : -1)...};
+    return std::array<std::int64_t, sizeof...(Nodes)>{(nodes.is_exact() ? nodes.bits : -1)...};
   });
 }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <initializer_list>
+#include <utility>
 
 #include <weft/arith/simplify.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/ir/literal.hpp>
+#include <weft/support/decimal.hpp>
 
 namespace weft::detail {
 
@@ -73,9 +75,26 @@ constexpr ExprId apply_operator(Program& program, Op op, const Vector<ExprId>& o
                           : logical(program, op, a, b, guarding);
 }
 
-constexpr Text inexact_number(Type type) {
-  return {"a number is not exactly a value of the type ", name_of(type),
-          " that it is used with; cast the other side to a type that holds it"};
+/// The number of type `written` with these bits, as a message shows it.
+constexpr Text show_number(Type written, std::int64_t bits) {
+  if (written == Type::uint64) {
+    return decimal(static_cast<std::uint64_t>(bits));
+  }
+  if (!is_float(written)) {
+    return {bits};
+  }
+  if (is_nan(written, bits)) {
+    return {"NaN"};
+  }
+  if (is_infinite(written, bits)) {
+    return {bits == infinity_bits(written) ? "infinity" : "-infinity"};
+  }
+  return decimal(real_of(written, bits), written == Type::float64 ? 0x1p-53 : 0x1p-24);
+}
+
+constexpr Text inexact_number(Type written, std::int64_t bits, Type wanted) {
+  return {"the number ", show_number(written, bits), " is not exactly a value of the type ",
+          name_of(wanted), " that it is used with; cast the other side to a type that holds it"};
 }
 
 constexpr bool works_on_conditions(Op op) {
@@ -125,7 +144,8 @@ class TypeCheck {
     }
     const Converted number = term.number.as(type);
     if (!number.exact) {
-      note(inexact_number(type));
+      const Type written = term.number.type();
+      note(inexact_number(written, term.number.as(written).bits, type));
     }
     return program_.constant(type, number.bits);
   }
@@ -215,6 +235,16 @@ class Operators {
   friend constexpr E& operator-=(E& a, const E& b) { return a = a - b; }
   friend constexpr E& operator*=(E& a, const E& b) { return a = a * b; }
   friend constexpr E& operator/=(E& a, const E& b) { return a = a / b; }
+  friend constexpr E& operator%=(E& a, const E& b) { return a = a % b; }
+  friend constexpr E& operator&=(E& a, const E& b) { return a = a & b; }
+  friend constexpr E& operator|=(E& a, const E& b) { return a = a | b; }
+  friend constexpr E& operator^=(E& a, const E& b) { return a = a ^ b; }
+  friend constexpr E& operator<<=(E& a, const E& b) { return a = a << b; }
+  friend constexpr E& operator>>=(E& a, const E& b) { return a = a >> b; }
+  friend constexpr E& operator++(E& x) { return x += 1; }
+  friend constexpr E& operator--(E& x) { return x -= 1; }
+  friend constexpr E operator++(E& x, int) { return std::exchange(x, x + 1); }
+  friend constexpr E operator--(E& x, int) { return std::exchange(x, x - 1); }
   friend constexpr E floordiv(const E& a, const E& b) { return apply(Op::floor_div, {a, b}); }
   friend constexpr E floormod(const E& a, const E& b) { return apply(Op::floor_mod, {a, b}); }
   friend constexpr E min(const E& a, const E& b) { return apply(Op::min, {a, b}); }
@@ -228,8 +258,8 @@ class Operators {
     return apply(Op::select, {condition, if_true, if_false});
   }
 
-  /// An expression has no value until the kernel runs. Use `select`, `&&` and `||`.
-  explicit operator bool() const = delete;
+  /// An expression has no value until the kernel runs. Compilers print the next line.
+  explicit operator bool() const = delete;  // weft: write select(c, a, b); min, max without std::
 };
 
 }  // namespace weft::detail

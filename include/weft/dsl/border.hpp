@@ -61,8 +61,9 @@ class Bordered {
 
 }  // namespace detail
 
-/// What is read as `tensor` is, but at any indices. It is no stage: the border is worked out at
-/// each read, and partitioning takes that out of the interior. `fill` serves `Border::constant`.
+/// `tensor` with a boundary condition, so that it can be read at any indices. It adds no stage:
+/// each read applies the condition, and loop partitioning removes that from the interior. `fill` is
+/// the value outside for `Border::constant`.
 template <AnyTensor Tensor, detail::Operable Fill = typename Tensor::value_type>
 constexpr auto with_border(const Tensor& tensor, Border border, const Fill& fill = {}) {
   using T = typename Tensor::value_type;

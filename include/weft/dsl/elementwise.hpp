@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <string_view>
 #include <utility>
 
@@ -51,7 +52,7 @@ struct BroadcastNode {
   }
 };
 
-/// Dimensions are matched from the last.
+/// The element of `x` at `axes`. As in NumPy, trailing dimensions are aligned.
 template <class X, class Axes, std::size_t... Dimension>
 constexpr auto broadcast_element(const X& x, [[maybe_unused]] const Axes& axes,
                                  std::index_sequence<Dimension...> /*dimensions*/) {
@@ -63,13 +64,15 @@ constexpr auto broadcast_element(const X& x, [[maybe_unused]] const Axes& axes,
   }
 }
 
-/// The function of a `compute`.
+/// The body of an elementwise `compute`: `function` applied to the broadcast operands.
 template <bool inlines, class Function, class... X>
 struct Pointwise {
   static constexpr bool prefers_inlining = inlines;
   static constexpr std::size_t rank = [] {
     std::size_t most = 0;
-    ((most = rank_of<X>() > most ? rank_of<X>() : most), ...);
+    for (const std::size_t each : {rank_of<X>()...}) {
+      most = each > most ? each : most;
+    }
     return most;
   }();
 
@@ -118,7 +121,9 @@ constexpr Name spelling_of(const X& x) {
   } else if constexpr (AnyFloat<X>) {
     return spell_real(type_of<X>, to_bits(x)).view();
   } else {
-    return Text{std::is_unsigned_v<X> && static_cast<std::int64_t>(x) < 0 ? "#" : "", x}.view();
+    // `Text` prints a value above INT64_MAX as a negative one, so a mark tells the two apart.
+    const bool wraps = std::is_unsigned_v<X> && static_cast<std::int64_t>(x) < 0;
+    return Text{wraps ? "#" : "", x}.view();
   }
 }
 
@@ -192,7 +197,7 @@ WEFT_CONVERSION(cast)   WEFT_CONVERSION(saturating_cast) WEFT_CONVERSION(reinter
 #undef WEFT_FUNCTION
 #undef WEFT_CONVERSION
 
-// With operands of one type, these three are preferred to their namesakes in std.
+// More specialized than std::min, std::max and std::clamp, so `using namespace std` is no ambiguity.
 
 template <AnyTensor A>
 constexpr auto min(const A& a, const A& b) {

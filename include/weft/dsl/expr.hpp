@@ -27,8 +27,8 @@ namespace hana = boost::hana;
 }  // namespace detail
 
 /// A symbolic value. Use `auto` to hold one: the template argument is not part of the interface.
-/// It is a node, which has a `value_type`, can `reflect` itself into IR and can `hash` its
-/// structure.
+/// `N` is a node of the expression template: it has a `value_type`, `reflect` builds its IR, and
+/// `hash` gives its structural hash.
 template <class N>
 struct TypedExpr {
   /// An element type, or `IndexType`
@@ -36,9 +36,23 @@ struct TypedExpr {
 
   N node;
 
-  /// As an aggregate it would seem to have a default, which `std::tuple` would try.
+  /// Not an aggregate: that would seem default-constructible, and `std::tuple` would try it.
   // NOLINTNEXTLINE(google-explicit-constructor, modernize-pass-by-value): a move would be a copy.
   constexpr TypedExpr(const N& node) : node(node) {}
+
+  constexpr TypedExpr(const TypedExpr&) = default;
+  constexpr TypedExpr& operator=(const TypedExpr&) & = default;
+
+  /// Catches `B(i) = x`, and an assignment of an expression of another type.
+  template <class Source>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists for its message.
+  constexpr void operator=(const Source& /*source*/) const& {
+    constexpr bool can_assign = detail::never<Source>;
+    static_assert(can_assign,
+                  "weft: = cannot store to an element or change an expression; return the element "
+                  "from the function of a compute, name a new value, as in auto y = x + 1, or "
+                  "write a reduction, as in sum(A(i, k), k)");
+  }
 
   /// The name of a dim, a scalar or a reduce axis.
   constexpr const Name& name() const
@@ -59,13 +73,24 @@ struct TypedExpr {
     return node.declare(graph);
   }
 
-  /// Serves the primitives that take an expression in parameters.
+  /// For the schedule primitives that take an expression in dims and scalars.
   constexpr detail::ExprId reflect_value(detail::Graph& graph) const {
     return reflect_alone(graph, "a schedule", node);
   }
 
-  /// An expression has no value until the kernel runs. Use `select`, `&&` and `||`.
-  explicit operator bool() const = delete;
+  // An expression has no value until the kernel runs. The conversions are deleted, which keeps type
+  // traits truthful. Compilers print the line of a deleted function, so its comment names the fix.
+  // Only the one to `float` is implicit, so that a call to <cmath> picks it without ambiguity.
+
+  explicit operator bool() const = delete;  // weft: write select(c, a, b); min, max without std::
+
+  template <detail::Number T>
+  explicit operator T() const = delete;  // weft: convert an expression with cast<T>(x)
+
+  template <detail::Number T>
+    requires std::same_as<T, float>
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator T() const = delete;  // weft: write sqrt(x) without std::, cast<float>(x), or auto y = x
 };
 
 namespace detail {
@@ -88,7 +113,7 @@ concept Operable = Expression<T> || Number<T>;
 template <class T>
 concept IntegerType = ValueType<T> && is_integer(type_of<T>);
 
-/// One name for each element type, so that `long` and `long long` meet.
+/// One C++ type for each element type, so that `long` and `long long` are interchangeable.
 template <ValueType T>
 using Canonical = std::conditional_t<std::same_as<T, IndexType>, T, Native<type_of<T>>>;
 
@@ -108,15 +133,16 @@ struct ConstantNode {
   using value_type = T;
 
   std::int64_t bits;
-  bool exact;
+  Type type;  ///< That of `bits`: `T`, or the number's own type if `T` cannot hold it
 
-  constexpr Hash hash() const {
-    return mix(static_cast<Hash>(type_of<T>), static_cast<Hash>(bits));
-  }
+  constexpr bool is_exact() const { return type == type_of<T>; }
+
+  constexpr Hash hash() const { return mix(static_cast<Hash>(type), static_cast<Hash>(bits)); }
 
   constexpr ExprId reflect(Reflection& into) const {
-    if (!exact) {
-      into.fail({inexact_number(type_of<T>)});
+    if (!is_exact()) {
+      into.fail({inexact_number(type, bits, type_of<T>)});
+      return into.graph.program.constant(type_of<T>, 0);
     }
     return into.graph.program.constant(type_of<T>, bits);
   }
@@ -129,7 +155,10 @@ constexpr auto node_of(const V& value) {
     return value.node;
   } else {
     const Converted number = Literal(value).as(type_of<T>);
-    return ConstantNode<T>{number.bits, number.exact};
+    if (!number.exact) {
+      return ConstantNode<T>{to_bits(value), type_of<V>};
+    }
+    return ConstantNode<T>{number.bits, type_of<T>};
   }
 }
 
@@ -204,7 +233,7 @@ constexpr TypedExpr<ApplyNode<op, T, Operands...>> make_apply(const Operands&...
   return {{NodeList<Operands...>(operands...)}};
 }
 
-/// What a `compute` passes to its function for one dimension.
+/// An index variable, which `compute` passes to its function for one dimension.
 struct AxisNode {
   using value_type = IndexType;
 
@@ -236,7 +265,7 @@ using Dim = TypedExpr<detail::ParameterNode<IndexType>>;
 template <Element T>
 using Scalar = TypedExpr<detail::ParameterNode<detail::Canonical<T>>>;
 
-/// An extent that each call works out from its arguments.
+/// A symbolic extent, which each call infers from its arguments' shapes.
 constexpr Dim dim(const Name& name) { return {{name}}; }
 
 /// A parameter passed by value.

@@ -25,7 +25,8 @@ struct IntrinsicAdapters<Computation, std::tuple<Inputs...>> {
   using Alone = TypedAdapter<Result>;
 };
 
-/// While it lives, tensors have names of their own, and are no stages.
+/// A scope for the tensors that describe an intrinsic. Their names cannot clash with the plan's,
+/// and they do not become stages.
 class PrivateNames {
  public:
   constexpr PrivateNames(ScheduleState& state, const Name& owner) : state_(state) {
@@ -70,7 +71,7 @@ class TensorIntrinsic {
 
   constexpr const Name& name() const { return name_.name; }
 
-  /// Serves `Schedule`. Returns the name.
+  /// Registers the intrinsic with a schedule, and returns its name.
   constexpr Text declare(ScheduleState& state) const {
     Intrinsic intrinsic{{name().view()}, fingerprint_, &type_tag<std::tuple<Functions...>>};
     if (!knows_intrinsic(state, intrinsic, name_.where)) {

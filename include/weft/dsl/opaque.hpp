@@ -108,7 +108,7 @@ constexpr auto untyped(Graph& graph, const Name& owner, const X& input) {
   }
 }
 
-/// An input without its definition.
+/// A placeholder with the name and shape of a tensor input. An expression stays as it is.
 template <OpaqueInput X>
 constexpr auto stand_in(const X& input) {
   if constexpr (AnyTensor<X>) {
@@ -127,7 +127,7 @@ struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
   Function function;
   std::tuple<Each...> outputs;
   std::tuple<Inputs...> inputs;
-  Hash code = 0;  ///< Stands for the function.
+  Hash code = 0;  ///< The hash of the function, from `hash_code`
 
   constexpr OperationId define(Graph& graph, const Name& name, Hash fingerprint,
                                SourceLocation where) const {
@@ -158,7 +158,8 @@ struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
     }
   }
 
-  /// Imperative code is written apart from any plan, to tell it from other code of this name.
+  /// Imperative code is built in a scratch graph and hashed, to tell it from other code of this
+  /// name.
   constexpr Hash hash_code(const Name& name, SourceLocation where) const {
     if constexpr (is_extern) {
       return function.hash();
@@ -184,7 +185,7 @@ struct FromOpaque<is_extern, Function, std::tuple<Each...>, Inputs...> {
     return Untyped::expr(graph, input);
   }
 
-  /// The braces keep the inputs in order.
+  /// Braced initialization evaluates the inputs from left to right.
   constexpr auto reflect_inputs(Graph& graph, const Name& name) const {
     return std::apply(
         [&](const Inputs&... input) { return std::tuple{untyped(graph, name, input)...}; }, inputs);

@@ -25,7 +25,7 @@ struct Sharing<A, B> {
   using type = ValueOf<std::conditional_t<Expression<A>, A, B>>;
 };
 
-/// A number takes the type of the expression beside it; two numbers meet as they do in C++.
+/// A number takes the type of the expression beside it; two numbers have their C++ common type.
 template <Operable A, Operable B>
 using SharedType = typename Sharing<A, B>::type;
 
@@ -99,18 +99,19 @@ constexpr auto operator>=(const A& a, const B& b) {
   return detail::make_binary<detail::Op::less_equal>(b, a);
 }
 
-/// `x` held within `[low, high]`.
+/// `x` clamped to `[low, high]`.
 template <detail::Operable X, detail::Operable Low, detail::Operable High>
   requires(Expression<X> || Expression<Low> || Expression<High>)
 constexpr auto clamp(const X& x, const Low& low, const High& high) {
-  using T = detail::ValueOf<
-      std::conditional_t<Expression<X>, X, std::conditional_t<Expression<Low>, Low, High>>>;
+  using Bound = std::conditional_t<Expression<Low>, Low, High>;
+  using T = detail::ValueOf<std::conditional_t<Expression<X>, X, Bound>>;
   const TypedExpr value(detail::node_of<T>(x));
   return detail::make_binary<detail::Op::min>(detail::make_binary<detail::Op::max>(value, low),
                                               high);
 }
 
-// With operands of one type, these three are preferred to their namesakes in std.
+// More specialized than std::min, std::max and std::clamp, so `using namespace std` is no
+// ambiguity.
 template <class N>
 constexpr auto min(const TypedExpr<N>& a, const TypedExpr<N>& b) {
   return detail::make_binary<detail::Op::min>(a, b);
@@ -175,7 +176,7 @@ constexpr auto select(const C& condition, const A& if_true, const B& if_false) {
                                    node_of<T>(if_false));
 }
 
-/// The tuple of a `select` for each position.
+/// Selects between two tuples, element by element.
 template <Expression C, detail::Operable... A, detail::Operable... B>
   requires(sizeof...(A) == sizeof...(B))
 constexpr auto select(const C& condition, const std::tuple<A...>& if_true,

@@ -50,7 +50,7 @@ struct WhereNode {
   }
 };
 
-/// One total of a reduction. `Kind` makes the totals from the terms.
+/// The result of one accumulator of a reduction. `Kind` builds the reducer that combines `terms`.
 template <Element T, class Kind, class Terms, class... Clauses>
 struct ReduceNode {
   using value_type = T;

@@ -12,12 +12,12 @@
 namespace weft {
 namespace detail {
 
-/// What a user's function gets for one total, or for one term.
+/// An argument of the user's combiner: one accumulator, or one of the values being reduced.
 template <Element T>
 struct MergeOperandNode {
   using value_type = T;
 
-  int position;  ///< The totals come first.
+  int position;  ///< The accumulators come first.
 
   constexpr Hash hash() const {
     return mix(static_cast<Hash>(type_of<T>) + 64, static_cast<Hash>(position));
@@ -64,8 +64,8 @@ struct UserKind {
   }
 };
 
-/// The type of the total at `Position`: that of its starting value, unless that is a plain number
-/// and there is a term to go by.
+/// The type of the accumulator at `Position`: that of its initial value, or if that is a plain
+/// number, that of the reduced value at the same position.
 template <std::size_t Position, class Starts, class Terms>
 constexpr auto total_type() {
   using Start = std::tuple_element_t<Position, Starts>;

@@ -12,8 +12,9 @@
 
 namespace weft::detail {
 
-/// The line, and the instance of the function, that made a reduce axis. A reduction's type holds
-/// those of the reductions inside it, so no instance of a helper makes two that are nested.
+/// The line and the function instantiation that made a reduce axis. It tells apart equal axes of
+/// nested reductions: the outer one's type contains the inner one's, so a helper that makes both is
+/// instantiated twice.
 struct AxisOrigin {
   const char* function = "";
   unsigned line = 0;
@@ -29,8 +30,8 @@ struct AxisOrigin {
   }
 #endif
 
-  /// Clang names a lambda by its place alone, which is one for all that a macro or a template
-  /// makes.
+  /// Clang names a lambda by its source location alone, so different instantiations that mention
+  /// a lambda from one macro or template have the same name.
   constexpr bool may_be_shared() const {
     return std::string_view(function).find("(lambda at ") != std::string_view::npos;
   }
@@ -72,7 +73,7 @@ class Reflection {
 
   constexpr int bound_count() const { return bound_.size(); }
 
-  /// Keeps the oldest `count`.
+  /// Leaves a scope: drops all but the oldest `count` bindings.
   constexpr void unbind(int count) { bound_.truncate(count); }
 
   constexpr ExprId reduce_axis(const Name& name, Hash hash, AxisOrigin origin) {
@@ -93,8 +94,8 @@ class Reflection {
 
   constexpr int use_count() const { return uses_.size(); }
 
-  /// The key for a reduction, whose uses of reduce axes began at `first_use`. One that is met twice
-  /// under the same axes is made once.
+  /// The memo key of a reduction whose uses of reduce axes began at `first_use`. A reduction that
+  /// occurs twice under the same bindings is built once.
   constexpr Hash in_present_scope(Hash hash, int first_use) const {
     for (const Binding& binding : bound_) {
       hash = mix(hash, static_cast<Hash>(binding.value));
@@ -128,12 +129,14 @@ class Reflection {
     AxisOrigin origin;
   };
 
-  /// The innermost with this hash, unless only one further out has this origin too; or -1.
+  /// The innermost binding with this hash and origin, or else the innermost with this hash, or -1.
   constexpr int find(Hash hash, AxisOrigin origin) const {
     int found = -1;
     for (int i = bound_.size() - 1; i >= 0; --i) {
-      if (bound_[i].hash == hash &&
-          (found < 0 || (bound_[found].origin != origin && bound_[i].origin == origin))) {
+      if (bound_[i].hash != hash) {
+        continue;
+      }
+      if (found < 0 || (bound_[found].origin != origin && bound_[i].origin == origin)) {
         found = i;
       }
     }

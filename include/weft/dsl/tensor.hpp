@@ -20,14 +20,14 @@ struct FromCaller {};
 /// The source of a handle's values.
 struct FromGraph {};
 
-/// Its address stands for `T`.
+/// Its address identifies `T`, without RTTI.
 template <class T>
 inline char type_tag = 0;
 
 inline constexpr const char* changed_since_definition =
     "its function no longer gives what it gave at the definition; capture by value, with [=]";
 
-/// What the outputs of one operation share.
+/// Identifies an operation, and is shared by its outputs. The fingerprint is a structural hash.
 struct Identity {
   Name name;
   Hash fingerprint;
@@ -50,6 +50,21 @@ class TypedTensor {
       const Source& source,  // NOLINT(modernize-pass-by-value): a move would copy.
       int output)
       : identity_(identity), shape_(shape), source_(source), output_(output) {}
+
+  /// Catches an assignment of a tensor of another type, as in `t = squared(t)`.
+  template <class Other>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists for its message.
+  constexpr void operator=(const Other& /*other*/) const {
+    constexpr bool can_assign = detail::never<Other>;
+    static_assert(can_assign,
+                  "weft: = cannot redefine a tensor; name a new one with auto, or inside a plan "
+                  "assign handles, as in t = s.tensor(f(t))");
+  }
+
+  /// As for `TypedExpr`, this is what a call to <cmath> picks, and compilers print its line.
+  template <std::same_as<float> Float>
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  operator Float() const = delete;  // weft: write sqrt(t) without std::; read an element as t(i)
 
   /// One of several outputs has its number after the name of their stage, as in `best.1`.
   constexpr Name name() const {
@@ -92,7 +107,7 @@ class TypedTensor {
         {*this, decltype(Node::indices)(detail::node_of<IndexType>(indices)...)}};
   }
 
-  // The rest serves `Schedule` and the expression nodes.
+  // The rest is for `Schedule` and the expression nodes.
 
   constexpr detail::Hash fingerprint() const {
     return identity_.fingerprint + static_cast<detail::Hash>(output_);
@@ -161,8 +176,9 @@ class TypedTensor {
     return detail::reflect_all(into, body);
   }
 
-  /// Equal fingerprints leave open whether extern stages call one function. It is part of the type
-  /// of each tensor that depends on it, so each new type is followed back to its inputs.
+  /// Two extern stages can have equal fingerprints and still call different functions. A function's
+  /// type is part of the type of every tensor that depends on it, so when a known name arrives with
+  /// a new `Source` type, this revisits its producers to compare their functions.
   constexpr void compare_functions(detail::Graph& graph, detail::OperationId known) const {
     if constexpr (!std::same_as<Source, detail::FromCaller> &&
                   !std::same_as<Source, detail::FromGraph>) {
@@ -248,14 +264,18 @@ constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& e
   constexpr bool fits =
       requires { std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...); };
   static_assert(fits,
-                "weft: the function given to compute has an error above, or does not match the "
-                "rank of its shape; give it one auto parameter for each dimension");
+                "weft: the function given to compute does not match the rank of its shape; give it "
+                "one auto parameter for each dimension. Or it has an error above; on expressions, "
+                "write max and sqrt without std::, select(c, a, b) for ?:, and cast<T>(x)");
   if constexpr (fits) {
     using Result = decltype(std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...));
     return detail::make_outputs<std::remove_cvref_t<Result>>(
         name, extents, function, detail::body_of(function, name.name, Positions{}));
   } else {
-    return weft::placeholder<float>(name, extents);  // Keeps the error above the only one.
+    // A valid stage, so that its uses add no errors of their own.
+    const auto zero = [](const auto&... /*axes*/) { return 0.0F; };
+    return detail::make_outputs<float>(name, extents, zero,
+                                       detail::body_of(zero, name.name, Positions{}));
   }
 }
 

@@ -31,8 +31,8 @@ struct ReadNode {
   }
 };
 
-/// The shape of a tensor that works it out from its inputs. Spelled as expressions, such shapes
-/// would multiply in size along a chain.
+/// A shape that is inferred from the tensor's inputs when the plan runs. As expression templates,
+/// such shapes would grow exponentially along a chain of operators.
 template <std::size_t Rank>
 struct InferredShape {
   static constexpr std::size_t rank = Rank;
@@ -40,7 +40,7 @@ struct InferredShape {
   NodeList<> nodes;
 };
 
-/// A dim that stands for an extent in a graph that lacks its tensor.
+/// A fresh dim for an extent whose tensor is absent, as in the scratch graph of `hash_code`.
 constexpr ExprId unknown_extent(Graph& graph, Hash hash) {
   return graph.program.use(graph.parameter(Text{"#", hash >> 1U}.view(), Type::index));
 }
@@ -64,7 +64,7 @@ struct InferredExtent {
   }
 };
 
-/// An extent of a handle, which the graph knows.
+/// An extent of a handle from `s.tensor`, looked up in the plan's graph by the tensor's name.
 struct HandleExtent {
   using value_type = IndexType;
 
@@ -80,9 +80,10 @@ struct HandleExtent {
       return unknown_extent(into.graph, original);
     }
     const Buffer& tensor = into.graph.program[into.graph.output(into.graph.named(name), output)];
-    return dimension < tensor.shape.size()
-               ? tensor.shape[dimension]
-               : into.fail({"it uses a handle from another plan; call s.tensor in this one"});
+    if (dimension >= tensor.shape.size()) {
+      return into.fail({"it uses a handle from another plan; call s.tensor in this one"});
+    }
+    return tensor.shape[dimension];
   }
 };
 
@@ -123,6 +124,7 @@ constexpr auto body_of(const Function& function, [[maybe_unused]] const Name& na
   }
 }
 
+/// Evaluates a function of typed axes, such as a store predicate, on the axes of a stage.
 template <std::size_t Rank>
 struct OnAxes {
   template <class Function>

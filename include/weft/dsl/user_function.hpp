@@ -1,4 +1,4 @@
-// The function of an extern stage or of an intrinsic, and what tells it from another.
+// The function of an extern stage or of an intrinsic, and the hash that identifies it.
 #pragma once
 
 #include <concepts>
@@ -11,15 +11,15 @@ namespace weft::detail {
 template <std::copy_constructible F>
 class UserFunction {
  public:
-  /// One that holds data is like no other, so it gets a number. Constant evaluation has none to
-  /// give, and so a plan refuses such a function that was given to Weft there.
+  /// Captured data cannot be compared, so a function that has any gets a unique serial number.
+  /// Constant evaluation has no counter, so a plan refuses such a function if it was wrapped there.
   constexpr UserFunction(const F& function, SourceLocation where)
       : function_(function),
         is_usable_(std::is_empty_v<F> || !std::is_constant_evaluated()),
-        hash_(mix(static_cast<Hash>(where.line),
-                  std::is_empty_v<F> || !is_usable_ ? 0 : next_graph_serial())) {}
+        hash_(mix(static_cast<Hash>(where.line), serial_number())) {}
 
-  /// Two types can have one hash: g++ gives lambdas no names of their own. `Callable`s differ.
+  /// Two lambdas on one line collide, since g++ gives their types no distinct names to hash. Their
+  /// `Callable`s still differ.
   constexpr Hash hash() const { return hash_; }
 
   template <class Adapter>
@@ -31,6 +31,13 @@ class UserFunction {
   }
 
  private:
+  static constexpr Hash serial_number() {
+    if (std::is_empty_v<F> || std::is_constant_evaluated()) {
+      return 0;
+    }
+    return next_graph_serial();
+  }
+
   F function_;
   bool is_usable_;
   Hash hash_;

@@ -39,9 +39,56 @@ constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
   return frozen;
 }
 
+// A plan that is not a constant expression would give several long errors. So `compile` tests it
+// first, and `lowering_of` makes the test and the use share one evaluation. g++ memoizes the call.
+// Clang does not, but it reads through a reference whose initializer turns out to be constant.
+// nvcc goes without the test, as does a user who asks for the compiler's own errors.
+#if defined(WEFT_SHOW_CONSTEXPR_ERRORS) || defined(__NVCC__)
+inline constexpr bool tests_plans = false;
+#else
+inline constexpr bool tests_plans = true;
+#endif
+
+#ifdef __clang__
+inline constexpr bool memoizes_calls = false;
+#define WEFT_LIMIT_FLAGS "-fconstexpr-steps=134217728 -fconstexpr-depth=1024"
+#else
+inline constexpr bool memoizes_calls = true;
+#define WEFT_LIMIT_FLAGS "-fconstexpr-ops-limit=1073741824 -fconstexpr-depth=4096"
+#endif
+
+template <class P, Target target>
+inline const FrozenFunction& kept_lowering = lower_and_freeze(P{}, target);
+
+template <class P, Target target>
+constexpr FrozenFunction lowering_of() {
+  if constexpr (tests_plans && !memoizes_calls) {
+    return kept_lowering<P, target>;
+  } else {
+    return lower_and_freeze(P{}, target);
+  }
+}
+
+template <class P, Target target>
+concept LowersAtCompileTime = !tests_plans || requires {
+  typename std::integral_constant<int, lowering_of<P, target>().body>;
+};
+
+template <class P, Target target>
+constexpr bool run_plan() {
+  Schedule schedule(target);
+  const P plan{};
+  plan(schedule);
+  return true;
+}
+
+/// Asked only after lowering has failed. If the plan's own code is constant, a limit was hit.
+template <class P, Target target>
+concept RunsAtCompileTime = requires { typename std::bool_constant<run_plan<P, target>()>; };
+
 template <class P, Target target>
 struct Lowered {
-  static constexpr FrozenFunction roomy = lower_and_freeze(P{}, target);
+  static constexpr FrozenFunction roomy = lowering_of<P, target>();
   /// Trimmed, because nvcc copies all of it each time that the walker looks at a node.
   static constexpr auto function = roomy.template with_room<roomy.sizes()>();
 };
@@ -90,17 +137,31 @@ constexpr auto compile(const P& /*plan*/) {
       is_available,
       "weft: compile<target>(plan) asks for wider vectors than this file is compiled for; "
       "add the matching -march flag");
-  if constexpr (is_empty && is_available) {
+  if constexpr (!is_empty || !is_available) {
+    return detail::NoKernel{};
+  } else if constexpr (detail::LowersAtCompileTime<P, target>) {
     using Code = detail::Lowered<P, target>;
     constexpr bool accepted = Code::function.error.count == 0;
     if constexpr (!accepted) {
       static_cast<void>(&detail::Refusal<Code>::Type::report);
     }
     return std::conditional_t<accepted, Kernel<Code>, detail::NoKernel>{};
+  } else if constexpr (detail::RunsAtCompileTime<P, target>) {
+    static_assert(detail::never<P>,
+                  "weft: lowering the plan exceeds the compiler limit on constant evaluation; "
+                  "compile with " WEFT_LIMIT_FLAGS ", or with more if you already do");
+    return detail::NoKernel{};
   } else {
+    static_assert(detail::never<P>,
+                  "weft: the plan is not a constant expression; fix any error above, and declare "
+                  "constexpr each dim, tensor and helper function that it uses. Number names with "
+                  "Name(text) + i, not std::to_string. A large plan needs " WEFT_LIMIT_FLAGS
+                  ". To see the exact cause, compile with -DWEFT_SHOW_CONSTEXPR_ERRORS");
     return detail::NoKernel{};
   }
 }
+
+#undef WEFT_LIMIT_FLAGS
 
 /// The kernel for a `static constexpr` plan that holds data, such as steps joined with `|`.
 template <const auto& plan, Target target = cpu::native()>

@@ -9,6 +9,10 @@
 
 namespace weft::detail {
 
+/// For a `static_assert` that fails whenever its template is instantiated.
+template <class T>
+inline constexpr bool never = false;
+
 /// Where the user wrote something. (`std::source_location` needs clang 16.)
 struct SourceLocation {
   const char* file = nullptr;

@@ -6,6 +6,7 @@
 #include <iosfwd>
 #include <string_view>
 
+#include <weft/support/decimal.hpp>
 #include <weft/support/hash.hpp>
 
 namespace weft {
@@ -35,10 +36,18 @@ class OwnedView : public std::string_view {
   char characters_[Capacity]{};
 };
 
+template <class T, class... Candidates>
+concept OneOf = (std::same_as<T, Candidates> || ...);
+
+/// An integer that stands for a number, and not for a character or a condition.
+template <class T>
+concept Numeral = std::integral<T> && !OneOf<T, bool, char, wchar_t, char8_t, char16_t, char32_t>;
+
 }  // namespace detail
 
-/// Any text. Names concatenate with `+`. A name longer than `capacity` bytes keeps its identity,
-/// but is shown as its beginning and a digest of the whole.
+/// Any text. `+` appends text, or an integer in decimal: `Name("stage") + 2` is `stage2`. A name
+/// longer than `capacity` bytes keeps its identity, but is shown as its beginning and a digest of
+/// the whole.
 class Name {
  public:
   static constexpr std::size_t capacity = 120;
@@ -69,6 +78,12 @@ class Name {
 
   friend constexpr Name operator+(Name head, const Name& tail) {
     head.append(tail.view());
+    return head;
+  }
+
+  template <detail::Numeral Integer>
+  friend constexpr Name operator+(Name head, Integer number) {
+    head.append(detail::decimal(number).view());
     return head;
   }
 

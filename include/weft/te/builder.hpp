@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/ir/adapters.hpp>
+#include <weft/te/assignment.hpp>
 #include <weft/te/functions.hpp>
 #include <weft/te/opaque.hpp>
 #include <weft/te/place_reductions.hpp>

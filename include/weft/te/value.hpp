@@ -63,6 +63,24 @@ class Value : public detail::Operators<Value> {
   constexpr Value(N number)  // NOLINT(google-explicit-constructor): 3 is a value.
       : term_{.number = detail::Literal(number)} {}
 
+  constexpr Value(const Value&) = default;
+  constexpr Value& operator=(const Value&) & = default;
+
+  /// An element is a temporary, so `out(i) = x` would otherwise compile and store nothing.
+  template <class Source>
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists for its message.
+  constexpr void operator=(const Source& /*source*/) && {
+    constexpr bool can_assign = detail::never<Source>;
+    static_assert(can_assign,
+                  "weft: = cannot store to an element; return the value from the function of a "
+                  "compute, or in imperative code write loops.store(out(i), x)");
+  }
+
+  /// Compilers print the line of a deleted function, so its comment names the fix.
+  template <detail::Number T>
+    requires(!std::same_as<T, bool>)
+  explicit operator T() const = delete;  // weft: convert a te::Value with cast<T>(x)
+
   constexpr DataType type() const {
     return is_number() ? term_.number.type() : graph_->program[term_.expr].type;
   }
