@@ -3,6 +3,7 @@
 
 // First, so that the commonest errors do not begin with a chain of includes.
 #include <weft/dsl/operators.hpp>
+#include <weft/te/assignment.hpp>
 
 // The rest
 #include <weft/native/compile.hpp>

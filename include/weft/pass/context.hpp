@@ -13,7 +13,6 @@
 
 #include <weft/pass/config.hpp>
 #include <weft/pass/instrument.hpp>
-#include <weft/support/registry.hpp>
 
 namespace weft {
 namespace detail {
@@ -137,6 +136,9 @@ class InstrumentCalls {
   std::vector<AnyInstrument> instruments_;
   std::int64_t generation_;
 };
+
+template <std::copyable T>
+class Registry;
 
 Registry<Pass>& pass_registry();
 

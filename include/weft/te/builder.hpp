@@ -7,6 +7,7 @@
 
 #include <weft/ir/adapters.hpp>
 #include <weft/support/precompiled.hpp>
+#include <weft/te/assignment.hpp>
 #include <weft/te/functions.hpp>
 #include <weft/te/opaque.hpp>
 #include <weft/te/place_reductions.hpp>
