@@ -22,7 +22,8 @@ packages_in() {
     emulation) echo 'qemu-user qemu-x86_64' ;;
     matrix)
       printf '%s\n' 'g++-12 g++-12' 'clang-16 clang++-16' \
-        'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' ;;
+        'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' 'libc++-19-dev' 'libc++abi-19-dev' \
+        'g++-mingw-w64-x86-64-posix x86_64-w64-mingw32-g++-posix' 'wine' 'wine64' ;;
     tuning) printf '%s\n' 'libxgboost-dev <xgboost/c_api.h>' 'libopenmpi-dev' 'openmpi-bin' ;;
     clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;
     linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-19 clang-tidy-19' ;;

@@ -1,4 +1,4 @@
-// The graph layer: whole programs, from text or C++ to fused kernels. It needs Linux.
+// The graph layer: whole programs, from text or C++ to fused kernels. `build` needs Linux.
 #pragma once
 
 #include <weft/graph/builder.hpp>

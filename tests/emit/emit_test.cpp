@@ -196,9 +196,11 @@ TEST_CASE("emitted source needs no header, and gives no warning") {
 
 TEST_CASE("the name of an emitted function must be free in C") {
   for (const char* name : {"", "two words", "9lives", "int", "_hidden", "main", "malloc", "tanh",
-                           "read", "int8_t", "weft_tensor", "x();//"}) {
+                           "tanhf", "read", "pthread_create", "int8_t", "weft_tensor", "x();//"}) {
     CHECK_THROWS_WITH(emit_cpp(blur::plan, name), says("cannot name a C function"));
   }
+  // Some versions of glibc define this name, but no standard does.
+  CHECK_THAT(emit_c_header(lower(blur::plan, "mcheck")), says("int mcheck("));
   CHECK_THROWS_WITH(emit_cpp(lower(blur::plan, "f").add(lower(blur::plan, "f_workspace_bytes"))),
                     says("rename it"));
 }

@@ -146,7 +146,7 @@ class Child {
 
   /// `status` is what `wait` gave.
   Verdict finish(int status) const {
-    const std::string text = weft::detail::drain(report_);
+    const std::string text = weft::detail::platform::drain(report_);
     close(report_);
     const std::size_t end = text.find('\0');
     const std::string parts = text.substr(0, end);

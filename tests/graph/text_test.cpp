@@ -50,6 +50,7 @@ TEST_CASE("the forms that Relay writes are read") {
        "18446744073709551615u64, 2bf16)",
        "(10, -5, 2147483648i64, -128i8, 42, 3f16, 10f, 0.5f, 0.1f64, -inff, "
        "18446744073709551615u64, 2bf16)"},
+      {"(1e-45f, 5e-324f64, 0e-99f)", "(1e-45f, 5e-324f64, 0f)"},
       {"((), (1,), (1), (1, 2,))", "((), (1,), 1, (1, 2))"},
       {"let %t = (1, (2, 3)); %t.1.0 + (%t, 4).0.0", "3"},
       {"(); /* a /* nested */ comment */ let %_: _ = 1; { 2 } // more", "2"},
@@ -97,6 +98,7 @@ TEST_CASE("an error has its line, its column and a caret") {
       {"sum(1, keepdims=\"yes\")", "keepdims of sum: \"yes\" is not True or False"},
       {"128i8", "128i8 is no value of int8"},
       {"1e39f", "is no value of float32"},
+      {"1e-46f", "is no value of float32"},
       {"1.5i32", "is no number"},
       {"@mian()", "1:1: the module has no function @mian; the nearest is main"},
       {"def @f() { 1 } def @f() { 2 }", "1:16: @f is defined twice"},

@@ -174,7 +174,7 @@ TEST_CASE("bounds checks stop an unchecked call before it reads outside a view")
     _exit(0);
   }
   close(errors[1]);
-  CHECK_THAT(detail::drain(errors[0]), says("weft: Y: index 3 is outside [0, 3)"));
+  CHECK_THAT(detail::platform::drain(errors[0]), says("weft: Y: index 3 is outside [0, 3)"));
   close(errors[0]);
   int status = 0;
   wait(&status);

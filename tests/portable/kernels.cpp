@@ -7,8 +7,10 @@
 #include <cstdio>
 #include <vector>
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <weft/ops.hpp>
 
@@ -110,6 +112,7 @@ bool takes_functions_of_halves() {
       1e-6);
 }
 
+#ifndef _WIN32
 /// Requires: a parallel kernel has run in this process.
 bool blurs_in_child() {
   if (fork() == 0) {
@@ -119,6 +122,7 @@ bool blurs_in_child() {
   int status = -1;
   return wait(&status) > 0 && status == 0;
 }
+#endif
 
 bool report(const char* name, bool is_right) {
   std::printf("%-16s %s\n", name, is_right ? "right" : "WRONG");
@@ -133,7 +137,9 @@ int main() {
       report("gemm", multiplies<float, float>(compile(gemm_plan<float>))),
       report("narrow product", multiplies<std::int16_t, std::int32_t>(compile(narrow_product))),
       report("blur", blurs()),
+#ifndef _WIN32
       report("forked blur", blurs_in_child()),
+#endif
       report("transpose", transposes()),
       report("functions", takes_functions_of_halves())};
   return std::ranges::count(verdicts, false) == 0 ? 0 : 1;

@@ -10,12 +10,13 @@ out=$PWD/build/matrix
 newer=${WEFT_NEWER_PREFIX:-$out/newer}
 mkdir -p "$out"
 
-if [[ ! -d $newer/include/xsimd || ! -e $newer/lib/libxgboost.so ]]; then
+if [[ ! -d $newer/include/xsimd || ! -e $newer/lib/libxgboost.so || ! -x $newer/bin/g++ ]]; then
   installer=$(command -v micromamba mamba conda | head -1)
   [[ -d $newer/conda-meta ]] && action=install || action=create
   if [[ -z $installer ]] || ! "$installer" "$action" -qy -p "$newer" -c conda-forge \
-    xsimd=14 catch2=3 dlpack=1 'libxgboost>=3[build=cpu*]'; then
-    echo "Set WEFT_NEWER_PREFIX to a prefix with xsimd 14, Catch2 3 and XGBoost 3, or install micromamba." >&2
+    gxx xsimd=14 catch2=3 dlpack=1 'libxgboost>=3[build=cpu*]'; then
+    echo "Set WEFT_NEWER_PREFIX to a prefix with the newest g++, xsimd 14, Catch2 3 and XGBoost 3," \
+      "or install micromamba." >&2
     exit 1
   fi
 fi
@@ -31,20 +32,42 @@ xsimd14=(-isystem "$newer/include")
 arm=$(command -v qemu-aarch64)
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
 
+# A compiler with system headers of its own must find Weft's dependencies, but no more of /usr/include.
+mkdir -p "$out/dependencies"
+ln -sf /usr/include/{boost,nlohmann,xsimd} "$out/dependencies"
+dependencies=(-idirafter "$out/dependencies")
+
 limits_of() { # COMPILER
   [[ $1 == clang* ]] && echo -fconstexpr-steps=134217728 || echo -fconstexpr-ops-limit=1073741824
 }
 
-# The kernels of kernels.cpp, against plain loops.
-kernels() { # COMPILER [FLAGS...]
-  "$@" "$(limits_of "$1")" -O2 -Wall -Wextra -Wpedantic -Werror -Iinclude -Iexamples \
-    tests/portable/kernels.cpp -o "$directory/kernels" || return
+# Builds tests/portable/NAME.cpp, and runs it.
+program() { # NAME COMPILER [FLAGS...]
+  local source=tests/portable/$1.cpp built=$directory/$1
+  shift
+  "$@" "$(limits_of "$1")" -Wall -Wextra -Wpedantic -Werror -Iinclude -Iexamples "$source" \
+    -o "$built" || return
   case $* in
-    aarch64*) "$arm" "$directory/kernels" ;;
+    aarch64*) "$arm" "$built" ;;
+    *mingw32*) under_wine "$built.exe" ;;
     *x86-64-v4*) grep -q avx512vl /proc/cpuinfo || return $only_compiled ;;&
     *x86-64-v3*) grep -q avx2 /proc/cpuinfo || return $only_compiled ;;&
-    *) "$directory/kernels" ;;
+    *) "$built" ;;
   esac
+}
+
+under_wine() { # PROGRAM
+  command -v wine >/dev/null || return $only_compiled
+  LC_ALL=C.UTF-8 WINEPREFIX=$out/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= wine "$1"
+}
+
+# The kernels of kernels.cpp, against plain loops.
+kernels() { program kernels "$@" -O2; }
+
+# All that needs no Linux: those kernels, the interpreter, .npy files and graphs.
+portable() { # COMPILER [FLAGS...]
+  program run_time "$@" -O0 || (($? == only_compiled)) || return
+  kernels "$@"
 }
 
 # Every entry header, with the definitions behind them.
@@ -132,6 +155,12 @@ rows() {
     kernels_and_headers clang++-19 -std=c++23 "${avx2[@]}" -fopenmp
   row "kernels: clang 19, C++20, AVX-512, xsimd 14, no exceptions" \
     kernels clang++-19 -std=c++20 "${avx512[@]}" "${xsimd14[@]}" -fno-exceptions
+  row "portable: the newest g++, C++23, AVX2, xsimd 14, OpenMP" portable "$newer/bin/g++" \
+    -std=c++23 "${avx2[@]}" "${xsimd14[@]}" "${dependencies[@]}" -fopenmp -Wl,-rpath,"$newer/lib"
+  row "portable: clang 19 with libc++, C++20, SSE2, xsimd 8.1" \
+    portable clang++-19 -std=c++20 -stdlib=libc++ "${sse2[@]}"
+  row "portable: MinGW's g++ 12, C++20, SSE2, xsimd 8.1, OpenMP" portable \
+    x86_64-w64-mingw32-g++-posix -std=c++20 "${dependencies[@]}" -fopenmp -static -Wa,-mbig-obj
   row "tuner: clang 19, the newest XGBoost" tuner
   row "dispatch: g++ 12, on processors with SSE2 and with AVX2" dispatches
   wait

@@ -36,7 +36,7 @@ bool holds_in_child(const Check& check) {
     alarm(60);
     _exit(check() ? 0 : 1);
   }
-  return detail::wait_for(child).succeeded;
+  return detail::platform::wait_for(child).succeeded;
 }
 
 template <class AnyKernel>

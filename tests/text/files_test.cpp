@@ -55,7 +55,7 @@ TEST_CASE("an array that memory cannot hold is refused, and its header still loa
   const std::string long_header("\x93NUMPY\x02\x00\xff\xff\xff\xff", 12);
   CHECK_THROWS_WITH(load_npy_header(folder.add_huge("b.npy", long_header)),
                     says("its header claims 4294967295 bytes"));
-  CHECK_THROWS_WITH(detail::load_within_memory("c.npy", [] { throw std::bad_alloc(); }),
+  CHECK_THROWS_WITH(detail::within_memory({"load c.npy"}, [] { throw std::bad_alloc(); }),
                     says("c.npy: it is too large for memory"));
 }
 

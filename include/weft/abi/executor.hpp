@@ -5,16 +5,11 @@
 #include <concepts>
 #include <cstdint>
 
-#if __has_include(<unistd.h>)
-#include <unistd.h>
-#else
-#include <thread>
-#endif
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
 #endif
 
+#include <weft/platform/threads.hpp>
 #include <weft/support/integer.hpp>
 
 namespace weft {
@@ -54,13 +49,6 @@ inline constexpr SerialExecutor serial{};
 namespace detail {
 
 #ifdef _OPENMP
-#ifndef KMP_VERSION_MAJOR  // LLVM's runtime sees to this itself.
-/// A forked child has none of its parent's threads, and libgomp would wait for them for ever. So
-/// they are dismissed before a fork, and each process starts its own at its next parallel loop.
-inline const int dismisses_threads_before_fork =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
-
 struct OpenMpExecutor {
   void operator()(std::int64_t count, const Task& task) const {
     if (count == 1) {
@@ -93,11 +81,7 @@ inline std::int64_t hardware_threads() {
   static std::atomic<std::int64_t> known{0};
   std::int64_t count = known.load(std::memory_order_relaxed);
   if (count == 0) {
-#if __has_include(<unistd.h>)
-    count = greater(sysconf(_SC_NPROCESSORS_ONLN), 1);
-#else
-    count = greater(std::thread::hardware_concurrency(), 1);
-#endif
+    count = greater(platform::processor_count(), 1);
     known.store(count, std::memory_order_relaxed);
   }
   return count;

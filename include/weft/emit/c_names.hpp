@@ -6,9 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <dlfcn.h>
-
 #include <weft/abi/c_interface.hpp>
+#include <weft/emit/c_library.hpp>
 #include <weft/module/module.hpp>
 #include <weft/module/structure.hpp>
 #include <weft/text/quote.hpp>
@@ -20,9 +19,8 @@ inline constexpr const char* sizing_suffix = "_workspace_bytes";
 /// A function called `tanh` would take the place of the C library's in the caller's whole program.
 /// The other names are those of the headers that ours includes, and of the runtimes.
 inline bool is_taken_in_c(const std::string& name) {
-  static void* const library = dlopen("libm.so.6", RTLD_LAZY);  // It brings libc with it.
   const auto ends_with = [&](const char* suffix) { return name.ends_with(suffix); };
-  return (library != nullptr && dlsym(library, name.c_str()) != nullptr) ||
+  return is_in_c_library(name) ||
          std::ranges::any_of(std::array{"_t", "_MIN", "_MAX", "_C", "_WIDTH"}, ends_with) ||
          name == "main" || name == "offsetof" || name == "std" || name.starts_with("omp_") ||
          name.starts_with("GOMP_");

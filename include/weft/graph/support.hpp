@@ -1,16 +1,15 @@
 // What all of the graph layer uses: its limits, and a way to free long chains of shared nodes.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <new>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include <weft/support/compiler.hpp>
 #include <weft/support/error.hpp>
+#include <weft/support/out_of_memory.hpp>
 #include <weft/text/quote.hpp>
 
 namespace weft::graph::detail {
@@ -20,6 +19,7 @@ using weft::detail::join;
 using weft::detail::Text;
 using weft::detail::TextPieces;
 using weft::detail::throw_error;
+using weft::detail::within_memory;
 
 /// Walks recurse into blocks, types and patterns, and never along a chain of values.
 inline constexpr int max_nesting = 256;
@@ -28,16 +28,6 @@ inline constexpr std::int64_t max_type_size = std::int64_t{1} << 16;
 inline void check_nesting(int depth, const char* what) {
   if (depth > max_nesting) {
     throw_error({what, " nested more than ", max_nesting, " deep, which is the limit"});
-  }
-}
-
-/// Returns `action()`, and throws `Error` if that runs out of memory.
-template <std::invocable Action>
-auto within_memory(TextPieces what, const Action& action) {
-  try {
-    return action();
-  } catch (const std::bad_alloc&) {
-    throw_error({"there is not enough memory for ", Text(what)});
   }
 }
 

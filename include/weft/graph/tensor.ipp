@@ -167,7 +167,7 @@ WEFT_API std::string to_string(const Tensor& tensor) {
   if (tensor.size() == 0) {
     return "[]";
   }
-  return detail::within_memory({"the text of a ", to_string(tensor.type())}, [&] {
+  return detail::within_memory({"print a ", to_string(tensor.type())}, [&] {
     std::string text;
     std::int64_t position = 0;
     detail::print_elements(tensor, 0, position, text);

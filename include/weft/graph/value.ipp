@@ -164,8 +164,7 @@ inline std::string value_text(const Value& value) {
 }  // namespace detail
 
 WEFT_API std::string to_string(const Value& value) {
-  return detail::within_memory({"the text of the value"},
-                               [&] { return detail::value_text(value); });
+  return detail::within_memory({"print the value"}, [&] { return detail::value_text(value); });
 }
 
 }  // namespace weft::graph

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include <dlfcn.h>
-
+#include <weft/platform/library.hpp>
 #include <weft/support/error.hpp>
+#include <weft/support/needs_linux.hpp>
 #include <weft/text/quote.hpp>
 
 namespace weft::detail {
@@ -17,14 +17,15 @@ class OptionalLibrary {
   /// Opens the first of `names` that can be. Errors call it `title`, and end in `advice`.
   OptionalLibrary(const char* title, const std::vector<std::string>& names, const char* advice)
       : title_(title) {
+    require_linux(title);
     std::string cause;
     for (const std::string& name : names) {
-      handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+      handle_ = platform::open_library(name);
       if (handle_ != nullptr) {
         name_ = name;
         return;
       }
-      cause = cause.empty() ? dlerror() : cause;
+      cause = cause.empty() ? platform::library_error() : cause;
     }
     throw_error({title, " was not found (", cause, "); ", advice});
   }
@@ -45,7 +46,7 @@ class OptionalLibrary {
   };
 
   Symbol operator[](const char* function) const {
-    void* address = dlsym(handle_, function);
+    void* address = platform::find_symbol(handle_, function);
     if (address == nullptr) {
       throw_error({title_, " in ", string_literal(name_), " has no ", function,
                    "; it is too old, or another library"});

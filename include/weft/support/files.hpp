@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -15,19 +14,34 @@
 #include <system_error>
 #include <utility>
 
-#include <unistd.h>
-
+#include <weft/platform/files.hpp>
+#include <weft/platform/machine.hpp>
 #include <weft/support/error.hpp>
-#include <weft/support/memory_limit.hpp>
+#include <weft/support/out_of_memory.hpp>
 
 namespace weft::detail {
 
 namespace fs = std::filesystem;
 
 [[noreturn]] inline void throw_file_error(const char* action, const fs::path& path,
-                                          int code = errno) {
-  throw_error({"cannot ", action, " ", path.native(), ": ", std::generic_category().message(code),
-               code == ENOSPC || code == EDQUOT ? "; the disk is full" : ""});
+                                          std::error_code error = platform::last_error()) {
+  const bool is_full = error == std::errc::no_space_on_device || platform::is_over_quota(error);
+  throw_error({"cannot ", action, " ", path.string(), ": ", error.message(),
+               is_full ? "; the disk is full" : ""});
+}
+
+/// Throws if loading `file` takes more `bytes` than the process could ever hold, before the system
+/// ends it for trying.
+inline void check_fits_in_memory(const fs::path& file, std::uint64_t bytes) {
+  constexpr unsigned mebibyte_bits = 20;
+  if (bytes >> mebibyte_bits == 0) {
+    return;
+  }
+  if (const std::uint64_t limit = platform::memory_limit(); bytes > limit) {
+    refuse_for_memory({"load ", file.string()},
+                      {"it needs ", bytes >> mebibyte_bits, " MiB and this process can have ",
+                       limit >> mebibyte_bits});
+  }
 }
 
 struct CloseFile {
@@ -41,7 +55,7 @@ class InputFile {
  public:
   static constexpr std::size_t no_limit = SIZE_MAX - 1;
 
-  explicit InputFile(const fs::path& path) : path_(path), file_(std::fopen(path.c_str(), "rbe")) {
+  explicit InputFile(const fs::path& path) : path_(path), file_(platform::open_to_read(path)) {
     if (!file_) {
       throw_file_error("read", path);
     }
@@ -61,8 +75,8 @@ class InputFile {
     std::size_t wanted = is_stream ? first_guess : size + 1;
     for (; !has_ended_ && contents_.size() <= limit; wanted = 2 * contents_.size()) {
       wanted = std::min(wanted, limit + 1);
-      check_fits_in_memory(path_.native(), copies * wanted);
-      load_within_memory(path_.native(), [&] { read_until(wanted); });
+      check_fits_in_memory(path_, copies * wanted);
+      within_memory({"load ", path_.string()}, [&] { read_until(wanted); });
     }
     return std::move(contents_);
   }
@@ -103,21 +117,22 @@ inline void write_all(const OpenFile& stream, std::string_view bytes, const fs::
 /// For files of Weft's own. Errors name `shown`, if it is given.
 inline void write_file(const fs::path& file, std::string_view contents,
                        const fs::path& shown = {}) {
-  write_all(OpenFile(std::fopen(file.c_str(), "wbe")), contents, shown.empty() ? file : shown);
+  write_all(OpenFile(platform::open_to_write(file)), contents, shown.empty() ? file : shown);
 }
 
-/// A directory that only this user can enter, removed with its contents at the end of its life.
+/// A directory that is removed with its contents at the end of its life. On Linux, only this user
+/// can enter it.
 class TemporaryDirectory {
  public:
   static constexpr std::string_view prefix = ".weft-";
 
   explicit TemporaryDirectory(const fs::path& parent) {
     // An absolute path cannot be mistaken for a compiler's flag.
-    std::string name = fs::absolute(parent / join({prefix, "XXXXXX"}));
-    if (mkdtemp(name.data()) == nullptr) {
-      throw_file_error("write in", parent.empty() ? "." : parent);
+    std::error_code failure;
+    path_ = platform::make_unique_directory(fs::absolute(parent / prefix), failure);
+    if (failure) {
+      throw_file_error("write in", parent.empty() ? "." : parent, failure);
     }
-    path_ = name;
   }
 
   TemporaryDirectory(const TemporaryDirectory&) = delete;
@@ -141,14 +156,21 @@ inline std::string environment(const char* variable) {
 }
 
 inline fs::path system_temporary_directory() {
-  const std::string chosen = environment("TMPDIR");
-  return chosen.empty() ? "/tmp" : chosen;
+  std::error_code failure;
+  fs::path directory = fs::temp_directory_path(failure);
+  if (failure) {
+    throw_error({"cannot use the directory for temporary files: ", failure.message(),
+                 "; name another in TMPDIR"});
+  }
+  return directory;
 }
 
 /// Readers see the old file or the new one, never a part.
 inline void move_into_place(const fs::path& from, const fs::path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) {
-    throw_file_error("write", to);
+  std::error_code failure;
+  fs::rename(from, to, failure);
+  if (failure) {
+    throw_file_error("write", to, failure);
   }
 }
 
@@ -163,13 +185,13 @@ inline void check_writable(const fs::path& path) {
   std::error_code missing;
   const fs::file_status status = fs::status(path, missing);
   if (fs::is_directory(status)) {
-    throw_file_error("write", path, EISDIR);
+    throw_file_error("write", path, std::make_error_code(std::errc::is_a_directory));
   }
   constexpr fs::perms write_bits =
       fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
   if (fs::exists(status) &&
-      ((status.permissions() & write_bits) == fs::perms::none || access(path.c_str(), W_OK) != 0)) {
-    throw_error({"cannot write ", path.native(),
+      ((status.permissions() & write_bits) == fs::perms::none || !platform::may_write(path))) {
+    throw_error({"cannot write ", path.string(),
                  ": it is read-only; make it writable, or name another file"});
   }
 }
@@ -181,7 +203,8 @@ inline fs::path follow_links(const fs::path& path) {
   std::error_code missing;
   for (int links = 0; fs::is_symlink(end, missing); ++links) {
     if (links == most_links) {
-      throw_file_error("write", path, ELOOP);
+      throw_file_error("write", path,
+                       std::make_error_code(std::errc::too_many_symbolic_link_levels));
     }
     end = end.parent_path() / fs::read_symlink(end, missing);
   }
@@ -201,7 +224,7 @@ class FileReplacement {
       real_ = follow_links(path);
       draft_ = beside_.emplace(real_.parent_path()).path() / "draft";
     }
-    stream_.reset(std::fopen(draft_.c_str(), "wbe"));
+    stream_.reset(platform::open_to_write(draft_));
     if (!stream_) {
       throw_file_error("write", path);
     }
@@ -213,7 +236,9 @@ class FileReplacement {
   /// Adds to what has been written.
   void write(std::string_view bytes) const { write_all(stream_, bytes, path_); }
 
-  void commit() const {
+  /// Nothing can be written after this.
+  void commit() {
+    stream_.reset();  // Windows moves no file that is open.
     if (beside_) {
       move_into_place(draft_, real_);
     }
@@ -229,7 +254,7 @@ class FileReplacement {
 
 /// If it fails, what was at `path` stays.
 inline void replace_file(const fs::path& path, std::string_view contents) {
-  const FileReplacement file(path);
+  FileReplacement file(path);
   file.write(contents);
   file.commit();
 }

@@ -195,11 +195,11 @@ inline nlohmann::json read_document(const Format& format, std::string_view text)
 template <std::invocable<std::string_view> Parse>
 auto load_document(const fs::path& path, const Parse& parse) {
   const std::string contents = InputFile(path).contents(max_file_bytes);
-  return load_within_memory(path.native(), [&] {
+  return within_memory({"load ", path.string()}, [&] {
     try {
       return parse(contents);
     } catch (const Error& error) {
-      throw_error({path.native(), ": ", error.what()});
+      throw_error({path.string(), ": ", error.what()});
     }
   });
 }

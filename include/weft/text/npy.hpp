@@ -10,11 +10,13 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <system_error>
 #include <type_traits>
 
 #include <weft/abi/nd_array.hpp>
+#include <weft/platform/files.hpp>
 #include <weft/support/files.hpp>
 #include <weft/text/npy_header.hpp>
 
@@ -24,13 +26,14 @@ namespace detail::npy {
 /// A file whose header has been read, and checked against its size.
 class Reader {
  public:
-  explicit Reader(const fs::path& path) : context_(join({"cannot load ", path.native(), ": "})) {
+  explicit Reader(const fs::path& path)
+      : path_(path), context_(join({"cannot load ", path.string(), ": "})) {
     std::error_code failure;
     left_ = fs::file_size(path, failure);
     if (failure) {
       fail({failure == std::errc::not_supported ? "it is not a regular file" : failure.message()});
     }
-    file_.reset(std::fopen(path.c_str(), "rbe"));
+    file_.reset(platform::open_to_read(path));
     if (!file_) {
       throw_file_error("load", path);
     }
@@ -110,12 +113,15 @@ class Reader {
           " bytes, but it has ", left_});
   }
 
+  /// A stream can seek past 2 GiB on every system, which `std::fseek` cannot.
   bool is_followed_by_array() const {
+    std::ifstream file(path_, std::ios::binary);
+    file.seekg(-static_cast<std::streamoff>(left_ - data_bytes_), std::ios::end);
     std::string next(magic.size(), '\0');
-    const off_t place = ftello(file_.get()) + static_cast<off_t>(data_bytes_);
-    return pread(fileno(file_.get()), next.data(), next.size(), place) > 0 && next == magic;
+    return file.read(next.data(), std::ssize(next)) && next == magic;
   }
 
+  fs::path path_;
   std::string context_;
   OpenFile file_;
   std::size_t left_ = 0;  ///< Bytes of the file that have not been read
@@ -150,8 +156,8 @@ NdArray<T, Rank> load_npy(const std::filesystem::path& path) {
     std::ranges::reverse(extents);
   }
   const std::size_t copies = header.is_column_major ? 2 : 1;
-  detail::check_fits_in_memory(path.native(), copies * reader.data_bytes());
-  return detail::load_within_memory(path.native(), [&] {
+  detail::check_fits_in_memory(path, copies * reader.data_bytes());
+  return detail::within_memory({"load ", path.string()}, [&] {
     NdArray<T, Rank> stored(extents);
     reader.read_elements(stored.data());
     if (!header.is_column_major) {
@@ -169,7 +175,7 @@ template <class T, std::size_t Rank>
   requires detail::npy::Storable<std::remove_const_t<T>>
 void save_npy(const View<T, Rank>& view, const std::filesystem::path& path) {
   detail::check_within_range(view);
-  const detail::FileReplacement file(path);
+  detail::FileReplacement file(path);
   file.write(detail::npy::preamble_for(data_type<std::remove_const_t<T>>,
                                        {view.extents.begin(), view.extents.end()}));
   // In pieces, since memory may have no room for a second copy of the array.

@@ -117,7 +117,7 @@ WEFT_API void freeze(const SearchTask& task, const Candidate& candidate,
                      const FreezeOptions& options, const std::filesystem::path& path) {
   using namespace detail;
   if (has_contents(path) && !file_starts_with(path, tuning::frozen_opening)) {
-    throw_error({"freeze: ", path.native(),
+    throw_error({"freeze: ", path.string(),
                  " is not a header that it wrote; remove it, or name another file"});
   }
   replace_file(path, freeze(task, candidate, options));

@@ -176,13 +176,13 @@ inline void check_opens_as_log(InputFile& file, const std::string& where) {
 
 WEFT_API std::string read_log(const std::filesystem::path& path) {
   InputFile file(path);
-  check_opens_as_log(file, path);
+  check_opens_as_log(file, path.string());
   constexpr std::uint64_t copies = 2;  // Its records take at least as much memory as its text.
   return std::move(file).contents(InputFile::no_limit, copies);
 }
 
 WEFT_API tune::Log parse_log(std::string_view text, const std::string& where) {
-  return load_within_memory(where, [&] {
+  return within_memory({"load ", where}, [&] {
     tune::Log log;
     const auto keep = [&](std::string_view /*line*/, tune::Record record) {
       log.records.push_back(std::move(record));
@@ -195,9 +195,9 @@ WEFT_API tune::Log parse_log(std::string_view text, const std::string& where) {
 /// Passes the line of each whole record to `take`, and returns the warnings about the others.
 template <std::invocable<std::string_view> Take>
 std::vector<std::string> for_each_line(const fs::path& path, const Take& take) {
-  return load_within_memory(path.native(), [&] {
+  return within_memory({"load ", path.string()}, [&] {
     return for_each_record(
-        read_log(path), path,
+        read_log(path), path.string(),
         [&](std::string_view line, const tune::Record& /*record*/) { take(line); });
   });
 }
@@ -207,7 +207,7 @@ std::vector<std::string> for_each_line(const fs::path& path, const Take& take) {
 namespace weft::tune {
 
 WEFT_API Log load_log(const std::filesystem::path& path) {
-  return detail::tuning::parse_log(detail::tuning::read_log(path), path);
+  return detail::tuning::parse_log(detail::tuning::read_log(path), path.string());
 }
 
 WEFT_API void append_to_log(const std::filesystem::path& path, const Record& record) {
@@ -215,7 +215,7 @@ WEFT_API void append_to_log(const std::filesystem::path& path, const Record& rec
   const tuning::LogFile log(path);
   if (has_contents(path)) {
     InputFile file(path);
-    tuning::check_opens_as_log(file, path);
+    tuning::check_opens_as_log(file, path.string());
   }
   log.append(tuning::line_of(record) + '\n');
 }
@@ -232,7 +232,7 @@ WEFT_API std::vector<std::string> merge_logs(const std::vector<std::filesystem::
   const tuning::LogFile file(merged);
   std::set<std::string> seen;
   tuning::for_each_line(merged, [&](std::string_view line) { seen.emplace(line); });
-  load_within_memory(merged.native(), [&] {
+  within_memory({"merge the logs into ", merged.string()}, [&] {
     std::string added;
     for (const std::string& line : lines) {
       added += seen.insert(line).second ? line + '\n' : "";

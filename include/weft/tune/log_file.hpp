@@ -2,13 +2,11 @@
 #pragma once
 
 #include <string>
+#include <system_error>
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
+#include <weft/platform/locked_file.hpp>
 #include <weft/support/files.hpp>
-#include <weft/tune/descriptor.hpp>
+#include <weft/support/needs_linux.hpp>
 
 namespace weft::detail::tuning {
 
@@ -16,27 +14,27 @@ class LogFile {
  public:
   /// Makes it if it is missing.
   explicit LogFile(const fs::path& path) : path_(path) {
+    require_linux("writing a tuning log");
     check_writable(path);
-    file_.reset(open(path.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
-    if (file_.get() < 0) {
-      throw_file_error("write", path);
+    if (const std::error_code failure = file_.open(path)) {
+      throw_file_error("write", path, failure);
     }
-    flock(file_.get(), LOCK_EX);  // Where there are no locks, one write is still whole.
   }
 
   /// A line that was torn is ended first.
   void append(const std::string& lines) const {
-    char last = '\n';
-    const off_t size = lseek(file_.get(), 0, SEEK_END);
-    const bool is_torn = size > 0 && pread(file_.get(), &last, 1, size - 1) == 1 && last != '\n';
-    if (!lines.empty() && !file_.write_all((is_torn ? "\n" : "") + lines)) {
-      throw_file_error("write", path_);
+    if (lines.empty()) {
+      return;
+    }
+    const bool is_torn = file_.last_byte().value_or('\n') != '\n';
+    if (const std::error_code failure = file_.append((is_torn ? "\n" : "") + lines)) {
+      throw_file_error("write", path_, failure);
     }
   }
 
  private:
   fs::path path_;
-  Descriptor file_;
+  platform::LockedFile file_;
 };
 
 }  // namespace weft::detail::tuning

@@ -7,8 +7,7 @@
 #include <iostream>
 #include <string>
 
-#include <unistd.h>
-
+#include <weft/platform/files.hpp>
 #include <weft/tune/measure/child.hpp>
 #include <weft/tune/search.hpp>
 
@@ -28,8 +27,8 @@ class Progress {
         output_(options.output == nullptr ? std::cerr : *options.output),
         flops_(flops),
         is_silent_(options.team.rank != 0),
-        is_terminal_((&output_ == &std::cerr && isatty(STDERR_FILENO) != 0) ||
-                     (&output_ == &std::cout && isatty(STDOUT_FILENO) != 0)) {}
+        is_terminal_((&output_ == &std::cerr && platform::is_terminal(stderr)) ||
+                     (&output_ == &std::cout && platform::is_terminal(stdout))) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { output_ << (has_bar_ ? "\n" : ""); }

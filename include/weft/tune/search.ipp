@@ -8,6 +8,7 @@
 #include <set>
 
 #include <weft/ir/literal.hpp>
+#include <weft/support/needs_linux.hpp>
 #include <weft/tune/exchange.hpp>
 #include <weft/tune/log_file.hpp>
 #include <weft/tune/measure/local_runner.hpp>
@@ -120,7 +121,8 @@ class Search {
   }
 
   std::vector<tune::Record> read(const std::filesystem::path& path) {
-    tune::Log log = parse_log(from_first_rank(team_.rank == 0 ? read_log(path) : ""), path);
+    tune::Log log =
+        parse_log(from_first_rank(team_.rank == 0 ? read_log(path) : ""), path.string());
     for (const std::string& warning : log.warnings) {
       progress_.say(0, "Warning: " + warning);
     }
@@ -151,7 +153,7 @@ class Search {
     for (const auto& [machine, count] : foreign) {
       if (count > 0) {
         progress_.say(0,
-                      join({"Warning: ", options_.log.native(), " has ", count,
+                      join({"Warning: ", options_.log.string(), " has ", count,
                             " trials of this workload from another machine or target, ",
                             string_literal(machine), ". They only train the cost model; this is ",
                             string_literal(machine_), "."}));
@@ -395,6 +397,7 @@ class Search {
 namespace weft::tune {
 
 WEFT_API SearchResult search(const SearchTask& task, const SearchOptions& options) {
+  detail::require_linux("tune::search");
   detail::tuning::check_options(options);
   detail::tuning::Exchange exchange(options.team);
   try {

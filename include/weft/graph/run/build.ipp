@@ -130,7 +130,7 @@ WEFT_API const BuildReport& Executable::report() const& { return built().report;
 
 WEFT_API Value Executable::call(const std::vector<Value>& arguments) const {
   const std::vector<Value> all = built().interface.check(arguments);
-  return detail::within_memory({"the values of the program"}, [&] {
+  return detail::within_memory({"run the program"}, [&] {
     const std::shared_ptr<void> arena = built_->take_arena();
     const Value result = detail::Machine(built_->program, arena).run(all);
     built_->give_back(arena);

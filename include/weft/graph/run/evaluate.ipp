@@ -46,8 +46,7 @@ WEFT_API Value evaluate(const Module& module, const std::vector<Value>& argument
       operation.run = kernels.runner(operation);
     }
   }
-  return within_memory({"the values of the program"},
-                       [&] { return Machine(program, nullptr).run(all); });
+  return within_memory({"run the program"}, [&] { return Machine(program, nullptr).run(all); });
 }
 
 }  // namespace weft::graph

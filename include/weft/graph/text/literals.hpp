@@ -3,6 +3,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include <weft/graph/text/tokens.hpp>
 #include <weft/ir/literal.hpp>
 #include <weft/runtime/arithmetic.hpp>
+#include <weft/text/parse_float.hpp>
 
 namespace weft::graph::detail {
 
@@ -50,13 +52,19 @@ class Literal {
 
   template <class T>
   T as() const {
-    T value{};
-    const char* end = digits_.data() + digits_.size();
-    if (const auto [stop, error] = std::from_chars(digits_.data(), end, value);
-        error != std::errc{} || stop != end) {
-      refuse(element_type_text(data_type<T>));
+    if constexpr (std::floating_point<T>) {
+      if (const std::optional<T> value = weft::detail::parse_float<T>(digits_)) {
+        return *value;
+      }
+    } else {
+      T value{};
+      const char* end = digits_.data() + digits_.size();
+      if (const auto [stop, error] = std::from_chars(digits_.data(), end, value);
+          error == std::errc{} && stop == end) {
+        return value;
+      }
     }
-    return value;
+    refuse(element_type_text(data_type<T>));
   }
 
   Tensor tensor() const {

@@ -167,7 +167,7 @@ WEFT_API Module with_spans(const Module& module) {
 }
 
 inline Module read_module(std::string_view text, const std::string& name, Dialect dialect) {
-  return within_memory({"the graph in ", name, ", whose text has ", text.size(), " bytes"},
+  return within_memory({"parse the graph in ", name, ", whose text has ", text.size(), " bytes"},
                        [&] { return ModuleParser(text, name, prelude(), dialect).run(); });
 }
 

@@ -284,7 +284,7 @@ WEFT_API Printed print(const Expr& expr) {
 template <class Printable>
   requires std::same_as<Printable, Module> || std::same_as<Printable, Expr>
 std::string whole_text(const Printable& graph) {
-  return within_memory({"the text of the graph"}, [&] {
+  return within_memory({"print the graph"}, [&] {
     const Printed printed = print(graph);
     return printed.text + metadata_text(printed.constants);
   });

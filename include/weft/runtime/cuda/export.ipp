@@ -33,7 +33,8 @@ inline void export_with_nvcc(const Module& module, const fs::path& path,
                     {"-x", "cu", "-O2", "-Xcompiler", "-fPIC", kind},
                     options.flags});
   const TemporaryDirectory scratch(system_temporary_directory());
-  const fs::path built = SystemCompiler(find_nvcc(options.compiler)).build(source, flags, scratch);
+  const fs::path built =
+      SystemCompiler(find_nvcc(options.compiler).string()).build(source, flags, scratch);
   files.write(module, read_file(built));
 }
 

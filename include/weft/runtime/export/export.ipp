@@ -9,11 +9,13 @@
 #include <vector>
 
 #include <weft/emit/emit.hpp>
+#include <weft/platform/library.hpp>
 #include <weft/runtime/export/export.hpp>
 #include <weft/runtime/export/export_files.hpp>
 #include <weft/runtime/jit/loaded_backend.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/needs_linux.hpp>
 
 namespace weft::detail {
 
@@ -88,9 +90,10 @@ WEFT_API void export_library(const Module& module, const std::filesystem::path& 
 
 WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const std::string& name) {
   using namespace detail;
+  require_linux("load_kernel");
   InputFile file(library);
-  if (file.start(SELFMAG) != ELFMAG) {
-    throw_error({library.native(), ": it is not a shared library"});
+  if (file.start(platform::elf_magic.size()) != platform::elf_magic) {
+    throw_error({library.string(), ": it is not a shared library"});
   }
   const std::string bytes = std::move(file).contents();
   try {
@@ -106,7 +109,7 @@ WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const s
     }
     return RuntimeKernel(backend);
   } catch (const Error& error) {
-    throw_error({library.native(), ": ", error.what()});
+    throw_error({library.string(), ": ", error.what()});
   }
 }
 

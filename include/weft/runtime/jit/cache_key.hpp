@@ -5,6 +5,7 @@
 #include <istream>
 #include <string>
 
+#include <weft/platform/machine.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/target/host.hpp>
 
@@ -23,7 +24,7 @@ inline std::string describe_processor(std::istream& cpuinfo) {
 
 inline const std::string& this_processor() {
   static const std::string description = [] {
-    std::ifstream cpuinfo("/proc/cpuinfo");
+    std::ifstream cpuinfo = platform::open_cpuinfo();
     const Target host = cpu::host();
     return join({describe_processor(cpuinfo), "vectors of ", host.vector_bytes, ", FMA ",
                  host.has_fma, "\n"});

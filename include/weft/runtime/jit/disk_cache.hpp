@@ -10,9 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include <sys/stat.h>
-#include <unistd.h>
-
+#include <weft/platform/files.hpp>
 #include <weft/support/files.hpp>
 #include <weft/support/hash.hpp>
 
@@ -32,19 +30,17 @@ class DiskCache {
  public:
   /// Uses a directory of its own inside `root`, and touches nothing else there.
   DiskCache(const fs::path& root, std::uintmax_t most_bytes)
-      : directory_(fs::absolute(root / join({"weft-jit-1-", geteuid()}))), most_bytes_(most_bytes) {
+      : directory_(fs::absolute(root / join({"weft-jit-1-", platform::user_id()}))),
+        most_bytes_(most_bytes) {
     std::error_code error;
     fs::create_directories(directory_.parent_path(), error);
-    struct stat status{};
-    if ((mkdir(directory_.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
-        lstat(directory_.c_str(), &status) != 0) {
+    if (const std::error_code failure = platform::make_private_directory(directory_)) {
       throw_file_error("make the JIT's cache, which WEFT_CACHE_DIR can move from", directory_,
-                       error ? error.value() : errno);
+                       error ? error : failure);
     }
     // What is in it gets run, so no one else may have been able to put anything there.
-    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
-        (status.st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-      throw_error({"the JIT's cache ", directory_.native(), " is not a directory private to this ",
+    if (!platform::is_private_directory(directory_)) {
+      throw_error({"the JIT's cache ", directory_.string(), " is not a directory private to this ",
                    "user; remove it, or set WEFT_CACHE_DIR"});
     }
   }

@@ -15,11 +15,13 @@
 #include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/runtime/registry/bound_externals.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/needs_linux.hpp>
 
 namespace weft {
 
 WEFT_API RuntimeKernel jit(const Module& module, const JitOptions& options) {
   using namespace detail;
+  require_linux("jit");
   const ir::Function function = module.only();
   const LoweredFunction& lowered = *Inside::of(function);
   const std::string source = emit_for_jit(function);

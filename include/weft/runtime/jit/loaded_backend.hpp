@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <iterator>
 #include <memory>
 #include <span>
@@ -14,10 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <weft/abi/first_exception.hpp>
+#include <weft/platform/library.hpp>
 #include <weft/runtime/kernel.hpp>
 #include <weft/support/files.hpp>
 
@@ -29,24 +26,26 @@ class SharedLibrary {
   /// path that it has seen for the library that was there before, and a file that changed while it
   /// was mapped would crash the process.
   SharedLibrary(std::string_view bytes, const fs::path& directory) {
-    if (!is_whole(bytes)) {
+    if (!platform::is_whole_library(bytes)) {
       throw_error({"it is not a shared library, or it is cut short"});
     }
     static std::atomic<std::int64_t> count;
     const TemporaryDirectory scratch(directory);
     const fs::path copy = scratch.path() / join({"kernel-", ++count, ".so"});
     write_file(copy, bytes);
-    handle_ = dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);
+    handle_ = platform::open_library(copy.string());
     if (handle_ == nullptr) {
-      refuse(dlerror());
+      refuse(platform::library_error());
     }
   }
 
   SharedLibrary(const SharedLibrary&) = delete;
   SharedLibrary& operator=(const SharedLibrary&) = delete;
-  ~SharedLibrary() { dlclose(handle_); }
+  ~SharedLibrary() { platform::close_library(handle_); }
 
-  const void* find(const std::string& symbol) const { return dlsym(handle_, symbol.c_str()); }
+  const void* find(const std::string& symbol) const {
+    return platform::find_symbol(handle_, symbol.c_str());
+  }
 
  private:
   [[noreturn]] static void refuse(std::string_view cause) {
@@ -57,17 +56,6 @@ class SharedLibrary {
                    "export; define it as extern \"C\", and link the program with -rdynamic"});
     }
     throw_error({"the library cannot be loaded: ", cause});
-  }
-
-  /// The table of sections comes last.
-  static bool is_whole(std::string_view bytes) {
-    ElfW(Ehdr) header{};
-    if (bytes.size() < sizeof(header) || !bytes.starts_with(ELFMAG)) {
-      return false;
-    }
-    std::memcpy(&header, bytes.data(), sizeof(header));
-    return header.e_shoff <= bytes.size() &&
-           std::size_t{header.e_shnum} * header.e_shentsize <= bytes.size() - header.e_shoff;
   }
 
   void* handle_ = nullptr;

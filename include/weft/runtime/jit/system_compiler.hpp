@@ -57,7 +57,8 @@ class SystemCompiler {
     const fs::path input = directory.path() / "kernel.cpp";
     fs::path output = directory.path() / "kernel.out";
     write_file(input, source);
-    const Flags command = concatenated({{path_, input, "-o", output}, nesting_flags(), flags});
+    const Flags command = concatenated(
+        {{path_.string(), input.string(), "-o", output.string()}, nesting_flags(), flags});
     const Finished finished = run_program(command);
     if (!finished.succeeded || !fs::exists(output)) {
       std::string shown;
@@ -76,7 +77,7 @@ class SystemCompiler {
  private:
   std::string file_identity() const {
     const fs::path real = fs::canonical(path_);
-    return join({path_.native(), " = ", real.native(), ", ", fs::file_size(real), " bytes, ",
+    return join({path_.string(), " = ", real.string(), ", ", fs::file_size(real), " bytes, ",
                  fs::last_write_time(real).time_since_epoch().count()});
   }
 
@@ -87,7 +88,7 @@ class SystemCompiler {
     const std::string file = file_identity();
     const std::scoped_lock lock(mutex);
     if (!versions.contains(file)) {
-      versions[file] = run_program({path_, "--version"}).output;
+      versions[file] = run_program({path_.string(), "--version"}).output;
     }
     return versions[file];
   }

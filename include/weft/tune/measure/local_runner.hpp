@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <weft/platform/machine.hpp>
 #include <weft/runtime/cuda/driver.hpp>
 #include <weft/runtime/cuda/kernel.hpp>
 #include <weft/runtime/interpret/interpret.hpp>
@@ -19,7 +20,7 @@
 namespace weft::detail::tuning {
 
 inline std::string processor_name() {
-  std::ifstream cpuinfo("/proc/cpuinfo");
+  std::ifstream cpuinfo = platform::open_cpuinfo();
   std::string name;
   for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
     const std::string key = line.substr(0, line.find_first_of("\t:"));

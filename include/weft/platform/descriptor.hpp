@@ -1,5 +1,7 @@
-// An open file or pipe.
+// An open file or pipe of Linux.
 #pragma once
+
+#ifdef __linux__
 
 #include <cerrno>
 #include <string_view>
@@ -7,7 +9,7 @@
 
 #include <unistd.h>
 
-namespace weft::detail::tuning {
+namespace weft::detail::platform {
 
 class Descriptor {
  public:
@@ -40,4 +42,6 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace weft::detail::tuning
+}  // namespace weft::detail::platform
+
+#endif
