@@ -85,6 +85,11 @@ function(_weft_add_targets include_dir)
   target_compile_options(weft::weft INTERFACE
     "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:${WEFT_CONSTEXPR_FLAGS_GNU}>"
     "$<$<COMPILE_LANG_AND_ID:CXX,Clang,AppleClang>:${WEFT_CONSTEXPR_FLAGS_Clang}>")
+  if(MINGW)
+    # Each inline function is a section, and an ordinary object file holds only 32,767.
+    target_compile_options(weft::weft INTERFACE
+      "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wa$<COMMA>-mbig-obj>")
+  endif()
 
   set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
   if(WEFT_OPENMP)

@@ -159,8 +159,10 @@ rows() {
     -std=c++23 "${avx2[@]}" "${xsimd14[@]}" "${dependencies[@]}" -fopenmp -Wl,-rpath,"$newer/lib"
   row "portable: clang 19 with libc++, C++20, SSE2, xsimd 8.1" \
     portable clang++-19 -std=c++20 -stdlib=libc++ "${sse2[@]}"
+  # Unoptimised, each inline function is a section, and their names overflow the table of binutils
+  # 2.40. In a whole program they all share one.
   row "portable: MinGW's g++ 12, C++20, SSE2, xsimd 8.1, OpenMP" portable \
-    x86_64-w64-mingw32-g++-posix -std=c++20 "${dependencies[@]}" -fopenmp -static -Wa,-mbig-obj
+    x86_64-w64-mingw32-g++-posix -std=c++20 "${dependencies[@]}" -fopenmp -static -fwhole-program
   row "tuner: clang 19, the newest XGBoost" tuner
   row "dispatch: g++ 12, on processors with SSE2 and with AVX2" dispatches
   wait
