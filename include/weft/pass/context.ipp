@@ -13,6 +13,7 @@
 
 #include <weft/pass/context.hpp>
 #include <weft/support/compiler.hpp>
+#include <weft/support/registry.hpp>
 
 namespace weft::detail {
 
