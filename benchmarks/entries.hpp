@@ -8,6 +8,7 @@
 #include <weft/jit.hpp>
 #include <weft/ops.hpp>
 #include <weft/support/files.hpp>
+#include <weft/weft.hpp>
 
 #include "contest.hpp"
 

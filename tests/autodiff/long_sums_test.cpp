@@ -6,7 +6,8 @@
 #include <numbers>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/data.hpp"

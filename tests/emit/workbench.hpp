@@ -5,6 +5,7 @@
 #include <memory>
 
 #include <weft/jit.hpp>
+#include <weft/weft.hpp>
 
 namespace workbench {
 

@@ -6,7 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 
 #include "fuzz/library.hpp"
 

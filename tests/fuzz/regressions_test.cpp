@@ -2,7 +2,7 @@
 #include <string>
 #include <tuple>
 
-#include <weft/weft.hpp>
+#include <weft/plan.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"

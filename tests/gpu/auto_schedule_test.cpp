@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 
 #include "gpu/plans.hpp"
 #include "harness/catch.hpp"

@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 #include <weft/support/files.hpp>
 
 #include "gpu/launcher.hpp"

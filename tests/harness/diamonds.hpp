@@ -1,7 +1,7 @@
 // A chain of diamonds: each tensor is read by two stages, which a third joins again.
 #pragma once
 
-#include <weft/weft.hpp>
+#include <weft/plan.hpp>
 
 namespace harness {
 

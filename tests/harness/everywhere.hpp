@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <weft/jit.hpp>
+#include <weft/weft.hpp>
 
 namespace harness {
 

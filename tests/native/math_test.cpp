@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include <weft/weft.hpp>
+
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"
 #include "harness/maths.hpp"

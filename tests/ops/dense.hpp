@@ -10,7 +10,8 @@
 #include <vector>
 
 #include <weft/jit.hpp>
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 
 #include "harness/array.hpp"
 #include "harness/catch.hpp"

@@ -9,7 +9,8 @@
 #include <tuple>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/data.hpp"

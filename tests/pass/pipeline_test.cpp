@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include <weft/lower/passes.hpp>
+
 #include "blur_plan.hpp"
 #include "gemm_plan.hpp"
 #include "harness/catch.hpp"

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <weft/support/files.hpp>
+#include <weft/weft.hpp>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"

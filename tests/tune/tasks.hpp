@@ -5,7 +5,8 @@
 #include <sstream>
 #include <vector>
 
-#include <weft/ops.hpp>
+#include <weft/ops/all.hpp>
+#include <weft/plan.hpp>
 #include <weft/support/files.hpp>
 #include <weft/tune.hpp>
 

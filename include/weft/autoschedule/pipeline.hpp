@@ -6,9 +6,9 @@
 
 #include <weft/arith/estimate.hpp>
 #include <weft/autoschedule/accesses.hpp>
-#include <weft/autoschedule/advisor.hpp>
 #include <weft/lower/checks/check_presence.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
+#include <weft/schedule/advisor.hpp>
 #include <weft/schedule/stage.hpp>
 
 namespace weft::detail::automatic {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/autoschedule/advisor.hpp>
+#include <weft/schedule/advisor.hpp>
 #include <weft/schedule/schedule.hpp>
 
 namespace weft {

@@ -7,6 +7,7 @@
 #include <weft/graph.hpp>
 #include <weft/jit.hpp>
 #include <weft/ops.hpp>
+#include <weft/plan.hpp>
 #include <weft/registry.hpp>
 #include <weft/tune.hpp>
 #include <weft/tune_mpi.hpp>
