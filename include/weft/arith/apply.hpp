@@ -138,7 +138,7 @@ class TypeCheck {
   Text mistake;
 
   /// A number as a constant of `type`, or an expression as it is.
-  constexpr ExprId settle(const Term& term, Type type) {
+  constexpr ExprId as_expr(const Term& term, Type type) {
     if (term.expr != ExprId::none) {
       return term.expr;
     }
@@ -153,7 +153,7 @@ class TypeCheck {
   constexpr Vector<ExprId> operands(Op op, const Vector<Term>& terms) {
     Vector<ExprId> typed;
     if (op == Op::select) {
-      typed.push_back(settle(terms[0], terms[0].type(program_)));
+      typed.push_back(as_expr(terms[0], terms[0].type(program_)));
       if (program_[typed[0]].type != Type::boolean) {
         note({"select takes a condition first; compare the value, as in x != 0"});
       }
@@ -175,7 +175,7 @@ class TypeCheck {
     }
     const Type type = leader.type(program_);
     while (typed.size() < terms.size()) {
-      typed.push_back(settle(terms[typed.size()], type));
+      typed.push_back(as_expr(terms[typed.size()], type));
       if (const Type own = program_[typed.back()].type; own != type) {
         note({function, " mixes ", name_of(type), " and ", name_of(own),
               "; convert one side with cast"});

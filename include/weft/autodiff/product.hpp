@@ -71,7 +71,7 @@ constexpr Reducer scaled_product(Graph& graph, Type type, int counts) {
   reducer.name = "prod";
   const auto pair_of = [&](Type own, int identity) {
     const ExprId start = program.constant(own, Literal(identity).as(own).bits);
-    const ExprId accumulator = reducer.add_total(program, start);
+    const ExprId accumulator = reducer.add_accumulator(program, start);
     return Untyped::values(graph, {accumulator, reducer.add_term(program, own)});
   };
   const List<Value> mantissas = pair_of(type, 1);

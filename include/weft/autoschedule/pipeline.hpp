@@ -53,7 +53,7 @@ class Pipeline {
     }
     for (const OperationId id : order) {
       notes_[id].is_free =
-          state[id].has_formula() && !state.stage(id).scheduled && !hosts_a_stage(state, id);
+          state[id].has_formula() && !state.stage(id).scheduled && !has_attached_stages(state, id);
     }
     for (const Call& call : state.trace) {
       if (form_of(call.primitive).other == OtherStage::pinned_source) {

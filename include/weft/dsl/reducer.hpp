@@ -43,8 +43,8 @@ struct UserKind {
     Reducer reducer;
     reducer.is_ordered = is_ordered;
     hana::unpack(totals, [&]<class... T>(const MergeOperandNode<T>&... each) {
-      (into.bind(each.hash(),
-                 reducer.add_total(program, convert(program, type_of<T>, identity[each.position]))),
+      (into.bind(each.hash(), reducer.add_accumulator(
+                                  program, convert(program, type_of<T>, identity[each.position]))),
        ...);
     });
     hana::unpack(terms, [&]<class... T>(const MergeOperandNode<T>&... each) {

@@ -77,7 +77,7 @@ class Handles {
   /// A number becomes a constant of `type`, and a scalar is broadcast to `lanes`.
   ExprId unwrap(const ir::Expr& expr, Type type, int lanes = 1) const {
     TypeCheck check(program());
-    const ExprId id = check.settle(term(expr), type);
+    const ExprId id = check.as_expr(term(expr), type);
     if (!check.mistake.empty()) {
       throw_error({check.mistake});
     }

@@ -21,7 +21,7 @@ struct Reducer {
   const char* name = "reduce";  ///< Ends the name of a stage that is made for it.
 
   /// Each returns the value that stands for it in `merged`.
-  constexpr ExprId add_total(Program& program, ExprId start) {
+  constexpr ExprId add_accumulator(Program& program, ExprId start) {
     identity.push_back(start);
     left.push_back(program.add_var({.name = {"left"}, .type = program[start].type}));
     return program.use(left.back());
@@ -99,8 +99,8 @@ constexpr Reducer position_reducer(Program& program, Type type, bool finds_least
   Reducer reducer;
   reducer.name = finds_least ? "argmin" : "argmax";
   const ExprId best =
-      reducer.add_total(program, program.constant(type, extreme_of(type, finds_least)));
-  const ExprId best_at = reducer.add_total(program, program.constant(Type::int64, INT64_MAX));
+      reducer.add_accumulator(program, program.constant(type, extreme_of(type, finds_least)));
+  const ExprId best_at = reducer.add_accumulator(program, program.constant(Type::int64, INT64_MAX));
   const ExprId next = reducer.add_term(program, type);
   const ExprId next_at = reducer.add_term(program, Type::int64);
   const auto holds = [&](ExprId a, ExprId b) {  // Whether `a` is at least as good as `b`
@@ -135,7 +135,7 @@ constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type)
   }
   Reducer reducer;
   reducer.name = name_of(reduction);
-  const ExprId accumulator = reducer.add_total(program, program.constant(type, identity));
+  const ExprId accumulator = reducer.add_accumulator(program, program.constant(type, identity));
   const ExprId term = reducer.add_term(program, type);
   reducer.merged.push_back(is_lazy(op) ? logical(program, op, accumulator, term, Guarding::no)
                                        : binary(program, op, accumulator, term));

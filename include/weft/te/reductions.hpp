@@ -95,7 +95,7 @@ class Clauses {
       const ExprId own = Untyped::expr(graph, start, type);
       left.push_back(Untyped::value(
           graph,
-          reducer.add_total(program, convert(program, stored_type(program[own].type), own))));
+          reducer.add_accumulator(program, convert(program, stored_type(program[own].type), own))));
     }
     for (const te::Value& merged :
          List<te::Value>(merge(std::as_const(left), std::as_const(right)))) {

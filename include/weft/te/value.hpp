@@ -129,7 +129,7 @@ class Value : public detail::Operators<Value> {
   /// The expression; or the number, as a constant of `type`.
   constexpr detail::ExprId in(detail::Graph& graph, DataType type) const {
     detail::TypeCheck check(graph.program);
-    const detail::ExprId expr = check.settle(term_in(graph), type);
+    const detail::ExprId expr = check.as_expr(term_in(graph), type);
     if (!check.mistake.empty()) {
       detail::report(graph, {check.mistake});
     }

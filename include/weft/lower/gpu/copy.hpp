@@ -14,8 +14,8 @@ constexpr StmtId copy_on_device(Program& program, BufferId from, BufferId to) {
   }
   Grid grid;
   grid.open(program);
-  Grid::settle(program, grid[LoopKind::block_x], divide_up(program, count, threads));
-  Grid::settle(program, grid[LoopKind::thread_x], program.index(threads));
+  Grid::set_extent(program, grid[LoopKind::block_x], divide_up(program, count, threads));
+  Grid::set_extent(program, grid[LoopKind::thread_x], program.index(threads));
   const ExprId position = add_scaled(program, program.use(grid[LoopKind::thread_x].var),
                                      program.use(grid[LoopKind::block_x].var), threads);
   Vector<ExprId> indices;

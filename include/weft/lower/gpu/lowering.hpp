@@ -25,9 +25,9 @@ class GpuLowering final : public DeviceLowering {
     DevicePlacement(state, nests, stage).choose_writers();
   }
 
-  Share bind_loop(ScheduleState& state, Nests& nests, OperationId stage, AxisId loop,
-                  ExprId extent) const override {
-    return LoopSharer(state, nests, stage).bound(loop, extent);
+  ThreadIterations bind_loop(ScheduleState& state, Nests& nests, OperationId stage, AxisId loop,
+                             ExprId extent) const override {
+    return LoopBinder(state, nests, stage).bound(loop, extent);
   }
 
   void check_tile(ScheduleState& state, const Call& tensorize,
@@ -35,9 +35,9 @@ class GpuLowering final : public DeviceLowering {
     check_tile_loops(state, tensorize, extents);
   }
 
-  Share bind_tile_side(ScheduleState& state, Nests& nests, OperationId stage,
-                       bool is_rows) const override {
-    return LoopSharer(state, nests, stage).of_tile(is_rows);
+  ThreadIterations bind_tile_side(ScheduleState& state, Nests& nests, OperationId stage,
+                                  bool is_rows) const override {
+    return LoopBinder(state, nests, stage).of_tile(is_rows);
   }
 
   int fragment_depth(const ScheduleState& state, const LoopNest& nest) const override {

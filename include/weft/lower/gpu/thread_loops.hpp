@@ -20,7 +20,7 @@ inline constexpr int quarter_side = tile_side / 2;
 inline constexpr int quad_lanes = 4;
 
 /// Of a tensor core's accumulators, a thread holds two rows, 8 apart, and two pairs of columns.
-constexpr Share fragment_iterations(Program& program, ExprId lane, bool is_rows) {
+constexpr ThreadIterations fragment_iterations(Program& program, ExprId lane, bool is_rows) {
   const ExprId side = program.index(tile_side);
   if (is_rows) {
     return {program.index(2), divide_down(program, lane, quad_lanes), quarter_side, false, side};
@@ -61,16 +61,16 @@ constexpr bool check_tile_loops(ScheduleState& state, const Call& call,
 }
 
 /// Distributes the bound loops of one stage over blocks and threads.
-class LoopSharer {
+class LoopBinder {
  public:
-  constexpr LoopSharer(ScheduleState& state, Nests& nests, OperationId id)
+  constexpr LoopBinder(ScheduleState& state, Nests& nests, OperationId id)
       : state_(state),
         program_(state.program),
         id_(id),
         nest_(nests[id]),
         grid_(nests[nest_.launch].grid) {}
 
-  constexpr Share bound(AxisId id, ExprId extent) {
+  constexpr ThreadIterations bound(AxisId id, ExprId extent) {
     const AxisState& axis = state_.axes[id];
     nest_.bound.push_back(axis.kind);
     if (axis.reduces) {
@@ -79,7 +79,7 @@ class LoopSharer {
     Grid::Index& index = is_launched(axis.kind) ? grid_[axis.kind] : grid_.add(program_, axis.kind);
     const bool sets_extent = index.extent == ExprId::none;
     if (sets_extent) {
-      Grid::settle(program_, index, is_block(axis.kind) ? extent : thread_count(id, extent));
+      Grid::set_extent(program_, index, is_block(axis.kind) ? extent : thread_count(id, extent));
     }
     if (sets_extent || proves_at_most(program_, extent, index.extent)) {
       return {program_.index(1), program_.use(index.var), 0, false, index.extent};
@@ -90,7 +90,7 @@ class LoopSharer {
             mul(program_, iterations, index.extent)};
   }
 
-  constexpr Share of_tile(bool is_rows) {
+  constexpr ThreadIterations of_tile(bool is_rows) {
     Grid::Index& index = grid_[LoopKind::thread_x];
     if (is_rows) {
       take_warp(index);
@@ -103,7 +103,7 @@ class LoopSharer {
 
   constexpr void take_warp(Grid::Index& index) {
     if (index.extent == ExprId::none) {
-      Grid::settle(program_, index, program_.index(warp_size));
+      Grid::set_extent(program_, index, program_.index(warp_size));
     }
     if (nest_.bound.contains(index.kind) || !program_.is_constant(index.extent, warp_size)) {
       refuse(state_, state_.trace[state_.setting(id_, Primitive::tensorize)],

@@ -18,16 +18,16 @@
 namespace weft::detail {
 
 constexpr StmtId stage_statement(ScheduleState& state, OperationId id, const Nests& nests,
-                                 Arena<AxisId, Guests>& guests) {
+                                 Arena<AxisId, AttachedStages>& attached) {
   Program& program = state.program;
   const LoopNest& nest = nests[id];
   if (state[id].kind == OperationKind::opaque) {
     return state[id].statement;
   }
   for (const LoopHint& hint : nest.prefetches) {
-    guests[hint.loop].statements.insert(0, hint.statement);
+    attached[hint.loop].statements.insert(0, hint.statement);
   }
-  StmtId body = StageAssembler(state, id, nests, guests).run();
+  StmtId body = StageAssembler(state, id, nests, attached).run();
   if (nest.launch == id) {
     body = nest.grid.around(program, body);
   } else if (nest.scope == MemoryScope::shared || nest.scope == MemoryScope::warp) {
@@ -63,18 +63,18 @@ constexpr StmtId assemble(ScheduleState& state, const DeviceLowering* device, bo
     return StmtId::none;
   }
   StorageArrangement storage(state, operations, nests, is_variant);
-  Arena<AxisId, Guests> guests;
-  while (guests.next_id() != state.axes.next_id()) {
-    guests.add({});
+  Arena<AxisId, AttachedStages> attached;
+  while (attached.next_id() != state.axes.next_id()) {
+    attached.add({});
   }
   // Producers come first, so the stages attached to a stage are built before it is.
   for (const OperationId id : operations) {
     if (!nests[id].computed) {
       continue;
     }
-    const StmtId statement = stage_statement(state, id, nests, guests);
-    guests[state.stage(id).host_loop].statements.push_back(statement);
-    Guests& site = guests[nests[id].storage_loop];
+    const StmtId statement = stage_statement(state, id, nests, attached);
+    attached[state.stage(id).host_loop].statements.push_back(statement);
+    AttachedStages& site = attached[nests[id].storage_loop];
     for (const BufferId output : state[id].outputs) {
       if (storage.is_scratch(output)) {
         (nests[id].next_iteration_runs == ExprId::none ? site.buffers : site.lasting)
@@ -82,7 +82,7 @@ constexpr StmtId assemble(ScheduleState& state, const DeviceLowering* device, bo
       }
     }
   }
-  const StmtId body = guests[AxisId::none].before(program, StmtId::none);
+  const StmtId body = attached[AxisId::none].before(program, StmtId::none);
   return storage.apply(keep_old_values(state, nests, inference.reads(), storage, body));
 }
 

@@ -21,7 +21,7 @@
 namespace weft::detail {
 
 /// The stages that are attached to one loop, and the buffers that they fill.
-struct Guests {
+struct AttachedStages {
   Vector<StmtId> statements;
   Vector<BufferId> buffers;
   Vector<BufferId> lasting;  ///< Those that are allocated around the loop
@@ -38,16 +38,16 @@ struct Guests {
 
 class StageAssembler {
  public:
-  /// `guests` has the attached stages of each loop.
+  /// `attached` has the attached stages of each loop.
   constexpr StageAssembler(ScheduleState& state, OperationId id, const Nests& nests,
-                           const Arena<AxisId, Guests>& guests)
+                           const Arena<AxisId, AttachedStages>& attached)
       : state_(state),
         program_(state.program),
         id_(id),
         operation_(state[id]),
         nests_(nests),
         nest_(nests[id]),
-        guests_(guests) {
+        attached_(attached) {
     for (int i = 0; operation_.has_formula() && i < operation_.outputs.size(); ++i) {
       outputs_.elements.push_back(program_.load(operation_.outputs[i], nest_.coordinates));
     }
@@ -134,7 +134,7 @@ class StageAssembler {
       body = guarded(depth, true, body);
     }
     if (depth > 0) {
-      body = guests_[nest_.loops[depth - 1].axis].before(program_, body);
+      body = attached_[nest_.loops[depth - 1].axis].before(program_, body);
     }
     return with_carries(depth, guarded(depth, false, body));
   }
@@ -198,7 +198,7 @@ class StageAssembler {
                                {body}, program_.add_label(call.text));
       }
     }
-    return program_.allocate(guests_[loop.axis].lasting, body);
+    return program_.allocate(attached_[loop.axis].lasting, body);
   }
 
   constexpr StmtId reset_targets(int depth) {
@@ -233,7 +233,7 @@ class StageAssembler {
         {reset, program_.branch(logical_not(program_, is_first_block()), reload)});
   }
 
-  constexpr StmtId store_all(const Places& places, const Vector<ExprId>& values) {
+  constexpr StmtId store_all(const TileElements& places, const Vector<ExprId>& values) {
     return detail::store_all(program_, places.elements, values, places.flag);
   }
 
@@ -274,7 +274,7 @@ class StageAssembler {
     return store_all(totals_, values);
   }
 
-  constexpr StmtId store_results(const Places& totals) {
+  constexpr StmtId store_results(const TileElements& totals) {
     LoadRewriter fill_in(program_, [&](ExprId load) {
       const int position = operation_.totals.find(program_[load].buffer());
       return position < 0 ? load : totals.elements[position];
@@ -292,12 +292,12 @@ class StageAssembler {
   const Operation& operation_;
   const Nests& nests_;
   const LoopNest& nest_;
-  const Arena<AxisId, Guests>& guests_;
+  const Arena<AxisId, AttachedStages>& attached_;
   int fragment_depth_ = -1;  ///< Where the operands of tensor cores are loaded
   Vector<BufferId> fragments_;
-  Places outputs_;
-  Places totals_;   ///< Where the partial results of a reduction's blocks are merged
-  Places targets_;  ///< What the innermost loop writes
+  TileElements outputs_;
+  TileElements totals_;   ///< Where the partial results of a reduction's blocks are merged
+  TileElements targets_;  ///< What the innermost loop writes
   Tiles tiles_{program_, operation_, nest_, output_flag()};
   Carries term_carries_{program_, tiles_, whole_tile};
   Carries block_carries_{program_, tiles_, real_points_serially};

@@ -15,7 +15,7 @@ class Lanes;
 
 /// The iterations of a loop that one thread runs: `first + stride * n` for each `n` up to
 /// `iterations`. For the columns of a tensor core, it has pairs of iterations instead.
-struct Share {
+struct ThreadIterations {
   ExprId iterations = ExprId::none;
   ExprId first = ExprId::none;
   std::int64_t stride = 1;
@@ -48,15 +48,15 @@ class DeviceLowering {
   virtual void place_stage(ScheduleState& state, Nests& nests, OperationId stage) const = 0;
   /// Guards the stage against the threads that have no work in it. Requires: all are inferred.
   virtual void choose_writers(ScheduleState& state, Nests& nests, OperationId stage) const = 0;
-  virtual Share bind_loop(ScheduleState& state, Nests& nests, OperationId stage, AxisId loop,
-                          ExprId extent) const = 0;
+  virtual ThreadIterations bind_loop(ScheduleState& state, Nests& nests, OperationId stage,
+                                     AxisId loop, ExprId extent) const = 0;
 
   // These serve tensor cores.
 
   virtual void check_tile(ScheduleState& state, const Call& tensorize,
                           const IdMap<AxisId, ExprId>& extents) const = 0;
-  virtual Share bind_tile_side(ScheduleState& state, Nests& nests, OperationId stage,
-                               bool is_rows) const = 0;
+  virtual ThreadIterations bind_tile_side(ScheduleState& state, Nests& nests, OperationId stage,
+                                          bool is_rows) const = 0;
   /// The depth of the nest at which the operands are loaded.
   virtual int fragment_depth(const ScheduleState& state, const LoopNest& nest) const = 0;
   virtual StmtId load_fragments(const TensorCoreTile& tile, StmtId body) const = 0;

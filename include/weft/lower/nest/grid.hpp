@@ -47,7 +47,7 @@ class Grid {
   }
 
   /// Requires: the index has no extent yet.
-  static constexpr void settle(Program& program, Index& index, ExprId extent) {
+  static constexpr void set_extent(Program& program, Index& index, ExprId extent) {
     index.extent = extent;
     program[index.var].max = plus(program, extent, -1);
   }

@@ -35,7 +35,7 @@ class BoundInference {
 
   /// Goes through all of `operations`, which has producers first.
   constexpr void run(const Vector<OperationId>& operations) {
-    settle_stages(state_, operations);
+    place_default_stages(state_, operations);
     for (int i = operations.size() - 1; i >= 0 && !program_.failed(); --i) {
       infer(operations[i]);
     }

@@ -137,8 +137,8 @@ class Carries {
       : program_(program), tiles_(tiles), sweep_(sweep) {}
 
   /// The loops of `level` add to `accumulators`.
-  constexpr void plan(const Reducer& reducer, const LoopNest& nest, const Places& accumulators,
-                      ReductionLevel level) {
+  constexpr void plan(const Reducer& reducer, const LoopNest& nest,
+                      const TileElements& accumulators, ReductionLevel level) {
     Vector<int> sums;
     for (int i = 0; i < reducer.merged.size(); ++i) {
       if (reducer.sums_floats(program_, i)) {
@@ -159,7 +159,7 @@ class Carries {
            nest.loops[storage_depth_].kind != LoopKind::vectorized) {
       ++storage_depth_;
     }
-    const Places carries = tiles_.make(storage_depth_, ".carry", Scope::global);
+    const TileElements carries = tiles_.make(storage_depth_, ".carry", Scope::global);
     for (const int i : sums) {
       sums_.push_back({accumulators.elements[i], carries.elements[i]});
       buffers_.push_back(carries.buffers[i]);

@@ -150,7 +150,7 @@ class LoopMaker {
         (nest_.intrinsic_depth >= 0 && position >= nest_.intrinsic_depth) || is_in_tile(position);
     ExprId extent = algebra_.extents.get(id);
     LoopKind kind = axis.kind;
-    if (is_in_launch() && add_share(id, position)) {
+    if (is_in_launch() && add_bound_loop(id, position)) {
       return;
     }
     if (is_bound(kind)) {
@@ -180,7 +180,7 @@ class LoopMaker {
   }
 
   /// Returns whether threads share the loop. Only the outermost stage has virtual threads.
-  constexpr bool add_share(AxisId id, int position) {
+  constexpr bool add_bound_loop(AxisId id, int position) {
     const AxisState& axis = state_.axes[id];
     const ExprId extent = algebra_.extents.get(id);
     const bool is_side =
@@ -188,8 +188,9 @@ class LoopMaker {
     if (!is_side && !(nest_.launch == id_ ? is_bound(axis.kind) : is_thread(axis.kind))) {
       return false;
     }
-    const Share share = is_side ? nests_.device->bind_tile_side(state_, nests_, id_, sides_++ == 0)
-                                : nests_.device->bind_loop(state_, nests_, id_, id, extent);
+    const ThreadIterations share =
+        is_side ? nests_.device->bind_tile_side(state_, nests_, id_, sides_++ == 0)
+                : nests_.device->bind_loop(state_, nests_, id_, id, extent);
     const VarId var = program_.add_var({.name = axis.symbol,
                                         .min = program_.index(0),
                                         .max = plus(program_, share.iterations, -1)});

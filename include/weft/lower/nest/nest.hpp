@@ -29,7 +29,7 @@ struct NestGuard {
   /// attached, so it is around the stage's own innermost statement alone.
   bool diverges = false;
 
-  constexpr bool covers_guests() const { return !pads && !diverges; }
+  constexpr bool covers_attached_stages() const { return !pads && !diverges; }
 };
 
 /// Storage folding: a circular buffer that keeps the latest `size` indices of one dimension.

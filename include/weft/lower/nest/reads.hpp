@@ -122,7 +122,7 @@ class ReadTable {
   constexpr void clip(Region& region, const Region& limit, const Site& site) const {
     IntervalAnalysis at_site(program_);
     for (const NestGuard& guard : nests_[site.stage].guards) {
-      if (guard.covers_guests() && guard.depth <= site.depth) {
+      if (guard.covers_attached_stages() && guard.depth <= site.depth) {
         at_site.assume(guard.condition);
       }
     }

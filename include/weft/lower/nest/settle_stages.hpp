@@ -51,7 +51,7 @@ constexpr void place_in_scan(ScheduleState& state, OperationId id) {
 }
 
 /// Whether a stage is attached to one of its loops, or a setting names one.
-constexpr bool hosts_a_stage(const ScheduleState& state, OperationId id) {
+constexpr bool has_attached_stages(const ScheduleState& state, OperationId id) {
   bool found = false;
   for (const AxisId loop : state.stage(id).loops) {
     found = found || state.axes[loop].attached_stages > 0 || state.axes[loop].has_setting;
@@ -59,11 +59,11 @@ constexpr bool hosts_a_stage(const ScheduleState& state, OperationId id) {
   return found;
 }
 
-constexpr void settle_stages(ScheduleState& state, const Vector<OperationId>& operations) {
+constexpr void place_default_stages(ScheduleState& state, const Vector<OperationId>& operations) {
   for (const OperationId id : operations) {
     const Operation& operation = state[id];
     if (operation.prefers_inlining && !state.stage(id).scheduled && !state.is_argument(id) &&
-        !hosts_a_stage(state, id) && !lives_in_scan(state.program, operation)) {
+        !has_attached_stages(state, id) && !lives_in_scan(state.program, operation)) {
       state.stage(id).inlined = true;
     }
     if (operation.has_formula() &&

@@ -13,7 +13,7 @@
 namespace weft::detail {
 
 /// An element of each of some buffers, at the present point of the loops.
-struct Places {
+struct TileElements {
   Vector<ExprId> elements;
   Vector<BufferId> buffers;  ///< If they are the stage's to allocate
   StmtFlag flag = StmtFlag::plain;
@@ -40,7 +40,7 @@ class Tiles {
 
   /// One tile for each accumulator, with a dimension for each spatial loop inside `depth`. The
   /// vectorized one is last, so that its lanes are contiguous.
-  constexpr Places make(int depth, const char* suffix, Scope scope) const {
+  constexpr TileElements make(int depth, const char* suffix, Scope scope) const {
     Vector<ExprId> indices;
     Vector<ExprId> extents;
     for (const bool vectorized : {false, true}) {
@@ -56,7 +56,7 @@ class Tiles {
       program_.fail_internally("a loop has no bound");
       extents.assign(extents.size(), program_.index(0));
     }
-    Places tiles;
+    TileElements tiles;
     const bool has_epilogue = !operation_.totals.empty();
     for (const BufferId model : has_epilogue ? operation_.totals : operation_.outputs) {
       const Text& name = has_epilogue ? operation_.name : program_[model].name;

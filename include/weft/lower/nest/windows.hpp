@@ -99,7 +99,7 @@ class Iterations {
   constexpr bool run_from_start() const {
     for (const NestGuard& guard : nest_.guards) {
       const ExprNode& test = program_[guard.condition];
-      if (guard.depth == depth_ && guard.covers_guests() && affects(guard.condition) &&
+      if (guard.depth == depth_ && guard.covers_attached_stages() && affects(guard.condition) &&
           (test.op != Op::less || affects(test.rhs()) || !is_monotonic(test.lhs()))) {
         return false;
       }
@@ -110,7 +110,7 @@ class Iterations {
   constexpr ExprId next_runs() const {
     ExprId runs = less(program_, plus(program_, program_.use(loop.var), 1), loop.extent);
     for (const NestGuard& guard : nest_.guards) {
-      if (guard.depth == depth_ && guard.covers_guests()) {
+      if (guard.depth == depth_ && guard.covers_attached_stages()) {
         runs = both(program_, runs, after(guard.condition, 1));
       }
     }

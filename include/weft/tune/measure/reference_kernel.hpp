@@ -17,7 +17,7 @@ inline void sum_in_double(ScheduleState& state, OperationId id) {
   Formula& formula = operation.formula;
   Reducer wide;
   const ExprId total =
-      wide.add_total(program, convert(program, Type::float64, operation.reducer.identity[0]));
+      wide.add_accumulator(program, convert(program, Type::float64, operation.reducer.identity[0]));
   const ExprId term = wide.add_term(program, Type::float64);
   wide.merged = {binary(program, Op::add, total, term)};
   operation.reducer = wide;
