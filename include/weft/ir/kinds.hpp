@@ -8,6 +8,7 @@
 namespace weft::detail {
 
 /// In a pattern, `{name}` stands for that field. A colon at the end indents the children.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct StmtDescription {
   StmtKind value;
   const char* key;  ///< It is saved in files, so it never changes.

@@ -91,6 +91,7 @@ enum class OpClass : std::uint8_t {
   other,
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct OpDescription {
   Op value;
   const char* key;  ///< It is saved in files, so it never changes.

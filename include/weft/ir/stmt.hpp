@@ -67,6 +67,7 @@ enum class LoopKind : std::uint8_t {
 /// What the iterations of a bound loop are given to.
 enum class BoundTo : std::uint8_t { nothing, blocks, threads, virtual_threads };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct LoopDescription {
   LoopKind value;
   const char* key;  ///< It is saved in files, so it never changes.

@@ -48,6 +48,7 @@ using HeldAs = std::conditional_t<std::is_same_v<T, IndexType>, std::int64_t, T>
 /// A truth value, a signed or an unsigned integer, or a float.
 enum class TypeClass : std::uint8_t { boolean, sint, uint, real };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct TypeDescription {
   Type value;
   const char* enumerator;
