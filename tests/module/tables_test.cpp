@@ -18,19 +18,17 @@ using namespace weft::detail;
 
 namespace {
 
-/// Those of `keys` that no row has.
 template <class Row, std::size_t Count>
-std::string missing_from(const Row (&rows)[Count], const std::string& keys) {
+void check_has_keys(const Row (&rows)[Count], const std::string& keys) {
   std::istringstream words(keys);
-  std::string missing;
   for (std::string word; words >> word;) {
     bool found = false;
     for (const Row& row : rows) {
       found = found || word == row.key;
     }
-    missing += found ? "" : word + ' ';
+    INFO(word);
+    CHECK(found);
   }
-  return missing;
 }
 
 /// The type in which two plain numbers meet, in either order.
@@ -82,15 +80,15 @@ TEST_CASE("the C interface keeps its codes, and declares a constant for each ele
 }
 
 TEST_CASE("the tables keep the words that saved files hold") {
-  CHECK(missing_from(type_descriptions,
-                     "bool int8 int16 int32 int64 index uint8 uint16 uint32 uint64 float16 "
-                     "bfloat16 float32 float64") == std::string());
-  CHECK(missing_from(primitive_forms,
-                     "split split_into_parts tile fuse reorder rename vectorize unroll parallel "
-                     "compute_at compute_inline compute_root cache_read cache_write split_by_value "
-                     "rfactor bind set_scope storage_align transform_layout store_at store_root "
-                     "double_buffer prefetch prefetch_along non_temporal set_store_predicate "
-                     "pragma tensorize specialize begin_variant end_variant") == std::string());
+  check_has_keys(type_descriptions,
+                 "bool int8 int16 int32 int64 index uint8 uint16 uint32 uint64 float16 "
+                 "bfloat16 float32 float64");
+  check_has_keys(primitive_forms,
+                 "split split_into_parts tile fuse reorder rename vectorize unroll parallel "
+                 "compute_at compute_inline compute_root cache_read cache_write split_by_value "
+                 "rfactor bind set_scope storage_align transform_layout store_at store_root "
+                 "double_buffer prefetch prefetch_along non_temporal set_store_predicate "
+                 "pragma tensorize specialize begin_variant end_variant");
 }
 
 TEST_CASE("an operation is marked commutative exactly if its operands can change places") {
