@@ -71,8 +71,8 @@ inline constexpr std::string_view c_system_names =
     " valloc vasprintf vdprintf vfork wait wait4 waitid waitpid warn warnx write writev ";
 
 inline bool is_in_c_library(std::string_view name) {
-  const auto lists = [](std::string_view names, std::string_view word) {
-    return names.find(' ' + std::string(word) + ' ') != std::string_view::npos;
+  const auto lists = [](std::string_view list, std::string_view entry) {
+    return list.find(' ' + std::string(entry) + ' ') != std::string_view::npos;
   };
   for (const std::string_view type : {"", "f", "l", "f32", "f64", "f128", "f32x", "f64x"}) {
     if (name.ends_with(type) && lists(c_maths_names, name.substr(0, name.size() - type.size()))) {
