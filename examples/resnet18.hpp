@@ -93,7 +93,7 @@ struct ResNet18 {
   }
 
   std::vector<double> expected() const {
-    const std::span<const float> given = input.elements<float>();
+    const auto given = input.elements<float>();
     Image x = pooled(rectified(applied(stem, {side, 3, {given.begin(), given.end()}})));
     for (const Block& block : blocks) {
       Image y = applied(block.second, rectified(applied(block.first, x)));

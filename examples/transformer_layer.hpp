@@ -69,7 +69,7 @@ struct TransformerLayer {
   }
 
   std::vector<double> expected() const {
-    const std::span<const float> given = input.elements<float>();
+    const auto given = input.elements<float>();
     const Rows x(given.begin(), given.end());
     const Rows y = normalized(
         x, applied(merge, attended(applied(query, x), applied(key, x), applied(value, x))),

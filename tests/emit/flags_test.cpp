@@ -54,6 +54,28 @@ TEMPLATE_TEST_CASE("the padding of a convolution reads nothing past its input", 
   }
 }
 
+TEST_CASE("neighbours in rows of any stride are loaded with nothing past the last row") {
+  const auto plan = [](Schedule& s) {
+    const auto x = placeholder<std::int64_t>("x", dim("n"), 2);
+    const auto w = placeholder<std::int64_t>("w", 2, 2);
+    const auto y = compute("y", shape(dim("n"), 2, 2),
+                           [=](auto i, auto j, auto k) { return x(i, j) + w(j, k); });
+    s.args(x, w, y);
+    s.declare(y).strides(4, 2, 1);
+  };
+  const std::vector<std::int64_t> rows{10, 20, 30, 40, 50, 60};
+  const harness::FencedCopy<std::int64_t> fenced(rows, harness::Fence::after);
+  const std::vector<std::int64_t> offsets{1, 2, 3, 4};
+  const auto check = [&](const auto& kernel) {
+    std::vector<std::int64_t> got(12);
+    kernel(view(fenced.data(), 3, 2), view(offsets, 2, 2), view(got, 3, 2, 2));
+    CHECK(got == std::vector<std::int64_t>{11, 12, 23, 24, 31, 32, 43, 44, 51, 52, 63, 64});
+  };
+  check(built_with(plan, {"-O2"}));
+  check(built_with(plan, {"-O3"}));
+  check(compile(plan));
+}
+
 TEST_CASE("threads whose stores interleave leave each other's alone") {
   const auto X = placeholder<std::int32_t>("X", 8, 3);
   const auto r = reduce_axis("r", 2);

@@ -115,7 +115,7 @@ concept Shaped = AnyView<std::remove_cvref_t<Source>> || GivesView<Source> || Li
 template <class R>
 concept LikeSpan =
     ContiguousRange<R> && std::is_trivially_destructible_v<R> &&
-    std::same_as<ElementOf<R>, ElementOf<const R>> && !requires { std::tuple_size<R>::value; };
+    std::same_as<ElementOf<R>, ElementOf<const R>> && !requires { sizeof(std::tuple_size<R>); };
 
 /// Of Eigen's types, only those that own their elements can keep them through a resize.
 template <class M>

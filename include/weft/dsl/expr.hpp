@@ -172,7 +172,7 @@ constexpr NodeList<Nodes...> list_of(const Nodes&... nodes) {
 }
 
 template <class T>
-concept TupleLike = requires { std::tuple_size<T>::value; };
+concept TupleLike = requires { sizeof(std::tuple_size<T>); };
 
 /// A `std::tuple`, `std::pair` or `std::array` as a tuple, and anything else as a tuple of one.
 template <class T>

@@ -84,7 +84,8 @@ inline bool is_in_c_library(std::string_view name) {
       return true;
     }
   }
-  return lists(c_standard_names, name) || lists(c_system_names, name);
+  const auto has_name = [&](std::string_view list) { return lists(list, name); };
+  return has_name(c_standard_names) || has_name(c_system_names);
 }
 
 }  // namespace weft::detail

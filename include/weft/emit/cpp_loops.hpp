@@ -75,6 +75,8 @@ class CppLoops {
       lines.close("});");
     }
 
+    bool may_be_vectorized() const override { return true; }
+
     WEFT_NOINLINE void allocate(BufferId id) override {
       const Buffer& buffer = program()[id];
       const char* type = c_type(buffer.type);

@@ -29,6 +29,12 @@ inline std::string cpp_preamble() {
 #if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14
 #pragma GCC optimize("no-tree-loop-if-convert")
 #endif
+// Marks a loop whose loads g++ would vectorize into some past the end of an array.
+#if defined(__clang__)
+#define WEFT_KEEP_SCALAR()
+#else
+#define WEFT_KEEP_SCALAR() __asm__ volatile("" ::)
+#endif
 
 #pragma GCC diagnostic ignored "-Wpsabi"
 #pragma GCC diagnostic ignored "-Wtype-limits"

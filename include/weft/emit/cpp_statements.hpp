@@ -13,6 +13,7 @@
 
 #include <weft/emit/cpp_expressions.hpp>
 #include <weft/ir/likelihood.hpp>
+#include <weft/ir/strided_groups.hpp>
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
@@ -73,6 +74,9 @@ class CppStatements {
   void for_loop(const StmtNode& loop, const std::string& begin, const std::string& end) {
     const std::string var = names_.bind(loop.var);
     lines.open({"for (int64_t ", var, " = ", begin, "; ", var, " < ", end, "; ++", var, ")"});
+    if (may_be_vectorized() && loads_strided_groups(program_, loop)) {
+      lines.add({"WEFT_KEEP_SCALAR();"});
+    }
     statement(loop.body());
     lines.close();
   }
@@ -98,6 +102,8 @@ class CppStatements {
   virtual void allocate(BufferId id) = 0;
   /// A statement that has no body.
   virtual void leaf_statement(const StmtNode& node) = 0;
+  /// Whether the C++ compiler may vectorize these loops by itself.
+  virtual bool may_be_vectorized() const { return false; }
   virtual bool stays_rolled(const StmtNode& /*loop*/) const { return false; }
 
   const Program& program() const { return program_; }

@@ -53,7 +53,7 @@ class Tensor {
 
   template <Element T>
   std::vector<T> to_vector() const {
-    const std::span<const T> all = elements<T>();
+    const auto all = elements<T>();
     return {all.begin(), all.end()};
   }
 

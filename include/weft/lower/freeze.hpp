@@ -6,6 +6,7 @@
 
 #include <weft/ir/likelihood.hpp>
 #include <weft/ir/program.hpp>
+#include <weft/ir/strided_groups.hpp>
 #include <weft/lower/frozen.hpp>
 #include <weft/support/id_map.hpp>
 
@@ -211,7 +212,8 @@ class Freezer {
                       .captures = {},
                       .payload = node.payload,
                       .is_seldom_taken = is_seldom_taken(program_, node),
-                      .is_in_loop = is_in_loop};
+                      .is_in_loop = is_in_loop,
+                      .loads_strided_groups = is_loop && loads_strided_groups(program_, node)};
     if (node.loop_kind == LoopKind::parallel) {
       frozen_.has_parallel_loop = true;
       frozen.captures = freeze_scope();

@@ -104,6 +104,7 @@ struct FrozenStmt {
   int payload;
   bool is_seldom_taken;
   bool is_in_loop;
+  bool loads_strided_groups;
 
   constexpr StmtFlag flag() const { return static_cast<StmtFlag>(payload); }
   constexpr int callee() const { return payload; }

@@ -87,7 +87,7 @@ WEFT_API Stmt rewrite_stmts(const Stmt& root, const std::function<Stmt(const Stm
   }
   const auto handles = detail::Handles::of(root);
   const auto rewrite = [&](const Stmt& child) { return rewrite_stmts(child, replace); };
-  const Stmt rebuilt =
+  Stmt rebuilt =
       handles.wrap(map_children(handles.program(), handles.unwrap(root), [&](detail::StmtId child) {
         return handles.unwrap(handles.call_user(rewrite, handles.wrap(child)));
       }));

@@ -33,8 +33,8 @@ struct BufferAt {
     } else {
       constexpr Slot part =
           buffer.storage == Storage::workspace ? workspace_slot : task_workspace_slot;
-      std::byte* start = static_cast<std::byte*>(frame.template at<part>()) +
-                         ExprAt<C, buffer.place>::evaluate(frame);
+      const std::byte* start = static_cast<std::byte*>(frame.template at<part>()) +
+                               ExprAt<C, buffer.place>::evaluate(frame);
       frame.template at<buffer.slot>() = __builtin_assume_aligned(start, scratch_alignment);
     }
   }
@@ -47,6 +47,16 @@ struct Allocation : Buffers... {
     (Buffers::bind(frame), ...);
   }
 };
+
+/// Stops g++ from vectorizing the loop around it. ir/strided_groups.hpp says why.
+template <bool is_needed>
+WEFT_INLINE void keep_scalar_if() {
+#ifndef __clang__
+  if constexpr (is_needed) {
+    __asm__ volatile("" ::);
+  }
+#endif
+}
 
 /// How many parts a statement spells out: its children, its buffers or its iterations.
 template <Code C>
@@ -144,6 +154,7 @@ class ParallelLoopAt<C, Id, std::integer_sequence<int, Position...>> {
     ((frame.template at<CaptureAt<Position>::slot>() = values), ...);
     frame.template at<task_workspace_slot>() = scratch;
     for (std::int64_t i = begin; i < end; ++i) {
+      keep_scalar_if<node.loads_strided_groups>();
       frame.template at<node.slot>() = i;
       StmtAt<C, C::function.child(Id, 0)>::run(frame);
     }
@@ -195,6 +206,7 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
       ParallelLoopAt<C, Id>::run(frame);
     } else {
       for (std::int64_t i = 0, end = Operand::evaluate(frame); i < end; ++i) {
+        keep_scalar_if<node.loads_strided_groups>();
         frame.template at<node.slot>() = i;
         Child<0>::run(frame);
       }

@@ -65,8 +65,8 @@ class PassContext {
   template <detail::ConfigType T>
   T config(std::string_view name) const {
     ConfigValue value = config(name);
-    if (T* typed = std::get_if<T>(&value)) {
-      return std::move(*typed);
+    if (std::holds_alternative<T>(value)) {
+      return std::get<T>(std::move(value));
     }
     detail::refuse_config_type(name);
   }

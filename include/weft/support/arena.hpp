@@ -22,7 +22,7 @@ class Chunks {
   Chunks& operator=(Chunks&&) = delete;
 
   constexpr ~Chunks() {
-    for (T* chunk : chunks_) {
+    for (const T* chunk : chunks_) {
       delete[] chunk;
     }
   }

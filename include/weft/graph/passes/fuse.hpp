@@ -82,6 +82,7 @@ class OperatorFuser {
   /// A projection of an operator's result counts as a call of its own, which computes that field
   /// alone.
   static const Expr& call_in(const Expr& expr) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers pass nodes of the graph.
     return expr.kind() == ExprKind::projection ? expr.subject() : expr;
   }
 
