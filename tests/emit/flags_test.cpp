@@ -63,7 +63,7 @@ TEST_CASE("neighbours in rows of any stride are loaded with nothing past the las
     s.args(x, w, y);
     s.declare(y).strides(4, 2, 1);
   };
-  const std::vector<std::int64_t> rows{10, 20, 30, 40, 50, 60};
+  std::vector<std::int64_t> rows{10, 20, 30, 40, 50, 60};
   const harness::FencedCopy<std::int64_t> fenced(rows, harness::Fence::after);
   const std::vector<std::int64_t> offsets{1, 2, 3, 4};
   const auto check = [&](const auto& kernel) {
