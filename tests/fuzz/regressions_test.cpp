@@ -2,6 +2,7 @@
 #include <string>
 #include <tuple>
 
+#include <weft/lower/optimize/common_subexpressions.hpp>
 #include <weft/plan.hpp>
 
 #include "harness/catch.hpp"

@@ -137,7 +137,7 @@ TEST_CASE("a buffer is kept while a reshaped view of it lives") {
 
 TEST_CASE("what an arena hands out never overlaps, and all of it comes back") {
   harness::Random random(3);
-  graph::detail::Arena arena;
+  graph::detail::ArenaAllocator arena;
   std::map<std::size_t, std::size_t> taken;
   for (int step = 0; step < 2000 || !taken.empty(); ++step) {
     if (taken.empty() || (step < 2000 && random.one_in(2))) {

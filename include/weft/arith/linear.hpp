@@ -26,8 +26,10 @@ struct Linear {
       add_term(program, id, scale);
       return;
     }
-    add_product(offset, node.payload, scale);
-    if (scale == 1 && terms.empty()) {
+    if (node.payload != 0) {
+      add_product(offset, node.payload, scale);
+    }
+    if (node.op == Op::affine && scale == 1 && terms.empty()) {
       terms.append(node.operands.first, node.operands.count);  // They are in order already.
       return;
     }

@@ -123,11 +123,11 @@ class Program : public Diagnostics,
     Hash hash = (static_cast<Hash>(op) << 8U | static_cast<Hash>(type)) << 8U;
     hash = (hash + static_cast<Hash>(lanes)) * 0x9e3779b97f4a7c15U;
     for (int i = 0; i < count; ++i) {
-      hash = hash * 0x2545f4914f6cdd1dU + (*this)[operands[i].expr].hash;
-      hash = hash * 0x2545f4914f6cdd1dU + static_cast<Hash>(operands[i].scale);
+      hash = (hash * 0x2545f4914f6cdd1dU + (*this)[operands[i].expr].hash) * 0x2545f4914f6cdd1dU +
+             static_cast<Hash>(operands[i].scale);
     }
     hash = mix(hash, static_cast<Hash>(payload));
-    for (ExprId id = bucket(hash); id != ExprId::none;) {
+    for (ExprId id = buckets_[static_cast<int>(hash & bucket_mask_)]; id != ExprId::none;) {
       const ExprNode& node = (*this)[id];
       if (node.hash == hash && node.op == op && node.type == type && node.lanes == lanes &&
           node.payload == payload && has_operands(node, operands, count)) {
@@ -154,14 +154,17 @@ class Program : public Diagnostics,
   }
 
   constexpr ExprId index(std::int64_t value) {
-    if (value < 0 || value >= small_count) {
+    if (value < -1 || value > most_memoized) {
       return intern(Op::constant, Type::index, 1, value, nullptr, 0);
     }
-    ExprId& known = small_[value];
+    ExprId& known = small_[value + 1];
     return known != ExprId::none ? known : known = constant(Type::index, value);
   }
 
-  constexpr ExprId boolean(bool value) { return constant(Type::boolean, value ? 1 : 0); }
+  constexpr ExprId boolean(bool value) {
+    ExprId& known = booleans_[value ? 1 : 0];
+    return known != ExprId::none ? known : known = constant(Type::boolean, value ? 1 : 0);
+  }
 
   /// A use of `var`; a constant if it can take only one value.
   constexpr ExprId use(VarId var) {
@@ -209,8 +212,8 @@ class Program : public Diagnostics,
   constexpr StmtId add_stmt(StmtNode node, const StmtId* children, int count) {
     node.children = stmt_lists_.add(children, count);
     node.depth = 0;
-    for (int i = 0; i < node.children.count; ++i) {
-      const int depth = (*this)[node.children.first[i]].depth;
+    for (int i = 0; i < count; ++i) {
+      const int depth = (*this)[children[i]].depth;
       node.depth = depth >= node.depth ? depth + 1 : node.depth;
     }
     if (node.depth > max_statement_depth) {
@@ -298,11 +301,9 @@ class Program : public Diagnostics,
     return same;
   }
 
-  constexpr ExprId& bucket(Hash hash) { return buckets_[static_cast<int>(hash & bucket_mask_)]; }
-
   constexpr void link(ExprId id) {
     ExprNode& node = (*this)[id];
-    ExprId& head = bucket(node.hash);
+    ExprId& head = buckets_[static_cast<int>(node.hash & bucket_mask_)];
     node.next_in_bucket = head;
     head = id;
   }
@@ -340,9 +341,10 @@ class Program : public Diagnostics,
   Vector<External> externals_;
   Vector<ExprId> buckets_;
   Hash bucket_mask_ = 0;
-  static constexpr int small_count = 17;
-  ExprId small_[small_count]{};  ///< A memo of `index`
-  std::uint64_t types_ = 0;      ///< A bit for each type that a node has
+  static constexpr int most_memoized = 64;
+  ExprId small_[most_memoized + 2]{};  ///< A memo of `index`, from -1 on
+  ExprId booleans_[2]{};               ///< A memo of `boolean`
+  std::uint64_t types_ = 0;            ///< A bit for each type that a node has
 };
 
 }  // namespace weft::detail

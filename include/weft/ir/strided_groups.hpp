@@ -18,7 +18,7 @@ namespace weft::detail {
 class StridedGroupFinder {
  public:
   constexpr StridedGroupFinder(const Program& program, VarId counter)
-      : program_(program), varying_{counter} {}
+      : program_(program), varying_{counter}, oldest_(counter) {}
 
   constexpr bool finds_in(StmtId body) {
     visit(body);
@@ -32,22 +32,27 @@ class StridedGroupFinder {
     const StmtNode& node = program_[id];
     varies(node.target);
     if (varies(node.operand) && node.kind == StmtKind::let) {
-      varying_.push_back(node.var);
+      add_varying(node.var);
     }
     // Unrolled, an inner loop makes a group of one load.
     may_load_group_ = may_load_group_ || node.kind == StmtKind::loop;
-    for (const StmtId child : node.children) {
-      visit(child);
+    for (int i = 0; i < node.children.count && !(has_variable_stride_ && may_load_group_); ++i) {
+      visit(node.children.first[i]);
     }
+  }
+
+  constexpr void add_varying(VarId var) {
+    varying_.push_back(var);
+    oldest_ = var < oldest_ ? var : oldest_;
   }
 
   constexpr bool varies(ExprId id) {
     const ExprNode& node = program_[id];
+    if (node.last_var < oldest_) {
+      return false;
+    }
     if (node.op == Op::variable) {
       return varying_.contains(node.var());
-    }
-    if (node.operands.count == 0) {
-      return false;
     }
     if (const Variance known = known_.get(id); known != Variance::unknown) {
       return known == Variance::varying;
@@ -56,7 +61,7 @@ class StridedGroupFinder {
     for (const Operand& operand : node.operands) {
       found = varies(operand.expr) || found;
       if (found && node.op == Op::let) {
-        varying_.push_back(node.var());
+        add_varying(node.var());
       }
     }
     if (found && node.op == Op::mul && node.type == Type::index) {
@@ -71,6 +76,7 @@ class StridedGroupFinder {
 
   const Program& program_;
   Vector<VarId> varying_;  ///< The counter, and the lets that depend on it
+  VarId oldest_;           ///< Of those
   Vector<BufferId> accessed_;
   IdMap<ExprId, Variance> known_;
   bool has_variable_stride_ = false;

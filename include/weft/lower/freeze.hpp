@@ -33,22 +33,38 @@ class Freezer {
   }
 
  private:
+  constexpr void refuse_size() {
+    program_.fail({"compile(plan): the lowered program is too large; split the pipeline into ",
+                   "several kernels, or inline less"});
+  }
+
   template <class T, int Capacity>
   constexpr int push(FixedList<T, Capacity>& list, const T& item) {
     if (list.size == Capacity) {
-      program_.fail({"compile(plan): the lowered program is too large; split the pipeline into ",
-                     "several kernels, or inline less"});
+      refuse_size();
       return 0;
     }
     list.items[list.size] = item;
     return list.size++;
   }
 
+  /// Room for `count` more items, or for none if they do not fit.
+  template <class T, int Capacity>
+  constexpr Slice extend(FixedList<T, Capacity>& list, int count) {
+    if (count > Capacity - list.size) {
+      refuse_size();
+      return {};
+    }
+    list.size += count;
+    return {list.size - count, count};
+  }
+
   template <class T, int Capacity>
   constexpr Slice push_all(FixedList<T, Capacity>& list, const T* items, int count) {
-    const Slice slice{list.size, count};
-    for (int i = 0; i < count; ++i) {
-      push(list, items[i]);
+    const Slice slice = extend(list, count);
+    T* const added = &list.items[0] + slice.first;
+    for (int i = 0; i < slice.count; ++i) {
+      added[i] = items[i];
     }
     return slice;
   }
@@ -173,11 +189,12 @@ class Freezer {
     } else if (node.op == Op::let) {
       slot = slot_of(node.var(), node.value());
     }
-    Vector<FrozenLink> links;
-    for (int i = 0; i < node.operands.count; ++i) {
-      links.push_back({freeze(node.operands.first[i].expr), node.operands.first[i].scale});
+    const Slice operands = extend(frozen_.links, node.operands.count);
+    for (int i = 0; i < operands.count; ++i) {
+      const Operand& operand = node.operands.first[i];
+      const int position = freeze(operand.expr);
+      frozen_.links.items[operands.first + i] = {position, operand.scale};
     }
-    const Slice operands = push_all(frozen_.links, links.begin(), links.size());
     const std::int64_t payload = node.op == Op::checked ? freeze(node.label()) : node.payload;
     const int position =
         push(frozen_.exprs, {node.op, node.type, node.lanes, payload, operands, slot});
@@ -207,8 +224,8 @@ class Freezer {
                       .slot = {},
                       .target = freeze(node.target),
                       .operand = freeze(node.operand),
-                      .children = {},
-                      .buffers = enter_buffers(node),
+                      .children = extend(frozen_.links, node.children.count),
+                      .buffers = node.kind == StmtKind::allocate ? enter_buffers(node) : Slice{},
                       .captures = {},
                       .payload = node.payload,
                       .is_seldom_taken = is_seldom_taken(program_, node),
@@ -227,11 +244,10 @@ class Freezer {
     } else if (node.kind == StmtKind::call) {
       frozen.payload = freeze(node.external());
     }
-    Vector<FrozenLink> links;
-    for (const StmtId child : node.children) {
-      links.push_back({freeze(child, is_in_loop || is_loop), 1});
+    for (int i = 0; i < frozen.children.count; ++i) {
+      const int position = freeze(node.children.first[i], is_in_loop || is_loop);
+      frozen_.links.items[frozen.children.first + i] = {position, 1};
     }
-    frozen.children = push_all(frozen_.links, links.begin(), links.size());
     scope_.truncate(outer_slots);
     return push(frozen_.stmts, frozen);
   }

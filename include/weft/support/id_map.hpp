@@ -37,11 +37,8 @@ class IdMap {
       grow();
     }
     Entry& entry = slot(key);
-    if (entry.key != key) {
-      entry.key = key;
-      ++size_;
-    }
-    entry.value = value;
+    size_ += entry.key != key ? 1 : 0;
+    entry = {key, value};
   }
 
  private:
@@ -53,12 +50,11 @@ class IdMap {
   constexpr Entry& slot(Key key) const {
     // The odd multiplier spreads consecutive handles, which would otherwise form long runs.
     std::uint64_t position = static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U >> 32U;
-    while (true) {
-      Entry& entry = entries_[position++ & (capacity_ - 1)];
-      if (entry.key == key || entry.key == Key{}) {
-        return entry;
-      }
+    Entry* entry = &entries_[position & (capacity_ - 1)];
+    while (entry->key != key && entry->key != Key{}) {
+      entry = &entries_[++position & (capacity_ - 1)];
     }
+    return *entry;
   }
 
   constexpr void grow() {

@@ -29,7 +29,12 @@ class OwnedView : public std::string_view {
 
  private:
   constexpr void hold(std::string_view text) {
-    const std::size_t count = text.copy(&characters_[0], Capacity);
+    // In constant evaluation, `text.copy` makes several calls for each character.
+    const std::size_t count = text.size() < Capacity ? text.size() : Capacity;
+    const char* first = text.data();
+    for (std::size_t i = 0; i < count; ++i) {
+      characters_[i] = first[i];
+    }
     std::string_view::operator=({&characters_[0], count});
   }
 

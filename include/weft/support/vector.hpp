@@ -85,10 +85,15 @@ class Vector {
   }
 
   constexpr void append(const T* items, int count) {
-    reserve(size_ + count);
-    for (int i = 0; i < count; ++i) {
-      items_[size_++] = items[i];
+    if (count == 0) {
+      return;
     }
+    reserve(size_ + count);
+    T* const added = items_ + size_;
+    for (int i = 0; i < count; ++i) {
+      added[i] = items[i];
+    }
+    size_ += count;
   }
 
   constexpr void append(const Vector& other) { append(other.items_, other.size_); }
