@@ -89,9 +89,13 @@ class Oracle {
     stage_ = &program_.stages[number];
     for (int i = 0; const Tensor& tensor : stage_->tensors) {
       Elements& values = tensors_.at({number, i++});
-      for (std::int64_t position = begin; tensor.value && position < end; ++position) {
+      if (!tensor.value) {
+        continue;
+      }
+      const auto& formula = *tensor.value;
+      for (std::int64_t position = begin; position < end; ++position) {
         axes_ = values.point_at(position);
-        values.bits[position] = evaluate(*tensor.value);
+        values.bits[position] = evaluate(formula);
       }
     }
   }

@@ -32,7 +32,7 @@ TEST_CASE("a wrong argument is named, and nothing is written") {
   auto b = poison<float>(6);
   const auto in = view(a, 2, 4);
   const auto out = view(b, 2, 3);
-  float* const null = nullptr;
+  float* const null = nullptr;  // NOLINT(misc-const-correctness): outputs take it too.
 
   CHECK_THROWS_AS(scale(in, 2, view(b, 3, 2)), Error);
   CHECK_THROWS_WITH(scale(in, 2, view(b, 1, 3)),

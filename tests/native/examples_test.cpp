@@ -74,7 +74,7 @@ TEST_CASE("the GEMM plan serves other element types and targets") {
 
 TEST_CASE("the GEMM's scratch does not grow with M") {
   const auto bytes = [](std::int64_t m) {
-    float* const none = nullptr;
+    float* const none = nullptr;  // NOLINT(misc-const-correctness): the output takes it too.
     return compile(gemm_plan<float>)
         .workspace_bytes(view(none, m, 700), view(none, 700, 900), view(none, m, 900));
   };
