@@ -38,7 +38,7 @@ void enter_in_parts(const char* workload, void (*part)(Problem&, Size, Size)) {
 }
 
 void elementwise(Problem& p, Size begin, Size end) {
-  const float* in[] = {p.in(0), p.in(1), p.in(2), p.in(3)};
+  const float* const in[] = {p.in(0), p.in(1), p.in(2), p.in(3)};
   float* __restrict out = p.out();
   for (Size i = begin; i < end; ++i) {
     out[i] = 1.5F + in[0][i] - in[1][i] * in[2][i] / in[3][i];

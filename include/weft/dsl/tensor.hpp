@@ -150,8 +150,8 @@ class TypedTensor {
       if constexpr (requires { Source::prefers_inlining; }) {
         definition.prefer_inlining(Source::prefers_inlining);
       }
-      return detail::precompiled<detail::finish_with_reductions>(graph, definition, reflect_body(graph, definition),
-                                                 fingerprint);
+      return detail::precompiled<detail::finish_with_reductions>(
+          graph, definition, reflect_body(graph, definition), fingerprint);
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include <weft/ir/external.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/ir/symbols.hpp>
 
 namespace weft::detail {
 
