@@ -185,6 +185,72 @@ TEST_CASE("the interval of a sum is tight") {
   }
 }
 
+TEST_CASE("the parts of a fused loop keep the bounds of the loops that were fused") {
+  Program program;
+  Evaluator machine{program};
+  const auto dim = [&](const char* name) {
+    return program.add_var({.name = {name}, .is_parameter = true, .min = program.index(0)});
+  };
+  const VarId dims[] = {dim("a"), dim("b"), dim("c")};
+  const ExprId a = program.use(dims[0]);
+  const ExprId b = program.use(dims[1]);
+  const ExprId c = program.use(dims[2]);
+  const ExprId count = affine(program, mul(program, mul(program, a, b), c), 2, 0);
+  const VarId fused =
+      program.add_var({.name = {"f"}, .min = program.index(0), .max = plus(program, count, -1)});
+  const ExprId outer = binary(program, Op::floor_div, program.use(fused), c);
+  const ExprId parts[] = {binary(program, Op::floor_div, outer, b),
+                          binary(program, Op::floor_mod, outer, b),
+                          binary(program, Op::floor_mod, program.use(fused), c)};
+  const ExprId extents[] = {affine(program, a, 2, 0), b, c};
+
+  IntervalAnalysis all(program);
+  all.relax_all();
+  for (int i = 0; i < 3; ++i) {
+    CHECK(proves_less(program, parts[i], extents[i]));
+    CHECK_FALSE(proves_less(program, parts[i], plus(program, extents[i], -1)));
+    CHECK(all.bound(parts[i], Side::lower) == program.index(0));
+    CHECK(all.bound(parts[i], Side::upper) == plus(program, extents[i], -1));
+    for (int sizes = 0; sizes < 27; ++sizes) {
+      machine.set(dims[0], sizes % 3 + 1);
+      machine.set(dims[1], sizes / 3 % 3 + 1);
+      machine.set(dims[2], sizes / 9 + 1);
+      machine.set(fused, machine.evaluate(count) - 1);
+      REQUIRE(machine.evaluate(parts[i]) == machine.evaluate(extents[i]) - 1);
+    }
+  }
+  // `a` is no factor that the fusion divides by, so nothing is known of this quotient.
+  CHECK_FALSE(proves_less(program, binary(program, Op::floor_div, program.use(fused), a), b));
+}
+
+TEST_CASE("blocks that are an eighth of the whole are known to be at most eight") {
+  Space space;
+  Program& program = space.program;
+  const ExprId whole = program.use(space.n);
+  const ExprId size = maximum(program, divide_up(program, whole, 8), program.index(256));
+  const ExprId blocks =
+      binary(program, Op::floor_div, plus(program, add(program, whole, size), -1), size);
+  CHECK(proves_at_most(program, blocks, program.index(8)));
+  CHECK_FALSE(proves_at_most(program, blocks, program.index(7)));
+}
+
+TEST_CASE("what the prover proves holds everywhere") {
+  Space space;
+  int proofs = 0;
+  for (int trial = 0; trial < 4000; ++trial) {
+    const ExprId divisor = maximum(space.program, space.index(1), space.program.index(1));
+    const ExprId low = binary(space.program, Op::floor_div, space.index(2), divisor);
+    const ExprId high = space.random.one_in(2) ? space.constant() : space.index(1);
+    if (proves_at_most(space.program, low, high)) {
+      ++proofs;
+      INFO(space.text(low) << " <= " << space.text(high));
+      REQUIRE(space.everywhere(
+          [&] { return space.machine.evaluate(low) <= space.machine.evaluate(high); }));
+    }
+  }
+  CHECK(proofs > 400);
+}
+
 TEST_CASE("floor division's identities are not applied to truncation") {
   Space space;
   Program& program = space.program;

@@ -23,10 +23,10 @@ enum class Takes : std::uint8_t { floats, numbers, anything };
 
 std::vector<DataType> types_for(Takes takes) {
   using enum DataType;
-  std::vector types{float16, bfloat16, float32, float64};
-  if (takes != Takes::floats) {
-    types.insert(types.end(), {int8, uint8, int16, uint16, int32, uint32, int64, uint64});
+  if (takes == Takes::floats) {
+    return {float16, bfloat16, float32, float64};
   }
+  std::vector types{float16, bfloat16, float32, float64, int8, uint8, int16, uint16, int32, uint32, int64, uint64};
   if (takes == Takes::anything) {
     types.push_back(boolean);
   }

@@ -319,6 +319,14 @@ class IntervalAnalysis {
   }
 
   constexpr ExprId symbolic_limit(const ExprNode& node, Side side) {
+    if (const FusedExtent extent = fused_extent(program_, node);
+        extent.scale != 0 && !is_constrained(node.lhs())) {
+      Linear limit;
+      if (side == Side::upper) {
+        limit.add_greatest_below(program_, extent, 1);
+      }
+      return limit.to_expr(program_);
+    }
     switch (node.op) {
       case Op::variable:
         return side == Side::lower ? program_[node.var()].min : program_[node.var()].max;

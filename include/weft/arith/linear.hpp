@@ -43,6 +43,19 @@ struct Linear {
 
   constexpr void add_constant(std::int64_t value) { add_product(offset, value, 1); }
 
+  /// `*this += scale * (extent - 1)`.
+  constexpr void add_greatest_below(const Program& program, const FusedExtent& extent,
+                                    std::int64_t scale) {
+    std::int64_t product = 0;
+    add_product(product, scale, extent.scale);
+    add_product(offset, scale, -1);
+    if (extent.factor == ExprId::none) {
+      add_constant(product);
+    } else {
+      add(program, extent.factor, product);
+    }
+  }
+
   /// Requires: `factor` > 0.
   constexpr void multiply(std::int64_t factor) {
     add_product(offset, offset, factor - 1);

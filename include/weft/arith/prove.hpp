@@ -41,7 +41,7 @@ class Prover {
         return bound_cases(sum, term.scale, node.if_true(), node.if_false(), false);
       } else if (fuel_ > 0 && node.op == Op::floor_div && positive_constant(node.rhs())) {
         return bound_quotient(sum, term.scale, node);
-      } else {
+      } else if (term.scale < 0 || !replace_by_symbolic_bound(sum, term.scale, node)) {
         const std::int64_t end = term.scale > 0 ? node.range.max : node.range.min;
         sum.offset = accumulate_end(sum.offset, term.scale, end, plus_infinity);
         if (sum.offset == plus_infinity) {
@@ -55,6 +55,40 @@ class Prover {
  private:
   constexpr bool positive_constant(ExprId id) const {
     return program_[id].op == Op::constant && program_[id].bits() > 0;
+  }
+
+  /// Adds `scale` times an upper bound of a division by what is not a constant, if it finds one.
+  constexpr bool replace_by_symbolic_bound(Linear& rest, std::int64_t scale, const ExprNode& node) {
+    if (!node.costly) {
+      return false;
+    }
+    if (const FusedExtent extent = fused_extent(program_, node); extent.scale != 0) {
+      rest.add_greatest_below(program_, extent, scale);
+      return true;
+    }
+    return node.op == Op::floor_div && scale == 1 && rest.terms.empty() &&
+           bound_last_quotient(rest, node);
+  }
+
+  /// `c + floordiv(x, y) <= enough` if `y > 0` and `x < (enough - c + 1) * y`. This bounds the
+  /// number of blocks whose size is a share of the whole.
+  constexpr bool bound_last_quotient(Linear& constant, const ExprNode& quotient) {
+    const std::int64_t blocks = accumulate_end(1, -1, constant.offset, plus_infinity);
+    const std::int64_t too_many = accumulate_end(blocks, 1, enough_, plus_infinity);
+    if (fuel_ <= 0 || too_many <= 0 || too_many == plus_infinity ||
+        program_[quotient.rhs()].range.min <= 0) {
+      return false;
+    }
+    Linear excess = linear(program_, quotient.lhs());
+    excess.add(program_, quotient.rhs(), -too_many);
+    Prover inner(program_, -1);
+    inner.fuel_ = fuel_ / 2;
+    fuel_ -= inner.fuel_ + 1;
+    if (inner.greatest(excess) >= 0) {
+      return false;
+    }
+    constant.offset = enough_;
+    return true;
   }
 
   /// Splits `rest + scale * (a or b)` into two cases. With `either`, as for a `min`, the bound of

@@ -9,10 +9,11 @@
 
 #include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/emit/cpp_expressions.hpp>
-#include <weft/ir/likelihood.hpp>
+#include <weft/ir/hints.hpp>
 #include <weft/ir/strided_groups.hpp>
 #include <weft/ir/visit.hpp>
 
@@ -146,8 +147,12 @@ class CppStatements {
     }
     if (node.loop_kind == LoopKind::unrolled && unroll_ != nullptr) {
       lines.add({unroll_, " ", stays_rolled(node) ? "1" : end});
+    } else if (may_be_vectorized() && is_better_rolled(program_, node, copies_)) {
+      lines.add({unroll_, " 1"});
     }
+    const std::int64_t outer = std::exchange(copies_, copies_inside(program_, node, copies_));
     for_loop(node, "0", end);
+    copies_ = outer;
   }
 
   void branch(const StmtNode& node) {
@@ -169,6 +174,7 @@ class CppStatements {
   Identifiers& names_;
   CppExpressions expression_;
   const char* unroll_;
+  std::int64_t copies_ = 1;  ///< Of the present statement, once its loops are unrolled
   std::map<BufferId, std::string> offsets_;
 };
 

@@ -3,20 +3,14 @@
 // walk.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
+#include <weft/ir/fused.hpp>
 #include <weft/ir/symbols.hpp>
 #include <weft/support/integer.hpp>
 
 namespace weft::detail {
-
-template <class T>
-concept NodeStore = requires(const T& nodes) {
-  { nodes[ExprId{}] } -> std::same_as<const ExprNode&>;
-  { nodes[VarId{}] } -> std::same_as<const Var&>;
-};
 
 constexpr Range binary_range(Op op, const Range& a, const Range& b) {
   switch (op) {
@@ -45,6 +39,16 @@ constexpr Range variable_range(const Nodes& nodes, const Var& var) {
 }
 
 template <NodeStore Nodes>
+constexpr Range division_range(const Nodes& nodes, const ExprNode& node) {
+  const FusedExtent extent = fused_extent(nodes, node);
+  if (extent.scale == 0) {
+    return binary_range(node.op, nodes[node.lhs()].range, nodes[node.rhs()].range);
+  }
+  const std::int64_t factor = extent.factor == ExprId::none ? 1 : nodes[extent.factor].range.max;
+  return {0, greater(accumulate_end(-1, extent.scale, factor, plus_infinity), 0)};
+}
+
+template <NodeStore Nodes>
 constexpr Range index_range(const Nodes& nodes, const ExprNode& node) {
   switch (node.op) {
     case Op::variable:
@@ -61,6 +65,9 @@ constexpr Range index_range(const Nodes& nodes, const ExprNode& node) {
       return is_float(nodes[node.value()].type) ? unbounded : nodes[node.value()].range;
     case Op::select:
       return hull(nodes[node.if_true()].range, nodes[node.if_false()].range);
+    case Op::floor_div:
+    case Op::floor_mod:
+      return division_range(nodes, node);
     case Op::let:
       return nodes[node.body()].range;
     default:

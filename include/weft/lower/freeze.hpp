@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include <weft/ir/likelihood.hpp>
+#include <weft/ir/hints.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/ir/strided_groups.hpp>
 #include <weft/lower/frozen.hpp>
@@ -212,7 +212,7 @@ class Freezer {
     return buffers;
   }
 
-  constexpr int freeze(StmtId id, bool is_in_loop = false) {
+  constexpr int freeze(StmtId id, bool is_in_loop = false, std::int64_t copies = 1) {
     if (id == StmtId::none) {
       return 0;
     }
@@ -229,6 +229,7 @@ class Freezer {
                       .captures = {},
                       .payload = node.payload,
                       .is_seldom_taken = is_seldom_taken(program_, node),
+                      .is_better_rolled = is_loop && is_better_rolled(program_, node, copies),
                       .is_in_loop = is_in_loop,
                       .loads_strided_groups = is_loop && loads_strided_groups(program_, node)};
     if (node.loop_kind == LoopKind::parallel) {
@@ -237,6 +238,7 @@ class Freezer {
     }
     if (is_loop) {
       frozen.slot = enter(slot_of(node.var));
+      copies = copies_inside(program_, node, copies);
     } else if (node.kind == StmtKind::let) {
       frozen.slot = enter(slot_of(node.var, node.value()));
     } else if (node.kind == StmtKind::text) {
@@ -245,7 +247,7 @@ class Freezer {
       frozen.payload = freeze(node.external());
     }
     for (int i = 0; i < frozen.children.count; ++i) {
-      const int position = freeze(node.children.first[i], is_in_loop || is_loop);
+      const int position = freeze(node.children.first[i], is_in_loop || is_loop, copies);
       frozen_.links.items[frozen.children.first + i] = {position, 1};
     }
     scope_.truncate(outer_slots);

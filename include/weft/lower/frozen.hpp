@@ -104,6 +104,7 @@ struct FrozenStmt {
   Slice captures;  ///< Of a parallel loop: the slots that are in scope around it
   int payload;
   bool is_seldom_taken;
+  bool is_better_rolled;
   bool is_in_loop;
   bool loads_strided_groups;
 

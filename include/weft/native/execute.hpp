@@ -204,6 +204,14 @@ struct StmtAt<C, Id, std::integer_sequence<int, Part...>> {
       ((variable = Part, Child<0>::run(frame)), ...);
     } else if constexpr (node.loop_kind == LoopKind::parallel) {
       ParallelLoopAt<C, Id>::run(frame);
+    } else if constexpr (node.is_better_rolled) {
+      constexpr std::int64_t end = C::function.exprs[node.operand].bits();
+      WEFT_STAY_ROLLED
+      for (std::int64_t i = 0; i < end; ++i) {
+        keep_scalar_if<node.loads_strided_groups>();
+        frame.template at<node.slot>() = i;
+        Child<0>::run(frame);
+      }
     } else {
       for (std::int64_t i = 0, end = Operand::evaluate(frame); i < end; ++i) {
         keep_scalar_if<node.loads_strided_groups>();

@@ -27,8 +27,9 @@
 
 // The walker is hundreds of tiny functions, and is fast only if every one of them disappears. A
 // debugging build cannot optimise their temporaries away, and would take minutes to compile the one
-// huge function that results, so there each statement stays a function. g++ does not tell us about
-// UBSan, so it is asked to skip the walker's own references.
+// huge function that results, so there each statement stays a function. g++ inlines the statements
+// through WEFT_FLATTEN, which copies each once, where forcing them would copy each at every level.
+// It does not tell us about UBSan, so it is asked to skip the walker's own references.
 #ifdef WEFT_DEBUGGING
 #define WEFT_INLINE inline
 #define WEFT_STATEMENT WEFT_NOINLINE WEFT_KEEP_ACCESSES
@@ -76,6 +77,13 @@
 #define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning", "no-tree-loop-if-convert")]]
 #else
 #define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning")]]
+#endif
+
+// Stands before a loop that the compiler should not unroll.
+#ifdef __NVCC__
+#define WEFT_STAY_ROLLED
+#else
+#define WEFT_STAY_ROLLED _Pragma("GCC unroll 1")
 #endif
 
 // Marks a function that the walker's statements are inlined into.

@@ -74,6 +74,12 @@ class OverflowChecker {
     if (node.op == Op::mul) {
       return visit(node.lhs()) * visit(node.rhs());
     }
+    if (const FusedExtent extent = fused_extent(program_, node); extent.scale != 0) {
+      return absolute(extent.scale) * (extent.factor == ExprId::none ? 1 : visit(extent.factor));
+    }
+    if (node.op == Op::floor_div && program_[node.rhs()].range.min > 1) {
+      return visit(node.lhs()) / absolute(program_[node.rhs()].range.min);
+    }
     return node.op == Op::cast ? size_of_bits(node.value()) : sum;
   }
 

@@ -117,6 +117,10 @@ constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest,
   }
   const auto fitting = static_cast<std::uint64_t>(greater(limit / terms_inside, 1));
   const ExprId period = program.index(static_cast<std::int64_t>(std::bit_floor(fitting)));
+  const ExprId is_reached = at_most(program, period, iterations);
+  if (program.is_false(is_reached)) {
+    return {};
+  }
   const int start_depth = nest.first_reduction(first);
   // A count that starts again may never come to the period, so it carries at its start.
   const bool restarts = first_counted > start_depth;
@@ -125,7 +129,7 @@ constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest,
   return {.start_depth = start_depth,
           .depth = position + 1,
           .is_due = equal(program, phase, program.index(0)),
-          .is_reached = at_most(program, period, iterations),
+          .is_reached = is_reached,
           .restarts = restarts};
 }
 

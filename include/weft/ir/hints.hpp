@@ -1,0 +1,44 @@
+// The hints that both back ends give the C++ compiler: which branches are unlikely, and which loops
+// are not worth unrolling.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/ir/program.hpp>
+
+namespace weft::detail {
+
+/// Whether `node` is a branch on `i % period == 0` for a long period, as the carry of a sum is. A
+/// C++ compiler takes such a test to hold a third of the time, and so would spill a hot loop's
+/// accumulators to make room for the branch's values.
+constexpr bool is_seldom_taken(const Program& program, const StmtNode& node) {
+  constexpr std::int64_t long_period = 32;
+  if (node.kind != StmtKind::branch || program[node.condition()].op != Op::equal) {
+    return false;
+  }
+  const ExprNode& phase = program[program[node.condition()].lhs()];
+  return phase.op == Op::floor_mod && phase.type == Type::index &&
+         program[phase.rhs()].op == Op::constant && program[phase.rhs()].bits() >= long_period;
+}
+
+/// How many copies of the body of `node` there are, if unrolling has made `copies` of `node`.
+constexpr std::int64_t copies_inside(const Program& program, const StmtNode& node,
+                                     std::int64_t copies) {
+  const bool is_unrolled = node.kind == StmtKind::loop && node.loop_kind == LoopKind::unrolled;
+  return is_unrolled ? saturating_mul(copies, program[node.extent()].bits()) : copies;
+}
+
+/// Whether `node` is a loop of guarded iterations that has many copies already, as the loop over
+/// the lanes at the edge of a register tile has. At -O3, g++ would unroll each copy in full: for a
+/// tile of 24 vectors, that doubles the code and triples the time to optimise it.
+constexpr bool is_better_rolled(const Program& program, const StmtNode& node, std::int64_t copies) {
+  constexpr std::int64_t most_guards = 64;
+  if (copies == 1 || node.kind != StmtKind::loop || node.loop_kind != LoopKind::serial) {
+    return false;
+  }
+  const ExprNode& extent = program[node.extent()];
+  return program[node.body()].kind == StmtKind::branch && extent.op == Op::constant &&
+         saturating_mul(copies, extent.bits()) > most_guards;
+}
+
+}  // namespace weft::detail
