@@ -50,16 +50,16 @@ void in_groups_loops(const Matrix& in, Matrix& out) {
 // that is contiguous in memory. A block of 16 rows gives each task enough work. `vectorize` accepts
 // a loop of any extent, and uses the widest vectors that your compiler flags allow, so build with
 // -march=native. Threads come from OpenMP, so a parallel loop runs serially without -fopenmp.
-constexpr auto in_strips = compile([](Schedule& s) {
+constexpr auto in_row_blocks = compile([](Schedule& s) {
   s.args(image, brighter);
   const auto [y, x] = s[brighter].axes();
-  const auto [strip, row] = s[brighter].split(y, 16);
-  s[brighter].parallel(strip).vectorize(x);
+  const auto [block, row] = s[brighter].split(y, 16);
+  s[brighter].parallel(block).vectorize(x);
 });
 
-void in_strips_loops(const Matrix& in, Matrix& out) {
-  for (int strip = 0; strip < in.rows(); strip += 16) {  // Parallel
-    for (int y = strip; y < std::min(strip + 16, in.rows()); ++y) {
+void in_row_blocks_loops(const Matrix& in, Matrix& out) {
+  for (int block = 0; block < in.rows(); block += 16) {  // Parallel
+    for (int y = block; y < std::min(block + 16, in.rows()); ++y) {
       for (int x = 0; x < in.columns(); ++x) {  // Vectorized
         out(y, x) = in(y, x) * 2 + 1;
       }
@@ -106,7 +106,7 @@ int main() {
   // None of the split factors above divides either extent, so every schedule has a tail.
   const Matrix in = lesson::small_numbers(53, 75);
   compare("split and unrolled", in_groups, in_groups_loops, in, Matrix(53, 75));
-  compare("threads and vectors", in_strips, in_strips_loops, in, Matrix(53, 75));
+  compare("threads and vectors", in_row_blocks, in_row_blocks_loops, in, Matrix(53, 75));
   compare("tiles", in_tiles, in_tiles_loops, in, Matrix(75, 53));
 
   // To try: write `tile` yourself, as two calls of `split` and one of `reorder`.

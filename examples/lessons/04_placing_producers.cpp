@@ -69,25 +69,25 @@ void inlined_loops(const Matrix& in, Matrix& out) {
 // name the loop, and bound inference finds the region: 8 rows of output need 10 rows of `across`.
 // Two of those rows are recomputed, but the row blocks are independent, so they can run in
 // parallel.
-constexpr auto in_strips = compile([](Schedule& s) {
+constexpr auto in_row_blocks = compile([](Schedule& s) {
   s.args(image, blurred);
-  const auto [strip, row] = s[blurred].split(s[blurred].axis(0), 8);
-  s[blurred].parallel(strip);
-  s[across].compute_at(s[blurred], strip);
+  const auto [block, row] = s[blurred].split(s[blurred].axis(0), 8);
+  s[blurred].parallel(block);
+  s[across].compute_at(s[blurred], block);
 });
 
-void in_strips_loops(const Matrix& in, Matrix& out) {
+void in_row_blocks_loops(const Matrix& in, Matrix& out) {
   for (int top = 0; top < out.rows(); top += 8) {  // Parallel
     const int rows = std::min(8, out.rows() - top);
-    Matrix strip(8 + 2, out.columns());
+    Matrix block(8 + 2, out.columns());
     for (int y = 0; y < rows + 2; ++y) {
       for (int x = 0; x < out.columns(); ++x) {
-        strip(y, x) = across_at(in, top + y, x);
+        block(y, x) = across_at(in, top + y, x);
       }
     }
     for (int y = 0; y < rows; ++y) {
       for (int x = 0; x < out.columns(); ++x) {
-        out(top + y, x) = strip(y, x) + strip(y + 1, x) + strip(y + 2, x);
+        out(top + y, x) = block(y, x) + block(y + 1, x) + block(y + 2, x);
       }
     }
   }
@@ -130,10 +130,10 @@ int main() {
   const Matrix in = lesson::small_numbers(1003, 502);
   compare("at the root", at_root, at_root_loops, in);
   compare("inlined", inlined, inlined_loops, in);
-  compare("in strips, with a buffer for each thread", in_strips, in_strips_loops, in);
+  compare("in row blocks, with a buffer for each thread", in_row_blocks, in_row_blocks_loops, in);
   compare("sliding", sliding, sliding_loops, in);
 
-  // To try: combine 3 and 4, with `compute_at(s[blurred], row).store_at(s[blurred], strip)`. Then
+  // To try: combine 3 and 4, with `compute_at(s[blurred], row).store_at(s[blurred], block)`. Then
   // vectorize `axis(1)` of both stages to get a fast blur.
   return 0;
 }

@@ -104,18 +104,18 @@ void row_sums_plan(Schedule& s) {
 
 void row_sums_loops(const Matrix& in, Matrix& out) {
   for (int y = 0; y < in.rows(); ++y) {  // blockIdx.x
-    std::array<float, 32> totals{};
+    std::array<float, 32> sums{};
     for (int thread = 0; thread < 32; ++thread) {  // threadIdx.x
       for (int x = thread; x < in.columns(); x += 32) {
-        totals[thread] += in(y, x);
+        sums[thread] += in(y, x);
       }
     }
     for (int distance = 16; distance > 0; distance /= 2) {  // One shuffle per iteration
       for (int thread = 0; thread < distance; ++thread) {
-        totals[thread] += totals[thread + distance];
+        sums[thread] += sums[thread + distance];
       }
     }
-    out(y, 0) = totals[0];
+    out(y, 0) = sums[0];
   }
 }
 

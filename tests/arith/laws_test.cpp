@@ -219,6 +219,17 @@ TEST_CASE("the parts of a fused loop keep the bounds of the loops that were fuse
       REQUIRE(machine.evaluate(parts[i]) == machine.evaluate(extents[i]) - 1);
     }
   }
+  // A guard on the loop's variable still narrows its outermost part.
+  IntervalAnalysis guarded(program);
+  guarded.relax_all();
+  guarded.assume(less(program, program.use(fused), mul(program, b, c)));
+  CHECK(machine.evaluate(guarded.bound(parts[0], Side::upper)) == 0);
+
+  // So does a later start.
+  const VarId late = program.add_var({.name = {"k"}, .min = c, .max = plus(program, count, -1)});
+  const ExprId row = binary(program, Op::floor_div, program.use(late), c);
+  CHECK(machine.evaluate(all.bound(row, Side::lower)) == 1);
+
   // `a` is no factor that the fusion divides by, so nothing is known of this quotient.
   CHECK_FALSE(proves_less(program, binary(program, Op::floor_div, program.use(fused), a), b));
 }

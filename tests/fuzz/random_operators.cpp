@@ -26,7 +26,8 @@ std::vector<DataType> types_for(Takes takes) {
   if (takes == Takes::floats) {
     return {float16, bfloat16, float32, float64};
   }
-  std::vector types{float16, bfloat16, float32, float64, int8, uint8, int16, uint16, int32, uint32, int64, uint64};
+  std::vector types{float16, bfloat16, float32, float64, int8,  uint8,
+                    int16,   uint16,   int32,   uint32,  int64, uint64};
   if (takes == Takes::anything) {
     types.push_back(boolean);
   }

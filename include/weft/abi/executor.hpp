@@ -87,7 +87,7 @@ inline std::int64_t hardware_threads() {
   return count;
 }
 
-/// How many tasks to cut a parallel loop into.
+/// How many tasks to split a parallel loop into.
 template <Executor E>
 std::int64_t wanted_tasks(E& executor) {
   if constexpr (requires { executor.concurrency(); }) {

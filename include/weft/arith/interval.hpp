@@ -318,9 +318,15 @@ class IntervalAnalysis {
     return program_.index(end);
   }
 
+  /// Whether `part` takes all its values: its divisors are fixed, and no fact narrows the loop.
+  constexpr bool covers_fused_loop(const ExprNode& part) {
+    return part.op == Op::variable || (!varies(part.rhs()) && !is_constrained(part.lhs()) &&
+                                       covers_fused_loop(program_[part.lhs()]));
+  }
+
   constexpr ExprId symbolic_limit(const ExprNode& node, Side side) {
     if (const FusedExtent extent = fused_extent(program_, node);
-        extent.scale != 0 && !is_constrained(node.lhs())) {
+        extent.scale != 0 && covers_fused_loop(node)) {
       Linear limit;
       if (side == Side::upper) {
         limit.add_greatest_below(program_, extent, 1);

@@ -99,7 +99,7 @@ class Differentiation {
     const OperationId accumulators =
         siblings_of(stage).stage(".totals", stage.reducer, stage.formula.values);
     LoadRewriter redirect(program_, [&](ExprId load) {
-      const int accumulator = stage.totals.find(program_[load].buffer());
+      const int accumulator = stage.accumulators.find(program_[load].buffer());
       return accumulator < 0 ? load : at_axes(graph_.output(accumulators, accumulator), stage);
     });
     note_whether_varies(graph_[accumulators]);

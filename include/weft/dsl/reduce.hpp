@@ -59,9 +59,9 @@ struct ReduceNode {
   Kind kind;
   Terms terms;
   NodeList<Clauses...> clauses;
-  int total;
+  int position;
 
-  constexpr Hash hash() const { return mix(shared_hash(), static_cast<Hash>(total)); }
+  constexpr Hash hash() const { return mix(shared_hash(), static_cast<Hash>(position)); }
   constexpr Hash shared_hash() const { return hash_all(hash_all(kind.hash(), terms), clauses); }
 
   constexpr ExprId reflect(Reflection& into) const {
@@ -75,10 +75,10 @@ struct ReduceNode {
     const Vector<ExprId> reflected = reflect_all(into, terms);
     into.unbind(outside);
     const Hash key = into.in_present_scope(shared_hash(), first_use);
-    if (into.total(key, total) == ExprId::none) {
-      into.keep_totals(key, kind.reflect(into, domain, reflected));
+    if (into.result(key, position) == ExprId::none) {
+      into.keep_results(key, kind.reflect(into, domain, reflected));
     }
-    return into.total(key, total);
+    return into.result(key, position);
   }
 };
 

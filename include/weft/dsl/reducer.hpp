@@ -25,10 +25,10 @@ struct MergeOperandNode {
   constexpr ExprId reflect(Reflection& into) const { return into.merge_operand(hash()); }
 };
 
-template <class Totals, class Terms, class Starts, class Merged>
+template <class Accumulators, class Terms, class Starts, class Merged>
 struct UserKind {
   bool is_ordered;
-  Totals totals;
+  Accumulators accumulators;
   Terms terms;
   Starts starts;
   Merged merged;
@@ -42,7 +42,7 @@ struct UserKind {
     const int outside = into.bound_count();
     Reducer reducer;
     reducer.is_ordered = is_ordered;
-    hana::unpack(totals, [&]<class... T>(const MergeOperandNode<T>&... each) {
+    hana::unpack(accumulators, [&]<class... T>(const MergeOperandNode<T>&... each) {
       (into.bind(each.hash(), reducer.add_accumulator(
                                   program, convert(program, type_of<T>, identity[each.position]))),
        ...);
@@ -67,7 +67,7 @@ struct UserKind {
 /// The type of the accumulator at `Position`: that of its initial value, or if that is a plain
 /// number, that of the reduced value at the same position.
 template <std::size_t Position, class Starts, class Terms>
-constexpr auto total_type() {
+constexpr auto accumulator_type() {
   using Start = std::tuple_element_t<Position, Starts>;
   if constexpr (Number<Start> && Position < std::tuple_size_v<Terms>) {
     return Stored<ValueOf<std::tuple_element_t<Position, Terms>>>{};
@@ -88,39 +88,42 @@ constexpr auto as_given(const NodeList<Nodes...>& list) {
   });
 }
 
-template <class Merge, class Start, class Term, std::size_t... Total, std::size_t... Each,
+template <class Merge, class Start, class Term, std::size_t... Position, std::size_t... Each,
           class... Clauses>
 constexpr auto make_user_reduction(bool is_ordered, const Merge& merge, const Start& start,
-                                   const Term& term, std::index_sequence<Total...> /*totals*/,
+                                   const Term& term,
+                                   std::index_sequence<Position...> /*accumulators*/,
                                    std::index_sequence<Each...> /*terms*/,
                                    const Clauses&... clauses) {
   const auto starts = as_tuple(start);
   const auto values = as_tuple(term);
   using Starts = std::remove_const_t<decltype(starts)>;
   using Values = std::remove_const_t<decltype(values)>;
-  using Types = std::tuple<decltype(total_type<Total, Starts, Values>())...>;
-  const auto totals = list_of(MergeOperandNode<std::tuple_element_t<Total, Types>>{int{Total}}...);
+  using Types = std::tuple<decltype(accumulator_type<Position, Starts, Values>())...>;
+  const auto accumulators =
+      list_of(MergeOperandNode<std::tuple_element_t<Position, Types>>{int{Position}}...);
   const auto terms = list_of(MergeOperandNode<Stored<ValueOf<std::tuple_element_t<Each, Values>>>>{
-      int{sizeof...(Total) + Each}}...);
-  const auto results = as_tuple(merge(as_given<Start>(totals), as_given<Term>(terms)));
+      int{sizeof...(Position) + Each}}...);
+  const auto results = as_tuple(merge(as_given<Start>(accumulators), as_given<Term>(terms)));
   static_assert(
-      std::tuple_size_v<decltype(results)> == sizeof...(Total),
+      std::tuple_size_v<decltype(results)> == sizeof...(Position),
       "weft: the function of a reducer must return one value for each that it starts from");
   const UserKind kind{
-      is_ordered, totals, terms,
-      list_of(node_of<std::tuple_element_t<Total, Types>>(std::get<Total>(starts))...),
-      list_of(node_of<std::tuple_element_t<Total, Types>>(std::get<Total>(results))...)};
+      is_ordered, accumulators, terms,
+      list_of(node_of<std::tuple_element_t<Position, Types>>(std::get<Position>(starts))...),
+      list_of(node_of<std::tuple_element_t<Position, Types>>(std::get<Position>(results))...)};
   const auto nodes =
       list_of(node_of<ValueOf<std::tuple_element_t<Each, Values>>>(std::get<Each>(values))...);
   using Kind = std::remove_const_t<decltype(kind)>;
   using Nodes = std::remove_const_t<decltype(nodes)>;
   return as_given<Start>(
-      list_of(ReduceNode<std::tuple_element_t<Total, Types>, Kind, Nodes, Clauses...>{
-          kind, nodes, list_of(clauses...), int{Total}}...));
+      list_of(ReduceNode<std::tuple_element_t<Position, Types>, Kind, Nodes, Clauses...>{
+          kind, nodes, list_of(clauses...), int{Position}}...));
 }
 
-template <class Totals, class Terms, class Starts, class Merged>
-UserKind(bool, Totals, Terms, Starts, Merged) -> UserKind<Totals, Terms, Starts, Merged>;
+template <class Accumulators, class Terms, class Starts, class Merged>
+UserKind(bool, Accumulators, Terms, Starts, Merged)
+    -> UserKind<Accumulators, Terms, Starts, Merged>;
 
 template <class T>
 using PositionsOf =
@@ -142,8 +145,8 @@ constexpr auto comm_reducer(Merge merge, const Identity& identity) {
       };
 }
 
-/// Starts from `initial`, and replaces it by `merge(total, term)` for each term, in the order of
-/// the axes. No schedule changes that order. Either of the two may be a tuple.
+/// Starts from `initial`, and replaces it by `merge(accumulator, term)` for each term, in the order
+/// of the axes. No schedule changes that order. Either of the two may be a tuple.
 template <std::copy_constructible Merge, detail::OperableOrTuple Initial,
           detail::OperableOrTuple Term, detail::ReduceAxis Axis, detail::ReduceClause... Clauses>
 constexpr auto fold(Merge merge, const Initial& initial, const Term& term, const Axis& axis,

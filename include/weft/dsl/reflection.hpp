@@ -106,13 +106,13 @@ class Reflection {
     return hash;
   }
 
-  constexpr ExprId total(Hash key, int position) const {
-    return totals_.get(mix(key, static_cast<Hash>(position)));
+  constexpr ExprId result(Hash key, int position) const {
+    return reduced_.get(mix(key, static_cast<Hash>(position)));
   }
 
-  constexpr void keep_totals(Hash key, const Vector<ExprId>& totals) {
-    for (int i = 0; i < totals.size(); ++i) {
-      totals_.set(mix(key, static_cast<Hash>(i)), totals[i]);
+  constexpr void keep_results(Hash key, const Vector<ExprId>& results) {
+    for (int i = 0; i < results.size(); ++i) {
+      reduced_.set(mix(key, static_cast<Hash>(i)), results[i]);
     }
   }
 
@@ -146,7 +146,7 @@ class Reflection {
   Hash owner_;
   Vector<Binding> bound_;
   Vector<int> uses_;  ///< For each use of a reduce axis, its place in `bound_`
-  IdMap<Hash, ExprId> totals_;
+  IdMap<Hash, ExprId> reduced_;
 };
 
 /// An expression that has no axes, for the tensor or the call named `owner`.

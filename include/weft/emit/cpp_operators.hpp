@@ -79,7 +79,7 @@ class CppOperators {
             node, {factor(node.lhs(), operands[0]), factor(node.rhs(), operands[1]), operands[2]});
       case Op::merge_even:
       case Op::merge_odd:
-        return merge(node, {operands[0], operands[1]});
+        return interleave(node, {operands[0], operands[1]});
       default:
         return arithmetic(node, operands);
     }
@@ -186,10 +186,10 @@ class CppOperators {
     return is_loaded ? call(prelude_.in_register(node.type, node.lanes), {value}) : value;
   }
 
-  Fragment merge(const ExprNode& node, std::vector<Fragment> arguments) const {
+  Fragment interleave(const ExprNode& node, std::vector<Fragment> arguments) const {
     const auto run = static_cast<int>(program_[node.run()].bits());
     for (int i = 0; i < node.lanes; ++i) {
-      arguments.push_back({std::to_string(merged_lane(node.op, node.lanes, run, i))});
+      arguments.push_back({std::to_string(interleaved_lane(node.op, node.lanes, run, i))});
     }
     return call("__builtin_shufflevector", arguments);
   }

@@ -34,7 +34,7 @@ inline std::span<const ExtentOperand> factors_in(const ExtentOperand& term) {
 }
 
 /// The IR orders operands by the age of their variables, which differs from program to program.
-/// Alphabetical order gives each formula one text.
+/// Alphabetical order gives each formula one text. No arithmetic depends on it.
 inline void sort_for_printing(ExtentNode& node) {
   using weft::detail::Op;
   if (node.op == Op::mul) {

@@ -35,10 +35,11 @@ constexpr std::int32_t add_dot(Op op, std::int32_t a, std::int32_t b, std::int32
   return static_cast<std::int32_t>(total);
 }
 
-constexpr bool is_merge(Op op) { return op == Op::merge_even || op == Op::merge_odd; }
+constexpr bool is_interleave(Op op) { return op == Op::merge_even || op == Op::merge_odd; }
 
-/// Where a merge of vectors of `lanes` takes `lane` from, counting through `lhs` and then `rhs`.
-constexpr int merged_lane(Op op, int lanes, int run, int lane) {
+/// Where an interleave of vectors of `lanes` takes `lane` from, counting through `lhs` and then
+/// `rhs`.
+constexpr int interleaved_lane(Op op, int lanes, int run, int lane) {
   return (lane & ~run) + (op == Op::merge_odd ? run : 0) + ((lane & run) == 0 ? 0 : lanes);
 }
 
@@ -88,7 +89,7 @@ struct ExprNode {
   constexpr ExprId if_true() const { return operands.first[1].expr; }
   constexpr ExprId if_false() const { return operands.first[2].expr; }
   constexpr ExprId addend() const { return operands.first[2].expr; }  // fma, dots
-  constexpr ExprId run() const { return operands.first[2].expr; }     // merges: a constant
+  constexpr ExprId run() const { return operands.first[2].expr; }     // interleaves: a constant
   constexpr ExprId index(int dimension) const { return operands.first[dimension].expr; }
 };
 

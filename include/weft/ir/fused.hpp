@@ -30,15 +30,16 @@ struct FusedExtent {
 template <NodeStore Nodes>
 constexpr FusedExtent fused_extent(const Nodes& nodes, const ExprNode& node);
 
-/// The extent of a loop's variable whose greatest value is `scale * factor - 1`, or of a part of one.
+/// The extent of a variable that runs from 0 to `scale * factor - 1`, or of a part of one.
 template <NodeStore Nodes>
 constexpr FusedExtent extent_before_division(const Nodes& nodes, const ExprNode& node) {
   if (node.op != Op::variable) {
     return fused_extent(nodes, node);
   }
+  const ExprNode& first = nodes[nodes[node.var()].min];
   const ExprNode& last = nodes[nodes[node.var()].max];
-  if (node.range.min < 0 || last.op != Op::affine || last.offset() != -1 ||
-      last.operands.count != 1 || last.operands[0].scale < 0) {
+  if (node.range.min != 0 || first.op != Op::constant || last.op != Op::affine ||
+      last.offset() != -1 || last.operands.count != 1 || last.operands[0].scale < 0) {
     return {};
   }
   return {last.operands[0].scale, last.operands[0].expr};

@@ -162,8 +162,9 @@ class Program : public Diagnostics,
   }
 
   constexpr ExprId boolean(bool value) {
-    ExprId& known = booleans_[value ? 1 : 0];
-    return known != ExprId::none ? known : known = constant(Type::boolean, value ? 1 : 0);
+    const int bit = value ? 1 : 0;
+    ExprId& known = booleans_[bit];
+    return known != ExprId::none ? known : known = constant(Type::boolean, bit);
   }
 
   /// A use of `var`; a constant if it can take only one value.

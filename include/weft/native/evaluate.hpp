@@ -230,9 +230,9 @@ struct ExprAt<C, Id, Width::vector, Operands> {
       }
       variable = outer;
       return Vector::load(&lanes[0]);
-    } else if constexpr (is_merge(node.op)) {
-      return merge(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
-                   Positions<node.lanes>{});
+    } else if constexpr (is_interleave(node.op)) {
+      return interleave(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                        Positions<node.lanes>{});
     } else if constexpr (node.op == Op::cast) {
       return convert_vector<Operand<0>::node.type, node.type, node.lanes>(
           Operand<0>::evaluate(frame));
@@ -269,9 +269,9 @@ struct ExprAt<C, Id, Width::vector, Operands> {
   }
 
   template <class V, int... Lane>
-  WEFT_INLINE static V merge(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+  WEFT_INLINE static V interleave(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
     constexpr auto run = static_cast<int>(Operand<2>::node.bits());
-    constexpr int from[] = {merged_lane(node.op, node.lanes, run, Lane)...};
+    constexpr int from[] = {interleaved_lane(node.op, node.lanes, run, Lane)...};
 #ifdef __NVCC__  // It cannot expand a pack into a builtin.
     return V{(from[Lane] < node.lanes ? a : b)[from[Lane] % node.lanes]...};
 #else

@@ -50,7 +50,8 @@ struct LoweringSwitch {
 
 inline constexpr LoweringSwitch lowering_switches[] = {
     {"vectorize", &LoweringOptions::vectorize, "Covers vectorized loops with vectors."},
-    {"partition_loops", &LoweringOptions::partition_loops, "Cuts the edges off loops."},
+    {"partition_loops", &LoweringOptions::partition_loops,
+     "Partitions loops into edges and a steady state."},
     {"hoist_invariants", &LoweringOptions::hoist_invariants,
      "Moves arithmetic out of the loops that do not affect it."},
     {"eliminate_common_subexpressions", &LoweringOptions::eliminate_common_subexpressions,

@@ -75,9 +75,9 @@ class Definition {
   constexpr Vector<ExprId> name_accumulators() {
     Vector<ExprId> loads;
     for (const ExprId identity : operation_.reducer.identity) {
-      operation_.totals.push_back(
+      operation_.accumulators.push_back(
           program_.add_buffer({.name = {name_.view(), ".total"}, .type = program_[identity].type}));
-      loads.push_back(program_.load(operation_.totals.back(), {}));
+      loads.push_back(program_.load(operation_.accumulators.back(), {}));
     }
     return loads;
   }

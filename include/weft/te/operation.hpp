@@ -48,7 +48,7 @@ struct Operation {
   Vector<BufferId> outputs;
   Vector<VarId> axes;
   Reducer reducer;
-  Vector<BufferId> totals;  ///< Of rank 0: they stand for the accumulators in the epilogue.
+  Vector<BufferId> accumulators;  ///< Of rank 0: they stand for the results in the epilogue.
   Formula formula;
   /// Identifies the C++ type of each typed tensor that has been found to be this one.
   Vector<const void*> sources;

@@ -107,7 +107,7 @@ constexpr StmtId expand_for_gpu(Program& program, StmtId id, Expander& on_host,
   return remake(program, node, children);
 }
 
-/// Requires: `widen_halves` has run.
+/// Requires: `promote_halves` has run.
 constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
   // A search costs less than a rewrite that changes nothing.
   bool is_needed = has_halves(program);

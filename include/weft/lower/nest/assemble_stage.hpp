@@ -52,10 +52,10 @@ class StageAssembler {
       outputs_.elements.push_back(program_.load(operation_.outputs[i], nest_.coordinates));
     }
     outputs_.flag = output_flag();
-    totals_ = outputs_;
+    partials_ = outputs_;
     targets_ = outputs_;
-    if (has_totals()) {
-      totals_ = tiles_.make(nest_.results_depth, ".totals", Scope::global);
+    if (has_partials()) {
+      partials_ = tiles_.make(nest_.results_depth, ".partials", Scope::global);
     }
     if (nest_.accumulator_depth >= 0) {
       targets_ = tiles_.make(nest_.accumulator_depth, ".tile", Scope::local);
@@ -67,7 +67,7 @@ class StageAssembler {
       const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
       term_carries_.plan(operation_.reducer, nest_, targets_,
                          {depth, nest_.loops.size(), terms_between_carries});
-      block_carries_.plan(operation_.reducer, nest_, totals_, {0, depth, blocks_between_carries});
+      block_carries_.plan(operation_.reducer, nest_, partials_, {0, depth, blocks_between_carries});
     }
   }
 
@@ -88,7 +88,7 @@ class StageAssembler {
 
   /// Whether partial results need a buffer between tiles. The outputs cannot hold them when there
   /// is an epilogue.
-  constexpr bool has_totals() const {
+  constexpr bool has_partials() const {
     return nest_.results_depth >= 0 && nest_.results_depth < nest_.accumulator_depth;
   }
 
@@ -121,14 +121,14 @@ class StageAssembler {
     if (depth < accumulator && depth == nest_.first_reduction(0)) {
       // With no terms there may be no first block, and so nothing to store the identity.
       const StmtId fill = tiles_.sweep(depth, real_points_serially,
-                                       store_all(totals_, operation_.reducer.identity));
+                                       store_all(partials_, operation_.reducer.identity));
       body = program_.block(
           {program_.branch(nest_.no_terms, never_partitioned(program_, fill)), body});
     }
     body = block_carries_.around(depth, body);
-    if (depth == nest_.results_depth && has_totals()) {
-      const StmtId write = tiles_.sweep(depth, real_points, store_results(totals_));
-      body = program_.allocate(totals_.buffers, program_.block({body, write}));
+    if (depth == nest_.results_depth && has_partials()) {
+      const StmtId write = tiles_.sweep(depth, real_points, store_results(partials_));
+      body = program_.allocate(partials_.buffers, program_.block({body, write}));
     }
     if (depth == nest_.loops.size()) {
       body = guarded(depth, true, body);
@@ -222,7 +222,7 @@ class StageAssembler {
              {"a fold cannot go on from an accumulator in an intrinsic; call cache_write outside "
               "the whole fold"});
     }
-    StmtId reload = tiles_.sweep(depth, real_points, store_all(targets_, totals_.elements));
+    StmtId reload = tiles_.sweep(depth, real_points, store_all(targets_, partials_.elements));
     // The loops around it run over the padding too, which has no partial results.
     for (const NestGuard& guard : nest_.guards) {
       if (guard.pads && guard.depth <= depth) {
@@ -265,19 +265,20 @@ class StageAssembler {
     }
     const ExprId first_block = is_first_block();
     if (program_.is_true(first_block) || operation_.reducer.is_ordered) {
-      return store_all(totals_, targets_.elements);
+      return store_all(partials_, targets_.elements);
     }
-    Vector<ExprId> values = operation_.reducer.merge(program_, totals_.elements, targets_.elements);
+    Vector<ExprId> values =
+        operation_.reducer.merge(program_, partials_.elements, targets_.elements);
     for (int i = 0; i < values.size(); ++i) {
       values[i] = choose(program_, first_block, targets_.elements[i], values[i]);
     }
-    return store_all(totals_, values);
+    return store_all(partials_, values);
   }
 
-  constexpr StmtId store_results(const TileElements& totals) {
+  constexpr StmtId store_results(const TileElements& sums) {
     LoadRewriter fill_in(program_, [&](ExprId load) {
-      const int position = operation_.totals.find(program_[load].buffer());
-      return position < 0 ? load : totals.elements[position];
+      const int position = operation_.accumulators.find(program_[load].buffer());
+      return position < 0 ? load : sums.elements[position];
     });
     Vector<ExprId> values;
     for (const ExprId result : nest_.formula.results) {
@@ -296,8 +297,8 @@ class StageAssembler {
   int fragment_depth_ = -1;  ///< Where the operands of tensor cores are loaded
   Vector<BufferId> fragments_;
   TileElements outputs_;
-  TileElements totals_;   ///< Where the partial results of a reduction's blocks are merged
-  TileElements targets_;  ///< What the innermost loop writes
+  TileElements partials_;  ///< Where the partial results of a reduction's blocks are merged
+  TileElements targets_;   ///< What the innermost loop writes
   Tiles tiles_{program_, operation_, nest_, output_flag()};
   Carries term_carries_{program_, tiles_, whole_tile};
   Carries block_carries_{program_, tiles_, real_points_serially};

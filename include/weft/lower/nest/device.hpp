@@ -1,7 +1,7 @@
 // What lowering asks of a target that has blocks and threads.
 //
 // lower/gpu/ implements this, and only the run-time path includes that. So a program that calls
-// `compile` parses no GPU code, and there is still one bound inference and one table of passes.
+// `compile` parses no GPU pass, and there is still one bound inference and one table of passes.
 #pragma once
 
 #include <cstdint>

@@ -18,7 +18,7 @@
 
 namespace weft::detail {
 
-/// Where a split is ragged, a plain loop is cut short and a rigid one gets a guard.
+/// Where a split is ragged, a plain loop is shortened and a rigid one gets a guard.
 class LoopMaker {
  public:
   constexpr LoopMaker(ScheduleState& state, Nests& nests, OperationId id)

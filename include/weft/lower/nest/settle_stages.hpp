@@ -3,6 +3,8 @@
 // A stage that prefers inlining is inlined, unless it is scheduled, is an argument, or has
 // something attached. The stages of a scan's step are attached to its loop over time, and its
 // initial values go where the scan does. Any placement that would break that order is refused.
+//
+//   B = A + 1 (prefers inlining);  C[i] = B[i] * 2    →    C[i] = (A[i] + 1) * 2
 #pragma once
 
 #include <weft/schedule/state.hpp>

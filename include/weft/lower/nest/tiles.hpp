@@ -57,8 +57,8 @@ class Tiles {
       extents.assign(extents.size(), program_.index(0));
     }
     TileElements tiles;
-    const bool has_epilogue = !operation_.totals.empty();
-    for (const BufferId model : has_epilogue ? operation_.totals : operation_.outputs) {
+    const bool has_epilogue = !operation_.accumulators.empty();
+    for (const BufferId model : has_epilogue ? operation_.accumulators : operation_.outputs) {
       const Text& name = has_epilogue ? operation_.name : program_[model].name;
       tiles.buffers.push_back(program_.add_buffer({.name = {name, suffix},
                                                    .type = program_[model].type,

@@ -143,7 +143,7 @@ class SteadyRange {
     }
   }
 
-  /// Cuts `range`, whose `max` is excluded, to where `sum` is at least 0, or to a part of that.
+  /// Narrows `range`, whose `max` is excluded, to where `sum` is at least 0, or to a part of that.
   constexpr bool narrow(Interval& range, Linear sum, int level) {
     int moving = -1;
     for (int i = 0; i < sum.terms.size(); ++i) {

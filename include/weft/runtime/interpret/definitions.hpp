@@ -98,7 +98,7 @@ class Reference : public Evaluator {
     if (operation.formula.results.empty()) {
       return accumulators;
     }
-    for (std::size_t i = 0; const BufferId total : operation.totals) {
+    for (std::size_t i = 0; const BufferId total : operation.accumulators) {
       arrays_[total].elements = {accumulators[i++]};
     }
     invalidate_memo();

@@ -228,7 +228,7 @@ class Evaluator {
 
   WEFT_NOINLINE std::int64_t merged(const ExprNode& node, int lane) {
     const auto run = static_cast<int>(program_[node.run()].bits());
-    const int source = merged_lane(node.op, node.lanes, run, lane);
+    const int source = interleaved_lane(node.op, node.lanes, run, lane);
     return evaluate(source < node.lanes ? node.lhs() : node.rhs(), source % node.lanes);
   }
 

@@ -27,7 +27,7 @@ inline void sum_in_double(ScheduleState& state, OperationId id) {
       program.add_buffer({.name = {operation.name, ".total"}, .type = Type::float64});
   const ExprId narrowed = convert(program, Type::float32, program.load(sum, {}));
   LoadRewriter to_sum(program, [&](ExprId load) {
-    return operation.totals.contains(program[load].buffer()) ? narrowed : load;
+    return operation.accumulators.contains(program[load].buffer()) ? narrowed : load;
   });
   for (ExprId& result : formula.results) {
     result = to_sum(result);
@@ -35,7 +35,7 @@ inline void sum_in_double(ScheduleState& state, OperationId id) {
   if (formula.results.empty()) {
     formula.results = {narrowed};
   }
-  operation.totals = {sum};
+  operation.accumulators = {sum};
   state.stage(id).formula = formula;
 }
 
