@@ -20,6 +20,10 @@ function(weft_lint_together name target pattern)
   list(LENGTH sources count)
   weft_unify(unit ${name} ${count} ${ARGN} ${sources})
   target_sources(${target} PRIVATE ${unit})
+  if(NOT name STREQUAL programs)  # That unit checks the library, so the others skip it.
+    set_property(SOURCE ${unit} TARGET_DIRECTORY ${target}
+      APPEND PROPERTY COMPILE_OPTIONS --system-header-prefix=weft/)
+  endif()
   list(APPEND lint_units ${unit})
   return(PROPAGATE unlinted lint_units)
 endfunction()
@@ -36,7 +40,7 @@ target_link_libraries(abi_tests PRIVATE fuzzer)
 weft_lint_together(core abi_tests "_test\\.cpp$" WRAP)
 weft_lint_together(emulator emulator "^tests/emulator/")
 
-# This unit is header-only, so it is also where the library's .ipp files are checked.
+# This unit is header-only, and includes every header, so it is where the library is checked.
 target_include_directories(example_gemm PRIVATE examples benchmarks tests
   examples/dispatch tests/package/project tests/portable/dispatch)
 target_include_directories(example_gemm SYSTEM PRIVATE ${WEFT_EIGEN_INCLUDE_DIR})

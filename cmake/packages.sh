@@ -25,7 +25,7 @@ packages_in() {
         'g++-aarch64-linux-gnu aarch64-linux-gnu-g++' 'libc++-19-dev' 'libc++abi-19-dev' \
         'g++-mingw-w64-x86-64-posix x86_64-w64-mingw32-g++-posix' 'wine' 'wine64' ;;
     tuning) printf '%s\n' 'libxgboost-dev <xgboost/c_api.h>' 'libopenmpi-dev' 'openmpi-bin' ;;
-    clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' ;;
+    clang) printf '%s\n' 'clang-19 clang++-19' 'libomp-19-dev' 'libclang-rt-19-dev' ;;
     linters) printf '%s\n' 'clang-format-19 clang-format-19' 'clang-tidy-22 clang-tidy-22' 'python3-venv' ;;
   esac
 }

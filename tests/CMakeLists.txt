@@ -5,6 +5,14 @@ foreach(suite IN LISTS WEFT_TEST_SUITES)
   set(has_${suite} ON)
 endforeach()
 
+# Most of the time that the tests take is spent in generating code for them, and little in running it.
+set(WEFT_TEST_FLAGS "" CACHE STRING "Flags for the tests' own sources, but not for the library")
+set(WEFT_TEST_KERNEL_FLAGS "" CACHE STRING "More flags for the tests of static kernels")
+add_compile_options(-Werror)
+foreach(layer IN ITEMS cuda tune graph)  # Their time goes to lowering and to the interpreter.
+  target_compile_options(weft_${layer}_compiled PRIVATE $<$<CONFIG:>:${WEFT_TEST_FLAGS}>)
+endforeach()
+
 include(${PROJECT_SOURCE_DIR}/cmake/Unify.cmake)
 
 find_package(Catch2 REQUIRED)  # 2.13 or 3
@@ -17,6 +25,10 @@ set(check_syntax ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only ${include_flags}
 add_library(harness STATIC harness/everywhere.cpp harness/lowered.cpp)
 target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(harness PUBLIC weft_development weft::jit_compiled Catch2::Catch2)
+target_compile_options(harness PUBLIC ${WEFT_TEST_FLAGS})
+# The linker keeps the first copy of an inline function, which should be the library's optimised one.
+target_link_options(harness INTERFACE
+  "LINKER:--whole-archive,$<TARGET_FILE:weft_jit_compiled>,--no-whole-archive")
 target_compile_definitions(harness PUBLIC
   WEFT_TEST_CXX="${CMAKE_CXX_COMPILER}" WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
   WEFT_TEST_PYTHON="${WEFT_PYTHON}")
@@ -56,6 +68,8 @@ foreach(folder IN ITEMS native emit runtime)
   weft_add_folder(${folder})
 endforeach()
 target_sources(native_tests PRIVATE native/resources_test.cpp)
+get_target_property(native_sources native_tests SOURCES)
+set_property(SOURCE ${native_sources} APPEND PROPERTY COMPILE_OPTIONS ${WEFT_TEST_KERNEL_FLAGS})
 find_package(OpenMP QUIET COMPONENTS CXX)  # Exports use it even where WEFT_OPENMP is off.
 target_compile_definitions(harness PUBLIC
   WEFT_TEST_HAS_OPENMP=$<IF:$<BOOL:${OpenMP_CXX_FOUND}>,true,false>)
@@ -65,8 +79,8 @@ endif()
 
 # Static kernels under -Ofast. Clang has deprecated that name for the same flags.
 weft_add_tests(fast_math flags/fast_math_test.cpp)
-target_compile_options(fast_math_tests PRIVATE $<IF:$<CXX_COMPILER_ID:GNU>,-Ofast,-O3> -ffast-math
-  -fno-sanitize=all)
+set_property(SOURCE flags/fast_math_test.cpp PROPERTY COMPILE_OPTIONS
+  $<IF:$<CXX_COMPILER_ID:GNU>,-Ofast,-O3> -ffast-math -fno-sanitize=all)
 target_link_options(fast_math_tests PRIVATE -ffast-math)
 
 if(has_gpu OR has_graph OR has_tune OR has_fuzz OR has_core OR has_threads)

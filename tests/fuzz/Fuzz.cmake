@@ -5,11 +5,14 @@ weft_unify(fuzzer_units fuzzer 20 ${fuzzer_sources})
 add_library(fuzzer STATIC EXCLUDE_FROM_ALL ${fuzzer_units})
 target_include_directories(fuzzer PUBLIC .)
 target_link_libraries(fuzzer PUBLIC on_gpu)
+target_compile_options(fuzzer PRIVATE $<$<CONFIG:Release>:${WEFT_TEST_FLAGS}>)
 
 if(has_fuzz)
   add_executable(weft_fuzz fuzz/main.cpp)
   target_link_libraries(weft_fuzz PRIVATE fuzzer)
-  separate_arguments(fuzz_options UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+  separate_arguments(fuzz_options UNIX_COMMAND
+    "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
   list(APPEND fuzz_options ${include_flags} -I${CMAKE_CURRENT_SOURCE_DIR}
     ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
   list(TRANSFORM fuzz_options PREPEND --flag=)

@@ -134,3 +134,27 @@ TEST_CASE("a shared value comes after the constants that it uses") {
   CHECK(outer.var == start);
   CHECK(program[program[outer.body()].var].name.view() == "common");
 }
+
+TEST_CASE("the bounds of fused loops do not cost the prover the size of a GPU's tile") {
+  const auto plan = [](Schedule& s) {
+    const auto H = dim("H");
+    const auto W = dim("W");
+    const auto I = placeholder<int>("I", shape(H, W));
+    const auto first = compute("first", shape(2, W, 3), [](auto, auto, auto) { return 1.0; });
+    const auto state = placeholder<double>("state", shape(H + 2, W, 3));
+    const auto any = compute("any", shape(H + 2, W, 3), [&](auto, auto j, auto c) {
+      const auto k = reduce_axis("k", 0, W);
+      const auto term = cast<long>(with_border(I, Border::constant, 1)(k, j - 1));
+      return cast<double>(reduce_any(cast<long>(state(0, k, c)) + term < 4, k));
+    });
+    const auto next =
+        compute("next", shape(H + 2, W, 3), [&](auto t, auto j, auto c) { return any(t, j, c); });
+    const auto steps = scan("steps", first, next, state);
+    s.args(I, compute("out", shape(H, W), [&](auto, auto j) {
+             const auto k = reduce_axis("k", 0, 0);
+             return sum(cast<int>(steps(0, 0, j)), k);
+           }));
+    auto_schedule(s);
+  };
+  CHECK_THAT(to_string(lower(plan, gpu::cuda(90))), says("I.cache"));
+}

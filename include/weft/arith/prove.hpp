@@ -41,9 +41,10 @@ class Prover {
         return bound_cases(sum, term.scale, node.if_true(), node.if_false(), false);
       } else if (fuel_ > 0 && node.op == Op::floor_div && positive_constant(node.rhs())) {
         return bound_quotient(sum, term.scale, node);
-      } else if (term.scale < 0 || !replace_by_symbolic_bound(sum, term.scale, node)) {
-        const std::int64_t end = term.scale > 0 ? node.range.max : node.range.min;
-        sum.offset = accumulate_end(sum.offset, term.scale, end, plus_infinity);
+      } else if (node.costly && fuel_ > 0 && term.scale > 0 && is_division(node.op)) {
+        return bound_division(sum, term.scale, node);
+      } else {
+        add_range(sum, term.scale, node);
         if (sum.offset == plus_infinity) {
           return plus_infinity;
         }
@@ -57,38 +58,48 @@ class Prover {
     return program_[id].op == Op::constant && program_[id].bits() > 0;
   }
 
-  /// Adds `scale` times an upper bound of a division by what is not a constant, if it finds one.
-  constexpr bool replace_by_symbolic_bound(Linear& rest, std::int64_t scale, const ExprNode& node) {
-    if (!node.costly) {
-      return false;
-    }
-    if (const FusedExtent extent = fused_extent(program_, node); extent.scale != 0) {
-      rest.add_greatest_below(program_, extent, scale);
-      return true;
-    }
-    return node.op == Op::floor_div && scale == 1 && rest.terms.empty() &&
-           bound_last_quotient(rest, node);
+  /// Adds the most that `scale * node` can be, by its constant range.
+  static constexpr void add_range(Linear& rest, std::int64_t scale, const ExprNode& node) {
+    const std::int64_t end = scale > 0 ? node.range.max : node.range.min;
+    rest.offset = accumulate_end(rest.offset, scale, end, plus_infinity);
   }
 
-  /// `c + floordiv(x, y) <= enough` if `y > 0` and `x < (enough - c + 1) * y`. This bounds the
-  /// number of blocks whose size is a share of the whole.
-  constexpr bool bound_last_quotient(Linear& constant, const ExprNode& quotient) {
-    const std::int64_t blocks = accumulate_end(1, -1, constant.offset, plus_infinity);
-    const std::int64_t too_many = accumulate_end(blocks, 1, enough_, plus_infinity);
-    if (fuel_ <= 0 || too_many <= 0 || too_many == plus_infinity ||
-        program_[quotient.rhs()].range.min <= 0) {
+  /// `rest + scale * node`, for a positive `scale` and a division by what is not a constant. The
+  /// symbolic attempt has fuel of its own, so that it cannot starve the proof around it.
+  constexpr std::int64_t bound_division(Linear& rest, std::int64_t scale, const ExprNode& node) {
+    std::int64_t symbolic = plus_infinity;
+    if (const FusedExtent extent = fused_extent(program_, node); extent.scale != 0) {
+      Linear relaxed = rest;
+      relaxed.add_greatest_below(program_, extent, scale);
+      symbolic = aside(enough_).greatest(relaxed);
+    } else if (node.op == Op::floor_div && scale == 1 && rest.terms.empty() &&
+               is_small_enough(rest.offset, node)) {
+      symbolic = enough_;
+    }
+    add_range(rest, scale, node);
+    if (symbolic <= enough_ || rest.offset == plus_infinity) {
+      return symbolic;
+    }
+    return lesser(symbolic, greatest(rest));
+  }
+
+  /// `offset + floordiv(x, y) <= enough` if `y > 0` and `x < (enough - offset + 1) * y`. This
+  /// bounds the number of blocks whose size is a share of the whole.
+  constexpr bool is_small_enough(std::int64_t offset, const ExprNode& quotient) const {
+    const std::int64_t margin = accumulate_end(1, -1, offset, plus_infinity);
+    const std::int64_t too_many = accumulate_end(margin, 1, enough_, plus_infinity);
+    if (too_many <= 0 || too_many == plus_infinity || program_[quotient.rhs()].range.min <= 0) {
       return false;
     }
     Linear excess = linear(program_, quotient.lhs());
     excess.add(program_, quotient.rhs(), -too_many);
-    Prover inner(program_, -1);
-    inner.fuel_ = fuel_ / 2;
-    fuel_ -= inner.fuel_ + 1;
-    if (inner.greatest(excess) >= 0) {
-      return false;
-    }
-    constant.offset = enough_;
-    return true;
+    return aside(-1).greatest(excess) < 0;
+  }
+
+  constexpr Prover aside(std::int64_t enough) const {
+    Prover prover(program_, enough);
+    prover.fuel_ = fuel_ / 6;
+    return prover;
   }
 
   /// Splits `rest + scale * (a or b)` into two cases. With `either`, as for a `min`, the bound of
