@@ -160,6 +160,11 @@ if(has_diagnostics)
               -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_error.cmake)
   endforeach()
 
+  # Under UBSan, g++ takes fewer expressions as constant: no test of a pointer for null, for one.
+  add_test(NAME constant_under_sanitizers COMMAND ${check_syntax} -fsanitize=address,undefined
+    ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}} ${PROJECT_SOURCE_DIR}/examples/auto_matmul.cpp
+    ${PROJECT_SOURCE_DIR}/examples/blur.cpp)
+
   # What lowering costs in constant evaluation, which is counted and so does not vary between runs.
   add_test(NAME budget COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/budget/budget.sh check ${check_syntax})
 endif()

@@ -245,6 +245,17 @@ TEST_CASE("blocks that are an eighth of the whole are known to be at most eight"
   CHECK_FALSE(proves_at_most(program, blocks, program.index(7)));
 }
 
+TEST_CASE("the size of a clamped tile is bounded, whichever of its ends sorts last") {
+  Space space;
+  Program& program = space.program;
+  const ExprId limit = program.use(space.n);
+  for (int size = 1; size < 40; ++size) {
+    const ExprId start = affine(program, program.use(space.y), size, 0);
+    const ExprId end = minimum(program, plus(program, start, size), limit);
+    CHECK(greatest_value(program, sub(program, end, minimum(program, start, limit))) == size);
+  }
+}
+
 TEST_CASE("what the prover proves holds everywhere") {
   Space space;
   int proofs = 0;

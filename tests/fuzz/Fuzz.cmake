@@ -13,6 +13,9 @@ if(has_fuzz)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
   separate_arguments(fuzz_options UNIX_COMMAND
     "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
+  if(NOT CMAKE_BUILD_TYPE)
+    list(APPEND fuzz_options ${WEFT_TEST_FLAGS})
+  endif()
   list(APPEND fuzz_options ${include_flags} -I${CMAKE_CURRENT_SOURCE_DIR}
     ${WEFT_CONSTEXPR_FLAGS_${CMAKE_CXX_COMPILER_ID}})
   list(TRANSFORM fuzz_options PREPEND --flag=)

@@ -135,7 +135,7 @@ TEST_CASE("a shared value comes after the constants that it uses") {
   CHECK(program[program[outer.body()].var].name.view() == "common");
 }
 
-TEST_CASE("the bounds of fused loops do not cost the prover the size of a GPU's tile") {
+TEST_CASE("a GPU's tile has a constant size when both of its ends are clamped") {
   const auto plan = [](Schedule& s) {
     const auto H = dim("H");
     const auto W = dim("W");

@@ -325,14 +325,6 @@ class IntervalAnalysis {
   }
 
   constexpr ExprId symbolic_limit(const ExprNode& node, Side side) {
-    if (const FusedExtent extent = fused_extent(program_, node);
-        extent.scale != 0 && covers_fused_loop(node)) {
-      Linear limit;
-      if (side == Side::upper) {
-        limit.add_greatest_below(program_, extent, 1);
-      }
-      return limit.to_expr(program_);
-    }
     switch (node.op) {
       case Op::variable:
         return side == Side::lower ? program_[node.var()].min : program_[node.var()].max;
@@ -348,10 +340,9 @@ class IntervalAnalysis {
         return product_limit(node, side);
       case Op::div:
       case Op::floor_div:
-        return quotient_limit(node, side);
       case Op::mod:
       case Op::floor_mod:
-        return remainder_limit(node, side);
+        return division_limit(node, side);
       default:
         return ExprId::none;
     }
@@ -380,6 +371,19 @@ class IntervalAnalysis {
     }
     return looser(looser(mul(program_, a.min, b.min), mul(program_, a.min, b.max), side),
                   looser(mul(program_, a.max, b.min), mul(program_, a.max, b.max), side), side);
+  }
+
+  constexpr ExprId division_limit(const ExprNode& node, Side side) {
+    const FusedExtent extent = node.costly ? fused_extent(program_, node) : FusedExtent{};
+    if (extent.scale != 0 && covers_fused_loop(node)) {
+      Linear limit;
+      if (side == Side::upper) {
+        limit.add_greatest_below(program_, extent, 1);
+      }
+      return limit.to_expr(program_);
+    }
+    const bool is_quotient = node.op == Op::div || node.op == Op::floor_div;
+    return is_quotient ? quotient_limit(node, side) : remainder_limit(node, side);
   }
 
   constexpr ExprId quotient_limit(const ExprNode& node, Side side) {

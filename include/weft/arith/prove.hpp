@@ -35,10 +35,9 @@ class Prover {
         }
         sum.add(program_, limit, term.scale);
       } else if (fuel_ > 0 && (node.op == Op::min || node.op == Op::max)) {
-        const bool either = (node.op == Op::min) == (term.scale > 0);
-        return bound_cases(sum, term.scale, node.lhs(), node.rhs(), either);
+        return bound_min_max(sum, term, node);
       } else if (fuel_ > 0 && node.op == Op::select) {
-        return bound_cases(sum, term.scale, node.if_true(), node.if_false(), false);
+        return bound_cases(sum, term.scale, &node.operands[1], false);
       } else if (fuel_ > 0 && node.op == Op::floor_div && positive_constant(node.rhs())) {
         return bound_quotient(sum, term.scale, node);
       } else if (node.costly && fuel_ > 0 && term.scale > 0 && is_division(node.op)) {
@@ -102,18 +101,35 @@ class Prover {
     return prover;
   }
 
-  /// Splits `rest + scale * (a or b)` into two cases. With `either`, as for a `min`, the bound of
+  /// Where one operand of `node` may be chosen, the choice is put off until a neighbour that needs
+  /// both of its cases has been split, since each case may want another:
+  /// `min(a + 4, b) - min(a, b)` is at most 4 by the first operand or by the second.
+  constexpr std::int64_t bound_min_max(Linear& rest, const Operand& term, const ExprNode& node) {
+    const bool either = (node.op == Op::min) == (term.scale > 0);
+    if (either && !rest.terms.empty()) {
+      const Operand next = rest.terms.back();
+      const ExprNode& neighbour = program_[next.expr];
+      if (neighbour.op == (next.scale > 0 ? Op::max : Op::min) &&
+          neighbour.last_var == node.last_var) {
+        rest.terms.back() = term;
+        return bound_cases(rest, next.scale, neighbour.operands.first, false);
+      }
+    }
+    return bound_cases(rest, term.scale, node.operands.first, either);
+  }
+
+  /// Splits `rest + scale * (one of two cases)`. With `either`, as for a `min`, the bound of
   /// each case holds for the whole; otherwise only the greater does.
-  constexpr std::int64_t bound_cases(Linear& rest, std::int64_t scale, ExprId a, ExprId b,
+  constexpr std::int64_t bound_cases(Linear& rest, std::int64_t scale, const Operand* cases,
                                      bool either) {
     --fuel_;
     Linear other = rest;
-    rest.add(program_, a, scale);
+    rest.add(program_, cases[0].expr, scale);
     const std::int64_t first = greatest(rest);
     if (either ? first <= enough_ : first == plus_infinity) {
       return first;
     }
-    other.add(program_, b, scale);
+    other.add(program_, cases[1].expr, scale);
     const std::int64_t second = greatest(other);
     return either ? lesser(first, second) : greater(first, second);
   }

@@ -331,14 +331,38 @@ inline constexpr Rule rule_table[] = {
     {"x == y is decided by proof", {Op::equal, Op::not_equal}, false, rules::equate_by_proof},
 };
 
+/// For each operation, the positions of its rules in the table. To search the table at each
+/// operation would cost constant evaluation more than most rules do.
+struct RulesByOp {
+  static constexpr int op_count = sizeof(op_table::rows) / sizeof(op_table::rows[0]);
+  static constexpr int rule_count = sizeof(rule_table) / sizeof(Rule);
+
+  int counts[op_count]{};
+  int positions[op_count][rule_count]{};
+
+  constexpr RulesByOp() {
+    for (int op = 0; op < op_count; ++op) {
+      for (int position = 0; position < rule_count; ++position) {
+        if (rule_table[position].ops.contains(op_table::rows[op].value)) {
+          positions[op][counts[op]++] = position;
+        }
+      }
+    }
+  }
+};
+
+inline constexpr RulesByOp rules_by_op;
+
 constexpr ExprId binary(Program& program, Op op, ExprId a, ExprId b) {
   const Type type = program[a].type;
   const int lanes = program[a].lanes;
-  if (!is_float(type) && lanes == 1) {
-    for (const Rule& rule : rule_table) {
-      if ((rule.ops.bits >> static_cast<int>(op) & 1U) != 0 &&
-          (type == Type::index || rule.for_data)) {
-        if (const ExprId result = rule.rewrite(program, op, a, b); result != rules::no_match) {
+  if (lanes == 1 && (type == Type::index || !is_float(type))) {
+    const auto row = static_cast<int>(op);
+    for (int i = 0; i < rules_by_op.counts[row]; ++i) {
+      const int position = rules_by_op.positions[row][i];
+      if (type == Type::index || rule_table[position].for_data) {
+        const ExprId result = rule_table[position].rewrite(program, op, a, b);
+        if (result != rules::no_match) {
           return result;
         }
       }

@@ -38,6 +38,7 @@ constexpr Range variable_range(const Nodes& nodes, const Var& var) {
   return {min, greater(min, max)};
 }
 
+/// For a binary node that may divide by what is not a constant.
 template <NodeStore Nodes>
 constexpr Range division_range(const Nodes& nodes, const ExprNode& node) {
   const FusedExtent extent = fused_extent(nodes, node);
@@ -65,15 +66,17 @@ constexpr Range index_range(const Nodes& nodes, const ExprNode& node) {
       return is_float(nodes[node.value()].type) ? unbounded : nodes[node.value()].range;
     case Op::select:
       return hull(nodes[node.if_true()].range, nodes[node.if_false()].range);
-    case Op::floor_div:
-    case Op::floor_mod:
-      return division_range(nodes, node);
     case Op::let:
       return nodes[node.body()].range;
     default:
-      return node.operands.count == 2
-                 ? binary_range(node.op, nodes[node.lhs()].range, nodes[node.rhs()].range)
-                 : unbounded;
+      if (node.operands.count != 2) {
+        return unbounded;
+      }
+      if (node.costly) {
+        return division_range(nodes, node);
+      }
+      return binary_range(node.op, nodes[node.operands.first[0].expr].range,
+                          nodes[node.operands.first[1].expr].range);
   }
 }
 

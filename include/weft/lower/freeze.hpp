@@ -219,19 +219,20 @@ class Freezer {
     const StmtNode& node = program_[id];
     const bool is_loop = node.kind == StmtKind::loop;
     const int outer_slots = scope_.size();
-    FrozenStmt frozen{.kind = node.kind,
-                      .loop_kind = node.loop_kind,
-                      .slot = {},
-                      .target = freeze(node.target),
-                      .operand = freeze(node.operand),
-                      .children = extend(frozen_.links, node.children.count),
-                      .buffers = node.kind == StmtKind::allocate ? enter_buffers(node) : Slice{},
-                      .captures = {},
-                      .payload = node.payload,
-                      .is_seldom_taken = is_seldom_taken(program_, node),
-                      .is_better_rolled = is_loop && is_better_rolled(program_, node, copies),
-                      .is_in_loop = is_in_loop,
-                      .loads_strided_groups = is_loop && loads_strided_groups(program_, node)};
+    FrozenStmt frozen{
+        .kind = node.kind,
+        .loop_kind = node.loop_kind,
+        .slot = {},
+        .target = freeze(node.target),
+        .operand = freeze(node.operand),
+        .children = extend(frozen_.links, node.children.count),
+        .buffers = node.kind == StmtKind::allocate ? enter_buffers(node) : Slice{},
+        .captures = {},
+        .payload = node.payload,
+        .is_seldom_taken = node.kind == StmtKind::branch && is_seldom_taken(program_, node),
+        .is_better_rolled = is_loop && is_better_rolled(program_, node, copies),
+        .is_in_loop = is_in_loop,
+        .loads_strided_groups = is_loop && loads_strided_groups(program_, node)};
     if (node.loop_kind == LoopKind::parallel) {
       frozen_.has_parallel_loop = true;
       frozen.captures = freeze_scope();

@@ -74,13 +74,20 @@ class OverflowChecker {
     if (node.op == Op::mul) {
       return visit(node.lhs()) * visit(node.rhs());
     }
+    if (node.op == Op::floor_div || node.op == Op::floor_mod) {
+      return lesser_size(sum, size_of_division(node));
+    }
+    return node.op == Op::cast ? size_of_bits(node.value()) : sum;
+  }
+
+  constexpr double size_of_division(const ExprNode& node) {
     if (const FusedExtent extent = fused_extent(program_, node); extent.scale != 0) {
       return absolute(extent.scale) * (extent.factor == ExprId::none ? 1 : visit(extent.factor));
     }
-    if (node.op == Op::floor_div && program_[node.rhs()].range.min > 1) {
-      return visit(node.lhs()) / absolute(program_[node.rhs()].range.min);
-    }
-    return node.op == Op::cast ? size_of_bits(node.value()) : sum;
+    const std::int64_t least_divisor = program_[node.rhs()].range.min;
+    return node.op == Op::floor_div && least_divisor > 1
+               ? visit(node.lhs()) / absolute(least_divisor)
+               : any_int64;
   }
 
   /// Bit operations on indices are done in int64, and need no more bits than their operands.
