@@ -122,6 +122,7 @@ if(has_tune)
   if(MPI_FOUND)
     add_executable(two_ranks tune/mpi/two_ranks.cpp)
     target_link_libraries(two_ranks PRIVATE weft_development weft::tune_compiled MPI::MPI_CXX)
+    target_compile_options(two_ranks PRIVATE ${WEFT_TEST_FLAGS})
     if(WEFT_LINT)  # Its source is linted with the others.
       target_link_libraries(tune_tests PRIVATE MPI::MPI_CXX)
     endif()

@@ -10,6 +10,7 @@ target_compile_options(fuzzer PRIVATE $<$<CONFIG:Release>:${WEFT_TEST_FLAGS}>)
 if(has_fuzz)
   add_executable(weft_fuzz fuzz/main.cpp)
   target_link_libraries(weft_fuzz PRIVATE fuzzer)
+  target_compile_options(weft_fuzz PRIVATE $<$<CONFIG:Release>:${WEFT_TEST_FLAGS}>)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
   separate_arguments(fuzz_options UNIX_COMMAND
     "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
