@@ -158,3 +158,17 @@ TEST_CASE("a GPU's tile has a constant size when both of its ends are clamped") 
   };
   CHECK_THAT(to_string(lower(plan, gpu::cuda(90))), says("I.cache"));
 }
+
+TEST_CASE("a producer keeps its constant extent when its consumer fuses and splits") {
+  const auto plan = [](Schedule& s) {
+    const auto W = dim("W");
+    const auto first = compute("first", shape(2, W), [](auto, auto) { return 1; });
+    const auto state = placeholder<int>("state", shape(2, W));
+    const auto next = compute("next", shape(2, W), [](auto, auto) { return 1; });
+    s.args(scan("steps", first, next, state));
+    const Axis rows = s[first].split(s[first].axis(0), nparts(1), Tail::shift_inwards)[1];
+    s[first].bind(s[first].split(rows, 2)[1], gpu::block_x);
+    auto_schedule(s);
+  };
+  CHECK_THAT(to_string(lower(plan, gpu::cuda(90))), says("block_x < 2:\n    for j < W:"));
+}

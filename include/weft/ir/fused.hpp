@@ -27,48 +27,46 @@ struct FusedExtent {
   ExprId factor = ExprId::none;
 };
 
-template <NodeStore Nodes>
-constexpr FusedExtent fused_extent(const Nodes& nodes, const ExprNode& node);
-
-/// The extent of a variable that runs from 0 to `scale * factor - 1`, or of a part of one.
-template <NodeStore Nodes>
-constexpr FusedExtent extent_before_division(const Nodes& nodes, const ExprNode& node) {
-  if (node.op != Op::variable) {
-    return fused_extent(nodes, node);
-  }
-  const ExprNode& first = nodes[nodes[node.var()].min];
-  const ExprNode& last = nodes[nodes[node.var()].max];
-  if (node.range.min != 0 || first.op != Op::constant || last.op != Op::affine ||
-      last.offset() != -1 || last.operands.count != 1 || last.operands[0].scale < 0) {
+/// `last + 1`, if `last` has the form `scale * factor - 1`.
+constexpr FusedExtent extent_after(const ExprNode& last) {
+  if (last.op != Op::affine || last.offset() != -1 || last.operands.count != 1 ||
+      last.operands[0].scale < 0) {
     return {};
   }
   return {last.operands[0].scale, last.operands[0].expr};
 }
 
+/// `whole / divisor`, if `divisor` is a factor of `whole` and is never negative.
+template <NodeStore Nodes>
+constexpr FusedExtent exact_quotient(const Nodes& nodes, const FusedExtent& whole, ExprId divisor) {
+  if (whole.factor == ExprId::none || nodes[divisor].range.min < 0) {
+    return {};
+  }
+  if (whole.factor == divisor) {
+    return {whole.scale, ExprId::none};
+  }
+  const ExprNode& product = nodes[whole.factor];
+  if (product.op != Op::mul || (product.lhs() != divisor && product.rhs() != divisor)) {
+    return {};
+  }
+  return {whole.scale, product.lhs() == divisor ? product.rhs() : product.lhs()};
+}
+
 template <NodeStore Nodes>
 constexpr FusedExtent fused_extent(const Nodes& nodes, const ExprNode& node) {
-  if (node.op != Op::floor_div && node.op != Op::floor_mod) {
+  if ((node.op != Op::floor_div && node.op != Op::floor_mod) ||
+      nodes[node.rhs()].op == Op::constant) {
     return {};
   }
-  const ExprId divisor = node.rhs();
-  if (nodes[divisor].op == Op::constant || nodes[divisor].range.min < 0) {
-    return {};
+  FusedExtent whole;
+  if (const ExprNode& numerator = nodes[node.lhs()]; numerator.op != Op::variable) {
+    whole = fused_extent(nodes, numerator);
+  } else if (const Var& var = nodes[numerator.var()];
+             numerator.range.min == 0 && nodes[var.min].op == Op::constant) {
+    whole = extent_after(nodes[var.max]);
   }
-  FusedExtent outer = extent_before_division(nodes, nodes[node.lhs()]);
-  if (outer.factor == ExprId::none) {
-    return {};
-  }
-  const ExprNode& product = nodes[outer.factor];
-  if (outer.factor == divisor) {
-    outer.factor = ExprId::none;
-  } else if (product.op == Op::mul && product.lhs() == divisor) {
-    outer.factor = product.rhs();
-  } else if (product.op == Op::mul && product.rhs() == divisor) {
-    outer.factor = product.lhs();
-  } else {
-    return {};
-  }
-  return node.op == Op::floor_div ? outer : FusedExtent{1, divisor};
+  const FusedExtent outer = exact_quotient(nodes, whole, node.rhs());
+  return node.op == Op::floor_div || outer.scale == 0 ? outer : FusedExtent{1, node.rhs()};
 }
 
 }  // namespace weft::detail

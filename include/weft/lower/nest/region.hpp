@@ -74,11 +74,28 @@ constexpr ExprId simple_limits(Program& program, ExprId end, Op tightest, ExprId
   return is_simple(program, end, budget) ? end : fallback;
 }
 
+/// The guard of a fused loop's ragged split bounds its rows by `floordiv(m * n - 1, n)`. That is
+/// `m - 1`, or 0 if `n` is. So for a positive `m`, `m - 1` is a bound too, and keeps a split exact.
+/// Requires: `end` is a `floordiv`.
+constexpr ExprId last_row(Program& program, ExprId end) {
+  const ExprNode& node = program[end];
+  const FusedExtent rows = exact_quotient(program, extent_after(program[node.lhs()]), node.rhs());
+  if (rows.scale == 0 || (rows.factor != ExprId::none && program[rows.factor].range.min <= 0)) {
+    return end;
+  }
+  Linear last;
+  last.add_greatest_below(program, rows, 1);
+  return last.to_expr(program);
+}
+
 /// Loosens each interval that has three or more `min`s and `max`es. A consumer's split and fused
 /// loops leave those, and they say little more than that the loops may be empty. Every attached
 /// stage would inherit them, until its own bounds passed `max_bound_cost`.
 constexpr void simplify_bounds(Program& program, Region& region, const Region& limit) {
   for (int i = 0; i < region.size(); ++i) {
+    if (program[region[i].max].op == Op::floor_div) {
+      region[i].max = last_row(program, region[i].max);
+    }
     int budget = 3 * min_max_cost - 1;
     if (!is_simple(program, region[i].min, budget) || !is_simple(program, region[i].max, budget)) {
       region[i].min = simple_limits(program, region[i].min, Op::max, limit[i].min);
