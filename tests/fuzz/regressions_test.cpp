@@ -1,6 +1,8 @@
 // Programs that the fuzzer has found, made small.
+#include <cstddef>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include <weft/lower/optimize/common_subexpressions.hpp>
 #include <weft/plan.hpp>
@@ -171,4 +173,20 @@ TEST_CASE("a producer keeps its constant extent when its consumer fuses and spli
     auto_schedule(s);
   };
   CHECK_THAT(to_string(lower(plan, gpu::cuda(90))), says("block_x < 2:\n    for j < W:"));
+}
+
+TEST_CASE("a tile of long rows takes no more shared memory than its tensor has rows") {
+  const auto plan = [](Schedule& s) {
+    const auto H = dim("H");
+    const auto W = dim("W");
+    const auto ones = compute("ones", shape(H, W), [](auto, auto) { return 1.0F; });
+    const auto out = compute("out", shape(H, W), [&](auto i, auto j) { return ones(i, j); });
+    s.args(out);
+    const auto [block, row] = s[out].split(s[out].axis(0), 256);
+    s[out].bind(block, gpu::block_x).bind(row, gpu::thread_x);
+    s[ones].compute_at(s[out], block).set_scope(MemoryScope::shared);
+  };
+  std::vector<float> out(std::size_t{2} * 300);  // 256 such rows would not fit.
+  interpret(plan, gpu::cuda(90))(view(out, 2, 300));
+  CHECK(out == std::vector<float>(out.size(), 1));
 }

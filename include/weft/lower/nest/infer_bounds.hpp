@@ -253,6 +253,22 @@ class BoundInference {
       buffer.extents.push_back(extent);
       buffer.origin.push_back(region[i].min);
     }
+    if (state_.target.is_gpu() && multiples.empty()) {
+      limit_outer_extents(buffer.extents, most);
+    }
+  }
+
+  /// A tile keeps its constant extents even where the tensor is smaller, for the constant strides.
+  /// Outside an extent that is not constant there are none to keep, and shared memory is scarce.
+  constexpr void limit_outer_extents(Vector<ExprId>& extents, const Vector<ExprId>& most) {
+    bool has_constant_stride = true;
+    for (int i = extents.size() - 1; i >= 0; --i) {
+      if (program_[extents[i]].op != Op::constant) {
+        has_constant_stride = false;
+      } else if (!has_constant_stride) {
+        extents[i] = minimum(program_, extents[i], at_least_zero(program_, most[i]));
+      }
+    }
   }
 
   constexpr Surroundings surroundings(OperationId id) const {
