@@ -5,7 +5,7 @@ foreach(suite IN LISTS WEFT_TEST_SUITES)
   set(has_${suite} ON)
 endforeach()
 
-# Most of the time that the tests take is spent in generating code for them, and little in running it.
+# Optimising the tests' own code would take longer than it saves in running them.
 set(WEFT_TEST_FLAGS "" CACHE STRING "Flags for the tests' own sources, but not for the library")
 set(WEFT_TEST_KERNEL_FLAGS "" CACHE STRING "More flags for the tests of static kernels")
 add_compile_options(-Werror)
