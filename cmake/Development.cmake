@@ -12,8 +12,8 @@ _weft_add_targets(${PROJECT_SOURCE_DIR}/include)
 set_target_properties(weft::weft PROPERTIES SYSTEM OFF)  # We do want the warnings.
 
 # A compiler that we have not tried may warn, rightly or not. That must not stop whoever only wants
-# to run an example or a benchmark, which are release builds. The tests' own sources always get it.
-if(WEFT_BUILD_TESTS AND NOT CMAKE_BUILD_TYPE STREQUAL Release)
+# to run an example or a benchmark.
+if(WEFT_BUILD_TESTS)
   set(weft_werror -Werror)
 endif()
 

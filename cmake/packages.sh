@@ -65,7 +65,8 @@ need() {
     exit 1
   fi
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -q >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  local alone=(flock "${BASH_SOURCE[0]}" "${as_root[@]}")  # Several commands may run at once.
+  "${alone[@]}" apt-get update -q >&2
+  "${alone[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qy --no-install-recommends "${missing[@]}" >&2
 }

@@ -78,6 +78,19 @@ TEST_CASE("a large output is streamed only if its rows are long, or whole lines"
   CHECK_THAT(with_rows_of(130), !says("non_temporal"));
 }
 
+TEST_CASE("an output of unknown size is streamed by a test, not by a copy of the pipeline") {
+  CHECK_THAT(decisions([](Schedule& s) { s.args(A, A + 1); }),
+             says("non_temporal_if") && !says("specialize"));
+}
+
+TEST_CASE("a ragged reduction along memory ends in a masked vector") {
+  const Lowered lowered(automatic([](Schedule& s) { s.args(A, S); }));
+  CHECK_THAT(lowered.text(), says(" of 8]") && !says(".lane"));
+  for (const int width : {0, 5, 32, 43}) {
+    CHECK(lowered.is_right({{"m", 2}, {"n", width}}));
+  }
+}
+
 TEST_CASE("a tensor over all pairs is computed again rather than kept") {
   const auto x = placeholder<float>("x", 3, n);
   const auto pull = compute("pull", shape(n, n), [=](auto i, auto j) {

@@ -1,4 +1,4 @@
-// says: does not match the rank of its shape
+// says: cannot call its function with one axis for each dimension
 // says: one auto parameter for each dimension
 #include <weft/weft.hpp>
 

@@ -71,7 +71,7 @@ TEST_CASE("each setting has a step that makes its call") {
   const auto steps =
       args(A, S) |
       on(S, split(axis<0>, n, io, ii, Tail::shift_inwards) | pragma(io, "note") | non_temporal() |
-                specialize(m > n) |
+                non_temporal_if(m > 2) | specialize(m > n) |
                 rfactor(k, 1,
                         set_scope(MemoryScope::global) | storage_align(axis<0>, 4, 1) |
                             transform_layout(layout(1, 0)) | compute_at(S, ii) | store_at(S, io))) |
@@ -80,7 +80,7 @@ TEST_CASE("each setting has a step that makes its call") {
   const AnyPlan calls = [](Schedule& s) {
     s.args(A, S);
     const auto [outer, inner] = s[S].split(s[S].axis(0), n, Tail::shift_inwards);
-    s[S].pragma(outer, "note").non_temporal().specialize(m > n);
+    s[S].pragma(outer, "note").non_temporal().non_temporal_if(m > 2).specialize(m > n);
     const Stage<2> partial = s[S].rfactor(k, 1).set_scope(MemoryScope::global);
     partial.storage_align(partial.axis(0), 4, 1)
         .transform_layout(layout(1, 0))

@@ -204,3 +204,18 @@ TEST_CASE("the name of an emitted function must be free in C") {
   CHECK_THROWS_WITH(emit_cpp(lower(blur::plan, "f").add(lower(blur::plan, "f_workspace_bytes"))),
                     says("rename it"));
 }
+
+TEST_CASE("the loops over the lanes at the edge of a large tile are not to be unrolled") {
+  const auto with_rows = [](int rows) {
+    return [=](Schedule& s) {
+      const auto A = placeholder<float>("A", 8, dim("n"));
+      const auto B = compute("B", A.shape(), [=](auto i, auto j) { return A(i, j) + 1; });
+      s.args(A, B);
+      const auto [i, j] = s[B].axes();
+      const auto [io, jo, ii, ji] = s[B].tile(i, j, rows, 32);
+      s[B].unroll(ii).vectorize(ji);
+    };
+  };
+  CHECK_THAT(emit_cpp(lower(with_rows(8), cpu::avx2())), says("unroll 1\n"));
+  CHECK_THAT(emit_cpp(lower(with_rows(2), cpu::avx2())), !says("unroll 1\n"));
+}

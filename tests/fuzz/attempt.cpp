@@ -238,6 +238,9 @@ class Scheduler {
       case Primitive::non_temporal:
         stage.non_temporal();
         break;
+      case Primitive::non_temporal_if:
+        stage.non_temporal_if(expression(attempt));
+        break;
       case Primitive::set_store_predicate:
         stage.set_store_predicate(
             [&](const List<te::Value>& axes) { return expression(attempt, axes); });

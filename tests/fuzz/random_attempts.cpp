@@ -298,6 +298,9 @@ class ScheduleGenerator {
              {any()},
              {any(), random_.below(2), random_.pick({0, 1, 5})}});
         break;
+      case 2:
+        add({Primitive::non_temporal_if, stage}).expression = any_condition();
+        break;
       case 4:
         add({Primitive::non_temporal, stage});
         break;

@@ -17,7 +17,7 @@ target_compile_definitions(emulator PRIVATE
 add_library(on_gpu STATIC harness/on_gpu.cpp)
 target_include_directories(on_gpu PUBLIC .)
 target_link_libraries(on_gpu PUBLIC weft_development weft::cuda_compiled)
-target_compile_options(on_gpu PRIVATE $<$<CONFIG:Release>:${WEFT_TEST_FLAGS}>)
+target_compile_options(on_gpu PRIVATE ${checker_flags})
 if(NOT WEFT_TEST_REAL_GPU)
   target_compile_definitions(on_gpu PRIVATE WEFT_EMULATOR="$<TARGET_FILE:emulator>")
   add_dependencies(on_gpu emulator)

@@ -37,7 +37,7 @@ TEST_CASE("splits and fusions check their loops") {
   const auto [i, j] = s[Q].axes();
   CHECK_THROWS_WITH(s[Q].split(i, 0), says("the factor is out of range"));
   CHECK_THROWS_WITH(s[Q].split(i, nparts(-1)), says("split(axis0, nparts(-1)) on Q"));
-  CHECK_THROWS_WITH(s[Q].fuse(j, i), says("axis0 is not directly inside axis1"));
+  CHECK_THROWS_WITH(s[Q].fuse(j, i), says("axis0 is not directly inside axis1; name the outer"));
   CHECK_THROWS_WITH(s[S].fuse(s[S].axis(0), k), says("one loop reduces and the other does not"));
   s[Q].vectorize(j);
   CHECK_THROWS_WITH(s[Q].split(j, 4), says("axis1 is already vectorized"));

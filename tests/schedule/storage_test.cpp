@@ -157,6 +157,19 @@ TEST_CASE("a double buffer is filled one iteration ahead") {
   }
 }
 
+TEST_CASE("non_temporal_if copies only the loops that store") {
+  const Lowered lowered([](Schedule& s) {
+    s.args(A, Q);
+    s[P].compute_root();
+    s[Q].vectorize(s[Q].axis(1)).non_temporal_if(m > 2);
+  });
+  const std::string text = lowered.text();
+  CHECK_THAT(text, says("if 2 < m") && says("non_temporal Q[") && says("fence"));
+  CHECK(text.find("allocate P") == text.rfind("allocate P"));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 37}}));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 37}}));
+}
+
 TEST_CASE("prefetches and non-temporal stores reach the IR") {
   const Lowered lowered([](Schedule& s) {
     s.args(A, P);

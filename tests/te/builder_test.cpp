@@ -102,7 +102,7 @@ TEST_CASE("the builder checks types, ranks and scopes") {
              says("A has rank 1 but is read with 0 indices"));
   CHECK_THAT(refusal_of([](B, T A, V i) { return A(A(i)); }), says("is not an integer"));
   CHECK_THAT(refusal_of([](B, T, V i) { return i * 0.5; }),
-             says("the number 0.5 is not exactly a value of the type index"));
+             says("the number 0.5 is not exactly a value of the type index") && says("i / 2"));
   CHECK_THAT(refusal_of([](B, T A, V i) { return A(i) % 2; }), says("% takes integers"));
   CHECK_THAT(refusal_of([](B, T, V i) { return (0 < i) < 7; }),
              says("not exactly a value of the type bool"));

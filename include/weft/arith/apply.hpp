@@ -79,26 +79,14 @@ constexpr ExprId apply_operator(Program& program, Op op, const Vector<ExprId>& o
                           : logical(program, op, a, b, guarding);
 }
 
-/// The number of type `written` with these bits, as a message shows it.
-constexpr Text show_number(Type written, std::int64_t bits) {
-  if (written == Type::uint64) {
-    return decimal(static_cast<std::uint64_t>(bits));
-  }
-  if (!is_float(written)) {
-    return {bits};
-  }
-  if (is_nan(written, bits)) {
-    return {"NaN"};
-  }
-  if (is_infinite(written, bits)) {
-    return {bits == infinity_bits(written) ? "infinity" : "-infinity"};
-  }
-  return decimal(real_of(written, bits), written == Type::float64 ? 0x1p-53 : 0x1p-24);
-}
-
 constexpr Text inexact_number(Type written, std::int64_t bits, Type wanted) {
-  return {"the number ", show_number(written, bits), " is not exactly a value of the type ",
-          name_of(wanted), " that it is used with; cast the other side to a type that holds it"};
+  const bool scales_index = wanted == Type::index && is_float(written);
+  return {"the number ",
+          show_number(written, bits),
+          " is not exactly a value of the type ",
+          name_of(wanted),
+          " that it is used with; cast the other side to a type that holds it",
+          scales_index ? ", or divide an index by an integer, as in i / 2" : ""};
 }
 
 constexpr bool needs_integers(Op op) {

@@ -95,9 +95,11 @@ class Prover {
     return aside(-1).greatest(excess) < 0;
   }
 
+  /// A side proof gets a small share of the fuel, so that nested ones die out quickly.
   constexpr Prover aside(std::int64_t enough) const {
+    constexpr int shares = 6;
     Prover prover(program_, enough);
-    prover.fuel_ = fuel_ / 6;
+    prover.fuel_ = fuel_ / shares;
     return prover;
   }
 

@@ -107,35 +107,13 @@ struct Case {
   Assumptions assumptions;
 };
 
-/// Whether the tensor takes as much memory as the last cache has, and can be streamed past it; or
-/// none if that is known now.
-constexpr ExprId outgrows_caches(ScheduleState& state, const Buffer& tensor) {
-  Program& program = state.program;
-  ExprId room = program.index(state.target.l3_bytes / size_of(tensor.type));
-  for (const ExprId extent : tensor.shape) {
-    if (program[extent].depth > 2 || tensor.shape.size() > 8) {
-      return ExprId::none;
-    }
-    room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
-  }
-  if (program[room].op == Op::constant) {
-    return ExprId::none;
-  }
-  const ExprId is_large = at_most(program, room, program.index(0));
-  const ExprId streams = tensor.shape.size() == 1
-                             ? is_large
-                             : both(program, is_large, has_rows_to_stream(program, tensor));
-  return program.is_false(streams) ? ExprId::none : streams;
-}
-
-/// Each case is another copy of all the code, so only short pipelines get any. With one contraction
-/// they are for its skinny shapes, and with none for outputs that outgrow the caches.
+/// The skinny shapes of a pipeline's only contraction. Each case is another copy of all the code,
+/// so only short pipelines get any.
 constexpr Vector<Case> find_cases(ScheduleState& state) {
   constexpr int most_stages = 8;
   Pipeline pipeline(state, {});
   Program& program = state.program;
   Vector<Case> skinny;
-  Vector<Case> large;
   int stages = 0;
   int contractions = 0;
   for (const OperationId id : pipeline.order) {
@@ -155,15 +133,7 @@ constexpr Vector<Case> find_cases(ScheduleState& state) {
           skinny.push_back({less(program, loop.extent, program.index(fewest_rows)), {loop.extent}});
         }
       }
-    } else if (state.is_argument(id) && large.empty() && job.terms() <= few_terms) {
-      if (const ExprId condition = outgrows_caches(state, program[state[id].outputs[0]]);
-          condition != ExprId::none) {
-        large.push_back({condition, {.outgrows_caches = true}});
-      }
     }
-  }
-  if (contractions == 0) {
-    return large;
   }
   skinny.truncate(contractions == 1 ? skinny.size() : 0);
   return skinny;

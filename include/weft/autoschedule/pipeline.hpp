@@ -22,7 +22,6 @@ struct Use {
 /// What one variant of the schedule takes to be true of the call.
 struct Assumptions {
   ExprId short_extent = ExprId::none;  ///< It is 1 or little more.
-  bool outgrows_caches = false;
   Advisor* advisor = nullptr;
   Vector<OperationId> packed_ahead{};  ///< Inputs that are packed whole, before all else
 };

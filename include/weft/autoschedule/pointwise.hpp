@@ -66,9 +66,24 @@ constexpr ExprId has_rows_to_stream(Program& program, const Buffer& output) {
                 at_most(program, program.index(long_row / size), length));
 }
 
+/// Whether a call's `output` is as large as L3 and has rows to stream; none if that is too
+/// intricate to test. It divides, since the product of the extents might overflow.
+constexpr ExprId outgrows_caches(Program& program, const Target& target, const Buffer& output) {
+  ExprId room = program.index(target.l3_bytes / size_of(output.type));
+  for (const ExprId extent : output.shape) {
+    if (program[extent].depth > 2 || output.shape.size() > 8) {
+      return ExprId::none;
+    }
+    room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
+  }
+  const ExprId is_large = at_most(program, room, program.index(0));
+  return output.shape.size() == 1 ? is_large
+                                  : both(program, is_large, has_rows_to_stream(program, output));
+}
+
 /// An output that would only push other data out of the caches goes past them.
 constexpr void stream_if_large(const Job& job) {
-  const ScheduleState& state = job.pipeline.state;
+  ScheduleState& state = job.pipeline.state;
   if (!state.is_argument(job.id) || !job.pipeline.uses_of(job.id).empty()) {
     return;
   }
@@ -84,12 +99,16 @@ constexpr void stream_if_large(const Job& job) {
     bytes = Pipeline::times(bytes, job.pipeline.estimate(extent));
     is_static = is_static && state.program[extent].op == Op::constant;
   }
-  const bool is_large =
-      bytes >= static_cast<double>(state.target.l3_bytes) &&
-      !job.pipeline.program.is_false(has_rows_to_stream(job.pipeline.program, output));
-  const bool is_known = is_static || job.pipeline.assumptions.advisor != nullptr;
-  if (job.decide("streams", is_known ? is_large : job.pipeline.assumptions.outgrows_caches)) {
-    job.stage.non_temporal();
+  Program& program = state.program;
+  if (is_static || job.pipeline.assumptions.advisor != nullptr) {
+    const bool is_large = bytes >= static_cast<double>(state.target.l3_bytes) &&
+                          !program.is_false(has_rows_to_stream(program, output));
+    if (job.decide("streams", is_large)) {
+      job.stage.non_temporal();
+    }
+  } else if (const ExprId is_large = outgrows_caches(program, state.target, output);
+             is_large != ExprId::none && !program.is_false(is_large)) {
+    job.stage.non_temporal_if(Untyped::value(state, is_large));
   }
 }
 

@@ -75,8 +75,9 @@ constexpr Stage<> move_inside_reduction(const Stage<>& stage, Axis inner) {
 
 /// Splits the last reduction loop of `stage`, and gives a new stage with the inner loop in vectors.
 /// The spatial loops of that are those of the tensor, and then the lanes.
-constexpr Stage<> factor_into_lanes(const Stage<>& stage, Axis loop, std::int64_t width) {
-  const Stage<> partial = stage.rfactor(stage.split(loop, width)[1], stage.dimensions());
+constexpr Stage<> factor_into_lanes(const Stage<>& stage, Axis loop, std::int64_t width,
+                                    Tail tail = Tail::guard) {
+  const Stage<> partial = stage.rfactor(stage.split(loop, width, tail)[1], stage.dimensions());
   const Axis lanes = partial.axis(stage.dimensions());
   return move_inside_reduction(partial, lanes).vectorize(lanes);
 }
@@ -133,8 +134,8 @@ class AlongRule {
     }
     vectors = static_cast<int>(
         job_.choose_size("vectors", vectors, {1, 2, 4, 8}, along_.size / job_.lanes));
-    const Stage<> partial =
-        factor_into_lanes(job_.stage, along_.axis, std::int64_t{vectors} * job_.lanes);
+    const Stage<> partial = factor_into_lanes(
+        job_.stage, along_.axis, std::int64_t{vectors} * job_.lanes, vector_tail(job_, along_));
     place.receive(job_.pipeline, partial);
     if (rows > 1) {
       interleave_rows(partial);

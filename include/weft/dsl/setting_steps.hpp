@@ -15,6 +15,12 @@ constexpr auto transform_layout(const Layout<Rank>& arrangement,
       [=](const Stage<>& stage) { stage.transform_layout(arrangement, where); });
 }
 
+template <Expression Condition>
+constexpr auto non_temporal_if(const Condition& condition,
+                               detail::SourceLocation where = detail::SourceLocation::here()) {
+  return detail::loop_step([=](const Stage<>& stage) { stage.non_temporal_if(condition, where); });
+}
+
 /// `predicate` takes the axes as one list.
 template <std::invocable<const List<te::Value>&> Predicate>
 constexpr auto set_store_predicate(const Predicate& predicate,

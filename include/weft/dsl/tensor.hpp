@@ -265,8 +265,8 @@ constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& e
   constexpr bool fits =
       requires { std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...); };
   static_assert(fits,
-                "weft: the function given to compute does not match the rank of its shape; give it "
-                "one auto parameter for each dimension. Or it has an error above; on expressions, "
+                "weft: compute cannot call its function with one axis for each dimension; fix any "
+                "error above, and give it one auto parameter for each dimension. On expressions, "
                 "write max and sqrt without std::, select(c, a, b) for ?:, and cast<T>(x)");
   if constexpr (fits) {
     using Result = decltype(std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...));

@@ -4,20 +4,39 @@
 #include <cstdint>
 
 #include <weft/ir/kinds.hpp>
+#include <weft/ir/literal.hpp>
 #include <weft/ir/program.hpp>
+#include <weft/support/decimal.hpp>
 #include <weft/support/text.hpp>
 
 namespace weft::detail {
 
+/// The number of type `written` with these bits, as a message shows it.
+constexpr Text show_number(Type written, std::int64_t bits) {
+  if (written == Type::uint64) {
+    return decimal(static_cast<std::uint64_t>(bits));
+  }
+  if (!is_float(written)) {
+    return {bits};
+  }
+  if (is_nan(written, bits)) {
+    return {"NaN"};
+  }
+  if (is_infinite(written, bits)) {
+    return {bits == infinity_bits(written) ? "infinity" : "-infinity"};
+  }
+  return decimal(real_of(written, bits), written == Type::float64 ? 0x1p-53 : 0x1p-24);
+}
+
 /// How an error message writes names and floats that are not whole. The IR printer has its own
-/// policy, which makes names unique and writes decimals.
+/// policy, which makes names unique and writes every digit.
 struct PlainSpelling {
   static constexpr const Text& name(const Program& program, Handle auto id) {
     return program[id].name;
   }
 
   static constexpr Text fraction(const ExprNode& constant) {
-    return {name_of(constant.type), "_from_bits(", constant.bits(), ")"};
+    return show_number(constant.type, constant.bits());
   }
 };
 

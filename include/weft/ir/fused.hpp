@@ -7,19 +7,12 @@
 // every region under a fused loop would be bounded by a tower of divisions.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
 #include <weft/ir/symbols.hpp>
 
 namespace weft::detail {
-
-template <class T>
-concept NodeStore = requires(const T& nodes) {
-  { nodes[ExprId{}] } -> std::same_as<const ExprNode&>;
-  { nodes[VarId{}] } -> std::same_as<const Var&>;
-};
 
 /// `scale * factor`, which an index stays below. A `factor` that is none counts as 1.
 struct FusedExtent {

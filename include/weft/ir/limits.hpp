@@ -31,6 +31,10 @@ inline constexpr std::int64_t max_unrolled_copies = 1024;
 /// A vectorized loop of greater extent is treated like one whose extent is not a constant.
 inline constexpr std::int64_t max_rigid_lanes = 256;
 
+/// A vectorized loop this short is only a few vectors, so it is guarded rather than shortened or
+/// partitioned.
+inline constexpr std::int64_t short_vector_loop = 64;
+
 /// All of a kernel's stack buffers together take no more than this, on any one thread.
 inline constexpr std::int64_t max_stack_bytes = std::int64_t{32} << 10;
 

@@ -1,6 +1,7 @@
 // Variables and buffers: the named things that expressions refer to.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
@@ -53,6 +54,13 @@ struct Buffer {
   ExprId offset = ExprId::none;    ///< In bytes, into shared memory or its part of the workspace
   BufferId home = BufferId::none;  ///< The buffer that it aliases, if it has no memory itself
   bool is_carry = false;           ///< Of a long sum, and so seldom touched. A hint, and not saved.
+};
+
+/// Looks up expressions and variables, as `Program` does for the headers that it includes.
+template <class T>
+concept NodeStore = requires(const T& nodes) {
+  { nodes[ExprId{}] } -> std::same_as<const ExprNode&>;
+  { nodes[VarId{}] } -> std::same_as<const Var&>;
 };
 
 }  // namespace weft::detail

@@ -49,6 +49,7 @@
   X(prefetch_along, setting<check_prefetch>, on_tensor, .least_loops = 1, .factors = 2,           \
     .other = OtherStage::pinned_source, .time_axis = TimeAxis::allowed, .suits_scan = true)       \
   X(non_temporal, setting<needs_no_check>, on_stage)                                              \
+  X(non_temporal_if, setting<check_condition>, by_hand, .extra = Extra::expression)               \
   X(set_store_predicate, setting<check_store_predicate>, by_hand, .extra = Extra::predicate)      \
   X(pragma, setting<check_pragma>, by_hand, .least_loops = 1, .factors = 1, .extra = Extra::text, \
     .time_axis = TimeAxis::allowed, .suits_scan = true)                                           \

@@ -131,7 +131,10 @@ constexpr Outcome fuse(ScheduleState& state, const Call& call) {
   const AxisState& inner = state.axes[call.loops[1]];
   const int position = stage.loops.find(call.loops[0]);
   if (stage.loops.find(call.loops[1]) != position + 1) {
-    refuse(state, call, {inner.name, " is not directly inside ", outer.name, "; reorder first"});
+    const bool is_swapped = stage.loops.find(call.loops[1]) == position - 1;
+    refuse(state, call,
+           {inner.name, " is not directly inside ", outer.name,
+            is_swapped ? "; name the outer loop first" : "; reorder first"});
     return {};
   }
   if (outer.reduces != inner.reduces) {

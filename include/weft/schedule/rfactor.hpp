@@ -132,9 +132,11 @@ constexpr Outcome rfactor(ScheduleState& state, const Call& call) {
     algebra.extents.set(stage.reduce_axes[i], extent_of(program, {var.min, var.max}));
   }
   Vector<AxisRelation> spatial;
+  bool masks = stage.inherits_masks;
   for (const AxisRelation& relation : stage.relations) {
     if (state.axes[relation.whole].reduces) {
       algebra.pass_extents_down(relation);
+      masks = masks || relation.tail == Tail::masked;
     } else {
       spatial.push_back(relation);
     }
@@ -145,6 +147,7 @@ constexpr Outcome rfactor(ScheduleState& state, const Call& call) {
   }
   state[partial].scan = state[call.stage].scan;
   state.adopt_before(call.stage);
+  state.stage(partial).inherits_masks = masks;
   reduce_partial(state, call, partial);
 
   const AxisState& factored = state.axes[call.loops[0]];

@@ -92,6 +92,16 @@ class Stage : public detail::StageBase {
     return then({.primitive = Primitive::vectorize}, {loop});
   }
 
+  /// Catches Halide's form, which splits too.
+  template <std::integral Factor>
+  constexpr Stage vectorize(LoopRef /*loop*/, Factor /*factor*/) const {
+    static_assert(
+        detail::never<Factor>,
+        "weft: vectorize takes no factor; write auto [outer, inner] = split(loop, factor), "
+        "and then vectorize(inner)");
+    return *this;
+  }
+
   /// Repeats the body for each iteration. The extent must have a constant bound.
   constexpr Stage unroll(LoopRef loop) const {
     return then({.primitive = Primitive::unroll}, {loop});
@@ -237,6 +247,14 @@ class Stage : public detail::StageBase {
   /// Lets the stage's vector stores bypass the caches.
   constexpr Stage non_temporal(Where where = Where::here()) const {
     return then({.primitive = Primitive::non_temporal, .where = where});
+  }
+
+  /// Likewise, but only in the calls at which `condition` holds.
+  template <detail::ReflectsAsExpression Condition>
+  constexpr Stage non_temporal_if(const Condition& condition, Where where = Where::here()) const {
+    return then({.primitive = Primitive::non_temporal_if,
+                 .expression = condition.reflect_value(state()),
+                 .where = where});
   }
 
   /// Computes only the elements at which `predicate` holds; no other may be read. It takes the axes

@@ -49,6 +49,8 @@ struct StageState {
   int host_call = 0;                                ///< That call's place in the trace
   OperationId known_dependent = OperationId::none;  ///< A memo of `depends_on`
 
+  bool inherits_masks = false;  ///< `rfactor` made the stage out of a split with a masked tail.
+
   bool accumulates = false;                ///< Set by `cache_write`
   AxisId accumulator_loop = AxisId::none;  ///< None if it is outside all loops
 };

@@ -51,7 +51,8 @@ class StageAssembler {
     for (int i = 0; operation_.has_formula() && i < operation_.outputs.size(); ++i) {
       outputs_.elements.push_back(program_.load(operation_.outputs[i], nest_.coordinates));
     }
-    outputs_.flag = output_flag();
+    outputs_.flag = is_asynchronous() ? StmtFlag::asynchronous : StmtFlag::plain;
+    outputs_.streams = streams_;
     partials_ = outputs_;
     targets_ = outputs_;
     if (has_partials()) {
@@ -75,15 +76,22 @@ class StageAssembler {
 
  private:
   /// What a block computes an iteration ahead is not read before the next barrier.
-  constexpr StmtFlag output_flag() const {
-    if (!state_.target.is_gpu()) {
-      return state_.setting(id_, Primitive::non_temporal) < 0 ? StmtFlag::plain
-                                                              : StmtFlag::non_temporal;
-    }
+  constexpr bool is_asynchronous() const {
     const bool is_in_block = nest_.scope == MemoryScope::shared || nest_.scope == MemoryScope::warp;
-    const bool is_ahead = nest_.next_iteration_runs != ExprId::none;
-    return is_in_block && is_ahead && !operation_.reduces() ? StmtFlag::asynchronous
-                                                            : StmtFlag::plain;
+    return state_.target.is_gpu() && is_in_block && nest_.next_iteration_runs != ExprId::none &&
+           !operation_.reduces();
+  }
+
+  /// The condition under which the outputs get non-temporal stores; none if they never do.
+  constexpr ExprId streaming_condition() const {
+    if (state_.target.is_gpu() || state_.stage(id_).settings.empty()) {
+      return ExprId::none;
+    }
+    if (state_.setting(id_, Primitive::non_temporal) >= 0) {
+      return program_.boolean(true);
+    }
+    const int position = state_.setting(id_, Primitive::non_temporal_if);
+    return position < 0 ? ExprId::none : state_.trace[position].expression;
   }
 
   /// Whether partial results need a buffer between tiles. The outputs cannot hold them when there
@@ -234,7 +242,13 @@ class StageAssembler {
   }
 
   constexpr StmtId store_all(const TileElements& places, const Vector<ExprId>& values) {
-    return detail::store_all(program_, places.elements, values, places.flag);
+    const StmtId usual = detail::store_all(program_, places.elements, values, places.flag);
+    if (places.streams == ExprId::none) {
+      return usual;
+    }
+    return program_.branch(
+        places.streams,
+        detail::store_all(program_, places.elements, values, StmtFlag::non_temporal), usual);
   }
 
   constexpr StmtId update() {
@@ -299,7 +313,8 @@ class StageAssembler {
   TileElements outputs_;
   TileElements partials_;  ///< Where the partial results of a reduction's blocks are merged
   TileElements targets_;   ///< What the innermost loop writes
-  Tiles tiles_{program_, operation_, nest_, output_flag()};
+  ExprId streams_ = streaming_condition();
+  Tiles tiles_{program_, operation_, nest_, streams_};
   Carries term_carries_{program_, tiles_, whole_tile};
   Carries block_carries_{program_, tiles_, real_points_serially};
 };

@@ -37,6 +37,7 @@ class LoopMaker {
   /// The unrolled loops of other stages around this one make `copies` of it.
   constexpr Vector<ExprId> run(const Region& region, std::int64_t copies) {
     copies_ = copies;
+    nest_.masks = stage_.inherits_masks;
     seed_extents(region);
     for (const AxisRelation& relation : stage_.relations) {
       algebra_.pass_extents_down(relation);
@@ -162,7 +163,7 @@ class LoopMaker {
     bool rigid = false;
     if (kind == LoopKind::unrolled || kind == LoopKind::vectorized || is_tensorized) {
       const std::int64_t greatest = greatest_value(program_, extent);
-      const std::int64_t limit = is_tensorized ? max_extent : max_rigid_lanes;
+      const std::int64_t limit = is_tensorized ? max_extent : most_rigid_lanes();
       rigid = kind == LoopKind::unrolled ? check_unroll(id, greatest) : greatest <= limit;
       extent = rigid ? program_.index(greatest) : extent;
     }
@@ -173,6 +174,11 @@ class LoopMaker {
       limits_.push_back({{program_.use(var), algebra_.extents.get(id)}, axis.reduces});
     }
     nest_.loops.push_back({id, var, extent, kind, axis.reduces, rigid});
+  }
+
+  /// Accumulators stay in registers, and threads in step, only under loops of constant extents.
+  constexpr std::int64_t most_rigid_lanes() const {
+    return state_[id_].reduces() || is_in_launch() ? max_rigid_lanes : short_vector_loop;
   }
 
   constexpr bool is_in_tile(int position) const {

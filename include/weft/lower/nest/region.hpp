@@ -88,18 +88,23 @@ constexpr ExprId last_row(Program& program, ExprId end) {
   return last.to_expr(program);
 }
 
-/// Loosens each interval that has three or more `min`s and `max`es. A consumer's split and fused
-/// loops leave those, and they say little more than that the loops may be empty. Every attached
-/// stage would inherit them, until its own bounds passed `max_bound_cost`.
+constexpr bool has_several_clamps(const Program& program, ExprId end) {
+  int budget = 2 * min_max_cost - 1;
+  return !is_simple(program, end, budget);
+}
+
+/// Loosens each end that has several `min`s and `max`es. A consumer's split and fused loops leave
+/// those, and they say little more than that the loops may be empty. Every attached stage would
+/// inherit them, until its own bounds passed `max_bound_cost`.
 constexpr void simplify_bounds(Program& program, Region& region, const Region& limit) {
   for (int i = 0; i < region.size(); ++i) {
-    if (program[region[i].max].op == Op::floor_div) {
-      region[i].max = last_row(program, region[i].max);
+    auto& [first, last] = region[i];
+    if (program[last].op == Op::floor_div) {
+      last = last_row(program, last);
     }
-    int budget = 3 * min_max_cost - 1;
-    if (!is_simple(program, region[i].min, budget) || !is_simple(program, region[i].max, budget)) {
-      region[i].min = simple_limits(program, region[i].min, Op::max, limit[i].min);
-      region[i].max = simple_limits(program, region[i].max, Op::min, limit[i].max);
+    if (has_several_clamps(program, first) || has_several_clamps(program, last)) {
+      first = simple_limits(program, first, Op::max, limit[i].min);
+      last = simple_limits(program, last, Op::min, limit[i].max);
     }
   }
 }

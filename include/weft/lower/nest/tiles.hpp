@@ -17,6 +17,7 @@ struct TileElements {
   Vector<ExprId> elements;
   Vector<BufferId> buffers;  ///< If they are the stage's to allocate
   StmtFlag flag = StmtFlag::plain;
+  ExprId streams = ExprId::none;  ///< If not none, stores are non-temporal where it holds.
 };
 
 /// How a copy of the spatial loops goes over a tile.
@@ -33,10 +34,10 @@ inline constexpr Sweep real_points_serially{.keeps_vectors = false, .keeps_other
 
 class Tiles {
  public:
-  /// `output_flag` is that of the stores of the stage's results.
+  /// `streams` is that of the stage's outputs.
   constexpr Tiles(Program& program, const Operation& operation, const LoopNest& nest,
-                  StmtFlag output_flag)
-      : program_(program), operation_(operation), nest_(nest), output_flag_(output_flag) {}
+                  ExprId streams)
+      : program_(program), operation_(operation), nest_(nest), streams_(streams) {}
 
   /// One tile for each accumulator, with a dimension for each spatial loop inside `depth`. The
   /// vectorized one is last, so that its lanes are contiguous.
@@ -104,17 +105,18 @@ class Tiles {
 
   /// Each thread must order its own non-temporal stores before another reads them.
   constexpr StmtId fenced(StmtId body) const {
-    if (output_flag_ != StmtFlag::non_temporal || body == StmtId::none) {
+    if (streams_ == ExprId::none || body == StmtId::none) {
       return body;
     }
-    return program_.block({body, program_.statement(StmtKind::fence, ExprId::none, ExprId::none)});
+    const StmtId fence = program_.statement(StmtKind::fence, ExprId::none, ExprId::none);
+    return program_.block({body, program_.branch(streams_, fence)});
   }
 
  private:
   Program& program_;
   const Operation& operation_;
   const LoopNest& nest_;
-  StmtFlag output_flag_;
+  ExprId streams_;
 };
 
 }  // namespace weft::detail

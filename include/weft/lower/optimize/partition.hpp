@@ -50,9 +50,6 @@ class Partitioner {
   /// About one vector of floats. A buffer or an edge of at most this many elements is small.
   static constexpr std::int64_t few_lanes = 16;
 
-  /// A vectorized loop this short is only a few vectors, and is left to the vectorizer.
-  static constexpr std::int64_t short_vector_loop = 4 * few_lanes;
-
   /// A loop that allocates a stage or a tile of more than `few_lanes` has a long body, and spends
   /// its time in the loops further in. Copying that would cost much code for little gain.
   constexpr bool is_worth_partitioning(const StmtNode& loop, bool is_asked) const {
