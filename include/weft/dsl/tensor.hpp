@@ -266,7 +266,7 @@ constexpr auto compute(const detail::LocatedName& name, const Shape<Nodes...>& e
       requires { std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...); };
   static_assert(fits,
                 "weft: compute cannot call its function with one axis for each dimension; fix any "
-                "error above, and give it one auto parameter for each dimension. On expressions, "
+                "error above, and give it one auto parameter for each dimension; on expressions, "
                 "write max and sqrt without std::, select(c, a, b) for ?:, and cast<T>(x)");
   if constexpr (fits) {
     using Result = decltype(std::as_const(function)(std::declval<detail::AxisFor<Nodes>>()...));
