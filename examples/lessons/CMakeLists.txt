@@ -28,4 +28,7 @@ function(weft_share_header header first)
   endforeach()
 endfunction()
 weft_share_header(<weft/weft.hpp> ${static_lessons})
+foreach(name IN LISTS static_lessons)  # g++ forgets the pragma for it in a precompiled header.
+  target_compile_options(example_${name} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+endforeach()
 weft_share_header(<weft/jit.hpp> ${run_time_lessons})
