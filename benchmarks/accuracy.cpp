@@ -69,18 +69,35 @@ double least_seconds(const auto& run) {
   return least.count();
 }
 
+/// The kernel's inputs, of which a function of one argument ignores the second.
+template <class T>
+struct Batch {
+  Math function;
+  std::vector<T> x = std::vector<T>(batch);
+  std::vector<T> y = std::vector<T>(batch);
+  std::vector<T> results = std::vector<T>(batch);
+
+  void run(const RuntimeKernel& kernel) {
+    if (arity_of(function) == 1) {
+      kernel(view(x, batch), view(results, batch));
+    } else {
+      kernel(view(x, batch), view(y, batch), view(results, batch));
+    }
+  }
+};
+
 /// How many times faster `kernel` is than a loop over `plain`, on ordinary inputs.
 template <class T>
 double speedup(Math function, const RuntimeKernel& kernel, const auto& plain) {
-  const bool is_signed = function == Math::exp || function == Math::tanh || function == Math::erf;
+  const bool is_signed = !std::isnan(plain(T{-1.5}, T{1.5}));
   std::mt19937_64 random;
   std::uniform_real_distribution<T> uniform(is_signed ? -4 : 0, 4);
-  std::vector<T> inputs(batch);
-  std::generate(inputs.begin(), inputs.end(), [&] { return uniform(random); });
-  std::vector<T> outputs(batch);
+  Batch<T> data{function};
+  std::ranges::generate(data.x, [&] { return uniform(random); });
+  std::ranges::generate(data.y, [&] { return uniform(random); });
   const double theirs =
-      least_seconds([&] { std::transform(inputs.begin(), inputs.end(), outputs.begin(), plain); });
-  return theirs / least_seconds([&] { kernel(view(inputs, batch), view(outputs, batch)); });
+      least_seconds([&] { std::ranges::transform(data.x, data.y, data.results.begin(), plain); });
+  return theirs / least_seconds([&] { data.run(kernel); });
 }
 
 /// `plain` takes any float type, and in `Wide` stands for the exact function.
@@ -91,16 +108,19 @@ void measure(Math function, auto source, const auto& plain) {
   unfused.has_fma = false;
   const RuntimeKernel kernels[] = {jit(plan), jit(plan, unfused, {.flags = {"-ffp-contract=off"}})};
   double worst[] = {0, 0};
-  std::vector<T> inputs(batch);
-  std::vector<T> outputs(batch);
+  std::mt19937_64 random;
+  Batch<T> data{function};
   std::vector<Wide> exact(batch);
-  while (source.fill(inputs)) {
-    std::transform(inputs.begin(), inputs.end(), exact.begin(),
-                   [&](T x) { return plain(Wide{x}); });
+  while (source.fill(data.x)) {
+    if (arity_of(function) == 2) {
+      data.y = harness::partners(function, data.x, random);
+    }
+    std::ranges::transform(data.x, data.y, exact.begin(),
+                           [&](T x, T y) { return plain(Wide{x}, Wide{y}); });
     for (int k = 0; k < 2; ++k) {
-      kernels[k](view(inputs, batch), view(outputs, batch));
+      data.run(kernels[k]);
       for (std::size_t i = 0; i < exact.size(); ++i) {
-        worst[k] = std::max(worst[k], harness::ulp_error(outputs[i], exact[i]));
+        worst[k] = std::max(worst[k], harness::ulp_error(data.results[i], exact[i]));
       }
     }
   }
@@ -121,11 +141,23 @@ int main(int argc, char** argv) {
   std::printf("| function | type | ULP%s | ULP without FMA | speed against the C library |\n",
               cpu::host().has_fma ? " with FMA" : "");
   std::printf("|---|---|---|---|---|\n");
-  both(Math::exp, [](auto x) { return std::exp(x); });
-  both(Math::log, [](auto x) { return std::log(x); });
-  both(Math::tanh, [](auto x) { return std::tanh(x); });
-  both(Math::erf, [](auto x) { return std::erf(x); });
-  both(Math::sqrt, [](auto x) { return std::sqrt(x); });
-  both(Math::rsqrt, [](auto x) { return 1 / std::sqrt(x); });
+  both(Math::exp, [](auto x, auto /*y*/) { return std::exp(x); });
+  both(Math::exp2, [](auto x, auto /*y*/) { return std::exp2(x); });
+  both(Math::expm1, [](auto x, auto /*y*/) { return std::expm1(x); });
+  both(Math::log, [](auto x, auto /*y*/) { return std::log(x); });
+  both(Math::log2, [](auto x, auto /*y*/) { return std::log2(x); });
+  both(Math::log1p, [](auto x, auto /*y*/) { return std::log1p(x); });
+  both(Math::tanh, [](auto x, auto /*y*/) { return std::tanh(x); });
+  both(Math::erf, [](auto x, auto /*y*/) { return std::erf(x); });
+  both(Math::erfc, [](auto x, auto /*y*/) { return std::erfc(x); });
+  both(Math::sin, [](auto x, auto /*y*/) { return std::sin(x); });
+  both(Math::cos, [](auto x, auto /*y*/) { return std::cos(x); });
+  both(Math::tan, [](auto x, auto /*y*/) { return std::tan(x); });
+  both(Math::atan, [](auto x, auto /*y*/) { return std::atan(x); });
+  both(Math::sqrt, [](auto x, auto /*y*/) { return std::sqrt(x); });
+  both(Math::rsqrt, [](auto x, auto /*y*/) { return 1 / std::sqrt(x); });
+  both(Math::pow, [](auto x, auto y) { return std::pow(x, y); });
+  both(Math::atan2, [](auto x, auto y) { return std::atan2(x, y); });
+  both(Math::hypot, [](auto x, auto y) { return std::hypot(x, y); });
   return 0;
 }

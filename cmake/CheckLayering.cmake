@@ -3,7 +3,7 @@
 # for GPUs follow native/, so the static path cannot include them.
 cmake_minimum_required(VERSION 3.25)
 
-set(layers platform support target ir arith te autodiff schedule dsl
+set(layers platform support target ir arith isa te autodiff schedule dsl
            lower/checks lower/nest lower/storage lower/math lower/optimize lower/vector lower
            autoschedule ops abi native lower/gpu autoschedule/gpu module text pass emit emit/cuda
            runtime runtime/registry runtime/interpret runtime/jit runtime/export runtime/cuda

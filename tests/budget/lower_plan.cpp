@@ -13,4 +13,6 @@ inline constexpr auto gemm_without_carries = [](weft::Schedule& s) {
 #define PLAN blur::plan
 #endif
 
-static_assert(weft::detail::lower_and_freeze(PLAN, weft::cpu::avx2()).error.count == 0);
+static_assert(weft::detail::lower_and_freeze(PLAN, weft::cpu::avx2(),
+                                             weft::detail::instruction_sets_of(weft::cpu::avx2()))
+                  .error.count == 0);

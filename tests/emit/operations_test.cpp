@@ -21,8 +21,14 @@ constexpr std::int64_t most_rows = 80;
 /// Gives each operation on `a` and `b` a row of `results`, and stores to `kept` and `truths`.
 class Table {
  public:
-  constexpr Table(Bench& bench, Type type, int lanes, int vector_bytes)
-      : bench_(bench), p_(bench.p), type_(type), lanes_(lanes), vector_bytes_(vector_bytes) {}
+  /// The walker is only given machine operations that its file has instructions for.
+  constexpr Table(Bench& bench, Type type, int lanes, int vector_bytes, bool is_walked = false)
+      : bench_(bench),
+        p_(bench.p),
+        type_(type),
+        lanes_(lanes),
+        vector_bytes_(vector_bytes),
+        is_walked_(is_walked) {}
 
   constexpr void build() {
     if (!is_half(type_)) {
@@ -40,6 +46,10 @@ class Table {
   }
 
  private:
+  constexpr bool can_run(MachineOp operation) const {
+    return !is_walked_ || has_instruction(operation, lanes_, native_instruction_sets());
+  }
+
   constexpr ExprId load(BufferId buffer, std::int64_t offset = 0) {
     return p_.load(buffer, {plus(p_, first_, offset)}, lanes_);
   }
@@ -79,8 +89,10 @@ class Table {
     const ExprId highest = bench_.spread(p_.constant(type_, extreme_of(type_, true)), lanes_);
     row(bench_.op(Op::less, {a_, highest}));
     row(bench_.op(Op::shift_right, {highest, b_}));
-    if (type_ == Type::int32) {
+    if (type_ == Type::int32 && can_run(MachineOp::dot_pairs)) {
       row(bench_.op(Op::dot_pairs, {a_, b_, highest}));
+    }
+    if (type_ == Type::int32 && can_run(MachineOp::dot_quads)) {
       row(bench_.op(Op::dot_quads, {a_, b_, a_}));
     }
     row(bench_.op(Op::shift_left, {a_, bench_.number(type_, 3, lanes_)}));
@@ -159,6 +171,7 @@ class Table {
   Type type_;
   int lanes_;
   int vector_bytes_;
+  bool is_walked_;
   BufferId left_ = bench_.tensor("left", type_, ParameterKind::input);
   BufferId right_ = bench_.tensor("right", type_, ParameterKind::input);
   BufferId kept_ = bench_.tensor("kept", type_, ParameterKind::inout);
@@ -233,7 +246,7 @@ template <class T, int Lanes = cpu::native().lanes<T>()>
 void check_walker() {
   constexpr int vector_bytes = cpu::native().vector_bytes;
   constexpr auto build = [](Bench& bench) {
-    Table(bench, type_of<T>, vector_bytes == 0 ? 1 : Lanes, vector_bytes).build();
+    Table(bench, type_of<T>, vector_bytes == 0 ? 1 : Lanes, vector_bytes, true).build();
   };
   check_against_interpreter<T>(function_of(build), walked(build));
 }

@@ -112,7 +112,8 @@ struct Purpose {
     minus,
     dot,
     short_dot,
-    half_product
+    half_product,
+    pixels
   };
 
   Kind kind = Kind::window;
@@ -124,6 +125,7 @@ struct Purpose {
 using Purposes = std::map<int, Purpose>;
 
 Purposes add_random_stages(Program& program, Random& random);
+void add_random_pixels(Program& program, Purposes& purposes, Random& random);
 void add_random_attempts(Program& program, const Purposes& purposes, Random& random);
 
 }  // namespace fuzz

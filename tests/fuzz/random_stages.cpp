@@ -25,6 +25,10 @@ class PipelineGenerator {
       sources().back().is_large = newest().fills_type = is_integer && random_.one_in(2);
     }
     const int old = last();
+    // With no draw here, the programs of the other seeds do not depend on these stages.
+    if (!program_.target.is_gpu() && program_.seed % 7 >= 5) {
+      add_random_pixels(program_, purposes_, random_);
+    }
     for (int count = random_.pick({0, 1, 1, 1, 2, 2}); count > 0; --count) {
       add_any();
     }

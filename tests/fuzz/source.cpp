@@ -171,7 +171,9 @@ std::string initialiser(const weft::Target& target) {
     return join({" = gpu::cuda(", target.device.compute_capability, ")"});
   }
   return join({"{.vector_bytes = ", target.vector_bytes,
-               ", .has_fma = ", target.has_fma ? "true" : "false", "}"});
+               ", .has_fma = ", target.has_fma ? "true" : "false",
+               ", .has_sse4 = ", target.has_sse4 ? "true" : "false",
+               ", .has_vbmi = ", target.has_vbmi ? "true" : "false", "}"});
 }
 
 std::string listed(const Numbers& numbers) {

@@ -10,6 +10,20 @@ namespace harness {
 
 using namespace weft;
 
+namespace {
+
+std::int64_t any_integer(DataType type, std::minstd_rand& random) {
+  const auto bits = std::uniform_int_distribution<std::int64_t>(INT64_MIN, INT64_MAX)(random);
+  const std::int64_t ends[] = {0, -1, detail::extreme_of(type, false),
+                               detail::extreme_of(type, true)};
+  if (random() % 4 == 0) {
+    return detail::wrap(type, ends[random() % std::size(ends)]);
+  }
+  return detail::wrap(type, bits >> (random() % 2 == 0 ? 0 : random() % 64));
+}
+
+}  // namespace
+
 Lowered::Lowered(const AnyPlan& plan, const Target& target)
     : function_(lower(plan, target).only()),
       interpreter_(interpret(function_)),
@@ -27,7 +41,8 @@ std::string Lowered::allocation(const std::string& stage) const {
   return detail::comma_separated(extents);
 }
 
-std::vector<Array> Lowered::run(const AnyKernel& kernel, const Values& values) const {
+std::vector<Array> Lowered::run(const AnyKernel& kernel, const Values& values,
+                                Inputs inputs) const {
   ir::Substitutions dims;
   for (const ir::Var& dim : function_.dims()) {
     dims.emplace_back(dim, values.at(dim.name()));
@@ -51,9 +66,10 @@ std::vector<Array> Lowered::run(const AnyKernel& kernel, const Values& values) c
     for (const ir::Expr& extent : parameter.buffer->extents()) {
       extents.push_back(std::max<std::int64_t>(substitute(extent, dims).integer(), 0));
     }
-    Array& array = arrays.emplace_back(parameter.type, extents);
+    Array& array = arrays.emplace_back(parameter.type, extents, inputs.gap);
     for (std::int64_t i = 0; parameter.kind != ParameterKind::output && i < array.size(); ++i) {
-      array.set_bits(i, array.number(static_cast<int>(random() % 15) - 5));
+      array.set_bits(i, inputs.fills_type ? any_integer(parameter.type, random)
+                                          : array.number(static_cast<int>(random() % 15) - 5));
     }
     arguments.emplace_back(array.view());
   }
@@ -61,9 +77,9 @@ std::vector<Array> Lowered::run(const AnyKernel& kernel, const Values& values) c
   return arrays;
 }
 
-bool Lowered::agrees(const AnyKernel& kernel, const Values& values) const {
-  const std::vector<Array> got = run(kernel, values);
-  return got == run(reference_, values);
+bool Lowered::agrees(const AnyKernel& kernel, const Values& values, Inputs inputs) const {
+  const std::vector<Array> got = run(kernel, values, inputs);
+  return got == run(reference_, values, inputs);
 }
 
 std::string plain_loops(const AnyPlan& plan) {

@@ -27,6 +27,15 @@ struct AnyKernel {
   std::function<void(const Arguments&)> call;
 };
 
+/// What the arguments of a call are like.
+struct Inputs {
+  std::int64_t gap = 1;     ///< After each row
+  bool fills_type = false;  ///< Integers are of any size, and often at an end of their type.
+};
+
+inline constexpr Inputs dense{.gap = 0};
+inline constexpr Inputs any_bits{.fills_type = true};
+
 /// A plan, applied and lowered. Throws `weft::Error` if it is refused.
 class Lowered {
  public:
@@ -41,13 +50,15 @@ class Lowered {
   std::string allocation(const std::string& stage) const;
 
   /// Calls `kernel` on small whole numbers, and returns its tensors.
-  std::vector<Array> run(const AnyKernel& kernel, const Values& values) const;
+  std::vector<Array> run(const AnyKernel& kernel, const Values& values, Inputs inputs = {}) const;
 
   /// Whether `kernel` agrees exactly with the reference.
-  bool agrees(const AnyKernel& kernel, const Values& values = {}) const;
+  bool agrees(const AnyKernel& kernel, const Values& values = {}, Inputs inputs = {}) const;
 
   /// Whether the interpreter does.
-  bool is_right(const Values& values = {}) const { return agrees(interpreter_, values); }
+  bool is_right(const Values& values = {}, Inputs inputs = {}) const {
+    return agrees(interpreter_, values, inputs);
+  }
 
  private:
   weft::ir::Function function_;

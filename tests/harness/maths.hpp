@@ -83,4 +83,25 @@ std::vector<T> sample(std::int64_t count, std::mt19937_64& random) {
   return values;
 }
 
+/// A second argument for each of `firsts`. Half are as `sample` gives them. The others are where
+/// the function is hardest: near the first, or for `pow`, such that the result is anywhere in the
+/// type.
+template <std::floating_point T>
+std::vector<T> partners(weft::detail::Math function, const std::vector<T>& firsts,
+                        std::mt19937_64& random) {
+  std::vector<T> values = sample<T>(std::ssize(firsts), random);
+  std::ranges::shuffle(values, random);
+  std::uniform_real_distribution<T> uniform(-1, 1);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (random() % 2 == 0) {
+      continue;
+    }
+    const T exponent =
+        std::numeric_limits<T>::max_exponent * uniform(random) / std::log2(std::abs(firsts[i]));
+    const T for_pow = firsts[i] < 0 ? std::round(exponent) : exponent;
+    values[i] = function == weft::detail::Math::pow ? for_pow : firsts[i] * uniform(random) * 2;
+  }
+  return values;
+}
+
 }  // namespace harness

@@ -104,7 +104,7 @@ TEST_CASE("nor has the interior of a padded sum, which has an accumulator") {
 TEST_CASE("invariant work leaves its loop, and reads only if the loop would") {
   const auto x = scalar<float>("x");
   const auto out =
-      compute("out", shape(m, n), [&](auto i, auto j) { return A(i, j) * sin(A(i, 0)) + x / 3; });
+      compute("out", shape(m, n), [&](auto i, auto j) { return A(i, j) * sinh(A(i, 0)) + x / 3; });
   const auto plan = [&](bool hoists) {
     return [=](Schedule& s) {
       s.options().hoist_invariants = hoists;
@@ -114,7 +114,7 @@ TEST_CASE("invariant work leaves its loop, and reads only if the loop would") {
   const Lowered lowered(plan(true), cpu::sse2());
   CHECK(lowered.text() == R"(let fixed = x / 3.0
 for i < m:
-  let fixed_1 = select(0 < n, sin(A[A.stride0 * i]), 0.0)
+  let fixed_1 = select(0 < n, sinh(A[A.stride0 * i]), 0.0)
   for j < n:
     out[out.stride0 * i + j] = A[A.stride0 * i + j] * fixed_1 + fixed
 )");
@@ -124,14 +124,14 @@ for i < m:
 
 TEST_CASE("what the outputs of a stage share is computed once") {
   const auto both = compute("both", shape(m, n), [](auto i, auto j) {
-    return std::tuple(cos(A(i, j)) + 1, cos(A(i, j)) * 2);
+    return std::tuple(cosh(A(i, j)) + 1, cosh(A(i, j)) * 2);
   });
   for (const bool shares : {false, true}) {
     const Lowered lowered([&](Schedule& s) {
       s.options().eliminate_common_subexpressions = shares;
       s.args(A, both);
     });
-    CHECK(count(lowered.text(), "cos(") == (shares ? 1 : 2));
+    CHECK(count(lowered.text(), "cosh(") == (shares ? 1 : 2));
     CHECK(lowered.is_right({{"m", 2}, {"n", 3}}));
   }
 }

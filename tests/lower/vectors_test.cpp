@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <weft/lower/math/quantity.hpp>
+#include <weft/arith/quantity.hpp>
 #include <weft/te/definition.hpp>
 
 #include "harness/catch.hpp"
@@ -234,9 +234,9 @@ TEST_CASE("shifts and divisions by powers of two are vectors") {
 
 TEST_CASE("what runs lane by lane still gets its operands from vectors") {
   const std::string text = checked([](Loop& loop) {
-    return loop.result(loop.call(Math::sin, loop.read(Type::float32) * 3) * 2);
+    return loop.result(loop.call(Math::sinh, loop.read(Type::float32) / 3 / 5) / 7);
   });
-  CHECK(has(text, "sin(lane(operand, i.lane))"));
+  CHECK(has(text, "sinh(lane(operand, i.lane))"));
   checked([](Loop& loop) {
     Quantity x = loop.read(Type::int16);
     const Quantity divisor = loop.read(Type::int16) - 1;
@@ -258,7 +258,7 @@ TEST_CASE("a contiguous index is a ramp, as a number and in a comparison") {
         return loop.result(early.picks(late.picks(position, 1), position + position));
       });
       const bool is_exact = type != Type::float32 || offset < 0;
-      CHECK(has(text, std::string("(i.lane, ") + name_of(type) + "(i.lane))") == is_exact);
+      CHECK(has(text, "lane_constants([0 1 2 3") == is_exact);
       CHECK_FALSE(has(text, "i.lane <"));
     }
   }
@@ -353,7 +353,7 @@ TEST_CASE("a stride that may broadcast is assumed not to") {
         choose(program, loop.apply(Op::equal, loop.n, 16).id(), program.index(0), program.index(1));
     return loop.result(loop.at(loop.input(Type::float32), mul(program, loop.i.id(), stride)));
   });
-  CHECK(has(text, "in0[i.part * 8 : 8]"));
+  CHECK(has(text, "in0[i.start + i.part * 8 : 8]"));
 }
 
 TEST_CASE("a store keeps its flag") {

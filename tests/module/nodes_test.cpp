@@ -70,7 +70,11 @@ TEST_CASE("nodes that no back end has are refused") {
   check_stored(cast(DataType::float32, half), "16-bit floats are only moved");
   check_stored(ir::math("exp", {a.load(0, 4)}), "does not exist on such vectors");
   CHECK_THROWS_WITH(reinterpret(DataType::int64, a.load(0)), says("do not fit together"));
-  CHECK_THROWS_WITH(ir::math("sin", {a.load(0, 4)}), says("does not exist on such vectors"));
+  CHECK_THROWS_WITH(ir::math("sinh", {a.load(0, 4)}), says("does not exist on such vectors"));
+  CHECK(ir::shuffle(a.load(0, 4), a.load(4, 4), {7, 0}).lane_list() ==
+        std::vector<std::int64_t>{7, 0});
+  CHECK_THROWS_WITH(ir::shuffle(a.load(0, 4), a.load(4, 4), {8, 0}), says("cannot make shuffle"));
+  CHECK_THROWS_WITH(ir::shuffle(a.load(0, 4), a.load(4, 4), {0, 1, 2}), says("no vector has that"));
   CHECK_THROWS_WITH(ir::math("pow", {a.load(0)}), says("wrong number of operands"));
   CHECK_THROWS_WITH(ir::math("sine", {a.load(0)}), says("there is no function sine"));
   CHECK_THROWS_WITH(cast(DataType::boolean, a.load(0, 4)), says("does not exist on such vectors"));

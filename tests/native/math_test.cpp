@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include <weft/weft.hpp>
@@ -38,6 +39,15 @@ const Unary unary_functions[] = {
     {Math::log, [](long double x) { return std::log(x); }, 1.5},
     {Math::tanh, [](long double x) { return std::tanh(x); }, 3},
     {Math::erf, [](long double x) { return std::erf(x); }, 2},
+    {Math::exp2, [](long double x) { return std::exp2(x); }, 1.5},
+    {Math::expm1, [](long double x) { return std::expm1(x); }, 2.5},
+    {Math::log2, [](long double x) { return std::log2(x); }, 2},
+    {Math::log1p, [](long double x) { return std::log1p(x); }, 1.5},
+    {Math::erfc, [](long double x) { return std::erfc(x); }, 4.5},
+    {Math::sin, [](long double x) { return std::sin(x); }, 2.5},
+    {Math::cos, [](long double x) { return std::cos(x); }, 2.5},
+    {Math::tan, [](long double x) { return std::tan(x); }, 4.5},
+    {Math::atan, [](long double x) { return std::atan(x); }, 2},
 };
 
 /// Where a function or its method changes, with both signs and both neighbours.
@@ -132,6 +142,54 @@ TEMPLATE_TEST_CASE("built maths functions keep their bounds, alike in vectors an
     if (unary.allowed_ulp > 1 || unary.function == Math::round) {
       const AnyPlan plan = math_plan(unary.function, data_type<TestType>);
       check_unary<TestType>(unary, jit(plan, jit_options()), 50'000);
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("pow, atan2 and hypot are right at the edges and between them", "", float,
+                   double) {
+  using T = TestType;
+  const std::pair<Math, long double (*)(long double, long double)> functions[] = {
+      {Math::pow, [](long double x, long double y) { return std::pow(x, y); }},
+      {Math::atan2, [](long double x, long double y) { return std::atan2(x, y); }},
+      {Math::hypot, [](long double x, long double y) { return std::hypot(x, y); }}};
+  for (const auto& [function, exact] : functions) {
+    std::mt19937_64 random;
+    std::vector<T> a = sample<T>(20'000, random);
+    std::vector<T> b = partners(function, a, random);
+    for (const T x : edges<T>()) {
+      for (const T y : edges<T>()) {
+        a.push_back(x);
+        b.push_back(y);
+      }
+    }
+    for (const Target& target : {cpu::sse2(), cpu::host()}) {
+      const std::vector<T> got =
+          results<T>(jit(math_plan(function, data_type<T>), target, jit_options()), a, b);
+      for (std::size_t i = 0; i < a.size(); ++i) {
+        if (ulp_error(got[i], exact(a[i], b[i])) > 2) {
+          FAIL(name_of(function) << "(" << std::hexfloat << a[i] << ", " << b[i] << ") is "
+                                 << got[i]);
+        }
+      }
+    }
+  }
+}
+
+TEST_CASE("a small constant power is products or a root") {
+  for (const float exponent : {1.0F, 2.0F, 3.0F, 4.0F, -1.0F, -2.0F, 0.5F, -0.5F}) {
+    const AnyPlan plan = [=](Schedule& s) {
+      elementwise(s, DataType::float32, 1, [=](auto& program, const auto& x) {
+        return math_node(program, Math::pow,
+                         {x[0], program.constant(DataType::float32, to_bits(exponent))});
+      });
+    };
+    CHECK_THAT(Lowered(plan).text(), !says("shift_left"));
+    const std::vector<float> inputs = edges<float>();
+    const std::vector<float> got = results<float>(interpret(plan), inputs);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      INFO(inputs[i] << " to the " << exponent);
+      CHECK(ulp_error(got[i], std::pow(double{inputs[i]}, double{exponent})) < 2.5);
     }
   }
 }

@@ -170,6 +170,18 @@ TEST_CASE("non_temporal_if copies only the loops that store") {
   CHECK(lowered.is_right({{"m", 3}, {"n", 37}}));
 }
 
+TEST_CASE("a prefetch of a read that is simplified away is dropped") {
+  const auto padded =
+      compute("padded", shape(m, n + 2), [](auto i, auto j) { return select(j < n, A(i, j), 1); });
+  const auto edge = compute("edge", shape(m), [=](auto i) { return padded(i, n); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, edge);
+    s[padded].compute_root().prefetch_along(A, s[padded].axis(0), 0);
+  });
+  CHECK_THAT(lowered.text(), !says("prefetch"));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 3}}));
+}
+
 TEST_CASE("prefetches and non-temporal stores reach the IR") {
   const Lowered lowered([](Schedule& s) {
     s.args(A, P);

@@ -58,6 +58,24 @@ TEST_CASE("files of version 1 load, and give the reference answer") {
   CHECK(gemm.agrees(interpret(plan), sizes));
 }
 
+TEST_CASE("a module of version 2 loads, with its shuffles and machine operations") {
+  const std::filesystem::path saved = WEFT_TEST_DIR "/text/version2/pixels.module.json";
+  const harness::Lowered swapped([](Schedule& s) {
+    const auto in = placeholder<std::uint8_t>("in", dim("n"), 2);
+    const auto out = compute("out", in.shape(), [=](auto x, auto c) {
+      return saturating_add(in(x, 1 - c), cast<std::uint8_t>(x));
+    });
+    s.args(in, out);
+  });
+  CHECK(swapped.agrees(interpret(load_module(saved)), {{"n", 70}}, harness::dense));
+
+  const std::string json = to_json(load_module(saved));
+  CHECK_THROWS_WITH(module_from_json(replaced(json, "saturating_add_u8", "nothing")),
+                    says("no machine operation of that name"));
+  CHECK_THROWS_WITH(module_from_json(replaced(json, "\"0 1 2 3 ", "\"0 1); 3 ")),
+                    says("do not fit together"));
+}
+
 TEST_CASE("a wrong module is refused, with the place") {
   const std::string json = to_json(lower(blur::plan, cpu::generic()));
   const auto check = [](const std::string& text, const char* reason) {
@@ -68,7 +86,7 @@ TEST_CASE("a wrong module is refused, with the place") {
   check(std::string(100'000, '[') + std::string(100'000, ']'), "expected an object");
   check(std::string((std::size_t{64} << 20U) + 1, ' '), "larger than 64 MiB");
   check(to_json(trace_of(blur::plan)), "expected weft.module, but found weft.trace");
-  check(replaced(json, "\"version\": 1", "\"version\": 2"), "load it with a newer Weft");
+  check(replaced(json, "\"version\": 2", "\"version\": 3"), "load it with a newer Weft");
   check(replaced(json, R"("op":"add")", R"("op":"plus")"), "].op: expected one of constant,");
   check(replaced(json, R"("op":"add")", R"("op":"select","guards":true)"),
         "wrong number of operands");

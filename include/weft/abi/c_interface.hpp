@@ -57,16 +57,34 @@ struct Threads {
   void (*run)(const Threads* self, std::int64_t extent, Loop loop, const void* closure);
 };
 
-inline constexpr std::int32_t fma_feature = 1;
-inline constexpr std::int32_t dot_quads_feature = 2;
-
+/// A bit for each of `target_features`.
 constexpr std::int32_t features_of(const Target& target) {
-  return (target.has_fma ? fma_feature : 0) | (target.has_dot_quads ? dot_quads_feature : 0);
+  std::int32_t features = 0;
+  for (std::int32_t bit = 1; const TargetFeature& feature : target_features) {
+    features |= target.*feature.flag ? bit : 0;
+    bit *= 2;
+  }
+  return features;
 }
 
-constexpr const char* describe_features(std::int32_t features) {
-  constexpr const char* descriptions[] = {"", " with FMA", " with VNNI", " with FMA and VNNI"};
-  return descriptions[features & (fma_feature | dot_quads_feature)];
+/// As much of a target as a descriptor records.
+constexpr Target target_with(int vector_bytes, std::int32_t features) {
+  Target target{.vector_bytes = vector_bytes};
+  for (std::int32_t bit = 1; const TargetFeature& feature : target_features) {
+    target.*feature.flag = (features & bit) != 0;
+    bit *= 2;
+  }
+  return target;
+}
+
+constexpr Text describe_features(const Target& target) {
+  Text text;
+  for (const TargetFeature& feature : target_features) {
+    if (target.*feature.flag) {
+      text.append({text.empty() ? " with " : " and ", feature.name});
+    }
+  }
+  return text;
 }
 
 inline constexpr std::int32_t parallel_trait = 1;   ///< It has a parallel loop.

@@ -160,7 +160,8 @@ constexpr ExprId reinterpret_as(Program& program, Type type, ExprId id) {
 /// Arithmetic on one type of integer data, in which no step overflows unless the result does.
 class IntegerRecipes {
  public:
-  constexpr IntegerRecipes(Program& program, Type type) : program_(program), type_(type) {}
+  constexpr IntegerRecipes(Program& program, Type type, int lanes = 1)
+      : program_(program), type_(type), lanes_(lanes) {}
 
   /// Clamps `b` to the room that `a` leaves in the type, so the sum cannot wrap.
   constexpr ExprId saturating_add(ExprId a, ExprId b) {
@@ -223,16 +224,18 @@ class IntegerRecipes {
  private:
   constexpr ExprId apply(Op op, ExprId a, ExprId b) { return binary(program_, op, a, b); }
 
-  constexpr ExprId with(Op op, ExprId a, std::int64_t b) {
-    return apply(op, a, wrapped_constant(program_, type_, b));
-  }
+  constexpr ExprId with(Op op, ExprId a, std::int64_t b) { return apply(op, a, constant(b)); }
 
-  constexpr ExprId extreme(bool highest) {
-    return program_.constant(type_, extreme_of(type_, highest));
+  constexpr ExprId extreme(bool highest) { return constant(extreme_of(type_, highest)); }
+
+  constexpr ExprId constant(std::int64_t value) {
+    const ExprId scalar = wrapped_constant(program_, type_, value);
+    return lanes_ == 1 ? scalar : program_.make(Op::broadcast, type_, lanes_, {scalar});
   }
 
   Program& program_;
   Type type_;
+  int lanes_;
 };
 
 constexpr ExprId call_math(Program& program, Math function, ExprId a, ExprId b = ExprId::none) {
@@ -268,7 +271,7 @@ constexpr ExprId apply_builtin(Program& program, Builtin builtin, const Vector<E
   const ExprId b = operands[operands.size() > 1 ? 1 : 0];
   const Type type = program[a].type;
   const Type as_unsigned = integer_type(size_of(type), true);
-  IntegerRecipes integers(program, type);
+  IntegerRecipes integers(program, type, program[a].lanes);
   switch (builtin) {
     case Builtin::abs:
       if (is_float(type)) {

@@ -421,6 +421,11 @@ class IntervalAnalysis {
     if (node.op == Op::mod || (upper && proves_nonnegative(program_, node.lhs()))) {
       by_numerator = bound(node.lhs(), side);
     }
+    // Whole rows of a fused loop reach every remainder, and a constant bound keeps rows constant.
+    if (upper && by_numerator != ExprId::none && program_[node.rhs()].op == Op::constant &&
+        binary(program_, Op::floor_mod, by_numerator, node.rhs()) == by_divisor) {
+      by_numerator = ExprId::none;
+    }
     return looser(tighter(by_divisor, by_numerator, side), zero, side);
   }
 

@@ -42,7 +42,7 @@ class CppKernel {
                  ", for vectors of ",
                  target.vector_bytes,
                  " bytes",
-                 c::describe_features(c::features_of(target)),
+                 c::describe_features(target),
                  ".\nnamespace ",
                  space,
                  " {\nnamespace {\n\n",

@@ -15,11 +15,13 @@
 #include <vector>
 
 #include <weft/emit/cpp_accesses.hpp>
+#include <weft/emit/cpp_instructions.hpp>
 #include <weft/emit/cpp_prelude.hpp>
 #include <weft/emit/identifiers.hpp>
 #include <weft/emit/lines.hpp>
 #include <weft/ir/conversion.hpp>
 #include <weft/ir/describe.hpp>
+#include <weft/ir/lane_list.hpp>
 
 namespace weft::detail {
 
@@ -73,13 +75,18 @@ class CppOperators {
       case Op::lane:
         return lane(node, operands);
       case Op::fma:
-      case Op::dot_pairs:
-      case Op::dot_quads:
         return helper(
             node, {factor(node.lhs(), operands[0]), factor(node.rhs(), operands[1]), operands[2]});
+      case Op::dot_pairs:
+      case Op::dot_quads:
+      case Op::machine_op:
+        return call(define_machine_op(machine_op_of(program_, node), node.lanes), operands);
       case Op::merge_even:
       case Op::merge_odd:
-        return interleave(node, {operands[0], operands[1]});
+      case Op::shuffle:
+        return call("__builtin_shufflevector", with_lane_list(node, {operands[0], operands[1]}));
+      case Op::lane_constants:
+        return constants(node);
       default:
         return arithmetic(node, operands);
     }
@@ -186,12 +193,38 @@ class CppOperators {
     return is_loaded ? call(prelude_.in_register(node.type, node.lanes), {value}) : value;
   }
 
-  Fragment interleave(const ExprNode& node, std::vector<Fragment> arguments) const {
-    const auto run = static_cast<int>(program_[node.run()].bits());
-    for (int i = 0; i < node.lanes; ++i) {
-      arguments.push_back({std::to_string(interleaved_lane(node.op, node.lanes, run, i))});
+  std::string define_machine_op(MachineOp operation, int lanes) const {
+    Program program;
+    const RecipeInstance recipe(program, operation, lanes);
+    const Fragment plain = CppOperators(program, prelude_, names_).spell(recipe, recipe.value);
+    return CppInstructions(prelude_, operation, lanes).define(plain.text);
+  }
+
+  Fragment spell(const RecipeInstance& recipe, ExprId id) {
+    if (const int position = recipe.operands.find(id); position >= 0) {
+      return {CppInstructions::operand_names[position]};
     }
-    return call("__builtin_shufflevector", arguments);
+    std::vector<Fragment> operands;
+    for (const Operand& operand : program_[id].operands) {
+      operands.push_back(spell(recipe, operand.expr));
+    }
+    return (*this)(program_[id], operands);
+  }
+
+  std::vector<Fragment> with_lane_list(const ExprNode& node,
+                                       std::vector<Fragment> arguments) const {
+    for (const std::int64_t number : lane_list_of(program_, node)) {
+      arguments.push_back({std::to_string(number)});
+    }
+    return arguments;
+  }
+
+  Fragment constants(const ExprNode& node) {
+    std::vector<std::string> values;
+    for (const std::int64_t number : lane_list_of(program_, node)) {
+      values.push_back(cpp_constant(node.type, number).text);
+    }
+    return {join({prelude_.type(node.type, node.lanes), "{", comma_separated(values), "}"})};
   }
 
   static Fragment ternary(const std::vector<Fragment>& operands) {
@@ -211,7 +244,7 @@ class CppOperators {
       return prefix("-", wide(node.value(), operands[0]));
     }
     if (is_comparison(node.op) || (plain && is_ring_operation(node.op)) ||
-        (is_float(node.type) && node.op == Op::div)) {
+        (node.op == Op::div && (is_float(node.type) || node.lanes > 1))) {
       const bool compares = is_comparison(node.op);
       return infix(node.op, compares ? operands[0] : wide(node.lhs(), operands[0]), operands[1]);
     }

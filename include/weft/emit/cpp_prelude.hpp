@@ -49,10 +49,6 @@ class CppPrelude : public CppDefinitions {
         return element == Type::boolean ? select_masks() : selection(element, lanes);
       case Op::fma:
         return define("fma", element, lanes, fused_multiply_add(element, lanes));
-      case Op::dot_pairs:
-        return define("dot_pairs", element, lanes, dot_pairs(lanes));
-      case Op::dot_quads:
-        return define("dot_quads", element, lanes, dot_quads(lanes));
       default:
         return division(op, element);
     }
@@ -215,43 +211,6 @@ class CppPrelude : public CppDefinitions {
                  "  return __builtin_elementwise_fma(a, b, c);\n", bits >= 128 ? x86 : "",
                  "#else\n  for (int i = 0; i < ", lanes, "; ++i) c[i] = ", scalar,
                  "(a[i], b[i], c[i]);\n  return c;\n#endif\n}"});
-  }
-
-  /// A function that is one `instruction` of VNNI where the processor has that, or else `plain`.
-  static std::string dot(int lanes, const char* instruction, const std::string& plain) {
-    if (lanes != 16) {
-      return "$T $N($T a, $T b, $T c) {\n" + plain + '}';
-    }
-    return join({"$T $N($T a, $T b, $T c) {\n#ifdef __AVX512VNNI__\n  __asm__(\"", instruction,
-                 " %2, %1, %0\" : \"+v\"(c) : \"v\"(a), \"v\"(b));\n  return c;\n#else\n", plain,
-                 "#endif\n}"});
-  }
-
-  static std::string dot_pairs(int lanes) {
-    const std::string plain =
-        "  const $T low = ($T($U(a) << 16) >> 16) * ($T($U(b) << 16) >> 16);\n"
-        "  return $T($U(c) + $U(low) + $U((a >> 16) * (b >> 16)));\n";
-    if (lanes < 4) {
-      return dot(lanes, "", plain);
-    }
-    const char* const features[] = {"__SSE2__", "__AVX2__", "__AVX512BW__"};
-    // The compilers have different names for the widest.
-    const std::string hardware =
-        lanes == 16
-            ? std::string("  __asm__(\"vpmaddwd %2, %1, %0\" : \"=v\"(a) : \"v\"(a), \"v\"(b));\n")
-            : join({"  typedef short halves __attribute__((vector_size(", 4 * lanes,
-                    ")));\n  a = $T(__builtin_ia32_pmaddwd", 32 * lanes,
-                    "(halves(a), halves(b)));\n"});
-    return dot(lanes, "vpdpwssd",
-               join({"#ifdef ", features[lanes / 8], "\n", hardware,
-                     "  return $T($U(c) + $U(a));\n#else\n", plain, "#endif\n"}));
-  }
-
-  static std::string dot_quads(int lanes) {
-    return dot(lanes, "vpdpbusd",
-               "  for (int i = 0; i < 32; i += 8) {\n"
-               "    c = $T($U(c) + $U(((a >> i) & 255) * ($T($U(b) << (24 - i)) >> 24)));\n"
-               "  }\n  return c;\n");
   }
 
   static std::string square_root(Type element, int lanes) {

@@ -94,6 +94,8 @@ class ExprWriter {
       text_.append({spelling_.name(program_, node.buffer()), "["});
     } else if (payload == Payload::function) {
       text_.append({name_of(node.function()), "("});
+    } else if (node.op == Op::machine_op) {
+      text_.append({program_[node.label()], "("});
     } else if (payload == Payload::binder) {
       text_.append({syntax.spelling, "(", spelling_.name(program_, node.var()), ", "});
     } else if (node.op == Op::reinterpret) {
@@ -114,6 +116,8 @@ class ExprWriter {
       put(position == 0 ? "" : ", ");
     } else if (is_load && node.lanes > 1) {
       text_.append({node.is_masked() ? " of " : " : ", node.lanes, "]"});
+    } else if (node.op == Op::shuffle || node.op == Op::lane_constants) {
+      text_.append({position == 0 ? "[" : ", [", program_[node.label()], "])"});
     } else {
       put(is_load ? "]" : ")");
     }

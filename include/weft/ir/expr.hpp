@@ -21,28 +21,6 @@ enum class LabelId : std::int32_t { none };
 
 constexpr bool is_dot(Op op) { return op == Op::dot_pairs || op == Op::dot_quads; }
 
-/// What `dot_pairs` or `dot_quads` gives.
-constexpr std::int32_t add_dot(Op op, std::int32_t a, std::int32_t b, std::int32_t c) {
-  std::int64_t total = c;
-  if (op == Op::dot_pairs) {
-    total += std::int64_t{static_cast<std::int16_t>(a)} * static_cast<std::int16_t>(b);
-    total += std::int64_t{a >> 16} * (b >> 16);
-  } else {
-    for (int shift = 0; shift < 32; shift += 8) {
-      total += std::int64_t{(a >> shift) & 0xff} * static_cast<std::int8_t>(b >> shift);
-    }
-  }
-  return static_cast<std::int32_t>(total);
-}
-
-constexpr bool is_interleave(Op op) { return op == Op::merge_even || op == Op::merge_odd; }
-
-/// Where an interleave of vectors of `lanes` takes `lane` from, counting through `lhs` and then
-/// `rhs`.
-constexpr int interleaved_lane(Op op, int lanes, int run, int lane) {
-  return (lane & ~run) + (op == Op::merge_odd ? run : 0) + ((lane & run) == 0 ? 0 : lanes);
-}
-
 /// Whether the reads in a lazy operand may be in range only thanks to the condition. If not, they
 /// can be evaluated ahead of it, as vectors and shared subexpressions need.
 enum class Guarding : std::uint8_t { no, yes };
@@ -77,7 +55,7 @@ struct ExprNode {
   constexpr VarId var() const { return static_cast<VarId>(payload); }           // variable, binders
   constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }  // load
   constexpr Math function() const { return static_cast<Math>(payload); }        // math
-  constexpr LabelId label() const { return static_cast<LabelId>(payload); }     // checked
+  constexpr LabelId label() const { return static_cast<LabelId>(payload); }     // checked, lists
   constexpr bool is_masked() const { return lanes > 1 && operands.count == 2; }  // load
   constexpr bool guards() const { return is_lazy(op) && payload != 0; }
 
@@ -89,7 +67,7 @@ struct ExprNode {
   constexpr ExprId if_true() const { return operands.first[1].expr; }
   constexpr ExprId if_false() const { return operands.first[2].expr; }
   constexpr ExprId addend() const { return operands.first[2].expr; }  // fma, dots
-  constexpr ExprId run() const { return operands.first[2].expr; }     // interleaves: a constant
+  constexpr ExprId run() const { return operands.first[2].expr; }     // merges: a constant
   constexpr ExprId index(int dimension) const { return operands.first[dimension].expr; }
 };
 

@@ -1,6 +1,7 @@
 // A lowered kernel: its parameters, what a call must satisfy, and its loops.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
@@ -87,5 +88,19 @@ struct Function {
     return false;
   }
 };
+
+/// Applies `map` to what a call evaluates before the body runs, which can have any function of the
+/// parameters.
+template <std::invocable<ExprId> Map>
+constexpr void map_checks(Function& function, Map& map) {
+  const auto rewrite = [&](ExprId& id) { id = id == ExprId::none ? id : map(id); };
+  for (Requirement& requirement : function.requirements) {
+    rewrite(requirement.condition);
+    rewrite(requirement.got);
+    rewrite(requirement.need);
+  }
+  rewrite(function.shared_bytes);
+  rewrite(function.task_bytes);
+}
 
 }  // namespace weft::detail

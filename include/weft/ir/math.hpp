@@ -8,17 +8,17 @@
 // Each list calls X(name) for its functions. All but `rsqrt` have that name in the C library.
 
 /// Lowering spells these out in plain operations, which work on vectors.
-#define WEFT_EXPANDED_UNARY_MATH(X) \
-  X(fabs) X(floor) X(ceil) X(trunc) X(round) X(rint) X(exp) X(log) X(tanh) X(erf)
-#define WEFT_EXPANDED_BINARY_MATH(X) X(copysign) X(fmin) X(fmax)
+// clang-format off
+#define WEFT_EXPANDED_UNARY_MATH(X)                                                    \
+  X(fabs) X(floor) X(ceil) X(trunc) X(round) X(rint) X(exp) X(exp2) X(expm1) X(log)    \
+  X(log2) X(log1p) X(tanh) X(erf) X(erfc) X(sin) X(cos) X(tan) X(atan)
+#define WEFT_EXPANDED_BINARY_MATH(X) X(copysign) X(fmin) X(fmax) X(pow) X(atan2) X(hypot)
 
 /// Back ends call the C library for these, lane by lane.
-// clang-format off
-#define WEFT_LIBRARY_UNARY_MATH(X)                                                        \
-  X(cbrt) X(exp2) X(expm1) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) \
-  X(atan) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(erfc) X(tgamma)
+#define WEFT_LIBRARY_UNARY_MATH(X) \
+  X(cbrt) X(log10) X(asin) X(acos) X(sinh) X(cosh) X(asinh) X(acosh) X(atanh) X(tgamma)
+#define WEFT_LIBRARY_BINARY_MATH(X) X(fmod) X(remainder) X(fdim)
 // clang-format on
-#define WEFT_LIBRARY_BINARY_MATH(X) X(pow) X(atan2) X(hypot) X(fmod) X(remainder) X(fdim)
 
 #define WEFT_UNARY_MATH(X) X(rsqrt) WEFT_EXPANDED_UNARY_MATH(X) X(sqrt) WEFT_LIBRARY_UNARY_MATH(X)
 #define WEFT_BINARY_MATH(X) WEFT_EXPANDED_BINARY_MATH(X) WEFT_LIBRARY_BINARY_MATH(X)
@@ -48,7 +48,7 @@ inline constexpr EnumSet<Math> expanded_math{
 
 constexpr int arity_of(Math function) { return binary_math.contains(function) ? 2 : 1; }
 
-/// Whether lowering leaves none of it for the back ends.
+/// Whether lowering leaves no vector of it for the back ends.
 constexpr bool is_expanded(Math function) { return expanded_math.contains(function); }
 
 }  // namespace weft::detail

@@ -38,17 +38,20 @@ enum class Op : std::uint8_t {
   logical_and,
   logical_or,
   select,
-  fma,          ///< `a * b + c`, rounded once
-  dot_pairs,    ///< Of int32: `c` plus the products of the halves of `a` and `b`, all signed
-  dot_quads,    ///< Of int32: `c` plus the products of the unsigned bytes of `a` and signed of `b`
-  let,          ///< `body` with `var` bound to `value`
-  broadcast,    ///< A scalar in every lane
-  per_lane,     ///< The vector whose lane `var` is the scalar `value`
-  lane,         ///< One lane of a vector
-  merge_even,   ///< The first, third and so on of the runs of lanes, from `lhs` and `rhs` in turn
-  merge_odd,    ///< Likewise the second, fourth and so on
-  reinterpret,  ///< The same bits as another type of their size
-  math,         ///< A function of <cmath>
+  fma,         ///< `a * b + c`, rounded once
+  dot_pairs,   ///< Of int32: `c` plus the products of the halves of `a` and `b`, all signed
+  dot_quads,   ///< Of int32: `c` plus the products of the unsigned bytes of `a` and signed of `b`
+  let,         ///< `body` with `var` bound to `value`
+  broadcast,   ///< A scalar in every lane
+  per_lane,    ///< The vector whose lane `var` is the scalar `value`
+  lane,        ///< One lane of a vector
+  merge_even,  ///< The first, third and so on of the runs of lanes, from `lhs` and `rhs` in turn
+  merge_odd,   ///< Likewise the second, fourth and so on
+  shuffle,     ///< The lanes of `lhs` and `rhs` that its label lists (lane_list.hpp)
+  lane_constants,  ///< A vector of the integers that its label lists
+  machine_op,      ///< What its label names in isa/recipes.hpp, lane by lane
+  reinterpret,     ///< The same bits as another type of their size
+  math,            ///< A function of <cmath>
   checked,  ///< The index `lhs`. Unless it is from 0 up to `rhs`, the program stops with `label`.
   reduce,   ///< A reduction inside an expression, until its tensor is defined
 };
@@ -151,6 +154,9 @@ inline constexpr OpDescription rows[] = {
     {Op::lane, "lane", 2, none, vector_lanes},
     {Op::merge_even, "merge_even", 3, none, vector_lanes},
     {Op::merge_odd, "merge_odd", 3, none, vector_lanes},
+    {Op::shuffle, "shuffle", 2, label, vector_lanes},
+    {Op::lane_constants, "lane_constants", 0, label, vector_lanes},
+    {Op::machine_op, "machine_op", varying, label, other},
     {Op::reinterpret, "reinterpret", 1, none, conversion},
     {Op::math, "math", varying, function, other, costly},
     {Op::checked, "checked", 2, label, other, costly},

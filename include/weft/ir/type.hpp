@@ -27,6 +27,9 @@ constexpr void check_data_type(Type type) {
   }
 }
 
+inline constexpr EnumSet<Type> integer_data =
+    set_where(type_descriptions, [](Type type) { return is_integer(type) && type != Type::index; });
+
 /// The type in which a tensor keeps a value.
 constexpr Type stored_type(Type type) { return type == Type::index ? Type::int64 : type; }
 

@@ -5,8 +5,10 @@
 #include <cstdint>
 
 #include <weft/ir/hints.hpp>
+#include <weft/ir/lane_list.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/ir/strided_groups.hpp>
+#include <weft/isa/recipes.hpp>
 #include <weft/lower/frozen.hpp>
 #include <weft/support/id_map.hpp>
 
@@ -195,11 +197,28 @@ class Freezer {
       const int position = freeze(operand.expr);
       frozen_.links.items[operands.first + i] = {position, operand.scale};
     }
-    const std::int64_t payload = node.op == Op::checked ? freeze(node.label()) : node.payload;
+    std::int64_t payload = node.payload;
+    if (node.op == Op::checked) {
+      payload = freeze(node.label());
+    } else if (node.lanes > 1 && (is_shuffle(node.op) || node.op == Op::lane_constants)) {
+      payload = freeze_lane_list(node);
+    } else if (node.lanes > 1 && is_machine_op(node.op)) {
+      payload = static_cast<std::int64_t>(machine_op_of(program_, node));
+    }
     const int position =
         push(frozen_.exprs, {node.op, node.type, node.lanes, payload, operands, slot});
     positions_.set(id, position);
     return position;
+  }
+
+  /// Returns the position of the first of the links whose scales are the list.
+  constexpr int freeze_lane_list(const ExprNode& node) {
+    const LaneList list = lane_list_of(program_, node);
+    const Slice links = extend(frozen_.links, list.size());
+    for (int i = 0; i < links.count; ++i) {
+      frozen_.links.items[links.first + i] = {0, list[i]};
+    }
+    return links.first;
   }
 
   constexpr Slice enter_buffers(const StmtNode& node) {

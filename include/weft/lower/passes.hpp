@@ -21,6 +21,8 @@
 #include <weft/lower/storage/flatten.hpp>
 #include <weft/lower/storage/plan_storage.hpp>
 #include <weft/lower/storage/reuse_storage.hpp>
+#include <weft/lower/vector/prepare_integers.hpp>
+#include <weft/lower/vector/select_instructions.hpp>
 #include <weft/lower/vector/transpose_blocks.hpp>
 #include <weft/lower/vector/vectorize.hpp>
 
@@ -49,6 +51,9 @@ struct PassInput {
   Function& function;
   const Target& target;
   const DeviceLowering* device;  ///< Used only if the target is a GPU
+  InstructionSets compiler_sets = instruction_sets_of(target);  ///< That the back end can spell
+
+  constexpr Repertoire repertoire() const { return {instruction_sets_of(target), compiler_sets}; }
 };
 
 template <StmtId (*pass)(Program&, StmtId)>
@@ -128,6 +133,14 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
     {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
      &LoweringOptions::merge_equivalent_terms},
+    {"prepare_integers", 2,
+     [](const PassInput& in) {
+       if (!in.target.is_gpu() && in.target.vector_bytes > 0 &&
+           in.program.has_any_type(integer_data)) {
+         in.function.body = prepare_integers(in.program, in.function.body);
+       }
+     },
+     &LoweringOptions::vectorize},
     {"hoist_invariants", 2, on_body<hoist_invariants>, &LoweringOptions::hoist_invariants},
     {.name = "eliminate_common_subexpressions",
      .level = 2,
@@ -137,7 +150,8 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"widen_halves", essential, on_body<promote_halves>},
     {"vectorize", 1,
      [](const PassInput& in) {
-       in.function.body = vectorize(in.program, in.target, in.device, in.function.body);
+       in.function.body =
+           Vectorizer(in.program, in.function, in.target, in.device).visit(in.function.body);
        in.function.form = Form::vectors;
      },
      &LoweringOptions::vectorize},
@@ -166,6 +180,8 @@ inline constexpr LoweringPass lowering_passes[] = {
          in.function.body = contract_multiply_adds(in.program, in.function.body);
        }
      }},
+    {"select_instructions", essential,
+     [](const PassInput& in) { select_instructions(in.program, in.repertoire(), in.function); }},
     {"expand", essential,
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
@@ -186,11 +202,11 @@ inline constexpr LoweringPass lowering_passes[] = {
 
 /// Runs the table with no manager, as constant evaluation must.
 /// Requires: the target is a CPU, and the state has not been lowered before.
-constexpr Function lower_schedule(ScheduleState& state) {
+constexpr Function lower_schedule(ScheduleState& state, InstructionSets compiler_sets) {
   Function function = make_function(state, nullptr);
   for (const LoweringPass& pass : lowering_passes) {
     if (!state.program.failed() && pass.is_wanted(state.options)) {
-      pass.run({state.program, function, state.target, nullptr});
+      pass.run({state.program, function, state.target, nullptr, compiler_sets});
     }
   }
   return function;

@@ -211,6 +211,8 @@ void visit_fields(Target& target, Visit& visit) {
   visit("vector_registers", target.vector_registers, Role::part);
   visit("has_fma", target.has_fma, Role::part);
   visit("has_dot_quads", target.has_dot_quads, Role::optional);
+  visit("has_sse4", target.has_sse4, Role::optional);
+  visit("has_vbmi", target.has_vbmi, Role::optional);
   visit("l1_bytes", target.l1_bytes, Role::part);
   visit("l2_bytes", target.l2_bytes, Role::part);
   visit("l3_bytes", target.l3_bytes, Role::part);

@@ -89,7 +89,10 @@ class Expr : public detail::Operators<Expr> {
   Var var() const;               ///< Of a variable, a `let` or a `per_lane`
   Buffer buffer() const;         ///< Of a load
   std::string function() const;  ///< Of a `math` node: its name in <cmath>, or `rsqrt`
-  std::string label() const;     ///< Of a `checked` index
+  std::string label() const;     ///< Of a `checked` index; or the name of a `machine_op`
+
+  /// One number for each lane: the sources of a shuffle or a merge, or the `lane_constants`.
+  std::vector<std::int64_t> lane_list() const;
 
   /// An `affine` node is `offset() + Σ scales()[i] * operands()[i]`.
   std::int64_t offset() const;
@@ -114,6 +117,9 @@ Expr cast(const E& x) {
 
 /// The same bits as another type of their size.
 Expr reinterpret(DataType type, const Expr& x);
+
+/// Takes each lane from where `sources` says, counting through the lanes of `a` and then of `b`.
+Expr shuffle(const Expr& a, const Expr& b, const std::vector<std::int64_t>& sources);
 
 /// The function that has this name in <cmath>, or `rsqrt`.
 Expr math(std::string_view function, const std::vector<Expr>& operands);

@@ -84,8 +84,17 @@ WEFT_API std::string Expr::function() const {
 }
 
 WEFT_API std::string Expr::label() const {
-  const detail::LabelId id = detail::node_among(*this, {ExprKind::checked}, "label").label();
+  const detail::LabelId id =
+      detail::node_among(*this, {ExprKind::checked, ExprKind::machine_op}, "label").label();
   return detail::join({(*impl_.program.lock())[id]});
+}
+
+WEFT_API std::vector<std::int64_t> Expr::lane_list() const {
+  using enum detail::Op;
+  const detail::ExprNode& node =
+      detail::node_among(*this, {shuffle, merge_even, merge_odd, lane_constants}, "lane_list");
+  const detail::LaneList list = detail::lane_list_of(*impl_.program.lock(), node);
+  return {list.begin(), list.end()};
 }
 
 WEFT_API std::int64_t Expr::offset() const {
@@ -153,6 +162,16 @@ WEFT_API Expr reinterpret(DataType type, const Expr& x) {
   detail::check_data_type(type);
   return handles.wrap(intern_checked(handles.program(), ExprKind::reinterpret, type, x.lanes(), 0,
                                      {{handles.unwrap(x, x.type()), 1}}));
+}
+
+WEFT_API Expr shuffle(const Expr& a, const Expr& b, const std::vector<std::int64_t>& sources) {
+  const auto handles = detail::Handles::of(a, b);
+  detail::LaneList list;
+  list.append(sources.data(), static_cast<int>(sources.size()));
+  return handles.wrap(intern_checked(
+      handles.program(), ExprKind::shuffle, a.type(), list.size(),
+      add_lane_list(handles.program(), list),
+      {{handles.unwrap(a, a.type()), 1}, {handles.unwrap(b, a.type(), a.lanes()), 1}}));
 }
 
 WEFT_API Expr math(std::string_view function, const std::vector<Expr>& operands) {

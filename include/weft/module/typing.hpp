@@ -2,12 +2,15 @@
 // lanes. The public constructors, the loader and the verifier all check nodes here.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 
 #include <weft/arith/apply.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/ir/lane_list.hpp>
 #include <weft/ir/program.hpp>
+#include <weft/isa/recipes.hpp>
 
 namespace weft::detail {
 
@@ -20,6 +23,10 @@ class NodeChecker {
   const char* error() const {
     if (node_.op == Op::reduce) {
       return "lowering leaves no reduction in an expression";
+    }
+    if (node_.op == Op::machine_op &&
+        (node_.label() == LabelId::none || machine_op_named(program_[node_.label()].view()) < 0)) {
+      return "there is no machine operation of that name";
     }
     if (node_.operands.count != arity() && node_.op != Op::affine) {
       return "it has the wrong number of operands";
@@ -75,6 +82,8 @@ class NodeChecker {
         return node_.is_masked() ? 2 : 1;
       case Op::math:
         return arity_of(node_.function());
+      case Op::machine_op:
+        return description_of(machine_op_of(program_, node_)).arity;
       default:
         return description_of(node_.op).arity;
     }
@@ -96,8 +105,6 @@ class NodeChecker {
     switch (node_.op) {
       case Op::cast:
         return node_.type != Type::boolean && operand(0).type != Type::boolean;
-      case Op::div:
-        return is_float(node_.type);
       case Op::math:
         return node_.function() == Math::sqrt || is_expanded(node_.function());
       case Op::constant:
@@ -123,6 +130,7 @@ class NodeChecker {
       case Op::lane:
       case Op::merge_even:
       case Op::merge_odd:
+      case Op::shuffle:
       case Op::reinterpret:
         return false;
       default:
@@ -158,8 +166,8 @@ class NodeChecker {
         return is_float(node_.type) && is_like_result(0) && is_like_result(1) && is_like_result(2);
       case Op::dot_pairs:
       case Op::dot_quads:
-        return node_.type == Type::int32 && is_like_result(0) && is_like_result(1) &&
-               is_like_result(2);
+      case Op::machine_op:
+        return suits(description_of(machine_op_of(program_, node_)));
       case Op::let:
         return is(operand(0), program_[node_.var()].type, program_[node_.var()].lanes) &&
                is_like_result(1);
@@ -174,6 +182,12 @@ class NodeChecker {
       case Op::merge_even:
       case Op::merge_odd:
         return has_bits(node_.type) && is_like_result(0) && is_like_result(1) && is_run(operand(2));
+      case Op::shuffle:
+        return has_bits(node_.type) && operand(0).type == node_.type && operand(0).lanes > 1 &&
+               is(operand(1), node_.type, operand(0).lanes) &&
+               lists_lanes_within({0, 2 * operand(0).lanes - 1});
+      case Op::lane_constants:
+        return is_integer(node_.type) && lists_lanes_within(range_of(node_.type));
       default:
         return is_operator_on_like_operands();
     }
@@ -188,6 +202,21 @@ class NodeChecker {
     return is(length, Type::index, 1) && length.op == Op::constant && length.bits() > 0 &&
            length.bits() < node_.lanes &&
            std::has_single_bit(static_cast<std::uint64_t>(length.bits()));
+  }
+
+  bool suits(const MachineOpDescription& operation) const {
+    return node_.type == operation.result &&
+           std::ranges::all_of(node_.operands, [&](const Operand& each) {
+             return is(program_[each.expr], operation.operand, node_.lanes);
+           });
+  }
+
+  bool lists_lanes_within(const Range& range) const {
+    const LaneList list =
+        node_.label() == LabelId::none ? LaneList{} : lane_list_of(program_, node_);
+    return node_.lanes > 1 && list.size() == node_.lanes &&
+           std::ranges::all_of(list,
+                               [&](std::int64_t n) { return n >= range.min && n <= range.max; });
   }
 
   bool takes_indices() const {

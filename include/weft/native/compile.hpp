@@ -17,7 +17,8 @@ namespace weft {
 namespace detail {
 
 template <Plan P>
-constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
+constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target,
+                                          InstructionSets sets) {
   FrozenFunction frozen{};
   Schedule schedule(target, automatic::cpu_autoscheduler);
   ScheduleState& state = state_of(schedule);
@@ -36,7 +37,7 @@ constexpr FrozenFunction lower_and_freeze(const P& plan, const Target& target) {
     state.program.fail(
         {"compile(plan): the plan is for a GPU; use jit(plan, gpu::cuda()) or emit_cuda"});
   }
-  const Function function = lower_schedule(state);
+  const Function function = lower_schedule(state, sets);
   Freezer(state.program, frozen).run(function);
   return frozen;
 }
@@ -60,14 +61,15 @@ inline constexpr bool memoizes_calls = true;
 #endif
 
 template <class P, Target target>
-inline const FrozenFunction& kept_lowering = lower_and_freeze(P{}, target);
+inline const FrozenFunction& kept_lowering =
+    lower_and_freeze(P{}, target, native_instruction_sets());
 
 template <class P, Target target>
 constexpr FrozenFunction lowering_of() {
   if constexpr (tests_plans && !memoizes_calls) {
     return kept_lowering<P, target>;
   } else {
-    return lower_and_freeze(P{}, target);
+    return lower_and_freeze(P{}, target, native_instruction_sets());
   }
 }
 

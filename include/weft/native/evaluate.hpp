@@ -8,10 +8,11 @@
 #include <string_view>
 #include <utility>
 
+#include <weft/ir/lane_list.hpp>
 #include <weft/ir/literal.hpp>
 #include <weft/lower/frozen.hpp>
-#include <weft/native/dot_products.hpp>
 #include <weft/native/frame.hpp>
+#include <weft/native/instructions.hpp>
 #include <weft/native/scalar_ops.hpp>
 #include <weft/native/vector_memory.hpp>
 #include <weft/native/vector_ops.hpp>
@@ -188,9 +189,6 @@ struct ExprAt<C, Id, Width::scalar, std::integer_sequence<int, Position...>> {
     } else if constexpr (node.op == Op::fma) {
       return fused_multiply_add(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
                                 Operand<2>::evaluate(frame));
-    } else if constexpr (is_dot(node.op)) {
-      return add_dot(node.op, Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
-                     Operand<2>::evaluate(frame));
     } else if constexpr (node.op == Op::lane) {
       return Simd<T, Operand<0>::node.lanes>::lane(Operand<0>::evaluate(frame),
                                                    Operand<1>::evaluate(frame));
@@ -203,8 +201,8 @@ struct ExprAt<C, Id, Width::scalar, std::integer_sequence<int, Position...>> {
   }
 };
 
-template <Code C, int Id, class Operands>
-struct ExprAt<C, Id, Width::vector, Operands> {
+template <Code C, int Id, int... Position>
+struct ExprAt<C, Id, Width::vector, std::integer_sequence<int, Position...>> {
   static constexpr FrozenExpr node = C::function.exprs[Id];
   using T = Carried<node.type>;
 
@@ -230,9 +228,11 @@ struct ExprAt<C, Id, Width::vector, Operands> {
       }
       variable = outer;
       return Vector::load(&lanes[0]);
-    } else if constexpr (is_interleave(node.op)) {
-      return interleave(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
-                        Positions<node.lanes>{});
+    } else if constexpr (is_shuffle(node.op)) {
+      return shuffle(Operand<0>::evaluate(frame), Operand<1>::evaluate(frame),
+                     Positions<node.lanes>{});
+    } else if constexpr (node.op == Op::lane_constants) {
+      return constants(Positions<node.lanes>{});
     } else if constexpr (node.op == Op::cast) {
       return convert_vector<Operand<0>::node.type, node.type, node.lanes>(
           Operand<0>::evaluate(frame));
@@ -249,9 +249,9 @@ struct ExprAt<C, Id, Width::vector, Operands> {
                             Operand<2>::evaluate(frame));
     } else if constexpr (node.op == Op::fma) {
       return Vector::multiply_add(factor<0>(frame), factor<1>(frame), Operand<2>::evaluate(frame));
-    } else if constexpr (is_dot(node.op)) {
-      return add_dots<node.op, node.lanes>(factor<0>(frame), factor<1>(frame),
-                                           Operand<2>::evaluate(frame));
+    } else if constexpr (is_machine_op(node.op)) {
+      return run_machine_op<static_cast<MachineOp>(node.payload), typename Vector::V>(
+          Operand<Position>::evaluate(frame)...);
     } else {
       return Vector::template arithmetic<node.op>(Operand<0>::evaluate(frame),
                                                   Operand<1>::evaluate(frame));
@@ -268,12 +268,19 @@ struct ExprAt<C, Id, Width::vector, Operands> {
     }
   }
 
+  template <int... Lane>
+  WEFT_INLINE static auto constants(std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr T values[] = {
+        static_cast<T>(C::function.links.items[node.lane_list() + Lane].scale)...};
+    return Pack<T, node.lanes>{values[Lane]...};
+  }
+
   template <class V, int... Lane>
-  WEFT_INLINE static V interleave(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
-    constexpr auto run = static_cast<int>(Operand<2>::node.bits());
-    constexpr int from[] = {interleaved_lane(node.op, node.lanes, run, Lane)...};
+  WEFT_INLINE static auto shuffle(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
+    constexpr std::int64_t from[] = {C::function.links.items[node.lane_list() + Lane].scale...};
 #ifdef __NVCC__  // It cannot expand a pack into a builtin.
-    return V{(from[Lane] < node.lanes ? a : b)[from[Lane] % node.lanes]...};
+    constexpr int width = Operand<0>::node.lanes;
+    return Pack<T, node.lanes>{(from[Lane] < width ? a : b)[from[Lane] % width]...};
 #else
     return __builtin_shufflevector(a, b, from[Lane]...);
 #endif

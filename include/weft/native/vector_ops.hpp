@@ -75,7 +75,7 @@ struct PlainSimd {
       return a != a ? a : first_if_beyond<op>(a, b);
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
-    } else if constexpr (std::floating_point<T>) {
+    } else if constexpr (std::floating_point<T> || op == Op::div) {
       return plain_arithmetic<op>(a, b);
     } else {
       return __builtin_bit_cast(V, plain_arithmetic<op>(bits(a), bits(b)));

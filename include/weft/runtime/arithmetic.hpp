@@ -220,6 +220,18 @@ inline std::int64_t convert(Type to, Type from, std::int64_t bits) {
 /// Requires: the bits are those of a type of the same size.
 inline std::int64_t reinterpret(Type to, std::int64_t bits) { return wrap(to, bits); }
 
+/// `dot_pairs` or `dot_quads`.
+inline std::int64_t dot(Op op, std::int64_t a, std::int64_t b, std::int64_t total) {
+  if (op == Op::dot_pairs) {
+    total += wrap(Type::int16, a) * wrap(Type::int16, b) + (a >> 16) * (b >> 16);
+  } else {
+    for (int shift = 0; shift < 32; shift += 8) {
+      total += wrap(Type::uint8, a >> shift) * wrap(Type::int8, b >> shift);
+    }
+  }
+  return wrap(Type::int32, total);
+}
+
 }  // namespace exact
 
 WEFT_IEEE_END

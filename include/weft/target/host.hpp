@@ -17,10 +17,16 @@ inline Target host() {
     if (!has_avx512) {
       return avx2();
     }
-    return __builtin_cpu_supports("avx512vnni") ? avx512_vnni() : avx512();
+    if (!__builtin_cpu_supports("avx512vnni")) {
+      return avx512();
+    }
+    return __builtin_cpu_supports("avx512vbmi") ? avx512_vbmi() : avx512_vnni();
   }
   if (__builtin_cpu_supports("avx")) {
     return {.vector_bytes = 32};
+  }
+  if (__builtin_cpu_supports("sse4.1")) {
+    return sse4();
   }
   return __builtin_cpu_supports("sse2") ? sse2() : generic();
 #elif defined(__aarch64__)
@@ -32,12 +38,15 @@ inline Target host() {
 
 /// Whether this processor has the instructions that code for `target` uses.
 inline bool supports(const Target& target) {
-  const Target here = host();
-  const bool has_registers =
-      target.vector_bytes <= here.vector_bytes && target.vector_registers <= here.vector_registers;
-  const bool lacks_fma = target.has_fma && !here.has_fma;
-  const bool lacks_dot_quads = target.has_dot_quads && !here.has_dot_quads;
-  return !target.is_gpu() && has_registers && !lacks_fma && !lacks_dot_quads;
+  Target here = host();
+  here.has_sse4 = here.has_sse4 || here.vector_bytes > 16;
+  for (const detail::TargetFeature& feature : detail::target_features) {
+    if (target.*feature.flag && !(here.*feature.flag)) {
+      return false;
+    }
+  }
+  return !target.is_gpu() && target.vector_bytes <= here.vector_bytes &&
+         target.vector_registers <= here.vector_registers;
 }
 
 /// Returns `function.template operator()<target>()`, for the first of the targets that this

@@ -29,6 +29,8 @@ struct Target {
   std::int64_t l2_bytes = std::int64_t{512} << 10;
   std::int64_t l3_bytes = std::int64_t{8} << 20;
   DeviceLimits device{};
+  bool has_sse4 = false;  ///< With 16-byte vectors on x86. Wider ones imply it.
+  bool has_vbmi = false;  ///< The byte permutations of AVX-512
 
   constexpr bool is_gpu() const { return device.compute_capability != 0; }
 
@@ -42,6 +44,30 @@ struct Target {
 };
 
 namespace detail {
+
+/// An extension of an instruction set.
+struct TargetFeature {
+  bool Target::* flag;
+  const char* name;
+  const char* x86_option;  ///< Of g++ and clang
+  bool changes_schedules;  ///< Or else it only changes how lowering writes their loops.
+};
+
+/// A feature's position is its bit in the C interface, so new ones go last.
+inline constexpr TargetFeature target_features[] = {
+    {&Target::has_fma, "FMA", "-mfma", true},
+    {&Target::has_dot_quads, "VNNI", "-mavx512vnni", true},
+    {&Target::has_sse4, "SSE4", "-msse4.1", false},
+    {&Target::has_vbmi, "VBMI", "-mavx512vbmi", false},
+};
+
+/// Whether a schedule that was tuned for one suits the other.
+constexpr bool shares_schedules(Target a, const Target& b) {
+  for (const TargetFeature& feature : target_features) {
+    a.*feature.flag = feature.changes_schedules ? a.*feature.flag : b.*feature.flag;
+  }
+  return a == b;
+}
 
 constexpr bool has_supported_vectors(const Target& target) {
   const int bytes = target.vector_bytes;
@@ -59,6 +85,7 @@ namespace cpu {
 
 constexpr Target generic() { return {}; }
 constexpr Target sse2() { return {.vector_bytes = 16}; }
+constexpr Target sse4() { return {.vector_bytes = 16, .has_sse4 = true}; }
 constexpr Target avx2() { return {.vector_bytes = 32, .has_fma = true}; }
 constexpr Target neon() { return {.vector_bytes = 16, .vector_registers = 32, .has_fma = true}; }
 
@@ -75,10 +102,20 @@ constexpr Target avx512_vnni() {
   return target;
 }
 
+/// As on Ice Lake, Zen 4 and later.
+constexpr Target avx512_vbmi() {
+  Target target = avx512_vnni();
+  target.has_vbmi = true;
+  return target;
+}
+
 // WEFT_ISA names an inline namespace, so that files built for different instruction sets do not
 // share their kernels.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)
-#ifdef __AVX512VNNI__
+#if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
+#define WEFT_ISA isa_avx512_vbmi
+#define WEFT_NATIVE_TARGET avx512_vbmi()
+#elif defined(__AVX512VNNI__)
 #define WEFT_ISA isa_avx512_vnni
 #define WEFT_NATIVE_TARGET avx512_vnni()
 #else
@@ -96,7 +133,7 @@ constexpr Target avx512_vnni() {
 #define WEFT_NATIVE_TARGET {.vector_bytes = 32}
 #elif defined(__SSE4_1__)
 #define WEFT_ISA isa_sse4
-#define WEFT_NATIVE_TARGET sse2()
+#define WEFT_NATIVE_TARGET sse4()
 #elif defined(__SSE2__)
 #define WEFT_ISA isa_sse2
 #define WEFT_NATIVE_TARGET sse2()

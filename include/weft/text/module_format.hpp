@@ -6,6 +6,6 @@
 
 namespace weft::detail::saved {
 
-inline constexpr Format module_format{"weft.module", 1};
+inline constexpr Format module_format{"weft.module", 2};
 
 }  // namespace weft::detail::saved

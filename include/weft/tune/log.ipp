@@ -253,7 +253,7 @@ WEFT_API Record best_record(const SearchTask& task, const Log& log) {
     if (record.workload != task.key()) {
       continue;
     }
-    if (record.target != task.options().target) {
+    if (!weft::detail::shares_schedules(record.target, task.options().target)) {
       elsewhere = &record;
     } else if (record.measurement.status != Status::valid) {
       has_failures = true;

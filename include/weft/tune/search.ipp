@@ -148,7 +148,8 @@ class Search {
     }
     std::map<std::string, int> foreign;
     for (const tune::Record& record : read(options_.log)) {
-      if (record.workload == task_.key() && record.target == task_.options().target &&
+      if (record.workload == task_.key() &&
+          weft::detail::shares_schedules(record.target, task_.options().target) &&
           record.machine == machine_) {
         learn(record);
       } else {

@@ -97,7 +97,8 @@ class KernelBuilder {
 
   tune::Candidate schedule_for(const tune::SearchTask& task) {
     const auto serves = [&](const tune::Record& record) {
-      return record.workload == task.key() && record.target == options_.target &&
+      return record.workload == task.key() &&
+             weft::detail::shares_schedules(record.target, options_.target) &&
              record.measurement.status == tune::Status::valid;
     };
     if (std::ranges::none_of(log_.records, serves)) {

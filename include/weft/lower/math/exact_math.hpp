@@ -9,7 +9,7 @@
 
 #include <cstdint>
 
-#include <weft/lower/math/quantity.hpp>
+#include <weft/arith/quantity.hpp>
 
 namespace weft::detail::expansions {
 

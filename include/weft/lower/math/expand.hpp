@@ -13,16 +13,23 @@
 #include <weft/lower/math/fitted_math.hpp>
 #include <weft/lower/math/half_casts.hpp>
 #include <weft/lower/math/promote_halves.hpp>
+#include <weft/lower/math/trigonometry.hpp>
 #include <weft/target/gpu.hpp>
 #include <weft/target/target.hpp>
 
 namespace weft::detail {
+
+/// CUDA's library has these inline, and makes use of the GPU's special instructions.
+inline constexpr EnumSet<Math> better_on_gpu{Math::exp2, Math::expm1, Math::log2,  Math::log1p,
+                                             Math::erfc, Math::pow,   Math::sin,   Math::cos,
+                                             Math::tan,  Math::atan,  Math::atan2, Math::hypot};
 
 class Expander {
  public:
   constexpr Expander(Program& program, const Target& target, bool keeps_casts = false)
       : program_(program),
         has_fma_(target.has_fma),
+        is_for_gpu_(target.is_gpu()),
         has_halves_(has_halves(program) && !keeps_casts) {}
 
   constexpr ExprId operator()(ExprId id) {
@@ -41,8 +48,7 @@ class Expander {
   WEFT_NOINLINE constexpr ExprId expand_node(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.op == Op::math && is_expanded(node.function())) {
-      const ExprId last = node.operands[node.operands.count - 1].expr;
-      return expand_math(node.function(), {program_, node.value()}, {program_, last}).id();
+      return expand_call(id, node);
     }
     if (node.op != Op::cast || !has_halves_) {
       return id;
@@ -54,8 +60,24 @@ class Expander {
     return is_half(x.type()) ? expansions::half_to_float(program_, x).id() : id;
   }
 
+  constexpr ExprId expand_call(ExprId id, const ExprNode& node) const {
+    const Quantity x(program_, node.value());
+    const Quantity y(program_, node.operands[node.operands.count - 1].expr);
+    const auto in_general = [&] {
+      const bool stays = is_for_gpu_ && better_on_gpu.contains(node.function());
+      return stays ? Quantity(program_, id) : expand_math(node.function(), x, y);
+    };
+    const ExprNode& exponent = y.node().op == Op::broadcast ? program_[y.node().value()] : y.node();
+    if (node.function() == Math::pow && exponent.op == Op::constant) {
+      return expansions::constant_power(x, real_of(exponent.type, exponent.bits()), in_general)
+          .id();
+    }
+    return in_general().id();
+  }
+
   constexpr Quantity expand_math(Math function, const Quantity& x, const Quantity& y) const {
     const expansions::FittedMath fitted(x.type(), has_fma_);
+    const expansions::Trigonometry trigonometry(x.type(), has_fma_);
     switch (function) {
       case Math::rsqrt:
         return 1 / x.square_root();
@@ -79,6 +101,28 @@ class Expander {
         return fitted.tanh(x);
       case Math::erf:
         return fitted.erf(x);
+      case Math::exp2:
+        return fitted.exp2(x);
+      case Math::expm1:
+        return fitted.expm1(x);
+      case Math::log2:
+        return fitted.log2(x);
+      case Math::log1p:
+        return fitted.log1p(x);
+      case Math::erfc:
+        return fitted.erfc(x);
+      case Math::pow:
+        return fitted.pow(x, y);
+      case Math::sin:
+      case Math::cos:
+      case Math::tan:
+        return trigonometry.circular(function, x);
+      case Math::atan:
+        return trigonometry.atan(x);
+      case Math::atan2:
+        return trigonometry.atan2(x, y);
+      case Math::hypot:
+        return trigonometry.hypot(x, y);
       case Math::copysign:
         return expansions::copysign(x, y);
       default:
@@ -88,6 +132,7 @@ class Expander {
 
   Program& program_;
   bool has_fma_;
+  bool is_for_gpu_;
   bool has_halves_;
   IdMap<ExprId, ExprId> results_;
 };
@@ -122,24 +167,12 @@ constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
   return is_needed ? map_expressions(program, body, expander) : body;
 }
 
-/// Promotes and expands what the call evaluates before the body runs, which can have any function
-/// of the parameters.
 constexpr void expand_checks(Program& program, const Target& target, Function& function) {
   HalfPromoter promoter(program);
   Expander expander(program, target);
   const bool promotes = has_halves(program);
-  const auto rewrite = [&](ExprId& id) {
-    if (id != ExprId::none) {
-      id = expander(promotes ? promoter(id) : id);
-    }
-  };
-  for (Requirement& requirement : function.requirements) {
-    rewrite(requirement.condition);
-    rewrite(requirement.got);
-    rewrite(requirement.need);
-  }
-  rewrite(function.shared_bytes);
-  rewrite(function.task_bytes);
+  auto rewrite = [&](ExprId id) { return expander(promotes ? promoter(id) : id); };
+  map_checks(function, rewrite);
 }
 
 }  // namespace weft::detail

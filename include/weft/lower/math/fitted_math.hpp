@@ -1,132 +1,97 @@
-// exp, log, tanh and erf in plain operations, with no branches and no tables, so that they
-// vectorize. Each reduces its argument to a short range, and evaluates a minimax polynomial there:
+// Exponentials, logarithms and the functions that are made of them, in plain operations with no
+// branches and no tables, so that they vectorize. Each reduces its argument to a short range, and
+// evaluates a minimax polynomial there:
 //
 //   exp(x)  →  n = rint(x / ln 2);  r = x - n ln 2;  2ⁿ · (1 + r + r² P(r))
 //
 // docs/math.md gives their errors.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
-#include <limits>
 #include <numbers>
 
-#include <weft/lower/math/exact_math.hpp>
+#include <weft/lower/math/float_steps.hpp>
 
 namespace weft::detail::expansions {
 
-/// The lowest power comes first.
-struct Polynomial {
-  int count;
-  double coefficients[18];
-};
-
-/// Each polynomial is a minimax fit, made by the Remez exchange on 400 Chebyshev points in 60-digit
-/// arithmetic and then rounded. Its weight makes the error that of the result in brackets.
-struct Fit {
-  int bias;
-  double ln2_high;  ///< Has so few bits that its product with any exponent is exact.
-  double ln2_low;
-  double exp_least;  ///< Beyond these two, exp is 0 or infinite.
-  double exp_greatest;
-  double tanh_limit;  ///< From these two on, tanh and erf round to 1.
-  double erf_limit;
-  Polynomial exp;       ///< (e^r - 1 - r) / r², for |r| <= ln(2) / 2  [e^r - 1]
-  Polynomial log;       ///< (2 atanh(s) / s - 2) / s² in s², for |s| <= 3 - 2√2  [2 atanh(s)]
-  Polynomial erf_near;  ///< erf(x) / x - 1 in x², for |x| <= 1  [erf(x)]
-  Polynomial erf_far;   ///< log(erfc(x)) in x - 1, up to `erf_limit`  [erf(x)]
-};
-
-inline constexpr Fit float_fit = {
-    .bias = 127,
-    .ln2_high = 0x1.62e4p-1,  // NOLINT(modernize-use-std-numbers)
-    .ln2_low = 1.4286068203094173e-06,
-    .exp_least = -104,
-    .exp_greatest = 89,
-    .tanh_limit = 10,
-    .erf_limit = 4,
-    .exp = {5, {0.49999997, 0.166665435, 0.0416672006, 0.00836658012, 0.00138825201}},
-    .log = {3, {0.666667759, 0.399774969, 0.298730671}},
-    .erf_near = {7,
-                 {0.128379166, -0.37612626, 0.112835854, -0.026853811, 0.00518832728,
-                  -0.00080101908, 7.85385346e-05}},
-    .erf_far = {7,
-                {-1.84960556, -2.6389668, -0.84311986, -0.0414936207, 0.00987704471, -0.00181449915,
-                 0.000182111995}}};
-
-inline constexpr Fit double_fit = {
-    .bias = 1023,
-    .ln2_high = 0x1.62e42fefa2p-1,  // NOLINT(modernize-use-std-numbers)
-    .ln2_low = 7.371002565167799e-13,
-    .exp_least = -746,
-    .exp_greatest = 710,
-    .tanh_limit = 20,
-    .erf_limit = 6,
-    .exp = {10,
-            {0.5000000000000006, 0.16666666666666588, 0.04166666666657611, 0.0083333333333899,
-             0.0013888888931793842, 0.0001984126971848372, 2.4801504980763753e-05,
-             2.755740773246076e-06, 2.7626160583914677e-07, 2.505381872667103e-08}},
-    .log = {7,
-            {0.6666666666666735, 0.39999999999411123, 0.2857142874325655, 0.22222198476535607,
-             0.18183569713907372, 0.15313903868413864, 0.14797501706600352}},
-    .erf_near = {12,
-                 {0.12837916709551256, -0.3761263890318352, 0.11283791670944185,
-                  -0.026866170643111496, 0.005223977606118874, -0.0008548325929339276,
-                  0.00012055293577769708, -1.492471232074251e-05, 1.6447131824192975e-06,
-                  -1.620631584345325e-07, 1.3710989991719915e-08, -7.779487366817371e-10}},
-    .erf_far = {17,
-                {-1.8496055099332485, -2.6389675142347255, -0.8431072563621692,
-                 -0.04156109796702184, 0.010033824553677715, -0.0019778972383808894,
-                 0.00023730018746113897, 2.634131674119837e-05, -2.7286465248400304e-05,
-                 9.793632481328554e-06, -2.2563166716395513e-06, 2.973787567302225e-07,
-                 7.806030770197824e-09, -1.382683869860351e-08, 3.197624825904673e-09,
-                 -3.624986792882682e-10, 1.739684210840062e-11}}};
-
-/// Wherever a product feeds a sum it goes through `mul_add`, which leaves the C++ compiler nothing
-/// to contract in a vector and not in a tail. Bits are unsigned, as AVX2 cannot shift an int64.
-class FittedMath {
+class FittedMath : FloatSteps {
  public:
-  /// Requires: `type` is float or double.
-  constexpr FittedMath(Type type, bool has_fma)
-      : type_(type), has_fma_(has_fma), fit_(type == Type::float32 ? float_fit : double_fit) {}
+  using FloatSteps::FloatSteps;
 
-  /// The power of two comes in two factors, since it may be denormal or infinite itself.
   constexpr Quantity exp(const Quantity& x) const {
     const Reduced reduced = reduce(x.at_most(fit_.exp_greatest), 2 * fit_.bias);
-    const Quantity half = reduced.exponent >> 1;
-    const Quantity scale = power_of_two(half);
-    const Quantity result =
-        mul_add(reduced.excess, scale, scale) * power_of_two(reduced.exponent - half);
-    return (x < fit_.exp_least).picks(0, result);
+    return (x < fit_.exp_least).picks(0, scaled(reduced));
   }
 
-  /// With x = 2^n (1 + f) and s = f / (2 + f), log(1 + f) is 2 atanh(s). That is summed as
-  /// f - f²/2 + s (f²/2 + s² P(s²)), where the error of s touches only the smallest term.
+  constexpr Quantity exp2(const Quantity& x) const {
+    const Quantity limited = x.at_most(fit_.bias + 2);
+    const double offset = shifter() + 2 * fit_.bias;
+    const Quantity shifted = limited + offset;
+    const Quantity r = (limited - (shifted - offset)) * std::numbers::ln2;
+    return (x < fit_.exp_least * std::numbers::log2e).picks(0, scaled({shifted, r}));
+  }
+
+  /// (2ᵃ (1 + excess) - 2⁻ᵇ) 2ᵇ, where a + b = n, so that neither power overflows.
+  constexpr Quantity expm1(const Quantity& x) const {
+    const Quantity limited = x.at_least(-2 * fit_.tanh_limit).at_most(fit_.exp_greatest);
+    const Reduced reduced = reduce(limited, 2 * fit_.bias);
+    const Quantity half = reduced.shifted.bits() >> 1;
+    const Quantity rest = reduced.shifted.bits() - half;
+    const Quantity scale = power_of_two(half);
+    const Quantity inverse = power_of_two(2 * fit_.bias - rest);
+    return x.equals(0).picks(
+        x, mul_add(excess(reduced.r), scale, scale - inverse) * power_of_two(rest));
+  }
+
   constexpr Quantity log(const Quantity& x) const {
-    const std::uint64_t unit = unit_spacing(type_);
-    const double least_normal = type_ == Type::float32 ? 0x1p-126 : 0x1p-1022;
-    const Quantity is_denormal = x < least_normal;
-    const std::int64_t root_half = bits_of(std::numbers::sqrt2 / 2);
-    const Quantity shifted = is_denormal.picks(x * unit, x).bits() + (bits_of(1) - root_half);
-    const Quantity f = ((shifted & (unit - 1)) + root_half).as(type_) - 1;
-    const auto whole = static_cast<double>(unit);
-    const Quantity excess = x.like(whole + fit_.bias);
-    const Quantity n = (shifted >> fraction_bits(type_) | bits_of(whole)).as(type_) -
-                       is_denormal.picks(whole + fit_.bias + fraction_bits(type_), excess);
-    const Quantity s = f / (f + 2);
-    const Quantity z = s * s;
-    const Quantity half_f = f * 0.5;
-    const Quantity rest = mul_add(half_f, f, z * evaluate(fit_.log, z));
-    const Quantity small = mul_add(-half_f, f, mul_add(s, rest, n * fit_.ln2_low));
-    const Quantity result = mul_add(n, fit_.ln2_high, f + small);
-    const Quantity undefined =
-        x.equals(0).picks(x.with_bits(infinity_bits(type_, true)), x.with_bits(nan_bits(type_)));
-    return (0 < x).picks((x < x.with_bits(infinity_bits(type_))).picks(result, x), undefined);
+    const auto [n, f] = normalize(x);
+    const Quantity small = log_beyond(f, n * fit_.ln2_low);
+    return in_log_domain(x, mul_add(n, fit_.ln2_high, f + small));
+  }
+
+  constexpr Quantity log2(const Quantity& x) const {
+    const auto [n, f] = normalize(x);
+    const Quantity small =
+        mul_add(log_beyond(f, x.like(0)), std::numbers::log2e, f * fit_.log2e_low);
+    return in_log_domain(x, n + mul_add(f, std::numbers::log2e, small));
+  }
+
+  /// The logarithm of `1 + x` as it is rounded, corrected for what that rounding has lost.
+  constexpr Quantity log1p(const Quantity& x) const {
+    const Quantity u = x + 1;
+    const auto [n, f] = normalize(u);
+    const Quantity small = log_beyond(f, mul_add(n, fit_.ln2_low, (x - (u - 1)) / u));
+    return x.equals(0).picks(x, in_log_domain(u, mul_add(n, fit_.ln2_high, f + small)));
+  }
+
+  /// e^(y log |x|). The exponent can be in the hundreds, so it is computed in twice the precision.
+  constexpr Quantity pow(const Quantity& x, const Quantity& y) const {
+    const Quantity size = fabs(x);
+    const DoubleWord log = long_log(size);
+    const Quantity unbounded_log = size.equals(0).picks(infinite_like(x, true), size);
+    const Quantity is_ordinary =
+        (size.bits() - 1) < size.bits().with_bits(infinity_bits(type_) - 1);
+    const DoubleWord product = exact_product(y, is_ordinary.picks(log.high, unbounded_log));
+    const Quantity is_in_range = fabs(product.high) < -fit_.exp_least;
+    const Quantity low = is_in_range.picks(mul_add(y, log.low, product.low), 0);
+    const Quantity power =
+        size.equals(1).picks(y.equals(y).picks(x.like(1), y), long_exp({product.high, low}));
+
+    const Quantity whole = round_to_even(fabs(y));
+    const Quantity half = whole * 0.5;
+    const Quantity signed_power =
+        round_to_even(half).equals(half).picks(power, with_sign_of(power, x));
+    const Quantity of_fraction =
+        (x < 0).picks(is_ordinary.picks(x.with_bits(nan_bits(type_)), power), power);
+    const Quantity result = whole.equals(fabs(y)).picks(signed_power, of_fraction);
+    return y.equals(0).picks(1, x.equals(1).picks(x, result));
   }
 
   /// (e^2x - 1) / (e^2x + 1)
   constexpr Quantity tanh(const Quantity& x) const {
     const Quantity magnitude = fabs(x).at_most(fit_.tanh_limit);
-    const Quantity grown = expm1(magnitude + magnitude);
+    const Quantity grown = moderate_expm1(magnitude + magnitude);
     return with_sign_of(grown / (grown + 2), x);
   }
 
@@ -134,70 +99,143 @@ class FittedMath {
     const Quantity magnitude = fabs(x).at_most(fit_.erf_limit);
     const Quantity inner =
         mul_add(magnitude, evaluate(fit_.erf_near, magnitude * magnitude), magnitude);
-    const Quantity outer = -expm1(evaluate(fit_.erf_far, magnitude - 1));
+    const Quantity outer = -moderate_expm1(evaluate(fit_.erf_far, magnitude - 1));
     return with_sign_of((magnitude < 1).picks(inner, outer), x);
   }
 
+  /// e^-x² times a smooth function, after Shepherd and Laframboise. Near 0, it is `1 - erf(x)`.
+  constexpr Quantity erfc(const Quantity& x) const {
+    const Quantity a = fabs(x).at_most(fit_.erfc_limit);
+    const Quantity q = (a - fit_.erfc_centre) / (a + fit_.erfc_centre);
+    const Quantity smooth = (evaluate_in_pairs(fit_.erfc, q, q * q) + 1) / mul_add(a, 2, 1);
+    const DoubleWord square = exact_product(a, -a);
+    const Quantity tail = smooth * long_exp(square);
+    const Quantity near = mul_add(-x, evaluate(fit_.erf_near, -square.high), 1 - x);
+    return (a < 0.5).picks(near, (x < 0).picks(2 - tail, tail));
+  }
+
  private:
-  /// e^x = 2^n (1 + `excess`). The low bits of `exponent` hold n plus a bias.
+  /// e^x = 2ⁿ eʳ. The low bits of `shifted` hold n plus a bias.
   struct Reduced {
-    Quantity exponent;
-    Quantity excess;
+    Quantity shifted;
+    Quantity r;
+  };
+
+  /// x = 2ⁿ (1 + f), with 1 + f from √½ up to √2.
+  struct Normalized {
+    Quantity n;
+    Quantity f;
   };
 
   constexpr Reduced reduce(const Quantity& x, int bias) const {
-    // Floats near this are 1 apart, so adding it rounds to a whole number.
-    const double shifter = 1.5 * static_cast<double>(unit_spacing(type_)) + bias;
-    const Quantity shifted = mul_add(x, std::numbers::log2e, shifter);
-    const Quantity n = shifted - shifter;
-    const Quantity r = mul_add(n, -fit_.ln2_low, mul_add(n, -fit_.ln2_high, x));
+    const Quantity shifted = mul_add(x, std::numbers::log2e, shifter() + bias);
+    const Quantity n = shifted - (shifter() + bias);
+    return {shifted, mul_add(n, -fit_.ln2_low, mul_add(n, -fit_.ln2_high, x))};
+  }
+
+  /// eʳ - 1
+  constexpr Quantity excess(const Quantity& r) const {
     const Quantity square = r * r;
-    return {shifted.bits(), mul_add(square, evaluate_in_pairs(fit_.exp, r, square), r)};
+    return mul_add(square, evaluate_in_pairs(fit_.exp, r, square), r);
+  }
+
+  /// The power of two comes in two factors, since it may be denormal or infinite itself.
+  /// Requires: the bias is twice that of the type.
+  constexpr Quantity scaled(const Reduced& reduced) const {
+    const Quantity half = reduced.shifted.bits() >> 1;
+    const Quantity scale = power_of_two(half);
+    return mul_add(excess(reduced.r), scale, scale) * power_of_two(reduced.shifted.bits() - half);
+  }
+
+  constexpr Quantity long_exp(const DoubleWord& x) const {
+    const Reduced reduced = reduce(x.high.at_most(fit_.exp_greatest), 2 * fit_.bias);
+    return (x.high < fit_.exp_least).picks(0, scaled({reduced.shifted, reduced.r + x.low}));
   }
 
   /// Requires: e^x is far from the ends of the type's range.
-  constexpr Quantity expm1(const Quantity& x) const {
+  constexpr Quantity moderate_expm1(const Quantity& x) const {
     const Reduced reduced = reduce(x, fit_.bias);
-    const Quantity scale = power_of_two(reduced.exponent);
-    return mul_add(scale, reduced.excess, scale - 1);
+    const Quantity scale = power_of_two(reduced.shifted.bits());
+    return mul_add(scale, excess(reduced.r), scale - 1);
   }
 
   constexpr Quantity power_of_two(const Quantity& biased) const {
     return (biased << fraction_bits(type_)).as(type_);
   }
 
-  constexpr Quantity evaluate(const Polynomial& polynomial, const Quantity& x) const {
-    Quantity sum = x.like(polynomial.coefficients[polynomial.count - 1]);
-    for (int i = polynomial.count - 2; i >= 0; --i) {
-      sum = mul_add(sum, x, polynomial.coefficients[i]);
-    }
-    return sum;
+  constexpr Normalized normalize(const Quantity& x) const {
+    const std::uint64_t unit = unit_spacing(type_);
+    const double least_normal = type_ == Type::float32 ? 0x1p-126 : 0x1p-1022;
+    const Quantity is_denormal = x < least_normal;
+    const std::int64_t root_half = bits_of(std::numbers::sqrt2 / 2);
+    const Quantity shifted = is_denormal.picks(x * unit, x).bits() + (bits_of(1) - root_half);
+    const auto whole = static_cast<double>(unit);
+    const Quantity bias =
+        is_denormal.picks(whole + fit_.bias + fraction_bits(type_), x.like(whole + fit_.bias));
+    return {(shifted >> fraction_bits(type_) | bits_of(whole)).as(type_) - bias,
+            ((shifted & (unit - 1)) + root_half).as(type_) - 1};
   }
 
-  /// As above, by one level of Estrin's scheme, which halves the chain of dependent operations.
-  constexpr Quantity evaluate_in_pairs(const Polynomial& polynomial, const Quantity& x,
-                                       const Quantity& square) const {
-    const auto pair = [&](int i) {
-      const Quantity low = x.like(polynomial.coefficients[i]);
-      return i + 1 < polynomial.count ? mul_add(x, polynomial.coefficients[i + 1], low) : low;
-    };
-    const int last = (polynomial.count - 1) / 2 * 2;
-    Quantity sum = pair(last);
-    for (int i = last - 2; i >= 0; i -= 2) {
-      sum = mul_add(square, sum, pair(i));
-    }
-    return sum;
+  /// `log(1 + f) - f + addend`. With s = f / (2 + f), log(1 + f) is 2 atanh(s). That is summed as
+  /// f - f²/2 + s (f²/2 + s² P(s²)), where the error of s touches only the smallest term.
+  constexpr Quantity log_beyond(const Quantity& f, const Quantity& addend) const {
+    const Quantity s = f / (f + 2);
+    const Quantity z = s * s;
+    const Quantity half_f = f * 0.5;
+    const Quantity rest = mul_add(half_f, f, z * evaluate(fit_.log, z));
+    return mul_add(-half_f, f, mul_add(s, rest, addend));
   }
 
-  constexpr Quantity mul_add(const Quantity& a, const Quantity& b, const Quantity& c) const {
-    return has_fma_ ? a.fused(b, c) : a * b + c;
+  /// `result` if `x` is positive and finite, and otherwise what any logarithm gives.
+  constexpr Quantity in_log_domain(const Quantity& x, const Quantity& result) const {
+    const Quantity undefined =
+        x.equals(0).picks(infinite_like(x, true), x.with_bits(nan_bits(type_)));
+    return (0 < x).picks((x < infinite_like(x)).picks(result, x), undefined);
   }
 
-  constexpr std::int64_t bits_of(double number) const { return Literal(number).as(type_).bits; }
+  /// n ln 2 + 2s + s³ (2/3 + s² P(s²)), with every step but the polynomial in twice the precision.
+  constexpr DoubleWord long_log(const Quantity& x) const {
+    const auto [n, f] = normalize(x);
+    const DoubleWord divisor = exact_sum(x.like(2), f);
+    const Quantity inverse = 1 / divisor.high;
+    const Quantity s = f * inverse;
+    const DoubleWord back = exact_product(s, divisor.high);
+    const Quantity s_low = mul_add(-s, divisor.low, (f - back.high) - back.low) * inverse;
 
-  Type type_;
-  bool has_fma_;
-  const Fit& fit_;
+    const DoubleWord square = exact_product(s, s);
+    const DoubleWord cube = exact_product(s, square.high);
+    const Quantity cube_low = mul_add(square.high * 3, s_low, mul_add(s, square.low, cube.low));
+    const DoubleWord factor =
+        exact_sum(x.like(2.0 / 3), square.high * evaluate(fit_.log_tail, square.high));
+    const DoubleWord tail = exact_product(cube.high, factor.high);
+    const Quantity tail_low = mul_add(cube.high, factor.low + fit_.two_thirds_low,
+                                      mul_add(cube_low, factor.high, tail.low));
+
+    const DoubleWord head = exact_sum(n * fit_.ln2_high, s + s);
+    const DoubleWord sum = exact_sum(head.high, tail.high);
+    return {sum.high, mul_add(n, fit_.ln2_low, head.low + sum.low + mul_add(s_low, 2, tail_low))};
+  }
 };
+
+/// `x` to a small whole power, or to ±½. It is `otherwise()` for any other exponent.
+template <std::invocable Otherwise>
+constexpr Quantity constant_power(const Quantity& x, double exponent, const Otherwise& otherwise) {
+  if (exponent == 0.5 || exponent == -0.5) {
+    // The roots of -0 and of -∞ are not their powers.
+    const Quantity infinity = x.with_bits(infinity_bits(x.type()));
+    const Quantity root = x.equals(-infinity).picks(infinity, fabs(x.square_root()));
+    return exponent > 0 ? root : 1 / root;
+  }
+  if (exponent == -1 || exponent == -2) {
+    return constant_power(1 / x, -exponent, otherwise);
+  }
+  if (exponent == 2 || exponent == 4) {
+    return constant_power(x * x, exponent / 2, otherwise);
+  }
+  if (exponent == 3) {
+    return x * x * x;
+  }
+  return exponent == 1 ? x : otherwise();
+}
 
 }  // namespace weft::detail::expansions

@@ -2,7 +2,7 @@
 // support/half.hpp does, and make no denormal float, on which some processors are slow.
 #pragma once
 
-#include <weft/lower/math/quantity.hpp>
+#include <weft/arith/quantity.hpp>
 
 namespace weft::detail::expansions {
 

@@ -43,6 +43,22 @@ constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region
   return body;
 }
 
+/// Whether `reader` loads `source` itself, once the inlined stages are put in their places.
+constexpr bool has_in_formula(const ScheduleState& state, OperationId reader, OperationId source) {
+  Vector<OperationId> parts{reader};
+  for (int i = 0; i < parts.size(); ++i) {
+    for (const OperationId input : state.stage(parts[i]).formula.inputs) {
+      if (!state.stage(input).inlined && input == source) {
+        return true;
+      }
+      if (state.stage(input).inlined && !parts.contains(input)) {
+        parts.push_back(input);
+      }
+    }
+  }
+  return false;
+}
+
 /// Requires: every stage has been inferred.
 constexpr StmtId make_prefetch(ScheduleState& state, const Nests& nests, ReadTable& reads,
                                const Call& call) {
@@ -62,7 +78,9 @@ constexpr StmtId make_prefetch(ScheduleState& state, const Nests& nests, ReadTab
           prefetch_region(program, buffer, hull, Iterations(program, nests, site), call));
     }
   }
-  if (statements.empty() || state.stage(call.other).host_loop != AxisId::none) {
+  // A read that the stage has in its formula may have been simplified away, and that is no mistake.
+  const bool is_misplaced = statements.empty() && !has_in_formula(state, call.stage, call.other);
+  if (is_misplaced || state.stage(call.other).host_loop != AxisId::none) {
     refuse(state, call,
            {state[call.other].name,
             " must be read from memory inside that loop, and be an input or computed at the root"});

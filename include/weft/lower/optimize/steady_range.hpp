@@ -152,6 +152,9 @@ class SteadyRange {
       if (varies && (op == Op::min || op == Op::max)) {
         return level < max_nested_case_splits && narrow_min_max(range, sum, i, level);
       }
+      if (varies && op == Op::floor_mod && sum.terms.size() > 1) {
+        return narrow_at_worst(range, sum, i, level);
+      }
       if (varies && moving >= 0) {
         return false;
       }
@@ -161,6 +164,10 @@ class SteadyRange {
       return !sum.overflowed && proves_nonnegative(program_, sum.to_expr(program_));
     }
     const Operand term = sum.take(moving);
+    if (const ExprNode& node = program_[term.expr];
+        node.op == Op::floor_div && rules::positive_divisor(program_, node.rhs()) != 0) {
+      return level < max_nested_case_splits && narrow(range, on_numerator(term, sum), level + 1);
+    }
     const ExprId factor = factor_of(term.expr);
     if (factor == ExprId::none) {
       return false;
@@ -173,6 +180,29 @@ class SteadyRange {
       range.max = minimum(program_, range.max, plus(program_, steps, 1));
     }
     return true;
+  }
+
+  /// A remainder goes round and round, so the sum must allow for any value of it.
+  constexpr bool narrow_at_worst(Interval& range, Linear& sum, int position, int level) {
+    const Operand term = sum.take(position);
+    const Range& values = program_[term.expr].range;
+    if (magnitude(values) == plus_infinity) {
+      return false;
+    }
+    sum.add(program_, program_.index(term.scale > 0 ? values.min : values.max), term.scale);
+    return narrow(range, sum, level);
+  }
+
+  /// A sum that is at least 0 exactly where `term + rest` is, for a `term` that is a quotient.
+  constexpr Linear on_numerator(const Operand& term, const Linear& rest) const {
+    const ExprNode& quotient = program_[term.expr];
+    const std::int64_t divisor = program_[quotient.rhs()].bits();
+    const std::int64_t sign = term.scale > 0 ? 1 : -1;
+    Linear sum;
+    sum.add(program_, quotient.lhs(), sign);
+    sum.add(program_, divide_down(program_, rest.to_expr(program_), sign * term.scale), divisor);
+    sum.add_constant(sign > 0 ? 0 : divisor - 1);
+    return sum;
   }
 
   /// The sum is the lesser of two, and both must hold; or the greater, and the likely one will do.

@@ -1,8 +1,11 @@
 // How indices and conditions behave across the lanes of one vector.
 #pragma once
 
+#include <cstdint>
+
 #include <weft/arith/interval.hpp>
 #include <weft/arith/rewrite.hpp>
+#include <weft/ir/lane_list.hpp>
 
 namespace weft::detail {
 
@@ -16,6 +19,23 @@ struct Straightened {
 struct Clamped {
   ExprId first = ExprId::none;
   ExprId last = ExprId::none;
+};
+
+/// An index that is `base + offsets[lane]`.
+struct LanePattern {
+  ExprId base = ExprId::none;
+  LaneList offsets{};
+
+  constexpr bool empty() const { return base == ExprId::none; }
+
+  constexpr bool is_linear() const {
+    for (int lane = 2; lane < offsets.size(); ++lane) {
+      if (offsets[lane] - offsets[lane - 1] != offsets[1] - offsets[0]) {
+        return false;
+      }
+    }
+    return true;
+  }
 };
 
 class Lanes {
@@ -35,6 +55,46 @@ class Lanes {
   constexpr ExprId contiguous_base(ExprId offset) const {
     const ExprId base = sub(program_, offset, program_.use(var));
     return varies(base) ? ExprId::none : base;
+  }
+
+  /// Empty unless each term of `index` is the same in all lanes or depends on the lane alone.
+  constexpr LanePattern pattern_of(ExprId index) const {
+    Linear base = linear(program_, index);
+    Linear moving;
+    while (!base.terms.empty() &&
+           (varies(base.terms.back().expr) || program_[base.terms.back().expr].reads)) {
+      const Operand term = base.take(base.terms.size() - 1);
+      if (!is_lane_alone(term.expr)) {
+        return {};
+      }
+      moving.add(program_, term.expr, term.scale);
+    }
+    if (magnitude(moving.range(program_)) > largest_offset) {
+      return {};
+    }
+    return {base.to_expr(program_), values_of(moving.to_expr(program_))};
+  }
+
+  /// Whether an index, or a comparison of indices, is arithmetic on the lane and constants.
+  constexpr bool is_lane_alone(ExprId id) const {
+    const ExprNode& node = program_[id];
+    if (is_leaf(node.op)) {
+      return node.type == Type::index && (node.op == Op::constant || node.var() == var);
+    }
+    bool is_alone = node.depth < shallow && (node.op == Op::affine || is_binary(node.op));
+    for (int i = 0; is_alone && i < node.operands.count; ++i) {
+      is_alone = is_lane_alone(node.operands[i].expr);
+    }
+    return is_alone;
+  }
+
+  /// Requires: `is_lane_alone(id)`.
+  constexpr LaneList values_of(ExprId id) const {
+    LaneList values;
+    for (int lane = 0; lane < count; ++lane) {
+      values.push_back(value_in(program_[id], lane));
+    }
+    return values;
   }
 
   /// Empty unless `offset` has that form, with the clamp as one of its terms.
@@ -94,6 +154,24 @@ class Lanes {
   }
 
  private:
+  /// The offsets of a pattern are this small, so that a float holds them exactly.
+  static constexpr std::int64_t largest_offset = std::int64_t{1} << 20;
+
+  constexpr std::int64_t value_in(const ExprNode& node, int lane) const {
+    if (is_leaf(node.op)) {
+      return node.op == Op::constant ? node.bits() : lane;
+    }
+    if (node.op != Op::affine) {
+      const std::int64_t first = value_in(program_[node.lhs()], lane);
+      return evaluate_integers(node.op, first, value_in(program_[node.rhs()], lane));
+    }
+    std::int64_t sum = node.offset();
+    for (const Operand& term : node.operands) {
+      sum = wrapping_add(sum, wrapping_mul(term.scale, value_in(program_[term.expr], lane)));
+    }
+    return sum;
+  }
+
   struct Straightener {
     Lanes& lanes;
     ExprId condition;
@@ -162,7 +240,8 @@ class Lanes {
       return {moving, node.op == Op::min ? ordered(Op::less_equal, moving, fixed)
                                          : ordered(Op::less_equal, fixed, moving)};
     }
-    if ((node.op == Op::floor_div || node.op == Op::floor_mod) && !varies(node.rhs())) {
+    if ((node.op == Op::floor_div || node.op == Op::floor_mod) && !varies(node.rhs()) &&
+        !is_lane_alone(id)) {
       if (const ExprId base = contiguous_base(node.lhs()); base != ExprId::none) {
         const ExprId column = binary(program_, Op::floor_mod, base, node.rhs());
         const ExprId one_row = at_most(program_, plus(program_, column, count), node.rhs());

@@ -5,6 +5,10 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/nest/device.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
+#include <weft/lower/optimize/settle_loops.hpp>
+#include <weft/lower/vector/dense_views.hpp>
+#include <weft/lower/vector/vector_cost.hpp>
 #include <weft/lower/vector/vectorize_statements.hpp>
 #include <weft/lower/vector/widest_type.hpp>
 #include <weft/target/target.hpp>
@@ -14,9 +18,16 @@ namespace weft::detail {
 /// Lanes are independent of each other, so their loop can go anywhere and be cut anywhere.
 class LoopVectorizer {
  public:
-  constexpr LoopVectorizer(Program& program, const Target& target, const DeviceLowering* device,
-                           const StmtNode& loop)
-      : program_(program), target_(target), device_(device), loop_(loop), lane_(program) {
+  /// `may_transpose` says that an unrolled loop is directly around `loop`.
+  constexpr LoopVectorizer(Program& program, VectorContext& context, const DeviceLowering* device,
+                           const StmtNode& loop, bool may_transpose)
+      : program_(program),
+        context_(context),
+        target_(context.target),
+        device_(device),
+        loop_(loop),
+        may_transpose_(may_transpose),
+        lane_(program) {
     lane_.relax(loop.var);
   }
 
@@ -29,7 +40,8 @@ class LoopVectorizer {
     if (node.kind == StmtKind::prefetch) {
       return StmtId::none;
     }
-    if (lane_.varies(node.operand)) {
+    if (lane_.varies(node.operand) || (node.kind != StmtKind::branch && !target_.is_gpu() &&
+                                       !find_store_group(program_, id, loop_.var).empty())) {
       return cover(id);
     }
     return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
@@ -37,6 +49,9 @@ class LoopVectorizer {
 
  private:
   static constexpr std::int64_t most_unrolled = 8;
+
+  /// With fewer lanes, the single elements of a tail take no longer than another vector.
+  static constexpr int fewest_to_overlap = 8;
 
   /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little
   /// itself, but leaves the processor less room to overlap the loads' cache misses.
@@ -62,13 +77,80 @@ class LoopVectorizer {
     return program_.branch(unclamped, straight, cover(id));
   }
 
+  /// Vectors, unless they would be slower than the scalar loop.
+  constexpr StmtId cover(StmtId body) {
+    const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
+                            is_masked() ? Partial::masked : Partial::by_lanes};
+    is_worse_than_scalars_ = false;
+    is_first_piece_ = true;
+    const StmtId vectors =
+        can_overlap(body, shape) ? cover_with_overlap(body, shape) : cover_in_pieces(body, shape);
+    return is_worse_than_scalars_ ? piece(body, shape, program_.index(0), loop_.extent(), 1)
+                                  : vectors;
+  }
+
+  /// Whether the last vector may go over some elements again: the body reads nothing that it
+  /// writes.
+  constexpr bool can_overlap(StmtId body, const VectorShape& shape) const {
+    const ExprNode& extent = program_[loop_.extent()];
+    const int lanes = target_.vector_bytes / size_of(shape.widest);
+    if (extent.op == Op::constant || is_masked() || target_.is_gpu() || lanes < fewest_to_overlap ||
+        extent.range.max <= lanes ||
+        program_.is_constant(binary(program_, Op::floor_mod, loop_.extent(), program_.index(lanes)),
+                             0)) {
+      return false;
+    }
+    const Vector<BufferId> written = changed_buffers(program_, body);
+    bool is_idempotent = true;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      is_idempotent = is_idempotent && node.kind != StmtKind::call &&
+                      !program_[node.target].gathers && !reads_any(program_, node.operand, written);
+    });
+    return is_idempotent;
+  }
+
+  /// Whole vectors, and then one that ends with the loop. The two share their code, as the rounds
+  /// of a loop. With fewer iterations than lanes, it is all single elements.
+  constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape) {
+    const int lanes = target_.vector_bytes / size_of(shape.widest);
+    const ExprId extent = loop_.extent();
+    const ExprId zero = program_.index(0);
+    const ExprId last = plus(program_, extent, -lanes);
+    const VarId round = counter(".round", program_.index(2));
+    const ExprId is_first = equal(program_, program_.use(round), zero);
+    const std::int64_t unit = common_factor(linear(program_, last), lanes);
+    const VarId start = counter(".start", extent);
+    const ExprId left = binary(program_, Op::floor_mod, extent, program_.index(lanes));
+    const ExprId count = choose(program_, is_first, divide_down(program_, extent, lanes),
+                                minimum(program_, left, program_.index(1)), Guarding::no);
+    const ExprId units =
+        choose(program_, is_first, zero, divide_down(program_, last, unit), Guarding::no);
+    const ExprId first = affine(program_, program_.use(start), unit, 0);
+    const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
+    return program_.branch(at_most(program_, zero, last),
+                           program_.loop(LoopKind::serial, round, program_.index(2), vectors),
+                           piece(body, shape, zero, extent, 1));
+  }
+
+  /// The greatest number that divides both. A start that is a multiple of it has fewer phases.
+  static constexpr std::int64_t common_factor(const Linear& sum, std::int64_t number) {
+    number = common_divisor(sum.offset, number);
+    for (const Operand& term : sum.terms) {
+      number = common_divisor(term.scale, number);
+    }
+    return number;
+  }
+
   /// The widest vectors first, then narrower ones if the extent is a constant, then one masked
   /// vector or else single elements.
-  constexpr StmtId cover(StmtId body) {
-    const VectorShape shape{WidestType(program_, loop_.var).of(body), target_.has_fma,
-                            is_masked() ? Partial::masked : Partial::by_lanes};
+  constexpr StmtId cover_in_pieces(StmtId body, const VectorShape& shape) {
     const ExprId extent = at_least_zero(program_, loop_.extent());
     const bool constant = program_[extent].op == Op::constant;
+    if (const int widest = target_.vector_bytes / size_of(shape.widest);
+        constant && widest > 1 && program_[extent].bits() % widest == 0) {
+      return piece(body, shape, program_.index(0), program_.index(program_[extent].bits() / widest),
+                   widest);
+    }
     Vector<StmtId> pieces;
     ExprId start = program_.index(0);
     int lanes = 1;
@@ -116,8 +198,34 @@ class LoopVectorizer {
       return body;
     }
     Lanes analysis(program_, lane, lanes);
-    return target_.is_gpu() ? device_->vectorize_accesses(program_, analysis, body)
-                            : StatementVectorizer(program_, analysis, shape).statement(body);
+    if (target_.is_gpu()) {
+      return device_->vectorize_accesses(program_, analysis, body);
+    }
+    context_.has_scalarized = false;
+    const StmtId vectors = StatementVectorizer(program_, analysis, shape).statement(body);
+    const bool is_scalar_already =
+        program_[vectors].kind == StmtKind::loop && program_[vectors].var == loop_.var;
+    if (is_first_piece_ && context_.has_scalarized && !is_scalar_already && may_stay_scalar(body)) {
+      is_worse_than_scalars_ =
+          CostEstimate(program_).of(vectors) >= lanes * CostEstimate(program_).of(body);
+    }
+    is_first_piece_ = false;
+    return vectors;
+  }
+
+  /// Accumulators stay in registers only if all their accesses are vectors, and `transpose_blocks`
+  /// makes shuffles of the gathers under an unrolled loop.
+  constexpr bool may_stay_scalar(StmtId body) const {
+    bool touches_accumulator = false;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      LoadCollector accesses(program_);
+      accesses.visit({node.target, node.operand});
+      for (const ExprId access : accesses.loads()) {
+        touches_accumulator =
+            touches_accumulator || program_[program_[access].buffer()].scope == Scope::local;
+      }
+    });
+    return !touches_accumulator && !may_transpose_;
   }
 
   /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
@@ -151,20 +259,100 @@ class LoopVectorizer {
   }
 
   Program& program_;
+  VectorContext& context_;
   const Target& target_;
   const DeviceLowering* device_;
   const StmtNode& loop_;
+  bool may_transpose_;
   IntervalAnalysis lane_;
+  bool is_first_piece_ = true;  ///< Of the present `cover`. It decides whether vectors pay.
+  bool is_worse_than_scalars_ = false;
 };
 
-constexpr StmtId vectorize(Program& program, const Target& target, const DeviceLowering* device,
-                           StmtId id) {
-  const StmtNode& node = program[id];
-  if (node.kind == StmtKind::loop && node.loop_kind == LoopKind::vectorized) {
-    return LoopVectorizer(program, target, device, node).sink_into(node.body());
+/// Finds the vectorized loops of a function, and what their surroundings allow.
+class Vectorizer {
+ public:
+  constexpr Vectorizer(Program& program, const Function& function, const Target& target,
+                       const DeviceLowering* device)
+      : program_(program), function_(function), target_(target), device_(device) {}
+
+  constexpr StmtId visit(StmtId id, bool is_under_unrolled = false) {
+    const StmtNode& node = program_[id];
+    if (node.kind != StmtKind::loop) {
+      return map_children(program_, id, [&](StmtId child) { return visit(child); });
+    }
+    if (node.loop_kind == LoopKind::vectorized) {
+      return vectorize(id, id, is_under_unrolled);
+    }
+    if (const StmtId inner = loop_over_pixels(node); inner != StmtId::none) {
+      return vectorize(id, inner, node.loop_kind == LoopKind::unrolled);
+    }
+    const StmtId outer = parallel_loop_;
+    parallel_loop_ = node.loop_kind == LoopKind::parallel ? id : outer;
+    const bool is_unrolled = node.loop_kind == LoopKind::unrolled;
+    const StmtId result =
+        map_children(program_, id, [&](StmtId child) { return visit(child, is_unrolled); });
+    parallel_loop_ = outer;
+    return result;
   }
-  return map_children(program, id,
-                      [&](StmtId child) { return vectorize(program, target, device, child); });
-}
+
+ private:
+  /// If `node` is short loops over channels, directly around a vectorized loop that is one strided
+  /// store, that loop; otherwise none.
+  constexpr StmtId loop_over_pixels(const StmtNode& node) const {
+    if (node.kind != StmtKind::loop || target_.is_gpu() || !is_short_loop(program_, node)) {
+      return StmtId::none;
+    }
+    const StmtNode& inner = program_[node.body()];
+    const StmtId id =
+        inner.loop_kind == LoopKind::vectorized ? node.body() : loop_over_pixels(inner);
+    if (id == StmtId::none || program_[program_[id].extent()].last_var >= node.var) {
+      return StmtId::none;
+    }
+    const StmtId store = first_store(program_, program_[id].body());
+    const bool is_strided =
+        store != StmtId::none && program_[program_[id].body()].kind != StmtKind::block &&
+        stride_along(program_, program_[program_[store].target].index(0), program_[id].var) != 1;
+    return is_strided ? id : StmtId::none;
+  }
+
+  /// The nest `id` without its loop `inner`. Unless its stores are a group, `sink_into` puts that
+  /// back where it was.
+  constexpr StmtId without(StmtId id, StmtId inner) {
+    if (id == inner) {
+      return program_[id].body();
+    }
+    return map_children(program_, id, [&](StmtId child) { return without(child, inner); });
+  }
+
+  /// `nest` is the vectorized loop `id`, or has it inside loops over channels.
+  constexpr StmtId vectorize(StmtId nest, StmtId id, bool may_transpose) {
+    const StmtNode& loop = program_[id];
+    const StmtId body = without(nest, id);
+    VectorContext context{target_, function_, parallel_loop_};
+    LoopVectorizer vectorizer(program_, context, device_, loop, may_transpose);
+    if (target_.is_gpu() || target_.vector_bytes == 0) {
+      return vectorizer.sink_into(body);
+    }
+    DenseAccesses dense(program_, function_, loop.var);
+    const StmtId rewritten = map_expressions(program_, body, dense);
+    context.may_have_phases = dense.has_small_divisions;
+    const StmtId usual = vectorizer.sink_into(rewritten);
+    if (dense.condition == ExprId::none) {
+      return usual;
+    }
+    // With other strides the lanes are moved one by one, which pays only for maths functions.
+    context.may_have_phases = false;
+    const StmtId other =
+        dense.has_math ? vectorizer.sink_into(body) : serialize_vector_loops(program_, nest);
+    return program_.branch(dense.condition, usual, other);
+  }
+
+  Program& program_;
+  const Function& function_;
+  const Target& target_;
+  const DeviceLowering* device_;
+  StmtId parallel_loop_ = StmtId::none;  ///< Around the present statement
+};
 
 }  // namespace weft::detail

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
+#include <weft/lower/vector/phases.hpp>
+#include <weft/lower/vector/store_groups.hpp>
 #include <weft/lower/vector/vectorize_values.hpp>
 
 namespace weft::detail {
@@ -15,12 +17,16 @@ class StatementVectorizer {
   constexpr StmtId statement(StmtId id) {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::store) {
-      return store(id, node);
+      return shape_.context->may_have_phases ? by_phase({id}) : store(id, node);
     }
     if (node.kind == StmtKind::prefetch) {
       return StmtId::none;
     }
     if (!lanes_.varies(node.operand)) {
+      if (const Vector<StmtId> group = find_store_group(program_, id, lanes_.var);
+          can_interleave(group)) {
+        return shape_.context->may_have_phases ? by_phase(group) : interleave(group);
+      }
       return map_children(program_, id, [&](StmtId child) { return statement(child); });
     }
     if (node.kind == StmtKind::let) {
@@ -41,15 +47,75 @@ class StatementVectorizer {
  private:
   constexpr bool is_masked() const { return shape_.active != ExprId::none; }
 
+  constexpr bool can_interleave(const Vector<StmtId>& group) const {
+    return !group.empty() && !is_masked() && block_for(program_[group[0]]) > 1;
+  }
+
+  constexpr int block_for(const StmtNode& store) const {
+    return block_lanes(shape_.context->target, program_[store.target].type);
+  }
+
+  /// One store, or a group. Only the first division that has phases gets copies.
+  constexpr StmtId by_phase(const Vector<StmtId>& stores) {
+    const auto vectorize = [&](StmtId id) {
+      const StmtNode& node = program_[id];
+      Vector<StmtId> group;
+      group.append(node.children.first, node.children.count);
+      return group.empty() ? store(id, node) : interleave(group);
+    };
+    Phases phases(program_, lanes_);
+    bool has_phases = false;
+    for (const StmtId each : stores) {
+      has_phases = !is_masked() && phases.find_in(program_[each].value());
+    }
+    const StmtId all = program_.block(stores);
+    return has_phases ? phases.branch(all, vectorize) : vectorize(all);
+  }
+
+  constexpr StmtId interleave(const Vector<StmtId>& group) {
+    ValueVectorizer values(program_, lanes_, shape_);
+    for (const StmtId each : group) {
+      values.expect(program_[each].value());
+    }
+    Vector<ExprId> vectors;
+    Vector<VarId> vars;
+    Vector<ExprId> channels;
+    for (const StmtId each : group) {
+      vectors.push_back(values(program_[each].value()));
+      vars.push_back(variable_for(vectors.back(), Text{"channel"}));
+      channels.push_back(program_.use(vars.back()));
+    }
+    const StmtNode& first = program_[group[0]];
+    const ExprNode& target = program_[first.target];
+    ExprId offset = add_scaled(program_, target.index(0), program_.use(lanes_.var), -group.size());
+    Vector<StmtId> stores;
+    const Vector<ExprId> parts = Shuffler(program_).interleave(channels, block_for(first));
+    for (const ExprId part : parts) {
+      const int lanes = program_[part].lanes;
+      stores.push_back(
+          program_.store(program_.load(target.buffer(), {offset}, lanes), part, first.flag()));
+      offset = plus(program_, offset, lanes);
+    }
+    StmtId result = program_.block(stores);
+    for (int i = vars.size() - 1; i >= 0; --i) {
+      result = program_.let(vars[i], vectors[i], result);
+    }
+    return result;
+  }
+
   constexpr StmtId branch(StmtId id, const StmtNode& node) {
     const bool has_else = node.otherwise() != StmtId::none;
     const ExprId leading = shape_.partial == Partial::by_lanes || has_else
                                ? ExprId::none
                                : lanes_.leading(node.condition(), true);
+    const bool had_scalarized = shape_.context->has_scalarized;
     StmtId result =
         leading == ExprId::none ? lane_by_lane(id) : in_leading_lanes(node.body(), leading);
     if (leading != ExprId::none && is_masked()) {
       return result;  // A second copy for each nested guard would double the code each time.
+    }
+    if (!program_.is_false(lanes_.in_all_lanes(node.condition(), true))) {
+      shape_.context->has_scalarized = had_scalarized;  // That was only for the edges.
     }
     if (has_else) {
       result = where_all_agree(node.condition(), false, node.otherwise(), result);
@@ -94,14 +160,36 @@ class StatementVectorizer {
     const ExprNode& target = program_[node.target];
     const Straightened access = lanes_.straighten(target.index(0));
     const ExprId base = lanes_.contiguous_base(access.offset);
-    if (base == ExprId::none) {
+    const ExprId lowest = base == ExprId::none ? reversed_base(node, access.offset) : base;
+    if (lowest == ExprId::none) {
       return scatter(id, node);
     }
-    const ExprId value = values_(node.value());
-    const StmtId vector = program_.store(values_.access(target.buffer(), base), value, node.flag());
+    ValueVectorizer values(program_, lanes_, shape_);
+    values.expect(node.value());
+    const ExprId value =
+        base == ExprId::none ? reversed(values(node.value())) : values(node.value());
+    const StmtId vector =
+        program_.store(values.access(target.buffer(), lowest), value, node.flag());
     return program_.is_true(access.condition)
                ? vector
                : program_.branch(access.condition, vector, lane_by_lane(id));
+  }
+
+  /// If the lanes of `offset` run backwards through memory, that of the last; otherwise none.
+  constexpr ExprId reversed_base(const StmtNode& store, ExprId offset) const {
+    const ExprId first = add(program_, offset, program_.use(lanes_.var));
+    if (lanes_.varies(first) || is_masked() || block_for(store) == 1) {
+      return ExprId::none;
+    }
+    return plus(program_, first, 1 - lanes_.count);
+  }
+
+  constexpr ExprId reversed(ExprId vector) const {
+    LaneList from;
+    for (int lane = lanes_.count - 1; lane >= 0; --lane) {
+      from.push_back(lane);
+    }
+    return shuffle(program_, vector, vector, from);
   }
 
   /// A costly value is worth a vector even where its lanes are stored one by one.
@@ -120,6 +208,7 @@ class StatementVectorizer {
   /// An accumulator that is only read here is still read as whole vectors. Any index that is not a
   /// constant would keep the C++ compiler from holding it in registers.
   constexpr StmtId lane_by_lane(StmtId id) {
+    shape_.context->has_scalarized = true;
     bool as_scalars = shape_.partial == Partial::remainder;
     for_each_stmt(program_, id, [&](const StmtNode& node) {
       as_scalars =

@@ -4,8 +4,12 @@
 
 #include <cstdint>
 
-#include <weft/lower/math/quantity.hpp>
+#include <weft/arith/quantity.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
+#include <weft/lower/vector/dense_views.hpp>
+#include <weft/lower/vector/invariant_divisors.hpp>
 #include <weft/lower/vector/lanes.hpp>
+#include <weft/lower/vector/pattern_loads.hpp>
 
 namespace weft::detail {
 
@@ -16,10 +20,19 @@ enum class Partial : std::uint8_t {
   remainder,  ///< Masked, and the loop ends within it, so even an accumulator may end there.
 };
 
+/// What the vectorizer knows of one vectorized loop and its surroundings.
+struct VectorContext {
+  const Target& target;
+  const Function& function;
+  StmtId parallel_loop;  ///< The one around it, or none
+  bool may_have_phases = false;
+  bool has_scalarized = false;  ///< Set by whatever may go lane by lane in a typical vector
+};
+
 /// What all vectors of one statement share.
 struct VectorShape {
+  VectorContext* context;
   Type widest;  ///< No element is wider.
-  bool has_fma;
   Partial partial = Partial::by_lanes;
   /// If not none, only this many lanes may touch memory. Requires: it is at least 1.
   ExprId active = ExprId::none;
@@ -51,6 +64,10 @@ class ValueVectorizer {
     }
     return result;
   }
+
+  /// Tells of values that every lane is sure to evaluate, so that their loads can share windows.
+  /// Requires: nothing has been vectorized yet.
+  constexpr void expect(ExprId value) { certain_.push_back(value); }
 
   /// The contiguous elements from `base` on.
   constexpr ExprId access(BufferId buffer, ExprId base) {
@@ -87,9 +104,10 @@ class ValueVectorizer {
         return node.guards() && program_[node.rhs()].reads ? from_scalars(id) : on_vectors(node);
       case Op::dot_pairs:
       case Op::dot_quads:
+      case Op::machine_op:
         return on_vectors(node);
       case Op::fma:
-        return shape_.has_fma ? on_vectors(node) : by_lanes(node);
+        return shape_.context->target.has_fma ? on_vectors(node) : by_lanes(node);
       case Op::math:
         return node.function() == Math::sqrt || is_expanded(node.function()) ? on_vectors(node)
                                                                              : by_lanes(node);
@@ -126,6 +144,7 @@ class ValueVectorizer {
       const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
       id = choose(program_, is_active, id, program_.constant(node.type, 0));
     }
+    shape_.context->has_scalarized = true;
     return program_.per_lane(lanes_.var, lanes_.count, id);
   }
 
@@ -135,7 +154,7 @@ class ValueVectorizer {
     for (const Operand& operand : node.operands) {
       operands.push_back({(*this)(operand.expr), 1});
     }
-    return program_.intern(node.op, node.type, lanes_.count, node.op == Op::math ? node.payload : 0,
+    return program_.intern(node.op, node.type, lanes_.count, is_lazy(node.op) ? 0 : node.payload,
                            operands.begin(), operands.size());
   }
 
@@ -166,16 +185,82 @@ class ValueVectorizer {
   constexpr ExprId load(ExprId id, const ExprNode& node) {
     const Straightened straight = lanes_.straighten(node.index(0));
     const ExprId base = lanes_.contiguous_base(straight.offset);
-    if (base == ExprId::none) {
-      return from_scalars(id);
-    }
-    if (shape_.partial != Partial::masked) {
-      return choose(program_, straight.condition, access(node.buffer(), base), from_scalars(id));
-    }
-    if (program_.is_true(straight.condition) && is_in_accumulator(node.buffer(), base)) {
+    const bool is_masked = shape_.partial == Partial::masked && base != ExprId::none;
+    if (is_masked && program_.is_true(straight.condition) &&
+        is_in_accumulator(node.buffer(), base)) {
       return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
     }
-    return choose(program_, straight.condition, access(node.buffer(), base), up_to_clamp(id, node));
+    const ExprId vector =
+        base == ExprId::none ? from_windows(node, straight.offset) : access(node.buffer(), base);
+    if (vector == ExprId::none) {
+      return from_scalars(id);
+    }
+    if (program_.is_true(straight.condition)) {
+      return vector;
+    }
+    return choose(program_, straight.condition, vector,
+                  is_masked ? up_to_clamp(id, node) : from_scalars(id));
+  }
+
+  /// None unless the lanes of `offset` are a pattern that is worth shuffling.
+  WEFT_NOINLINE constexpr ExprId from_windows(const ExprNode& load, ExprId offset) {
+    const int block = block_lanes(shape_.context->target, load.type);
+    const LanePattern pattern = lanes_.pattern_of(offset);
+    if (pattern.empty() || block == 1 || shape_.active != ExprId::none) {
+      return ExprId::none;
+    }
+    Vector<ExprId> neighbours;
+    IdMap<ExprId, bool> seen;
+    for (const ExprId value : certain_) {
+      find_certain_loads(value, load.buffer(), neighbours, seen);
+    }
+    PatternLoad windows(program_, load.buffer(), pattern);
+    LaneList distances;
+    for (const ExprId neighbour : neighbours) {
+      const ExprId other = program_[neighbour].index(0);
+      if (const ExprId within = windows.from_vector_at(lanes_.contiguous_base(other));
+          within != ExprId::none) {
+        return within;
+      }
+      if (const Linear distance = difference(program_, other, load.index(0));
+          distance.terms.empty()) {
+        distances.push_back(distance.offset);
+      }
+    }
+    windows.share_with(distances);
+    if (!windows.is_compact() || (windows.has_gaps() && !may_read_gaps(load.buffer()))) {
+      return ExprId::none;
+    }
+    return windows.build(block);
+  }
+
+  /// The memory between the wanted elements may belong to no argument, or be written by another
+  /// thread.
+  constexpr bool may_read_gaps(BufferId buffer) const {
+    for (const Parameter& parameter : shape_.context->function.parameters) {
+      if (parameter.buffer == buffer && may_be_padded(program_, parameter)) {
+        return false;
+      }
+    }
+    const StmtId loop = shape_.context->parallel_loop;
+    return !changed_buffers(program_, loop).contains(buffer) ||
+           scratch_buffers(program_, loop).contains(buffer);
+  }
+
+  /// Adds the loads of `buffer` that `id` is sure to make.
+  constexpr void find_certain_loads(ExprId id, BufferId buffer, Vector<ExprId>& loads,
+                                    IdMap<ExprId, bool>& seen) const {
+    const ExprNode& node = program_[id];
+    if (!node.reads || seen.get(id)) {
+      return;
+    }
+    seen.set(id, true);
+    if (node.op == Op::load && node.buffer() == buffer) {
+      loads.push_back(id);
+    }
+    for (int i = 0; i < (node.guards() ? 1 : node.operands.count); ++i) {
+      find_certain_loads(node.operands[i].expr, buffer, loads, seen);
+    }
   }
 
   /// in[min(i + lane, last)]  →  a masked load, with in[last] in the other lanes.
@@ -223,24 +308,32 @@ class ValueVectorizer {
     if (fits(type)) {
       return on_vectors(node);
     }
+    const Type counter = integer_type(size_of(shape_.widest), false);
+    if (lanes_.is_lane_alone(id)) {
+      return is_nonzero(lane_constants(program_, counter, lanes_.values_of(id)));
+    }
     for (const bool truth : {true, false}) {
       if (const ExprId leading = lanes_.leading(id, truth); leading != ExprId::none) {
-        const Type counter = integer_type(size_of(shape_.widest), false);
         const ExprId count =
             minimum(program_, at_least_zero(program_, leading), program_.index(lanes_.count));
         const Quantity edge(program_, from_scalars(convert(program_, counter, count)));
-        return (truth ? ramp(counter) < edge : edge <= ramp(counter)).id();
+        const Quantity ramp = constants(counter, consecutive(0, lanes_.count));
+        return (truth ? ramp < edge : edge <= ramp).id();
       }
     }
     return from_scalars(id);
   }
 
-  /// Shifts serve for a power of two.
+  /// Shifts serve for a power of two, and the C++ compiler multiplies for any other constant.
   WEFT_NOINLINE constexpr ExprId division(const ExprNode& node) {
     const ExprNode& divisor = program_[node.rhs()];
     const std::int64_t size = divisor.op == Op::constant ? divisor.bits() : 0;
-    if (size <= 0 || (size & (size - 1)) != 0) {
+    if (size <= 0) {
       return by_lanes(node);
+    }
+    if ((size & (size - 1)) != 0) {
+      const Quantity x = widened(node.lhs());
+      return from_truncated_quotient(node.op, x, x.like(size), x / size).id();
     }
     const int shift = __builtin_ctzll(static_cast<std::uint64_t>(size));
     const Quantity x = widened(node.lhs());
@@ -285,19 +378,23 @@ class ValueVectorizer {
     return (end <= x).picks(greatest, (x < end).picks(raised, 0).to(type));
   }
 
-  /// 0, 1, 2 and so on, which the C++ compiler makes a constant.
-  constexpr Quantity ramp(Type type) {
-    const ExprId lane = program_.make(Op::cast, type, 1, {program_.use(lanes_.var)});
-    return {program_, program_.per_lane(lanes_.var, lanes_.count, lane)};
+  /// The values, wrapped to `type` if that is an integer.
+  constexpr Quantity constants(Type type, LaneList values) {
+    const Type integer = is_float(type) ? Type::int32 : type;
+    for (std::int64_t& value : values) {
+      value = wrap(integer, value);
+    }
+    const Quantity vector(program_, lane_constants(program_, integer, values));
+    return integer == type ? vector : vector.to(type);
   }
 
   constexpr ExprId from_index(ExprId id, const ExprNode& node) {
-    const ExprId base = lanes_.contiguous_base(node.value());
+    const auto [base, offsets] = lanes_.pattern_of(node.value());
     if (base == ExprId::none) {
       return from_scalars(id);
     }
     const Quantity first(program_, from_scalars(convert(program_, node.type, base)));
-    const ExprId sum = (first + ramp(node.type)).id();
+    const ExprId sum = (first + constants(node.type, offsets)).id();
     if (!is_float(node.type)) {
       return sum;
     }
@@ -305,12 +402,14 @@ class ValueVectorizer {
     const std::int64_t exact = std::int64_t{1} << (node.type == Type::float32 ? 24 : 53);
     const ExprId above = at_most(program_, program_.index(-exact), base);
     const ExprId below = at_most(program_, base, program_.index(exact));
-    return choose(program_, both(program_, above, below), sum, from_scalars(id));
+    const ExprId is_exact = both(program_, above, below);
+    return program_.is_true(is_exact) ? sum : choose(program_, is_exact, sum, from_scalars(id));
   }
 
   Program& program_;
   Lanes& lanes_;
   VectorShape shape_;
+  Vector<ExprId> certain_;
   IdMap<ExprId, ExprId> results_;
 };
 

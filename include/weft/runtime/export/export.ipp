@@ -20,18 +20,21 @@
 namespace weft::detail {
 
 /// NEON, which has 16-byte vectors and FMA, needs no flag.
-inline Flags instruction_set_flags([[maybe_unused]] int vector_bytes,
-                                   [[maybe_unused]] std::int32_t features) {
+inline Flags instruction_set_flags([[maybe_unused]] const Target& target) {
+  Flags flags;
 #if defined(__x86_64__) || defined(__i386__)
-  if (vector_bytes == 64) {
-    return concatenated({{"-mavx512f", "-mavx512dq", "-mavx512bw", "-mfma"},
-                         (features & c::dot_quads_feature) != 0 ? Flags{"-mavx512vnni"} : Flags{}});
+  if (target.vector_bytes == 64) {
+    flags = {"-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"};
+  } else if (target.vector_bytes == 32) {
+    flags = {target.has_fma ? "-mavx2" : "-mavx"};
   }
-  if (vector_bytes == 32) {
-    return (features & c::fma_feature) != 0 ? Flags{"-mavx2", "-mfma"} : Flags{"-mavx"};
+  for (const TargetFeature& feature : target_features) {
+    if (target.*feature.flag && (target.vector_bytes > 16 || target.has_sse4)) {
+      flags.emplace_back(feature.x86_option);
+    }
   }
 #endif
-  return {};
+  return flags;
 }
 
 /// One file has one set of flags, and a function must not need more than its own target has.
@@ -52,9 +55,7 @@ inline void export_built(const Module& module, const fs::path& path, const Expor
   const ExportFiles files(path);
   const std::string source = emit_cpp(module);
   const Target& target = common_target(module);
-  Flags flags =
-      concatenated({emitted_code_flags(),
-                    instruction_set_flags(target.vector_bytes, c::features_of(target)), kind});
+  Flags flags = concatenated({emitted_code_flags(), instruction_set_flags(target), kind});
   const auto is_parallel = [](const ir::Function& function) {
     return has_parallel_loop(*HandleAccess::of(function)->program.lock(),
                              HandleAccess::of(function)->code.body);
@@ -99,12 +100,10 @@ WEFT_API RuntimeKernel load_kernel(const std::filesystem::path& library, const s
   try {
     const auto backend = std::make_shared<LoadedBackend>(bytes, system_temporary_directory(), name);
     const c::Kernel& kernel = backend->descriptor();
-    const Target host = cpu::host();
-    if (!instruction_set_flags(kernel.vector_bytes, kernel.features).empty() &&
-        (kernel.vector_bytes > host.vector_bytes ||
-         (kernel.features & ~c::features_of(host)) != 0)) {
+    const Target target = c::target_with(kernel.vector_bytes, kernel.features);
+    if (!instruction_set_flags(target).empty() && !cpu::supports(target)) {
       throw_error({name, " needs vectors of ", kernel.vector_bytes, " bytes",
-                   c::describe_features(kernel.features),
+                   c::describe_features(target),
                    ", which this processor lacks; export it for another target"});
     }
     return RuntimeKernel(backend);

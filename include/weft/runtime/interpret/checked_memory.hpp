@@ -162,10 +162,16 @@ class CheckedMemory : public Evaluator {
     return follows;
   }
 
-  /// Spreading changes the stride variables, so no other argument may depend on those.
+  /// Spreading changes the stride variables, so no other argument may depend on those. Nor may a
+  /// branch, or the code for dense arguments would never run.
   void spread_arguments(const Function& function) {
     IdMap<ExprId, bool> seen;
     IdMap<VarId, bool> is_needed;
+    for_each_stmt(program(), function.body, [&](const StmtNode& node) {
+      if (node.kind == StmtKind::branch && !program()[node.condition()].has_locals) {
+        note_variables(node.condition(), seen, is_needed);
+      }
+    });
     for (const Parameter& parameter : function.parameters) {
       if (!follows_its_view(parameter)) {
         for (const ExprId stride : program()[parameter.buffer].strides) {
@@ -242,6 +248,12 @@ class CheckedMemory : public Evaluator {
 
   std::int64_t read(ExprId id, int lane) override {
     return read_at(id, exact::Wide{evaluate(program()[id].index(0))} + lane);
+  }
+
+  bool was_written(ExprId id, int lane) override {
+    const std::int64_t position = locate(id, exact::Wide{evaluate(program()[id].index(0))} + lane);
+    const std::vector<Cell>& cells = memory_[program()[id].buffer()].cells;
+    return cells.empty() || cells[static_cast<std::size_t>(position)].uses.written != 0;
   }
 
   TableOf<BufferId, Memory> memory_{program()};

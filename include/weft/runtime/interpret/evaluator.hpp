@@ -2,9 +2,10 @@
 // memory that loads read.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,8 @@
 #include <weft/abi/check_arguments.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/ir/lane_list.hpp>
+#include <weft/isa/recipes.hpp>
 #include <weft/runtime/arithmetic.hpp>
 
 namespace weft::detail {
@@ -92,6 +95,9 @@ class Evaluator {
     fault({describe(program_, id), " is read where there is no memory"});
   }
 
+  /// Whether the element that `read` would give has been written.
+  virtual bool was_written(ExprId /*id*/, int /*lane*/) { return true; }
+
   std::int64_t value_of(VarId var) { return variable(var, 0); }
 
   /// Must be called when memory changes.
@@ -104,18 +110,27 @@ class Evaluator {
   }
 
   WEFT_NOINLINE void bind(VarId var, ExprId value) {
-    std::vector<std::int64_t> lanes = all_lanes(value);
+    std::uint64_t unset = 0;
+    for (int lane = 0; program_[value].lanes > 1 && lane < program_[value].lanes; ++lane) {
+      unset |= has_value(value, lane) ? 0 : std::uint64_t{1} << lane;
+    }
+    std::vector<std::int64_t> lanes = all_lanes(value, unset);
     vars_[var] = std::move(lanes);
+    unset_lanes_[var] = unset;
     invalidate_memo();
   }
 
-  std::vector<std::int64_t> all_lanes(ExprId id) {
+  /// The lanes whose bits are in `skipped` are left 0.
+  std::vector<std::int64_t> all_lanes(ExprId id, std::uint64_t skipped = 0) {
     for (; program_[id].op == Op::let; id = program_[id].body()) {
       bind(program_[id].var(), program_[id].value());
     }
     const std::int64_t outer = std::exchange(sweep_, ++sweeps_);
     std::vector<std::int64_t> lanes(static_cast<std::size_t>(program_[id].lanes));
-    std::ranges::generate(lanes, [&, lane = 0]() mutable { return evaluate(id, lane++); });
+    for (int lane = 0; std::int64_t& bits : lanes) {
+      bits = (skipped >> lane & 1U) == 0 ? evaluate(id, lane) : 0;
+      ++lane;
+    }
     sweep_ = outer;
     return lanes;
   }
@@ -125,6 +140,13 @@ class Evaluator {
     std::int64_t time = 0;
     int lane = 0;
     std::int64_t bits = 0;
+  };
+
+  /// The recipes of the machine operations that have run, in a program of their own.
+  struct Recipes {
+    Program program;
+    std::map<LabelId, RecipeInstance> instances;
+    std::unique_ptr<Evaluator> evaluator;
   };
 
   struct LanesMemo {
@@ -146,6 +168,9 @@ class Evaluator {
     const std::vector<std::int64_t>& lanes = vars_[var];
     if (lanes.empty()) {
       fault({program_[var].name, " has no value"});
+    }
+    if (lanes.size() > 1 && (unset_lanes_[var] >> lane & 1U) != 0) {
+      fault({"lane ", lane, " of ", program_[var].name, " is read before it is written"});
     }
     return lanes[static_cast<std::size_t>(lane)];
   }
@@ -174,9 +199,10 @@ class Evaluator {
                             evaluate(node.addend(), lane));
       case Op::dot_pairs:
       case Op::dot_quads:
-        return add_dot(node.op, static_cast<std::int32_t>(evaluate(node.lhs(), lane)),
-                       static_cast<std::int32_t>(evaluate(node.rhs(), lane)),
-                       static_cast<std::int32_t>(evaluate(node.addend(), lane)));
+        return exact::dot(node.op, evaluate(node.lhs(), lane), evaluate(node.rhs(), lane),
+                          evaluate(node.addend(), lane));
+      case Op::machine_op:
+        return by_recipe(node, lane);
       case Op::let:
         if (node.lanes > 1) {
           return lane_of_let(id, lane);
@@ -192,7 +218,10 @@ class Evaluator {
         return one_lane(node);
       case Op::merge_even:
       case Op::merge_odd:
-        return merged(node, lane);
+      case Op::shuffle:
+        return shuffled(id, lane);
+      case Op::lane_constants:
+        return listed(id, lane);
       case Op::reinterpret:
         return exact::reinterpret(node.type, evaluate(node.value(), lane));
       case Op::math:
@@ -226,10 +255,64 @@ class Evaluator {
     return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
   }
 
-  WEFT_NOINLINE std::int64_t merged(const ExprNode& node, int lane) {
-    const auto run = static_cast<int>(program_[node.run()].bits());
-    const int source = interleaved_lane(node.op, node.lanes, run, lane);
-    return evaluate(source < node.lanes ? node.lhs() : node.rhs(), source % node.lanes);
+  WEFT_NOINLINE std::int64_t by_recipe(const ExprNode& node, int lane) {
+    if (recipes_ == nullptr) {
+      recipes_ = std::make_unique<Recipes>();
+      recipes_->evaluator = std::make_unique<Evaluator>(recipes_->program);
+    }
+    RecipeInstance& recipe = recipes_->instances[node.label()];
+    if (recipe.value == ExprId::none) {
+      recipe = RecipeInstance(recipes_->program, machine_op_of(program_, node), 1);
+    }
+    std::vector<std::int64_t> operands;
+    for (const Operand& operand : node.operands) {
+      operands.push_back(evaluate(operand.expr, lane));
+    }
+    for (int i = 0; const std::int64_t bits : operands) {
+      recipes_->evaluator->set(recipes_->program[recipe.operands[i++]].var(), bits);
+    }
+    return recipes_->evaluator->evaluate(recipe.value);
+  }
+
+  std::int64_t listed(ExprId id, int lane) {
+    LaneList& list = lists_[id];
+    if (list.empty()) {
+      list = lane_list_of(program_, program_[id]);
+    }
+    return list[lane];
+  }
+
+  /// The operand of the shuffle `id`, and the lane of that, which `lane` comes from.
+  std::pair<ExprId, int> source_of(ExprId id, int lane) {
+    const ExprNode& node = program_[id];
+    const int width = program_[node.lhs()].lanes;
+    const auto source = static_cast<int>(listed(id, lane));
+    return {source < width ? node.lhs() : node.rhs(), source % width};
+  }
+
+  WEFT_NOINLINE std::int64_t shuffled(ExprId id, int lane) {
+    // The processor loads the lanes that are not taken, too, so they must be in range.
+    for (const ExprId operand : {program_[id].lhs(), program_[id].rhs()}) {
+      for (int i = 0; lane == 0 && i < program_[operand].lanes; ++i) {
+        has_value(operand, i);
+      }
+    }
+    const auto [operand, position] = source_of(id, lane);
+    return evaluate(operand, position);
+  }
+
+  /// False for a lane that only moves an element which was never written. A load may take in such
+  /// elements between those that are wanted, as long as nothing uses them.
+  bool has_value(ExprId id, int lane) {
+    const ExprNode& node = program_[id];
+    if (node.op == Op::variable) {
+      return (unset_lanes_[node.var()] >> lane & 1U) == 0;
+    }
+    if (is_shuffle(node.op)) {
+      const auto [operand, position] = source_of(id, lane);
+      return has_value(operand, position);
+    }
+    return node.op != Op::load || node.lanes == 1 || node.is_masked() || was_written(id, lane);
   }
 
   WEFT_NOINLINE std::int64_t checked_index(const ExprNode& node) {
@@ -277,8 +360,11 @@ class Evaluator {
 
   const Program& program_;
   TableOf<VarId, std::vector<std::int64_t>> vars_{program_};
+  TableOf<VarId, std::uint64_t> unset_lanes_{program_};
+  TableOf<ExprId, LaneList> lists_{program_};
   TableOf<ExprId, Memo> memo_{program_};
   TableOf<ExprId, LanesMemo> lets_{program_};
+  std::unique_ptr<Recipes> recipes_;
   std::int64_t time_ = 1;
   std::int64_t sweep_ = 0;  ///< Names the innermost running call of `all_lanes`.
   std::int64_t sweeps_ = 0;

@@ -17,6 +17,7 @@ class Quantity {
   template <Number N>
   constexpr Quantity(N number) : number_(number) {}  // NOLINT(google-explicit-constructor)
 
+  constexpr Program& program() const { return *program_; }
   constexpr ExprId id() const { return id_; }
   constexpr const ExprNode& node() const { return (*program_)[id_]; }
   constexpr Type type() const { return node().type; }
@@ -31,7 +32,8 @@ class Quantity {
 
   /// A constant like this expression.
   constexpr Quantity with_bits(std::int64_t bits) const {
-    const Quantity scalar(*program_, program_->constant(type(), bits));
+    const Quantity scalar(
+        *program_, program_->constant(type(), is_unsigned(type()) ? wrap(type(), bits) : bits));
     return node().lanes == 1 ? scalar : make(Op::broadcast, type(), {scalar.id_});
   }
 
@@ -67,6 +69,7 @@ class Quantity {
   WEFT_QUANTITY_OPERATOR(/, div)
   WEFT_QUANTITY_OPERATOR(&, bit_and)
   WEFT_QUANTITY_OPERATOR(|, bit_or)
+  WEFT_QUANTITY_OPERATOR(^, bit_xor)
   WEFT_QUANTITY_OPERATOR(<<, shift_left)
   WEFT_QUANTITY_OPERATOR(>>, shift_right)
   WEFT_QUANTITY_OPERATOR(<, less)
@@ -79,6 +82,10 @@ class Quantity {
 
   /// NaN stays. With the constant first, this is one instruction.
   constexpr Quantity at_most(const Quantity& limit) const { return combine(Op::min, limit, *this); }
+
+  constexpr Quantity at_least(const Quantity& limit) const {
+    return combine(Op::max, limit, *this);
+  }
 
   constexpr Quantity operator-() const { return make(Op::negate, type(), {id_}); }
 

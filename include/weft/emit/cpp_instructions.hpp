@@ -1,0 +1,93 @@
+// Emits the helper function for a machine operation: each row of the table of instructions that
+// computes it, under the preprocessor's test for its instruction set, and last the recipe.
+//
+//   u8x16 average_u8_u8x16(u8x16 a, u8x16 b) {
+//   #if defined(__AVX2__)
+//     u8x16 result;
+//     __asm__("vpavgb %2, %1, %0" : "=&x"(result) : "x"(a), "x"(b));
+//     return result;
+//   #else
+//     return (a | b) - ((a ^ b) >> 1);
+//   #endif
+//   }
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weft/emit/cpp_definitions.hpp>
+#include <weft/isa/instructions.hpp>
+#include <weft/text/quote.hpp>
+
+namespace weft::detail {
+
+class CppInstructions {
+ public:
+  static constexpr const char* operand_names[] = {"a", "b", "c"};
+
+  CppInstructions(CppDefinitions& definitions, MachineOp operation, int lanes)
+      : definitions_(definitions), row_(description_of(operation)), lanes_(lanes) {}
+
+  /// Returns the helper's name. `recipe` is an expression in `operand_names`.
+  std::string define(const std::string& recipe) {
+    std::vector<std::string> parameters;
+    parameters.reserve(row_.arity);
+    for (int i = 0; i < row_.arity; ++i) {
+      parameters.push_back(
+          join({definitions_.inner_type(row_.operand, lanes_), " ", operand_names[i]}));
+    }
+    std::string cases;
+    for (const Instruction& each : instructions) {
+      if (each.operation == row_.value &&
+          description_of(each.set).bytes == register_bytes(row_.value, lanes_)) {
+        cases +=
+            join({cases.empty() ? "#if " : "#elif ", condition(each.set), "\n", assembly(each)});
+      }
+    }
+    const std::string plain = join({"  return ", recipe, ";\n"});
+    return definitions_.define(
+        row_.key, row_.result, lanes_,
+        join({"$T $N(", comma_separated(parameters), ") {\n",
+              cases.empty() ? plain : cases + "#else\n" + plain + "#endif\n", "}"}));
+  }
+
+ private:
+  static std::string condition(InstructionSet set) {
+    const InstructionSetDescription& row = description_of(set);
+    const bool has_contrary = std::string_view(row.contrary_macro) != "WEFT_NEVER";
+    return join({"defined(", row.macro, ")",
+                 has_contrary ? join({" && !defined(", row.contrary_macro, ")"}) : ""});
+  }
+
+  /// The type in which assembly takes or gives a vector of `element`.
+  std::string in_register(Type element) const {
+    const int bytes = size_of(element) * lanes_;
+    if (bytes >= narrowest_register) {
+      return definitions_.inner_type(element, lanes_);
+    }
+    return bytes == size_of(Type::float32) ? "float" : "double";
+  }
+
+  std::string assembly(const Instruction& instruction) const {
+    const char* registers = description_of(instruction.set).registers;
+    const bool accumulates = instruction.destination == Destination::accumulates;
+    std::vector<std::string> inputs;
+    inputs.reserve(row_.arity);
+    for (int i = 0; i < row_.arity; ++i) {
+      inputs.push_back(join({"\"", accumulates && i + 1 == row_.arity ? "0" : registers,
+                             "\"(__builtin_bit_cast(", in_register(row_.operand), ", ",
+                             operand_names[i], "))"}));
+    }
+    return join({"  ", in_register(row_.result), " result;\n  __asm__(",
+                 string_literal(instruction.text), "\n          : \"=", accumulates ? "" : "&",
+                 registers, "\"(result) : ", comma_separated(inputs),
+                 ");\n  return __builtin_bit_cast($T, result);\n"});
+  }
+
+  CppDefinitions& definitions_;
+  const MachineOpDescription& row_;
+  int lanes_;
+};
+
+}  // namespace weft::detail

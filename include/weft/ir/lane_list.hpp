@@ -1,0 +1,98 @@
+// The nodes that hold one number for each lane: a shuffle's sources, and a vector of constants.
+//
+//   shuffle(a, b, [0 2 4 6])    the even lanes of `a` and then of `b`, which have 4 lanes each
+//
+// The numbers are the text of a label, so hashing, comparing and saving a node need no new code,
+// and a pass that visits operands does not visit 64 of them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <weft/ir/program.hpp>
+
+namespace weft::detail {
+
+using LaneList = Vector<std::int64_t>;
+
+/// `count` numbers from `first` on.
+constexpr LaneList consecutive(int first, int count) {
+  LaneList list;
+  for (int i = 0; i < count; ++i) {
+    list.push_back(first + i);
+  }
+  return list;
+}
+
+/// The payload of a node that holds `list`.
+constexpr std::int64_t add_lane_list(Program& program, const LaneList& list) {
+  Text text;
+  for (const std::int64_t number : list) {
+    text.append({text.empty() ? "" : " ", number});
+  }
+  return static_cast<std::int64_t>(program.add_label(text));
+}
+
+/// Empty unless `text` is numbers of up to 18 digits with a space between each two.
+constexpr LaneList parse_lane_list(std::string_view text) {
+  constexpr int most_digits = 18;
+  LaneList list;
+  const char* const end = text.data() + text.size();
+  for (const char* next = text.data(); next != end;) {
+    if (!list.empty()) {
+      if (*next != ' ' || next + 1 == end) {
+        return {};
+      }
+      ++next;
+    }
+    const bool is_negative = *next == '-';
+    next += is_negative ? 1 : 0;
+    const char* const first = next;
+    std::int64_t number = 0;
+    for (; next != end && *next >= '0' && *next <= '9' && next - first < most_digits; ++next) {
+      number = 10 * number + (*next - '0');
+    }
+    if (next == first) {
+      return {};
+    }
+    list.push_back(is_negative ? -number : number);
+  }
+  return list;
+}
+
+/// Whether each lane of the result is a lane of one of the first two operands.
+constexpr bool is_shuffle(Op op) {
+  return op == Op::shuffle || op == Op::merge_even || op == Op::merge_odd;
+}
+
+/// The constants of `lane_constants`. For a shuffle, where it takes each lane from, counting
+/// through `lhs` and then `rhs`.
+constexpr LaneList lane_list_of(const Program& program, const ExprNode& node) {
+  if (node.op == Op::shuffle || node.op == Op::lane_constants) {
+    return parse_lane_list(program[node.label()].view());
+  }
+  const std::int64_t run = program[node.run()].bits();
+  const std::int64_t shift = node.op == Op::merge_odd ? run : 0;
+  LaneList sources;
+  for (std::int64_t lane = 0; lane < node.lanes; ++lane) {
+    sources.push_back((lane & ~run) + shift + ((lane & run) == 0 ? 0 : node.lanes));
+  }
+  return sources;
+}
+
+/// Takes each lane from where `from` says, counting through `a` and then `b`.
+constexpr ExprId shuffle(Program& program, ExprId a, ExprId b, const LaneList& from) {
+  const ExprNode& first = program[a];
+  if (from == consecutive(0, first.lanes)) {
+    return a;
+  }
+  return program.make(Op::shuffle, first.type, from.size(), {a, b}, add_lane_list(program, from));
+}
+
+/// Requires: `type` is of integer data, and holds each of the values.
+constexpr ExprId lane_constants(Program& program, Type type, const LaneList& values) {
+  return program.intern(Op::lane_constants, type, values.size(), add_lane_list(program, values),
+                        nullptr, 0);
+}
+
+}  // namespace weft::detail

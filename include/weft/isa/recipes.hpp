@@ -1,0 +1,189 @@
+// What each machine instruction computes, as a *recipe* in plain IR.
+//
+// A recipe has three uses. Lowering looks for it in a program, and puts the instruction in its
+// place. The interpreter evaluates it. And emitted source falls back on it, on a processor that
+// lacks the instruction. Every instruction works lane by lane, so a recipe suits any number of
+// lanes.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <weft/arith/builtins.hpp>
+#include <weft/arith/quantity.hpp>
+
+namespace weft::detail {
+
+/// The operands of a recipe, of which it uses as many as it has, and the type of its result.
+struct Ingredients {
+  Quantity a;
+  Quantity b;
+  Quantity c;
+  Type result;
+};
+
+namespace recipes {
+
+constexpr Quantity convert(const Ingredients& in) { return in.a.to(in.result); }
+constexpr Quantity multiply(const Ingredients& in) { return in.a * in.b; }
+
+constexpr Quantity saturate(const Ingredients& in) {
+  const Range range = range_of(in.result);
+  return in.a.at_least(range.min).at_most(range.max).to(in.result);
+}
+
+/// The same form as the named function has, so that lowering finds that.
+template <Builtin builtin>
+constexpr Quantity named(const Ingredients& in) {
+  Program& program = in.a.program();
+  return {program, apply_builtin(program, builtin, {in.a.id(), in.b.id()})};
+}
+
+constexpr Quantity multiply_high(const Ingredients& in) {
+  const Type wide = integer_type(2 * size_of(in.result), is_unsigned(in.result));
+  return ((in.a.to(wide) * in.b.to(wide)) >> 8 * size_of(in.result)).to(in.result);
+}
+
+constexpr Quantity dot_pairs(const Ingredients& in) {
+  return in.c + ((in.a << 16) >> 16) * ((in.b << 16) >> 16) + (in.a >> 16) * (in.b >> 16);
+}
+
+/// Two `dot_pairs`: of the even bytes, and of the odd ones.
+constexpr Quantity dot_quads(const Ingredients& in) {
+  constexpr std::int32_t even_bytes = 0x00ff00ff;
+  Program& program = in.a.program();
+  ExprId total = in.c.id();
+  for (const bool is_odd : {false, true}) {
+    const Quantity first = (is_odd ? in.a >> 8 : in.a) & even_bytes;
+    const Quantity bytes = (is_odd ? in.b >> 8 : in.b) & even_bytes;
+    const Quantity signs = bytes & 0x00800080;
+    const Quantity second = bytes | ((signs << 9) - (signs << 1));
+    total = program.make(Op::dot_pairs, in.result, first.node().lanes,
+                         {first.id(), second.id(), total});
+  }
+  return {program, total};
+}
+
+}  // namespace recipes
+
+// The columns are the name, which saved modules hold and which so never changes; the type of the
+// result; the number of operands and their type; the operation at the root of what lowering looks
+// for; and the recipe.
+// clang-format off
+#define WEFT_MACHINE_OPS(X)                                                               \
+  X(widen_u8_u16,  uint16, 1, uint8,  cast, convert)                                     \
+  X(widen_i8_i16,  int16,  1, int8,   cast, convert)                                     \
+  X(widen_u8_u32,  uint32, 1, uint8,  cast, convert)                                     \
+  X(widen_i8_i32,  int32,  1, int8,   cast, convert)                                     \
+  X(widen_u16_u32, uint32, 1, uint16, cast, convert)                                     \
+  X(widen_i16_i32, int32,  1, int16,  cast, convert)                                     \
+  X(widen_u32_u64, uint64, 1, uint32, cast, convert)                                     \
+  X(widen_i32_i64, int64,  1, int32,  cast, convert)                                     \
+  X(saturate_i16_u8,  uint8, 1, int16, cast, saturate)                                   \
+  X(saturate_i16_i8,  int8,  1, int16, cast, saturate)                                   \
+  X(saturate_i32_u8,  uint8, 1, int32, cast, saturate)                                   \
+  X(saturate_i32_i16, int16, 1, int32, cast, saturate)                                   \
+  X(saturating_add_u8,  uint8,  2, uint8,  add, named<Builtin::saturating_add>)          \
+  X(saturating_add_i8,  int8,   2, int8,   add, named<Builtin::saturating_add>)          \
+  X(saturating_add_u16, uint16, 2, uint16, add, named<Builtin::saturating_add>)          \
+  X(saturating_add_i16, int16,  2, int16,  add, named<Builtin::saturating_add>)          \
+  X(saturating_sub_u8,  uint8,  2, uint8,  sub, named<Builtin::saturating_sub>)          \
+  X(saturating_sub_i8,  int8,   2, int8,   sub, named<Builtin::saturating_sub>)          \
+  X(saturating_sub_u16, uint16, 2, uint16, sub, named<Builtin::saturating_sub>)          \
+  X(saturating_sub_i16, int16,  2, int16,  sub, named<Builtin::saturating_sub>)          \
+  X(average_u8,  uint8,  2, uint8,  sub, named<Builtin::rounding_halving_add>)           \
+  X(average_u16, uint16, 2, uint16, sub, named<Builtin::rounding_halving_add>)           \
+  X(abs_i8,  int8,  1, int8,  max, named<Builtin::abs>)                                  \
+  X(abs_i16, int16, 1, int16, max, named<Builtin::abs>)                                  \
+  X(abs_i32, int32, 1, int32, max, named<Builtin::abs>)                                  \
+  X(multiply_u16, uint16, 2, uint16, mul, multiply)                                      \
+  X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
+  X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
+  X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(dot_pairs, int32, 3, int32, dot_pairs, dot_pairs)                                    \
+  X(dot_quads, int32, 3, int32, dot_quads, dot_quads)
+// clang-format on
+
+/// What an instruction does, whichever processor spells it.
+#define WEFT_ENUMERATOR(name, ...) name,
+enum class MachineOp : std::uint8_t { WEFT_MACHINE_OPS(WEFT_ENUMERATOR) };
+#undef WEFT_ENUMERATOR
+
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
+struct MachineOpDescription {
+  MachineOp value;
+  const char* key;
+  Type result;
+  int arity;
+  Type operand;
+  Op root;
+  Quantity (*recipe)(const Ingredients&);
+};
+
+#define WEFT_ROW(name, result, arity, operand, root, recipe) \
+  {MachineOp::name, #name, Type::result, arity, Type::operand, Op::root, recipes::recipe},
+inline constexpr MachineOpDescription machine_ops[] = {WEFT_MACHINE_OPS(WEFT_ROW)};
+#undef WEFT_ROW
+
+constexpr const MachineOpDescription& description_of(MachineOp operation) {
+  return machine_ops[static_cast<int>(operation)];
+}
+
+/// The position of the machine operation of that name in the table, or -1.
+constexpr int machine_op_named(std::string_view name) {
+  for (const MachineOpDescription& row : machine_ops) {
+    if (name == row.key) {
+      return static_cast<int>(row.value);
+    }
+  }
+  return -1;
+}
+
+/// Whether a machine operation computes the node: it names one, or is an operation of the same
+/// name.
+constexpr bool is_machine_op(Op op) { return op == Op::machine_op || is_dot(op); }
+
+/// Requires: `is_machine_op(node.op)`.
+constexpr MachineOp machine_op_of(const Program& program, const ExprNode& node) {
+  const std::string_view name =
+      node.op == Op::machine_op ? program[node.label()].view() : description_of(node.op).key;
+  return static_cast<MachineOp>(machine_op_named(name));
+}
+
+constexpr ExprId call_machine_op(Program& program, MachineOp operation,
+                                 const Vector<ExprId>& operands) {
+  const MachineOpDescription& row = description_of(operation);
+  Vector<Operand> list;
+  for (const ExprId operand : operands) {
+    list.push_back({operand, 1});
+  }
+  const auto label = static_cast<std::int64_t>(program.add_label({row.key}));
+  return program.intern(Op::machine_op, row.result, program[operands[0]].lanes, label, list.begin(),
+                        list.size());
+}
+
+constexpr ExprId apply_recipe(Program& program, MachineOp operation,
+                              const Vector<ExprId>& operands) {
+  const MachineOpDescription& row = description_of(operation);
+  const auto operand = [&](int i) { return Quantity(program, operands[i < row.arity ? i : 0]); };
+  return row.recipe({operand(0), operand(1), operand(2), row.result}).id();
+}
+
+/// A recipe on new variables.
+struct RecipeInstance {
+  constexpr RecipeInstance() = default;
+
+  constexpr RecipeInstance(Program& program, MachineOp operation, int lanes) {
+    const MachineOpDescription& row = description_of(operation);
+    for (int i = 0; i < row.arity; ++i) {
+      operands.push_back(
+          program.use(program.add_var({.name = {}, .type = row.operand, .lanes = lanes})));
+    }
+    value = apply_recipe(program, operation, operands);
+  }
+
+  Vector<ExprId> operands;
+  ExprId value = ExprId::none;
+};
+
+}  // namespace weft::detail

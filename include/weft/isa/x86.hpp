@@ -1,0 +1,73 @@
+// The instructions of x86. instructions.hpp explains the columns.
+#pragma once
+
+// An instruction in both of the syntaxes that -masm chooses from. The destination comes first.
+#define WEFT_X86_2(mnemonic, to, a) mnemonic " {" a ", " to "|" to ", " a "}; "
+#define WEFT_X86_3(mnemonic, to, a, b) mnemonic " {" b ", " a ", " to "|" to ", " a ", " b "}; "
+#define WEFT_X86_UPPER_HALF "vextracti128 {$1, %1, %x0|%x0, %1, 1}; "
+
+// clang-format off
+// Most instructions have the same name in every width, with a "v" before it from AVX on.
+#define WEFT_X86_UNARY(X, name, oldest, mnemonic)             \
+  X(name, oldest,   fresh, WEFT_X86_2(mnemonic, "%0", "%1"))     \
+  X(name, avx2_128, fresh, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
+  X(name, avx2,     fresh, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
+  X(name, avx512,   fresh, WEFT_X86_2("v" mnemonic, "%0", "%1"))
+
+#define WEFT_X86_BINARY(X, name, mnemonic)                                                    \
+  X(name, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
+  X(name, avx2_128, fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))                        \
+  X(name, avx2,     fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))                        \
+  X(name, avx512,   fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))
+
+// A pack narrows two vectors of 16 bytes into one. `then` narrows that again.
+// NOLINTBEGIN(bugprone-macro-parentheses): string literals are joined.
+#define WEFT_X86_PACK(X, name, mnemonic, then, vex_then)                                           \
+  X(name, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%0") then) \
+  X(name, avx2_128, fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%1") vex_then)                    \
+  X(name, avx2,     fresh, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define WEFT_X86_MADD WEFT_X86_3("vpmaddwd", "%0", "%1", "%2") WEFT_X86_3("vpaddd", "%0", "%0", "%3")
+
+#define WEFT_X86_INSTRUCTIONS(X)                                                          \
+  WEFT_X86_UNARY(X, widen_u8_u16,  sse4, "pmovzxbw")                                      \
+  WEFT_X86_UNARY(X, widen_i8_i16,  sse4, "pmovsxbw")                                      \
+  WEFT_X86_UNARY(X, widen_u8_u32,  sse4, "pmovzxbd")                                      \
+  WEFT_X86_UNARY(X, widen_i8_i32,  sse4, "pmovsxbd")                                      \
+  WEFT_X86_UNARY(X, widen_u16_u32, sse4, "pmovzxwd")                                      \
+  WEFT_X86_UNARY(X, widen_i16_i32, sse4, "pmovsxwd")                                      \
+  WEFT_X86_UNARY(X, widen_u32_u64, sse4, "pmovzxdq")                                      \
+  WEFT_X86_UNARY(X, widen_i32_i64, sse4, "pmovsxdq")                                      \
+  WEFT_X86_UNARY(X, abs_i8,  sse4, "pabsb")                                               \
+  WEFT_X86_UNARY(X, abs_i16, sse4, "pabsw")                                               \
+  WEFT_X86_UNARY(X, abs_i32, sse4, "pabsd")                                               \
+  WEFT_X86_BINARY(X, saturating_add_u8,  "paddusb")                                       \
+  WEFT_X86_BINARY(X, saturating_add_i8,  "paddsb")                                        \
+  WEFT_X86_BINARY(X, saturating_add_u16, "paddusw")                                       \
+  WEFT_X86_BINARY(X, saturating_add_i16, "paddsw")                                        \
+  WEFT_X86_BINARY(X, saturating_sub_u8,  "psubusb")                                       \
+  WEFT_X86_BINARY(X, saturating_sub_i8,  "psubsb")                                        \
+  WEFT_X86_BINARY(X, saturating_sub_u16, "psubusw")                                       \
+  WEFT_X86_BINARY(X, saturating_sub_i16, "psubsw")                                        \
+  WEFT_X86_BINARY(X, average_u8,  "pavgb")                                                \
+  WEFT_X86_BINARY(X, average_u16, "pavgw")                                                \
+  WEFT_X86_BINARY(X, multiply_u16, "pmullw")                                              \
+  WEFT_X86_BINARY(X, multiply_i16, "pmullw")                                              \
+  WEFT_X86_BINARY(X, multiply_high_u16, "pmulhuw")                                        \
+  WEFT_X86_BINARY(X, multiply_high_i16, "pmulhw")                                         \
+  WEFT_X86_PACK(X, saturate_i16_u8,  "packuswb", "", "")                                  \
+  WEFT_X86_PACK(X, saturate_i16_i8,  "packsswb", "", "")                                  \
+  WEFT_X86_PACK(X, saturate_i32_i16, "packssdw", "", "")                                  \
+  WEFT_X86_PACK(X, saturate_i32_u8,  "packssdw", WEFT_X86_2("packuswb", "%0", "%0"),      \
+                WEFT_X86_3("vpackuswb", "%x0", "%x0", "%x0"))                             \
+  X(saturate_i16_i8,  avx512, fresh, WEFT_X86_2("vpmovswb", "%0", "%1"))                  \
+  X(saturate_i32_i16, avx512, fresh, WEFT_X86_2("vpmovsdw", "%0", "%1"))                  \
+  X(dot_pairs, avx512_vnni, accumulates, WEFT_X86_3("vpdpwssd", "%0", "%1", "%2"))        \
+  X(dot_quads, avx512_vnni, accumulates, WEFT_X86_3("vpdpbusd", "%0", "%1", "%2"))        \
+  X(dot_pairs, avx512,   fresh, WEFT_X86_MADD)                                            \
+  X(dot_pairs, avx2,     fresh, WEFT_X86_MADD)                                            \
+  X(dot_pairs, avx2_128, fresh, WEFT_X86_MADD)                                            \
+  X(dot_pairs, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1")                          \
+    WEFT_X86_2("pmaddwd", "%0", "%2") WEFT_X86_2("paddd", "%0", "%3"))
+// clang-format on

@@ -1,0 +1,215 @@
+// Gives a vectorized loop a second copy for dense arguments, where that makes its lanes neighbours.
+//
+//   in[x * stride + c], of H × W × 3        →    if stride == 3: in[3 * x + c]
+//   in[floordiv(f, n) * stride + f % n]     →    if stride == n && 0 < n: in[f]
+//
+// A view may have any strides, but nearly every view is dense. The test is of parameters alone, so
+// unswitching moves it out of the loops around.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/ir/function.hpp>
+#include <weft/lower/vector/pattern_loads.hpp>
+
+namespace weft::detail {
+
+/// The stride that `dimension` has if the buffer is dense.
+constexpr ExprId dense_stride(Program& program, const Buffer& buffer, int dimension) {
+  ExprId stride = program.index(1);
+  for (int i = buffer.shape.size() - 1; i > dimension; --i) {
+    stride = mul(program, stride, buffer.shape[i]);
+  }
+  return stride;
+}
+
+/// Whether the strides of an argument are known to leave memory between its elements, or may. A
+/// stride that the call decides does not count, since no window spans one.
+constexpr bool may_be_padded(Program& program, const Parameter& parameter) {
+  const Buffer& buffer = program[parameter.buffer];
+  for (int i = 0; i < buffer.strides.size(); ++i) {
+    const bool is_free =
+        i < parameter.strides.size() && buffer.strides[i] == program.use(parameter.strides[i]);
+    if (!is_free && buffer.strides[i] != dense_stride(program, buffer, i)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Rewrites the accesses of one vectorized loop, and collects the condition for that.
+class DenseAccesses {
+ public:
+  constexpr DenseAccesses(Program& program, const Function& function, VarId lane)
+      : program_(program), function_(function), lane_(lane) {}
+
+  ExprId condition = ExprId::none;   ///< None until something is assumed
+  bool has_small_divisions = false;  ///< Of an index that varies by lane, as in `x / 2`
+  bool has_math = false;
+
+  constexpr ExprId operator()(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.last_var < lane_ || node.op == Op::variable || is_plain_load(node)) {
+      return id;
+    }
+    ExprId result = results_.get(id);
+    if (result == ExprId::none) {
+      result = map_simplified(program_, id, *this);
+      if (node.op == Op::load) {
+        result = with_dense_offset(result);
+      } else if (node.op == Op::floor_div || node.op == Op::floor_mod) {
+        has_small_divisions = has_small_divisions || program_[node.rhs()].op == Op::constant;
+      } else if (node.op == Op::math) {
+        has_math = true;
+      }
+      results_.set(id, result);
+    }
+    return result;
+  }
+
+ private:
+  /// The usual load, in which no term but a variable varies.
+  constexpr bool is_plain_load(const ExprNode& node) const {
+    if (node.op != Op::load || node.gathers) {
+      return false;
+    }
+    const ExprNode& offset = program_[node.operands.first[0].expr];
+    if (offset.op != Op::affine) {
+      return offset.op == Op::variable;
+    }
+    const ExprNode& last = program_[offset.operands.first[offset.operands.count - 1].expr];
+    const int others = offset.operands.count - 1;
+    return last.op == Op::variable &&
+           (others == 0 || program_[offset.operands.first[others - 1].expr].last_var < lane_);
+  }
+
+  constexpr void assume(ExprId fact) {
+    if (!program_.is_true(fact) && !facts_.contains(fact)) {
+      facts_.push_back(fact);
+      condition = condition == ExprId::none ? fact : both(program_, condition, fact);
+    }
+  }
+
+  constexpr ExprId with_dense_offset(ExprId load) {
+    const ExprNode& node = program_[load];
+    ExprId offset = node.index(0);
+    for (const Parameter& parameter : function_.parameters) {
+      if (parameter.buffer == node.buffer()) {
+        offset = with_dense_strides(parameter, offset);
+      }
+    }
+    return program_.load(node.buffer(), {without_fusion(offset)});
+  }
+
+  /// Takes the argument to be dense from the outermost stride that lanes cross in small steps.
+  constexpr ExprId with_dense_strides(const Parameter& parameter, ExprId offset) {
+    const Buffer& buffer = program_[parameter.buffer];
+    Substitution substitute(program_);
+    bool is_dense = false;
+    for (int i = 0; i < parameter.strides.size(); ++i) {
+      const ExprId stride = program_.use(parameter.strides[i]);
+      if (buffer.strides[i] != stride) {
+        continue;
+      }
+      const ExprId dense = dense_stride(program_, buffer, i);
+      is_dense = is_dense || gains_by(offset, stride, dense);
+      if (is_dense) {
+        assume(equal(program_, stride, dense));
+        substitute.replace(stride, dense);
+      }
+    }
+    return substitute(offset);
+  }
+
+  /// Whether lanes cross `stride`, and it is small if dense, or they cross it in a fused loop.
+  constexpr bool gains_by(ExprId offset, ExprId stride, ExprId dense) const {
+    const Linear sum = linear(program_, offset);
+    for (const Operand& term : sum.terms) {
+      const ExprId index = cofactor(term.expr, stride);
+      if (index == ExprId::none || program_[index].last_var < lane_ || program_[index].reads) {
+        continue;
+      }
+      const ExprNode& size = program_[dense];
+      if (size.op == Op::constant && size.bits() > 0 && size.bits() <= max_window_stride) {
+        return true;
+      }
+      for (const Operand& other : sum.terms) {
+        const ExprNode& remainder = program_[other.expr];
+        if (remainder.op == Op::floor_mod && has_term(index, quotient_for(remainder))) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /// If `product` is `factor * x`, then `x`; otherwise none.
+  constexpr ExprId cofactor(ExprId product, ExprId factor) const {
+    const ExprNode& node = program_[product];
+    if (node.op != Op::mul || (node.lhs() != factor && node.rhs() != factor)) {
+      return ExprId::none;
+    }
+    return node.lhs() == factor ? node.rhs() : node.lhs();
+  }
+
+  constexpr ExprId quotient_for(const ExprNode& remainder) const {
+    return binary(program_, Op::floor_div, remainder.lhs(), remainder.rhs());
+  }
+
+  constexpr bool has_term(ExprId sum, ExprId wanted) const {
+    const Linear rest = difference(program_, sum, wanted);
+    return rest.terms.size() < linear(program_, sum).terms.size();
+  }
+
+  /// Puts back together the indices that a fused loop or a reshape has taken apart.
+  constexpr ExprId without_fusion(ExprId offset) {
+    const Linear sum = linear(program_, offset);
+    for (const Operand& term : sum.terms) {
+      const ExprNode& remainder = program_[term.expr];
+      if (remainder.op != Op::floor_mod || remainder.last_var < lane_ || remainder.reads ||
+          program_[remainder.rhs()].has_locals) {
+        continue;
+      }
+      const ExprId row = affine(program_, remainder.rhs(), term.scale, 0);
+      Linear rest = sum;
+      if (take_rows(rest, quotient_for(remainder), row)) {
+        assume(less(program_, program_.index(0), remainder.rhs()));
+        rest.add(program_, term.expr, -term.scale);
+        rest.add(program_, remainder.lhs(), term.scale);
+        return without_fusion(rest.to_expr(program_));
+      }
+    }
+    return offset;
+  }
+
+  /// Subtracts `quotient * row` from `sum`, if that removes the quotient from one of its terms.
+  constexpr bool take_rows(Linear& sum, ExprId quotient, ExprId row) const {
+    for (int i = 0; i < sum.terms.size(); ++i) {
+      const Operand term = sum.terms[i];
+      const ExprNode& node = program_[term.expr];
+      if (term.expr == quotient && program_.is_constant(row, term.scale)) {
+        sum.take(i);
+        return true;
+      }
+      for (int side = 0; node.op == Op::mul && side < 2; ++side) {
+        const ExprId rows = node.operands[side].expr;
+        const ExprId stride = affine(program_, node.operands[1 - side].expr, term.scale, 0);
+        if (stride == row && has_term(rows, quotient)) {
+          sum.take(i);
+          sum.add(program_, mul(program_, sub(program_, rows, quotient), row));
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  Program& program_;
+  const Function& function_;
+  VarId lane_;
+  Vector<ExprId> facts_;
+  IdMap<ExprId, ExprId> results_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,180 @@
+// Does the integer arithmetic of a vectorized store in the narrowest type that gives its result, so
+// that a vector holds more lanes.
+//
+//   uint8((int32(r) * 77 + int32(g) * 179) >> 8)  →  uint8((uint16(r) * 77 + uint16(g) * 179) >> 8)
+//
+// The low bits of a sum, a product or bit logic depend only on the low bits of the operands, so
+// those narrow freely. A right shift, a division or a comparison narrows only if the ranges of its
+// operands show that they fit. Unless all of the store narrows, it is left as it was.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/data_ranges.hpp>
+#include <weft/arith/simplify.hpp>
+#include <weft/lower/vector/integer_idioms.hpp>
+#include <weft/lower/vector/widest_type.hpp>
+
+namespace weft::detail {
+
+/// Rewrites values so that none that varies by lane is wider than `bytes`. Each function returns
+/// none where that cannot be done.
+class Narrower {
+ public:
+  constexpr Narrower(Program& program, DataRanges& ranges, VarId lane, int bytes)
+      : program_(program), ranges_(ranges), lane_(lane), bytes_(bytes) {}
+
+  /// The same value, if its type is narrow enough. Otherwise its low bits, as an unsigned number.
+  constexpr ExprId operator()(ExprId id) {
+    const ExprNode& node = program_[id];
+    const bool is_wide = node.type != Type::index && size_of(node.type) > bytes_;
+    if (is_wide && is_float(node.type)) {
+      return ExprId::none;
+    }
+    if (node.last_var < lane_ || node.type == Type::index) {
+      return is_wide ? convert(program_, low_type(), id) : id;
+    }
+    if (!results_.get(id).is_known) {
+      const ExprId result = is_wide ? low_bits(node) : inside(id, node);
+      results_.set(id, {true, result});
+    }
+    return results_.get(id).value;
+  }
+
+ private:
+  struct Known {
+    bool is_known;
+    ExprId value;
+  };
+
+  constexpr Type low_type() const { return integer_type(bytes_, true); }
+
+  /// x86 has no multiplication of bytes.
+  constexpr bool is_slow(Op op) const { return bytes_ == 1 && (op == Op::mul || is_division(op)); }
+
+  constexpr bool is_wide_integer(ExprId id) const {
+    const Type type = program_[id].type;
+    return is_integer(type) && type != Type::index && size_of(type) > bytes_;
+  }
+
+  /// Skips a change of signedness that the result does not show, since that would hide a recipe.
+  constexpr ExprId converted(Type type, ExprId id) {
+    if (id == ExprId::none) {
+      return id;
+    }
+    const ExprNode& node = program_[id];
+    const bool is_needless = node.op == Op::cast && is_integer(program_[node.value()].type) &&
+                             size_of(program_[node.value()].type) == size_of(node.type) &&
+                             is_integer(node.type) && size_of(type) <= size_of(node.type);
+    return convert(program_, type, is_needless ? node.value() : id);
+  }
+
+  constexpr ExprId combined(Op op, ExprId a, ExprId b) {
+    return a == ExprId::none || b == ExprId::none ? ExprId::none : binary(program_, op, a, b);
+  }
+
+  /// The node is narrow, but its operands may not be.
+  constexpr ExprId inside(ExprId id, const ExprNode& node) {
+    if (node.op == Op::cast && is_wide_integer(node.value())) {
+      return is_integer(node.type) ? converted(node.type, (*this)(node.value())) : ExprId::none;
+    }
+    if (is_comparison(node.op) && is_wide_integer(node.lhs())) {
+      return on_exact_operands(node);
+    }
+    bool is_possible = !is_slow(node.op);
+    auto narrow = [&](ExprId operand) {
+      const ExprId result = (*this)(operand);
+      is_possible = is_possible && result != ExprId::none && !is_wide_integer(operand);
+      return is_possible ? result : operand;
+    };
+    const ExprId result = map_verbatim(program_, id, narrow);
+    return is_possible ? result : ExprId::none;
+  }
+
+  constexpr ExprId low_bits(const ExprNode& node) {
+    if (node.op == Op::cast) {
+      return is_float(program_[node.value()].type) ? ExprId::none
+                                                   : converted(low_type(), (*this)(node.value()));
+    }
+    if (node.op == Op::negate) {
+      return combined(Op::sub, program_.constant(low_type(), 0), (*this)(node.value()));
+    }
+    if (node.op == Op::select) {
+      const Vector<ExprId> parts{(*this)(node.condition()), (*this)(node.if_true()),
+                                 (*this)(node.if_false())};
+      return parts.contains(ExprId::none) ? ExprId::none
+                                          : choose(program_, parts[0], parts[1], parts[2],
+                                                   static_cast<Guarding>(node.guards()));
+    }
+    if (!is_binary(node.op)) {
+      return ExprId::none;
+    }
+    const ExprId plain = low_bits_of_binary(node);
+    return plain != ExprId::none ? plain : as_idiom(node);
+  }
+
+  constexpr ExprId low_bits_of_binary(const ExprNode& node) {
+    if ((is_shift(node.op) && !is_small_count(node.rhs())) || is_slow(node.op)) {
+      return ExprId::none;
+    }
+    if (is_ring_operation(node.op) || is_bit_logic(node.op) || node.op == Op::shift_left) {
+      const ExprId first = (*this)(node.lhs());
+      return combined(node.op, first, (*this)(node.rhs()));
+    }
+    return converted(low_type(), on_exact_operands(node));
+  }
+
+  constexpr ExprId as_idiom(const ExprNode& node) {
+    const Idiom idiom = IdiomFinder(program_, ranges_, bytes_).find(node);
+    if (idiom.empty()) {
+      return ExprId::none;
+    }
+    const Vector<ExprId> operands{converted(idiom.type, (*this)(idiom.a)),
+                                  converted(idiom.type, (*this)(idiom.b))};
+    return operands.contains(ExprId::none) ? ExprId::none
+                                           : converted(low_type(), idiom.apply(program_, operands));
+  }
+
+  constexpr bool is_small_count(ExprId count) {
+    const Range range = ranges_(count);
+    return range.min >= 0 && range.max < std::int64_t{8} * bytes_;
+  }
+
+  /// The operation in a narrow type that holds both operands. The one quotient that does not fit,
+  /// of the least value by -1, still has the right low bits.
+  constexpr ExprId on_exact_operands(const ExprNode& node) {
+    const Range both = hull(ranges_(node.lhs()), ranges_(node.rhs()));
+    // Packs saturate signed numbers, and all else is as cheap or cheaper on unsigned ones.
+    const bool suits_pack = class_of(node.op) == OpClass::extremum && bytes_ > 1 &&
+                            DataRanges::holds(integer_type(bytes_, false), both);
+    const Type type = integer_type(bytes_, both.min >= 0 && !suits_pack);
+    if (!DataRanges::holds(type, both)) {
+      return ExprId::none;
+    }
+    const ExprId first = converted(type, (*this)(node.lhs()));
+    return combined(node.op, first, converted(type, (*this)(node.rhs())));
+  }
+
+  Program& program_;
+  DataRanges& ranges_;
+  VarId lane_;
+  int bytes_;
+  IdMap<ExprId, Known> results_;
+};
+
+/// The store `id` of the loop over `lane`, as narrow as it can be.
+constexpr StmtId narrow_store(Program& program, StmtId id, VarId lane) {
+  const StmtNode& store = program[id];
+  const int stored = size_of(program[store.target].type);
+  const int widest = size_of(WidestType(program, lane).of(id));
+  DataRanges ranges(program);
+  for (int bytes = stored; bytes < widest; bytes *= 2) {
+    if (const ExprId value = Narrower(program, ranges, lane, bytes)(store.value());
+        value != ExprId::none) {
+      return program.store(store.target, value, store.flag());
+    }
+  }
+  return id;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,23 @@
+// Rewrites the integer arithmetic of vectorized stores into what vectors do well: narrow types, and
+// no division. It runs while each value is still whole, before lets take it apart.
+#pragma once
+
+#include <weft/lower/vector/invariant_divisors.hpp>
+#include <weft/lower/vector/narrow_integers.hpp>
+
+namespace weft::detail {
+
+/// `lane` is the variable of the vectorized loop around `id`, if there is one.
+constexpr StmtId prepare_integers(Program& program, StmtId id, VarId lane = VarId::none) {
+  const StmtNode& node = program[id];
+  if (node.kind != StmtKind::store || lane == VarId::none) {
+    lane = node.loop_kind == LoopKind::vectorized ? node.var : lane;
+    return map_children(program, id,
+                        [&](StmtId child) { return prepare_integers(program, child, lane); });
+  }
+  const ExprId value = InvariantDivisors(program, lane)(node.value());
+  return narrow_store(
+      program, value == node.value() ? id : program.store(node.target, value, node.flag()), lane);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,78 @@
+// Runs the rows of the table of instructions, as inline assembly.
+#pragma once
+
+#include <type_traits>
+
+#include <weft/isa/instructions.hpp>
+#include <weft/native/vector_types.hpp>
+
+namespace weft::detail::inline WEFT_ISA {
+
+// A compiler defines each of these macros as 1, and the name of one that it does not define stays.
+#define WEFT_IS_ONE(macro) (#macro[0] == '1')
+#define WEFT_ADD(name, bytes, macro, contrary, ...) \
+  | (WEFT_IS_ONE(macro) && !WEFT_IS_ONE(contrary) ? InstructionSets{InstructionSet::name}.bits : 0)
+
+/// Those that this file is compiled for.
+constexpr InstructionSets native_instruction_sets() {
+  InstructionSets sets{};
+  sets.bits = 0 WEFT_INSTRUCTION_SETS(WEFT_ADD);
+  return sets;
+}
+
+#undef WEFT_ADD
+#undef WEFT_IS_ONE
+
+/// The type in which assembly takes or gives a vector.
+template <class V>
+using InRegister = std::conditional_t<sizeof(V) == sizeof(float), float,
+                                      std::conditional_t<sizeof(V) == sizeof(double), double, V>>;
+
+/// The operands that the machine operation lacks are ignored.
+template <MachineOp wanted, InstructionSet wanted_set, class Result, class Operand>
+WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
+  Result result;
+// NOLINTBEGIN(bugprone-macro-parentheses): assembly takes bare string literals.
+#define WEFT_fresh(registers, text) \
+  __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c))
+#define WEFT_accumulates(registers, text) \
+  __asm__(text : "=" registers(result) : registers(a), registers(b), "0"(c))
+// NOLINTEND(bugprone-macro-parentheses)
+#define WEFT_CASE(operation, set, destination, text)                                   \
+  if constexpr (wanted == MachineOp::operation && wanted_set == InstructionSet::set) { \
+    WEFT_##destination(WEFT_REGISTERS_##set, text);                                    \
+  }
+#if defined(__x86_64__) || defined(__i386__)
+  WEFT_X86_INSTRUCTIONS(WEFT_CASE)
+#elif defined(__aarch64__)
+  WEFT_ARM_INSTRUCTIONS(WEFT_CASE)
+#endif
+#undef WEFT_CASE
+#undef WEFT_accumulates
+#undef WEFT_fresh
+  return result;
+}
+
+/// Requires: this file's instruction sets have a row for it.
+template <MachineOp operation, class V, class Operand>
+WEFT_INLINE V run_machine_op(Operand a, Operand b, Operand c) {
+  constexpr int lanes = sizeof(V) / size_of(description_of(operation).result);
+  constexpr InstructionSet set =
+      instructions[find_instruction(operation, lanes, native_instruction_sets())].set;
+  using Held = InRegister<Operand>;
+  return __builtin_bit_cast(V, run_instruction<operation, set, InRegister<V>>(
+                                   __builtin_bit_cast(Held, a), __builtin_bit_cast(Held, b),
+                                   __builtin_bit_cast(Held, c)));
+}
+
+template <MachineOp operation, class V, class Operand>
+WEFT_INLINE V run_machine_op(Operand a, Operand b) {
+  return run_machine_op<operation, V>(a, b, b);
+}
+
+template <MachineOp operation, class V, class Operand>
+WEFT_INLINE V run_machine_op(Operand a) {
+  return run_machine_op<operation, V>(a, a, a);
+}
+
+}  // namespace weft::detail::inline WEFT_ISA

@@ -1,0 +1,171 @@
+// Strided, reversed and repeated accesses, as dense accesses and shuffles.
+#include <cstdint>
+#include <string>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto n = dim("n");
+constexpr Target targets[] = {cpu::sse4(), cpu::neon(), cpu::avx2(), cpu::avx512(),
+                              cpu::avx512_vbmi()};
+
+/// The code for dense arguments, which comes before any other.
+std::string dense_path(const Lowered& lowered) {
+  const std::string text = lowered.text();
+  return text.substr(0, text.find("\nelse:"));
+}
+
+/// Lengths on both sides of a vector of bytes, in dense arrays and in padded ones.
+void check_values(const Lowered& lowered) {
+  for (const int length : {0, 3, 64, 71}) {
+    CHECK(lowered.is_right({{"n", length}}, harness::dense));
+  }
+  CHECK(lowered.is_right({{"n", 19}}));
+}
+
+/// out[i] = in[index(i)], vectorized.
+template <class T>
+AnyPlan gather(std::int64_t scale, const auto& index) {
+  return [=](Schedule& s) {
+    const auto in = placeholder<T>("in", scale * n);
+    const auto out = compute("out", shape(n), [=](auto i) { return in(index(i)); });
+    s.args(in, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("a load at a constant stride is dense loads and shuffles", "", std::uint8_t,
+                   std::int16_t, float) {
+  for (const Target& target : targets) {
+    for (int stride = 2; stride <= 8; ++stride) {
+      INFO(stride << " in " << target.vector_bytes << " bytes");
+      const auto last = [=](auto i) { return i * stride + (stride - 1); };
+      const Lowered lowered(gather<TestType>(stride, last), target);
+      CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
+      CHECK(lowered.is_right({{"n", 67}}));
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("reversed and repeated loads are shuffles", "", std::uint8_t, double) {
+  for (const Target& target : {cpu::avx2(), cpu::avx512_vbmi()}) {
+    for (const AnyPlan& plan : {gather<TestType>(1, [](auto i) { return n - 1 - i; }),
+                                gather<TestType>(1, [](auto i) { return i / 2; }),
+                                gather<TestType>(1, [](auto i) { return i / 3; })}) {
+      const Lowered lowered(plan, target);
+      CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
+      check_values(lowered);
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("stores that fill their memory are interleaved", "", std::uint8_t, float) {
+  for (const Target& target : targets) {
+    for (int channels = 2; channels <= 8; ++channels) {
+      INFO(channels << " in " << target.vector_bytes << " bytes");
+      const Lowered lowered(
+          [=](Schedule& s) {
+            const auto in = placeholder<std::int16_t>("in", channels, n);
+            const auto out = compute("out", shape(n, channels),
+                                     [=](auto x, auto c) { return cast<TestType>(in(c, x)); });
+            s.args(in, out);
+            const auto [x, c] = s[out].axes();
+            s[out].vectorize(x).unroll(c);
+            if (channels % 3 == 0) {
+              s[out].reorder(c, x);
+            }
+          },
+          target);
+      CHECK_THAT(dense_path(lowered), says("let channel") && !says(".lane"));
+      CHECK(lowered.is_right({{"n", 37}}, harness::dense));
+    }
+  }
+}
+
+TEST_CASE("the channels of a pixel share their loads") {
+  const Lowered lowered(
+      [](Schedule& s) {
+        const auto rgb = placeholder<float>("rgb", n, 3);
+        const auto grey =
+            compute("grey", shape(n), [=](auto x) { return rgb(x, 0) + rgb(x, 1) + rgb(x, 2); });
+        s.args(rgb, grey);
+        s[grey].vectorize(s[grey].axis(0));
+      },
+      cpu::avx512());
+  int windows = 0;
+  const std::string text = lowered.text();
+  for (std::size_t at = 0; (at = text.find("= rgb[", at)) != std::string::npos; ++at) {
+    windows += text.compare(text.find(']', at) - 4, 5, ": 16]") == 0 ? 1 : 0;
+  }
+  CHECK(windows == 3);
+  CHECK_THAT(text, says("if rgb.stride0 == 3"));
+  check_values(lowered);
+}
+
+TEST_CASE("no window takes in the padding of an argument") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rgb = placeholder<float>("rgb", n, 3);
+    const auto red = compute("red", shape(n), [=](auto x) { return rgb(x, 0); });
+    s.args(rgb, red);
+    s.declare(rgb).strides(4, 1);
+    s[red].vectorize(s[red].axis(0));
+  });
+  CHECK_THAT(lowered.text(), !says("shuffle"));
+  CHECK(lowered.is_right({{"n", 37}}));
+}
+
+TEST_CASE("a fused loop over dense data is one run, with the channel as a pattern") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rgb = placeholder<float>("rgb", n, 3);
+    const auto gain = placeholder<float>("gain", 3);
+    const auto out = compute("out", shape(n, 3), [=](auto x, auto c) {
+      return rgb(min(x + 1, n - 1), c) * gain(c) + select(c == 1, 1.0F, 0.0F) + cast<float>(c);
+    });
+    s.args(rgb, gain, out);
+    s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
+  });
+  CHECK_THAT(dense_path(lowered), says("lane_constants") && says(": 8] =") && !says("per_lane"));
+  check_values(lowered);
+}
+
+TEST_CASE("a loop that is fused over two dims is one run if its arguments are dense") {
+  const Lowered lowered([](Schedule& s) {
+    const auto in = placeholder<float>("in", dim("m"), n);
+    const auto out = compute("out", in.shape(), [=](auto y, auto x) { return in(y, x) + 1; });
+    s.args(in, out);
+    s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
+  });
+  CHECK_THAT(dense_path(lowered), says("in.stride0 == n") && says(": 8] =") && !says("per_lane"));
+  for (const int length : {0, 1, 5}) {
+    CHECK(lowered.is_right({{"m", 7}, {"n", length}}, harness::dense));
+    CHECK(lowered.is_right({{"m", 7}, {"n", length}}));
+  }
+}
+
+TEST_CASE("a loop whose lanes would only be moved one by one stays scalar") {
+  const Lowered lowered(gather<float>(100, [](auto i) { return i * 100; }));
+  CHECK_THAT(lowered.text(), !says(": 8]"));
+  CHECK(lowered.is_right({{"n", 9}}));
+}
+
+TEST_CASE("the last vector overlaps the one before, unless the loop reads what it writes") {
+  const auto with_args = [](bool is_in_place) {
+    return Lowered([=](Schedule& s) {
+      const auto in = placeholder<float>("in", n);
+      const auto out = compute("out", shape(n), [=](auto i) { return in(i) + 1; });
+      is_in_place ? s.args(inout(in, out)) : s.args(in, out);
+      s[out].vectorize(s[out].axis(0));
+    });
+  };
+  CHECK_THAT(with_args(false).text(), says(".round < 2"));
+  CHECK_THAT(with_args(true).text(), !says(".round"));
+  check_values(with_args(false));
+  check_values(with_args(true));
+}

@@ -1,0 +1,121 @@
+// Each row of the table of instructions, against its recipe.
+#include <cstdint>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include <weft/emit/fragment.hpp>
+#include <weft/weft.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/everywhere.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using namespace weft::detail;
+
+namespace {
+
+/// One vectorized stage for each machine operation, which is `spell(program, operation, operands)`.
+constexpr void every_operation(Schedule& s, const auto& spell) {
+  ScheduleState& state = state_of(s);
+  const ExprId n = state.program.use(state.parameter("n", Type::index));
+  for (const MachineOpDescription& row : machine_ops) {
+    const OperationId input =
+        state.placeholder(Name(row.key) + ".in", row.operand, {state.program.index(3), n});
+    Definition out(state, Name(row.key) + ".out", {n});
+    Vector<ExprId> operands;
+    for (int i = 0; i < row.arity; ++i) {
+      operands.push_back(out.read(input, {state.program.index(i), out.axis(0)}));
+    }
+    const OperationId id = out.finish({spell(state.program, row.value, operands)});
+    state.arguments.push_back({state.output(input, 0)});
+    state.arguments.push_back({state.output(id, 0)});
+    state.adopt_new_operations();
+    const Stage<1> stage(state, id);
+    stage.vectorize(stage.axis(0));
+  }
+}
+
+void by_name(Schedule& s) { every_operation(s, call_machine_op); }
+void by_recipe(Schedule& s) { every_operation(s, apply_recipe); }
+
+struct Build {
+  Target target;
+  std::vector<std::string> flags{};
+};
+
+}  // namespace
+
+TEST_CASE("each instruction of this processor computes its recipe") {
+  std::vector<Build> builds{{cpu::host()}, {cpu::sse2()}, {cpu::avx2()}, {cpu::avx512()}};
+#ifdef __x86_64__
+  builds.push_back({cpu::sse4(), {"-mno-avx"}});
+  builds.push_back({cpu::avx2(), {"-masm=intel", "-mno-avx512f"}});
+  builds.push_back({cpu::avx512(), {"-mno-avx"}});  // So the helpers fall back on the recipes.
+#endif
+  for (const auto& [target, flags] : builds) {
+    INFO(target.vector_bytes << " bytes, with " << comma_separated(flags));
+    const harness::Lowered lowered(by_name, target);
+    JitOptions options = harness::jit_options();
+    options.flags = flags;
+    CHECK(lowered.agrees(jit(AnyPlan(by_name), target, options), {{"n", 1000}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("lowering finds the recipe of each instruction that the target has") {
+  for (const Target& target :
+       {cpu::sse2(), cpu::sse4(), cpu::avx2(), cpu::avx512_vnni(), cpu::neon()}) {
+    const harness::Lowered lowered(by_recipe, target);
+    const std::string text = lowered.text();
+    for (const MachineOpDescription& row : machine_ops) {
+      const int lanes = target.vector_bytes / std::max(size_of(row.result), size_of(row.operand));
+      const bool is_there = find_instruction(row.value, lanes, instruction_sets_of(target)) >= 0;
+      if (is_there && !is_dot(row.root)) {
+        CHECK_THAT(text, says(std::string(row.key) + "("));
+      }
+    }
+    CHECK(lowered.is_right({{"n", 70}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a compiled kernel runs the instructions and the shuffles too") {
+  using u8 = std::uint8_t;
+  static constexpr auto rgb = placeholder<u8>("rgb", dim("n"), 3);
+  static constexpr auto out = compute("out", rgb.shape(), [](auto x, auto c) {
+    const auto mean = cast<std::int32_t>(rounding_halving_add(rgb(x, 0), rgb(x, 2)));
+    return saturating_cast<u8>(cast<std::int32_t>(rgb(x, 2 - c)) * 3 - mean / 3 +
+                               cast<std::int32_t>(x % 2));
+  });
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(rgb, out);
+    s[out].vectorize(s[out].axis(0)).unroll(s[out].axis(1));
+  });
+  constexpr std::size_t count = 101;
+  std::vector<u8> pixels(3 * count);
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    pixels[i] = static_cast<u8>(i * i % 251);
+  }
+  std::vector<u8> results(pixels.size());
+  kernel(view(pixels, count, 3), view(results, count, 3));
+  CHECK(results[3] == 25 * 3 - 17 / 3 + 1);
+}
+
+TEST_CASE("a compiled kernel repeats pairs of lanes and interleaves two channels") {
+  static constexpr auto n = dim("n");
+  static constexpr auto chroma = placeholder<std::int32_t>("chroma", n, 2);
+  static constexpr auto out = compute("out", shape(2 * n, 2), [](auto x, auto c) {
+    return chroma(x / 2, c) - chroma(x / 2, 1) * cast<std::int32_t>(x % 2);
+  });
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(chroma, out);
+    s[out].vectorize(s[out].axis(0)).unroll(s[out].axis(1));
+  });
+  constexpr std::size_t count = 37;
+  std::vector<std::int32_t> pairs(2 * count);
+  std::iota(pairs.begin(), pairs.end(), 0);
+  std::vector<std::int32_t> results(4 * count);
+  kernel(view(pairs, count, 2), view(results, 2 * count, 2));
+  CHECK(results[81] == 41);
+  CHECK(results[146] == -1);
+}
