@@ -257,7 +257,11 @@ constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, Expr
   for (int i = 0; i < 2; ++i) {
     const bool is_redundant = op == Op::max ? proves_at_most(program, alternatives[i], other)
                                             : proves_at_most(program, other, alternatives[i]);
-    if (is_redundant) {
+    // A clamp may be all that keeps the sum from overflowing.
+    const bool bounds_sum = is_sum &&
+                            magnitude(program[alternatives[1 - i]].range) == plus_infinity &&
+                            magnitude(outer.range) != plus_infinity;
+    if (is_redundant && !bounds_sum) {
       return alternatives[1 - i];
     }
   }

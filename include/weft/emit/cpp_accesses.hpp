@@ -1,20 +1,22 @@
-// Emits the helper functions for vector loads and stores: unaligned, masked and non-temporal.
+// Emits the helper functions for vector loads and stores: unaligned, masked, gathering and
+// non-temporal.
 //
 //   A[i : 8] = B[i : 8]     →     op::store_f32x8(&A[i], op::load_f32x8(&B[i]));
 //
-// Each use of an x86 builtin is inside an `#ifdef` with a portable fallback, so the source builds
-// for any processor.
+// A helper has each row of isa/accesses.hpp that suits it, under the preprocessor's test for its
+// instruction set, and last plain C++. So the source builds for any processor.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include <weft/emit/cpp_definitions.hpp>
+#include <weft/emit/cpp_instructions.hpp>
+#include <weft/isa/accesses.hpp>
 
 namespace weft::detail {
 
-/// The accesses of one vector type. The x86 builtins are called on floats, which carry the bits of
-/// any element type.
+/// The accesses of one vector type. Lanes from `count` on touch no memory.
 class CppAccesses {
  public:
   CppAccesses(CppDefinitions& definitions, Type element, int lanes)
@@ -31,48 +33,45 @@ class CppAccesses {
     return define("store", "void $N($E* p, $T value) { *($T_unaligned*)p = value; }");
   }
 
-  /// Lanes from `count` on touch no memory.
   std::string masked_load() {
-    const std::string plain = join({"  $T value = {};\n  for (int i = 0; i < ", lanes_,
-                                    "; ++i) if (i < count) value[i] = p[i];\n  return value;\n"});
-    std::string hardware;
-    if (can_mask() && bytes_ == 64) {
-      hardware = join(
-          {"return ($T)__builtin_ia32_loadups512_mask((const float*)p, ", floats(), "{}, mask);"});
-    } else if (can_mask()) {
-      hardware = join(
-          {"return ($T)__builtin_ia32_maskloadps", width(), "((const ", floats(), "*)p, mask);"});
+    return define("load_some", join({"$T $N(const $E* p, int64_t count) {\n  $T value = {};\n",
+                                     cases(AccessKind::masked_load, by_lanes("value[i] = p[i]")),
+                                     "  return value;\n}"}));
+  }
+
+  /// Each offset is that of one of the `runs` of neighbouring elements.
+  std::string gather(int runs) {
+    const Type word = integer_type(bytes_ / runs, true);
+    const std::string words = definitions_.inner_type(word, runs);
+    const std::string word_at = definitions_.define(
+        "word_at", word, 1,
+        "$T $N(const void* p) { $T word; __builtin_memcpy(&word, p, sizeof word); return word; }");
+    std::vector<std::string> lanes;
+    for (int i = 0; i < runs; ++i) {
+      lanes.push_back(join({"\n      ", i, " < count ? ", word_at, "(p + offsets[", i,
+                            "]) : ", c_type(word), "(0)"}));
     }
-    return define("load_some",
-                  "$T $N(const $E* p, int64_t count) {\n" + masked(hardware, plain) + '}');
+    const std::string plain = join({"  value = ", words, "{", comma_separated(lanes), "};\n"});
+    return define(
+        join({"gather", runs}),
+        join({"$T $N(const $E* p, int64_t count, ", definitions_.inner_type(Type::int32, runs),
+              " offsets) {\n  constexpr int scale = sizeof *p;\n  ", words, " value = {};\n",
+              CppAccesses(definitions_, word, runs).cases(AccessKind::gather, plain),
+              "  return ($T)value;\n}"}));
   }
 
   std::string masked_store() {
-    const std::string plain =
-        join({"  for (int i = 0; i < ", lanes_, "; ++i) if (i < count) p[i] = value[i];\n"});
-    std::string hardware;
-    if (can_mask() && bytes_ == 64) {
-      hardware = join({"__builtin_ia32_storeups512_mask((float*)p, (", floats(), ")value, mask);"});
-    } else if (can_mask()) {
-      hardware = join({"__builtin_ia32_maskstoreps", width(), "((", floats(), "*)p, mask, (",
-                       floats(), ")value);"});
-    }
     return define("store_some",
-                  "void $N($E* p, int64_t count, $T value) {\n" + masked(hardware, plain) + '}');
+                  join({"void $N($E* p, int64_t count, $T value) {\n",
+                        cases(AccessKind::masked_store, by_lanes("p[i] = value[i]")), "}"}));
   }
 
   /// Only a whole register at an aligned address can bypass the caches.
   std::string stream() {
-    std::string plain = store();
-    if (bytes_ < 16) {
-      return plain;
-    }
+    const std::string plain = store() + "(p, value);\n";
     return define("stream",
-                  join({"void $N($E* p, $T value) {\n#ifdef ", feature(), "\n",
-                        "  if (uintptr_t(p) % ", bytes_, " == 0) {\n#ifdef __clang__\n",
-                        "    return __builtin_nontemporal_store(value, ($T*)p);\n#else\n",
-                        "    return __builtin_ia32_movntps", width(), "((float*)p, (", floats(),
-                        ")value);\n", "#endif\n  }\n#endif\n  ", plain, "(p, value);\n}"}));
+                  join({"void $N($E* p, $T value) {\n  if (uintptr_t(p) % ", bytes_,
+                        " != 0) return ", plain, cases(AccessKind::stream, "  " + plain), "}"}));
   }
 
   static std::string fence(CppDefinitions& definitions) {
@@ -92,33 +91,45 @@ class CppAccesses {
   }
 
  private:
-  bool can_mask() const { return bytes_ >= 16 && size_of(element_) >= 4; }
-  std::string floats() { return definitions_.inner_type(Type::float32, bytes_ / 4); }
-  std::string width() const { return bytes_ == 16 ? "" : join({8 * bytes_}); }
-
-  const char* feature() const {
-    const char* const features[] = {"__SSE2__", "__AVX__", "__AVX512F__"};
-    return features[bytes_ / 32];
+  std::string by_lanes(const char* assignment) const {
+    return join({"  for (int i = 0; i < ", lanes_, "; ++i) if (i < count) ", assignment, ";\n"});
   }
 
-  /// `hardware` where the processor has it, with a `mask` of the floats to move; or else `plain`.
-  std::string masked(const std::string& hardware, const std::string& plain) {
-    if (hardware.empty()) {
-      return plain;
+  std::string cases(AccessKind kind, const std::string& plain) {
+    InstructionCases cases;
+    for (const AccessInstruction& row : access_instructions) {
+      if (row.suits(kind, size_of(element_), bytes_) && !cases.has(row.set)) {
+        cases.add(row.set, join({"  ", unsized_memory(), "* memory = (", unsized_memory(), "*)p;\n",
+                                 kind == AccessKind::stream ? "" : mask_for(row), "  __asm__(",
+                                 string_literal(row.text), "\n          ", row.operands, ");\n"}));
+      }
     }
-    std::string mask = "unsigned short mask = (unsigned short)((1 << words) - 1)";
-    if (bytes_ < 64) {
-      const std::string type = definitions_.inner_type(Type::int32, bytes_ / 4);
-      mask = join({type, " mask = ", floats(),
-                   bytes_ == 16 ? "{0, 1, 2, 3}" : "{0, 1, 2, 3, 4, 5, 6, 7}", " < float(words)"});
-    }
-    return join({"#ifdef ", bytes_ == 64 ? "__AVX512F__" : "__AVX__",
-                 "\n  const int words = int(count < 0 ? 0 : count > ", lanes_, " ? ", lanes_,
-                 " : count) * ", size_of(element_) / 4, ";\n  const ", mask, ";\n  ", hardware,
-                 "\n#else\n", plain, "#endif\n"});
+    return cases.or_else(plain);
   }
 
-  std::string define(const char* stem, const std::string& pattern) {
+  /// g++ takes an operand of assembly to touch all of its type, and clang all that it can reach.
+  std::string unsized_memory() {
+    return definitions_.add("unsized",
+                            "#ifdef __clang__\ntypedef char unsized;\n#else\n"
+                            "typedef char unsized[];\n#endif\n");
+  }
+
+  std::string mask_for(const AccessInstruction& row) {
+    const std::string used = join({"  const int used = int(count < 0 ? 0 : count > ", lanes_, " ? ",
+                                   lanes_, " : count) * ", size_of(element_) / row.unit, ";\n"});
+    if (row.has_bit_mask) {
+      return used + "  uint64_t mask = used == 64 ? ~uint64_t(0) : (uint64_t(1) << used) - 1;\n";
+    }
+    std::vector<std::string> positions;
+    for (int i = 0; i < bytes_ / row.unit; ++i) {
+      positions.push_back(std::to_string(i));
+    }
+    return join({used, "  auto mask = ",
+                 definitions_.inner_type(integer_type(row.unit, false), bytes_ / row.unit), "{",
+                 comma_separated(positions), "} < used;\n"});
+  }
+
+  std::string define(const std::string& stem, const std::string& pattern) {
     return definitions_.define(stem, element_, lanes_, pattern);
   }
 

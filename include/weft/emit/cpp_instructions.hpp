@@ -22,6 +22,29 @@
 
 namespace weft::detail {
 
+/// Code for each of some instruction sets, of which the preprocessor keeps the first that it may.
+class InstructionCases {
+ public:
+  bool has(InstructionSet set) const { return sets_.contains(set); }
+
+  void add(InstructionSet set, const std::string& code) {
+    const InstructionSetDescription& row = description_of(set);
+    const bool has_contrary = std::string_view(row.contrary_macro) != "WEFT_NEVER";
+    text_ +=
+        join({text_.empty() ? "#if" : "#elif", " defined(", row.macro, ")",
+              has_contrary ? join({" && !defined(", row.contrary_macro, ")"}) : "", "\n", code});
+    sets_.insert(set);
+  }
+
+  std::string or_else(const std::string& plain) const {
+    return text_.empty() ? plain : text_ + "#else\n" + plain + "#endif\n";
+  }
+
+ private:
+  std::string text_;
+  InstructionSets sets_{};
+};
+
 class CppInstructions {
  public:
   static constexpr const char* operand_names[] = {"a", "b", "c"};
@@ -37,29 +60,20 @@ class CppInstructions {
       parameters.push_back(
           join({definitions_.inner_type(row_.operand, lanes_), " ", operand_names[i]}));
     }
-    std::string cases;
+    InstructionCases cases;
     for (const Instruction& each : instructions) {
       if (each.operation == row_.value &&
           description_of(each.set).bytes == register_bytes(row_.value, lanes_)) {
-        cases +=
-            join({cases.empty() ? "#if " : "#elif ", condition(each.set), "\n", assembly(each)});
+        cases.add(each.set, assembly(each));
       }
     }
     const std::string plain = join({"  return ", recipe, ";\n"});
     return definitions_.define(
         row_.key, row_.result, lanes_,
-        join({"$T $N(", comma_separated(parameters), ") {\n",
-              cases.empty() ? plain : cases + "#else\n" + plain + "#endif\n", "}"}));
+        join({"$T $N(", comma_separated(parameters), ") {\n", cases.or_else(plain), "}"}));
   }
 
  private:
-  static std::string condition(InstructionSet set) {
-    const InstructionSetDescription& row = description_of(set);
-    const bool has_contrary = std::string_view(row.contrary_macro) != "WEFT_NEVER";
-    return join({"defined(", row.macro, ")",
-                 has_contrary ? join({" && !defined(", row.contrary_macro, ")"}) : ""});
-  }
-
   /// The type in which assembly takes or gives a vector of `element`.
   std::string in_register(Type element) const {
     const int bytes = size_of(element) * lanes_;

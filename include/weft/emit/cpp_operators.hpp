@@ -175,6 +175,9 @@ class CppOperators {
     }
     CppAccesses accesses(prelude_, lane_type(node), node.lanes);
     operands[0] = address(node, operands[0], "(const int8_t*)");
+    if (node.is_gather()) {
+      return call(accesses.gather(program_[node.index(2)].lanes), operands);
+    }
     const Fragment loaded =
         call(node.is_masked() ? accesses.masked_load() : accesses.load(), operands);
     return node.type == Type::boolean ? prefix("-", loaded) : loaded;
@@ -204,11 +207,20 @@ class CppOperators {
     if (const int position = recipe.operands.find(id); position >= 0) {
       return {CppInstructions::operand_names[position]};
     }
+    const ExprNode& node = program_[id];
+    if (node.op == Op::variable) {
+      return {"i"};
+    }
     std::vector<Fragment> operands;
-    for (const Operand& operand : program_[id].operands) {
+    for (const Operand& operand : node.operands) {
       operands.push_back(spell(recipe, operand.expr));
     }
-    return (*this)(program_[id], operands);
+    if (node.op == Op::per_lane) {
+      return {join({"[&] { ", prelude_.type(node.type, node.lanes),
+                    " lanes = {}; for (int64_t i = 0; i < ", node.lanes,
+                    "; ++i) lanes[i] = ", operands[0].text, "; return lanes; }()"})};
+    }
+    return (*this)(node, operands);
   }
 
   std::vector<Fragment> with_lane_list(const ExprNode& node,

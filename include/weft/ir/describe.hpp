@@ -112,6 +112,8 @@ class ExprWriter {
     }
     if (is_load && node.is_masked() && position == 1) {
       put(" : ");
+    } else if (is_load && node.is_gather() && position >= 2) {
+      put(position == 2 ? " at " : "]");
     } else if (position < node.operands.count) {
       put(position == 0 ? "" : ", ");
     } else if (is_load && node.lanes > 1) {

@@ -56,8 +56,14 @@ struct ExprNode {
   constexpr BufferId buffer() const { return static_cast<BufferId>(payload); }  // load
   constexpr Math function() const { return static_cast<Math>(payload); }        // math
   constexpr LabelId label() const { return static_cast<LabelId>(payload); }     // checked, lists
-  constexpr bool is_masked() const { return lanes > 1 && operands.count == 2; }  // load
   constexpr bool guards() const { return is_lazy(op) && payload != 0; }
+
+  /// A vector load has an offset. If it is masked, it then has the number of lanes that touch
+  /// memory. A gather is masked, and last has a vector of int32, whose lanes are added to the
+  /// offset. If that has fewer lanes, each starts a run of neighbouring elements, and the mask
+  /// counts runs.
+  constexpr bool is_masked() const { return lanes > 1 && operands.count >= 2; }
+  constexpr bool is_gather() const { return lanes > 1 && operands.count == 3; }
 
   constexpr ExprId value() const { return operands.first[0].expr; }  // unary nodes, binders
   constexpr ExprId body() const { return operands.first[1].expr; }   // let

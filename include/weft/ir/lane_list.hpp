@@ -89,6 +89,13 @@ constexpr ExprId shuffle(Program& program, ExprId a, ExprId b, const LaneList& f
   return program.make(Op::shuffle, first.type, from.size(), {a, b}, add_lane_list(program, from));
 }
 
+/// The bytes of `vector` as lanes of `type`, of which there may be more or fewer.
+constexpr ExprId regroup(Program& program, Type type, ExprId vector) {
+  const ExprNode& node = program[vector];
+  const int lanes = node.lanes * size_of(node.type) / size_of(type);
+  return node.type == type ? vector : program.make(Op::reinterpret, type, lanes, {vector});
+}
+
 /// Requires: `type` is of integer data, and holds each of the values.
 constexpr ExprId lane_constants(Program& program, Type type, const LaneList& values) {
   return program.intern(Op::lane_constants, type, values.size(), add_lane_list(program, values),

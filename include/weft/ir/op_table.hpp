@@ -49,8 +49,8 @@ enum class Op : std::uint8_t {
   merge_odd,   ///< Likewise the second, fourth and so on
   shuffle,     ///< The lanes of `lhs` and `rhs` that its label lists (lane_list.hpp)
   lane_constants,  ///< A vector of the integers that its label lists
-  machine_op,      ///< What its label names in isa/recipes.hpp, lane by lane
-  reinterpret,     ///< The same bits as another type of their size
+  machine_op,      ///< What its label names in isa/recipes.hpp
+  reinterpret,     ///< The same bits as another type. A vector's lanes change with their size.
   math,            ///< A function of <cmath>
   checked,  ///< The index `lhs`. Unless it is from 0 up to `rhs`, the program stops with `label`.
   reduce,   ///< A reduction inside an expression, until its tensor is defined

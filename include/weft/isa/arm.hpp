@@ -25,6 +25,9 @@
   WEFT_NEON_UNARY(X, abs_i8,  "abs", "16b", "16b")                         \
   WEFT_NEON_UNARY(X, abs_i16, "abs", "8h", "8h")                           \
   WEFT_NEON_UNARY(X, abs_i32, "abs", "4s", "4s")                           \
+  X(lookup_or_beyond_u8, neon, fresh, "tbl %0.16b, {%1.16b}, %2.16b")      \
+  X(sum_absdiff_u8, neon, fresh, "uabd %0.16b, %1.16b, %2.16b\n"           \
+    "uaddlp %0.8h, %0.16b\nuaddlp %0.4s, %0.8h\nuaddlp %0.2d, %0.4s")      \
   WEFT_NEON_BINARY(X, saturating_add_u8,  "uqadd", "16b")                  \
   WEFT_NEON_BINARY(X, saturating_add_i8,  "sqadd", "16b")                  \
   WEFT_NEON_BINARY(X, saturating_add_u16, "uqadd", "8h")                   \

@@ -29,8 +29,13 @@
 #define WEFT_INSTRUCTION_SETS(X)                                                                  \
   X(sse2,        16, __SSE2__,       __AVX__,    target.vector_bytes == 16 && !target.has_fma)    \
   X(sse4,        16, __SSE4_1__,     __AVX__,    target.vector_bytes == 16 && target.has_sse4)    \
+  X(avx_128,     16, __AVX__,        WEFT_NEVER, target.vector_bytes >= 32)                       \
+  X(avx,         32, __AVX__,        WEFT_NEVER, target.vector_bytes >= 32)                       \
   X(avx2_128,    16, __AVX2__,       WEFT_NEVER, target.vector_bytes >= 32 && target.has_fma)     \
   X(avx2,        32, __AVX2__,       WEFT_NEVER, target.vector_bytes >= 32 && target.has_fma)     \
+  X(avx512_128,  16, __AVX512BW__,   WEFT_NEVER, target.vector_bytes == 64)                       \
+  X(avx512_256,  32, __AVX512BW__,   WEFT_NEVER, target.vector_bytes == 64)                       \
+  X(avx512_vbmi, 64, __AVX512VBMI__, WEFT_NEVER, target.vector_bytes == 64 && target.has_vbmi)    \
   X(avx512,      64, __AVX512BW__,   WEFT_NEVER, target.vector_bytes == 64)                       \
   X(avx512_vnni, 64, __AVX512VNNI__, WEFT_NEVER, target.vector_bytes == 64 && target.has_dot_quads) \
   X(neon,        16, __aarch64__,    WEFT_NEVER, target.vector_bytes == 16 && target.has_fma)
@@ -39,8 +44,13 @@
 // The constraint of inline assembly that names the registers of each set.
 #define WEFT_REGISTERS_sse2 "x"
 #define WEFT_REGISTERS_sse4 "x"
+#define WEFT_REGISTERS_avx_128 "x"
+#define WEFT_REGISTERS_avx "x"
 #define WEFT_REGISTERS_avx2_128 "x"
 #define WEFT_REGISTERS_avx2 "x"
+#define WEFT_REGISTERS_avx512_128 "v"
+#define WEFT_REGISTERS_avx512_256 "v"
+#define WEFT_REGISTERS_avx512_vbmi "v"
 #define WEFT_REGISTERS_avx512 "v"
 #define WEFT_REGISTERS_avx512_vnni "v"
 #define WEFT_REGISTERS_neon "w"

@@ -2,8 +2,7 @@
 //
 // A recipe has three uses. Lowering looks for it in a program, and puts the instruction in its
 // place. The interpreter evaluates it. And emitted source falls back on it, on a processor that
-// lacks the instruction. Every instruction works lane by lane, so a recipe suits any number of
-// lanes.
+// lacks the instruction. A recipe suits any number of lanes.
 #pragma once
 
 #include <cstdint>
@@ -44,6 +43,46 @@ constexpr Quantity multiply_high(const Ingredients& in) {
   return ((in.a.to(wide) * in.b.to(wide)) >> 8 * size_of(in.result)).to(in.result);
 }
 
+/// Of the eight bytes in each lane.
+constexpr Quantity sum_absdiff(const Ingredients& in) {
+  Quantity sum = in.a.like(0);
+  for (int shift = 0; shift < 64; shift += 8) {
+    const Quantity a = (in.a >> shift) & 255;
+    const Quantity b = (in.b >> shift) & 255;
+    sum = sum + (a.at_least(b) - a.at_most(b));
+  }
+  return sum;
+}
+
+/// Each lane is the lane of `a` that the low bits of `b` choose, within its block of `entries`.
+constexpr Quantity look_up_within(const Ingredients& in, int entries) {
+  Program& program = in.a.program();
+  const int lanes = in.a.node().lanes;
+  if (lanes == 1) {
+    return in.a;
+  }
+  const VarId var =
+      program.add_var({.name = {"lane"}, .min = program.index(0), .max = program.index(lanes - 1)});
+  const auto lane_of = [&](const Quantity& vector, ExprId position) {
+    return program.make(Op::lane, in.result, 1, {vector.id(), position});
+  };
+  const Quantity low_bits = Quantity(program, lane_of(in.b, program.use(var))) & (entries - 1);
+  const ExprId block = divide_down(program, program.use(var), entries);
+  const ExprId position = add_scaled(program, low_bits.to(Type::index).id(), block, entries);
+  return {program, program.per_lane(var, lanes, lane_of(in.a, position))};
+}
+
+constexpr Quantity look_up(const Ingredients& in) { return look_up_within(in, in.a.node().lanes); }
+
+inline constexpr int bytes_in_block = 16;
+
+/// In blocks. An index from `end` on gives 0.
+template <int end>
+constexpr Quantity look_up_bytes(const Ingredients& in) {
+  return (in.b < end)
+      .picks(look_up_within(in, static_cast<int>(lesser(in.a.node().lanes, bytes_in_block))), 0);
+}
+
 constexpr Quantity dot_pairs(const Ingredients& in) {
   return in.c + ((in.a << 16) >> 16) * ((in.b << 16) >> 16) + (in.a >> 16) * (in.b >> 16);
 }
@@ -68,7 +107,8 @@ constexpr Quantity dot_quads(const Ingredients& in) {
 
 // The columns are the name, which saved modules hold and which so never changes; the type of the
 // result; the number of operands and their type; the operation at the root of what lowering looks
-// for; and the recipe.
+// for; and the recipe. Lowering asks by name for those whose root is `machine_op`, and for the
+// lookups, whose root is `per_lane`. Only those move values from one lane to another.
 // clang-format off
 #define WEFT_MACHINE_OPS(X)                                                               \
   X(widen_u8_u16,  uint16, 1, uint8,  cast, convert)                                     \
@@ -100,6 +140,13 @@ constexpr Quantity dot_quads(const Ingredients& in) {
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
   X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(sum_absdiff_u8, uint64, 2, uint64, machine_op, sum_absdiff)                          \
+  X(lookup_u8,  uint8,  2, uint8,  per_lane, look_up)                                    \
+  X(lookup_u16, uint16, 2, uint16, per_lane, look_up)                                    \
+  X(lookup_u32, uint32, 2, uint32, per_lane, look_up)                                    \
+  X(lookup_u64, uint64, 2, uint64, per_lane, look_up)                                    \
+  X(lookup_or_negative_u8, uint8, 2, uint8, per_lane, look_up_bytes<128>)                \
+  X(lookup_or_beyond_u8,   uint8, 2, uint8, per_lane, look_up_bytes<16>)                 \
   X(dot_pairs, int32, 3, int32, dot_pairs, dot_pairs)                                    \
   X(dot_quads, int32, 3, int32, dot_quads, dot_quads)
 // clang-format on
@@ -118,6 +165,8 @@ struct MachineOpDescription {
   Type operand;
   Op root;
   Quantity (*recipe)(const Ingredients&);
+
+  constexpr bool crosses_lanes() const { return root == Op::per_lane; }
 };
 
 #define WEFT_ROW(name, result, arity, operand, root, recipe) \

@@ -56,6 +56,17 @@
   WEFT_X86_BINARY(X, multiply_i16, "pmullw")                                              \
   WEFT_X86_BINARY(X, multiply_high_u16, "pmulhuw")                                        \
   WEFT_X86_BINARY(X, multiply_high_i16, "pmulhw")                                         \
+  WEFT_X86_BINARY(X, sum_absdiff_u8, "psadbw")                                            \
+  X(lookup_or_negative_u8, sse4, fresh,                                                   \
+    WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2("pshufb", "%0", "%2"))                    \
+  X(lookup_or_negative_u8, avx2_128, fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
+  X(lookup_or_negative_u8, avx2,     fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
+  X(lookup_or_negative_u8, avx512,   fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
+  X(lookup_u8,  avx512_vbmi, fresh, WEFT_X86_3("vpermb", "%0", "%2", "%1"))               \
+  X(lookup_u16, avx512, fresh, WEFT_X86_3("vpermw", "%0", "%2", "%1"))                    \
+  X(lookup_u32, avx512, fresh, WEFT_X86_3("vpermd", "%0", "%2", "%1"))                    \
+  X(lookup_u32, avx2,   fresh, WEFT_X86_3("vpermd", "%0", "%2", "%1"))                    \
+  X(lookup_u64, avx512, fresh, WEFT_X86_3("vpermq", "%0", "%2", "%1"))                    \
   WEFT_X86_PACK(X, saturate_i16_u8,  "packuswb", "", "")                                  \
   WEFT_X86_PACK(X, saturate_i16_i8,  "packsswb", "", "")                                  \
   WEFT_X86_PACK(X, saturate_i32_i16, "packssdw", "", "")                                  \

@@ -79,7 +79,7 @@ class NodeChecker {
   int arity() const {
     switch (node_.op) {
       case Op::load:
-        return node_.is_masked() ? 2 : 1;
+        return node_.is_masked() ? std::min(node_.operands.count, 3) : 1;
       case Op::math:
         return arity_of(node_.function());
       case Op::machine_op:
@@ -149,12 +149,14 @@ class NodeChecker {
       case Op::affine:
         return is_index_sum();
       case Op::load:
-        return node_.type == program_[node_.buffer()].type && takes_indices();
+        return node_.type == program_[node_.buffer()].type && takes_indices() &&
+               (!node_.is_gather() || gathers_words(operand(2)));
       case Op::checked:
         return is(node_, Type::index, 1) && takes_indices() && node_.label() != LabelId::none;
       case Op::reinterpret:
-        return operand(0).lanes == node_.lanes && has_bits(node_.type) &&
-               has_bits(operand(0).type) && size_of(operand(0).type) == size_of(node_.type);
+        return (operand(0).lanes == 1) == (node_.lanes == 1) && has_bits(node_.type) &&
+               has_bits(operand(0).type) &&
+               size_of(operand(0).type) * operand(0).lanes == size_of(node_.type) * node_.lanes;
       case Op::math:
         return is_float(node_.type) && is_like_result(0) && is_like_result(arity() - 1);
       case Op::cast:
@@ -219,8 +221,14 @@ class NodeChecker {
                                [&](std::int64_t n) { return n >= range.min && n <= range.max; });
   }
 
+  bool gathers_words(const ExprNode& offsets) const {
+    constexpr int widest_word = 8;
+    return offsets.type == Type::int32 && offsets.lanes > 1 && offsets.lanes <= node_.lanes &&
+           has_bits(node_.type) && size_of(node_.type) * node_.lanes <= widest_word * offsets.lanes;
+  }
+
   bool takes_indices() const {
-    return is(operand(0), Type::index, 1) && is(operand(arity() - 1), Type::index, 1);
+    return is(operand(0), Type::index, 1) && is(operand(std::min(arity() - 1, 1)), Type::index, 1);
   }
 
   bool is_index_sum() const {

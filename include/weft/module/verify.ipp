@@ -213,6 +213,7 @@ class Verifier : ScopeChecker {
     require(target.op == Op::load, {"the target of ", role, " is not an element of a buffer"});
     require(target.lanes == 1 || node.kind == StmtKind::store,
             {"the target of ", role, " is a vector, but must be one element"});
+    require(!target.is_gather(), {"the target of ", role, " is a gather"});
     expression(node.target, context);
     require(!writes || !is_read_only(target.buffer()),
             {"it writes to the input ", program()[target.buffer()].name});

@@ -211,7 +211,14 @@ struct ExprAt<C, Id, Width::vector, std::integer_sequence<int, Position...>> {
 
   WEFT_INLINE static auto evaluate(Frame<C>& frame) {
     using Vector = Simd<T, node.lanes>;
-    if constexpr (node.op == Op::load && node.operands.count == 2) {
+    if constexpr (node.op == Op::load && node.operands.count == 3) {
+      constexpr int runs = Operand<2>::node.lanes;
+      using Word = Native<integer_type(size_of(node.type) * node.lanes / runs, true)>;
+      return __builtin_bit_cast(typename Vector::V,
+                                VectorMemory<Word, runs>::template gather<sizeof(T)>(
+                                    AccessAt<C, Id>::address(frame), Operand<1>::evaluate(frame),
+                                    Operand<2>::evaluate(frame), Positions<runs>{}));
+    } else if constexpr (node.op == Op::load && node.operands.count == 2) {
       return Vector::from_memory(VectorMemory<typename Vector::Stored, node.lanes>::load(
           AccessAt<C, Id>::address(frame), Operand<1>::evaluate(frame)));
     } else if constexpr (node.op == Op::load) {

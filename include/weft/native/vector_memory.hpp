@@ -1,120 +1,57 @@
-// Masked accesses and streaming stores, which xsimd 8 does not have.
+// Masked accesses, gathers and streaming stores, from the table of those instructions.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
+#include <weft/isa/accesses.hpp>
+#include <weft/native/instructions.hpp>
 #include <weft/native/vector_ops.hpp>
 
 WEFT_IEEE_BEGIN
 
 namespace weft::detail::inline WEFT_ISA {
 
-/// The hardware's moves for a register of this size. A mask has a lane for each 4 bytes.
-template <int Bytes>
-struct Moves {
-  static constexpr bool can_mask = false;
-  static constexpr bool can_stream = false;
-};
-
-// NOLINTBEGIN(portability-simd-intrinsics)
-#ifdef __SSE2__
-template <>
-struct Moves<16> {
-  using Words = Pack<long long, 2>;
-  static constexpr bool can_stream = true;
-
-  WEFT_INLINE static void stream(void* address, Words value) {
-    _mm_stream_si128(static_cast<__m128i*>(address), value);
-  }
-
-#ifdef __AVX__
-  static constexpr bool can_mask = true;
-
-  WEFT_INLINE static Words load(const void* address, int words) {
-    return _mm_castps_si128(_mm_maskload_ps(static_cast<const float*>(address), first(words)));
-  }
-
-  WEFT_INLINE static void store(void* address, int words, Words value) {
-    _mm_maskstore_ps(static_cast<float*>(address), first(words), _mm_castsi128_ps(value));
-  }
-
-  WEFT_INLINE static Words first(int words) {
-    return __builtin_bit_cast(Words, Pack<int, 4>{0, 1, 2, 3} < words);
-  }
+/// g++ takes an operand of assembly to touch all of its type, and clang all that it can reach.
+#ifdef __clang__
+using UnsizedMemory = char;
 #else
-  static constexpr bool can_mask = false;
-#endif
-};
+using UnsizedMemory = char[];
 #endif
 
-#ifdef __AVX__
-template <>
-struct Moves<32> {
-  using Words = Pack<long long, 4>;
-  static constexpr bool can_mask = true;
-  static constexpr bool can_stream = true;
-
-  WEFT_INLINE static void stream(void* address, Words value) {
-    _mm256_stream_si256(static_cast<__m256i*>(address), value);
+/// Runs one row. The operands that its kind lacks are ignored.
+template <AccessKind wanted, InstructionSet wanted_set, int wanted_unit, int scale, class V,
+          class AnyMask, class Offsets>
+WEFT_INLINE V run_access([[maybe_unused]] UnsizedMemory* memory, V value,
+                         [[maybe_unused]] AnyMask mask, [[maybe_unused]] Offsets offsets) {
+#define WEFT_CASE(kind, set, unit, text)                                           \
+  if constexpr (wanted == AccessKind::kind && wanted_set == InstructionSet::set && \
+                wanted_unit == (unit)) {                                           \
+    __asm__(text WEFT_OPERANDS_##kind(WEFT_REGISTERS_##set, WEFT_MASKS_##set));    \
   }
-
-  WEFT_INLINE static Words load(const void* address, int words) {
-    return _mm256_castps_si256(
-        _mm256_maskload_ps(static_cast<const float*>(address), first(words)));
-  }
-
-  WEFT_INLINE static void store(void* address, int words, Words value) {
-    _mm256_maskstore_ps(static_cast<float*>(address), first(words), _mm256_castsi256_ps(value));
-  }
-
-  /// Without AVX2, only floats can be compared at this width.
-  WEFT_INLINE static Words first(int words) {
-    return __builtin_bit_cast(Words,
-                              Pack<float, 8>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<float>(words));
-  }
-};
+#ifdef __x86_64__
+  WEFT_X86_ACCESSES(WEFT_CASE)
 #endif
-
-#ifdef __AVX512F__
-template <>
-struct Moves<64> {
-  using Words = Pack<long long, 8>;
-  static constexpr bool can_mask = true;
-  static constexpr bool can_stream = true;
-
-  WEFT_INLINE static void stream(void* address, Words value) {
-    _mm512_stream_si512(static_cast<__m512i*>(address), value);
-  }
-
-  WEFT_INLINE static Words load(const void* address, int words) {
-    return _mm512_maskz_loadu_epi32(first(words), address);
-  }
-
-  WEFT_INLINE static void store(void* address, int words, Words value) {
-    _mm512_mask_storeu_epi32(address, first(words), value);
-  }
-
-  WEFT_INLINE static __mmask16 first(int words) { return static_cast<__mmask16>((1 << words) - 1); }
-};
-#endif
+#undef WEFT_CASE
+  return value;
+}
 
 WEFT_INLINE void fence_streams() {
 #ifdef __SSE2__
-  _mm_sfence();
+  __builtin_ia32_sfence();
 #endif
 }
-// NOLINTEND(portability-simd-intrinsics)
 
-/// Works on a vector in the form that it has in memory.
+/// Works on a vector in the form that it has in memory. Lanes from `count` on touch no memory, and
+/// read as 0.
 template <class T, int Count>
 struct VectorMemory {
   using V = Pack<T, Count>;
 
-  /// Lanes from `count` on touch no memory, and read as 0.
   WEFT_INLINE static V load(const void* address, std::int64_t count) {
-    if constexpr (has_masks) {
-      return __builtin_bit_cast(V, Hardware::load(address, used(count) * words_per_lane));
+    if constexpr (row_for<AccessKind::masked_load> >= 0) {
+      return run<AccessKind::masked_load>(address, count, V{});
     } else {
       T lanes[Count] = {};
       copy(&lanes[0], address, count);
@@ -122,19 +59,31 @@ struct VectorMemory {
     }
   }
 
+  /// The offsets count in units of `scale` bytes.
+  template <int scale, int... Lane>
+  WEFT_INLINE static V gather(const void* address, std::int64_t count,
+                              Pack<std::int32_t, Count> offsets,
+                              std::integer_sequence<int, Lane...> /*lanes*/) {
+    if constexpr (row_for<AccessKind::gather> >= 0) {
+      return run<AccessKind::gather, scale>(address, count, V{}, offsets);
+    } else {
+      return V{(Lane < count ? element(address, std::int64_t{offsets[Lane]} * scale) : T{})...};
+    }
+  }
+
   WEFT_INLINE static void store(void* address, std::int64_t count, V value) {
-    if constexpr (has_masks) {
-      Hardware::store(address, used(count) * words_per_lane,
-                      __builtin_bit_cast(typename Hardware::Words, value));
+    if constexpr (row_for<AccessKind::masked_store> >= 0) {
+      run<AccessKind::masked_store>(address, count, value);
     } else {
       copy(address, &value, count);
     }
   }
 
+  /// Only a whole register at an aligned address can bypass the caches.
   WEFT_INLINE static void stream(void* address, V value) {
-    if constexpr (Hardware::can_stream) {
+    if constexpr (row_for<AccessKind::stream> >= 0) {
       if (reinterpret_cast<std::uintptr_t>(address) % sizeof(V) == 0) {
-        Hardware::stream(address, __builtin_bit_cast(typename Hardware::Words, value));
+        run<AccessKind::stream>(address, Count, value);
         return;
       }
     }
@@ -142,12 +91,34 @@ struct VectorMemory {
   }
 
  private:
-  using Hardware = Moves<sizeof(V)>;
-  static constexpr int words_per_lane = sizeof(T) / 4;
-  static constexpr bool has_masks = Hardware::can_mask && words_per_lane > 0;
+  template <AccessKind kind>
+  static constexpr int row_for = find_access(kind, sizeof(T), Count, native_instruction_sets());
 
-  WEFT_INLINE static int used(std::int64_t count) {
-    return static_cast<int>(lesser(greater(count, 0), Count));
+  template <AccessKind kind, int scale = 1, class Offsets = int>
+  WEFT_INLINE static V run(const void* address, std::int64_t count, V value, Offsets offsets = {}) {
+    constexpr AccessInstruction row = access_instructions[row_for<kind>];
+    constexpr int units = sizeof(V) / row.unit;
+    const auto used = static_cast<int>(lesser(greater(count, 0), Count)) * (units / Count);
+    auto* memory = static_cast<UnsizedMemory*>(const_cast<void*>(address));
+    if constexpr (kind == AccessKind::stream || row.has_bit_mask) {
+      const std::uint64_t bits = used == 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << used) - 1;
+      return run_access<kind, row.set, row.unit, scale>(memory, value, bits, offsets);
+    } else {
+      using Unit = Native<integer_type(row.unit, false)>;
+      const auto mask = first_lanes<Unit>(used, std::make_integer_sequence<int, units>{});
+      return run_access<kind, row.set, row.unit, scale>(memory, value, mask, offsets);
+    }
+  }
+
+  WEFT_INLINE static T element(const void* address, std::int64_t bytes) {
+    T value;
+    __builtin_memcpy(&value, static_cast<const char*>(address) + bytes, sizeof(T));
+    return value;
+  }
+
+  template <class Unit, int... Lane>
+  WEFT_INLINE static auto first_lanes(int count, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return Pack<Unit, sizeof...(Lane)>{Lane...} < Unit{count};
   }
 
   /// The fixed bound keeps the compiler from making a call of `memcpy` out of it.

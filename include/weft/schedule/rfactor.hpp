@@ -152,6 +152,8 @@ constexpr Outcome rfactor(ScheduleState& state, const Call& call) {
 
   const AxisState& factored = state.axes[call.loops[0]];
   const AxisId remaining = state.axes.add({factored.name, factored.symbol, call.stage, true, 0});
+  state.axes[remaining].is_factored = true;
+  state.axes[state.stage(partial).axes[static_cast<int>(call.factors[0])]].is_factored = true;
   Vector<AxisId> loops;
   for (const AxisId loop : stage.loops) {
     if (loop == call.loops[0]) {

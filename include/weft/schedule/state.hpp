@@ -19,6 +19,7 @@ struct AxisState {
   LoopKind kind = LoopKind::serial;
   int attached_stages = 0;
   bool has_setting = false;  ///< One that needs the loop to stay
+  bool is_factored = false;  ///< It runs over the partial results of an `rfactor`.
 };
 
 /// `whole = outer * extent(inner) + inner`.

@@ -167,13 +167,29 @@ class LoopMaker {
       rigid = kind == LoopKind::unrolled ? check_unroll(id, greatest) : greatest <= limit;
       extent = rigid ? program_.index(greatest) : extent;
     }
-    const VarId var = program_.add_var(
-        {.name = axis.symbol, .min = program_.index(0), .max = plus(program_, extent, -1)});
+    const VarId var =
+        program_.add_var({.name = axis.symbol,
+                          .min = program_.index(0),
+                          .max = plus(program_, extent, -1),
+                          .is_factored = axis.is_factored && is_only_combined(position, extent)});
     algebra_.values.set(id, program_.use(var));
     if (extent != algebra_.extents.get(id)) {
       limits_.push_back({{program_.use(var), algebra_.extents.get(id)}, axis.reduces});
     }
     nest_.loops.push_back({id, var, extent, kind, axis.reduces, rigid});
+  }
+
+  /// Whether the loop over a factored axis has all of the partial results, and nothing else.
+  constexpr bool is_only_combined(int position, ExprId extent) const {
+    for (int inner = position; inner < stage_.loops.size(); ++inner) {
+      if (state_.axes[stage_.loops[inner]].attached_stages > 0) {
+        return false;
+      }
+    }
+    const AxisState& axis = state_.axes[stage_.loops[position]];
+    return stage_.formula.values.size() == 1 &&
+           (axis.reduces ||
+            (extent == state_[id_].shape[axis.position] && !state_.is_argument(id_)));
   }
 
   /// Accumulators stay in registers, and threads in step, only under loops of constant extents.

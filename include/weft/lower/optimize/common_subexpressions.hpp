@@ -34,7 +34,8 @@ class CseRewriter {
     if (results_.get(id) == ExprId::none) {
       ExprId result = map_verbatim(program_, id, *this);
       if (is_shared(id)) {
-        vars_.push_back(program_.add_var({.name = {"common"}, .type = node.type}));
+        vars_.push_back(
+            program_.add_var({.name = {"common"}, .type = node.type, .lanes = node.lanes}));
         values_.push_back(result);
         result = program_.use(vars_.back());
       }
@@ -67,14 +68,21 @@ class CseRewriter {
       return;
     }
     uses_.set(id, {uses.statements + 1, statement});
-    for (int i = 0; !is_shared(id) && i < node.operands.count && is_unconditional(node, i); ++i) {
+    const int operands = is_shared(id) || is_binder(node.op) ? 0 : node.operands.count;
+    for (int i = 0; i < operands && is_unconditional(node, i); ++i) {
       count(node.operands[i].expr, statement);
     }
   }
 
+  static constexpr bool is_vector_work(const ExprNode& node) {
+    return node.type != Type::boolean && node.op != Op::broadcast &&
+           (node.op != Op::load || node.is_gather());
+  }
+
   constexpr bool is_shared(ExprId id) const {
     return uses_.get(id).statements > 1 && program_[id].last_var < first_var_ &&
-           is_worth_naming(program_, program_[id]) &&
+           (program_[id].lanes > 1 ? is_vector_work(program_[id])
+                                   : is_worth_naming(program_, program_[id])) &&
            (changed_.empty() || !reads_any(program_, id, changed_));
   }
 
@@ -83,6 +91,37 @@ class CseRewriter {
   const Vector<BufferId>& changed_;
   IdMap<ExprId, Uses> uses_;
   IdMap<ExprId, ExprId> results_;
+  Vector<VarId> vars_;
+  Vector<ExprId> values_;
+};
+
+/// Vectors that are computed one after another, each into a variable, with what is common to them.
+class VectorLets {
+ public:
+  constexpr explicit VectorLets(Program& program) : program_(program) {}
+
+  /// Returns the variable's use.
+  constexpr ExprId add(const char* name, ExprId vector) {
+    const ExprNode& node = program_[vector];
+    if (node.op == Op::variable) {
+      return vector;
+    }
+    vars_.push_back(program_.add_var({.name = {name}, .type = node.type, .lanes = node.lanes}));
+    values_.push_back(vector);
+    return program_.use(vars_.back());
+  }
+
+  constexpr StmtId bind_around(StmtId body) const {
+    const Vector<BufferId> none;
+    CseRewriter common(program_, values_, vars_.empty() ? VarId::none : vars_[0], none);
+    for (int i = vars_.size() - 1; i >= 0; --i) {
+      body = program_.let(vars_[i], common(values_[i]), body);
+    }
+    return common.bind_around(body);
+  }
+
+ private:
+  Program& program_;
   Vector<VarId> vars_;
   Vector<ExprId> values_;
 };

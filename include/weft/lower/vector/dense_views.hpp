@@ -12,6 +12,7 @@
 #include <weft/arith/rewrite.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/lower/vector/pattern_loads.hpp>
+#include <weft/lower/vector/vector_shape.hpp>
 
 namespace weft::detail {
 
@@ -38,13 +39,12 @@ constexpr bool may_be_padded(Program& program, const Parameter& parameter) {
   return false;
 }
 
-/// Rewrites the accesses of one vectorized loop, and collects the condition for that.
+/// Rewrites the accesses of one vectorized loop, and adds what it assumes to the context.
 class DenseAccesses {
  public:
-  constexpr DenseAccesses(Program& program, const Function& function, VarId lane)
-      : program_(program), function_(function), lane_(lane) {}
+  constexpr DenseAccesses(Program& program, VectorContext& context, VarId lane)
+      : program_(program), context_(context), lane_(lane) {}
 
-  ExprId condition = ExprId::none;   ///< None until something is assumed
   bool has_small_divisions = false;  ///< Of an index that varies by lane, as in `x / 2`
   bool has_math = false;
 
@@ -84,17 +84,12 @@ class DenseAccesses {
            (others == 0 || program_[offset.operands.first[others - 1].expr].last_var < lane_);
   }
 
-  constexpr void assume(ExprId fact) {
-    if (!program_.is_true(fact) && !facts_.contains(fact)) {
-      facts_.push_back(fact);
-      condition = condition == ExprId::none ? fact : both(program_, condition, fact);
-    }
-  }
+  constexpr void assume(ExprId fact) { context_.assumptions.add(program_, fact); }
 
   constexpr ExprId with_dense_offset(ExprId load) {
     const ExprNode& node = program_[load];
     ExprId offset = node.index(0);
-    for (const Parameter& parameter : function_.parameters) {
+    for (const Parameter& parameter : context_.function.parameters) {
       if (parameter.buffer == node.buffer()) {
         offset = with_dense_strides(parameter, offset);
       }
@@ -206,9 +201,8 @@ class DenseAccesses {
   }
 
   Program& program_;
-  const Function& function_;
+  VectorContext& context_;
   VarId lane_;
-  Vector<ExprId> facts_;
   IdMap<ExprId, ExprId> results_;
 };
 

@@ -38,6 +38,18 @@ struct LanePattern {
   }
 };
 
+/// The terms of `offset` that vary by lane.
+constexpr ExprId varying_part(Program& program, ExprId offset, VarId lane) {
+  const Linear sum = linear(program, offset);
+  Linear part;
+  for (const Operand& term : sum.terms) {
+    if (program[term.expr].last_var >= lane) {
+      part.add(program, term.expr, term.scale);
+    }
+  }
+  return part.to_expr(program);
+}
+
 class Lanes {
  public:
   /// `var` counts the lanes. Requires: it is the newest variable in what is asked about.
@@ -59,20 +71,11 @@ class Lanes {
 
   /// Empty unless each term of `index` is the same in all lanes or depends on the lane alone.
   constexpr LanePattern pattern_of(ExprId index) const {
-    Linear base = linear(program_, index);
-    Linear moving;
-    while (!base.terms.empty() &&
-           (varies(base.terms.back().expr) || program_[base.terms.back().expr].reads)) {
-      const Operand term = base.take(base.terms.size() - 1);
-      if (!is_lane_alone(term.expr)) {
-        return {};
-      }
-      moving.add(program_, term.expr, term.scale);
-    }
-    if (magnitude(moving.range(program_)) > largest_offset) {
+    const ExprId moving = varying_part(program_, index, var);
+    if (!is_lane_alone(moving) || magnitude(program_[moving].range) > largest_offset) {
       return {};
     }
-    return {base.to_expr(program_), values_of(moving.to_expr(program_))};
+    return {sub(program_, index, moving), values_of(moving)};
   }
 
   /// Whether an index, or a comparison of indices, is arithmetic on the lane and constants.
@@ -149,8 +152,14 @@ class Lanes {
   /// a stride which may be 0, for broadcasting, is 1.
   constexpr Straightened straighten(ExprId offset) {
     Straightener straightener{*this, program_.boolean(true)};
-    const ExprId result = program_[offset].reads ? offset : straightener(offset);
-    return {result, straightener.condition};
+    if (!program_[offset].reads) {
+      const ExprId result = straightener(offset);
+      return {result, straightener.condition};
+    }
+    // The condition may be tested where the load is not made, so it must read nothing.
+    const ExprId moving = varying_part(program_, offset, var);
+    const ExprId straight = program_[moving].reads ? moving : straightener(moving);
+    return {add(program_, sub(program_, offset, moving), straight), straightener.condition};
   }
 
  private:

@@ -3,8 +3,7 @@
 // recipe.
 //
 //   a + min(b, 255 - a), of uint8   →  saturating_add_u8(a, b)
-//   dot_pairs(a, b, c), of scalars  →  c + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >>
-//   16)
+//   dot_pairs(a, b, c), of scalars  →  c + low(a) * low(b) + (a >> 16) * (b >> 16)
 //
 // A recipe says all that its instruction does, so either rewrite keeps every value.
 #pragma once
@@ -144,7 +143,7 @@ class InstructionSelector {
   /// The first machine operation whose recipe `id` is; otherwise `id`.
   constexpr ExprId match(ExprId id, const ExprNode& node) {
     for (const MachineOpDescription& row : machine_ops) {
-      if (row.root != node.op || row.result != node.type) {
+      if (row.root != node.op || row.result != node.type || row.crosses_lanes()) {
         continue;
       }
       const auto position = static_cast<int>(row.value);

@@ -34,6 +34,9 @@ class CostEstimate {
   static constexpr std::int64_t ceiling = std::int64_t{1} << 40;
 
   static constexpr std::int64_t division = 6;
+  /// As measured on Ice Lake, with an instruction and without. A loop that only gathers stays
+  /// scalar.
+  static constexpr std::int64_t gathered_lane = 5;
   static constexpr std::int64_t expanded_math = 16;
   static constexpr std::int64_t library_math = 40;
   /// A vector that was written lane by lane cannot be read until all those stores have retired.
@@ -42,7 +45,7 @@ class CostEstimate {
   /// A node is paid for once. Addresses are free unless they come from data.
   constexpr std::int64_t of(ExprId id) {
     const ExprNode& node = program_[id];
-    if (node.depth == 0 || (node.type == Type::index && !node.reads) || seen_.get(id)) {
+    if (node.depth == 0 || seen_.get(id)) {
       return 0;
     }
     seen_.set(id, true);
@@ -59,11 +62,15 @@ class CostEstimate {
     return lesser(cost, ceiling);
   }
 
-  static constexpr std::int64_t own_cost(const ExprNode& node) {
+  constexpr std::int64_t own_cost(const ExprNode& node) const {
     if (node.op == Op::math) {
       return is_expanded(node.function()) ? expanded_math : library_math;
     }
-    if (node.op == Op::let || (node.op == Op::broadcast && !node.reads)) {
+    if (node.op == Op::load && node.is_gather()) {
+      return gathered_lane * program_[node.index(2)].lanes;
+    }
+    if (node.op == Op::let ||
+        ((node.op == Op::broadcast || node.type == Type::index) && !node.reads)) {
       return 0;
     }
     return is_division(node.op) ? division : 1;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
+#include <weft/lower/optimize/common_subexpressions.hpp>
+#include <weft/lower/vector/mixed_widths.hpp>
 #include <weft/lower/vector/phases.hpp>
 #include <weft/lower/vector/store_groups.hpp>
 #include <weft/lower/vector/vectorize_values.hpp>
@@ -17,7 +19,7 @@ class StatementVectorizer {
   constexpr StmtId statement(StmtId id) {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::store) {
-      return shape_.context->may_have_phases ? by_phase({id}) : store(id, node);
+      return by_phase({id});
     }
     if (node.kind == StmtKind::prefetch) {
       return StmtId::none;
@@ -25,7 +27,7 @@ class StatementVectorizer {
     if (!lanes_.varies(node.operand)) {
       if (const Vector<StmtId> group = find_store_group(program_, id, lanes_.var);
           can_interleave(group)) {
-        return shape_.context->may_have_phases ? by_phase(group) : interleave(group);
+        return by_phase(group);
       }
       return map_children(program_, id, [&](StmtId child) { return statement(child); });
     }
@@ -45,7 +47,7 @@ class StatementVectorizer {
   }
 
  private:
-  constexpr bool is_masked() const { return shape_.active != ExprId::none; }
+  constexpr bool is_masked() const { return shape_.is_masked(); }
 
   constexpr bool can_interleave(const Vector<StmtId>& group) const {
     return !group.empty() && !is_masked() && block_for(program_[group[0]]) > 1;
@@ -57,50 +59,52 @@ class StatementVectorizer {
 
   /// One store, or a group. Only the first division that has phases gets copies.
   constexpr StmtId by_phase(const Vector<StmtId>& stores) {
-    const auto vectorize = [&](StmtId id) {
-      const StmtNode& node = program_[id];
-      Vector<StmtId> group;
-      group.append(node.children.first, node.children.count);
-      return group.empty() ? store(id, node) : interleave(group);
-    };
     Phases phases(program_, lanes_);
-    bool has_phases = false;
-    for (const StmtId each : stores) {
-      has_phases = !is_masked() && phases.find_in(program_[each].value());
+    for (int i = 0; shape_.context->may_have_phases && !is_masked() && i < stores.size(); ++i) {
+      if (phases.find_in(program_[stores[i]].value())) {
+        return phases.branch(program_.block(stores), [&](StmtId copy) {
+          Vector<StmtId> group;
+          list_stores(program_, copy, group);
+          return by_width(group);
+        });
+      }
     }
-    const StmtId all = program_.block(stores);
-    return has_phases ? phases.branch(all, vectorize) : vectorize(all);
+    return by_width(stores);
+  }
+
+  constexpr StmtId by_width(const Vector<StmtId>& stores) {
+    if (shape_.in_parts == shape_.widest) {
+      return stores.size() == 1 ? store(stores[0], program_[stores[0]]) : interleave(stores);
+    }
+    return MixedWidths(program_, lanes_, shape_)
+        .run(stores, [&](Lanes& lanes, const VectorShape& shape, StmtId id) {
+          return StatementVectorizer(program_, lanes, shape).statement(id);
+        });
   }
 
   constexpr StmtId interleave(const Vector<StmtId>& group) {
     ValueVectorizer values(program_, lanes_, shape_);
     for (const StmtId each : group) {
-      values.expect(program_[each].value());
+      values.loads().expect(program_[each].value());
     }
-    Vector<ExprId> vectors;
-    Vector<VarId> vars;
+    VectorLets lets(program_);
     Vector<ExprId> channels;
     for (const StmtId each : group) {
-      vectors.push_back(values(program_[each].value()));
-      vars.push_back(variable_for(vectors.back(), Text{"channel"}));
-      channels.push_back(program_.use(vars.back()));
+      channels.push_back(lets.add("channel", values(program_[each].value())));
     }
     const StmtNode& first = program_[group[0]];
     const ExprNode& target = program_[first.target];
     ExprId offset = add_scaled(program_, target.index(0), program_.use(lanes_.var), -group.size());
     Vector<StmtId> stores;
     const Vector<ExprId> parts = Shuffler(program_).interleave(channels, block_for(first));
+    VectorLets pixels(program_);
     for (const ExprId part : parts) {
       const int lanes = program_[part].lanes;
-      stores.push_back(
-          program_.store(program_.load(target.buffer(), {offset}, lanes), part, first.flag()));
+      stores.push_back(program_.store(program_.load(target.buffer(), {offset}, lanes),
+                                      pixels.add("pixels", part), first.flag()));
       offset = plus(program_, offset, lanes);
     }
-    StmtId result = program_.block(stores);
-    for (int i = vars.size() - 1; i >= 0; --i) {
-      result = program_.let(vars[i], vectors[i], result);
-    }
-    return result;
+    return lets.bind_around(pixels.bind_around(program_.block(stores)));
   }
 
   constexpr StmtId branch(StmtId id, const StmtNode& node) {
@@ -165,11 +169,11 @@ class StatementVectorizer {
       return scatter(id, node);
     }
     ValueVectorizer values(program_, lanes_, shape_);
-    values.expect(node.value());
+    values.loads().expect(node.value());
     const ExprId value =
         base == ExprId::none ? reversed(values(node.value())) : values(node.value());
     const StmtId vector =
-        program_.store(values.access(target.buffer(), lowest), value, node.flag());
+        program_.store(values.loads().access(target.buffer(), lowest), value, node.flag());
     return program_.is_true(access.condition)
                ? vector
                : program_.branch(access.condition, vector, lane_by_lane(id));
@@ -220,7 +224,7 @@ class StatementVectorizer {
           is_accumulator(node) && node.type != Type::boolean && values_.fits(node.type)
               ? lanes_.contiguous_base(node.index(0))
               : ExprId::none;
-      return !values_.is_in_accumulator(node.buffer(), base)
+      return !values_.loads().is_in_accumulator(node.buffer(), base)
                  ? load
                  : values_.lane_of(program_.load(node.buffer(), {base}, lanes_.count));
     });

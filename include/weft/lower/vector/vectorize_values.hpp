@@ -5,38 +5,11 @@
 #include <cstdint>
 
 #include <weft/arith/quantity.hpp>
-#include <weft/lower/optimize/hoist_invariants.hpp>
-#include <weft/lower/vector/dense_views.hpp>
 #include <weft/lower/vector/invariant_divisors.hpp>
 #include <weft/lower/vector/lanes.hpp>
-#include <weft/lower/vector/pattern_loads.hpp>
+#include <weft/lower/vector/vectorize_loads.hpp>
 
 namespace weft::detail {
-
-/// What becomes of a vector that only some lanes take part in.
-enum class Partial : std::uint8_t {
-  by_lanes,
-  masked,
-  remainder,  ///< Masked, and the loop ends within it, so even an accumulator may end there.
-};
-
-/// What the vectorizer knows of one vectorized loop and its surroundings.
-struct VectorContext {
-  const Target& target;
-  const Function& function;
-  StmtId parallel_loop;  ///< The one around it, or none
-  bool may_have_phases = false;
-  bool has_scalarized = false;  ///< Set by whatever may go lane by lane in a typical vector
-};
-
-/// What all vectors of one statement share.
-struct VectorShape {
-  VectorContext* context;
-  Type widest;  ///< No element is wider.
-  Partial partial = Partial::by_lanes;
-  /// If not none, only this many lanes may touch memory. Requires: it is at least 1.
-  ExprId active = ExprId::none;
-};
 
 class ValueVectorizer {
  public:
@@ -47,13 +20,7 @@ class ValueVectorizer {
     return type != Type::index && size_of(type) <= size_of(shape_.widest);
   }
 
-  /// Whether all the lanes from `base` on are in an accumulator, which is written in full, so that
-  /// they can be read whichever take part.
-  constexpr bool is_in_accumulator(BufferId id, ExprId base) const {
-    const Buffer& buffer = program_[id];
-    return buffer.scope == Scope::local && base != ExprId::none && program_[base].range.min >= 0 &&
-           program_[base].range.max <= program_[buffer.size].range.min - lanes_.count;
-  }
+  constexpr LoadVectorizer& loads() { return loads_; }
 
   /// Requires: the type of `id` fits.
   constexpr ExprId operator()(ExprId id) {
@@ -63,17 +30,6 @@ class ValueVectorizer {
       results_.set(id, result);
     }
     return result;
-  }
-
-  /// Tells of values that every lane is sure to evaluate, so that their loads can share windows.
-  /// Requires: nothing has been vectorized yet.
-  constexpr void expect(ExprId value) { certain_.push_back(value); }
-
-  /// The contiguous elements from `base` on.
-  constexpr ExprId access(BufferId buffer, ExprId base) {
-    return shape_.active == ExprId::none
-               ? program_.load(buffer, {base}, lanes_.count)
-               : program_.load(buffer, {base, shape_.active}, lanes_.count);
   }
 
   /// The scalar that this lane has in `vector`.
@@ -88,13 +44,30 @@ class ValueVectorizer {
     return program_.make(Op::cast, type, 1, {condition});
   }
 
+  /// A broadcast, or else the vector that is computed lane by lane.
+  constexpr ExprId from_scalars(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.type == Type::boolean) {
+      return is_nonzero(from_scalars(as_number(id)));
+    }
+    if (!lanes_.varies(id)) {
+      return program_.make(Op::broadcast, node.type, lanes_.count, {id});
+    }
+    if (shape_.is_masked() && (node.reads || node.costly)) {
+      const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
+      id = choose(program_, is_active, id, program_.constant(node.type, 0));
+    }
+    shape_.context->has_scalarized = true;
+    return program_.per_lane(lanes_.var, lanes_.count, id);
+  }
+
  private:
   constexpr ExprId vector_of(ExprId id, const ExprNode& node) {
     switch (node.op) {
       case Op::load:
-        return load(id, node);
+        return loads_.load(id, *this);
       case Op::lane:
-        return node.lhs();
+        return slice(id, node);
       case Op::select:
         return selection(id, node);
       case Op::cast:
@@ -132,22 +105,6 @@ class ValueVectorizer {
     return binary(program_, Op::not_equal, vector, zeros);
   }
 
-  constexpr ExprId from_scalars(ExprId id) {
-    const ExprNode& node = program_[id];
-    if (node.type == Type::boolean) {
-      return is_nonzero(from_scalars(as_number(id)));
-    }
-    if (!lanes_.varies(id)) {
-      return program_.make(Op::broadcast, node.type, lanes_.count, {id});
-    }
-    if (shape_.active != ExprId::none && (node.reads || node.costly)) {
-      const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
-      id = choose(program_, is_active, id, program_.constant(node.type, 0));
-    }
-    shape_.context->has_scalarized = true;
-    return program_.per_lane(lanes_.var, lanes_.count, id);
-  }
-
   /// The same operation on widened operands. It evaluates all of them, so it guards nothing.
   constexpr ExprId on_vectors(const ExprNode& node) {
     Vector<Operand> operands;
@@ -182,99 +139,14 @@ class ValueVectorizer {
     return result;
   }
 
-  constexpr ExprId load(ExprId id, const ExprNode& node) {
-    const Straightened straight = lanes_.straighten(node.index(0));
-    const ExprId base = lanes_.contiguous_base(straight.offset);
-    const bool is_masked = shape_.partial == Partial::masked && base != ExprId::none;
-    if (is_masked && program_.is_true(straight.condition) &&
-        is_in_accumulator(node.buffer(), base)) {
-      return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
-    }
-    const ExprId vector =
-        base == ExprId::none ? from_windows(node, straight.offset) : access(node.buffer(), base);
-    if (vector == ExprId::none) {
+  /// The scalar `node` is a lane of a vector, which may have more lanes than these.
+  constexpr ExprId slice(ExprId id, const ExprNode& node) {
+    const ExprNode& first = program_[lanes_.contiguous_base(node.rhs())];
+    if (first.op != Op::constant) {
       return from_scalars(id);
     }
-    if (program_.is_true(straight.condition)) {
-      return vector;
-    }
-    return choose(program_, straight.condition, vector,
-                  is_masked ? up_to_clamp(id, node) : from_scalars(id));
-  }
-
-  /// None unless the lanes of `offset` are a pattern that is worth shuffling.
-  WEFT_NOINLINE constexpr ExprId from_windows(const ExprNode& load, ExprId offset) {
-    const int block = block_lanes(shape_.context->target, load.type);
-    const LanePattern pattern = lanes_.pattern_of(offset);
-    if (pattern.empty() || block == 1 || shape_.active != ExprId::none) {
-      return ExprId::none;
-    }
-    Vector<ExprId> neighbours;
-    IdMap<ExprId, bool> seen;
-    for (const ExprId value : certain_) {
-      find_certain_loads(value, load.buffer(), neighbours, seen);
-    }
-    PatternLoad windows(program_, load.buffer(), pattern);
-    LaneList distances;
-    for (const ExprId neighbour : neighbours) {
-      const ExprId other = program_[neighbour].index(0);
-      if (const ExprId within = windows.from_vector_at(lanes_.contiguous_base(other));
-          within != ExprId::none) {
-        return within;
-      }
-      if (const Linear distance = difference(program_, other, load.index(0));
-          distance.terms.empty()) {
-        distances.push_back(distance.offset);
-      }
-    }
-    windows.share_with(distances);
-    if (!windows.is_compact() || (windows.has_gaps() && !may_read_gaps(load.buffer()))) {
-      return ExprId::none;
-    }
-    return windows.build(block);
-  }
-
-  /// The memory between the wanted elements may belong to no argument, or be written by another
-  /// thread.
-  constexpr bool may_read_gaps(BufferId buffer) const {
-    for (const Parameter& parameter : shape_.context->function.parameters) {
-      if (parameter.buffer == buffer && may_be_padded(program_, parameter)) {
-        return false;
-      }
-    }
-    const StmtId loop = shape_.context->parallel_loop;
-    return !changed_buffers(program_, loop).contains(buffer) ||
-           scratch_buffers(program_, loop).contains(buffer);
-  }
-
-  /// Adds the loads of `buffer` that `id` is sure to make.
-  constexpr void find_certain_loads(ExprId id, BufferId buffer, Vector<ExprId>& loads,
-                                    IdMap<ExprId, bool>& seen) const {
-    const ExprNode& node = program_[id];
-    if (!node.reads || seen.get(id)) {
-      return;
-    }
-    seen.set(id, true);
-    if (node.op == Op::load && node.buffer() == buffer) {
-      loads.push_back(id);
-    }
-    for (int i = 0; i < (node.guards() ? 1 : node.operands.count); ++i) {
-      find_certain_loads(node.operands[i].expr, buffer, loads, seen);
-    }
-  }
-
-  /// in[min(i + lane, last)]  →  a masked load, with in[last] in the other lanes.
-  /// Requires: some lane reaches the clamp.
-  WEFT_NOINLINE constexpr ExprId up_to_clamp(ExprId id, const ExprNode& node) {
-    const Clamped clamped = lanes_.clamped(node.index(0));
-    if (clamped.first == ExprId::none || shape_.active != ExprId::none) {
-      return from_scalars(id);
-    }
-    const ExprId count = sub(program_, clamped.last, clamped.first);
-    const ExprId start = minimum(program_, clamped.first, clamped.last);
-    const Quantity leading(program_, program_.load(node.buffer(), {start, count}, lanes_.count));
-    const Quantity rest = widened(program_.load(node.buffer(), {clamped.last}));
-    return widened(less(program_, program_.use(lanes_.var), count)).picks(leading, rest).id();
+    return shuffle(program_, node.lhs(), node.lhs(),
+                   consecutive(static_cast<int>(first.bits()), lanes_.count));
   }
 
   constexpr ExprId selection(ExprId id, const ExprNode& node) {
@@ -361,8 +233,16 @@ class ValueVectorizer {
       const Quantity zeros(program_, from_scalars(program_.constant(node.type, 0)));
       return x.picks(1, zeros).id();
     }
-    return (is_float(source) && is_integer(node.type) ? saturated(x, node.type) : x.to(node.type))
-        .id();
+    if (is_float(source) && is_integer(node.type)) {
+      return saturated(x, node.type).id();
+    }
+    const bool was_word =
+        x.node().op == Op::cast && program_[x.node().value()].type == Type::uint32;
+    if (was_word && is_unsigned(source) && size_of(source) < 4 && size_of(node.type) >= 4) {
+      const Quantity low_bits = Quantity(program_, x.node().value()) & range_of(source).max;
+      return convert(program_, node.type, low_bits.as(Type::int32).id());
+    }
+    return x.to(node.type).id();
   }
 
   /// A vector cast to an integer needs every lane in range.
@@ -409,7 +289,7 @@ class ValueVectorizer {
   Program& program_;
   Lanes& lanes_;
   VectorShape shape_;
-  Vector<ExprId> certain_;
+  LoadVectorizer loads_{program_, lanes_, shape_};
   IdMap<ExprId, ExprId> results_;
 };
 

@@ -4,13 +4,16 @@
 #include <cstdint>
 
 #include <weft/ir/visit.hpp>
+#include <weft/lower/vector/data_indices.hpp>
 
 namespace weft::detail {
 
-/// The widest of the stored types and of the values that vary by lane. Indices do not count.
+/// The widest of the stored types and of the values that vary by lane. An index counts only if
+/// it comes from data.
 class WidestType {
  public:
-  constexpr WidestType(const Program& program, VarId lane) : program_(program), varying_{lane} {}
+  constexpr WidestType(const Program& program, VarId lane)
+      : program_(program), varying_{lane}, indices_(program, lane) {}
 
   constexpr Type of(StmtId body) {
     for_each_stmt(program_, body, [&](const StmtNode& node) {
@@ -47,11 +50,15 @@ class WidestType {
 
   constexpr void visit(ExprId id) {
     const ExprNode& node = program_[id];
-    if (node.type == Type::index || seen_.get(id) || !varies(id)) {
+    if ((node.type == Type::index && !indices_.has_data(id)) || seen_.get(id) || !varies(id)) {
       return;
     }
     seen_.set(id, true);
-    note(node.type);
+    if (node.type != Type::index) {
+      note(node.type);
+    } else if (node.op != Op::affine) {  // The terms that all lanes share stay an index.
+      note(indices_.type_for(id));
+    }
     for (const Operand& operand : node.operands) {
       visit(operand.expr);
     }
@@ -74,6 +81,7 @@ class WidestType {
 
   const Program& program_;
   Vector<VarId> varying_;
+  DataIndices indices_;
   Type widest_ = Type::uint8;
   IdMap<ExprId, bool> seen_;
   IdMap<ExprId, Answer> answers_;

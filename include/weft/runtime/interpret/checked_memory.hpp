@@ -247,13 +247,26 @@ class CheckedMemory : public Evaluator {
   }
 
   std::int64_t read(ExprId id, int lane) override {
-    return read_at(id, exact::Wide{evaluate(program()[id].index(0))} + lane);
+    // A gather's run may take in elements that were never written, which arithmetic then discards.
+    const ExprNode& load = program()[id];
+    constexpr std::int64_t garbage = 0x5a;
+    const bool may_be_unused = load.is_gather() && program()[load.index(2)].lanes < load.lanes;
+    return may_be_unused && !was_written(id, lane) ? garbage : read_at(id, offset_of(load, lane));
   }
 
   bool was_written(ExprId id, int lane) override {
-    const std::int64_t position = locate(id, exact::Wide{evaluate(program()[id].index(0))} + lane);
+    const std::int64_t position = locate(id, offset_of(program()[id], lane));
     const std::vector<Cell>& cells = memory_[program()[id].buffer()].cells;
     return cells.empty() || cells[static_cast<std::size_t>(position)].uses.written != 0;
+  }
+
+  exact::Wide offset_of(const ExprNode& load, int lane) {
+    const exact::Wide first = evaluate(load.index(0));
+    if (!load.is_gather()) {
+      return first + lane;
+    }
+    const int run = load.lanes / program()[load.index(2)].lanes;
+    return first + evaluate(load.index(2), lane / run) + lane % run;
   }
 
   TableOf<BufferId, Memory> memory_{program()};

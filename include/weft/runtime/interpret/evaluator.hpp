@@ -2,6 +2,7 @@
 // memory that loads read.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -145,7 +146,7 @@ class Evaluator {
   /// The recipes of the machine operations that have run, in a program of their own.
   struct Recipes {
     Program program;
-    std::map<LabelId, RecipeInstance> instances;
+    std::map<std::pair<LabelId, int>, RecipeInstance> instances;  ///< By name and lanes
     std::unique_ptr<Evaluator> evaluator;
   };
 
@@ -180,10 +181,7 @@ class Evaluator {
       case Op::affine:
         return sum(node);
       case Op::load:
-        if (node.is_masked() && lane >= evaluate(node.index(1))) {
-          return 0;
-        }
-        return read(id, lane);
+        return is_masked_off(node, lane) ? 0 : read(id, lane);
       case Op::cast:
         return exact::convert(node.type, program_[node.value()].type, evaluate(node.value(), lane));
       case Op::negate:
@@ -202,10 +200,10 @@ class Evaluator {
         return exact::dot(node.op, evaluate(node.lhs(), lane), evaluate(node.rhs(), lane),
                           evaluate(node.addend(), lane));
       case Op::machine_op:
-        return by_recipe(node, lane);
+        return by_recipe(id, lane);
       case Op::let:
         if (node.lanes > 1) {
-          return lane_of_let(id, lane);
+          return from_all_lanes(id, lane, [&] { return all_lanes(id); });
         }
         bind(node.var(), node.value());
         return evaluate(node.body());
@@ -223,7 +221,9 @@ class Evaluator {
       case Op::lane_constants:
         return listed(id, lane);
       case Op::reinterpret:
-        return exact::reinterpret(node.type, evaluate(node.value(), lane));
+        return program_[node.value()].lanes == node.lanes
+                   ? exact::reinterpret(node.type, evaluate(node.value(), lane))
+                   : regrouped(node, lane);
       case Op::math:
         return exact::math(node.function(), node.type, evaluate(node.lhs(), lane),
                            node.operands.count == 2 ? evaluate(node.rhs(), lane) : 0);
@@ -237,14 +237,20 @@ class Evaluator {
     }
   }
 
-  /// Evaluates all lanes of a vector let at once, and caches them. Binding again for each lane
-  /// would take time exponential in the nesting of lets.
-  WEFT_NOINLINE std::int64_t lane_of_let(ExprId id, int lane) {
-    if (sweep_ == 0 || lets_[id].sweep != sweep_) {
-      std::vector<std::int64_t> lanes = all_lanes(id);
-      lets_[id] = {sweep_, std::move(lanes)};
+  bool is_masked_off(const ExprNode& load, int lane) {
+    const int run = load.is_gather() ? load.lanes / program_[load.index(2)].lanes : 1;
+    return load.is_masked() && lane / run >= evaluate(load.index(1));
+  }
+
+  /// Has `compute` evaluate all lanes of `id` at once, and caches them. To do that again for each
+  /// lane would take time exponential in the nesting of such nodes.
+  template <std::invocable Compute>
+  WEFT_NOINLINE std::int64_t from_all_lanes(ExprId id, int lane, const Compute& compute) {
+    if (sweep_ == 0 || vectors_[id].sweep != sweep_) {
+      std::vector<std::int64_t> lanes = compute();
+      vectors_[id] = {sweep_, std::move(lanes)};
     }
-    return lets_[id].lanes[static_cast<std::size_t>(lane)];
+    return vectors_[id].lanes[static_cast<std::size_t>(lane)];
   }
 
   WEFT_NOINLINE std::int64_t one_lane(const ExprNode& node) {
@@ -252,26 +258,57 @@ class Evaluator {
     if (position < 0 || position >= program_[node.lhs()].lanes) {
       fault({"a vector has no lane ", position});
     }
+    if (program_[node.lhs()].op == Op::variable && unset_lanes_[program_[node.lhs()].var()] == 0) {
+      return variable(program_[node.lhs()].var(), static_cast<int>(position));
+    }
     return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
   }
 
-  WEFT_NOINLINE std::int64_t by_recipe(const ExprNode& node, int lane) {
+  /// One lane of a vector whose bytes were lanes of another size, the least significant first.
+  WEFT_NOINLINE std::int64_t regrouped(const ExprNode& node, int lane) {
+    const int size = size_of(node.type);
+    const int old_size = size_of(program_[node.value()].type);
+    std::uint64_t bits = 0;
+    for (int byte = (lane + 1) * size - 1; byte >= lane * size; --byte) {
+      const auto old = static_cast<std::uint64_t>(evaluate(node.value(), byte / old_size));
+      bits = bits << 8U | (old >> (8 * (byte % old_size)) & 255U);
+    }
+    return exact::reinterpret(node.type, static_cast<std::int64_t>(bits));
+  }
+
+  WEFT_NOINLINE std::int64_t by_recipe(ExprId id, int lane) {
+    const ExprNode& node = program_[id];
+    if (!description_of(machine_op_of(program_, node)).crosses_lanes()) {
+      return run_recipe(node, 1, [&](ExprId operand) {
+        return std::vector<std::int64_t>{evaluate(operand, lane)};
+      })[0];
+    }
+    return from_all_lanes(id, lane, [&] {
+      return run_recipe(node, node.lanes, [&](ExprId operand) { return all_lanes(operand); });
+    });
+  }
+
+  /// The recipe of `node` on so many lanes, which `lanes_of` gives for each operand.
+  template <std::invocable<ExprId> LanesOf>
+  std::vector<std::int64_t> run_recipe(const ExprNode& node, int lanes, const LanesOf& lanes_of) {
     if (recipes_ == nullptr) {
       recipes_ = std::make_unique<Recipes>();
       recipes_->evaluator = std::make_unique<Evaluator>(recipes_->program);
     }
-    RecipeInstance& recipe = recipes_->instances[node.label()];
+    RecipeInstance& recipe = recipes_->instances[{node.label(), lanes}];
     if (recipe.value == ExprId::none) {
-      recipe = RecipeInstance(recipes_->program, machine_op_of(program_, node), 1);
+      recipe = RecipeInstance(recipes_->program, machine_op_of(program_, node), lanes);
     }
-    std::vector<std::int64_t> operands;
+    std::vector<std::vector<std::int64_t>> operands;
     for (const Operand& operand : node.operands) {
-      operands.push_back(evaluate(operand.expr, lane));
+      operands.push_back(lanes_of(operand.expr));
     }
-    for (int i = 0; const std::int64_t bits : operands) {
-      recipes_->evaluator->set(recipes_->program[recipe.operands[i++]].var(), bits);
+    Evaluator& cook = *recipes_->evaluator;
+    for (int i = 0; std::vector<std::int64_t> & operand : operands) {
+      cook.vars_[recipes_->program[recipe.operands[i++]].var()] = std::move(operand);
     }
-    return recipes_->evaluator->evaluate(recipe.value);
+    cook.invalidate_memo();
+    return cook.all_lanes(recipe.value);
   }
 
   std::int64_t listed(ExprId id, int lane) {
@@ -363,7 +400,7 @@ class Evaluator {
   TableOf<VarId, std::uint64_t> unset_lanes_{program_};
   TableOf<ExprId, LaneList> lists_{program_};
   TableOf<ExprId, Memo> memo_{program_};
-  TableOf<ExprId, LanesMemo> lets_{program_};
+  TableOf<ExprId, LanesMemo> vectors_{program_};
   std::unique_ptr<Recipes> recipes_;
   std::int64_t time_ = 1;
   std::int64_t sweep_ = 0;  ///< Names the innermost running call of `all_lanes`.

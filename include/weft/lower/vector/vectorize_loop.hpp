@@ -1,0 +1,298 @@
+// Covers one vectorized loop, whatever its extent, with vectors that the target has.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/nest/device.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
+#include <weft/lower/vector/lane_reductions.hpp>
+#include <weft/lower/vector/vector_cost.hpp>
+#include <weft/lower/vector/vectorize_statements.hpp>
+#include <weft/lower/vector/widest_type.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft::detail {
+
+/// Lanes are independent of each other, so their loop can go anywhere and be cut anywhere.
+class LoopVectorizer {
+ public:
+  constexpr LoopVectorizer(Program& program, VectorContext& context, const DeviceLowering* device,
+                           const StmtNode& loop)
+      : program_(program),
+        context_(context),
+        target_(context.target),
+        device_(device),
+        loop_(loop),
+        lane_(program) {
+    lane_.relax(loop.var);
+  }
+
+  /// Moves the loop as far in as it goes, so that its vectors give the processor independent work.
+  constexpr StmtId sink_into(StmtId id) {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::store) {
+      return cover_store(id);
+    }
+    if (node.kind == StmtKind::prefetch) {
+      return StmtId::none;
+    }
+    if (lane_.varies(node.operand)) {
+      return cover(id);
+    }
+    if (node.kind != StmtKind::branch && !target_.is_gpu()) {
+      if (const Vector<StmtId> group = find_store_group(program_, id, loop_.var); !group.empty()) {
+        return cover(program_.block(group));
+      }
+    }
+    return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
+  }
+
+ private:
+  /// Whether the vectors of the present statement pay. Its first and widest vector decides.
+  enum class Verdict : std::uint8_t { open, vectors, scalars };
+
+  static constexpr std::int64_t most_unrolled = 8;
+
+  /// With fewer lanes, the single elements of a tail take no longer than another vector.
+  static constexpr int fewest_to_overlap = 8;
+
+  /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little
+  /// itself, but leaves the processor less room to overlap the loads' cache misses.
+  constexpr StmtId cover_store(StmtId id) {
+    if (program_[loop_.var].is_factored && !target_.is_gpu()) {
+      if (const StmtId sums = NeighbourSums(program_, context_, loop_, id).run();
+          sums != StmtId::none) {
+        return sums;
+      }
+    }
+    const ExprNode& extent = program_[loop_.extent()];
+    const StmtNode& store = program_[id];
+    if (extent.op != Op::constant || extent.bits() > max_rigid_lanes ||
+        program_[store.value()].last_var != loop_.var) {
+      return cover(id);
+    }
+    Lanes whole_loop(program_, loop_.var, static_cast<int>(extent.bits()));
+    ExprId unclamped = program_.boolean(true);
+    LoadRewriter straighten(program_, [&](ExprId load) {
+      const Straightened access = whole_loop.straighten(program_[load].index(0));
+      unclamped = both(program_, unclamped, access.condition);
+      return program_.load(program_[load].buffer(), {access.offset});
+    });
+    const ExprId value = straighten(store.value());
+    if (program_[unclamped].op == Op::constant) {
+      return cover(id);
+    }
+    const StmtId straight = cover(program_.store(store.target, value, store.flag()));
+    return program_.branch(unclamped, straight, cover(id));
+  }
+
+  /// Vectors, unless they would be slower than the scalar loop.
+  constexpr StmtId cover(StmtId body) {
+    const VectorShape shape = shape_for(body);
+    const int facts = context_.assumptions.facts.size();
+    verdict_ = Verdict::open;
+    const StmtId vectors =
+        can_overlap(body, shape) ? cover_with_overlap(body, shape) : cover_in_pieces(body, shape);
+    if (verdict_ != Verdict::scalars) {
+      return vectors;
+    }
+    context_.assumptions.facts.truncate(facts);
+    return piece(body, shape, program_.index(0), loop_.extent(), 1);
+  }
+
+  constexpr VectorShape shape_for(StmtId body) const {
+    const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
+                            is_masked() ? Partial::masked : Partial::by_lanes};
+    const bool may_mix = !is_masked() && !target_.is_gpu() && target_.vector_bytes > 0 &&
+                         program_[loop_.extent()].range.max >= 2 * shape.lanes_in_register();
+    Vector<StmtId> stores;
+    if (program_[body].kind == StmtKind::store) {
+      stores.push_back(body);
+    } else if (may_mix) {
+      stores = find_store_group(program_, body, loop_.var);
+    }
+    return may_mix && !stores.empty() ? with_whole_registers(program_, stores, loop_.var, shape)
+                                      : shape;
+  }
+
+  /// Whether the last vector may go over some elements again: the body reads nothing that it
+  /// writes.
+  constexpr bool can_overlap(StmtId body, const VectorShape& shape) const {
+    const ExprNode& extent = program_[loop_.extent()];
+    const int lanes = shape.lanes_in_register();
+    if (extent.op == Op::constant || is_masked() || target_.is_gpu() || lanes < fewest_to_overlap ||
+        extent.range.max <= lanes ||
+        program_.is_constant(binary(program_, Op::floor_mod, loop_.extent(), program_.index(lanes)),
+                             0)) {
+      return false;
+    }
+    const Vector<BufferId> written = changed_buffers(program_, body);
+    bool is_idempotent = true;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      is_idempotent = is_idempotent && node.kind != StmtKind::call &&
+                      !program_[node.target].gathers && !reads_any(program_, node.operand, written);
+    });
+    return is_idempotent;
+  }
+
+  /// Whole vectors, and then one that ends with the loop. The two share their code, as the rounds
+  /// of a loop. With fewer iterations than lanes, it is all single elements.
+  constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape) {
+    const int lanes = shape.lanes_in_register();
+    const ExprId extent = loop_.extent();
+    const ExprId zero = program_.index(0);
+    const ExprId last = plus(program_, extent, -lanes);
+    const VarId round = counter(".round", program_.index(2));
+    const ExprId is_first = equal(program_, program_.use(round), zero);
+    const std::int64_t unit = common_factor(linear(program_, last), lanes);
+    const VarId start = counter(".start", extent);
+    const ExprId left = binary(program_, Op::floor_mod, extent, program_.index(lanes));
+    const ExprId count = choose(program_, is_first, divide_down(program_, extent, lanes),
+                                minimum(program_, left, program_.index(1)), Guarding::no);
+    const ExprId units =
+        choose(program_, is_first, zero, divide_down(program_, last, unit), Guarding::no);
+    const ExprId first = affine(program_, program_.use(start), unit, 0);
+    const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
+    return program_.branch(at_most(program_, zero, last),
+                           program_.loop(LoopKind::serial, round, program_.index(2), vectors),
+                           piece(body, shape, zero, extent, 1));
+  }
+
+  /// The greatest number that divides both. A start that is a multiple of it has fewer phases.
+  static constexpr std::int64_t common_factor(const Linear& sum, std::int64_t number) {
+    number = common_divisor(sum.offset, number);
+    for (const Operand& term : sum.terms) {
+      number = common_divisor(term.scale, number);
+    }
+    return number;
+  }
+
+  /// The widest vectors first, then narrower ones if the extent is a constant, then one masked
+  /// vector or else single elements.
+  constexpr StmtId cover_in_pieces(StmtId body, const VectorShape& shape) {
+    const ExprId extent = at_least_zero(program_, loop_.extent());
+    const bool constant = program_[extent].op == Op::constant;
+    if (const int widest = shape.lanes_in_register();
+        constant && widest > 1 && program_[extent].bits() % widest == 0) {
+      return piece(body, shape, program_.index(0), program_.index(program_[extent].bits() / widest),
+                   widest);
+    }
+    Vector<StmtId> pieces;
+    ExprId start = program_.index(0);
+    int lanes = 1;
+    int bytes = target_.vector_bytes;
+    const int narrowest_bytes = target_.is_gpu() ? 2 * size_of(shape.widest) : 16;
+    for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : 0) {
+      lanes = bytes / size_of(shape.widest);
+      const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
+      pieces.push_back(piece(body, shape, start, count, lanes));
+      start = add_scaled(program_, start, count, lanes);
+    }
+    const ExprId left = sub(program_, extent, start);
+    const bool masks = is_masked() && lanes > 1 && program_[left].range.max > 1;
+    pieces.push_back(masks ? remainder(body, shape, start, left, lanes)
+                           : piece(body, shape, start, left, 1));
+    return program_.block(pieces);
+  }
+
+  constexpr bool is_masked() const { return loop_.flag() == StmtFlag::masked && !target_.is_gpu(); }
+
+  /// `count` vectors of `lanes` each, from iteration `start` on.
+  constexpr StmtId piece(StmtId body, const VectorShape& shape, ExprId start, ExprId count,
+                         int lanes) {
+    if (program_.is_constant(count, 0) || (lanes > 1 && verdict_ == Verdict::scalars)) {
+      return StmtId::none;
+    }
+    if (lanes > 1 && program_.is_constant(loop_.extent(), lanes) && is_innermost(program_[body])) {
+      return vectorize_body(body, shape, loop_.var, lanes);
+    }
+    const VarId part = counter(".part", count);
+    const VarId lane = counter(".lane", program_.index(lanes));
+    Linear iteration = linear(program_, start);
+    iteration.add(program_, program_.use(part), lanes);
+    iteration.add(program_, program_.use(lane));
+    body = vectorize_body(at_iteration(body, iteration.to_expr(program_)), shape, lane, lanes);
+    if (program_.is_constant(count, 1)) {
+      return body;
+    }
+    const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
+    return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
+  }
+
+  constexpr StmtId vectorize_body(StmtId body, const VectorShape& shape, VarId lane, int lanes) {
+    if (lanes == 1) {
+      return body;
+    }
+    Lanes analysis(program_, lane, lanes);
+    if (target_.is_gpu()) {
+      return device_->vectorize_accesses(program_, analysis, body);
+    }
+    context_.has_scalarized = false;
+    const StmtId vectors = StatementVectorizer(program_, analysis, shape).statement(body);
+    const bool is_scalar_already =
+        program_[vectors].kind == StmtKind::loop && program_[vectors].var == loop_.var;
+    if (verdict_ == Verdict::open) {
+      const bool is_worse =
+          context_.has_scalarized && !is_scalar_already && may_stay_scalar(body) &&
+          CostEstimate(program_).of(vectors) >= lanes * CostEstimate(program_).of(body);
+      verdict_ = is_worse ? Verdict::scalars : Verdict::vectors;
+    }
+    return vectors;
+  }
+
+  /// Accumulators stay in registers only if all their accesses are vectors, and `transpose_blocks`
+  /// makes shuffles of the gathers under an unrolled loop.
+  constexpr bool may_stay_scalar(StmtId body) const {
+    bool touches_accumulator = false;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      LoadCollector accesses(program_);
+      accesses.visit({node.target, node.operand});
+      for (const ExprId access : accesses.loads()) {
+        touches_accumulator =
+            touches_accumulator || program_[program_[access].buffer()].scope == Scope::local;
+      }
+    });
+    return !touches_accumulator && !context_.may_transpose;
+  }
+
+  /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
+  constexpr bool is_innermost(const StmtNode& node) const {
+    return program_[node.operand].last_var <= loop_.var &&
+           program_[node.target].last_var <= loop_.var &&
+           (node.kind == StmtKind::store ||
+            (node.kind == StmtKind::branch && node.otherwise() == StmtId::none &&
+             is_innermost(program_[node.body()])));
+  }
+
+  /// The last `left` iterations, from `start` on, as one vector.
+  constexpr StmtId remainder(StmtId body, VectorShape shape, ExprId start, ExprId left, int lanes) {
+    const VarId lane = counter(".lane", program_.index(lanes));
+    body = at_iteration(body, add(program_, start, program_.use(lane)));
+    Lanes analysis(program_, lane, lanes);
+    shape.partial = Partial::remainder;
+    return StatementVectorizer(program_, analysis, shape).in_leading_lanes(body, left);
+  }
+
+  constexpr StmtId at_iteration(StmtId body, ExprId iteration) {
+    Substitution substitute(program_);
+    substitute.bind(loop_.var, iteration);
+    return map_expressions(program_, body, substitute);
+  }
+
+  constexpr VarId counter(const char* suffix, ExprId extent) {
+    return program_.add_var({.name = {program_[loop_.var].name, suffix},
+                             .min = program_.index(0),
+                             .max = plus(program_, extent, -1)});
+  }
+
+  Program& program_;
+  VectorContext& context_;
+  const Target& target_;
+  const DeviceLowering* device_;
+  const StmtNode& loop_;
+  IntervalAnalysis lane_;
+  Verdict verdict_ = Verdict::open;
+};
+
+}  // namespace weft::detail
