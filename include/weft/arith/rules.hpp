@@ -241,6 +241,16 @@ constexpr ExprId choose_by_proof(Program& program, Op op, ExprId a, ExprId b) {
   return no_match;
 }
 
+/// Whether `id` is a float or 64 bits of data, clamped on one side at most. To add to that could
+/// overflow, so its other clamp has to stay inside the sum.
+constexpr bool is_unbounded_data(const Program& program, ExprId id) {
+  const auto is_cast = [&](ExprId each) { return program[each].op == Op::cast; };
+  const ExprNode& node = program[id];
+  const bool is_half_clamped =
+      class_of(node.op) == OpClass::extremum && (is_cast(node.lhs()) || is_cast(node.rhs()));
+  return (is_cast(id) || is_half_clamped) && magnitude(node.range) == plus_infinity;
+}
+
 /// For `op(nested, other)`, where `nested` is `op(x, y) + rest`: if `other` makes one of `x + rest`
 /// and `y + rest` redundant, the one that is left.
 constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, ExprId other) {
@@ -257,11 +267,7 @@ constexpr ExprId useful_alternative(Program& program, Op op, ExprId nested, Expr
   for (int i = 0; i < 2; ++i) {
     const bool is_redundant = op == Op::max ? proves_at_most(program, alternatives[i], other)
                                             : proves_at_most(program, other, alternatives[i]);
-    // A clamp may be all that keeps the sum from overflowing.
-    const bool bounds_sum = is_sum &&
-                            magnitude(program[alternatives[1 - i]].range) == plus_infinity &&
-                            magnitude(outer.range) != plus_infinity;
-    if (is_redundant && !bounds_sum) {
+    if (is_redundant && !(is_sum && is_unbounded_data(program, node.operands[1 - i].expr))) {
       return alternatives[1 - i];
     }
   }

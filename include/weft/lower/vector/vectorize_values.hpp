@@ -250,9 +250,11 @@ class ValueVectorizer {
     const int digits = 8 * size_of(type) - (is_unsigned(type) ? 0 : 1);
     const double end = 2 * static_cast<double>(std::uint64_t{1} << (digits - 1));
     const double least = is_unsigned(type) ? 0 : -end;
-    const Quantity raised = (x < least).picks(least, x);
+    // Each of these selections is one `max` or `min`. For an unsigned type, the first removes NaN too.
+    const Quantity raised = is_unsigned(type) ? (0 < x).picks(x, 0) : (x < least).picks(least, x);
     if (digits <= (x.type() == Type::float32 ? 24 : 53)) {  // The greatest value is a float too.
-      return (x < end).picks(raised, x.equals(x).picks(x.like(end - 1), 0)).to(type);
+      const Quantity number = is_unsigned(type) ? raised : x.equals(x).picks(raised, 0);
+      return (number < end - 1).picks(number, end - 1).to(type);
     }
     const std::uint64_t greatest = ~std::uint64_t{0} >> (64 - digits);
     return (end <= x).picks(greatest, (x < end).picks(raised, 0).to(type));
