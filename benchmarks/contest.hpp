@@ -11,6 +11,13 @@
 
 namespace contest {
 
+/// Whether this program was built to measure AVX2 on a processor that may have AVX-512.
+#ifdef WEFT_BENCHMARK_AVX2
+inline constexpr bool is_held_to_avx2 = true;
+#else
+inline constexpr bool is_held_to_avx2 = false;
+#endif
+
 /// Memory that starts on a cache line.
 class Block {
  public:
@@ -39,6 +46,10 @@ struct Problem {
   std::function<void(Problem&)> reset{};  ///< Poisons the result, or gives it its old values.
   std::function<bool(Problem&)> is_right{};
 
+  // An implementation may set these two as it prepares. They are cleared for the next one.
+  std::string kernel{};  ///< The name of the kernel that a library chose
+  double slack = 0;      ///< The error allowed to a library that rounds in its own way
+
   float* in(std::size_t position) { return inputs[position].data(); }
   float* out() { return result.data(); }
 };
@@ -47,16 +58,17 @@ struct Workload {
   std::string name;
   std::vector<std::vector<std::int64_t>> shapes;
   std::function<void(Problem&)> fill;
+  std::vector<int> thread_counts{1, 2};
 };
 
-/// workloads.cpp says what each computes.
+/// Each program has a workloads.cpp, which says what each computes.
 const std::vector<Workload>& workloads();
 
 /// What is timed. Whatever is done in making it is not.
 using Run = std::function<void()>;
 using Prepare = std::function<Run(Problem&, int threads)>;
 
-/// Registers `workload/shape/implementation/threads:N` for each shape, on one thread and on two.
+/// Registers `workload/shape/implementation/threads:N` for each shape and number of threads.
 void enter(const std::string& workload, const std::string& implementation, const Prepare& prepare);
 
 /// For an implementation with nothing to prepare.
@@ -65,6 +77,9 @@ inline void enter_plain(const std::string& workload, const std::string& implemen
   enter(workload, implementation,
         [=](Problem& problem, int /*threads*/) { return [run, &problem] { run(problem); }; });
 }
+
+/// Records a contender's version and instruction set, to be printed with the results.
+void note_version(const std::string& name, const std::string& version);
 
 void enter_weft_products();
 void enter_weft_networks();

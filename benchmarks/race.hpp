@@ -17,10 +17,10 @@ inline double seconds_of(const std::function<void()>& run) {
 }
 
 /// The time at the fastest tenth of each one's samples, which are taken in bursts and in turns.
-inline std::map<std::string, double> race(
-    const std::map<std::string, std::function<void()>>& runs) {
+inline std::map<std::string, double> race(const std::map<std::string, std::function<void()>>& runs,
+                                          int rounds = 20) {
   std::map<std::string, std::vector<double>> samples;
-  for (int round = 0; round < 20; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     for (const auto& [name, run] : runs) {
       for (int i = 0; i < 8; ++i) {
         samples[name].push_back(seconds_of(run));

@@ -9,7 +9,7 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 BEGIN, END = "<!-- The table is written by ./dev report. -->", "<!-- End of the table -->"
 LINE = re.compile(r"(\S+)/threads:(\d) +(weft\w*) +\S+ us, (\w+) +(\S+) us: (\S+)x")
-ROWS = ("weft", "weft_auto", "weft_jit")
+ROWS = ("weft", "weft_jit")
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,8 @@ def duration(microseconds: float) -> str:
 
 def table(results: Results) -> str:
     lines = [
-        "| workload | shape | best peer | its time | `weft` | `weft_auto` | `weft_jit` "
-        "| `weft`, 2 threads |",
-        "|---" * 8 + "|",
+        "| workload | shape | best peer | its time | `weft` | `weft_jit` | `weft`, 2 threads |",
+        "|---" * 7 + "|",
     ]
     for name, rows in results.items():
         workload, shape = name.split("/")

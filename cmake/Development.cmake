@@ -35,13 +35,4 @@ function(weft_has_numpy result python)
 endfunction()
 find_program(WEFT_PYTHON python3 VALIDATOR weft_has_numpy)
 
-# The peer. Its OpenMP build shares our thread pool, where the pthread build's pool would spin
-# against ours and slow both.
-find_path(WEFT_OPENBLAS_INCLUDE_DIR openblas_config.h PATH_SUFFIXES openblas-openmp openblas)
-find_library(WEFT_OPENBLAS_LIBRARY openblas PATH_SUFFIXES openblas-openmp)
-if(WEFT_OPENBLAS_INCLUDE_DIR AND WEFT_OPENBLAS_LIBRARY)
-  add_library(weft_openblas INTERFACE)
-  target_include_directories(weft_openblas SYSTEM INTERFACE ${WEFT_OPENBLAS_INCLUDE_DIR})
-  target_link_libraries(weft_openblas INTERFACE ${WEFT_OPENBLAS_LIBRARY})
-  target_compile_definitions(weft_openblas INTERFACE WEFT_HAVE_OPENBLAS)
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/Peers.cmake)

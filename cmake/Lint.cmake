@@ -29,7 +29,10 @@ function(weft_lint_together name target pattern)
 endfunction()
 
 # The slowest units come first, so that the cores finish together.
-weft_lint_together(entries weft_benchmarks "^benchmarks/(products|networks|streams|lowering)")
+if(TARGET weft_benchmarks)
+  weft_lint_together(entries weft_benchmarks
+    "^benchmarks/(products|networks|streams|lowering|pixels/weft|vectorize/)")
+endif()
 
 # Replacing operator new, as this file does, cannot be done inside a namespace.
 list(REMOVE_ITEM unlinted tests/native/resources_test.cpp)
@@ -54,9 +57,14 @@ weft_lint_together(programs example_gemm
 list(APPEND unlinted tests/native/resources_test.cpp)
 weft_lint_together(harness abi_tests "^tests/")
 
-weft_lint_together(tuning weft_tuning "^benchmarks/tuning/")
-weft_lint_together(peers weft_benchmarks "^benchmarks/(peers|graphs)/")
-weft_lint_together(workloads weft_benchmarks "^benchmarks/(main|workloads)")
+if(TARGET weft_benchmarks)
+  target_link_libraries(weft_benchmarks PRIVATE weft_opencv)
+  weft_lint_together(tuning weft_tuning "^benchmarks/tuning/")
+  weft_lint_together(peers weft_benchmarks "^benchmarks/(peers/|graphs/|pixels/(peers/|workloads))")
+  weft_lint_together(workloads weft_benchmarks "^benchmarks/(main|runner|workloads)")
+else()
+  list(FILTER unlinted EXCLUDE REGEX "^benchmarks/")  # The peers' headers are missing.
+endif()
 
 list(TRANSFORM unlinted PREPEND ${PROJECT_SOURCE_DIR}/)
 list(APPEND lint_units ${unlinted})

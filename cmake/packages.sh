@@ -9,9 +9,7 @@ packages_in() {
         'nlohmann-json3-dev <nlohmann/json.hpp>' ;;
     openblas) echo 'libopenblas-openmp-dev <cblas.h> <openblas/cblas.h>' ;;
     benchmark) echo 'libbenchmark-dev <benchmark/benchmark.h>' ;;
-    peers)
-      printf '%s\n' 'libdnnl-dev <dnnl.hpp>' 'libeigen3-dev <eigen3/Eigen/Core>' \
-        'libxsmm-dev <libxsmm.h>' 'libhalide14-0-dev <halide14/Halide.h> <Halide.h>' ;;
+    peers) printf '%s\n' 'libxsmm-dev <libxsmm.h>' 'python3-venv python3' ;;
     python) echo 'python3 python3' ;;
     testing)
       printf '%s\n' 'catch2 <catch2/catch.hpp> <catch2/catch_all.hpp>' \

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <vector>
 
@@ -64,6 +65,40 @@ void keep_best_time(double& best, const auto& run) {
   best = std::fmin(best, seconds_now() - start);
 }
 
+#ifdef WEFT_HAVE_OPENBLAS
+/// The width of the vectors in one of OpenBLAS's kernels for x86, or 0 for one that is not listed.
+int vector_bits_of(const char* kernel) {
+  constexpr struct {
+    const char* kernel;
+    int bits;
+  } widths[] = {{"Prescott", 128},    {"Core2", 128},      {"Nehalem", 128},
+                {"Sandybridge", 256}, {"Haswell", 256},    {"Zen", 256},
+                {"SkylakeX", 512},    {"Cooperlake", 512}, {"SapphireRapids", 512}};
+  for (const auto& width : widths) {
+    if (std::strcmp(width.kernel, kernel) == 0) {
+      return width.bits;
+    }
+  }
+  return 0;
+}
+
+/// The ratio flatters Weft if OpenBLAS does not use the whole processor.
+void describe_openblas() {
+  const char* kernel = openblas_get_corename();
+  std::printf("The peer is %s, with its %s kernel\n", openblas_get_config(), kernel);
+  const int blas_bits = vector_bits_of(kernel);
+  const int weft_bits = 8 * weft::cpu::native().vector_bytes;
+  if (blas_bits == 0 || blas_bits >= weft_bits) {
+    return;
+  }
+  std::printf("OpenBLAS is held to %d-bit vectors and Weft has %d, so the ratio flatters Weft\n",
+              blas_bits, weft_bits);
+  if (std::getenv("OPENBLAS_CORETYPE") != nullptr) {
+    std::puts("For a fair ratio, unset OPENBLAS_CORETYPE");
+  }
+}
+#endif
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -109,6 +144,7 @@ int main(int argc, char** argv) {
 #ifdef WEFT_HAVE_OPENBLAS
   std::printf("OpenBLAS  %7.1f GFLOP/s\n", gigaflops / blas_time);
   std::printf("Weft runs at %.2f times the speed of OpenBLAS\n", blas_time / weft_time);
+  describe_openblas();
 #endif
   return 0;
 }

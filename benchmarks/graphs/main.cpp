@@ -46,8 +46,10 @@ bool compare(const Network& network) {
   for (const int threads : {1, 2}) {
     omp_set_num_threads(threads);
     const contest::Inference peer = contest::compose_with_onednn(network);
-    are_right = are_right && networks::relative_error(peer(), expected) < 1e-5;
-    const auto times = contest::race({{"weft", [&] { built(network.input); }}, {"onednn", peer}});
+    are_right = are_right && networks::relative_error(peer.run(), expected) < 1e-5;
+    std::printf("oneDNN %s\n", peer.description.c_str());
+    const auto times =
+        contest::race({{"weft", [&] { built(network.input); }}, {"onednn", peer.run}});
     std::printf("threads %d: weft %.2f ms, oneDNN %.2f ms, ratio %.2f%s\n", threads,
                 1e3 * times.at("weft"), 1e3 * times.at("onednn"),
                 times.at("onednn") / times.at("weft"), are_right ? "" : "; one is WRONG");

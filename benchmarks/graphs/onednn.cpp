@@ -1,14 +1,18 @@
-// oneDNN 2 is given all that it can use: its own layouts, post-ops, normalisation folded into the
+// oneDNN is given all that it can use: its own layouts, post-ops, normalisation folded into the
 // weights, and strided views in the place of transposes.
 #include "graphs/onednn.hpp"
 
 #include <cstdint>
 #include <memory>
+#include <set>
+#include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <dnnl.hpp>
+
+#include "peers/onednn_version.hpp"
 
 namespace contest {
 namespace {
@@ -47,43 +51,36 @@ class Composition {
       }
     }
     const memory::dims filter{layer.outputs, layer.inputs, layer.window, layer.window};
-    const std::int64_t side = x.get_desc().dims()[2] / layer.stride;
+    const std::int64_t side = x.get_desc().get_dims()[2] / layer.stride;
     const memory::dims padding(2, layer.window / 2);
     const memory bias = over({offsets, {layer.outputs}}, floats({layer.outputs}, Tag::a));
     const dnnl::convolution_forward::primitive_desc made(
-        {inference, dnnl::algorithm::convolution_direct, floats(x.get_desc().dims(), Tag::any),
-         floats(filter, Tag::any), bias.get_desc(),
-         floats({1, layer.outputs, side, side}, Tag::any), memory::dims(2, layer.stride), padding,
-         padding},
+        engine_, inference, dnnl::algorithm::convolution_direct,
+        floats(x.get_desc().get_dims(), Tag::any), floats(filter, Tag::any), bias.get_desc(),
+        floats({1, layer.outputs, side, side}, Tag::any), memory::dims(2, layer.stride), padding,
+        padding,
         after(static_cast<bool>(addend),
-              rectifies ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::undef),
-        engine_);
+              rectifies ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::undef));
     x = steps_.empty() ? packed(x, made.src_desc()) : converted(x, made.src_desc());
     const memory y = addend ? converted(addend, made.dst_desc()) : fresh(made.dst_desc());
-    add(dnnl::convolution_forward(made),
-        {{DNNL_ARG_SRC, x},
-         {DNNL_ARG_BIAS, bias},
-         {DNNL_ARG_DST, y},
-         {DNNL_ARG_WEIGHTS,
-          packed({floats(filter, Tag::hwio), engine_, weights.data()}, made.weights_desc())}});
+    add(made, {{DNNL_ARG_SRC, x},
+               {DNNL_ARG_BIAS, bias},
+               {DNNL_ARG_DST, y},
+               {DNNL_ARG_WEIGHTS, packed({floats(filter, Tag::hwio), engine_, weights.data()},
+                                         made.weights_desc())}});
     return y;
   }
 
   memory pooling(dnnl::algorithm kind, const memory& x, std::int64_t window, std::int64_t stride,
                  std::int64_t padding) {
-    memory::dims extents = x.get_desc().dims();
+    memory::dims extents = x.get_desc().get_dims();
     extents[2] = extents[3] = (extents[2] + 2 * padding - window) / stride + 1;
-    const dnnl::pooling_forward::primitive_desc made({inference,
-                                                      kind,
-                                                      x.get_desc(),
-                                                      floats(extents, Tag::any),
-                                                      {stride, stride},
-                                                      {window, window},
-                                                      {padding, padding},
-                                                      {padding, padding}},
-                                                     engine_);
+    const memory::dims no_dilation{0, 0};
+    const dnnl::pooling_forward::primitive_desc made(
+        engine_, inference, kind, x.get_desc(), floats(extents, Tag::any), {stride, stride},
+        {window, window}, no_dilation, {padding, padding}, {padding, padding});
     const memory y = fresh(made.dst_desc());
-    add(dnnl::pooling_forward(made), {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
+    add(made, {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, y}});
     return y;
   }
 
@@ -91,12 +88,13 @@ class Composition {
                 const memory& x, dnnl::algorithm activation = dnnl::algorithm::undef,
                 const memory& addend = {}) {
     const memory::dims extents = weights.extents();
-    const memory y = addend ? addend : fresh(floats({x.get_desc().dims()[0], extents[0]}, Tag::ab));
+    const memory y =
+        addend ? addend : fresh(floats({x.get_desc().get_dims()[0], extents[0]}, Tag::ab));
     const memory offsets = over(bias, floats({extents[0]}, Tag::a));
     const dnnl::inner_product_forward::primitive_desc made(
-        {inference, x.get_desc(), floats(extents, Tag::any), offsets.get_desc(), y.get_desc()},
-        after(static_cast<bool>(addend), activation), engine_);
-    add(dnnl::inner_product_forward(made),
+        engine_, inference, x.get_desc(), floats(extents, Tag::any), offsets.get_desc(),
+        y.get_desc(), after(static_cast<bool>(addend), activation));
+    add(made,
         {{DNNL_ARG_SRC, x},
          {DNNL_ARG_BIAS, offsets},
          {DNNL_ARG_DST, y},
@@ -106,20 +104,27 @@ class Composition {
 
   void product(const memory& a, const memory& b, const memory& c, float scale) {
     dnnl::primitive_attr attributes;
-    attributes.set_output_scales(0, {scale});
-    add(dnnl::matmul({{a.get_desc(), b.get_desc(), c.get_desc()}, attributes, engine_}),
-        {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}});
+    Arguments arguments{{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}};
+    if (scale != 1) {
+      attributes.set_scales_mask(DNNL_ARG_SRC, 0);
+      arguments[DNNL_ARG_ATTR_SCALES | DNNL_ARG_SRC] =
+          over({std::vector{scale}, {1}}, floats({1}, Tag::a));
+    }
+    add(dnnl::matmul::primitive_desc(engine_, a.get_desc(), b.get_desc(), c.get_desc(), attributes),
+        arguments);
   }
 
   void softmax(const memory& x) {
-    add(dnnl::softmax_forward({{inference, x.get_desc(), 2}, engine_}),
+    add(dnnl::softmax_forward::primitive_desc(engine_, inference, dnnl::algorithm::softmax_accurate,
+                                              x.get_desc(), x.get_desc(), 2),
         {{DNNL_ARG_SRC, x}, {DNNL_ARG_DST, x}});
   }
 
   void normalize(const networks::TransformerLayer::Norm& layer, const memory& x) {
     const memory::desc row = floats(layer.scale.extents(), Tag::a);
     const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
-    add(dnnl::layer_normalization_forward({{inference, x.get_desc(), 1e-5F, flags}, engine_}),
+    add(dnnl::layer_normalization_forward::primitive_desc(engine_, inference, x.get_desc(),
+                                                          x.get_desc(), 1e-5F, flags),
         {{DNNL_ARG_SRC, x},
          {DNNL_ARG_DST, x},
          {DNNL_ARG_SCALE, over(layer.scale, row)},
@@ -127,7 +132,7 @@ class Composition {
   }
 
   void copy(const memory& from, const memory& to) {
-    add(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+    add(dnnl::reorder::primitive_desc(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   }
 
   memory converted(const memory& x, const memory::desc& wanted) {
@@ -140,20 +145,26 @@ class Composition {
   }
 
   Inference giving(const memory& result) const {
-    return [*this, result] {
+    const auto run = [*this, result] {
       for (const auto& [primitive, arguments] : steps_) {
         primitive.execute(stream_, arguments);
       }
       return std::span(static_cast<const float*>(result.get_data_handle()),
                        result.get_desc().get_size() / sizeof(float));
     };
+    std::string description = onednn_version() + "; kernels:";
+    for (const std::string& kernel : kernels_) {
+      description += ' ' + kernel;
+    }
+    return {run, description};
   }
 
  private:
   using Arguments = std::unordered_map<int, memory>;
 
-  void add(const dnnl::primitive& primitive, const Arguments& arguments) {
-    steps_.emplace_back(primitive, arguments);
+  void add(const dnnl::primitive_desc_base& description, const Arguments& arguments) {
+    kernels_.insert(description.impl_info_str());
+    steps_.emplace_back(dnnl::primitive(description.get()), arguments);
   }
 
   memory packed(memory from, const memory::desc& wanted) const {
@@ -168,7 +179,7 @@ class Composition {
       steps.append_sum();
     }
     if (activation != dnnl::algorithm::undef) {
-      steps.append_eltwise(1, activation, 0, 0);
+      steps.append_eltwise(activation, 0, 0);
     }
     dnnl::primitive_attr attributes;
     attributes.set_post_ops(steps);
@@ -179,6 +190,7 @@ class Composition {
   dnnl::stream stream_{engine_};
   std::vector<std::pair<dnnl::primitive, Arguments>> steps_;
   std::vector<weft::graph::Tensor> kept_;
+  std::set<std::string> kernels_;
 };
 
 }  // namespace
@@ -224,7 +236,7 @@ Inference compose_with_onednn(const networks::ResNet18& network) {
     x = c.convolution(block.second, y, true,
                       block.shortcut ? c.convolution(*block.shortcut, x, false) : x);
   }
-  x = c.pooling(dnnl::algorithm::pooling_avg, x, 7, 1, 0);
+  x = c.pooling(dnnl::algorithm::pooling_avg_exclude_padding, x, 7, 1, 0);
   return c.giving(c.linear(network.class_weights, network.class_bias,
                            c.seen_as(x, Composition::floats({1, 512}, Tag::ab))));
 }

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <string>
 
 #include <Eigen/Core>
 
@@ -46,6 +47,7 @@ Row out_row(Problem& p, std::int64_t i) { return {p.out() + i * p.size[1], p.siz
 }  // namespace
 
 void enter_eigen() {
+  note_version("eigen", std::string(EIGEN_VERSION_STRING "; ") + Eigen::SimdInstructionSetsInUse());
   enter_plain("gemm", "eigen", multiply<>);
   enter("gemm_small", "eigen", [](Problem& p, int) -> Run {
     if (p.size[0] == 8) {

@@ -5,6 +5,7 @@
 #include <Halide.h>
 
 #include "contest.hpp"
+#include "peers/halide_jit.hpp"
 
 namespace contest {
 namespace {
@@ -17,15 +18,7 @@ Halide::Buffer<float> image(float* data, std::int64_t rows, std::int64_t columns
   return Halide::Buffer<float>(data, static_cast<int>(columns), static_cast<int>(rows));
 }
 
-int lanes() { return Halide::get_host_target().natural_vector_size<float>(); }
-
-Run compiled(Func result, Halide::Buffer<float> out) {
-  result.bound(result.args()[0], 0, out.width()).bound(result.args()[1], 0, out.height());
-  Halide::Pipeline pipeline(result);
-  const Halide::Target target = Halide::get_host_target().with_feature(Halide::Target::NoAsserts);
-  pipeline.compile_jit(target);
-  return [=]() mutable { pipeline.realize(out, target); };
-}
+int lanes() { return halide_target().natural_vector_size<float>(); }
 
 /// Strips of rows, down which each producer slides.
 void slide(Func result, std::initializer_list<Func> producers, int threads) {
@@ -72,7 +65,7 @@ Run gemm(Problem& p, int threads) {
   product.compute_at(result, x).bound_extent(x, width).bound_extent(y, 6).align_bounds(x, width);
   product.vectorize(x, lanes()).unroll(x).unroll(y);
   product.update().reorder(x, y, k).vectorize(x, lanes()).unroll(x).unroll(y);
-  return compiled(result, image(p.out(), p.size[0], p.size[1]));
+  return compile_with_halide(result, image(p.out(), p.size[0], p.size[1]));
 }
 
 Run blur(Problem& p, int threads) {
@@ -84,7 +77,7 @@ Run blur(Problem& p, int threads) {
   across(x, y) = in(x, y) + in(x + 1, y) + in(x + 2, y);
   down(x, y) = across(x, y) + across(x, y + 1) + across(x, y + 2);
   slide(down, {across}, threads);
-  return compiled(down, image(p.out(), p.size[0], p.size[1]));
+  return compile_with_halide(down, image(p.out(), p.size[0], p.size[1]));
 }
 
 Run harris(Problem& p, int threads) {
@@ -111,12 +104,13 @@ Run harris(Problem& p, int threads) {
   response(x, y) = xx * yy - xy * xy - 0.04F * (xx + yy) * (xx + yy);
   slide(response, {dx, dy}, threads);
   dx.compute_with(dy, x);
-  return compiled(response, image(p.out(), p.size[0], p.size[1]));
+  return compile_with_halide(response, image(p.out(), p.size[0], p.size[1]));
 }
 
 }  // namespace
 
 void enter_halide() {
+  note_version("halide", halide_version());
   setenv("HL_NUM_THREADS", "2", 1);
   enter("gemm", "halide", gemm);
   enter("blur", "halide", blur);

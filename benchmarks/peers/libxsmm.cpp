@@ -1,4 +1,6 @@
 // libxsmm, whose kernels are made before the timing. It is column-major, so it computes Bᵀ·Aᵀ.
+#include <string>
+
 #include <libxsmm.h>
 
 #include "contest.hpp"
@@ -6,6 +8,8 @@
 namespace contest {
 
 void enter_libxsmm() {
+  libxsmm_init();
+  note_version("libxsmm", std::string(LIBXSMM_VERSION "; target ") + libxsmm_get_target_arch());
   enter("gemm_small", "libxsmm", [](Problem& p, int /*threads*/) -> Run {
     const auto side = static_cast<libxsmm_blasint>(p.size[0]);
     const float beta = 0;

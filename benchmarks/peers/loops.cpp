@@ -67,6 +67,7 @@ void blur(Problem& p, Size begin, Size end) {
 }  // namespace
 
 void enter_loops() {
+  note_version("loops", WEFT_BENCHMARK_CXX " " __VERSION__);
   enter("gemm_small", "loops", [](Problem& p, int /*threads*/) {
     if (p.size[0] <= 16) {
       return p.size[0] == 8 ? small_product<8>(p) : small_product<16>(p);

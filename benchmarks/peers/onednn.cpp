@@ -1,4 +1,4 @@
-// oneDNN 2. Its primitives are made, and the weights of its convolutions packed, before the timing.
+// oneDNN. Its primitives are made, and the weights of its convolutions packed, before the timing.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -9,6 +9,7 @@
 #include <dnnl.hpp>
 
 #include "contest.hpp"
+#include "peers/onednn_version.hpp"
 #include "peers/threads.hpp"
 
 namespace contest {
@@ -31,8 +32,11 @@ memory over(float* data, const memory::dims& extents, Tag tag) {
   return {floats(extents, tag), engine(), data};
 }
 
-Run running(const dnnl::primitive& primitive, const Arguments& arguments) {
-  return [=, stream = dnnl::stream(engine())] { primitive.execute(stream, arguments); };
+Run running(Problem& p, const dnnl::primitive_desc_base& description, const Arguments& arguments) {
+  p.kernel = description.impl_info_str();
+  return [=, primitive = dnnl::primitive(description.get()), stream = dnnl::stream(engine())] {
+    primitive.execute(stream, arguments);
+  };
 }
 
 Run matmul(Problem& p, bool has_bias_and_relu) {
@@ -44,14 +48,14 @@ Run matmul(Problem& p, bool has_bias_and_relu) {
   dnnl::primitive_attr attributes;
   if (has_bias_and_relu) {
     dnnl::post_ops after;
-    after.append_eltwise(1, dnnl::algorithm::eltwise_relu, 0, 0);
+    after.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
     attributes.set_post_ops(after);
     arguments[DNNL_ARG_BIAS] = bias;
   }
-  const dnnl::matmul::desc description(a.get_desc(), b.get_desc(),
-                                       has_bias_and_relu ? bias.get_desc() : memory::desc(),
-                                       c.get_desc());
-  return running(dnnl::matmul({description, attributes, engine()}), arguments);
+  const dnnl::matmul::primitive_desc description(
+      engine(), a.get_desc(), b.get_desc(), has_bias_and_relu ? bias.get_desc() : memory::desc(),
+      c.get_desc(), attributes);
+  return running(p, description, arguments);
 }
 
 void sgemm(Problem& p, float alpha, float beta) {
@@ -74,6 +78,17 @@ void multiply_bytes(Problem& p, const std::uint8_t* a, float beta) {
                      p.result.data<std::int32_t>(), p.size[1], &no_offset);
 }
 
+/// The primitive has newer kernels than the function, and is exact only with VNNI.
+Run int8_matmul(Problem& p, int /*threads*/) {
+  using Type = memory::data_type;
+  const memory a({{p.size[0], p.size[2]}, Type::u8, Tag::ab}, engine(), p.in(0));
+  const memory b({{p.size[2], p.size[1]}, Type::s8, Tag::ab}, engine(), p.in(1));
+  const memory c({{p.size[0], p.size[1]}, Type::s32, Tag::ab}, engine(), p.out());
+  return running(p,
+                 dnnl::matmul::primitive_desc(engine(), a.get_desc(), b.get_desc(), c.get_desc()),
+                 {{DNNL_ARG_SRC, a}, {DNNL_ARG_WEIGHTS, b}, {DNNL_ARG_DST, c}});
+}
+
 /// Without VNNI, its sums of two products saturate at 16 bits. They cannot if the top bit of A is
 /// multiplied apart.
 Run exact_int8(Problem& p, int /*threads*/) {
@@ -93,26 +108,23 @@ Run exact_int8(Problem& p, int /*threads*/) {
 Run convolution(Problem& p, memory weights) {
   const memory::dims image{1, p.size[2], p.size[0], p.size[1]};
   const dnnl::convolution_forward::primitive_desc description(
-      {inference,
-       dnnl::algorithm::convolution_direct,
-       floats(image, Tag::nhwc),
-       floats(weights.get_desc().dims(), Tag::any),
-       floats(image, Tag::nhwc),
-       {1, 1},
-       {1, 1},
-       {1, 1}},
-      engine());
+      engine(), inference, dnnl::algorithm::convolution_direct, floats(image, Tag::nhwc),
+      floats(weights.get_desc().get_dims(), Tag::any), floats(image, Tag::nhwc), {1, 1}, {1, 1},
+      {1, 1});
   memory packed(description.weights_desc(), engine());
   dnnl::reorder(weights, packed).execute(dnnl::stream(engine()), weights, packed);
-  return running(dnnl::convolution_forward(description),
+  return running(p, description,
                  {{DNNL_ARG_SRC, over(p.in(0), image, Tag::nhwc)},
                   {DNNL_ARG_WEIGHTS, packed},
                   {DNNL_ARG_DST, over(p.out(), image, Tag::nhwc)}});
 }
 
-Run softmax(float* from, float* to, const memory::dims& extents) {
+Run softmax(Problem& p, float* from, float* to, const memory::dims& extents) {
+  const memory::desc rows = floats(extents, Tag::ab);
+  const dnnl::softmax_forward::primitive_desc description(
+      engine(), inference, dnnl::algorithm::softmax_accurate, rows, rows, 1);
   return running(
-      dnnl::softmax_forward({{inference, floats(extents, Tag::ab), 1}, engine()}),
+      p, description,
       {{DNNL_ARG_SRC, over(from, extents, Tag::ab)}, {DNNL_ARG_DST, over(to, extents, Tag::ab)}});
 }
 
@@ -124,8 +136,9 @@ Run attention(Problem& p, int threads) {
   std::vector<Run> softmaxes;
   for (int i = 0; i < threads; ++i) {
     float* own = scores->data() + i * tokens * tokens;
-    softmaxes.push_back(softmax(own, own, {tokens, tokens}));
+    softmaxes.push_back(softmax(p, own, own, {tokens, tokens}));
   }
+  p.kernel = "sgemm, and softmax by " + p.kernel;
   return [=, &p] {
     in_parts(p.size[0], threads, [&](std::int64_t begin, std::int64_t end) {
       const std::int64_t part = begin * threads / p.size[0];
@@ -144,24 +157,30 @@ Run attention(Problem& p, int threads) {
 
 Run layernorm(Problem& p, int /*threads*/) {
   const memory from = over(p.in(0), p.size, Tag::ab);
-  return running(dnnl::layer_normalization_forward({{inference, from.get_desc(), 1e-5F,
-                                                     dnnl::normalization_flags::use_scale_shift},
-                                                    engine()}),
+  const auto flags = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
+  const dnnl::layer_normalization_forward::primitive_desc description(
+      engine(), inference, from.get_desc(), from.get_desc(), 1e-5F, flags);
+  return running(p, description,
                  {{DNNL_ARG_SRC, from},
-                  {DNNL_ARG_SCALE_SHIFT, over(p.in(1), {2, p.size[1]}, Tag::ab)},
+                  {DNNL_ARG_SCALE, over(p.in(1), {p.size[1]}, Tag::a)},
+                  {DNNL_ARG_SHIFT, over(p.in(1) + p.size[1], {p.size[1]}, Tag::a)},
                   {DNNL_ARG_DST, over(p.out(), p.size, Tag::ab)}});
 }
 
 }  // namespace
 
 void enter_onednn() {
+  note_version("onednn", onednn_version());
   for (const char* workload : {"gemm", "gemm_small", "gemv"}) {
     enter_plain(workload, "onednn_sgemm", [](Problem& p) { sgemm(p, 1, 0); });
     enter(workload, "onednn", [](Problem& p, int) { return matmul(p, false); });
   }
-  enter_plain("gemm_inplace", "onednn", [](Problem& p) { sgemm(p, 1.5F, 0.5F); });
+  enter_plain("gemm_inplace", "onednn_sgemm", [](Problem& p) { sgemm(p, 1.5F, 0.5F); });
   enter("gemm_bias_relu", "onednn", [](Problem& p, int) { return matmul(p, true); });
-  enter("gemm_int8", "onednn", exact_int8);
+  enter("gemm_int8", "onednn_gemm", exact_int8);
+  if (has_vnni()) {
+    enter("gemm_int8", "onednn", int8_matmul);
+  }
   enter("conv", "onednn", [](Problem& p, int) {
     return convolution(p, over(p.in(1), {p.size[2], p.size[2], 3, 3}, Tag::hwio));
   });
@@ -169,12 +188,13 @@ void enter_onednn() {
     return convolution(p, over(p.in(1), {p.size[2], 1, 1, 3, 3}, Tag::hwigo));
   });
   enter("attention", "onednn", attention);
-  enter("softmax", "onednn", [](Problem& p, int) { return softmax(p.in(0), p.out(), p.size); });
+  enter("softmax", "onednn", [](Problem& p, int) { return softmax(p, p.in(0), p.out(), p.size); });
   enter("layernorm", "onednn", layernorm);
   enter("transpose", "onednn", [](Problem& p, int) {
     const memory from = over(p.in(0), p.size, Tag::ab);
     const memory to = over(p.out(), p.size, Tag::ba);
-    return running(dnnl::reorder(from, to), {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
+    return running(p, dnnl::reorder::primitive_desc(from, to),
+                   {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}});
   });
 }
 

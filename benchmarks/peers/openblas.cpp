@@ -1,6 +1,7 @@
 // OpenBLAS.
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include <cblas.h>
 
@@ -24,6 +25,8 @@ void multiply(Problem& p, float alpha, float beta) {
 }  // namespace
 
 void enter_openblas() {
+  note_version("openblas",
+               std::string(openblas_get_config()) + "; kernel " + openblas_get_corename());
   for (const char* workload : {"gemm", "gemm_small"}) {
     enter_plain(workload, "openblas", [](Problem& p) { multiply(p, 1, 0); });
   }

@@ -129,6 +129,10 @@ void contest::enter(const std::string& workload, const std::string& implementati
   entrants().emplace(workload, std::pair{implementation, prepare});
 }
 
+void contest::note_version(const std::string& name, const std::string& version) {
+  std::printf("%s: %s\n", name.c_str(), version.c_str());
+}
+
 bool tuning::race_peers() {
   const tune::SearchTask conv(small_image, {.threads = 1,
                                             .constants = {"weights"},
