@@ -109,6 +109,15 @@ TEMPLATE_TEST_CASE("with a workspace and an executor, a call allocates nothing",
   CHECK(images.result == expected());
 }
 
+TEST_CASE("a call with a list of dense views allocates nothing") {
+  Images images;
+  const std::vector<AnyArgument> arguments{images.in, images.out};
+  const RuntimeKernel kernel = Jitted::kernel().with(serial);
+  std::vector<std::byte> memory(kernel.workspace_bytes(arguments));
+  CHECK(allocations_in([&] { kernel.with(workspace(memory)).call(arguments); }) == 0);
+  CHECK(images.result == expected());
+}
+
 TEMPLATE_TEST_CASE("a workspace may have any alignment, but not too few bytes", "", Compiled,
                    Jitted) {
   const auto kernel = TestType::kernel();

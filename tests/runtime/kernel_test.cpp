@@ -40,6 +40,28 @@ TEST_CASE("every back end takes the same views and numbers") {
   CHECK_THROWS_WITH(kernel(padded, true, 7, 1, 1, padded), says("its elements must be float"));
 }
 
+TEST_CASE("a call with typed arguments converts each number as its parameter holds it") {
+  const RuntimeKernel kernel = interpret([](Schedule& s) {
+    const auto on = scalar<bool>("on");
+    const auto small = scalar<std::int8_t>("small");
+    const auto gain = scalar<float>("gain");
+    s.args(on, small, gain, n, compute("B", shape(2), [=](auto i) {
+             return select(on && i < n, cast<float>(small), gain);
+           }));
+  });
+  std::vector<float> b(2);
+  kernel(true, std::int8_t{-3}, 0.5F, std::int64_t{1}, view(b));
+  CHECK(b == std::vector<float>{-3, 0.5});
+  kernel.unchecked(1, -4.0, 2, 1U, view(b));
+  CHECK(b == std::vector<float>{-4, 2});
+  CHECK_THROWS_WITH(kernel(true, 128, 1, 1, view(b)), says("argument small: the number is not"));
+  CHECK_THROWS_WITH(kernel(true, 1, 1, std::int64_t{-1}, view(b)), says("a dim is a whole number"));
+  CHECK_THROWS_WITH(kernel(true, 1, view(b.data()), 1, view(b)),
+                    says("gain: it is passed by value"));
+  CHECK_THROWS_WITH(kernel(true, 1, 1, 1, 0.5F), says("argument B: it is a tensor"));
+  CHECK_THROWS_WITH(kernel(), says("the call has 0 arguments"));
+}
+
 TEST_CASE("arguments can be listed at run time") {
   const RuntimeKernel kernel = jit([](Schedule& s) { s.args(A, S); }, harness::jit_options());
   REQUIRE(kernel.parameters().size() == 2);

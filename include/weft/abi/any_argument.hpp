@@ -64,12 +64,12 @@ struct Passed {
 };
 
 template <AnyView V>
-Passed pass(const V& view) {
+WEFT_INLINE Passed pass(const V& view) {
   return {erase(view, {"", ParameterKind::input, Type::boolean, 1}), is_whole_range<V>};
 }
 
 template <Number N>
-Passed pass(N number) {
+WEFT_INLINE Passed pass(N number) {
   return {.number = Literal(number)};
 }
 

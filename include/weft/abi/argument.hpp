@@ -96,8 +96,15 @@ constexpr bool fits(const Literal& number, const ParameterInfo& parameter) {
          (!is_bounded || (value.bits >= 0 && value.bits <= (is_truth ? 1 : max_extent)));
 }
 
+/// The first two tests spare most calls the conversion.
+template <Number N>
+WEFT_INLINE constexpr bool fits(N number, const ParameterInfo& parameter) {
+  return is_float(parameter.type) || parameter.type == type_of<N> ||
+         fits(Literal(number), parameter);
+}
+
 template <CallArgument A>
-constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
+WEFT_INLINE constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
   if constexpr (AnyView<A>) {
     using T = typename A::element_type;
     return {.is_view = true,
@@ -109,7 +116,7 @@ constexpr Argument erase(const A& argument, const ParameterInfo& parameter) {
             .strides = argument.strides.data(),
             .available = argument.available};
   } else {
-    return {.fits = fits(Literal(argument), parameter)};
+    return {.fits = fits(argument, parameter)};
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include <weft/abi/check_arguments.hpp>
 #include <weft/abi/executor.hpp>
+#include <weft/abi/plain_arguments.hpp>
 #include <weft/abi/workspace.hpp>
 #include <weft/native/execute.hpp>
 #include <weft/native/signature.hpp>
@@ -33,18 +34,17 @@ class Kernel {
   /// Checks the arguments and runs. If one is wrong, throws `Error` and writes nothing.
   template <detail::CallArgument... As>
   void operator()(const As&... arguments) const {
-    const Arguments erased = check_shapes(arguments...);
+    const bool is_plain = are_plain(arguments...);
+    if (!is_plain) {
+      check_shapes(arguments...);
+    }
     if constexpr (Signature::template takes<As...>()) {
       Frame frame{};
       Signature::template bind<true>(frame, arguments...);
       const Workspace used =
           has_workspace_ ? detail::check_workspace(workspace_, bytes_for(frame)) : Workspace{};
-      std::array<detail::Footprint, Signature::count> footprints;
-      detail::check_memory(Signature::parameters.data(), erased.data(), footprints.data(),
-                           Signature::count, used);
-      if constexpr (!C::function.assumes_no_aliasing) {
-        detail::check_apart(Signature::parameters.data(), erased.data(), footprints.data(),
-                            Signature::count);
+      if (!is_plain) {
+        check_memory(used, arguments...);
       }
       run(frame);
     }
@@ -97,8 +97,46 @@ class Kernel {
   constexpr Kernel(E executor, const Workspace& memory, bool has_workspace)
       : executor_(static_cast<E&&>(executor)), workspace_(memory), has_workspace_(has_workspace) {}
 
+  template <class A>
+  WEFT_INLINE static bool is_plain_at(int position, const A& argument,
+                                      detail::AddressRange* ranges) {
+    const detail::ParameterInfo& parameter = Signature::parameters[position];
+    const detail::Argument erased = detail::erase(argument, parameter);
+    if constexpr (detail::AnyView<A>) {
+      return parameter.offset == 0 && detail::is_plain(parameter, erased, ranges[position]);
+    } else {
+      return erased.fits;
+    }
+  }
+
+  /// If so, `check_shapes` and `check_memory` would pass.
   template <class... As>
-  static Arguments check_shapes(const As&... arguments) {
+  WEFT_INLINE bool are_plain([[maybe_unused]] const As&... arguments) const {
+    if constexpr (Signature::template takes<As...>()) {
+      std::array<detail::AddressRange, Signature::count> ranges{};
+      [[maybe_unused]] int position = 0;
+      return (is_plain_at(position++, arguments, ranges.data()) && ...) &&
+             detail::are_apart(Signature::parameters.data(), ranges.data(), Signature::count,
+                               workspace_);
+    } else {
+      return false;
+    }
+  }
+
+  template <class... As>
+  WEFT_COLD static void check_memory(const Workspace& used, const As&... arguments) {
+    const Arguments erased = check_shapes(arguments...);
+    std::array<detail::Footprint, Signature::count> footprints;
+    detail::check_memory(Signature::parameters.data(), erased.data(), footprints.data(),
+                         Signature::count, used);
+    if constexpr (!C::function.assumes_no_aliasing) {
+      detail::check_apart(Signature::parameters.data(), erased.data(), footprints.data(),
+                          Signature::count);
+    }
+  }
+
+  template <class... As>
+  WEFT_COLD static Arguments check_shapes(const As&... arguments) {
     static_assert(sizeof...(As) == Signature::count,
                   "weft: the call has the wrong number of arguments; pass one for each entry of "
                   "args(...) in the plan, in that order");

@@ -19,6 +19,7 @@
 #include <weft/abi/overlap.hpp>
 #include <weft/abi/shares.hpp>
 #include <weft/abi/workspace.hpp>
+#include <weft/runtime/direct_arguments.hpp>
 
 namespace weft {
 namespace detail {
@@ -111,18 +112,16 @@ class RuntimeKernel {
   /// Checks the arguments and runs. If one is wrong, throws `Error` and writes nothing.
   template <detail::Passable... As>
   void operator()(const As&... arguments) const {
-    invoke_with(Mode::checked, arguments...);
+    run_with<Mode::checked>(arguments...);
   }
 
   /// As above, for a number of arguments that is chosen at run time.
-  void call(const std::vector<AnyArgument>& arguments) const {
-    invoke_list(Mode::checked, arguments);
-  }
+  void call(const std::vector<AnyArgument>& arguments) const;
 
   /// Skips the checks on memory. Requires: the checked call would accept these arguments.
   template <detail::Passable... As>
   void unchecked(const As&... arguments) const noexcept {
-    invoke_with(Mode::unchecked, arguments...);
+    run_with<Mode::unchecked>(arguments...);
   }
 
   /// The size of the workspace that these arguments need. Only their extents are looked at.
@@ -160,8 +159,29 @@ class RuntimeKernel {
  private:
   enum class Mode : std::uint8_t { checked, unchecked, size_only };
 
+  /// Null unless there is a kernel, and it takes so many arguments.
+  const detail::ParameterInfo* parameters_for(std::size_t count) const {
+    if (!backend_) {
+      return nullptr;
+    }
+    const std::span<const detail::ParameterInfo> all = backend_->parameters();
+    return all.size() == count ? all.data() : nullptr;
+  }
+
+  template <Mode mode, class... As>
+  void run_with(const As&... all) const {
+    const detail::ParameterInfo* expected = parameters_for(sizeof...(As));
+    detail::DirectArguments<sizeof...(As), mode == Mode::checked> direct;
+    if (expected != nullptr && (direct.add(expected, detail::pass(all)) && ...) &&
+        direct.are_apart(expected, workspace_.value_or(Workspace{}))) {
+      run_direct(mode, direct.tensors());
+    } else {
+      invoke_with(mode, all...);
+    }
+  }
+
   template <class... As>
-  std::size_t invoke_with(Mode mode, const As&... all) const {
+  WEFT_COLD std::size_t invoke_with(Mode mode, const As&... all) const {
     constexpr std::size_t count = sizeof...(As);
     const std::array<detail::Passed, count> passed{detail::pass(all)...};
     std::array<detail::Argument, count> arguments;
@@ -175,8 +195,16 @@ class RuntimeKernel {
   const detail::Backend& backend() const;
   std::size_t invoke_list(Mode mode, const std::vector<AnyArgument>& list) const;
 
-  /// Returns the size of the workspace.
+  /// Takes any arguments, and checks them exactly. Returns the size of the workspace.
   std::size_t invoke(Mode mode, const detail::CallSpace& space) const;
+
+  /// Requires: `DirectArguments` has accepted the arguments.
+  void run_direct(Mode mode, const detail::c::Tensor* tensors) const;
+
+  /// Requires: all checks have passed.
+  void run(const detail::c::Tensor* tensors, const detail::ScratchNeeds& needs) const;
+
+  std::int64_t workspace_tasks() const { return executor_.workspace_tasks(executor_.object.get()); }
 
   std::shared_ptr<const detail::Backend> backend_;
   detail::AnyExecutor executor_ = detail::AnyExecutor::referring_to(detail::default_executor);

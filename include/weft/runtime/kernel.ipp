@@ -11,6 +11,12 @@
 
 namespace weft::detail {
 
+WEFT_API bool store_number(const ParameterInfo& parameter, Literal number, ScalarBytes& into) {
+  const Type held = parameter.type == Type::boolean ? Type::int32 : parameter.type;
+  store_bits(parameter.type, &into, number.as(held).bits);
+  return is_float(held) || fits(number, parameter);
+}
+
 /// Converts argument `i` for the checks of abi/, and into a C tensor for the back end.
 inline void convert_argument(const ParameterInfo& parameter, const CallSpace& space,
                              std::size_t i) {
@@ -25,9 +31,7 @@ inline void convert_argument(const ParameterInfo& parameter, const CallSpace& sp
     skip_offset(parameter, argument);
     data = argument.data;
   } else {
-    argument = {.fits = fits(passed.number, parameter)};
-    const Type held = parameter.type == Type::boolean ? Type::int32 : parameter.type;
-    store_bits(parameter.type, &space.scalars[i], passed.number.as(held).bits);
+    argument = {.fits = store_number(parameter, passed.number, space.scalars[i])};
   }
   space.tensors[i] = {const_cast<void*>(data), c::code_of(parameter.type), argument.rank,
                       argument.extents, argument.strides};
@@ -63,6 +67,21 @@ WEFT_API std::vector<KernelParameter> RuntimeKernel::parameters() const {
   return list;
 }
 
+WEFT_API void RuntimeKernel::call(const std::vector<AnyArgument>& arguments) const {
+  constexpr std::size_t room = 16;
+  detail::DirectArguments<room, true> direct;
+  const detail::ParameterInfo* expected = parameters_for(arguments.size());
+  bool is_direct = expected != nullptr && arguments.size() <= room;
+  for (const AnyArgument& argument : arguments) {
+    is_direct = is_direct && direct.add(expected, argument.passed());
+  }
+  if (is_direct && direct.are_apart(expected, workspace_.value_or(Workspace{}))) {
+    run_direct(Mode::checked, direct.tensors());
+  } else {
+    invoke_list(Mode::checked, arguments);
+  }
+}
+
 WEFT_API std::size_t RuntimeKernel::invoke_list(Mode mode,
                                                 const std::vector<AnyArgument>& list) const {
   std::vector<detail::Passed> passed;
@@ -89,29 +108,40 @@ WEFT_API std::size_t RuntimeKernel::invoke(Mode mode, const detail::CallSpace& s
   if (mode != Mode::unchecked) {
     check_shapes(expected.data(), space.arguments, count);
   }
-  const void* executor = executor_.object.get();
   const ScratchNeeds needs = backend_->measure(space.tensors);
-  const std::int64_t room = executor_.workspace_tasks(executor);
-  if (mode == Mode::size_only) {
-    return needs.total(room);
-  }
+  const std::size_t bytes = needs.total(workspace_tasks());
   if (mode == Mode::checked) {
-    const Workspace used =
-        workspace_ ? check_workspace(*workspace_, needs.total(room)) : Workspace{};
+    const Workspace used = workspace_ ? check_workspace(*workspace_, bytes) : Workspace{};
     check_memory(expected.data(), space.arguments, space.footprints, count, used);
     if (!backend_->assumes_no_aliasing()) {
       check_apart(expected.data(), space.arguments, space.footprints, count);
     }
   }
+  if (mode != Mode::size_only) {
+    run(space.tensors, needs);
+  }
+  return bytes;
+}
+
+WEFT_API void RuntimeKernel::run_direct(Mode mode, const detail::c::Tensor* tensors) const {
+  const detail::ScratchNeeds needs = backend_->measure(tensors);
+  if (workspace_ && mode == Mode::checked) {
+    detail::check_workspace(*workspace_, needs.total(workspace_tasks()));
+  }
+  run(tensors, needs);
+}
+
+WEFT_API void RuntimeKernel::run(const detail::c::Tensor* tensors,
+                                 const detail::ScratchNeeds& needs) const {
+  const void* executor = executor_.object.get();
   std::int64_t tasks = backend_->is_parallel() ? executor_.wanted_tasks(executor) : 1;
   if (workspace_ && needs.task_bytes > 0) {
-    tasks = lesser(tasks, room);
+    tasks = detail::lesser(tasks, workspace_tasks());
   }
-  const CallScratch scratch(needs, tasks, workspace_ ? &*workspace_ : nullptr);
+  const detail::CallScratch scratch(needs, tasks, workspace_ ? &*workspace_ : nullptr);
   backend_->run(
-      space.tensors, scratch.start(),
+      tensors, scratch.start(),
       {executor_.execute, executor, tasks, scratch.start() + needs.shared_bytes, needs.task_bytes});
-  return needs.total(room);
 }
 
 }  // namespace weft

@@ -86,5 +86,13 @@
 #define WEFT_STAY_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+// Stands before a loop that mostly has a constant count of up to four. At -O2, g++ leaves it a
+// loop.
+#if defined(__clang__) || defined(__NVCC__) || defined(WEFT_DEBUGGING)
+#define WEFT_UNROLL_FOUR
+#else
+#define WEFT_UNROLL_FOUR _Pragma("GCC unroll 4")
+#endif
+
 // Marks a function that the walker's statements are inlined into.
 #define WEFT_KERNEL WEFT_NOINLINE WEFT_FLATTEN WEFT_KEEP_ACCESSES
