@@ -12,6 +12,7 @@
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
 #include "harness/lowered.hpp"
+#include "harness/targets.hpp"
 
 using namespace weft;
 
@@ -31,7 +32,7 @@ RuntimeKernel built(bool is_automatic, const Tensors&... tensors) {
       auto_schedule(s);
     }
   };
-  return jit(plan, harness::jit_options());
+  return jit(plan, harness::typical_host(), harness::jit_options());
 }
 
 /// One float accumulator is off by 1e-3 after 100,000 of these, and by a tenth after 10 million.

@@ -10,6 +10,7 @@
 #include "fuzz/library.hpp"
 #include "fuzz/memory.hpp"
 #include "harness/random.hpp"
+#include "harness/targets.hpp"
 
 namespace fuzz {
 namespace {
@@ -78,7 +79,7 @@ weft::Target library_target(std::uint64_t seed, bool is_built) {
   namespace cpu = weft::cpu;
   harness::Random random(seed + 1);
   if (is_built || random.one_in(2)) {
-    return cpu::host();
+    return harness::typical_host();
   }
   weft::Target target = random.pick({cpu::sse2(), cpu::avx2(), cpu::avx512_vnni(), cpu::generic()});
   if (random.one_in(2)) {

@@ -170,10 +170,11 @@ std::string initialiser(const weft::Target& target) {
   if (target.is_gpu()) {
     return join({" = gpu::cuda(", target.device.compute_capability, ")"});
   }
-  return join({"{.vector_bytes = ", target.vector_bytes,
-               ", .has_fma = ", target.has_fma ? "true" : "false",
-               ", .has_sse4 = ", target.has_sse4 ? "true" : "false",
-               ", .has_vbmi = ", target.has_vbmi ? "true" : "false", "}"});
+  std::string text = join({"{.vector_bytes = ", target.vector_bytes});
+  for (const weft::detail::TargetFeature& feature : weft::detail::target_features) {
+    text += target.*feature.flag ? join({", .", feature.key, " = true"}) : "";
+  }
+  return text + "}";
 }
 
 std::string listed(const Numbers& numbers) {

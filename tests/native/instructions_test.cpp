@@ -5,6 +5,8 @@
 #include <vector>
 
 #include <weft/emit/fragment.hpp>
+#include <weft/ops.hpp>
+#include <weft/runtime/export/instruction_set_flags.hpp>
 #include <weft/weft.hpp>
 
 #include "harness/catch.hpp"
@@ -53,6 +55,15 @@ TEST_CASE("each instruction of this processor computes its recipe") {
   builds.push_back({cpu::sse4(), {"-mno-avx"}});
   builds.push_back({cpu::avx2(), {"-masm=intel", "-mno-avx512f"}});
   builds.push_back({cpu::avx512(), {"-mno-avx"}});  // So the helpers fall back on the recipes.
+  if (cpu::supports(cpu::avx_vnni())) {
+    builds.push_back({cpu::avx_vnni()});
+  }
+#elif defined(__aarch64__)
+  for (const Target& target : {cpu::neon(), cpu::neon_dotprod(), cpu::neon_i8mm()}) {
+    if (cpu::supports(target)) {
+      builds.push_back({target, concatenated({{"-march=armv8-a"}, arm_flags(target)})});
+    }
+  }
 #endif
   for (const auto& [target, flags] : builds) {
     INFO(target.vector_bytes << " bytes, with " << comma_separated(flags));
@@ -63,15 +74,29 @@ TEST_CASE("each instruction of this processor computes its recipe") {
   }
 }
 
+#ifdef __x86_64__
+TEST_CASE("the rows of AVX-VNNI assemble, even where they cannot run") {
+  const TemporaryDirectory directory(system_temporary_directory());
+  const SystemCompiler compiler(WEFT_TEST_CXX);
+  const std::string source = emit_cpp(AnyPlan(by_name), "kernel", cpu::avx_vnni());
+  const auto built = [&](const char* stage) {
+    const Flags flags = concatenated({{stage, "-O0"}, x86_flags(cpu::avx_vnni())});
+    return read_file(compiler.build(source, flags, directory));
+  };
+  CHECK_THAT(built("-S"), says("{vex}") && says("vpdpbusd") && says("vpdpwssd"));
+  CHECK(!built("-c").empty());
+}
+#endif
+
 TEST_CASE("lowering finds the recipe of each instruction that the target has") {
-  for (const Target& target :
-       {cpu::sse2(), cpu::sse4(), cpu::avx2(), cpu::avx512_vnni(), cpu::neon()}) {
+  for (const Target& target : {cpu::sse2(), cpu::sse4(), cpu::avx2(), cpu::avx512_vnni(),
+                               cpu::avx_vnni(), cpu::neon_i8mm()}) {
     const harness::Lowered lowered(by_recipe, target);
     const std::string text = lowered.text();
     for (const MachineOpDescription& row : machine_ops) {
       const int lanes = target.vector_bytes / std::max(size_of(row.result), size_of(row.operand));
       const bool is_there = find_instruction(row.value, lanes, instruction_sets_of(target)) >= 0;
-      if (is_there && !is_dot(row.root)) {
+      if (is_there && !is_machine_op(row.root)) {
         CHECK_THAT(text, says(std::string(row.key) + "("));
       }
     }
@@ -99,6 +124,21 @@ TEST_CASE("a compiled kernel runs the instructions and the shuffles too") {
   std::vector<u8> results(pixels.size());
   kernel(view(pixels, count, 3), view(results, count, 3));
   CHECK(results[3] == 25 * 3 - 17 / 3 + 1);
+}
+
+TEMPLATE_TEST_CASE("a compiled GEMM of bytes runs the dot products", "", std::int8_t,
+                   std::uint8_t) {
+  static constexpr auto a = placeholder<TestType>("a", 4, 8);
+  static constexpr auto b = placeholder<std::int8_t>("b", 8, 16);
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(a, b, ops::matmul(a, b));
+    auto_schedule(s);
+  });
+  const std::vector<TestType> left(32, static_cast<TestType>(200));
+  const std::vector<std::int8_t> right(128, -128);
+  std::vector<std::int32_t> results(64);
+  kernel(view(left, 4, 8), view(right, 8, 16), view(results, 4, 16));
+  CHECK(results == std::vector<std::int32_t>(64, 8 * left[0] * -128));
 }
 
 TEST_CASE("a compiled kernel repeats pairs of lanes and interleaves two channels") {

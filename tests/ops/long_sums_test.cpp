@@ -15,6 +15,7 @@
 #include "harness/catch.hpp"
 #include "harness/data.hpp"
 #include "harness/lowered.hpp"
+#include "harness/targets.hpp"
 
 using namespace weft;
 
@@ -35,7 +36,7 @@ AnyPlan scheduled(const AnyPlan& plan, bool is_automatic) {
 }
 
 RuntimeKernel built(const AnyPlan& plan, bool is_automatic) {
-  return jit(scheduled(plan, is_automatic), harness::jit_options());
+  return jit(scheduled(plan, is_automatic), harness::typical_host(), harness::jit_options());
 }
 
 template <class T>

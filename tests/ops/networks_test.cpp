@@ -171,6 +171,28 @@ TEST_CASE("matmul of each element type, with a bias") {
   }
 }
 
+TEST_CASE("matmul of bytes takes four at a time where the target has an instruction for them") {
+  const auto lowered = [](DataType left, DataType right, const Target& target) {
+    const Operator op = [](const auto& x) { return ops::matmul(x[0], x[1]); };
+    const std::vector<Dense> inputs{sample({7, 11}, left), sample({11, 18}, right, 1)};
+    const AnyPlan plan = plan_of(inputs, op, false, true);
+    const harness::Lowered result(plan, target);
+    CHECK(result.is_right({}, harness::any_bits));
+    CHECK(difference(interpret(plan, target), inputs, product(inputs[0], inputs[1], i32)).empty());
+    return result.text();
+  };
+  constexpr DataType u8 = DataType::uint8;
+  constexpr DataType i8 = DataType::int8;
+  for (const Target& target : {cpu::avx_vnni(), cpu::neon_dotprod(), cpu::neon_i8mm()}) {
+    CHECK_THAT(lowered(u8, i8, target), says("= dot_quads("));
+    CHECK_THAT(lowered(i8, u8, target), says("= dot_quads("));
+  }
+  CHECK_THAT(lowered(i8, i8, cpu::neon_dotprod()), says("= dot_quads_i8("));
+  CHECK_THAT(lowered(u8, u8, cpu::neon_dotprod()), says("= dot_quads_u8("));
+  CHECK_THAT(lowered(i8, i8, cpu::avx_vnni()), says("= dot_pairs("));
+  CHECK_THAT(lowered(u8, i8, cpu::neon()), says("= dot_pairs("));
+}
+
 TEST_CASE("matmul broadcasts batches, and takes vectors") {
   const Dense a = sample({2, 1, 5, 6});
   const Dense b = sample({3, 6, 9}, f32, 1);

@@ -166,6 +166,17 @@ TEST_CASE("trials from another machine are named, and made again") {
                     says("no record of the workload"));
 }
 
+TEST_CASE("a log with typical caches serves the same processor with its real caches and features") {
+  Logged logged;
+  const tune::SearchResult first = logged.search(3);
+  tune::TaskOptions options = logged.task.options();
+  options.target = detail::with_caches(cpu::avx_vnni(), {48 << 10, 1280 << 10, 30 << 20});
+  logged.task = tune::SearchTask(doubling, options);
+  CHECK_NOTHROW(tune::best_record(logged.task, tune::load_log(logged.log)));
+  CHECK(logged.search(3).trials == first.trials);
+  CHECK_THAT(logged.said.str(), says("Resuming after 3 trials"));
+}
+
 TEST_CASE("a log of version 1 still opens") {
   const tune::SearchTask task(product, {.target = cpu::avx2(),
                                         .threads = 1,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <weft/support/text.hpp>
+#include <weft/target/target.hpp>
 
 namespace weft::detail::c {
 
@@ -14,8 +15,8 @@ struct ProcessorFeature {
   bool needs_recent_compiler = false;
 };
 
-/// What a compiler may use in numeric code. The first that is missing is reported, so the best
-/// known come first.
+/// What a compiler for x86 may use in numeric code, which is more than a `Target` describes. The
+/// first that is missing is reported, so the best known come first.
 inline constexpr ProcessorFeature processor_features[] = {
     {"__AVX512F__", "avx512f"},
     {"__AVX2__", "avx2"},
@@ -50,9 +51,7 @@ inline constexpr ProcessorFeature processor_features[] = {
     {"__MOVBE__", "movbe", true},
 };
 
-/// Defines `weft_call::check_processor`, and `WEFT_ANY_PROCESSOR` for what runs before it. It goes
-/// by the compiler's flags and not by the target, since users add flags of their own.
-inline std::string processor_check() {
+inline std::string x86_feature_tests() {
   std::string tests;
   for (const ProcessorFeature& each : processor_features) {
     tests +=
@@ -61,11 +60,32 @@ inline std::string processor_check() {
               "\n  if (!__builtin_cpu_supports(\"", each.name, "\")) return \"", each.name,
               "\";\n#endif\n"});
   }
+  return tests;
+}
+
+/// Only Linux can be asked.
+inline std::string arm_feature_tests() {
+  std::string tests;
+  for (const TargetFeature& each : target_features) {
+    if (is_of_arm(each.word)) {
+      tests += join({"#if defined(", each.macro, ") && defined(__aarch64__) && defined(__linux__)",
+                     "\n  if (!(weft_getauxval(", auxiliary_key(each.word), ") >> ", each.bit,
+                     " & 1)) return \"", each.name, "\";\n#endif\n"});
+    }
+  }
+  return tests;
+}
+
+/// Defines `weft_call::check_processor`, and `WEFT_ANY_PROCESSOR` for what runs before it. It goes
+/// by the compiler's flags and not by the target, since users add flags of their own.
+inline std::string processor_check() {
   return join({R"text(#if defined(__x86_64__) || defined(__i386__)
 // Without SSE3, all later vector instructions are off as well.
 #define WEFT_ANY_PROCESSOR __attribute__((target("no-sse3,no-bmi,no-bmi2")))
 #else
 #define WEFT_ANY_PROCESSOR
+// Under another name, so that it cannot conflict with the system's declaration.
+extern "C" unsigned long weft_getauxval(unsigned long) __asm__("getauxval");
 #endif
 
 namespace weft_call {
@@ -76,7 +96,7 @@ WEFT_ANY_PROCESSOR const char* missing_feature() {
   __builtin_cpu_init();
 #endif
 )text",
-               tests, R"text(  return nullptr;
+               x86_feature_tests(), arm_feature_tests(), R"text(  return nullptr;
 }
 
 WEFT_ANY_PROCESSOR int check_processor(weft_context* context) {

@@ -72,6 +72,7 @@ class CppInstructions {
   std::string assembly(const Instruction& instruction) const {
     const char* registers = description_of(instruction.set).registers;
     const bool accumulates = instruction.destination == Destination::accumulates;
+    const bool borrows = instruction.destination == Destination::borrows;
     std::vector<std::string> inputs;
     inputs.reserve(row_.arity);
     for (int i = 0; i < row_.arity; ++i) {
@@ -82,6 +83,7 @@ class CppInstructions {
     return join({"  ", in_register(row_.result), " result;\n  __asm__(",
                  string_literal(instruction.text), "\n          : \"=", accumulates ? "" : "&",
                  registers, "\"(result) : ", comma_separated(inputs),
+                 borrows ? " : \"" WEFT_BORROWED_REGISTER "\"" : "",
                  ");\n  return __builtin_bit_cast($T, result);\n"});
   }
 

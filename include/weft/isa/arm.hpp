@@ -1,12 +1,34 @@
 // The instructions of 64-bit Arm. instructions.hpp explains the columns.
 #pragma once
 
+// The temporary of the rows that are marked `borrows`.
+#define WEFT_BORROWED_REGISTER "v31"
+
 // clang-format off
 #define WEFT_NEON_UNARY(X, name, mnemonic, to, from) \
   X(name, neon, fresh, mnemonic " %0." to ", %1." from)
 
 #define WEFT_NEON_BINARY(X, name, mnemonic, lanes) \
   X(name, neon, fresh, mnemonic " %0." lanes ", %1." lanes ", %2." lanes)
+
+#define WEFT_NEON_DOT(X, name, set, mnemonic) \
+  X(name, set, accumulates, mnemonic " %0.4s, %1.16b, %2.16b")
+
+#define WEFT_NEON_DOT_PAIRS       \
+  "smull %0.4s, %1.4h, %2.4h\n"   \
+  "smull2 v31.4s, %1.8h, %2.8h\n" \
+  "addp %0.4s, %0.4s, v31.4s\n"   \
+  "add %0.4s, %0.4s, %3.4s"
+
+// With its top bit flipped, an unsigned byte a is the signed a - 128. So a·b is (a - 128)·b less
+// (-128)·b, which sdot can do.
+#define WEFT_NEON_DOT_QUADS_BY_SDOT \
+  "movi v31.16b, #128\n"            \
+  "movi %0.4s, #0\n"                \
+  "sdot %0.4s, v31.16b, %2.16b\n"   \
+  "eor v31.16b, v31.16b, %1.16b\n"  \
+  "sub %0.4s, %3.4s, %0.4s\n"       \
+  "sdot %0.4s, v31.16b, %2.16b"
 
 // A line break parts two instructions, since a semicolon starts a comment for Apple's assembler.
 #define WEFT_ARM_INSTRUCTIONS(X)                                           \
@@ -22,6 +44,11 @@
   WEFT_NEON_UNARY(X, saturate_i16_i8,  "sqxtn",  "8b", "8h")               \
   WEFT_NEON_UNARY(X, saturate_i32_i16, "sqxtn",  "4h", "4s")               \
   X(saturate_i32_u8, neon, fresh, "sqxtn %0.4h, %1.4s\nsqxtun %0.8b, %0.8h") \
+  WEFT_NEON_DOT(X, dot_quads_i8, neon_dotprod, "sdot")                     \
+  WEFT_NEON_DOT(X, dot_quads_u8, neon_dotprod, "udot")                     \
+  WEFT_NEON_DOT(X, dot_quads,    neon_i8mm,    "usdot")                    \
+  X(dot_quads, neon_dotprod, borrows, WEFT_NEON_DOT_QUADS_BY_SDOT)         \
+  X(dot_pairs, neon,         borrows, WEFT_NEON_DOT_PAIRS)                 \
   WEFT_NEON_UNARY(X, abs_i8,  "abs", "16b", "16b")                         \
   WEFT_NEON_UNARY(X, abs_i16, "abs", "8h", "8h")                           \
   WEFT_NEON_UNARY(X, abs_i32, "abs", "4s", "4s")                           \

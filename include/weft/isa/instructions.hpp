@@ -5,7 +5,7 @@
 // 1. The machine operation that it computes (recipes.hpp).
 // 2. Its instruction set, which decides the width of its widest operand.
 // 3. `fresh` if it writes a register of its own, or `accumulates` if it overwrites its last
-// operand.
+// operand. `borrows` is `fresh`, and also overwrites WEFT_BORROWED_REGISTER.
 // 4. Its text, as inline assembly, where %0 is the result and the operands follow.
 //
 // Assembly needs no header, and is the same for g++ and clang. Of the rows that suit, the first
@@ -33,7 +33,11 @@
   X(avx2,        32, __AVX2__,       WEFT_NEVER, target.vector_bytes >= 32 && target.has_fma)     \
   X(avx512,      64, __AVX512BW__,   WEFT_NEVER, target.vector_bytes == 64)                       \
   X(avx512_vnni, 64, __AVX512VNNI__, WEFT_NEVER, target.vector_bytes == 64 && target.has_dot_quads) \
-  X(neon,        16, __aarch64__,    WEFT_NEVER, target.vector_bytes == 16 && target.has_fma)
+  X(neon,        16, __aarch64__,    WEFT_NEVER, target.vector_bytes == 16 && target.has_fma)     \
+  X(avx_vnni_128, 16, __AVXVNNI__,   WEFT_NEVER, target.vector_bytes >= 32 && target.has_avx_vnni) \
+  X(avx_vnni,     32, __AVXVNNI__,   WEFT_NEVER, target.vector_bytes >= 32 && target.has_avx_vnni) \
+  X(neon_dotprod, 16, __ARM_FEATURE_DOTPROD,     WEFT_NEVER, target.vector_bytes == 16 && target.has_dotprod) \
+  X(neon_i8mm,    16, __ARM_FEATURE_MATMUL_INT8, WEFT_NEVER, target.vector_bytes == 16 && target.has_i8mm)
 // clang-format on
 
 // The constraint of inline assembly that names the registers of each set.
@@ -44,6 +48,10 @@
 #define WEFT_REGISTERS_avx512 "v"
 #define WEFT_REGISTERS_avx512_vnni "v"
 #define WEFT_REGISTERS_neon "w"
+#define WEFT_REGISTERS_avx_vnni_128 "x"
+#define WEFT_REGISTERS_avx_vnni "x"
+#define WEFT_REGISTERS_neon_dotprod "w"
+#define WEFT_REGISTERS_neon_i8mm "w"
 
 namespace weft::detail {
 
@@ -78,7 +86,7 @@ constexpr InstructionSets instruction_sets_of(const Target& target) {
   return sets;
 }
 
-enum class Destination : std::uint8_t { fresh, accumulates };
+enum class Destination : std::uint8_t { fresh, accumulates, borrows };
 
 struct Instruction {
   MachineOp operation;

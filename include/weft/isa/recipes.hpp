@@ -64,11 +64,24 @@ constexpr Quantity dot_quads(const Ingredients& in) {
   return {program, total};
 }
 
+/// As `dot_quads`, but the bytes of both operands are of the type `byte`.
+template <Type byte>
+constexpr Quantity dot_bytes(const Ingredients& in) {
+  const auto byte_at = [](const Quantity& word, int shift) {
+    return is_unsigned(byte) ? (word >> shift) & 0xff : (word << (24 - shift)) >> 24;
+  };
+  Quantity total = in.c;
+  for (int shift = 0; shift < 32; shift += 8) {
+    total = total + byte_at(in.a, shift) * byte_at(in.b, shift);
+  }
+  return total;
+}
+
 }  // namespace recipes
 
 // The columns are the name, which saved modules hold and which so never changes; the type of the
 // result; the number of operands and their type; the operation at the root of what lowering looks
-// for; and the recipe.
+// for, or `machine_op` if it is only ever called by name; and the recipe.
 // clang-format off
 #define WEFT_MACHINE_OPS(X)                                                               \
   X(widen_u8_u16,  uint16, 1, uint8,  cast, convert)                                     \
@@ -100,6 +113,8 @@ constexpr Quantity dot_quads(const Ingredients& in) {
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
   X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(dot_quads_i8, int32, 3, int32, machine_op, dot_bytes<Type::int8>)                    \
+  X(dot_quads_u8, int32, 3, int32, machine_op, dot_bytes<Type::uint8>)                   \
   X(dot_pairs, int32, 3, int32, dot_pairs, dot_pairs)                                    \
   X(dot_quads, int32, 3, int32, dot_quads, dot_quads)
 // clang-format on
@@ -148,6 +163,15 @@ constexpr MachineOp machine_op_of(const Program& program, const ExprNode& node) 
   const std::string_view name =
       node.op == Op::machine_op ? program[node.label()].view() : description_of(node.op).key;
   return static_cast<MachineOp>(machine_op_named(name));
+}
+
+/// Whether the node is a dot product, which adds its third operand to the products.
+constexpr bool is_dot_product(const Program& program, const ExprNode& node) {
+  if (node.op != Op::machine_op) {
+    return is_dot(node.op);
+  }
+  const MachineOp operation = machine_op_of(program, node);
+  return operation == MachineOp::dot_quads_i8 || operation == MachineOp::dot_quads_u8;
 }
 
 constexpr ExprId call_machine_op(Program& program, MachineOp operation,

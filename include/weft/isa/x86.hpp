@@ -30,6 +30,11 @@
 
 #define WEFT_X86_MADD WEFT_X86_3("vpmaddwd", "%0", "%1", "%2") WEFT_X86_3("vpaddd", "%0", "%0", "%3")
 
+// Without the prefix, an assembler chooses the encoding of AVX-512.
+#define WEFT_X86_AVX_VNNI(X, name, mnemonic)                                             \
+  X(name, avx_vnni,     accumulates, WEFT_X86_3("%{vex%} " mnemonic, "%0", "%1", "%2")) \
+  X(name, avx_vnni_128, accumulates, WEFT_X86_3("%{vex%} " mnemonic, "%0", "%1", "%2"))
+
 #define WEFT_X86_INSTRUCTIONS(X)                                                          \
   WEFT_X86_UNARY(X, widen_u8_u16,  sse4, "pmovzxbw")                                      \
   WEFT_X86_UNARY(X, widen_i8_i16,  sse4, "pmovsxbw")                                      \
@@ -65,6 +70,8 @@
   X(saturate_i32_i16, avx512, fresh, WEFT_X86_2("vpmovsdw", "%0", "%1"))                  \
   X(dot_pairs, avx512_vnni, accumulates, WEFT_X86_3("vpdpwssd", "%0", "%1", "%2"))        \
   X(dot_quads, avx512_vnni, accumulates, WEFT_X86_3("vpdpbusd", "%0", "%1", "%2"))        \
+  WEFT_X86_AVX_VNNI(X, dot_pairs, "vpdpwssd")                                             \
+  WEFT_X86_AVX_VNNI(X, dot_quads, "vpdpbusd")                                             \
   X(dot_pairs, avx512,   fresh, WEFT_X86_MADD)                                            \
   X(dot_pairs, avx2,     fresh, WEFT_X86_MADD)                                            \
   X(dot_pairs, avx2_128, fresh, WEFT_X86_MADD)                                            \

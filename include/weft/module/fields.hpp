@@ -209,10 +209,10 @@ template <FieldVisitor Visit>
 void visit_fields(Target& target, Visit& visit) {
   visit("vector_bytes", target.vector_bytes, Role::part);
   visit("vector_registers", target.vector_registers, Role::part);
-  visit("has_fma", target.has_fma, Role::part);
-  visit("has_dot_quads", target.has_dot_quads, Role::optional);
-  visit("has_sse4", target.has_sse4, Role::optional);
-  visit("has_vbmi", target.has_vbmi, Role::optional);
+  for (const TargetFeature& feature : target_features) {
+    const bool is_in_every_file = feature.flag == &Target::has_fma;
+    visit(feature.key, target.*feature.flag, is_in_every_file ? Role::part : Role::optional);
+  }
   visit("l1_bytes", target.l1_bytes, Role::part);
   visit("l2_bytes", target.l2_bytes, Role::part);
   visit("l3_bytes", target.l3_bytes, Role::part);

@@ -8,10 +8,8 @@
 
 namespace weft::detail::inline WEFT_ISA {
 
-// A compiler defines each of these macros as 1, and the name of one that it does not define stays.
-#define WEFT_IS_ONE(macro) (#macro[0] == '1')
 #define WEFT_ADD(name, bytes, macro, contrary, ...) \
-  | (WEFT_IS_ONE(macro) && !WEFT_IS_ONE(contrary) ? InstructionSets{InstructionSet::name}.bits : 0)
+  | (WEFT_DIGIT(macro) > WEFT_DIGIT(contrary) ? InstructionSets{InstructionSet::name}.bits : 0)
 
 /// Those that this file is compiled for.
 constexpr InstructionSets native_instruction_sets() {
@@ -21,7 +19,6 @@ constexpr InstructionSets native_instruction_sets() {
 }
 
 #undef WEFT_ADD
-#undef WEFT_IS_ONE
 
 /// The type in which assembly takes or gives a vector.
 template <class V>
@@ -37,6 +34,11 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
   __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c))
 #define WEFT_accumulates(registers, text) \
   __asm__(text : "=" registers(result) : registers(a), registers(b), "0"(c))
+#define WEFT_borrows(registers, text)                \
+  __asm__(text                                       \
+          : "=&" registers(result)                   \
+          : registers(a), registers(b), registers(c) \
+          : WEFT_BORROWED_REGISTER)
 // NOLINTEND(bugprone-macro-parentheses)
 #define WEFT_CASE(operation, set, destination, text)                                   \
   if constexpr (wanted == MachineOp::operation && wanted_set == InstructionSet::set) { \
@@ -48,6 +50,7 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
   WEFT_ARM_INSTRUCTIONS(WEFT_CASE)
 #endif
 #undef WEFT_CASE
+#undef WEFT_borrows
 #undef WEFT_accumulates
 #undef WEFT_fresh
   return result;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <weft/isa/instructions.hpp>
 #include <weft/ops/apply.hpp>
 #include <weft/target/target.hpp>
 
@@ -80,6 +81,7 @@ class MatrixProduct {
     left_.tensor = left_.as_factor(op, ".a", values_per_lane_);
     right_.tensor = right_.as_factor(op, ".b", values_per_lane_);
     is_left_unsigned_ = is_unsigned(a.type());
+    dot_of_bytes_ = dot_of_bytes(a.type(), b.type());
     shape = op.broadcast(left_.batch(), right_.batch());
     batch_rank_ = shape.size();
     shape = joined(joined(shape, left_.outer()), right_.outer());
@@ -95,7 +97,7 @@ class MatrixProduct {
     const Value first = left_.read(batch, part_of(axes, batch_rank_, middle), k_);
     const Value second = right_.read(batch, part_of(axes, middle, axes.size()), k_);
     if (values_per_lane_ == 4) {
-      return sum(is_left_unsigned_ ? dot_quads(first, second) : dot_quads(second, first), k_);
+      return sum(multiply_bytes(first, second), k_);
     }
     return sum(values_per_lane_ == 2 ? dot_pairs(first, second) : widened(first) * widened(second),
                k_);
@@ -106,14 +108,34 @@ class MatrixProduct {
     return is_narrow_integer(type) && type != Type::uint16;
   }
 
-  /// How many steps of K one dot-product instruction covers in each 32-bit lane: 4 for `vpdpbusd`,
-  /// which takes one unsigned and one signed byte, and 2 for `pmaddwd`.
+  static constexpr MachineOp dot_of_bytes(Type a, Type b) {
+    if (a != b) {
+      return MachineOp::dot_quads;
+    }
+    return is_unsigned(a) ? MachineOp::dot_quads_u8 : MachineOp::dot_quads_i8;
+  }
+
+  /// How many steps of K one dot product covers in each 32-bit lane: 4 if the target has an
+  /// instruction for these bytes, and otherwise 2.
   static constexpr int values_per_lane(const Target& target, Type a, Type b) {
     if (!fits_int16(a) || !fits_int16(b)) {
       return 1;
     }
-    const bool are_bytes_of_mixed_sign = size_of(a) + size_of(b) == 2 && a != b;
-    return target.has_dot_quads && are_bytes_of_mixed_sign ? 4 : 2;
+    const bool has_quads = size_of(a) == 1 && size_of(b) == 1 &&
+                           has_instruction(dot_of_bytes(a, b), target.lanes<std::int32_t>(),
+                                           instruction_sets_of(target));
+    return has_quads ? 4 : 2;
+  }
+
+  /// The dot product of the four bytes in each operand.
+  constexpr Value multiply_bytes(const Value& first, const Value& second) const {
+    if (dot_of_bytes_ == MachineOp::dot_quads) {
+      return is_left_unsigned_ ? dot_quads(first, second) : dot_quads(second, first);
+    }
+    Graph& graph = Untyped::graph_of({first});
+    const Vector<ExprId> operands{Untyped::expr(graph, first), Untyped::expr(graph, second),
+                                  graph.program.constant(Type::int32, 0)};
+    return Untyped::value(graph, call_machine_op(graph.program, dot_of_bytes_, operands));
   }
 
   /// One operand of the product. Its depth is the reduction axis, K.
@@ -167,6 +189,7 @@ class MatrixProduct {
   te::ReduceAxis k_;
   int batch_rank_ = 0;
   int values_per_lane_ = 1;
+  MachineOp dot_of_bytes_ = MachineOp::dot_quads;
   bool is_left_unsigned_ = false;
 };
 

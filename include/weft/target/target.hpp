@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include <weft/target/feature_table.hpp>
+
 namespace weft {
 
 /// What a GPU allows one launch. For a CPU, all are 0.
@@ -18,19 +20,22 @@ struct DeviceLimits {
   friend constexpr bool operator==(const DeviceLimits&, const DeviceLimits&) = default;
 };
 
-/// A value that can be a template argument: `compile<cpu::sse2()>(plan)`. Cache sizes are typical
-/// figures for one core of the family; set the fields to describe a particular machine.
+/// A value that can be a template argument: `compile<cpu::sse2()>(plan)`. The cache sizes of a
+/// named target are typical of its family, and those of `cpu::host()` are the machine's.
 struct Target {
   int vector_bytes = 0;  ///< The width of a vector register; 0 where there are none.
   int vector_registers = 16;
   bool has_fma = false;
-  bool has_dot_quads = false;  ///< Whether that function is one instruction, as in AVX-512 VNNI
+  bool has_dot_quads = false;  ///< The dot products of AVX-512 VNNI
   std::int64_t l1_bytes = std::int64_t{32} << 10;
   std::int64_t l2_bytes = std::int64_t{512} << 10;
-  std::int64_t l3_bytes = std::int64_t{8} << 20;
+  std::int64_t l3_bytes = std::int64_t{8} << 20;  ///< The whole of it, however many cores share it
   DeviceLimits device{};
-  bool has_sse4 = false;  ///< With 16-byte vectors on x86. Wider ones imply it.
-  bool has_vbmi = false;  ///< The byte permutations of AVX-512
+  bool has_sse4 = false;      ///< With 16-byte vectors on x86. Wider ones imply it.
+  bool has_vbmi = false;      ///< The byte permutations of AVX-512
+  bool has_avx_vnni = false;  ///< The dot products of VNNI, on 32 and 16 bytes
+  bool has_dotprod = false;  ///< NEON's dot products of bytes that are both signed or both unsigned
+  bool has_i8mm = false;     ///< NEON's dot product of unsigned with signed bytes
 
   constexpr bool is_gpu() const { return device.compute_capability != 0; }
 
@@ -45,27 +50,35 @@ struct Target {
 
 namespace detail {
 
-/// An extension of an instruction set.
+/// A row of feature_table.hpp.
 struct TargetFeature {
   bool Target::* flag;
+  const char* key;
   const char* name;
-  const char* x86_option;  ///< Of g++ and clang
-  bool changes_schedules;  ///< Or else it only changes how lowering writes their loops.
+  const char* macro;
+  const char* option;
+  FeatureWord word;
+  int bit;
+  int vector_bytes;
+  bool changes_schedules;
 };
 
-/// A feature's position is its bit in the C interface, so new ones go last.
-inline constexpr TargetFeature target_features[] = {
-    {&Target::has_fma, "FMA", "-mfma", true},
-    {&Target::has_dot_quads, "VNNI", "-mavx512vnni", true},
-    {&Target::has_sse4, "SSE4", "-msse4.1", false},
-    {&Target::has_vbmi, "VBMI", "-mavx512vbmi", false},
-};
+#define WEFT_ROW(field, name, macro, option, word, ...) \
+  {&Target::field, #field, name, #macro, option, FeatureWord::word, __VA_ARGS__},
+inline constexpr TargetFeature target_features[] = {WEFT_TARGET_FEATURES(WEFT_ROW)};
+#undef WEFT_ROW
 
-/// Whether a schedule that was tuned for one suits the other.
+static_assert(sizeof(target_features) / sizeof(TargetFeature) <= max_target_features);
+
+/// Whether a schedule that was tuned for one suits the other. Cache sizes do not count: a log may
+/// hold the typical ones or the real ones for the same machine, and a trace replays with either.
 constexpr bool shares_schedules(Target a, const Target& b) {
   for (const TargetFeature& feature : target_features) {
     a.*feature.flag = feature.changes_schedules ? a.*feature.flag : b.*feature.flag;
   }
+  a.l1_bytes = b.l1_bytes;
+  a.l2_bytes = b.l2_bytes;
+  a.l3_bytes = b.l3_bytes;
   return a == b;
 }
 
@@ -109,50 +122,68 @@ constexpr Target avx512_vbmi() {
   return target;
 }
 
+/// As on Alder Lake and later.
+constexpr Target avx_vnni() {
+  Target target = avx2();
+  target.has_avx_vnni = true;
+  return target;
+}
+
+/// As on Apple M1 and Graviton 2.
+constexpr Target neon_dotprod() {
+  Target target = neon();
+  target.has_dotprod = true;
+  return target;
+}
+
+/// As on Apple M2, Graviton 3 and later.
+constexpr Target neon_i8mm() {
+  Target target = neon_dotprod();
+  target.has_i8mm = true;
+  return target;
+}
+
 // WEFT_ISA names an inline namespace, so that files built for different instruction sets do not
 // share their kernels.
 #if defined(__AVX512F__) && defined(__AVX512DQ__) && defined(__AVX512BW__) && defined(__FMA__)
-#if defined(__AVX512VNNI__) && defined(__AVX512VBMI__)
-#define WEFT_ISA isa_avx512_vbmi
-#define WEFT_NATIVE_TARGET avx512_vbmi()
-#elif defined(__AVX512VNNI__)
-#define WEFT_ISA isa_avx512_vnni
-#define WEFT_NATIVE_TARGET avx512_vnni()
-#else
-#define WEFT_ISA isa_avx512
-#define WEFT_NATIVE_TARGET avx512()
-#endif
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_avx512_)
+#define WEFT_NATIVE_FAMILY avx512()
 #elif defined(__AVX2__) && defined(__FMA__)
-#define WEFT_ISA isa_avx2
-#define WEFT_NATIVE_TARGET avx2()
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_avx2_)
+#define WEFT_NATIVE_FAMILY avx2()
 #elif defined(__AVX2__)
-#define WEFT_ISA isa_avx2_without_fma
-#define WEFT_NATIVE_TARGET {.vector_bytes = 32}
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_avx2_)
+#define WEFT_NATIVE_FAMILY {.vector_bytes = 32}
 #elif defined(__AVX__)
-#define WEFT_ISA isa_avx
-#define WEFT_NATIVE_TARGET {.vector_bytes = 32}
-#elif defined(__SSE4_1__)
-#define WEFT_ISA isa_sse4
-#define WEFT_NATIVE_TARGET sse4()
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_avx_)
+#define WEFT_NATIVE_FAMILY {.vector_bytes = 32}
 #elif defined(__SSE2__)
-#define WEFT_ISA isa_sse2
-#define WEFT_NATIVE_TARGET sse2()
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_sse_)
+#define WEFT_NATIVE_FAMILY sse2()
 #elif defined(__aarch64__) && defined(__ARM_NEON)
-#define WEFT_ISA isa_neon
-#define WEFT_NATIVE_TARGET neon()
+#define WEFT_ISA WEFT_WITH_FEATURES(isa_neon_)
+#define WEFT_NATIVE_FAMILY neon()
 #else
 #define WEFT_ISA isa_generic
-#define WEFT_NATIVE_TARGET generic()
+#define WEFT_NATIVE_FAMILY generic()
 #endif
 
 inline namespace WEFT_ISA {
 
 /// The target that this file is being compiled for.
-constexpr Target native() { return WEFT_NATIVE_TARGET; }
+constexpr Target native() {
+  using detail::by_family;
+  Target target = WEFT_NATIVE_FAMILY;
+#define WEFT_ADD(field, name, macro, option, word, bit, bytes, ...) \
+  target.field |= WEFT_DIGIT(macro) == 1 && target.vector_bytes == (bytes);
+  WEFT_TARGET_FEATURES(WEFT_ADD)
+#undef WEFT_ADD
+  return target;
+}
 
 }  // namespace WEFT_ISA
 
-#undef WEFT_NATIVE_TARGET
+#undef WEFT_NATIVE_FAMILY
 
 }  // namespace cpu
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <weft/ir/describe.hpp>
+#include <weft/isa/recipes.hpp>
 #include <weft/lower/checks/signature.hpp>
 #include <weft/support/hash.hpp>
 #include <weft/tune/sample_values.hpp>
@@ -117,6 +118,8 @@ class WorkloadKey {
         return program_[node.buffer()].name;
       case Op::math:
         return {name_of(node.function())};
+      case Op::machine_op:
+        return {program_[node.label()].view()};
       default:
         return {};
     }
@@ -142,8 +145,10 @@ inline double count_arithmetic(const Program& program, const Vector<ExprId>& roo
     }
     seen.set(id, true);
     const bool is_single = is_binary_arithmetic(node.op) || node.op == Op::math;
-    count += (node.op == Op::dot_quads ? 8 : 0) + (node.op == Op::dot_pairs ? 4 : 0) +
-             (node.op == Op::fma ? 2 : 0) + (is_single ? 1 : 0);
+    if (is_dot_product(program, node)) {
+      count += node.op == Op::dot_pairs ? 4 : 8;
+    }
+    count += (node.op == Op::fma ? 2 : 0) + (is_single ? 1 : 0);
     for (const Operand& operand : node.operands) {
       pending.push_back(operand.expr);
     }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include <weft/ir/visit.hpp>
+#include <weft/isa/recipes.hpp>
 
 namespace weft::detail {
 
@@ -58,11 +59,11 @@ class FmaContraction {
       return id;
     }
     return program_.make(dot.op, sum.type, sum.lanes,
-                         {dot.lhs(), dot.rhs(), on_right ? sum.lhs() : sum.rhs()});
+                         {dot.lhs(), dot.rhs(), on_right ? sum.lhs() : sum.rhs()}, dot.payload);
   }
 
   constexpr bool is_plain_dot(const ExprNode& node) const {
-    if (!is_dot(node.op)) {
+    if (!is_dot_product(program_, node)) {
       return false;
     }
     const ExprNode& addend = program_[node.addend()];

@@ -12,30 +12,13 @@
 #include <weft/platform/library.hpp>
 #include <weft/runtime/export/export.hpp>
 #include <weft/runtime/export/export_files.hpp>
+#include <weft/runtime/export/instruction_set_flags.hpp>
 #include <weft/runtime/jit/loaded_backend.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
 #include <weft/support/compiler.hpp>
 #include <weft/support/needs_linux.hpp>
 
 namespace weft::detail {
-
-/// NEON, which has 16-byte vectors and FMA, needs no flag.
-inline Flags instruction_set_flags([[maybe_unused]] const Target& target) {
-  Flags flags;
-#if defined(__x86_64__) || defined(__i386__)
-  if (target.vector_bytes == 64) {
-    flags = {"-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mfma"};
-  } else if (target.vector_bytes == 32) {
-    flags = {target.has_fma ? "-mavx2" : "-mavx"};
-  }
-  for (const TargetFeature& feature : target_features) {
-    if (target.*feature.flag && (target.vector_bytes > 16 || target.has_sse4)) {
-      flags.emplace_back(feature.x86_option);
-    }
-  }
-#endif
-  return flags;
-}
 
 /// One file has one set of flags, and a function must not need more than its own target has.
 inline const Target& common_target(const Module& module) {
