@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/share_out.hpp>
-#include <weft/lower/vector/transpose_blocks.hpp>
+#include <weft/lower/vector/accesses/transpose_blocks.hpp>
 
 namespace weft::detail::automatic {
 

@@ -8,6 +8,9 @@
 #define WEFT_NEON_UNARY(X, name, mnemonic, to, from) \
   X(name, neon, fresh, mnemonic " %0." to ", %1." from)
 
+#define WEFT_NEON_PACK(X, name, mnemonic, half, whole, from) \
+  X(name, neon, fresh, mnemonic " %0." half ", %1." from "\n" mnemonic "2 %0." whole ", %2." from)
+
 #define WEFT_NEON_BINARY(X, name, mnemonic, lanes) \
   X(name, neon, fresh, mnemonic " %0." lanes ", %1." lanes ", %2." lanes)
 
@@ -52,6 +55,10 @@
   WEFT_NEON_UNARY(X, abs_i8,  "abs", "16b", "16b")                         \
   WEFT_NEON_UNARY(X, abs_i16, "abs", "8h", "8h")                           \
   WEFT_NEON_UNARY(X, abs_i32, "abs", "4s", "4s")                           \
+  WEFT_NEON_PACK(X, pack_i32_i16, "sqxtn",  "4h", "8h", "4s")              \
+  WEFT_NEON_PACK(X, pack_i32_u16, "sqxtun", "4h", "8h", "4s")              \
+  WEFT_NEON_PACK(X, pack_i16_i8,  "sqxtn",  "8b", "16b", "8h")             \
+  WEFT_NEON_PACK(X, pack_i16_u8,  "sqxtun", "8b", "16b", "8h")             \
   X(lookup_or_beyond_u8, neon, fresh, "tbl %0.16b, {%1.16b}, %2.16b")      \
   X(sum_absdiff_u8, neon, fresh, "uabd %0.16b, %1.16b, %2.16b\n"           \
     "uaddlp %0.8h, %0.16b\nuaddlp %0.4s, %0.8h\nuaddlp %0.2d, %0.4s")      \

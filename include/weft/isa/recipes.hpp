@@ -10,6 +10,7 @@
 
 #include <weft/arith/builtins.hpp>
 #include <weft/arith/quantity.hpp>
+#include <weft/ir/lane_list.hpp>
 
 namespace weft::detail {
 
@@ -25,6 +26,9 @@ namespace recipes {
 
 constexpr Quantity convert(const Ingredients& in) { return in.a.to(in.result); }
 constexpr Quantity multiply(const Ingredients& in) { return in.a * in.b; }
+
+constexpr Quantity shift_left(const Ingredients& in) { return in.a << in.b; }
+constexpr Quantity shift_right(const Ingredients& in) { return in.a >> in.b; }
 
 constexpr Quantity saturate(const Ingredients& in) {
   const Range range = range_of(in.result);
@@ -83,9 +87,34 @@ constexpr Quantity look_up_bytes(const Ingredients& in) {
       .picks(look_up_within(in, static_cast<int>(lesser(in.a.node().lanes, bytes_in_block))), 0);
 }
 
-constexpr Quantity dot_pairs(const Ingredients& in) {
-  return in.c + ((in.a << 16) >> 16) * ((in.b << 16) >> 16) + (in.a >> 16) * (in.b >> 16);
+/// Takes its operands as signed lanes of twice the width, and saturates those. Each block of the
+/// result has the block of `a`, and then that of `b`.
+constexpr Quantity pack(const Ingredients& in) {
+  Program& program = in.a.program();
+  const int lanes = in.a.node().lanes;
+  const int half_block = bytes_in_block / 2 / size_of(in.result);
+  if (lanes < 2 * half_block) {
+    return in.a;
+  }
+  const auto narrowed = [&](const Quantity& x) {
+    const Quantity wide(program,
+                        regroup(program, integer_type(2 * size_of(in.result), false), x.id()));
+    return saturate({wide, wide, wide, in.result}).id();
+  };
+  LaneList from;
+  for (int lane = 0; lane < lanes; ++lane) {
+    const int run = lane / half_block;
+    from.push_back(run % 2 * (lanes / 2) + run / 2 * half_block + lane % half_block);
+  }
+  const ExprId first = narrowed(in.a);
+  return {program, shuffle(program, first, narrowed(in.b), from)};
 }
+
+constexpr Quantity multiply_pairs(const Ingredients& in) {
+  return ((in.a << 16) >> 16) * ((in.b << 16) >> 16) + (in.a >> 16) * (in.b >> 16);
+}
+
+constexpr Quantity dot_pairs(const Ingredients& in) { return in.c + multiply_pairs(in); }
 
 /// Two `dot_pairs`: of the even bytes, and of the odd ones.
 constexpr Quantity dot_quads(const Ingredients& in) {
@@ -120,8 +149,8 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
 
 // The columns are the name, which saved modules hold and which so never changes; the type of the
 // result; the number of operands and their type; the operation at the root of what lowering looks
-// for; and the recipe. Lowering asks by name for those whose root is `machine_op`, and for the
-// lookups, whose root is `per_lane`. Only those move values from one lane to another.
+// for; and the recipe. Lowering asks by name for those whose root is `machine_op`, and for those
+// that move values from one lane to another: the lookups and the packs.
 // clang-format off
 #define WEFT_MACHINE_OPS(X)                                                               \
   X(widen_u8_u16,  uint16, 1, uint8,  cast, convert)                                     \
@@ -153,6 +182,17 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
   X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(multiply_pairs, int32, 2, int32, machine_op, multiply_pairs)                         \
+  X(shift_left_u32,  uint32, 2, uint32, shift_left,  shift_left)                         \
+  X(shift_left_i32,  int32,  2, int32,  shift_left,  shift_left)                         \
+  X(shift_left_u64,  uint64, 2, uint64, shift_left,  shift_left)                         \
+  X(shift_right_u32, uint32, 2, uint32, shift_right, shift_right)                        \
+  X(shift_right_i32, int32,  2, int32,  shift_right, shift_right)                        \
+  X(shift_right_u64, uint64, 2, uint64, shift_right, shift_right)                        \
+  X(pack_i32_i16, int16,  2, int16,  shuffle, pack)                                      \
+  X(pack_i32_u16, uint16, 2, uint16, shuffle, pack)                                      \
+  X(pack_i16_i8,  int8,   2, int8,   shuffle, pack)                                      \
+  X(pack_i16_u8,  uint8,  2, uint8,  shuffle, pack)                                      \
   X(sum_absdiff_u8, uint64, 2, uint64, machine_op, sum_absdiff)                          \
   X(lookup_u8,  uint8,  2, uint8,  per_lane, look_up)                                    \
   X(lookup_u16, uint16, 2, uint16, per_lane, look_up)                                    \
@@ -181,7 +221,7 @@ struct MachineOpDescription {
   Op root;
   Quantity (*recipe)(const Ingredients&);
 
-  constexpr bool crosses_lanes() const { return root == Op::per_lane; }
+  constexpr bool crosses_lanes() const { return root == Op::per_lane || root == Op::shuffle; }
 };
 
 #define WEFT_ROW(name, result, arity, operand, root, recipe) \

@@ -14,11 +14,17 @@
   X(name, avx2,     fresh, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
   X(name, avx512,   fresh, WEFT_X86_2("v" mnemonic, "%0", "%1"))
 
-#define WEFT_X86_BINARY(X, name, mnemonic)                                                    \
-  X(name, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
-  X(name, avx2_128, fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))                        \
-  X(name, avx2,     fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))                        \
-  X(name, avx512,   fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))
+// From AVX2 on.
+#define WEFT_X86_VEX_BINARY(X, name, mnemonic)                        \
+  X(name, avx2_128, fresh, WEFT_X86_3(mnemonic, "%0", "%1", "%2"))    \
+  X(name, avx2,     fresh, WEFT_X86_3(mnemonic, "%0", "%1", "%2"))    \
+  X(name, avx512,   fresh, WEFT_X86_3(mnemonic, "%0", "%1", "%2"))
+
+#define WEFT_X86_BINARY_FROM(X, name, oldest, mnemonic)                                     \
+  X(name, oldest, fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
+  WEFT_X86_VEX_BINARY(X, name, "v" mnemonic)
+
+#define WEFT_X86_BINARY(X, name, mnemonic) WEFT_X86_BINARY_FROM(X, name, sse2, mnemonic)
 
 // A pack narrows two vectors of 16 bytes into one. `then` narrows that again.
 // NOLINTBEGIN(bugprone-macro-parentheses): string literals are joined.
@@ -62,11 +68,18 @@
   WEFT_X86_BINARY(X, multiply_high_u16, "pmulhuw")                                        \
   WEFT_X86_BINARY(X, multiply_high_i16, "pmulhw")                                         \
   WEFT_X86_BINARY(X, sum_absdiff_u8, "psadbw")                                            \
-  X(lookup_or_negative_u8, sse4, fresh,                                                   \
-    WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2("pshufb", "%0", "%2"))                    \
-  X(lookup_or_negative_u8, avx2_128, fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
-  X(lookup_or_negative_u8, avx2,     fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
-  X(lookup_or_negative_u8, avx512,   fresh, WEFT_X86_3("vpshufb", "%0", "%1", "%2"))      \
+  WEFT_X86_BINARY(X, multiply_pairs, "pmaddwd")                                           \
+  WEFT_X86_VEX_BINARY(X, shift_left_u32,  "vpsllvd")                                      \
+  WEFT_X86_VEX_BINARY(X, shift_left_i32,  "vpsllvd")                                      \
+  WEFT_X86_VEX_BINARY(X, shift_left_u64,  "vpsllvq")                                      \
+  WEFT_X86_VEX_BINARY(X, shift_right_u32, "vpsrlvd")                                      \
+  WEFT_X86_VEX_BINARY(X, shift_right_i32, "vpsravd")                                      \
+  WEFT_X86_VEX_BINARY(X, shift_right_u64, "vpsrlvq")                                      \
+  WEFT_X86_BINARY(X, pack_i32_i16, "packssdw")                                            \
+  WEFT_X86_BINARY(X, pack_i16_i8,  "packsswb")                                            \
+  WEFT_X86_BINARY(X, pack_i16_u8,  "packuswb")                                            \
+  WEFT_X86_BINARY_FROM(X, pack_i32_u16, sse4, "packusdw")                                 \
+  WEFT_X86_BINARY_FROM(X, lookup_or_negative_u8, sse4, "pshufb")                          \
   X(lookup_u8,  avx512_vbmi, fresh, WEFT_X86_3("vpermb", "%0", "%2", "%1"))               \
   X(lookup_u16, avx512, fresh, WEFT_X86_3("vpermw", "%0", "%2", "%1"))                    \
   X(lookup_u32, avx512, fresh, WEFT_X86_3("vpermd", "%0", "%2", "%1"))                    \

@@ -21,9 +21,9 @@
 #include <weft/lower/storage/flatten.hpp>
 #include <weft/lower/storage/plan_storage.hpp>
 #include <weft/lower/storage/reuse_storage.hpp>
-#include <weft/lower/vector/prepare_integers.hpp>
+#include <weft/lower/vector/accesses/transpose_blocks.hpp>
+#include <weft/lower/vector/integers/prepare_integers.hpp>
 #include <weft/lower/vector/select_instructions.hpp>
-#include <weft/lower/vector/transpose_blocks.hpp>
 #include <weft/lower/vector/vectorize.hpp>
 
 namespace weft::detail {

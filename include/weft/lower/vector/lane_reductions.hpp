@@ -17,7 +17,7 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/vector/narrow_integers.hpp>
+#include <weft/lower/vector/integers/narrow_integers.hpp>
 #include <weft/lower/vector/vectorize_values.hpp>
 
 namespace weft::detail {

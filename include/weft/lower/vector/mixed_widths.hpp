@@ -13,6 +13,7 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/optimize/common_subexpressions.hpp>
+#include <weft/lower/vector/integers/packs.hpp>
 #include <weft/lower/vector/vectorize_values.hpp>
 
 namespace weft::detail {
@@ -74,6 +75,8 @@ class NarrowWork {
   static constexpr int math_function = 16;
   /// A shuffle, which few of a processor's ports can do.
   static constexpr int crossing = 2;
+  /// What packs save over narrowing each part alone.
+  static constexpr int packing = 1;
 
   /// Whether `offset` is the lane, but for clamps.
   constexpr bool is_nearly_dense(ExprId offset) const {
@@ -99,7 +102,12 @@ class NarrowWork {
           is_wide_work || is_dense ? 0 : shuffles_for_stride - (is_for_wide_work ? crossing : 0);
       return;
     }
-    saved_ -= is_wide_work == is_for_wide_work ? 0 : crossing;
+    if (is_wide_work && !is_for_wide_work && node.op == Op::cast &&
+        size_of(node.type) == divide_.bytes) {
+      saved_ += size_of(node.type) <= 2 ? packing : 0;
+    } else if (is_wide_work != is_for_wide_work) {
+      saved_ -= crossing;
+    }
     if (!is_wide_work) {
       saved_ += node.op == Op::math ? math_function : 1;
     }
@@ -219,15 +227,19 @@ class MixedWidths {
   }
 
   constexpr ExprId from_parts(ExprId id) {
+    const Packer packer(program_, wide_.context->target, id, size_of(wide_.widest));
+    const bool packs =
+        packer.source() != ExprId::none &&
+        lanes_.count * size_of(program_[id].type) == wide_.context->target.vector_bytes;
     Vector<ExprId> parts;
     for_each_part([&](Lanes& lanes, Substitution& move) {
       Vector<ExprId> certain;
       for (const ExprId value : certain_) {
         certain.push_back(move(value));
       }
-      parts.push_back(vector_of(move(id), lanes, wide_, certain));
+      parts.push_back(vector_of(move(packs ? packer.source() : id), lanes, wide_, certain));
     });
-    return Shuffler(program_).concatenate(parts);
+    return packs ? packer.pack(parts) : Shuffler(program_).concatenate(parts);
   }
 
   constexpr ExprId lane_of(ExprId vector) {

@@ -142,6 +142,9 @@ class InstructionSelector {
 
   /// The first machine operation whose recipe `id` is; otherwise `id`.
   constexpr ExprId match(ExprId id, const ExprNode& node) {
+    if (is_shift(node.op) && program_[node.rhs()].op == Op::broadcast) {
+      return id;  // The C++ compiler has shorter instructions for those.
+    }
     for (const MachineOpDescription& row : machine_ops) {
       if (row.root != node.op || row.result != node.type || row.crosses_lanes()) {
         continue;

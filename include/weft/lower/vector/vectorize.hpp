@@ -6,7 +6,7 @@
 #pragma once
 
 #include <weft/lower/optimize/settle_loops.hpp>
-#include <weft/lower/vector/dense_views.hpp>
+#include <weft/lower/vector/accesses/dense_views.hpp>
 #include <weft/lower/vector/lane_reductions.hpp>
 #include <weft/lower/vector/vectorize_loop.hpp>
 

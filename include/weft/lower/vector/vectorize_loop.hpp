@@ -37,13 +37,8 @@ class LoopVectorizer {
     if (node.kind == StmtKind::prefetch) {
       return StmtId::none;
     }
-    if (lane_.varies(node.operand)) {
+    if (lane_.varies(node.operand) || !stores_of(id).empty()) {
       return cover(id);
-    }
-    if (node.kind != StmtKind::branch && !target_.is_gpu()) {
-      if (const Vector<StmtId> group = find_store_group(program_, id, loop_.var); !group.empty()) {
-        return cover(program_.block(group));
-      }
     }
     return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
   }
@@ -56,6 +51,21 @@ class LoopVectorizer {
 
   /// With fewer lanes, the single elements of a tail take no longer than another vector.
   static constexpr int fewest_to_overlap = 8;
+
+  /// The stores of `id`, if it is nothing but stores that one vector should do together.
+  constexpr Vector<StmtId> stores_of(StmtId id) const {
+    if (target_.is_gpu()) {
+      return {};
+    }
+    if (program_[id].kind == StmtKind::store) {
+      return {id};
+    }
+    // Under unrolled loops, a short one may be a block to transpose.
+    if (program_[loop_.extent()].range.max <= max_window_stride) {
+      return find_store_group(program_, id, loop_.var);
+    }
+    return find_related_stores(program_, id, loop_.var);
+  }
 
   /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little
   /// itself, but leaves the processor less room to overlap the loads' cache misses.
@@ -104,16 +114,11 @@ class LoopVectorizer {
   constexpr VectorShape shape_for(StmtId body) const {
     const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
                             is_masked() ? Partial::masked : Partial::by_lanes};
-    const bool may_mix = !is_masked() && !target_.is_gpu() && target_.vector_bytes > 0 &&
-                         program_[loop_.extent()].range.max >= 2 * shape.lanes_in_register();
-    Vector<StmtId> stores;
-    if (program_[body].kind == StmtKind::store) {
-      stores.push_back(body);
-    } else if (may_mix) {
-      stores = find_store_group(program_, body, loop_.var);
+    if (is_masked() || target_.vector_bytes == 0 ||
+        program_[loop_.extent()].range.max < 2 * shape.lanes_in_register()) {
+      return shape;
     }
-    return may_mix && !stores.empty() ? with_whole_registers(program_, stores, loop_.var, shape)
-                                      : shape;
+    return with_whole_registers(program_, stores_of(body), loop_.var, shape);
   }
 
   /// Whether the last vector may go over some elements again: the body reads nothing that it
@@ -136,27 +141,52 @@ class LoopVectorizer {
     return is_idempotent;
   }
 
-  /// Whole vectors, and then one that ends with the loop. The two share their code, as the rounds
-  /// of a loop. With fewer iterations than lanes, it is all single elements.
+  /// Whole vectors, and then one that ends with the loop. If the whole ones have to start later to
+  /// be aligned, one more starts with the loop. All share their code, as the rounds of a loop. With
+  /// fewer iterations than lanes, it is all single elements.
   constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape) {
     const int lanes = shape.lanes_in_register();
-    const ExprId extent = loop_.extent();
+    const std::int64_t skip = iterations_until_aligned(body, lanes);
     const ExprId zero = program_.index(0);
-    const ExprId last = plus(program_, extent, -lanes);
-    const VarId round = counter(".round", program_.index(2));
-    const ExprId is_first = equal(program_, program_.use(round), zero);
-    const std::int64_t unit = common_factor(linear(program_, last), lanes);
-    const VarId start = counter(".start", extent);
-    const ExprId left = binary(program_, Op::floor_mod, extent, program_.index(lanes));
-    const ExprId count = choose(program_, is_first, divide_down(program_, extent, lanes),
-                                minimum(program_, left, program_.index(1)), Guarding::no);
+    const ExprId one = program_.index(1);
+    const ExprId last = plus(program_, loop_.extent(), -lanes);
+    const ExprId rest = plus(program_, loop_.extent(), -skip);
+    const ExprId rounds = program_.index(skip == 0 ? 2 : 3);
+    const VarId round = counter(".round", rounds);
+    const auto by_round = [&](ExprId head, ExprId whole, ExprId tail) {
+      const ExprId is_head =
+          equal(program_, program_.use(round), program_.index(skip == 0 ? -1 : 0));
+      const ExprId is_whole = equal(program_, program_.use(round), skip == 0 ? zero : one);
+      return choose(program_, is_head, head, choose(program_, is_whole, whole, tail, Guarding::no),
+                    Guarding::no);
+    };
+    const std::int64_t unit = common_factor(linear(program_, last), common_divisor(skip, lanes));
+    const VarId start = counter(".start", loop_.extent());
+    const ExprId left = binary(program_, Op::floor_mod, rest, program_.index(lanes));
+    const ExprId count =
+        by_round(one, divide_down(program_, rest, lanes), minimum(program_, left, one));
     const ExprId units =
-        choose(program_, is_first, zero, divide_down(program_, last, unit), Guarding::no);
+        by_round(zero, program_.index(skip / unit), divide_down(program_, last, unit));
     const ExprId first = affine(program_, program_.use(start), unit, 0);
     const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
     return program_.branch(at_most(program_, zero, last),
-                           program_.loop(LoopKind::serial, round, program_.index(2), vectors),
-                           piece(body, shape, zero, extent, 1));
+                           program_.loop(LoopKind::serial, round, rounds, vectors),
+                           piece(body, shape, zero, loop_.extent(), 1));
+  }
+
+  /// A store that straddles two cache lines costs as much as two. Rows usually start aligned, but
+  /// the steady part of a stencil starts a few elements in.
+  constexpr std::int64_t iterations_until_aligned(StmtId body, int lanes) const {
+    std::int64_t skip = 0;
+    for_each_stmt(program_, body, [&](const StmtNode& node) {
+      if (node.kind == StmtKind::store && !context_.may_have_phases && skip == 0) {
+        const ExprId offset = program_[node.target].index(0);
+        const std::int64_t stride = stride_along(program_, offset, loop_.var);
+        const std::int64_t done = stride > 0 ? linear(program_, offset).offset / stride : 0;
+        skip = done > 0 && done < lanes ? lanes - done : 0;
+      }
+    });
+    return skip;
   }
 
   /// The greatest number that divides both. A start that is a multiple of it has fewer phases.

@@ -4,9 +4,9 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/optimize/common_subexpressions.hpp>
+#include <weft/lower/vector/accesses/store_groups.hpp>
 #include <weft/lower/vector/mixed_widths.hpp>
 #include <weft/lower/vector/phases.hpp>
-#include <weft/lower/vector/store_groups.hpp>
 #include <weft/lower/vector/vectorize_values.hpp>
 
 namespace weft::detail {
@@ -25,8 +25,8 @@ class StatementVectorizer {
       return StmtId::none;
     }
     if (!lanes_.varies(node.operand)) {
-      if (const Vector<StmtId> group = find_store_group(program_, id, lanes_.var);
-          can_interleave(group)) {
+      if (const Vector<StmtId> group = find_related_stores(program_, id, lanes_.var);
+          !group.empty() && !is_masked() && block_for(program_[group[0]]) > 1) {
         return by_phase(group);
       }
       return map_children(program_, id, [&](StmtId child) { return statement(child); });
@@ -49,10 +49,6 @@ class StatementVectorizer {
  private:
   constexpr bool is_masked() const { return shape_.is_masked(); }
 
-  constexpr bool can_interleave(const Vector<StmtId>& group) const {
-    return !group.empty() && !is_masked() && block_for(program_[group[0]]) > 1;
-  }
-
   constexpr int block_for(const StmtNode& store) const {
     return block_lanes(shape_.context->target, program_[store.target].type);
   }
@@ -74,7 +70,7 @@ class StatementVectorizer {
 
   constexpr StmtId by_width(const Vector<StmtId>& stores) {
     if (shape_.in_parts == shape_.widest) {
-      return stores.size() == 1 ? store(stores[0], program_[stores[0]]) : interleave(stores);
+      return stores.size() == 1 ? store(stores[0], program_[stores[0]]) : together(stores);
     }
     return MixedWidths(program_, lanes_, shape_)
         .run(stores, [&](Lanes& lanes, const VectorShape& shape, StmtId id) {
@@ -82,7 +78,8 @@ class StatementVectorizer {
         });
   }
 
-  constexpr StmtId interleave(const Vector<StmtId>& group) {
+  /// Computes all of the values first.
+  constexpr StmtId together(const Vector<StmtId>& group) {
     ValueVectorizer values(program_, lanes_, shape_);
     for (const StmtId each : group) {
       values.loads().expect(program_[each].value());
@@ -93,8 +90,25 @@ class StatementVectorizer {
       channels.push_back(lets.add("channel", values(program_[each].value())));
     }
     const StmtNode& first = program_[group[0]];
+    if (lanes_.contiguous_base(program_[first.target].index(0)) == ExprId::none) {
+      return lets.bind_around(interleave(first, channels));
+    }
+    Vector<StmtId> stores;
+    for (int i = 0; i < group.size(); ++i) {
+      const StmtNode& each = program_[group[i]];
+      const ExprNode& target = program_[each.target];
+      const ExprId plane =
+          values.loads().access(target.buffer(), lanes_.contiguous_base(target.index(0)));
+      stores.push_back(program_.store(plane, channels[i], each.flag()));
+    }
+    return lets.bind_around(program_.block(stores));
+  }
+
+  /// `first` is the store of the first channel.
+  constexpr StmtId interleave(const StmtNode& first, const Vector<ExprId>& channels) {
     const ExprNode& target = program_[first.target];
-    ExprId offset = add_scaled(program_, target.index(0), program_.use(lanes_.var), -group.size());
+    ExprId offset =
+        add_scaled(program_, target.index(0), program_.use(lanes_.var), -channels.size());
     Vector<StmtId> stores;
     const Vector<ExprId> parts = Shuffler(program_).interleave(channels, block_for(first));
     VectorLets pixels(program_);
@@ -104,7 +118,7 @@ class StatementVectorizer {
                                       pixels.add("pixels", part), first.flag()));
       offset = plus(program_, offset, lanes);
     }
-    return lets.bind_around(pixels.bind_around(program_.block(stores)));
+    return pixels.bind_around(program_.block(stores));
   }
 
   constexpr StmtId branch(StmtId id, const StmtNode& node) {

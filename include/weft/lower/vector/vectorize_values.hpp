@@ -4,10 +4,11 @@
 
 #include <cstdint>
 
+#include <weft/arith/data_ranges.hpp>
 #include <weft/arith/quantity.hpp>
-#include <weft/lower/vector/invariant_divisors.hpp>
+#include <weft/lower/vector/accesses/vectorize_loads.hpp>
+#include <weft/lower/vector/integers/invariant_divisors.hpp>
 #include <weft/lower/vector/lanes.hpp>
-#include <weft/lower/vector/vectorize_loads.hpp>
 
 namespace weft::detail {
 
@@ -79,6 +80,8 @@ class ValueVectorizer {
       case Op::dot_quads:
       case Op::machine_op:
         return on_vectors(node);
+      case Op::mul:
+        return size_of(node.type) == 4 && is_integer(node.type) ? product(node) : on_vectors(node);
       case Op::fma:
         return shape_.context->target.has_fma ? on_vectors(node) : by_lanes(node);
       case Op::math:
@@ -196,6 +199,30 @@ class ValueVectorizer {
     return from_scalars(id);
   }
 
+  /// x86 multiplies pairs of 16-bit numbers in half the time of 32-bit ones. One factor gets zeros
+  /// for its upper half, and so the other's does not count.
+  WEFT_NOINLINE constexpr ExprId product(const ExprNode& node) {
+    DataRanges ranges(program_);
+    const Range first = ranges(node.lhs());
+    const Range second = ranges(node.rhs());
+    const bool is_shift = second.min == second.max && (second.min & (second.min - 1)) == 0;
+    if (!DataRanges::holds(Type::int16, hull(first, second)) || is_shift ||
+        !has_instruction(MachineOp::multiply_pairs, lanes_.count,
+                         instruction_sets_of(shape_.context->target))) {
+      return on_vectors(node);
+    }
+    const bool masks_first = !lanes_.varies(node.lhs());
+    const ExprId masked = masks_first ? node.lhs() : node.rhs();
+    const ExprId low_half =
+        first.min >= 0 || second.min >= 0
+            ? masked
+            : binary(program_, Op::bit_and, masked, program_.constant(node.type, 0xffff));
+    const ExprId a = regroup(program_, Type::int32, (*this)(masks_first ? node.rhs() : node.lhs()));
+    const ExprId b = regroup(program_, Type::int32, (*this)(low_half));
+    return regroup(program_, node.type,
+                   call_machine_op(program_, MachineOp::multiply_pairs, {a, b}));
+  }
+
   /// Shifts serve for a power of two, and the C++ compiler multiplies for any other constant.
   WEFT_NOINLINE constexpr ExprId division(const ExprNode& node) {
     const ExprNode& divisor = program_[node.rhs()];
@@ -238,7 +265,8 @@ class ValueVectorizer {
     }
     const bool was_word =
         x.node().op == Op::cast && program_[x.node().value()].type == Type::uint32;
-    if (was_word && is_unsigned(source) && size_of(source) < 4 && size_of(node.type) >= 4) {
+    if (was_word && is_unsigned(source) && size_of(source) < 4 &&
+        size_of(node.type) > size_of(source)) {
       const Quantity low_bits = Quantity(program_, x.node().value()) & range_of(source).max;
       return convert(program_, node.type, low_bits.as(Type::int32).id());
     }
@@ -250,7 +278,8 @@ class ValueVectorizer {
     const int digits = 8 * size_of(type) - (is_unsigned(type) ? 0 : 1);
     const double end = 2 * static_cast<double>(std::uint64_t{1} << (digits - 1));
     const double least = is_unsigned(type) ? 0 : -end;
-    // Each of these selections is one `max` or `min`. For an unsigned type, the first removes NaN too.
+    // Each of these selections is one `max` or `min`. For an unsigned type, the first removes NaN
+    // too.
     const Quantity raised = is_unsigned(type) ? (0 < x).picks(x, 0) : (x < least).picks(least, x);
     if (digits <= (x.type() == Type::float32 ? 24 : 53)) {  // The greatest value is a float too.
       const Quantity number = is_unsigned(type) ? raised : x.equals(x).picks(raised, 0);

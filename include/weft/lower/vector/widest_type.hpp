@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include <weft/ir/visit.hpp>
-#include <weft/lower/vector/data_indices.hpp>
+#include <weft/lower/vector/accesses/data_indices.hpp>
 
 namespace weft::detail {
 

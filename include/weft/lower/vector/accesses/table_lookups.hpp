@@ -12,7 +12,7 @@
 #include <cstdint>
 
 #include <weft/isa/instructions.hpp>
-#include <weft/lower/vector/pattern_loads.hpp>
+#include <weft/lower/vector/accesses/pattern_loads.hpp>
 
 namespace weft::detail {
 
@@ -51,7 +51,7 @@ class TableLookup {
         word_(integer_type(size_of(program[buffer].type), true)),
         width_(target.vector_bytes / size_of(word_)) {
     for (const MachineOpDescription& row : machine_ops) {
-      if (page_ == 0 && row.crosses_lanes() && row.result == word_ &&
+      if (page_ == 0 && row.root == Op::per_lane && row.result == word_ &&
           has_instruction(row.value, width_, instruction_sets_of(target))) {
         operation_ = row.value;
         page_ = row.recipe == recipes::look_up ? width_ : recipes::bytes_in_block;

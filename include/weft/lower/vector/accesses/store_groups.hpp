@@ -9,7 +9,9 @@
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/vector/pattern_loads.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
+#include <weft/lower/vector/accesses/data_indices.hpp>
+#include <weft/lower/vector/accesses/pattern_loads.hpp>
 
 namespace weft::detail {
 
@@ -117,6 +119,55 @@ constexpr Vector<StmtId> find_store_group(Program& program, StmtId id, VarId lan
     group.push_back(stores[places.find(place)]);
   }
   return group;
+}
+
+/// Whether the store has a load at a small stride, or a gather.
+constexpr bool is_strided_reader(const Program& program, const StmtNode& store, VarId lane) {
+  LoadCollector collector(program);
+  collector.visit(store.value());
+  for (const ExprId load : collector.loads()) {
+    const ExprId offset = program[load].index(0);
+    const std::int64_t stride = stride_along(program, offset, lane);
+    if ((stride > 1 && stride <= max_window_stride) ||
+        DataIndices(program, lane).has_data(offset)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The stores of `id`, if they are a few to planes of one type, and none reads what another writes.
+/// Computed together, they can share the loads of an interleaved source.
+constexpr Vector<StmtId> find_planar_stores(Program& program, StmtId id, VarId lane) {
+  constexpr int most_planes = 4;
+  const StmtId first = first_store(program, id);
+  if (first == StmtId::none || first == id || !is_strided_reader(program, program[first], lane)) {
+    return {};
+  }
+  Vector<StmtId> stores;
+  if (!list_stores(program, id, stores) || stores.size() > most_planes) {
+    return {};
+  }
+  const Type type = program[program[first].target].type;
+  const Vector<BufferId> written = changed_buffers(program, id);
+  for (const StmtId each : stores) {
+    const ExprNode& target = program[program[each].target];
+    if (target.type != type || type == Type::boolean || target.gathers ||
+        varying_part(program, target.index(0), lane) != program.use(lane) ||
+        reads_any(program, program[each].value(), written)) {
+      return {};
+    }
+  }
+  return stores;
+}
+
+/// Those of either kind.
+constexpr Vector<StmtId> find_related_stores(Program& program, StmtId id, VarId lane) {
+  Vector<StmtId> stores = find_store_group(program, id, lane);
+  if (stores.empty()) {
+    stores = find_planar_stores(program, id, lane);
+  }
+  return stores;
 }
 
 }  // namespace weft::detail

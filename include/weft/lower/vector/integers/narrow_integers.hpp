@@ -12,7 +12,7 @@
 
 #include <weft/arith/data_ranges.hpp>
 #include <weft/arith/simplify.hpp>
-#include <weft/lower/vector/integer_idioms.hpp>
+#include <weft/lower/vector/integers/integer_idioms.hpp>
 #include <weft/lower/vector/widest_type.hpp>
 
 namespace weft::detail {
@@ -171,7 +171,11 @@ constexpr StmtId narrow_store(Program& program, StmtId id, VarId lane) {
   for (int bytes = stored; bytes < widest; bytes *= 2) {
     if (const ExprId value = Narrower(program, ranges, lane, bytes)(store.value());
         value != ExprId::none) {
-      return program.store(store.target, value, store.flag());
+      // An index from data stays as wide as it was.
+      const StmtId narrow = program.store(store.target, value, store.flag());
+      if (size_of(WidestType(program, lane).of(narrow)) < widest) {
+        return narrow;
+      }
     }
   }
   return id;

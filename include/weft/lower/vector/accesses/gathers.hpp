@@ -94,7 +94,7 @@ class Gather {
       Quantity part(program_, regroup(program_, word, runs));
       if (excess_bits != ExprId::none) {
         const Quantity bits = Quantity(program_, part_of(excess_bits)).as(Type::uint32);
-        part = part >> ((word == Type::uint32 ? bits : bits.to(word)) & (8 * size_of(word) - 1));
+        part = part >> (word == Type::uint32 ? bits : bits.to(word));
       }
       parts.push_back(part.id());
     }

@@ -7,10 +7,10 @@
 #include <weft/arith/quantity.hpp>
 #include <weft/isa/accesses.hpp>
 #include <weft/lower/optimize/hoist_invariants.hpp>
-#include <weft/lower/vector/data_indices.hpp>
-#include <weft/lower/vector/dense_views.hpp>
-#include <weft/lower/vector/gathers.hpp>
-#include <weft/lower/vector/table_lookups.hpp>
+#include <weft/lower/vector/accesses/data_indices.hpp>
+#include <weft/lower/vector/accesses/dense_views.hpp>
+#include <weft/lower/vector/accesses/gathers.hpp>
+#include <weft/lower/vector/accesses/table_lookups.hpp>
 
 namespace weft::detail {
 

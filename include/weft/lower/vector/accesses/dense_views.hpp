@@ -11,7 +11,7 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/ir/function.hpp>
-#include <weft/lower/vector/pattern_loads.hpp>
+#include <weft/lower/vector/accesses/pattern_loads.hpp>
 #include <weft/lower/vector/vector_shape.hpp>
 
 namespace weft::detail {

@@ -2,8 +2,8 @@
 // no division. It runs while each value is still whole, before lets take it apart.
 #pragma once
 
-#include <weft/lower/vector/invariant_divisors.hpp>
-#include <weft/lower/vector/narrow_integers.hpp>
+#include <weft/lower/vector/integers/invariant_divisors.hpp>
+#include <weft/lower/vector/integers/narrow_integers.hpp>
 
 namespace weft::detail {
 
