@@ -43,15 +43,22 @@ class CppAccesses {
   std::string gather(int runs) {
     const Type word = integer_type(bytes_ / runs, true);
     const std::string words = definitions_.inner_type(word, runs);
+    // The offset is hidden, or clang would put the narrow gathers back that the table leaves out.
     const std::string word_at = definitions_.define(
         "word_at", word, 1,
-        "$T $N(const void* p) { $T word; __builtin_memcpy(&word, p, sizeof word); return word; }");
+        "$T $N(const E* p, int64_t offset) {\n  __asm__(\"\" : \"+r\"(offset));\n  $T word;\n"
+        "  __builtin_memcpy(&word, p + offset, sizeof word);\n  return word;\n}",
+        "template <class E>\n");
     std::vector<std::string> lanes;
     for (int i = 0; i < runs; ++i) {
-      lanes.push_back(join({"\n      ", i, " < count ? ", word_at, "(p + offsets[", i,
-                            "]) : ", c_type(word), "(0)"}));
+      lanes.push_back(join(
+          {"\n      ", i, " < count ? ", word_at, "(p, each[", i, "]) : ", c_type(word), "(0)"}));
     }
-    const std::string plain = join({"  value = ", words, "{", comma_separated(lanes), "};\n"});
+    // To load each offset is cheaper than to extract it from a register.
+    const std::string plain =
+        join({"  int32_t each[", runs, "];\n  __builtin_memcpy(each, &offsets, sizeof each);\n",
+              "  __asm__(\"\" : \"+m\"(each));\n  value = ", words, "{", comma_separated(lanes),
+              "};\n"});
     return define(
         join({"gather", runs}),
         join({"$T $N(const $E* p, int64_t count, ", definitions_.inner_type(Type::int32, runs),

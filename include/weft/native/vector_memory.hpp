@@ -67,7 +67,11 @@ struct VectorMemory {
     if constexpr (row_for<AccessKind::gather> >= 0) {
       return run<AccessKind::gather, scale>(address, count, V{}, offsets);
     } else {
-      return V{(Lane < count ? element(address, std::int64_t{offsets[Lane]} * scale) : T{})...};
+      // To load each offset is cheaper than to extract it from a register.
+      std::int32_t each[Count];
+      __builtin_memcpy(&each[0], &offsets, sizeof(each));
+      __asm__("" : "+m"(each));
+      return V{(Lane < count ? element<scale>(address, each[Lane]) : T{})...};
     }
   }
 
@@ -110,9 +114,12 @@ struct VectorMemory {
     }
   }
 
-  WEFT_INLINE static T element(const void* address, std::int64_t bytes) {
+  /// The offset is hidden, or clang would put the narrow gathers back that the table leaves out.
+  template <int scale>
+  WEFT_INLINE static T element(const void* address, std::int64_t offset) {
+    __asm__("" : "+r"(offset));
     T value;
-    __builtin_memcpy(&value, static_cast<const char*>(address) + bytes, sizeof(T));
+    __builtin_memcpy(&value, static_cast<const char*>(address) + offset * scale, sizeof(T));
     return value;
   }
 

@@ -37,6 +37,11 @@ class LoopVectorizer {
     if (node.kind == StmtKind::prefetch) {
       return StmtId::none;
     }
+    if (node.kind == StmtKind::let && lane_.varies(node.value())) {
+      if (const StmtId inlined = without_lets(id); !stores_of(inlined).empty()) {
+        return cover(inlined);
+      }
+    }
     if (lane_.varies(node.operand) || !stores_of(id).empty()) {
       return cover(id);
     }
@@ -65,6 +70,23 @@ class LoopVectorizer {
       return find_store_group(program_, id, loop_.var);
     }
     return find_related_stores(program_, id, loop_.var);
+  }
+
+  /// Stores that are done together share their values anyway, and a let would hide those from the
+  /// choice of types and of loads. None if a value may change before it is used.
+  constexpr StmtId without_lets(StmtId id) const {
+    const Vector<BufferId> written = changed_buffers(program_, id);
+    Substitution substitute(program_);
+    for (; program_[id].kind == StmtKind::let; id = program_[id].body()) {
+      const StmtNode& let = program_[id];
+      if (reads_any(program_, let.value(), written) || program_[let.value()].type == Type::index) {
+        return StmtId::none;
+      }
+      substitute.bind(let.var, substitute(let.value()));
+    }
+    const bool is_several =
+        first_store(program_, id) != StmtId::none && first_store(program_, id) != id;
+    return is_several ? map_expressions(program_, id, substitute) : StmtId::none;
   }
 
   /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little

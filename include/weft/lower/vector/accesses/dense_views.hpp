@@ -122,7 +122,7 @@ class DenseAccesses {
     const Linear sum = linear(program_, offset);
     for (const Operand& term : sum.terms) {
       const ExprId index = cofactor(term.expr, stride);
-      if (index == ExprId::none || program_[index].last_var < lane_ || program_[index].reads) {
+      if (index == ExprId::none || program_[index].last_var < lane_) {
         continue;
       }
       const ExprNode& size = program_[dense];
