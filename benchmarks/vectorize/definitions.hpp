@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include <weft/ops.hpp>
 #include <weft/plan.hpp>
 
 #include "pixels/plans/images.hpp"
@@ -83,12 +82,17 @@ inline void iir_along_rows(Schedule& s) {
          compute("smoothed", shape(height, width), [=](auto y, auto x) { return columns(x, y); }));
 }
 
-inline void square_by_power(Schedule& s) { s.args(grid, compute("squares", pow(grid, 2.0F))); }
+// These two are each one `compute`. Scheduling an operator's own stage would also stop it from
+// being inlined, and that cost is not `vectorize`'s.
+
+inline void square_by_power(Schedule& s) {
+  s.args(grid, compute("squares", shape(height, width),
+                       [](auto y, auto x) { return pow(grid(y, x), 2.0F); }));
+}
 
 inline void around_reshape(Schedule& s) {
-  const auto flat = s.tensor(ops::reshape(grid * 2.0F, shape(height * width)));
-  s.args(grid, compute("shifted", flat + 1.0F));
-  s[flat].compute_inline();
+  s.args(grid, compute("flat", shape(height * width),
+                       [](auto i) { return grid(i / width, i % width) * 2.0F + 1.0F; }));
 }
 
 /// Planar, with a stride of 2 and no padding.

@@ -19,10 +19,10 @@ void at_root(Schedule& s) {
   s.args(Tensors...);
 }
 
-template <const auto& Input, const auto& Producer, const auto& Output>
+template <const auto& Input, const auto& Output, const auto&... Producers>
 void row_by_row(Schedule& s) {
   s.args(Input, Output);
-  s[Producer].compute_at(s[Output], s[Output].axis(0));
+  (s[Producers].compute_at(s[Output], s[Output].axis(0)), ...);
 }
 
 }  // namespace
@@ -34,11 +34,13 @@ std::vector<ScalarKernel> scalar_kernels() {
       {"nv12", at_root<luma, chroma, decoded>, {{h, w}, {h / 2, w / 2, 2}, {h, w, 3}}},
       {"blend", at_root<front, back, blended>, {{h, w, 4}, {h, w, 4}, {h, w, 4}}},
       {"lookup", at_root<image, table, looked_up>, {{h, w}, {256}, {h, w}}},
-      {"gaussian", row_by_row<rgb, blurred_down, blurred>, {{h, w, 3}, {h, w, 3}}},
+      {"gaussian", row_by_row<rgb, blurred, blurred_down>, {{h, w, 3}, {h, w, 3}}},
       {"sobel", at_root<image, edges>, {{h, w}, {h, w}}},
-      {"resize", row_by_row<rgb, resized_down, resized>, {{h, w, 3}, {2 * h / 3, 2 * w / 3, 3}}},
-      {"pyramid_down", row_by_row<fine, halved_down, halved>, {{h, w}, {h / 2, w / 2}}},
-      {"pyramid_up", row_by_row<coarse, doubled_down, doubled>, {{h / 2, w / 2}, {h, w}}},
+      {"resize",
+       row_by_row<rgb, resized, tap_pairs, resized_down>,
+       {{h, w, 3}, {2 * h / 3, 2 * w / 3, 3}}},
+      {"pyramid_down", row_by_row<fine, halved, halved_down>, {{h, w}, {h / 2, w / 2}}},
+      {"pyramid_up", row_by_row<coarse, doubled, doubled_down>, {{h / 2, w / 2}, {h, w}}},
       {"complex_multiply", at_root<first_factor, second_factor, product>, {{n, 2}, {n, 2}, {n, 2}}},
       {"complex_fir",
        at_root<samples, taps, filtered>,

@@ -72,7 +72,6 @@ void add_trials(std::vector<Trial>& trials, const std::string& stage, int loop_c
   }
 }
 
-/// Vectorizing an inlined stage would also give it a buffer, so those are left out.
 std::vector<Trial> accepted_trials(const ScalarKernel& kernel) {
   std::vector<Trial> trials;
   weft::lower([&](weft::Schedule& s) {

@@ -92,7 +92,8 @@ Run nv12_pipeline(Problem& p, int /*threads*/) {
   const Expr v = i32(i16(chroma(1, x / 2, y / 2)) - 128);
   Func result;
   result(c, x, y) = u8_sat(mux(c, {base + 409 * v, base - 100 * u - 208 * v, base + 516 * u}) >> 8);
-  across_pixels(result, lanes_of<Byte>());
+  const Var parity;  // The two pixels that share their chroma are unrolled.
+  across_pixels(result.split(x, x, parity, 2).unroll(parity), lanes_of<std::int16_t>());
   return compile_with_halide(result, dense(bytes_out(p), 3, p.size[1], p.size[0]));
 }
 

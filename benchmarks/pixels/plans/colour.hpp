@@ -24,11 +24,12 @@ inline constexpr auto planar =
     compute("planar", shape(3, height, width),
             [](auto c, auto y, auto x) { return cast<float>(rgb(y, x, c)) * (1.0F / 255); });
 
-/// The channels are unrolled inside the vector loop, so that they share their loads.
+/// The channels are unrolled inside the vector loop, so that they share their loads. A megapixel
+/// of output is 12 MB, which is better streamed past the caches.
 inline constexpr auto planar_plan = [](Schedule& s) {
   s.args(rgb, planar);
   const auto [c, y, x] = s[planar].axes();
-  s[planar].reorder(y, x, c).vectorize(x).unroll(c);
+  s[planar].reorder(y, x, c).vectorize(x).unroll(c).non_temporal_if(height * width >= 1 << 20);
 };
 
 // NV12 has one pair of chroma samples for each 2×2 pixels, and the dims count those pairs.

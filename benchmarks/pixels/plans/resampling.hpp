@@ -27,8 +27,16 @@ inline constexpr auto column_position = compute("column_position", shape(new_wid
 });
 inline constexpr auto left_column =
     compute("left_column", shape(new_width), [](auto x) { return column_position(x) >> 11; });
-inline constexpr auto right_weight =
-    compute("right_weight", shape(new_width), [](auto x) { return column_position(x) & 2047; });
+
+/// Two 16-bit values in the form that `dot_pairs` takes. Neither may be negative.
+constexpr auto pair_of(const auto& low, const auto& high) {
+  return cast<std::int32_t>(low) | (cast<std::int32_t>(high) << 16);
+}
+
+inline constexpr auto weight_pairs = compute("weight_pairs", shape(new_width), [](auto x) {
+  const auto right = column_position(x) & 2047;
+  return pair_of(2048 - right, right);
+});
 
 inline constexpr auto resized_down =
     compute("resized_down", shape(new_height, width, 3), [](auto y, auto x, auto c) {
@@ -40,13 +48,18 @@ inline constexpr auto resized_down =
       return tap(0) * (256 - weight) + tap(1) * weight;
     });
 
+/// Each value beside its right neighbour, so that one gather fetches both taps. `dot_pairs` is
+/// signed, and flipping the top bit subtracts 2¹⁵.
+inline constexpr auto tap_pairs =
+    compute("tap_pairs", shape(new_height, width, 3), [](auto y, auto x, auto c) {
+      return pair_of(resized_down(y, x, c) ^ 0x8000,
+                     resized_down(y, min(x + 1, width - 1), c) ^ 0x8000);
+    });
+
 inline constexpr auto resized =
     compute("resized", shape(new_height, new_width, 3), [](auto y, auto x, auto c) {
-      const auto tap = [&](int offset) {
-        const auto column = cast<IndexType>(left_column(x)) + offset;
-        return cast<std::int32_t>(resized_down(y, clamp(column, 0, width - 1), c));
-      };
-      const auto total = tap(0) * (2048 - right_weight(x)) + tap(1) * right_weight(x);
+      const auto column = clamp(cast<IndexType>(left_column(x)), 0, width - 1);
+      const auto total = dot_pairs(tap_pairs(y, column, c), weight_pairs(x)) + 0x8000 * 2048;
       return cast<std::uint8_t>((total + (1 << 18)) >> 19);
     });
 
@@ -54,8 +67,8 @@ inline constexpr auto resize_plan = [](Schedule& s) {
   s.args(rgb, resized);
   const auto [y, x, c] = s[resized].axes();
   s[resized].vectorize(x).unroll(c);
-  s[resized_down].compute_at(s[resized], y);
-  vectorize_channels(s[resized_down]);
+  vectorize_channels(s[tap_pairs].compute_at(s[resized], y));
+  vectorize_channels(s[resized_down].compute_at(s[resized], y));
 };
 
 // Two levels of a pyramid. The dims are those of the coarse one.

@@ -54,8 +54,8 @@ inline constexpr auto complex_fir_plan = [](Schedule& s) {
 
   const auto [part, i] = s[filtered_parts].axes();
   const auto [tile, lane] = s[filtered_parts].split(i, 4 * s.target().lanes<float>());
-  s[filtered_parts].reorder(tile, tap_axis, part_axis, part, lane).compute_at(s[filtered], block);
-  s[filtered_parts].unroll(part_axis).unroll(part).vectorize(lane).cache_write(tile);
+  s[filtered_parts].reorder(tile, part_axis, tap_axis, part, lane).compute_at(s[filtered], block);
+  s[filtered_parts].unroll(part).vectorize(lane).cache_write(tile);
 
   const auto [plane, sample] = s[deinterleaved].axes();
   s[deinterleaved].reorder(sample, plane).vectorize(sample).unroll(plane);
