@@ -43,9 +43,10 @@ class RandomArguments {
     if (output_type_ != weft::DataType::float32) {
       return std::memcmp(expected.data(), got.data(), got.bytes()) == 0;
     }
-    return std::equal(
-        got.data(), got.data() + got.bytes() / sizeof(float), expected.data(),
-        [](float a, float b) { return std::abs(a - b) <= 1e-5F * (1 + std::abs(b)); });
+    const std::size_t count = got.bytes() / sizeof(float);
+    return std::equal(got.data(), got.data() + count, expected.data(), [](float a, float b) {
+      return std::abs(a - b) <= 1e-5F * (1 + std::abs(b));
+    });
   }
 
  private:

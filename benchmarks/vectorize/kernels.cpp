@@ -4,10 +4,8 @@
 #include "pixels/plans.hpp"
 #include "vectorize/definitions.hpp"
 
-namespace contest {
+namespace contest::plans {
 namespace {
-
-using namespace plans;
 
 // Small enough that the time goes in instructions, where memory would hide a loss.
 constexpr std::int64_t h = 180;
@@ -25,9 +23,7 @@ void row_by_row(Schedule& s) {
   (s[Producers].compute_at(s[Output], s[Output].axis(0)), ...);
 }
 
-}  // namespace
-
-std::vector<ScalarKernel> scalar_kernels() {
+std::vector<ScalarKernel> all_kernels() {
   return {
       {"grey", at_root<rgb, grey>, {{h, w, 3}, {h, w}}},
       {"planar", at_root<rgb, planar>, {{h, w, 3}, {3, h, w}}},
@@ -60,4 +56,7 @@ std::vector<ScalarKernel> scalar_kernels() {
       {"small_products", definitions::small_products, {{1000, 6, 6}, {1000, 6, 6}, {1000, 6, 6}}}};
 }
 
-}  // namespace contest
+}  // namespace
+}  // namespace contest::plans
+
+std::vector<contest::ScalarKernel> contest::scalar_kernels() { return plans::all_kernels(); }

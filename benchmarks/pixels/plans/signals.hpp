@@ -1,6 +1,8 @@
 // Plans on arrays of floats, and of complex numbers stored as [length, 2].
 #pragma once
 
+#include <cstdint>
+
 #include <weft/plan.hpp>
 
 namespace contest::plans {
@@ -53,7 +55,8 @@ inline constexpr auto complex_fir_plan = [](Schedule& s) {
   s[filtered].vectorize(in_block).unroll(s[filtered].axis(1));
 
   const auto [part, i] = s[filtered_parts].axes();
-  const auto [tile, lane] = s[filtered_parts].split(i, 4 * s.target().lanes<float>());
+  const std::int64_t lanes = s.target().lanes<float>();
+  const auto [tile, lane] = s[filtered_parts].split(i, 4 * lanes);
   s[filtered_parts].reorder(tile, part_axis, tap_axis, part, lane).compute_at(s[filtered], block);
   s[filtered_parts].unroll(part).vectorize(lane).cache_write(tile);
 
