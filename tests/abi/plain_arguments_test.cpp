@@ -16,7 +16,7 @@ namespace {
 
 /// A dense view, and the parameter that it suits. No test reads its elements.
 struct Described {
-  Described(harness::Random& random, ParameterKind kind, char* data) {
+  Described(harness::Random& random, ParameterKind kind, const char* data) {
     parameter = {"x", kind, random.pick({Type::uint8, Type::float64}), random.between(0, 4)};
     std::int64_t count = 1;
     for (int i = parameter.rank - 1; i >= 0; --i) {

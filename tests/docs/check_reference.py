@@ -24,7 +24,10 @@ int MPI_Comm_rank(...), MPI_Comm_size(...), MPI_Allgather(...), MPI_Allgatherv(.
 """
 
 # A line of clang's dump: the branches of the tree, the kind, and what follows the source range.
-DECLARATION = re.compile(r"([|` -]*)(\w+)Decl 0x\w+ (parent )?[^<]*<.*?> \S+:\d+ (.*)")
+# A name that a macro has pasted together is in the "scratch space".
+DECLARATION = re.compile(
+    r"([|` -]*)(\w+)Decl 0x\w+ (parent )?[^<]*<.*?> (?:<scratch space>)?\S+:\d+ (.*)"
+)
 FLAGS = re.compile(r"^((implicit|used|referenced|constexpr|consteval|class|struct|union) )*")
 NAMED_KINDS = {
     "CXXRecord",

@@ -32,6 +32,7 @@
 #define WEFT_DIGIT(macro) WEFT_DIGIT_OF_VALUE(macro)
 #define WEFT_DIGIT_OF_VALUE(value) WEFT_DIGIT_AFTER(WEFT_COMMA_IF_##value)
 #define WEFT_COMMA_IF_1 ,
+// NOLINTNEXTLINE(bugprone-macro-parentheses): they would hide the comma.
 #define WEFT_DIGIT_AFTER(comma) WEFT_SECOND(comma 1, 0, )
 #define WEFT_SECOND(first, second, ...) second
 
