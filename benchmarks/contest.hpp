@@ -48,7 +48,7 @@ struct Problem {
 
   // An implementation may set these two as it prepares. They are cleared for the next one.
   std::string kernel{};  ///< The name of the kernel that a library chose
-  double slack = 0;      ///< The error allowed to a library that rounds in its own way
+  double slack = 0;      ///< The absolute error that is allowed
 
   float* in(std::size_t position) { return inputs[position].data(); }
   float* out() { return result.data(); }

@@ -115,7 +115,6 @@ void print_results() {
 /// Returns an empty `Run` if the implementation's result is wrong.
 Run checked(const Prepare& prepare, Problem& problem, int threads) {
   problem.kernel.clear();
-  problem.slack = 0;
   const Run run = prepare(problem, threads);
   problem.reset(problem);
   run();

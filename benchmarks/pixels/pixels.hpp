@@ -19,7 +19,7 @@ inline Byte* bytes_out(Problem& p) { return p.result.data<Byte>(); }
 /// Where the centre of pixel `i` of `to` lies among `from` pixels, in units of 1 / `one`. A resize
 /// has 8 bits for the fraction of a row, and 11 for that of a column.
 constexpr int source_position(Size i, Size from, Size to, int one) {
-  const Size position = (2 * i + 1) * from * (one / 2) / to - one / 2;
+  const Size position = ((2 * i + 1) * from * one + to) / (2 * to) - one / 2;
   return position < 0 ? 0 : static_cast<int>(position);
 }
 

@@ -150,11 +150,16 @@ double bilinear(double y, double x, const auto& at) {
 }
 
 /// The last two numbers of the shape are the new height and width.
+/// Each contender has weights of its own precision, and may be one level off.
 void resize(Problem& p) {
   const auto rgb = add_image(p, same_size(p, 3));
+  const auto position = [&](Size i, int axis) {
+    const double scale = static_cast<double>(p.size[axis]) / static_cast<double>(p.size[axis + 2]);
+    return std::max((static_cast<double>(i) + 0.5) * scale - 0.5, 0.0);
+  };
+  p.slack = 1;
   expect<Byte>(p, {p.size[2], p.size[3], 3}, 0, [&](Size y, Size x, Size c) {
-    return std::round(bilinear(source_position(y, p.size[0], p.size[2], 256) / 256.0,
-                               source_position(x, p.size[1], p.size[3], 2048) / 2048.0,
+    return std::round(bilinear(position(y, 0), position(x, 1),
                                [&](Size row, Size column) { return rgb(row, column, c); }));
   });
 }

@@ -158,35 +158,33 @@ Run sobel_pipeline(Problem& p, int /*threads*/) {
 }
 
 Expr position_of(const Expr& i, Size from, Size to, int one) {
-  const Expr twice_centre = (i64(i) * 2 + 1) * static_cast<int>(from);
-  return i32(max(twice_centre * (one / 2) / static_cast<int>(to) - one / 2, 0));
+  const Expr scaled = (i64(i) * 2 + 1) * static_cast<int>(from) * one + static_cast<int>(to);
+  return i32(max(scaled / static_cast<int>(2 * to) - one / 2, 0));
 }
 
 Run resize_pipeline(Problem& p, int /*threads*/) {
   const auto rgb = dense(bytes_in(p, 0), 3 * p.size[1], p.size[0]);
-  const auto vertical = [&](const Expr& i) {
-    const Expr position = position_of(y, p.size[0], p.size[2], 256);
-    const auto tap = [&](int offset) {
-      return u16(rgb(i, clamp((position >> 8) + offset, 0, height_of(p) - 1)));
-    };
-    return tap(0) * u16(256 - (position & 255)) + tap(1) * u16(position & 255);
-  };
-  const Func down = padded_rows<std::uint16_t>(vertical, width_of(p), 3, 1);
+  const auto rows = padded_rows<Byte>([&](const Expr& i) { return rgb(i, y); }, width_of(p), 3, 2);
   Func columns;
-  const Expr position = position_of(x, p.size[1], p.size[3], 2048);
-  columns(x) = {3 * (position >> 11), position & 2047};
+  const Expr column = position_of(x, p.size[1], p.size[3], 256);
+  columns(x) = {3 * (column >> 8), u16(column & 255)};
   const Expr left = unsafe_promise_clamped(columns(x)[0], 0, 3 * (width_of(p) - 1)) + c;
-  const Expr weight = columns(x)[1];
   // A pixel is one vector of contiguous loads, with a spare fourth lane. That beats gathers.
   Func pixel;
-  pixel(c, x, y) = u8(
-      (i32(down(left, y)) * (2048 - weight) + i32(down(left + 3, y)) * weight + (1 << 18)) >> 19);
+  pixel(c, x, y) =
+      u16(rows(left, y)) * (256 - columns(x)[1]) + u16(rows(left + 3, y)) * columns(x)[1];
+  const Expr row = position_of(y, p.size[0], p.size[2], 65536);
+  const auto tap = [&](int offset, const Expr& weight) {
+    const Expr value = pixel(c, x, clamp((row >> 16) + offset, 0, height_of(p) - 1));
+    return u16(widening_mul(value, weight) >> 16);
+  };
   Func result;
-  result(c, x, y) = pixel(c, x, y);
-  across_pixels(result, lanes_of<Byte>());
-  pixel.compute_at(result, y).hoist_storage_root().bound(c, 0, 4).vectorize(c).unroll(x, 4);
+  result(c, x, y) = u8((tap(0, 65535 - u16(row)) + tap(1, u16(row)) + 129) >> 8);
+  const Var strip;
+  across_pixels(result.split(y, strip, y, 32), lanes_of<Byte>());
+  pixel.compute_at(result, strip).bound(c, 0, 4).vectorize(c).unroll(x, 4);
   columns.compute_root();
-  row_by_row(down, result);
+  Func(rows).compute_at(pixel, y);
   return compile_with_halide(result, dense(bytes_out(p), 3, p.size[3], p.size[2]));
 }
 

@@ -122,34 +122,46 @@ void find_edges(In<> image, Out<std::int16_t> out, Size height, Size width) {
   }
 }
 
-void resize_row(In<std::uint16_t> row, In<int> positions, Out<> out, Size new_width) {
+void resize_row(In<> row, In<int> positions, Out<std::uint16_t> out, Size width, Size new_width) {
   for (Size x = 0; x < new_width; ++x) {
-    const int left = 3 * (positions[x] >> 11);
-    const int weight = positions[x] & 2047;
+    const int left = std::min(positions[x] >> 8, static_cast<int>(width) - 2);
+    const int weight = std::min(positions[x] - 256 * left, 256);
     for (int c = 0; c < 3; ++c) {
-      out[3 * x + c] =
-          (row[left + c] * (2048 - weight) + row[left + c + 3] * weight + (1 << 18)) >> 19;
+      out[3 * x + c] = row[3 * left + c] * (256 - weight) + row[3 * left + c + 3] * weight;
     }
   }
 }
 
+void mix_rows(In<std::uint16_t> upper, In<std::uint16_t> lower, std::uint16_t weight, Out<> out,
+              Size count) {
+  const std::uint16_t rest = 65535 - weight;
+  for (Size i = 0; i < count; ++i) {
+    const std::uint16_t total =
+        (upper[i] * unsigned{rest} >> 16) + (lower[i] * unsigned{weight} >> 16) + 129;
+    out[i] = total >> 8;
+  }
+}
+
+/// Keeps the last even and the last odd row of the horizontal pass.
 void resize_rgb(In<> rgb, Out<> out, Size height, Size width, Size new_height, Size new_width) {
   std::vector<int> positions(new_width);
   for (Size x = 0; x < new_width; ++x) {
-    positions[x] = source_position(x, width, new_width, 2048);
+    positions[x] = source_position(x, width, new_width, 256);
   }
-  std::vector<std::uint16_t> padded(3 * width + 6);
-  const Out<std::uint16_t> mixed = padded.data() + 3;
-  for (Size y = 0; y < new_height; ++y) {
-    const int position = source_position(y, height, new_height, 256);
-    const Byte* upper = clamped_row(rgb, position >> 8, height, 3 * width);
-    const Byte* lower = clamped_row(rgb, (position >> 8) + 1, height, 3 * width);
-    const int weight = position & 255;
-    for (Size i = 0; i < 3 * width; ++i) {
-      mixed[i] = upper[i] * (256 - weight) + lower[i] * weight;
+  std::vector<std::uint16_t> rows(6 * new_width);
+  Size held[] = {-1, -1};
+  const auto across = [&](Size y) {
+    std::uint16_t* row = rows.data() + y % 2 * 3 * new_width;
+    if (held[y % 2] != y) {
+      resize_row(clamped_row(rgb, y, height, 3 * width), positions.data(), row, width, new_width);
+      held[y % 2] = y;
     }
-    pad_row(mixed, width, 3, 1);
-    resize_row(mixed, positions.data(), out + 3 * y * new_width, new_width);
+    return row;
+  };
+  for (Size y = 0; y < new_height; ++y) {
+    const int position = source_position(y, height, new_height, 65536);
+    mix_rows(across(position >> 16), across((position >> 16) + 1), position & 65535,
+             out + 3 * y * new_width, 3 * new_width);
   }
 }
 

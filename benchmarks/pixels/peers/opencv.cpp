@@ -21,7 +21,6 @@ Run gaussian_blur(Problem& p, int /*threads*/) {
 Run linear_resize(Problem& p, int /*threads*/) {
   const cv::Mat from = rgb_matrix(bytes_in(p, 0), p.size[0], p.size[1]);
   const cv::Mat to = rgb_matrix(bytes_out(p), p.size[2], p.size[3]);
-  p.slack = 1;  // It truncates between its two passes.
   return [=] { cv::resize(from, to, to.size(), 0, 0, cv::INTER_LINEAR); };
 }
 

@@ -1,4 +1,4 @@
-// Plans that change the size of an image. Each does its vertical pass first, a row at a time.
+// Plans that change the size of an image.
 #pragma once
 
 #include <cstdint>
@@ -12,66 +12,51 @@ namespace contest::plans {
 inline constexpr auto new_height = dim("new_height");
 inline constexpr auto new_width = dim("new_width");
 
-/// Where the centre of pixel `i` of `to` lies among `from` pixels, in units of 1 / `one`.
+/// Where the centre of pixel `i` of `to` lies among `from` pixels, to the nearest 1 / `one`.
 constexpr auto source_position(const auto& i, const auto& from, const auto& to, int one) {
-  const auto twice_centre = (cast<std::int64_t>(i) * 2 + 1) * cast<std::int64_t>(from);
-  return cast<std::int32_t>(max(twice_centre * (one / 2) / cast<std::int64_t>(to) - one / 2, 0));
+  return max(((2 * i + 1) * from * one + to) / (2 * to) - one / 2, 0);
 }
 
-// Vertical weights have 8 bits, so that the first pass fits 16. Horizontal ones have 11.
-inline constexpr auto row_position = compute("row_position", shape(new_height), [](auto y) {
-  return source_position(y, height, new_height, 256);
+// The horizontal pass has 8-bit weights, so that its results fit 16 bits. It reads two neighbouring
+// pixels even at the right edge, so one gather fetches all six bytes.
+inline constexpr auto left_column = compute("left_column", shape(new_width), [](auto x) {
+  return cast<std::int32_t>(min(source_position(x, width, new_width, 256) / 256, width - 2));
 });
-inline constexpr auto column_position = compute("column_position", shape(new_width), [](auto x) {
-  return source_position(x, width, new_width, 2048);
-});
-inline constexpr auto left_column =
-    compute("left_column", shape(new_width), [](auto x) { return column_position(x) >> 11; });
-
-/// Two 16-bit values in the form that `dot_pairs` takes. Neither may be negative.
-constexpr auto pair_of(const auto& low, const auto& high) {
-  return cast<std::int32_t>(low) | (cast<std::int32_t>(high) << 16);
-}
-
-inline constexpr auto weight_pairs = compute("weight_pairs", shape(new_width), [](auto x) {
-  const auto right = column_position(x) & 2047;
-  return pair_of(2048 - right, right);
+inline constexpr auto right_weight = compute("right_weight", shape(new_width), [](auto x) {
+  return cast<std::int32_t>(source_position(x, width, new_width, 256)) - left_column(x) * 256;
 });
 
-inline constexpr auto resized_down =
-    compute("resized_down", shape(new_height, width, 3), [](auto y, auto x, auto c) {
-      const auto tap = [&](int offset) {
-        const auto row = cast<IndexType>(row_position(y) >> 8) + offset;
-        return cast<std::uint16_t>(rgb(clamp(row, 0, height - 1), x, c));
-      };
-      const auto weight = cast<std::uint16_t>(row_position(y) & 255);
-      return tap(0) * (256 - weight) + tap(1) * weight;
+inline constexpr auto resized_across =
+    compute("resized_across", shape(height, new_width, 3), [](auto y, auto x, auto c) {
+      const auto column = clamp(cast<IndexType>(left_column(x)), 0, width - 2);
+      const auto left = cast<std::int32_t>(rgb(y, column, c));
+      const auto right = cast<std::int32_t>(rgb(y, column + 1, c));
+      return cast<std::uint16_t>(left * 256 + (right - left) * clamp(right_weight(x), 0, 256));
     });
 
-/// Each value beside its right neighbour, so that one gather fetches both taps. `dot_pairs` is
-/// signed, and flipping the top bit subtracts 2¹⁵.
-inline constexpr auto tap_pairs =
-    compute("tap_pairs", shape(new_height, width, 3), [](auto y, auto x, auto c) {
-      return pair_of(resized_down(y, x, c) ^ 0x8000,
-                     resized_down(y, min(x + 1, width - 1), c) ^ 0x8000);
-    });
-
+/// The vertical pass has 16-bit weights, and keeps the high half of each product.
 inline constexpr auto resized =
     compute("resized", shape(new_height, new_width, 3), [](auto y, auto x, auto c) {
-      const auto column = clamp(cast<IndexType>(left_column(x)), 0, width - 1);
-      const auto total = dot_pairs(tap_pairs(y, column, c), weight_pairs(x)) + 0x8000 * 2048;
-      return cast<std::uint8_t>((total + (1 << 18)) >> 19);
+      const auto position = source_position(y, height, new_height, 65536);
+      const auto tap = [&](int offset, const auto& weight) {
+        const auto value = resized_across(clamp(position / 65536 + offset, 0, height - 1), x, c);
+        return cast<std::uint16_t>(widening_mul(value, weight) >> 16);
+      };
+      const auto weight = cast<std::uint16_t>(position % 65536);
+      return cast<std::uint8_t>((tap(0, 65535 - weight) + tap(1, weight) + 129) >> 8);
     });
 
+/// Each strip of rows computes the rows of the horizontal pass that it needs.
 inline constexpr auto resize_plan = [](Schedule& s) {
   s.args(rgb, resized);
-  const auto [y, x, c] = s[resized].axes();
-  s[resized].vectorize(x).unroll(c);
-  vectorize_channels(s[tap_pairs].compute_at(s[resized], y));
-  vectorize_channels(s[resized_down].compute_at(s[resized], y));
+  vectorize_channels(s[resized]);
+  const auto [strip, row] = s[resized].split(s[resized].axis(0), 32);
+  const auto [y, x, c] = s[resized_across].axes();
+  s[resized_across].compute_at(s[resized], strip).vectorize(x).unroll(c);
 };
 
-// Two levels of a pyramid. The dims are those of the coarse one.
+// Two levels of a pyramid. The dims are those of the coarse one. The vertical pass comes first, a
+// row at a time.
 inline constexpr auto fine = placeholder<float>("fine", 2 * height, 2 * width);
 inline constexpr auto coarse = placeholder<float>("coarse", height, width);
 

@@ -62,7 +62,7 @@ inline constexpr auto complex_fir_plan = [](Schedule& s) {
 
   const auto [plane, sample] = s[deinterleaved].axes();
   s[deinterleaved].reorder(sample, plane).vectorize(sample).unroll(plane);
-  s[deinterleaved].compute_at(s[filtered], block);
+  s[deinterleaved].compute_at(s[filtered], block).storage_align(plane, lanes, 0);
 };
 
 inline constexpr auto first_operand = placeholder<float>("first_operand", length);
