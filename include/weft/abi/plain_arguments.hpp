@@ -84,8 +84,12 @@ WEFT_INLINE bool are_apart(const ParameterInfo* parameters, const AddressRange* 
       }
     }
   }
+  if (scratch.bytes == 0) {
+    return true;
+  }
   const AddressRange whole{reinterpret_cast<std::uintptr_t>(scratch.data), scratch.bytes};
-  for (int i = 0; whole.bytes != 0 && i < count; ++i) {
+  WEFT_UNROLL_FOUR
+  for (int i = 0; i < count; ++i) {
     if (!are_apart(ranges[i], whole)) {
       return false;
     }

@@ -125,7 +125,7 @@ class Kernel {
 
   template <class... As>
   WEFT_COLD static void check_memory(const Workspace& used, const As&... arguments) {
-    const Arguments erased = check_shapes(arguments...);
+    const Arguments erased = erase_all(arguments...);
     std::array<detail::Footprint, Signature::count> footprints;
     detail::check_memory(Signature::parameters.data(), erased.data(), footprints.data(),
                          Signature::count, used);
@@ -136,7 +136,13 @@ class Kernel {
   }
 
   template <class... As>
-  WEFT_COLD static Arguments check_shapes(const As&... arguments) {
+  WEFT_COLD static void check_shapes(const As&... arguments) {
+    const Arguments erased = erase_all(arguments...);
+    detail::check_shapes(Signature::parameters.data(), erased.data(), Signature::count);
+  }
+
+  template <class... As>
+  WEFT_COLD static Arguments erase_all(const As&... arguments) {
     static_assert(sizeof...(As) == Signature::count,
                   "weft: the call has the wrong number of arguments; pass one for each entry of "
                   "args(...) in the plan, in that order");
@@ -148,7 +154,6 @@ class Kernel {
       for (position = 0; Signature::has_offsets && position < Signature::count; ++position) {
         detail::skip_offset(Signature::parameters[position], erased[position]);
       }
-      detail::check_shapes(Signature::parameters.data(), erased.data(), Signature::count);
     }
     return erased;
   }
