@@ -250,6 +250,25 @@ Run fir_pipeline(Problem& p, int /*threads*/) {
   return compile_with_halide(result, dense(p.out(), 2, p.size[0]));
 }
 
+/// The same way as Weft's plan: the samples stay interleaved, and taps share their loads.
+Run interleaved_fir_pipeline(Problem& p, int /*threads*/) {
+  const auto samples = dense(p.in(0), 2 * (p.size[0] + fir_taps - 1));
+  const auto taps = dense(p.in(1), 2, fir_taps);
+  const int lanes = lanes_of<float>();
+  const RDom tap(0, 2 * fir_taps / lanes, 0, lanes / 2);
+  const Expr position = tap.x * (lanes / 2) + tap.y;
+  Func sums;
+  sums(x, c) += samples(x + 2 * position) * taps(c, position);
+  Func result;
+  result(c, x) = sums(2 * x + c, 0) + mux(c, {-sums(2 * x + 1, 1), sums(2 * x, 1)});
+
+  const Var tile;
+  across_pixels(result.split(x, tile, x, 2 * lanes), lanes);
+  sums.compute_at(result, tile).vectorize(x, lanes).unroll(x).unroll(c);
+  sums.update().reorder(x, c, tap.x, tap.y).vectorize(x, lanes).unroll(x).unroll(c).unroll(tap.x);
+  return compile_with_halide(result.unroll(x), dense(p.out(), 2, p.size[0]));
+}
+
 }  // namespace
 
 void enter_halide() {
@@ -266,6 +285,7 @@ void enter_halide() {
   enter("pyramid_up", "halide", up_pipeline);
   enter("complex_multiply", "halide", multiply_pipeline);
   enter("complex_fir", "halide", fir_pipeline);
+  enter("complex_fir", "halide_pairs", interleaved_fir_pipeline);
 }
 
 }  // namespace contest::pixels

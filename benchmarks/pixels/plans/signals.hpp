@@ -14,55 +14,46 @@ inline constexpr auto first_factor = placeholder<float>("first_factor", length, 
 inline constexpr auto second_factor = placeholder<float>("second_factor", length, 2);
 
 inline constexpr auto product = compute("product", shape(length, 2), [](auto i, auto part) {
-  const auto times = [&](int a, int b) { return first_factor(i, a) * second_factor(i, b); };
-  return select(part == 0, times(0, 0) - times(1, 1), times(0, 1) + times(1, 0));
+  const auto cross = first_factor(i, 1) * second_factor(i, 1 - part);
+  return first_factor(i, 0) * second_factor(i, part) + select(part == 0, -cross, cross);
 });
 
+/// The numbers stay interleaved, so no lane leaves its pair.
 inline constexpr auto complex_multiply_plan = [](Schedule& s) {
   s.args(first_factor, second_factor, product);
-  s[product].vectorize(s[product].axis(0)).unroll(s[product].axis(1));
+  s[product].vectorize(s[product].fuse(s[product].axis(0), s[product].axis(1)));
 };
 
 inline constexpr int tap_count = 16;
 inline constexpr auto samples = placeholder<float>("samples", length + (tap_count - 1), 2);
 inline constexpr auto taps = placeholder<float>("taps", tap_count, 2);
 inline constexpr auto tap_axis = reduce_axis("tap", tap_count);
-inline constexpr auto part_axis = reduce_axis("part", 2);
 
-/// Each tap as a real 2×2 matrix, which makes every step of the filter one multiply-add.
-inline constexpr auto tap_matrices =
-    compute("tap_matrices", shape(tap_count, 2, 2), [](auto tap, auto from, auto to) {
-      return select(from == to, taps(tap, 0), select(to == 1, taps(tap, 1), -taps(tap, 1)));
-    });
-
-inline constexpr auto deinterleaved = compute("deinterleaved", shape(2, length + (tap_count - 1)),
-                                              [](auto part, auto i) { return samples(i, part); });
-
+/// The samples, filtered by the real parts of the taps and by their imaginary parts.
 inline constexpr auto filtered_parts =
-    compute("filtered_parts", shape(2, length), [](auto part, auto i) {
-      return sum(deinterleaved(part_axis, i + tap_axis) * tap_matrices(tap_axis, part_axis, part),
-                 tap_axis, part_axis);
+    compute("filtered_parts", shape(2, length, 2), [](auto tap_part, auto i, auto part) {
+      return sum(samples(i + tap_axis, part) * taps(tap_axis, tap_part), tap_axis);
     });
 
-inline constexpr auto filtered = compute("filtered", shape(length, 2),
-                                         [](auto i, auto part) { return filtered_parts(part, i); });
+inline constexpr auto filtered = compute("filtered", shape(length, 2), [](auto i, auto part) {
+  const auto cross = filtered_parts(1, i, 1 - part);
+  return filtered_parts(0, i, part) + select(part == 0, -cross, cross);
+});
 
-/// Deinterleaves a block that fits L1, filters it with eight vectors of accumulators, and
-/// interleaves the result.
+/// Eight vectors of accumulators. Taps that are a vector apart are unrolled, and share their loads.
 inline constexpr auto complex_fir_plan = [](Schedule& s) {
   s.args(samples, taps, filtered);
-  const auto [block, in_block] = s[filtered].split(s[filtered].axis(0), 512);
-  s[filtered].vectorize(in_block).unroll(s[filtered].axis(1));
+  const std::int64_t numbers = s.target().lanes<float>() / 2;
+  const auto [tile, in_tile] =
+      s[filtered].split(s[filtered].axis(0), 4 * numbers, Tail::shift_inwards);
+  s[filtered].vectorize(s[filtered].fuse(in_tile, s[filtered].axis(1)));
 
-  const auto [part, i] = s[filtered_parts].axes();
-  const std::int64_t lanes = s.target().lanes<float>();
-  const auto [tile, lane] = s[filtered_parts].split(i, 4 * lanes);
-  s[filtered_parts].reorder(tile, part_axis, tap_axis, part, lane).compute_at(s[filtered], block);
-  s[filtered_parts].unroll(part).vectorize(lane).cache_write(tile);
-
-  const auto [plane, sample] = s[deinterleaved].axes();
-  s[deinterleaved].reorder(sample, plane).vectorize(sample).unroll(plane);
-  s[deinterleaved].compute_at(s[filtered], block).storage_align(plane, lanes, 0);
+  const auto sums = s[filtered_parts];
+  const auto [tap_part, i, part] = sums.axes();
+  const auto lane = sums.fuse(i, part);
+  const auto [far, near] = sums.split(tap_axis, numbers);
+  sums.reorder(near, far, tap_part, lane).unroll(far).unroll(tap_part).vectorize(lane);
+  sums.compute_at(s[filtered], tile).cache_write();
 };
 
 inline constexpr auto first_operand = placeholder<float>("first_operand", length);

@@ -65,27 +65,18 @@ class FittedMath : FloatSteps {
     return x.equals(0).picks(x, in_log_domain(u, mul_add(n, fit_.ln2_high, f + small)));
   }
 
-  /// e^(y log |x|). The exponent can be in the hundreds, so it is computed in twice the precision.
+  /// A vector skips the special cases, which are half of the work, unless a lane may be one. Both
+  /// ways give the same bits, so no result depends on its neighbours.
   constexpr Quantity pow(const Quantity& x, const Quantity& y) const {
-    const Quantity size = fabs(x);
-    const DoubleWord log = long_log(size);
-    const Quantity unbounded_log = size.equals(0).picks(infinite_like(x, true), size);
-    const Quantity is_ordinary =
-        (size.bits() - 1) < size.bits().with_bits(infinity_bits(type_) - 1);
-    const DoubleWord product = exact_product(y, is_ordinary.picks(log.high, unbounded_log));
-    const Quantity is_in_range = fabs(product.high) < -fit_.exp_least;
-    const Quantity low = is_in_range.picks(mul_add(y, log.low, product.low), 0);
-    const Quantity power =
-        size.equals(1).picks(y.equals(y).picks(x.like(1), y), long_exp({product.high, low}));
-
-    const Quantity whole = round_to_even(fabs(y));
-    const Quantity half = whole * 0.5;
-    const Quantity signed_power =
-        round_to_even(half).equals(half).picks(power, with_sign_of(power, x));
-    const Quantity of_fraction =
-        (x < 0).picks(is_ordinary.picks(x.with_bits(nan_bits(type_)), power), power);
-    const Quantity result = whole.equals(fabs(y)).picks(signed_power, of_fraction);
-    return y.equals(0).picks(1, x.equals(1).picks(x, result));
+    if (x.node().lanes == 1) {
+      return any_power(x, y);
+    }
+    const Normalized base = normalize_normal(x, x.like(unit_spacing(type_) + fit_.bias));
+    // A base that is negative, 0, denormal or not finite has an `n` beyond the type's exponents.
+    const Quantity binades = mul_add(fabs(y), fabs(base.n) + 1, fabs(base.n));
+    const Quantity is_moderate = binades < fit_.bias - fraction_bits(type_) - 4;
+    return lazily(is_any_set(is_moderate.picks(0, x.bits().like(1))), any_power(x, y),
+                  moderate_power(base, y));
   }
 
   /// (e^2x - 1) / (e^2x + 1)
@@ -127,6 +118,38 @@ class FittedMath : FloatSteps {
     Quantity f;
   };
 
+  /// e^(y log |x|). The exponent can be in the hundreds, so it is computed in twice the precision.
+  constexpr Quantity any_power(const Quantity& x, const Quantity& y) const {
+    const Quantity size = fabs(x);
+    const DoubleWord log = long_log(normalize(size));
+    const Quantity unbounded_log = size.equals(0).picks(infinite_like(x, true), size);
+    const Quantity is_ordinary =
+        (size.bits() - 1) < size.bits().with_bits(infinity_bits(type_) - 1);
+    const DoubleWord product = exact_product(y, is_ordinary.picks(log.high, unbounded_log));
+    const Quantity is_in_range = fabs(product.high) < -fit_.exp_least;
+    const Quantity low = is_in_range.picks(mul_add(y, log.low, product.low), 0);
+    const Quantity power =
+        size.equals(1).picks(y.equals(y).picks(x.like(1), y), long_exp({product.high, low}));
+
+    const Quantity whole = round_to_even(fabs(y));
+    const Quantity half = whole * 0.5;
+    const Quantity signed_power =
+        round_to_even(half).equals(half).picks(power, with_sign_of(power, x));
+    const Quantity of_fraction =
+        (x < 0).picks(is_ordinary.picks(x.with_bits(nan_bits(type_)), power), power);
+    const Quantity result = whole.equals(fabs(y)).picks(signed_power, of_fraction);
+    return y.equals(0).picks(1, x.equals(1).picks(x, result));
+  }
+
+  /// Requires: the base is positive and normal, and the power is far from the ends of the range.
+  constexpr Quantity moderate_power(const Normalized& base, const Quantity& y) const {
+    const DoubleWord log = long_log(base);
+    const DoubleWord product = exact_product(y, log.high);
+    const Reduced reduced = reduce(product.high, 0);
+    const Quantity significand = excess(reduced.r + mul_add(y, log.low, product.low)) + 1;
+    return (significand.bits() + (reduced.shifted.bits() << fraction_bits(type_))).as(type_);
+  }
+
   constexpr Reduced reduce(const Quantity& x, int bias) const {
     const Quantity shifted = mul_add(x, std::numbers::log2e, shifter() + bias);
     const Quantity n = shifted - (shifter() + bias);
@@ -164,15 +187,19 @@ class FittedMath : FloatSteps {
   }
 
   constexpr Normalized normalize(const Quantity& x) const {
+    const Quantity is_denormal = x < (type_ == Type::float32 ? 0x1p-126 : 0x1p-1022);
+    const auto whole = static_cast<double>(unit_spacing(type_));
+    return normalize_normal(
+        is_denormal.picks(x * whole, x),
+        is_denormal.picks(whole + fit_.bias + fraction_bits(type_), x.like(whole + fit_.bias)));
+  }
+
+  /// `bias` is that of the exponent, plus the `unit_spacing`.
+  constexpr Normalized normalize_normal(const Quantity& x, const Quantity& bias) const {
     const std::uint64_t unit = unit_spacing(type_);
-    const double least_normal = type_ == Type::float32 ? 0x1p-126 : 0x1p-1022;
-    const Quantity is_denormal = x < least_normal;
     const std::int64_t root_half = bits_of(std::numbers::sqrt2 / 2);
-    const Quantity shifted = is_denormal.picks(x * unit, x).bits() + (bits_of(1) - root_half);
-    const auto whole = static_cast<double>(unit);
-    const Quantity bias =
-        is_denormal.picks(whole + fit_.bias + fraction_bits(type_), x.like(whole + fit_.bias));
-    return {(shifted >> fraction_bits(type_) | bits_of(whole)).as(type_) - bias,
+    const Quantity shifted = x.bits() + (bits_of(1) - root_half);
+    return {(shifted >> fraction_bits(type_) | bits_of(static_cast<double>(unit))).as(type_) - bias,
             ((shifted & (unit - 1)) + root_half).as(type_) - 1};
   }
 
@@ -194,26 +221,28 @@ class FittedMath : FloatSteps {
   }
 
   /// n ln 2 + 2s + s³ (2/3 + s² P(s²)), with every step but the polynomial in twice the precision.
-  constexpr DoubleWord long_log(const Quantity& x) const {
-    const auto [n, f] = normalize(x);
-    const DoubleWord divisor = exact_sum(x.like(2), f);
-    const Quantity inverse = 1 / divisor.high;
+  constexpr DoubleWord long_log(const Normalized& x) const {
+    const auto [n, f] = x;
+    const Quantity inverse = 1 / (f + 2);
     const Quantity s = f * inverse;
-    const DoubleWord back = exact_product(s, divisor.high);
-    const Quantity s_low = mul_add(-s, divisor.low, (f - back.high) - back.low) * inverse;
+    // What the division has left is f - 2s - s f, and f - 2s is exact.
+    const Quantity s_low = exact_residue(f - (s + s), s, f) * inverse;
 
     const DoubleWord square = exact_product(s, s);
     const DoubleWord cube = exact_product(s, square.high);
-    const Quantity cube_low = mul_add(square.high * 3, s_low, mul_add(s, square.low, cube.low));
+    const Quantity cube_low = mul_add(s, square.low, cube.low);
     const DoubleWord factor =
-        exact_sum(x.like(2.0 / 3), square.high * evaluate(fit_.log_tail, square.high));
+        exact_sum(f.like(2.0 / 3), square.high * evaluate(fit_.log_tail, square.high));
     const DoubleWord tail = exact_product(cube.high, factor.high);
     const Quantity tail_low = mul_add(cube.high, factor.low + fit_.two_thirds_low,
                                       mul_add(cube_low, factor.high, tail.low));
 
-    const DoubleWord head = exact_sum(n * fit_.ln2_high, s + s);
-    const DoubleWord sum = exact_sum(head.high, tail.high);
-    return {sum.high, mul_add(n, fit_.ln2_low, head.low + sum.low + mul_add(s_low, 2, tail_low))};
+    const Quantity head = mul_add(n, fit_.ln2_high, s + s);  // The product is exact.
+    const Quantity head_low = mul_add(n, fit_.ln2_high, -head) + (s + s);
+    const DoubleWord sum = exact_sum(head, tail.high);
+    const Quantity slope = mul_add(square.high, 2, 2);
+    return {sum.high,
+            mul_add(n, fit_.ln2_low, head_low + sum.low + mul_add(s_low, slope, tail_low))};
   }
 };
 

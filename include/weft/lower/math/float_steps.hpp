@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include <weft/ir/lane_list.hpp>
 #include <weft/lower/math/exact_math.hpp>
 #include <weft/lower/math/fits.hpp>
 
@@ -80,6 +81,43 @@ class FloatSteps {
     const DoubleWord x = halves(a);
     const DoubleWord y = halves(b);
     return {product, x.high * y.high - product + x.high * y.low + x.low * y.high + x.low * y.low};
+  }
+
+  /// `c - a * b`, where the two nearly cancel.
+  constexpr Quantity exact_residue(const Quantity& c, const Quantity& a, const Quantity& b) const {
+    if (has_fma_) {
+      return (-a).fused(b, c);
+    }
+    const DoubleWord product = exact_product(a, b);
+    return (c - product.high) - product.low;
+  }
+
+  /// Evaluates only the side that the scalar `condition` picks.
+  static constexpr Quantity lazily(const Quantity& condition, const Quantity& seldom,
+                                   const Quantity& usual) {
+    Program& program = condition.program();
+    return {program, program.make(Op::select, usual.type(), usual.node().lanes,
+                                  {condition.id(), seldom.id(), usual.id()},
+                                  static_cast<std::int64_t>(Guarding::yes))};
+  }
+
+  /// Whether any lane is not 0, by a tree of shuffles.
+  static constexpr Quantity is_any_set(Quantity flags) {
+    Program& program = flags.program();
+    for (int lanes = flags.node().lanes / 2; lanes > 0; lanes /= 2) {
+      const int kept =
+          static_cast<int>(greater(lanes, lesser(flags.node().lanes, 16 / size_of(flags.type()))));
+      const auto from = [&](int first) {
+        LaneList sources;
+        for (int i = 0; i < kept; ++i) {
+          sources.push_back(i ^ first);
+        }
+        return Quantity(program, shuffle(program, flags.id(), flags.id(), sources));
+      };
+      flags = from(0) | from(lanes);
+    }
+    return 0 < Quantity(program,
+                        program.make(Op::lane, flags.type(), 1, {flags.id(), program.index(0)}));
   }
 
   Type type_;

@@ -101,14 +101,9 @@ class Trigonometry : FloatSteps {
     const auto call = [&](ExprId operand) {
       return program.make(Op::math, type_, 1, {operand}, static_cast<std::int64_t>(function));
     };
-    const auto lazily = [&](const Quantity& condition, ExprId seldom) {
-      return Quantity(program, program.make(Op::select, type_, x.node().lanes,
-                                            {condition.id(), seldom, value.id()},
-                                            static_cast<std::int64_t>(Guarding::yes)));
-    };
     const int lanes = x.node().lanes;
     if (lanes == 1) {
-      return lazily(is_far, call(x.id()));
+      return lazily(is_far, {program, call(x.id())}, value);
     }
     const VarId vector = program.add_var({.name = {"angle"}, .type = type_, .lanes = lanes});
     const VarId lane = program.add_var(
@@ -116,26 +111,7 @@ class Trigonometry : FloatSteps {
     const ExprId angle = program.make(Op::lane, type_, 1, {program.use(vector), program.use(lane)});
     const ExprId calls = program.let(vector, x.id(), program.per_lane(lane, lanes, call(angle)));
     return lazily(is_any_set(is_far.picks(x.bits().like(1), 0)),
-                  is_far.picks({program, calls}, value).id());
-  }
-
-  /// Whether any lane is not 0, by a tree of shuffles.
-  static constexpr Quantity is_any_set(Quantity flags) {
-    Program& program = flags.program();
-    for (int lanes = flags.node().lanes / 2; lanes > 0; lanes /= 2) {
-      const int kept =
-          static_cast<int>(greater(lanes, lesser(flags.node().lanes, 16 / size_of(flags.type()))));
-      const auto from = [&](int first) {
-        LaneList sources;
-        for (int i = 0; i < kept; ++i) {
-          sources.push_back(i ^ first);
-        }
-        return Quantity(program, shuffle(program, flags.id(), flags.id(), sources));
-      };
-      flags = from(0) | from(lanes);
-    }
-    return 0 < Quantity(program,
-                        program.make(Op::lane, flags.type(), 1, {flags.id(), program.index(0)}));
+                  is_far.picks({program, calls}, value), value);
   }
 };
 

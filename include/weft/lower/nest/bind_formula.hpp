@@ -10,6 +10,7 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/lower/checks/check_presence.hpp>
+#include <weft/lower/nest/channel_selects.hpp>
 #include <weft/lower/nest/inline.hpp>
 #include <weft/lower/nest/nest.hpp>
 
@@ -111,8 +112,10 @@ constexpr void bind_formula(ScheduleState& state, OperationId id, const Region& 
   }
 
   TilePadder pad(state, nests, raw, clamped);
+  ChannelSelects unguard(state, id, nest);
   const auto bind = [&](ExprId value, bool padded) {
-    return padded ? pad(expand(value)) : raw(expand(value));
+    value = unguard(expand(value));
+    return padded ? pad(value) : raw(value);
   };
   for (ExprId& value : nest.formula.values) {
     value = bind(value, pads);

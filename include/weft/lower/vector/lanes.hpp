@@ -27,15 +27,6 @@ struct LanePattern {
   LaneList offsets{};
 
   constexpr bool empty() const { return base == ExprId::none; }
-
-  constexpr bool is_linear() const {
-    for (int lane = 2; lane < offsets.size(); ++lane) {
-      if (offsets[lane] - offsets[lane - 1] != offsets[1] - offsets[0]) {
-        return false;
-      }
-    }
-    return true;
-  }
 };
 
 /// The terms of `offset` that vary by lane.

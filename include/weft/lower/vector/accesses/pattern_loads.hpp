@@ -45,9 +45,11 @@ class PatternLoad {
 
   /// The statement also reads the elements at these distances from those of this load.
   constexpr void share_with(const LaneList& distances) {
-    const LaneList& offsets = pattern_.offsets;
-    const std::int64_t stride = magnitude({offsets[1] - offsets[0], offsets[1] - offsets[0]});
-    if (!pattern_.is_linear() || stride < 2) {
+    std::int64_t stride = 0;  // Between pixels, each of which several lanes may read
+    for (const std::int64_t offset : pattern_.offsets) {
+      stride = common_divisor(offset - pattern_.offsets[0], stride);
+    }
+    if (stride < 2) {
       return;
     }
     std::int64_t least = 0;
@@ -107,18 +109,29 @@ class PatternLoad {
     const Shuffler shuffler(program_);
     Vector<ExprId> windows;
     for (int window = 0; window < count; ++window) {
-      Vector<ExprId> blocks;
+      LaneList starts;
       for (const std::int64_t first : firsts) {
-        const std::int64_t start = lesser(first + std::int64_t{window} * width, last_start);
-        blocks.push_back(program_.load(buffer_, {plus(program_, pattern_.base, start)}, width));
+        starts.push_back(lesser(first + std::int64_t{window} * width, last_start));
       }
-      windows.push_back(shuffler.concatenate(blocks));
+      windows.push_back(load_blocks(starts, width));
     }
     return shuffler.gather(windows, picks);
   }
 
  private:
   constexpr int lanes() const { return pattern_.offsets.size(); }
+
+  /// Blocks that follow each other in memory are one load.
+  constexpr ExprId load_blocks(const LaneList& starts, int width) const {
+    bool is_one = true;
+    Vector<ExprId> blocks;
+    for (int i = 0; i < starts.size(); ++i) {
+      is_one = is_one && starts[i] == starts[0] + std::int64_t{i} * width;
+      blocks.push_back(program_.load(buffer_, {plus(program_, pattern_.base, starts[i])}, width));
+    }
+    return is_one ? program_.load(buffer_, {program_[blocks[0]].index(0)}, width * starts.size())
+                  : Shuffler(program_).concatenate(blocks);
+  }
 
   /// The offsets that `count` lanes from `first` on cover, with the other channels of their pixels.
   constexpr Range span_of(int first, int count) const {
