@@ -5,6 +5,9 @@ target_link_libraries(weft_accuracy PRIVATE weft_development weft::jit_compiled)
 add_executable(weft_gradients gradients.cpp)
 target_link_libraries(weft_gradients PRIVATE weft_development weft::jit_compiled)
 
+add_executable(weft_calls calls.cpp)
+target_link_libraries(weft_calls PRIVATE weft_development weft::jit_compiled)
+
 add_executable(weft_gpu_resources gpu_resources.cpp)
 target_link_libraries(weft_gpu_resources PRIVATE weft_development weft::cuda_compiled)
 

@@ -51,7 +51,7 @@ set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 target_link_libraries(example_gemm PRIVATE MPI::MPI_CXX)
 weft_lint_together(programs example_gemm
-  "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|compile_time|contractions|gradients)"
+  "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|calls|compile_time|contractions|gradients)"
   WRAP EXCEPT "/(scaled_sum|copy|second)[.]cpp$")
 
 list(APPEND unlinted tests/native/resources_test.cpp)

@@ -1,7 +1,7 @@
 # weft_add_dispatched_library(NAME SOURCES file... TARGETS target... [LINK library...])
 #
-# Makes a static library in which each source is compiled once for each of the targets: sse2, avx2,
-# avx512, avx512_vnni or neon. weft::cpu::dispatch then chooses among the copies. The sources are built
+# Makes a static library in which each source is compiled once for each of the targets: the names
+# of those in weft::cpu. weft::cpu::dispatch then chooses among the copies. The sources are built
 # with NAME's options and the libraries in LINK, and whoever links NAME gets those too.
 function(weft_add_dispatched_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;TARGETS;LINK")
@@ -14,16 +14,22 @@ function(weft_add_dispatched_library name)
   endif()
 
   # Oldest first, since a linker keeps the first copy of whatever is still shared.
-  set(known sse2 avx2 avx512 avx512_vnni neon)
+  set(known sse2 sse4 avx2 avx_vnni avx512 avx512_vnni avx512_vbmi neon neon_dotprod neon_i8mm)
   set(flags_sse2 "-march=x86-64 -mno-sse3 -mno-bmi -mno-bmi2 -mno-lzcnt -mno-popcnt -mno-movbe")
+  set(flags_sse4 "${flags_sse2} -msse4.1")
   set(flags_avx2 "${flags_sse2} -mavx2 -mfma")
+  set(flags_avx_vnni "${flags_avx2} -mavxvnni")
   set(flags_avx512 "${flags_avx2} -mavx512f -mavx512dq -mavx512bw")
   set(flags_avx512_vnni "${flags_avx512} -mavx512vnni")
+  set(flags_avx512_vbmi "${flags_avx512_vnni} -mavx512vbmi")
   set(flags_neon "-march=armv8-a")
+  set(flags_neon_dotprod "-march=armv8.2-a+dotprod")
+  set(flags_neon_i8mm "-march=armv8.2-a+dotprod+i8mm")
+  list(JOIN known ", " names)
   foreach(target IN LISTS arg_TARGETS)
     if(NOT target IN_LIST known)
       message(FATAL_ERROR "weft_add_dispatched_library(${name}): there is no target ${target}; "
-                          "choose from sse2, avx2, avx512, avx512_vnni and neon")
+                          "choose from ${names}")
     endif()
   endforeach()
 

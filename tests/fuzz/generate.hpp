@@ -113,7 +113,9 @@ struct Purpose {
     dot,
     short_dot,
     half_product,
-    pixels
+    pixels,
+    planes,
+    row_sums
   };
 
   Kind kind = Kind::window;
@@ -126,6 +128,9 @@ using Purposes = std::map<int, Purpose>;
 
 Purposes add_random_stages(Program& program, Random& random);
 void add_random_pixels(Program& program, Purposes& purposes, Random& random);
+/// Vectorizes a stage that `add_random_pixels` has made. `spare` may name a stage that is made of
+/// it.
+void add_pixel_attempts(Program& program, StageChoice spare, Purpose::Kind kind, Random& random);
 void add_random_attempts(Program& program, const Purposes& purposes, Random& random);
 
 }  // namespace fuzz

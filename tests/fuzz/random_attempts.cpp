@@ -99,7 +99,9 @@ class ScheduleGenerator {
         schedule(stage);
         return;
       case Purpose::Kind::pixels:
-        vectorize_pixels(stage);
+      case Purpose::Kind::planes:
+      case Purpose::Kind::row_sums:
+        add_pixel_attempts(program_, {stage.stage, ++made_}, purpose.kind, random_);
         return;
       case Purpose::Kind::half_product:
         use_tensor_cores(stage);
@@ -117,31 +119,6 @@ class ScheduleGenerator {
     if (random_.one_in(2)) {
       add({Primitive::vectorize, stage, {}, {Attempt::last_spatial}});
     }
-  }
-
-  /// The loops are over rows, columns and channels.
-  void vectorize_pixels(StageChoice stage) {
-    const bool is_last = program_.stages[stage.stage].tensors[0].is_output;
-    if (!is_last && random_.one_in(2)) {
-      add({Primitive::compute_at, stage, {stage.stage + 1}, {0}});
-    }
-    int columns = 1;
-    const int order = random_.below(4);
-    if (order == 0) {
-      add({Primitive::fuse, stage, {}, {1, 2}});
-    } else if (order == 1) {
-      add({Primitive::reorder, stage, {}, {2, 1}});
-      columns = 2;
-    }
-    if (order != 0 && !random_.one_in(3)) {
-      add({random_.one_in(6) ? Primitive::parallel : Primitive::unroll, stage, {}, {3 - columns}});
-    }
-    if (random_.one_in(3)) {
-      const int factor = random_.pick({2, 8, 16, 32, 64});
-      add({Primitive::split, stage, {}, {columns}, {factor}, any_tail(stage)});
-      columns += factor == 2 ? 0 : 1;
-    }
-    add({Primitive::vectorize, stage, {}, {columns}});
   }
 
   void slide(StageChoice stage, StageChoice host) {

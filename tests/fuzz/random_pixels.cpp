@@ -8,25 +8,78 @@ namespace {
 
 class PixelGenerator {
  public:
-  PixelGenerator(Program& program, Random& random) : program_(program), random_(random) {}
+  PixelGenerator(Program& program, Purposes& purposes, Random& random)
+      : program_(program), purposes_(purposes), random_(random) {}
 
   void run() {
-    const Node height = apply(Op::min, {dim(0), constant(random_.between(1, 2))});
     const Node wide = apply(Op::mul, {width_, constant(2)});
-    add({Stage::Kind::input, "P", {height, wide, constant(any_channels())}, {{type_}}});
+    add({Stage::Kind::input,
+         "T",
+         {constant(random_.pick({3, 9, 16, 17, 33, 100, 129, 256}))},
+         {{random_.one_in(2) ? type_
+                             : random_.pick({DataType::float32, DataType::float64, DataType::int16,
+                                             DataType::uint8})}}});
+    table_ = newest();
+    add({Stage::Kind::input, "P", {height_, wide, constant(any_channels())}, {{type_}}});
     program_.stages.back().fills_type = weft::detail::is_integer(type_);
-    for (int count = random_.pick({1, 1, 2}); count > 0; --count) {
-      const Node value = result();
-      const int channels = random_.one_in(4) ? 1 : any_channels();
-      add({Stage::Kind::compute,
-           "",
-           {height, count > 1 ? wide : width_, constant(channels)},
-           {{value.type, value}}});
+    if (random_.one_in(3)) {
+      add_pixels(wide);
+    }
+    const int kind = random_.below(6);
+    if (kind == 0) {
+      add_planes();
+    } else if (kind == 1) {
+      add_row_sums();
+    } else {
+      add_pixels(width_);
     }
     program_.stages.back().tensors[0].is_output = true;
   }
 
  private:
+  int newest() const { return static_cast<int>(program_.stages.size()) - 1; }
+
+  void add_pixels(const Node& width) {
+    const Node value = result();
+    const int channels = random_.one_in(4) ? 1 : any_channels();
+    add({Stage::Kind::compute, "", {height_, width, constant(channels)}, {{value.type, value}}});
+    purposes_[newest()] = {Purpose::Kind::pixels};
+  }
+
+  void add_planes() {
+    y_ = axis(1);
+    x_ = axis(2);
+    c_ = axis(0);
+    const Node value = random_.one_in(2) ? result() : cast(DataType::float32, result());
+    add({Stage::Kind::compute,
+         "",
+         {constant(random_.between(2, 4)), height_, width_},
+         {{value.type, value}}});
+    purposes_[newest()] = {Purpose::Kind::planes};
+  }
+
+  void add_row_sums() {
+    x_ = {.kind = Node::Kind::variable};
+    c_ = axis(1);
+    columns_.clear();
+    const bool is_exact = weft::detail::is_integer(working_) && element_size(working_) >= 4;
+    const Node first = pixel();
+    const Node value = !is_exact
+                           ? bounded(first, 100)
+                           : random_.pick({first, apply(Op::mul, {first, pixel()}), term(1),
+                                           call(Builtin::abs, {apply(Op::sub, {first, pixel()})})});
+    const Node total{.kind = Node::Kind::reduce,
+                     .type = working_,
+                     .operands = {value, constant(1, DataType::boolean), constant(0), width_},
+                     .reducer = random_.pick({Reducer::named_sum, Reducer::named_sum,
+                                              Reducer::named_sum, Reducer::max})};
+    add({Stage::Kind::compute,
+         "",
+         {height_, constant(random_.between(1, 2))},
+         {{working_, total}}});
+    purposes_[newest()] = {Purpose::Kind::row_sums};
+  }
+
   void add(Stage stage) {
     stage.name = stage.name.empty() ? "p" + std::to_string(program_.stages.size()) : stage.name;
     program_.stages.push_back(std::move(stage));
@@ -35,12 +88,48 @@ class PixelGenerator {
   int any_channels() { return random_.pick({2, 2, 3, 3, 3, 4, 4, 5, 6, 8}); }
 
   Node column(const Node& extent) {
-    const Node x = axis(1);
+    const Node x = x_;
     Node index = random_.pick({x, x, x, apply(Op::mul, {x, constant(random_.pick({2, 2, 3}))}),
                                apply(Op::floor_div, {x, constant(random_.pick({2, 2, 3, 4}))}),
                                apply(Op::sub, {plus(extent, -1), x})});
-    index = random_.one_in(3) ? plus(index, random_.between(-2, 2)) : index;
+    if (random_.one_in(4)) {
+      index = from_data(clamped(index, extent));
+    }
+    return clamped(random_.one_in(3) ? plus(index, random_.between(-2, 2)) : index, extent);
+  }
+
+  static Node clamped(const Node& index, const Node& extent) {
     return apply(Op::min, {apply(Op::max, {index, constant(0)}), plus(extent, -1)});
+  }
+
+  Node read(int stage, std::vector<Node> indices) const {
+    return {Node::Kind::read, program_.stages[stage].tensors[0].type, stage, Op::constant,
+            std::move(indices)};
+  }
+
+  /// An index that comes from the pixel at `column`, or from a float.
+  Node from_data(const Node& column) {
+    const Node data = read(newest(), {y_, column, constant(0)});
+    const Node near =
+        cast(DataType::index,
+             apply(Op::bit_and, {cast(DataType::int32, data), constant(7, DataType::int32)}));
+    const Node scaled = apply(Op::div, {cast(DataType::float32, apply(Op::mul, {x_, constant(3)})),
+                                        constant(4, DataType::float32)});
+    return random_.pick(
+        {cast(DataType::index,
+              cast(random_.pick({DataType::uint8, DataType::int32, DataType::uint32}), data)),
+         apply(Op::add, {x_, near}),
+         clamped(cast(DataType::index, random_.one_in(2) ? scaled : data), width_)});
+  }
+
+  Node looked_up(const Node& key) {
+    const Node& size = program_.stages[table_].shape[0];
+    const Node index =
+        cast(DataType::index,
+             random_.one_in(2) ? cast(random_.pick({DataType::uint8, DataType::int8}), key) : key);
+    const Node place = random_.pick({clamped(index, size), apply(Op::floor_mod, {index, size}),
+                                     clamped(apply(Op::floor_div, {index, constant(4)}), size)});
+    return cast(working_, read(table_, {place}));
   }
 
   /// An element of the newest stage, in the type of the arithmetic.
@@ -48,17 +137,13 @@ class PixelGenerator {
     const Stage& source = program_.stages.back();
     const int channels = source.shape[2].number;
     const Node own =
-        apply(Op::floor_mod, {plus(axis(2), random_.pick({0, 0, 0, 1})), constant(channels)});
+        apply(Op::floor_mod, {plus(c_, random_.pick({0, 0, 0, 1})), constant(channels)});
     const Node channel = random_.one_in(2) ? own : constant(random_.below(channels));
     if (columns_.empty() || random_.one_in(4)) {
       columns_.push_back(column(source.shape[1]));
     }
-    const auto number = static_cast<int>(program_.stages.size()) - 1;
-    return cast(working_, {Node::Kind::read,
-                           source.tensors[0].type,
-                           number,
-                           Op::constant,
-                           {axis(0), random_.pick(columns_), channel}});
+    const Node element = read(newest(), {y_, random_.pick(columns_), channel});
+    return random_.one_in(8) ? looked_up(element) : cast(working_, element);
   }
 
   Node number(int value) const { return constant(value, working_); }
@@ -70,10 +155,10 @@ class PixelGenerator {
       case 1:
         return apply(random_.pick({Op::add, Op::sub, Op::min}), {term(depth - 1), term(depth - 1)});
       case 2:
-        return apply(Op::select, {apply(Op::equal, {axis(2), constant(random_.below(3))}),
+        return apply(Op::select, {apply(Op::equal, {c_, constant(random_.below(3))}),
                                   term(depth - 1), pixel()});
       case 3:
-        return apply(Op::add, {term(depth - 1), cast(working_, axis(random_.between(1, 2)))});
+        return apply(Op::add, {term(depth - 1), cast(working_, random_.pick({x_, c_}))});
       case 4:
         return apply(Op::mul, {term(depth - 1), number(random_.pick({2, 3, 77, 255, -1}))});
       case 5:
@@ -102,7 +187,7 @@ class PixelGenerator {
   Node result() {
     columns_.clear();
     const Node value = term(random_.between(1, 3));
-    if (!weft::detail::is_integer(type_)) {
+    if (!weft::detail::is_integer(working_)) {
       return cast(type_, value);
     }
     const DataType type = random_.one_in(4) ? any_integer() : type_;
@@ -117,27 +202,31 @@ class PixelGenerator {
   }
 
   Program& program_;
+  Purposes& purposes_;
   Random& random_;
+  Node height_ = apply(Op::min, {dim(0), constant(random_.between(1, 2))});
   /// Long enough for a few vectors of bytes.
   Node width_ =
-      plus(apply(Op::mul, {dim(1), constant(random_.pick({1, 4, 7}))}), random_.between(1, 3));
+      plus(apply(Op::mul, {dim(1), constant(random_.pick({1, 4, 7, 9}))}), random_.between(1, 3));
   DataType type_ =
       random_.one_in(4) ? random_.pick({DataType::float32, DataType::float64}) : any_integer();
-  DataType working_ = !weft::detail::is_integer(type_) || random_.one_in(4)
-                          ? type_
-                          : random_.pick({DataType::int32, DataType::int32, DataType::uint16,
-                                          DataType::int16, DataType::uint32, DataType::int64});
+  DataType working_ =
+      !weft::detail::is_integer(type_) || random_.one_in(4)
+          ? type_
+          : random_.pick({DataType::int32, DataType::int32, DataType::uint16, DataType::int16,
+                          DataType::uint32, DataType::int64,
+                          element_size(type_) < 4 ? DataType::float32 : DataType::int32});
+  int table_ = 0;
+  Node y_ = axis(0);
+  Node x_ = axis(1);
+  Node c_ = axis(2);
   std::vector<Node> columns_;  ///< That the present stage reads, so that its loads are neighbours
 };
 
 }  // namespace
 
 void add_random_pixels(Program& program, Purposes& purposes, Random& random) {
-  const auto first = static_cast<int>(program.stages.size());
-  PixelGenerator(program, random).run();
-  for (int stage = first + 1; stage < std::ssize(program.stages); ++stage) {
-    purposes[stage] = {Purpose::Kind::pixels};
-  }
+  PixelGenerator(program, purposes, random).run();
 }
 
 }  // namespace fuzz

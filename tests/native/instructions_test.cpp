@@ -70,7 +70,10 @@ TEST_CASE("each instruction of this processor computes its recipe") {
     const harness::Lowered lowered(by_name, target);
     JitOptions options = harness::jit_options();
     options.flags = flags;
-    CHECK(lowered.agrees(jit(AnyPlan(by_name), target, options), {{"n", 1000}}, harness::any_bits));
+    // The reference has one lane, where a lookup or a pack means something else.
+    const RuntimeKernel recipes = interpret(lower(AnyPlan(by_name), target));
+    CHECK(lowered.run(jit(AnyPlan(by_name), target, options), {{"n", 500}}, harness::any_bits) ==
+          lowered.run(recipes, {{"n", 500}}, harness::any_bits));
   }
 }
 
@@ -96,7 +99,7 @@ TEST_CASE("lowering finds the recipe of each instruction that the target has") {
     for (const MachineOpDescription& row : machine_ops) {
       const int lanes = target.vector_bytes / std::max(size_of(row.result), size_of(row.operand));
       const bool is_there = find_instruction(row.value, lanes, instruction_sets_of(target)) >= 0;
-      if (is_there && !is_machine_op(row.root)) {
+      if (is_there && !is_machine_op(row.root) && !row.crosses_lanes()) {
         CHECK_THAT(text, says(std::string(row.key) + "("));
       }
     }

@@ -63,7 +63,9 @@ class NarrowWork {
     for (const StmtId id : stores) {
       const Type type = program_[program_[id].target].type;
       const bool is_wide = divide_.is_wide(type);
-      is_plain_ = is_plain_ && type != Type::boolean;
+      const ExprId place = varying_part(program_, program_[program_[id].target].index(0), lane_);
+      is_plain_ =
+          is_plain_ && type != Type::boolean && (stores.size() > 1 || is_nearly_dense(place));
       saved_ += stores.size() > 1 && !is_wide ? shuffles_for_stride : 0;
       visit(program_[id].value(), is_wide);
     }
@@ -120,7 +122,7 @@ class NarrowWork {
   WidthDivide divide_;
   VarId lane_;
   int saved_ = 0;
-  bool is_plain_ = true;  ///< It stores numbers, and computes none only under a condition.
+  bool is_plain_ = true;  ///< It stores vectors of numbers, and computes none under a guard.
   IdMap<ExprId, bool> seen_;
 };
 

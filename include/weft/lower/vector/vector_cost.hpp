@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#include <weft/ir/literal.hpp>
 #include <weft/ir/visit.hpp>
 
 namespace weft::detail {
@@ -37,6 +38,7 @@ class CostEstimate {
   /// As measured on Ice Lake, with an instruction and without. A loop that only gathers stays
   /// scalar.
   static constexpr std::int64_t gathered_lane = 5;
+  static constexpr std::int64_t inserted_lane = gathered_lane - 1;  ///< Less the load
   static constexpr std::int64_t expanded_math = 16;
   static constexpr std::int64_t library_math = 40;
   /// A vector that was written lane by lane cannot be read until all those stores have retired.
@@ -50,7 +52,7 @@ class CostEstimate {
     }
     seen_.set(id, true);
     if (node.op == Op::per_lane) {
-      return node.lanes * (CostEstimate(program_).of(node.value()) + 1) + stalled_load;
+      return node.lanes * (CostEstimate(program_).of(node.value()) + inserted_lane) + stalled_load;
     }
     if (node.op == Op::select && node.lanes > 1 && program_[node.condition()].lanes == 1) {
       return of(node.if_true());
@@ -62,7 +64,18 @@ class CostEstimate {
     return lesser(cost, ceiling);
   }
 
+  /// Whether a power is a few multiplications.
+  constexpr bool is_product(const ExprNode& power) const {
+    const ExprNode& vector = program_[power.rhs()];
+    const ExprNode& exponent = vector.op == Op::broadcast ? program_[vector.value()] : vector;
+    const double value = exponent.op == Op::constant ? real_of(exponent.type, exponent.bits()) : 0;
+    return value == 1 || value == 2 || value == 3 || value == 4;
+  }
+
   constexpr std::int64_t own_cost(const ExprNode& node) const {
+    if (node.op == Op::math && node.function() == Math::pow && is_product(node)) {
+      return 1;
+    }
     if (node.op == Op::math) {
       return is_expanded(node.function()) ? expanded_math : library_math;
     }

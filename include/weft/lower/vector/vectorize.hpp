@@ -85,6 +85,9 @@ class Vectorizer {
     const StmtId rewritten = map_expressions(program_, body, dense);
     context.may_have_phases = dense.has_small_divisions;
     const StmtId usual = vectorizer.sink_into(rewritten);
+    if (!vectorizer.has_vectors()) {
+      return serialize_vector_loops(program_, nest);  // Sunk, the loop would only lose locality.
+    }
     if (context.assumptions.facts.empty()) {
       return usual;
     }

@@ -48,6 +48,9 @@ class LoopVectorizer {
     return map_children(program_, id, [&](StmtId child) { return sink_into(child); });
   }
 
+  /// Whether any statement so far is better for its vectors.
+  constexpr bool has_vectors() const { return has_vectors_; }
+
  private:
   /// Whether the vectors of the present statement pay. Its first and widest vector decides.
   enum class Verdict : std::uint8_t { open, vectors, scalars };
@@ -95,6 +98,7 @@ class LoopVectorizer {
     if (program_[loop_.var].is_factored && !target_.is_gpu()) {
       if (const StmtId sums = NeighbourSums(program_, context_, loop_, id).run();
           sums != StmtId::none) {
+        has_vectors_ = true;
         return sums;
       }
     }
@@ -289,6 +293,7 @@ class LoopVectorizer {
           context_.has_scalarized && !is_scalar_already && may_stay_scalar(body) &&
           CostEstimate(program_).of(vectors) >= lanes * CostEstimate(program_).of(body);
       verdict_ = is_worse ? Verdict::scalars : Verdict::vectors;
+      has_vectors_ = has_vectors_ || !(is_worse || is_scalar_already);
     }
     return vectors;
   }
@@ -323,6 +328,7 @@ class LoopVectorizer {
     body = at_iteration(body, add(program_, start, program_.use(lane)));
     Lanes analysis(program_, lane, lanes);
     shape.partial = Partial::remainder;
+    has_vectors_ = has_vectors_ || verdict_ == Verdict::open;
     return StatementVectorizer(program_, analysis, shape).in_leading_lanes(body, left);
   }
 
@@ -345,6 +351,7 @@ class LoopVectorizer {
   const StmtNode& loop_;
   IntervalAnalysis lane_;
   Verdict verdict_ = Verdict::open;
+  bool has_vectors_ = false;
 };
 
 }  // namespace weft::detail
