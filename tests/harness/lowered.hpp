@@ -46,6 +46,9 @@ class Lowered {
   /// The loops after all passes.
   std::string text() const { return to_string(function_.body()); }
 
+  /// Of those, the ones for dense arguments, which come before any others.
+  std::string dense_path() const { return text().substr(0, text().find("\nelse:")); }
+
   /// The extents allocated for a stage, as in "1, 3".
   std::string allocation(const std::string& stage) const;
 

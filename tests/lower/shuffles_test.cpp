@@ -14,12 +14,6 @@ constexpr auto n = dim("n");
 constexpr Target targets[] = {cpu::sse4(), cpu::neon(), cpu::avx2(), cpu::avx512(),
                               cpu::avx512_vbmi()};
 
-/// The code for dense arguments, which comes before any other.
-std::string dense_path(const Lowered& lowered) {
-  const std::string text = lowered.text();
-  return text.substr(0, text.find("\nelse:"));
-}
-
 /// Lengths on both sides of a vector of bytes, in dense arrays and in padded ones.
 void check_values(const Lowered& lowered) {
   for (const int length : {0, 3, 64, 71}) {
@@ -83,7 +77,7 @@ TEMPLATE_TEST_CASE("stores that fill their memory are interleaved", "", std::uin
             }
           },
           target);
-      CHECK_THAT(dense_path(lowered), says("let channel") && !says(".lane"));
+      CHECK_THAT(lowered.dense_path(), says("let channel") && !says(".lane"));
       CHECK(lowered.is_right({{"n", 37}}, harness::dense));
     }
   }
@@ -131,7 +125,7 @@ TEST_CASE("a fused loop over dense data is one run, with the channel as a patter
     s.args(rgb, gain, out);
     s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
   });
-  CHECK_THAT(dense_path(lowered), says("lane_constants") && says(": 8] =") && !says("per_lane"));
+  CHECK_THAT(lowered.dense_path(), says("lane_constants") && says(": 8] =") && !says("per_lane"));
   check_values(lowered);
 }
 
@@ -142,7 +136,7 @@ TEST_CASE("a loop that is fused over two dims is one run if its arguments are de
     s.args(in, out);
     s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
   });
-  CHECK_THAT(dense_path(lowered), says("in.stride0 == n") && says(": 8] =") && !says("per_lane"));
+  CHECK_THAT(lowered.dense_path(), says("in.stride0 == n") && says(": 8] =") && !says("per_lane"));
   for (const int length : {0, 1, 5}) {
     CHECK(lowered.is_right({{"m", 7}, {"n", length}}, harness::dense));
     CHECK(lowered.is_right({{"m", 7}, {"n", length}}));

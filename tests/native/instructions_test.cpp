@@ -35,7 +35,9 @@ constexpr void every_operation(Schedule& s, const auto& spell) {
     state.arguments.push_back({state.output(id, 0)});
     state.adopt_new_operations();
     const Stage<1> stage(state, id);
-    stage.vectorize(stage.axis(0));
+    const int lanes =
+        state.target.vector_bytes / std::max(size_of(row.result), size_of(row.operand));
+    stage.vectorize(stage.split(stage.axis(0), lanes)[1]);
   }
 }
 
@@ -161,4 +163,35 @@ TEST_CASE("a compiled kernel repeats pairs of lanes and interleaves two channels
   kernel(view(pairs, count, 2), view(results, 2 * count, 2));
   CHECK(results[81] == 41);
   CHECK(results[146] == -1);
+}
+
+TEST_CASE("a compiled kernel gathers, looks up, packs and masks") {
+  using u8 = std::uint8_t;
+  static constexpr auto n = dim("n");
+  static constexpr auto rgb = placeholder<u8>("rgb", n, 3);
+  static constexpr auto table = placeholder<u8>("table", 40);
+  static constexpr auto keys =
+      compute("keys", shape(n), [](auto x) { return table(min(cast<IndexType>(rgb(x, 0)), 39)); });
+  static constexpr auto out = compute("out", shape(n), [](auto x) {
+    const auto at = [=](int c) {
+      return cast<float>(rgb(min(cast<IndexType>(keys(x)), n - 1), c));
+    };
+    return cast<u8>(sqrt(at(0) * at(0)) + at(1) - at(2));
+  });
+  static constexpr auto last = compute("last", shape(n), [](auto x) { return out(x) + 1; });
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(rgb, table, last);
+    s[keys].vectorize(s[keys].axis(0));
+    s[out].vectorize(s[out].axis(0));
+    s[last].vectorize(s[last].split(s[last].axis(0), 64, Tail::masked)[1]);
+  });
+  constexpr std::size_t count = 70;
+  std::vector<u8> pixels(3 * count);
+  std::iota(pixels.begin(), pixels.end(), u8{0});
+  std::vector<u8> entries(40);
+  std::iota(entries.begin(), entries.end(), u8{35});
+  std::vector<u8> results(count);
+  kernel(view(pixels, count, 3), view(entries), view(results));
+  CHECK(results[1] == 3 * 38);
+  CHECK(results[69] == 3 * 69);
 }

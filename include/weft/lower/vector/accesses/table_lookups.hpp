@@ -54,7 +54,7 @@ class TableLookup {
       if (page_ == 0 && row.root == Op::per_lane && row.result == word_ &&
           has_instruction(row.value, width_, instruction_sets_of(target))) {
         operation_ = row.value;
-        page_ = row.recipe == recipes::look_up ? width_ : recipes::bytes_in_block;
+        page_ = ignores_high_bits() ? width_ : recipes::bytes_in_block;
       }
     }
   }
@@ -71,7 +71,7 @@ class TableLookup {
     const int lanes = program_[distances].lanes;
     Quantity positions(program_, resized(convert(program_, word_, distances), width_));
     positions = range_.min == 0 ? positions : positions - positions.with_bits(range_.min);
-    const Quantity low_bits = page_ == width_ ? positions : positions & (page_ - 1);
+    const Quantity low_bits = ignores_high_bits() ? positions : positions & (page_ - 1);
     Vector<ExprId> results;
     for (std::int64_t first = range_.min; first <= range_.max; first += page_) {
       const ExprId table = regroup(program_, word_, load_page(base, first));
@@ -84,6 +84,10 @@ class TableLookup {
   }
 
  private:
+  constexpr bool ignores_high_bits() const {
+    return description_of(operation_).recipe == recipes::look_up;
+  }
+
   constexpr std::int64_t entries() const { return range_.max - range_.min + 1; }
 
   /// The first lanes of `vector`, over and over.

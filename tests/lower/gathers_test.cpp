@@ -1,0 +1,133 @@
+// Indices from data, as lookups in registers and as gathers.
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto n = dim("n");
+constexpr auto m = dim("m");
+constexpr auto keys = placeholder<std::uint8_t>("keys", n);
+constexpr auto places = placeholder<std::int32_t>("places", n);
+
+/// out[i] = table[min(keys[i], entries - 1)], vectorized.
+template <class T>
+AnyPlan look_up(int entries) {
+  return [=](Schedule& s) {
+    const auto table = placeholder<T>("table", entries);
+    const auto out = compute(
+        "out", shape(n), [=](auto i) { return table(min(cast<IndexType>(keys(i)), entries - 1)); });
+    s.args(keys, table, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+}
+
+/// Mixes two neighbouring pixels at a place from data, vectorized across the pixels.
+template <class T>
+AnyPlan resample(int channels) {
+  return [=](Schedule& s) {
+    const auto in = placeholder<T>("in", m, channels);
+    const auto out = compute("out", shape(n, channels), [=](auto i, auto c) {
+      const auto left = clamp(cast<IndexType>(places(i)), 0, m - 2);
+      return sqrt(cast<float>(in(left, c)) * cast<float>(in(left, c))) -
+             cast<float>(in(left + 1, c));
+    });
+    s.args(places, in, out);
+    s[out].vectorize(s[out].axis(0)).unroll(s[out].axis(1));
+  };
+}
+
+}  // namespace
+
+TEST_CASE("a small table of bytes is looked up in registers, whatever its size") {
+  for (const Target& target : {cpu::sse4(), cpu::neon(), cpu::avx2(), cpu::avx512_vbmi()}) {
+    for (const int entries : {2, 9, 16, 17, 33, 100, 128}) {
+      INFO(entries << " in " << target.vector_bytes << " bytes");
+      const Lowered lowered(look_up<std::int8_t>(entries), target);
+      CHECK_THAT(lowered.text(), says("lookup_") && !says("per_lane"));
+      CHECK(lowered.is_right({{"n", 131}}, harness::any_bits));
+    }
+  }
+  CHECK_THAT(Lowered(look_up<std::uint8_t>(256)).text(), says("table[240 : 16]"));
+}
+
+TEMPLATE_TEST_CASE("a small table of wider elements is too", "", std::int16_t, float, double) {
+  for (const int entries : {3, 8, 29}) {
+    const Lowered lowered(look_up<TestType>(entries), cpu::avx512());
+    CHECK_THAT(lowered.text(), says("lookup_"));
+    CHECK(lowered.is_right({{"n", 70}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a loop that only gathers stays scalar") {
+  CHECK_THAT(Lowered(look_up<float>(256)).text(), !says(" : "));
+}
+
+TEST_CASE("a table is not read in full where only a guard keeps the index inside it") {
+  const Lowered lowered([](Schedule& s) {
+    const auto table = placeholder<std::uint8_t>("table", 20);
+    const auto out = compute("out", shape(n), [=](auto i) {
+      const auto key = cast<IndexType>(keys(i));
+      return select(key < 20, table(key), 0);
+    });
+    s.args(keys, table, out);
+    s[out].vectorize(s[out].axis(0));
+  });
+  CHECK(lowered.is_right({{"n", 100}}, harness::any_bits));
+}
+
+TEMPLATE_TEST_CASE("the channels of a pixel share a gather, which stays inside its buffer", "",
+                   std::uint8_t, std::int16_t, float) {
+  for (const Target& target : {cpu::neon(), cpu::avx2(), cpu::avx512()}) {
+    for (int channels = 1; channels <= 4; ++channels) {
+      INFO(channels << " in " << target.vector_bytes << " bytes");
+      const Lowered lowered(resample<TestType>(channels), target);
+      CHECK_THAT(lowered.dense_path(), says(" at ") && !says("per_lane"));
+      for (const int pixels : {2, 3, 7}) {
+        CHECK(lowered.is_right({{"n", 70}, {"m", pixels}}, harness::dense));
+      }
+      CHECK(lowered.is_right({{"n", 70}, {"m", 5}}));
+    }
+  }
+}
+
+TEST_CASE("coordinates of any size are clamped before they lose their high bits") {
+  static constexpr auto image = placeholder<float>("image", m, m);
+  static constexpr auto xs = placeholder<float>("xs", n);
+  static constexpr auto ys = placeholder<std::uint32_t>("ys", n);
+  const AnyPlan plan = [](Schedule& s) {
+    const auto out = compute("out", shape(n), [](auto i) {
+      const auto x = clamp(cast<IndexType>(xs(i)), 0, m - 1);
+      const auto y = clamp(cast<IndexType>(ys(i)), 0, m - 1);
+      return exp(image(y, x) * 0.0F) * image(y, min(x + 1, m - 1));
+    });
+    s.args(image, xs, ys, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+  CHECK_THAT(Lowered(plan).text(), says(" at "));
+  const std::vector<float> pixels{1, 2, 3, 4, 5, 6, 7, 8, 9};
+  const std::vector<float> x{-1e30F, 1e30F, 0x1p32F, 0.5F, 1, 2, -0x1p31F, 0x1p31F};
+  const std::vector<std::uint32_t> y{0, 1, 0x80000000, 0xffffffff, 2, 0, 1, 3};
+  std::vector<float> out(8);
+  interpret(plan, cpu::avx2())(view(pixels, 3, 3), view(x), view(y), view(out));
+  CHECK(out == std::vector<float>{2, 6, 9, 8, 9, 3, 5, 9});
+}
+
+TEST_CASE("a row that is chosen by data is still read in dense vectors") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rows = placeholder<float>("rows", m, n, 2);
+    const auto out = compute("out", shape(n, n), [=](auto y, auto x) {
+      return rows(clamp(cast<IndexType>(places(y)), 0, m - 1), x, 1);
+    });
+    s.args(places, rows, out);
+    s[out].vectorize(s[out].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
+  CHECK(lowered.is_right({{"n", 19}, {"m", 4}}, harness::dense));
+}

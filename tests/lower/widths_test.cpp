@@ -1,0 +1,143 @@
+// Statements that mix narrow and wide types, and reductions across lanes.
+#include <cstdint>
+#include <string>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto n = dim("n");
+constexpr auto k = reduce_axis("k", n);
+constexpr auto a = placeholder<std::uint8_t>("a", n);
+constexpr auto b = placeholder<std::uint8_t>("b", n);
+constexpr Target targets[] = {cpu::sse4(), cpu::neon(), cpu::avx2(), cpu::avx512_vbmi()};
+
+AnyPlan elementwise(const auto& element) {
+  return [=](Schedule& s) {
+    const auto out = compute("out", shape(n), element);
+    s.args(a, b, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+}
+
+/// The reduction, with so many partial results in the lanes of vectors.
+AnyPlan factored(const auto& reduction, int lanes) {
+  return [=](Schedule& s) {
+    const auto total = compute("total", shape(), [=] { return reduction; });
+    s.args(a, b, total);
+    const auto [outer, inner] = s[total].split(k, lanes);
+    const auto partial = s[total].rfactor(inner, 0);
+    partial.reorder(partial.reduce_axis(0), partial.axis(0)).vectorize(partial.axis(0));
+  };
+}
+
+constexpr auto wide(const auto& x) { return cast<std::int32_t>(x); }
+
+}  // namespace
+
+TEST_CASE("bytes get whole registers beside a float, if there is enough work on them") {
+  const Lowered much(elementwise(
+      [](auto i) { return cast<float>(saturating_add(absdiff(a(i), b(i)), a(i) >> 1)) * 0.5F; }));
+  CHECK_THAT(much.text(), says(" : 32]") && says("saturating_add_u8"));
+  CHECK(much.is_right({{"n", 77}}, harness::any_bits));
+  const Lowered little(elementwise([](auto i) { return cast<float>(a(i)) - cast<float>(b(i)); }));
+  CHECK_THAT(little.text(), !says(" : 32]"));
+}
+
+TEST_CASE("wide results are packed into one register, whether they saturate or wrap") {
+  const auto value = [](auto i) { return (wide(a(i)) * 517 - wide(b(i)) * 409) >> 7; };
+  for (const Target& target : targets) {
+    for (const AnyPlan& plan :
+         {elementwise([=](auto i) { return saturating_cast<std::uint8_t>(value(i)); }),
+          elementwise([=](auto i) { return saturating_cast<std::int8_t>(value(i)); }),
+          elementwise([=](auto i) { return cast<std::int8_t>(value(i)); }),
+          elementwise([=](auto i) { return cast<std::int16_t>(value(i) * value(i) / 3); }),
+          elementwise([=](auto i) { return cast<std::uint8_t>(cast<float>(value(i)) * 0.5F); })}) {
+      const Lowered lowered(plan, target);
+      CHECK_THAT(lowered.text(), says("pack_"));
+      CHECK(lowered.is_right({{"n", 131}}, harness::any_bits));
+    }
+  }
+}
+
+TEST_CASE("32-bit products of short numbers are multiplied in pairs") {
+  const Lowered lowered(elementwise(
+      [](auto i) { return (wide(a(i)) - 128) * (wide(b(i)) - 200) + (wide(a(i)) - 16) * -298; }));
+  CHECK_THAT(lowered.text(), says("multiply_pairs"));
+  CHECK(lowered.is_right({{"n", 77}}, harness::any_bits));
+}
+
+TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes") {
+  const auto signed_b = wide(cast<std::int8_t>(b(k)));
+  for (const int lanes : {16, 32, 64}) {
+    for (const auto& [plan, instruction] :
+         {std::pair{factored(sum(abs(wide(a(k)) - wide(b(k))), k), lanes), "sum_absdiff_u8"},
+          std::pair{factored(sum(wide(absdiff(a(k), b(k))), k), lanes), "sum_absdiff_u8"},
+          std::pair{factored(sum(cast<std::int64_t>(a(k)), k), lanes), "sum_absdiff_u8"},
+          std::pair{factored(sum((wide(a(k)) - 128) * signed_b, k), lanes), "dot_pairs"}}) {
+      for (const Target& target : targets) {
+        const Lowered lowered(plan, target);
+        CHECK_THAT(lowered.text(), says(instruction));
+        CHECK(lowered.is_right({{"n", 150}}, harness::any_bits));
+      }
+    }
+  }
+  const Lowered quads(factored(sum(wide(a(k)) * signed_b, k), 64), cpu::avx512_vnni());
+  CHECK_THAT(quads.text(), says("dot_quads"));
+  CHECK(quads.is_right({{"n", 150}}, harness::any_bits));
+}
+
+TEST_CASE("the lanes of partial results are combined in a tree of shuffles") {
+  for (const Target& target : targets) {
+    for (const AnyPlan& plan : {factored(sum(cast<float>(a(k)) - cast<float>(b(k)), k), 32),
+                                factored(reduce_max(a(k) ^ b(k), k), 64),
+                                factored(reduce_min(cast<double>(a(k) + b(k)), k), 4)}) {
+      const Lowered lowered(plan, target);
+      const std::string text = lowered.text();
+      CHECK_THAT(text.substr(text.rfind("total[0] =")), says("lane(") && says("shuffle"));
+      CHECK(lowered.is_right({{"n", 150}}, harness::any_bits));
+    }
+  }
+}
+
+TEST_CASE("a select on the channel costs a fused loop nothing") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rgba = placeholder<float>("rgba", n, 4);
+    const auto out = compute("out", rgba.shape(), [=](auto x, auto c) {
+      return select(c == 3, rgba(x, 3), rgba(x, c) * rgba(x, 3));
+    });
+    s.args(rgba, out);
+    s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
+  });
+  CHECK_THAT(lowered.text(), says("lane_constants") && !says("per_lane"));
+  CHECK(lowered.is_right({{"n", 9}}, harness::dense));
+}
+
+TEST_CASE("a select that keeps a channel in range still guards its read") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rgb = placeholder<float>("rgb", n, 3);
+    const auto out =
+        compute("out", shape(n, 4), [=](auto x, auto c) { return select(c < 3, rgb(x, c), 1.0F); });
+    s.args(rgb, out);
+    s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
+  });
+  CHECK(lowered.is_right({{"n", 8}}, harness::dense));
+}
+
+TEST_CASE("an outer loop whose vectors cannot pay stays where it is") {
+  const auto plan = [](bool vectorizes) {
+    return [=](Schedule& s) {
+      const auto in = placeholder<float>("in", n, n);
+      const auto out = compute("out", in.shape(), [=](auto y, auto x) { return in(y, x) + 1; });
+      s.args(in, out);
+      if (vectorizes) {
+        s[out].vectorize(s[out].axis(0));
+      }
+    };
+  };
+  CHECK(Lowered(plan(true)).text() == Lowered(plan(false)).text());
+}
