@@ -131,3 +131,40 @@ TEST_CASE("a row that is chosen by data is still read in dense vectors") {
   CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
   CHECK(lowered.is_right({{"n", 19}, {"m", 4}}, harness::dense));
 }
+
+TEST_CASE("a coordinate is rounded alike in an index and in its weight") {
+  // Rounded twice, 10 * 0.7 - 6 is 1. Rounded once, it is just below that.
+  const AnyPlan plan = [](Schedule& s) {
+    const auto ramp = placeholder<float>("ramp", 4);
+    const auto scale = scalar<float>("scale");
+    const auto out = compute("out", shape(n), [=](auto i) {
+      const auto x = cast<float>(i) * scale + -6.0F;
+      const auto left = clamp(cast<IndexType>(floor(x)), 0, 2);
+      const auto weight = x - floor(x);
+      return ramp(left) * (1 - weight) + ramp(left + 1) * weight + cast<float>(left);
+    });
+    s.args(ramp, scale, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+  CHECK_THAT(Lowered(plan).text(), !says("per_lane(i.lane, float(min"));
+  const std::vector<float> ramp{0, 1, 2, 3};
+  for (const Target& target : {cpu::avx2(), cpu::avx512()}) {
+    std::vector<float> out(12);
+    interpret(plan, target)(view(ramp), 0.7F, view(out));
+    CHECK(out[10] == 2);
+  }
+}
+
+TEST_CASE("a column of scratch is not looked up, since its other columns may be unwritten") {
+  const Lowered lowered([](Schedule& s) {
+    const auto table =
+        compute("table", shape(2, 8), [](auto row, auto x) { return cast<std::uint8_t>(row + x); });
+    const auto out = compute("out", shape(3, n), [=](auto x, auto i) {
+      return table(min(cast<IndexType>(keys(i)), 1), x);
+    });
+    s.args(keys, out);
+    s[table].storage_align(s[table].axis(0), 8, 0);
+    s[out].vectorize(s[out].axis(1));
+  });
+  CHECK(lowered.is_right({{"n", 40}}, harness::any_bits));
+}

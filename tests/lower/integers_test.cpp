@@ -56,7 +56,7 @@ TEST_CASE("the plain spellings of the named functions become their instructions"
   CHECK_THAT(vectorized<std::int16_t>([](auto a, auto b) { return (a * b) >> 16; }),
              says("multiply_high_i16"));
   CHECK_THAT(vectorized<u8>([](auto a, auto b) { return clamp(a * 3 - b, 0, 255); }),
-             says("saturate_i16_u8"));
+             says("pack_i16_u8"));
 }
 
 TEST_CASE("what only looks like a named function is left alone") {

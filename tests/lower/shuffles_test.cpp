@@ -77,7 +77,7 @@ TEMPLATE_TEST_CASE("stores that fill their memory are interleaved", "", std::uin
             }
           },
           target);
-      CHECK_THAT(lowered.dense_path(), says("let channel") && !says(".lane"));
+      CHECK_THAT(lowered.dense_path(), says("let pixels") && !says(".lane"));
       CHECK(lowered.is_right({{"n", 37}}, harness::dense));
     }
   }

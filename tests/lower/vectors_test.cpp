@@ -160,7 +160,8 @@ constexpr Type element_types[] = {Type::boolean, Type::int8,     Type::uint8,   
 
 }  // namespace
 
-TEST_CASE("every cast is a vector, with as many lanes as its wider side allows") {
+TEST_CASE(
+    "every cast is a vector, which fills a register on its wider side, or with packs on both") {
   for (const Type from : element_types) {
     for (const Type to : element_types) {
       const auto width = [&](Type type) { return is_half(type) && from != to ? 4 : size_of(type); };
@@ -168,7 +169,9 @@ TEST_CASE("every cast is a vector, with as many lanes as its wider side allows")
       const std::string text = checked([&](Loop& loop) {
         return loop.result(loop.of(convert(loop.program, to, loop.read(from).id())));
       });
-      check_all_vectors(text, 32 / std::max(width(from), width(to)));
+      const bool packs =
+          is_integer(to) && size_of(to) <= 2 && width(from) <= 4 && width(from) > size_of(to);
+      check_all_vectors(text, 32 / (packs ? size_of(to) : std::max(width(from), width(to))));
     }
   }
 }

@@ -73,7 +73,7 @@ TEST_CASE("32-bit products of short numbers are multiplied in pairs") {
 
 TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes") {
   const auto signed_b = wide(cast<std::int8_t>(b(k)));
-  for (const int lanes : {16, 32, 64}) {
+  for (const int lanes : {8, 16, 32, 64}) {
     for (const auto& [plan, instruction] :
          {std::pair{factored(sum(abs(wide(a(k)) - wide(b(k))), k), lanes), "sum_absdiff_u8"},
           std::pair{factored(sum(wide(absdiff(a(k), b(k))), k), lanes), "sum_absdiff_u8"},
@@ -89,6 +89,21 @@ TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes
   const Lowered quads(factored(sum(wide(a(k)) * signed_b, k), 64), cpu::avx512_vnni());
   CHECK_THAT(quads.text(), says("dot_quads"));
   CHECK(quads.is_right({{"n", 150}}, harness::any_bits));
+}
+
+TEST_CASE("the rows of a block are loaded side by side") {
+  const Lowered lowered([](Schedule& s) {
+    const auto image = placeholder<std::uint8_t>("image", 8, n + 8);
+    const auto row = reduce_axis("row", 8);
+    const auto column = reduce_axis("column", 8);
+    const auto total = compute(
+        "total", shape(n), [=](auto x) { return sum(wide(image(row, x + column)), row, column); });
+    s.args(image, total);
+    const auto partial = s[total].rfactor(s[total].split(s[total].fuse(row, column), 32)[1], 1);
+    partial.reorder(partial.reduce_axis(0), partial.axis(1)).vectorize(partial.axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("sum_absdiff_u8") && !says("per_lane"));
+  CHECK(lowered.is_right({{"n", 5}}, harness::any_bits));
 }
 
 TEST_CASE("the lanes of partial results are combined in a tree of shuffles") {

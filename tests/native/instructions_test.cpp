@@ -80,6 +80,39 @@ TEST_CASE("each instruction of this processor computes its recipe") {
 }
 
 #ifdef __x86_64__
+TEMPLATE_TEST_CASE("each masked, streaming and gathering instruction makes its access", "",
+                   std::uint8_t, float) {
+  const AnyPlan plan = [](Schedule& s) {
+    const auto n = dim("n");
+    const auto in = placeholder<TestType>("in", n);
+    const auto masked = compute("masked", shape(n), [=](auto i) { return in(i) + 1; });
+    const auto gathered = compute("gathered", shape(n), [=](auto i) {
+      return sqrt(abs(cast<float>(in(clamp(cast<IndexType>(in(i)), 0, n - 1))))) / 3 +
+             cast<float>(i) / 7;
+    });
+    s.args(in, masked, gathered);
+    s[masked].vectorize(s[masked].split(s[masked].axis(0), 64, Tail::masked)[1]);
+    s[gathered].vectorize(s[gathered].axis(0)).non_temporal();
+  };
+  const Build builds[] = {{cpu::sse4(), {"-mno-avx"}},
+                          {cpu::sse4(), {"-mno-avx512f"}},
+                          {cpu::sse4()},
+                          {cpu::avx2(), {"-mno-avx512f", "-masm=intel"}},
+                          {cpu::avx2()},
+                          {cpu::avx512(), {"-masm=intel"}}};
+  for (const auto& [target, flags] : builds) {
+    INFO(target.vector_bytes << " bytes, with " << comma_separated(flags));
+    const harness::Lowered lowered(plan, target);
+    JitOptions options = harness::jit_options();
+    options.flags = flags;
+    const RuntimeKernel kernel = jit(plan, target, options);
+    for (const int length : {1, 15, 77, 127}) {
+      CHECK(lowered.agrees(kernel, {{"n", length}}));
+    }
+  }
+  CHECK_THAT(harness::Lowered(plan, cpu::avx512()).text(), says(" at ") && says(" of "));
+}
+
 TEST_CASE("the rows of AVX-VNNI assemble, even where they cannot run") {
   const TemporaryDirectory directory(system_temporary_directory());
   const SystemCompiler compiler(WEFT_TEST_CXX);

@@ -16,6 +16,7 @@
 #include <weft/lower/optimize/hoist_branches.hpp>
 #include <weft/lower/optimize/hoist_divisions.hpp>
 #include <weft/lower/optimize/partition.hpp>
+#include <weft/lower/optimize/pin_coordinates.hpp>
 #include <weft/lower/optimize/profile_loops.hpp>
 #include <weft/lower/optimize/settle_loops.hpp>
 #include <weft/lower/storage/flatten.hpp>
@@ -130,6 +131,12 @@ inline constexpr LoweringPass lowering_passes[] = {
            in.function.form = Form::scalars;
          },
      .next_phase = 0},
+    {"pin_coordinates", essential,
+     [](const PassInput& in) {
+       if (in.target.has_fma) {
+         on_body<pin_coordinates>(in);
+       }
+     }},
     {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
     {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
      &LoweringOptions::merge_equivalent_terms},

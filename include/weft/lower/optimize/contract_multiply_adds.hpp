@@ -18,11 +18,9 @@ class FmaContraction {
   constexpr explicit FmaContraction(Program& program) : program_(program) {}
 
   constexpr ExprId operator()(ExprId id) {
-    // Whether a node is entered must not depend on where it is used, or an index could come to
-    // differ from the copy of it that a guard tests.
+    // The sums in an index have been pinned, and its dot products are rare.
     const ExprNode& node = program_[id];
-    if (node.op == Op::load ? !node.gathers
-                            : node.depth < 2 || !(node.reads || is_float(node.type))) {
+    if (node.depth < 2 || node.op == Op::load || node.type == Type::index) {
       return id;
     }
     ExprId result = results_.get(id);

@@ -108,13 +108,14 @@ class NeighbourSums {
     const int register_lanes = context_.target.vector_bytes / size_of(term.type);
     const auto width = static_cast<int>(lesser(update_.extent, register_lanes));
     Vector<StmtId> stores;
+    context_.has_scalarized = false;
     for (int first = 0; first < update_.extent; first += lanes()) {
       const Quantity sums(program_, padded(regroup(program_, term.type, sums_from(first)), width));
       const Quantity old(program_,
                          program_.load(target.buffer(), {plus(program_, base, first)}, width));
       stores.push_back(program_.store(old.id(), (old + sums).id(), update_.store->flag()));
     }
-    return program_.block(stores);
+    return context_.has_scalarized ? StmtId::none : program_.block(stores);
   }
 
  private:
@@ -129,8 +130,10 @@ class NeighbourSums {
     operation_ = operation;
     narrow_ = narrow;
     const int bytes = lanes() * size_of(narrow);
-    if (bytes < narrowest_register ||
-        !has_instruction(operation, bytes / size_of(description_of(operation).operand),
+    if (bytes < narrowest_register / 2 ||
+        !has_instruction(operation,
+                         static_cast<int>(greater(bytes, narrowest_register)) /
+                             size_of(description_of(operation).operand),
                          instruction_sets_of(context_.target))) {
       return false;
     }
@@ -186,8 +189,10 @@ class NeighbourSums {
     const MachineOpDescription& row = description_of(operation_);
     const auto vector_of = [&](ExprId operand) {
       const bool is_narrower = size_of(program_[operand].type) < size_of(narrow_);
-      return regroup(program_, row.operand,
-                     values(move(is_narrower ? convert(program_, narrow_, operand) : operand)));
+      return regroup(
+          program_, row.operand,
+          padded(values(move(is_narrower ? convert(program_, narrow_, operand) : operand)),
+                 narrowest_register / size_of(narrow_)));
     };
     const ExprId a = vector_of(operands_[0]);
     const ExprId b = vector_of(operands_[1]);
@@ -198,7 +203,8 @@ class NeighbourSums {
                          {a, b, Quantity(program_, a).like(0).id()});
   }
 
-  /// An accumulator stays in a register only if all its accesses have one width.
+  /// With zeros after it. An accumulator stays in a register only if all its accesses have one
+  /// width.
   constexpr ExprId padded(ExprId vector, int width) const {
     while (program_[vector].lanes < width) {
       vector = Shuffler(program_).concatenate({vector, Quantity(program_, vector).like(0).id()});

@@ -32,6 +32,9 @@ struct WidthDivide {
     if (node.last_var < lane) {
       return false;
     }
+    if (node.type == Type::index && DataIndices(program, lane).bytes_for_offset(id) > bytes) {
+      return true;
+    }
     if (node.type == Type::index || (node.type == Type::boolean && node.op != Op::load)) {
       return node.depth >= shallow || has_wide_operand(node);
     }
@@ -106,7 +109,7 @@ class NarrowWork {
     }
     if (is_wide_work && !is_for_wide_work && node.op == Op::cast &&
         size_of(node.type) == divide_.bytes) {
-      saved_ += size_of(node.type) <= 2 ? packing : 0;
+      saved_ += has_packs(node.type, program_[node.value()].type) ? packing : 0;
     } else if (is_wide_work != is_for_wide_work) {
       saved_ -= crossing;
     }

@@ -278,15 +278,15 @@ class ValueVectorizer {
     const int digits = 8 * size_of(type) - (is_unsigned(type) ? 0 : 1);
     const double end = 2 * static_cast<double>(std::uint64_t{1} << (digits - 1));
     const double least = is_unsigned(type) ? 0 : -end;
-    // Each of these selections is one `max` or `min`. For an unsigned type, the first removes NaN
+    // These selections are one `max` or `min` each. For an unsigned type, the first removes NaN
     // too.
-    const Quantity raised = is_unsigned(type) ? (0 < x).picks(x, 0) : (x < least).picks(least, x);
+    const Quantity number = is_unsigned(type) ? x : x.equals(x).picks(x, 0);
+    const Quantity raised = (least < number).picks(number, least);
     if (digits <= (x.type() == Type::float32 ? 24 : 53)) {  // The greatest value is a float too.
-      const Quantity number = is_unsigned(type) ? raised : x.equals(x).picks(raised, 0);
-      return (number < end - 1).picks(number, end - 1).to(type);
+      return (raised < end - 1).picks(raised, end - 1).to(type);
     }
     const std::uint64_t greatest = ~std::uint64_t{0} >> (64 - digits);
-    return (end <= x).picks(greatest, (x < end).picks(raised, 0).to(type));
+    return (end <= x).picks(greatest, (end <= x).picks(0, raised).to(type));
   }
 
   /// The values, wrapped to `type` if that is an integer.
@@ -302,7 +302,9 @@ class ValueVectorizer {
   constexpr ExprId from_index(ExprId id, const ExprNode& node) {
     const auto [base, offsets] = lanes_.pattern_of(node.value());
     if (base == ExprId::none) {
-      return from_scalars(id);
+      const ExprId data =
+          IndexNarrower(program_, *shape_.context, lanes_.var, shape_.widest).narrow(node.value());
+      return data == ExprId::none ? from_scalars(id) : convert(program_, node.type, (*this)(data));
     }
     const Quantity first(program_, from_scalars(convert(program_, node.type, base)));
     const ExprId sum = (first + constants(node.type, offsets)).id();

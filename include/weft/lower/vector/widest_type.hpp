@@ -56,8 +56,8 @@ class WidestType {
     seen_.set(id, true);
     if (node.type != Type::index) {
       note(node.type);
-    } else if (node.op != Op::affine) {  // The terms that all lanes share stay an index.
-      note(indices_.type_for(id));
+    } else if (indices_.bytes_for_offset(id) > 1) {
+      note(Type::int32);
     }
     for (const Operand& operand : node.operands) {
       visit(operand.expr);

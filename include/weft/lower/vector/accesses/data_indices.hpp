@@ -34,7 +34,27 @@ class DataIndices {
     return Type::int32;
   }
 
+  /// The bytes in a lane of what varies of `offset`, or 0 if that is no data. Only an offset into a
+  /// table of up to 256 entries stays a byte.
+  constexpr int bytes_for_offset(ExprId offset) {
+    const ExprNode& sum = program_[offset];
+    if (!has_data(offset) || sum.op != Op::affine) {
+      return has_data(offset) ? bytes_for(type_for(offset)) : 0;
+    }
+    Range range{0, 0};
+    bool is_of_bytes = true;
+    for (const Operand& term : sum.operands) {
+      if (program_[term.expr].last_var >= lane_) {
+        is_of_bytes = is_of_bytes && has_data(term.expr) && size_of(type_for(term.expr)) == 1;
+        accumulate(range, term.scale, program_[term.expr].range);
+      }
+    }
+    return is_of_bytes && magnitude(range) <= UINT8_MAX ? 1 : 4;
+  }
+
  private:
+  static constexpr int bytes_for(Type type) { return size_of(type) == 1 ? 1 : 4; }
+
   struct Within {
     bool is_known;
     Range range;

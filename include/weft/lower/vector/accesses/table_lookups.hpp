@@ -17,14 +17,16 @@
 namespace weft::detail {
 
 /// Whether `index` is data, clamped, divided or shifted by constants, and so reaches both ends of
-/// its range.
-constexpr bool fills_its_range(const Program& program, ExprId index) {
+/// its range. With `may_skip`, it may also be scaled.
+constexpr bool fills_its_range(const Program& program, ExprId index, bool may_skip) {
   const ExprNode& node = program[index];
   if (node.op == Op::cast) {
     return true;
   }
   if (node.op == Op::affine) {
-    return node.operands.count == 1 && fills_its_range(program, node.value());
+    return node.operands.count == 1 &&
+           (may_skip || node.operands[0].scale == 1 || node.operands[0].scale == -1) &&
+           fills_its_range(program, node.value(), may_skip);
   }
   if (class_of(node.op) != OpClass::extremum && node.op != Op::floor_div &&
       node.op != Op::floor_mod) {
@@ -37,7 +39,7 @@ constexpr bool fills_its_range(const Program& program, ExprId index) {
   const bool reaches_all_remainders =
       source.op == Op::cast && source.range.min <= 0 && source.range.max >= constant.bits();
   return constant.op == Op::constant && (node.op != Op::floor_mod || reaches_all_remainders) &&
-         fills_its_range(program, inner);
+         fills_its_range(program, inner, may_skip);
 }
 
 class TableLookup {

@@ -57,7 +57,8 @@ class LoadVectorizer {
     const ExprId vector =
         base == ExprId::none ? from_windows(node, straight.offset) : access(node.buffer(), base);
     if (vector == ExprId::none) {
-      return at_data(id, values);
+      const ExprId rows = from_rows(node);
+      return rows == ExprId::none ? at_data(id, values) : rows;
     }
     if (program_.is_true(straight.condition)) {
       return vector;
@@ -89,6 +90,39 @@ class LoadVectorizer {
     return windows.build(block);
   }
 
+  /// in[stride * (lane / 8) + lane % 8]  →  in[0 : 8] and in[stride : 8], side by side.
+  /// None unless the lanes are such rows of a fused loop.
+  WEFT_NOINLINE constexpr ExprId from_rows(const ExprNode& load) const {
+    constexpr int shortest_bytes = 8;
+    const Linear sum = linear(program_, load.index(0));
+    std::int64_t length = 0;
+    for (const Operand& term : sum.terms) {
+      const ExprNode& node = program_[term.expr];
+      if (node.op == Op::floor_mod && term.scale == 1 && lanes_.is_lane_alone(term.expr)) {
+        length = rules::positive_divisor(program_, node.rhs());
+      }
+    }
+    if (length < 2 || length * size_of(load.type) < shortest_bytes || lanes_.count % length != 0 ||
+        shape_.is_masked() || load.type == Type::boolean ||
+        DataIndices(program_, lanes_.var).has_data(load.index(0))) {
+      return ExprId::none;
+    }
+    const VarId column = program_.add_var(
+        {.name = {"column"}, .min = program_.index(0), .max = program_.index(length - 1)});
+    const Lanes row(program_, column, static_cast<int>(length));
+    Vector<ExprId> rows;
+    for (int first = 0; first < lanes_.count; first += row.count) {
+      Substitution move(program_);
+      move.bind(lanes_.var, plus(program_, program_.use(column), first));
+      const ExprId base = row.contiguous_base(move(load.index(0)));
+      if (base == ExprId::none) {
+        return base;
+      }
+      rows.push_back(program_.load(load.buffer(), {base}, row.count));
+    }
+    return Shuffler(program_).concatenate(rows);
+  }
+
   /// The memory between the wanted elements may belong to no argument, or be written by another
   /// thread.
   constexpr bool may_read_gaps(BufferId buffer) const {
@@ -100,6 +134,15 @@ class LoadVectorizer {
     const StmtId loop = context_.parallel_loop;
     return !changed_buffers(program_, loop).contains(buffer) ||
            scratch_buffers(program_, loop).contains(buffer);
+  }
+
+  constexpr bool is_input(BufferId buffer) const {
+    for (const Parameter& parameter : context_.function.parameters) {
+      if (parameter.buffer == buffer) {
+        return !is_written(parameter.kind);
+      }
+    }
+    return false;
   }
 
   /// Of those `others` that are at a constant distance.
@@ -152,7 +195,8 @@ class LoadVectorizer {
       return values.from_scalars(id);
     }
     const TableLookup table(program_, context_.target, node.buffer(), program_[part].range);
-    if (table.pays_for(lanes_.count) && fills_its_range(program_, part) &&
+    // Scratch may have elements between the entries that nothing has written.
+    if (table.pays_for(lanes_.count) && fills_its_range(program_, part, is_input(node.buffer())) &&
         may_read_gaps(node.buffer())) {
       if (const ExprId distance = narrower().narrow(part); distance != ExprId::none) {
         return table.build(sub(program_, node.index(0), part), values(distance));

@@ -14,17 +14,19 @@
 
 namespace weft::detail {
 
+/// Whether packs can do such a cast.
+constexpr bool has_packs(Type to, Type from) {
+  return is_integer(to) && (is_integer(from) || from == Type::float32) && size_of(from) <= 4 &&
+         size_of(from) > size_of(to);
+}
+
 class Packer {
  public:
   /// `id` is a scalar, and the parts that it will be computed in have lanes of `wide_bytes`.
   constexpr Packer(Program& program, const Target& target, ExprId id, int wide_bytes)
       : program_(program), target_(target), id_(id), node_(program[id]) {
-    if (node_.op != Op::cast || !is_integer(node_.type) || size_of(node_.type) > 2) {
-      return;
-    }
-    const Type from = program[node_.value()].type;
-    if ((!is_integer(from) && from != Type::float32) || from == Type::index ||
-        size_of(from) != wide_bytes || wide_bytes > 4 || wide_bytes <= size_of(node_.type)) {
+    const Type from = node_.op == Op::cast ? program[node_.value()].type : node_.type;
+    if (!has_packs(node_.type, from) || size_of(from) != wide_bytes) {
       return;
     }
     packed_ = node_.type;
