@@ -171,7 +171,9 @@ TEST_CASE(
       });
       const bool packs =
           is_integer(to) && size_of(to) <= 2 && width(from) <= 4 && width(from) > size_of(to);
-      check_all_vectors(text, 32 / (packs ? size_of(to) : std::max(width(from), width(to))));
+      const bool rounds_as_float = is_half(to) && from != to;  // Those steps get whole registers.
+      check_all_vectors(
+          text, 32 / (packs || rounds_as_float ? width(to) : std::max(width(from), width(to))));
     }
   }
 }
