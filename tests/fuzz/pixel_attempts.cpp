@@ -55,10 +55,14 @@ class PixelScheduler {
     add({Primitive::rfactor, stage_, {}, {Attempt::last_inner}, {2}}).made = partial.part;
     add({Primitive::reorder, partial, {}, {2, 3}});
     add({Primitive::vectorize, partial, {}, {3}});
+    if (random_.one_in(4)) {
+      add({Primitive::split, stage_, {}, {2}, {random_.pick({lanes - 1, lanes / 2})}});
+      add({Primitive::reorder, stage_, {}, {random_.between(1, 2), 3}});
+    }
     if (!random_.one_in(3)) {
       add({Primitive::compute_at, partial, stage_, {random_.below(3)}});
     }
-    if (random_.one_in(3)) {
+    if (random_.one_in(2)) {
       add({Primitive::cache_write, partial, {}, {1}});
     }
   }

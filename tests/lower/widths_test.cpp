@@ -91,6 +91,22 @@ TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes
   CHECK(quads.is_right({{"n", 150}}, harness::any_bits));
 }
 
+TEST_CASE("terms keep their lanes in a tile that has only some of the partial results") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rows = placeholder<std::uint8_t>("rows", n, 32);
+    const auto column = reduce_axis("column", 32);
+    const auto total =
+        compute("total", shape(), [=] { return sum(wide(rows(k, column)), k, column); });
+    s.args(rows, total);
+    const auto partial = s[total].rfactor(column, 0);
+    partial.reorder(partial.reduce_axis(0), partial.axis(0)).vectorize(partial.axis(0));
+    const auto [outer, inner] = s[total].split(s[total].reduce_axis(0), 31);
+    s[total].reorder(inner, outer);
+    partial.compute_at(s[total], inner).cache_write();
+  });
+  CHECK(lowered.is_right({{"n", 70}}, harness::any_bits));
+}
+
 TEST_CASE("the rows of a block are loaded side by side") {
   const Lowered lowered([](Schedule& s) {
     const auto image = placeholder<std::uint8_t>("image", 8, n + 8);

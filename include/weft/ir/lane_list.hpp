@@ -89,6 +89,23 @@ constexpr ExprId shuffle(Program& program, ExprId a, ExprId b, const LaneList& f
   return program.make(Op::shuffle, first.type, from.size(), {a, b}, add_lane_list(program, from));
 }
 
+/// The bytes in the narrowest vector register of any target.
+inline constexpr int narrowest_register = 16;
+
+/// The scalar that `op` makes of all the lanes, by a tree of shuffles.
+constexpr ExprId reduce_lanes(Program& program, Op op, ExprId vector) {
+  const Type type = program[vector].type;
+  for (int half = program[vector].lanes / 2; half > 0; half /= 2) {
+    // Vectors shrink no further than a register. In that, the lanes from `half` on are unused.
+    const int lanes = static_cast<int>(
+        greater(half, lesser(program[vector].lanes, narrowest_register / size_of(type))));
+    const ExprId low = shuffle(program, vector, vector, consecutive(0, lanes));
+    vector = program.make(op, type, lanes,
+                          {low, shuffle(program, vector, vector, consecutive(half, lanes))});
+  }
+  return program.make(Op::lane, type, 1, {vector, program.index(0)});
+}
+
 /// The bytes of `vector` as lanes of `type`, of which there may be more or fewer.
 constexpr ExprId regroup(Program& program, Type type, ExprId vector) {
   const ExprNode& node = program[vector];

@@ -22,7 +22,7 @@ struct Var {
   ExprId use = ExprId::none;  ///< A memo of `Program::use`
   /// Of a loop over all the partial results of an `rfactor`, whose iterations are only ever
   /// combined (lower/vector/lane_reductions.hpp). A hint, and not saved.
-  bool is_factored = false;
+  bool may_regroup = false;
 };
 
 /// A buffer's memory scope. A local buffer is one thread's accumulator, and is written in full.

@@ -110,10 +110,8 @@ struct Instruction {
 inline constexpr Instruction instructions[] = {WEFT_INSTRUCTIONS(WEFT_ROW)};
 #undef WEFT_ROW
 
-/// Inline assembly cannot name a vector of 4 or 8 bytes, so that travels as a float or a double.
-inline constexpr int narrowest_register = 16;
-
-/// The size of the registers that compute `operation` on so many lanes; 0 if none can.
+/// The size of the registers that compute `operation` on so many lanes; 0 if none can. Inline
+/// assembly cannot name a vector of 4 or 8 bytes, so that travels as a float or a double.
 constexpr int register_bytes(MachineOp operation, int lanes) {
   const MachineOpDescription& row = description_of(operation);
   const int sizes[] = {size_of(row.result) * lanes, size_of(row.operand) * lanes};

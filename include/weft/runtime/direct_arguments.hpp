@@ -45,6 +45,7 @@ class DirectArguments {
 
  private:
   /// A number of the parameter's own type needs no conversion, and its type is a constant here.
+  /// No number has the type of a dim, so a dim always has its range checked.
   WEFT_INLINE static bool take_number(const ParameterInfo& parameter, Literal number,
                                       ScalarBytes& into) {
     if (std::endian::native == std::endian::little && parameter.type == number.type()) {

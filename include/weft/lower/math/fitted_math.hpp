@@ -74,6 +74,7 @@ class FittedMath : FloatSteps {
     const Normalized base = normalize_normal(x, x.like(unit_spacing(type_) + fit_.bias));
     // A base that is negative, 0, denormal or not finite has an `n` beyond the type's exponents.
     const Quantity binades = mul_add(fabs(y), fabs(base.n) + 1, fabs(base.n));
+    // Even a quarter of the result's last place must be a normal number, with a binade to spare.
     const Quantity is_moderate = binades < fit_.bias - fraction_bits(type_) - 4;
     return lazily(is_any_set(is_moderate.picks(0, x.bits().like(1))), any_power(x, y),
                   moderate_power(base, y));

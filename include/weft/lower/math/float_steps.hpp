@@ -101,23 +101,9 @@ class FloatSteps {
                                   static_cast<std::int64_t>(Guarding::yes))};
   }
 
-  /// Whether any lane is not 0, by a tree of shuffles.
-  static constexpr Quantity is_any_set(Quantity flags) {
-    Program& program = flags.program();
-    for (int lanes = flags.node().lanes / 2; lanes > 0; lanes /= 2) {
-      const int kept =
-          static_cast<int>(greater(lanes, lesser(flags.node().lanes, 16 / size_of(flags.type()))));
-      const auto from = [&](int first) {
-        LaneList sources;
-        for (int i = 0; i < kept; ++i) {
-          sources.push_back(i ^ first);
-        }
-        return Quantity(program, shuffle(program, flags.id(), flags.id(), sources));
-      };
-      flags = from(0) | from(lanes);
-    }
-    return 0 < Quantity(program,
-                        program.make(Op::lane, flags.type(), 1, {flags.id(), program.index(0)}));
+  /// Whether any lane of the unsigned `flags` is not 0.
+  static constexpr Quantity is_any_set(const Quantity& flags) {
+    return 0 < Quantity(flags.program(), reduce_lanes(flags.program(), Op::bit_or, flags.id()));
   }
 
   Type type_;

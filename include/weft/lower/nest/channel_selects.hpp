@@ -70,11 +70,12 @@ class ChannelSelects {
     return true;
   }
 
-  /// A scan's step or a predicated stage has only some of its elements.
+  /// A scan's step, a predicated stage or imperative code may have only some of its elements.
   constexpr bool is_always_there(const ExprNode& load) const {
     const OperationId source = state_.producer(load.buffer());
-    bool is_there =
-        state_[source].scan == OperationId::none && !has_store_predicate(state_, source);
+    bool is_there = state_[source].scan == OperationId::none &&
+                    state_[source].statement == StmtId::none &&
+                    !has_store_predicate(state_, source);
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     for (int i = 0; is_there && i < shape.size(); ++i) {
       is_there = proves_nonnegative(program_, load.index(i)) &&

@@ -167,11 +167,10 @@ class LoopMaker {
       rigid = kind == LoopKind::unrolled ? check_unroll(id, greatest) : greatest <= limit;
       extent = rigid ? program_.index(greatest) : extent;
     }
-    const VarId var =
-        program_.add_var({.name = axis.symbol,
-                          .min = program_.index(0),
-                          .max = plus(program_, extent, -1),
-                          .is_factored = axis.is_factored && is_only_combined(position, extent)});
+    const VarId var = program_.add_var({.name = axis.symbol,
+                                        .min = program_.index(0),
+                                        .max = plus(program_, extent, -1),
+                                        .may_regroup = axis.is_factored && may_regroup(position)});
     algebra_.values.set(id, program_.use(var));
     if (extent != algebra_.extents.get(id)) {
       limits_.push_back({{program_.use(var), algebra_.extents.get(id)}, axis.reduces});
@@ -179,14 +178,16 @@ class LoopMaker {
     nest_.loops.push_back({id, var, extent, kind, axis.reduces, rigid});
   }
 
-  /// Whether the loop over a factored axis has all of the partial results, and nothing else.
-  constexpr bool is_only_combined(int position, ExprId extent) const {
+  /// Whether the loop over a factored axis has no other stage inside it, and either combines the
+  /// partial results or computes all of them, for no other reader.
+  constexpr bool may_regroup(int position) const {
     for (int inner = position; inner < stage_.loops.size(); ++inner) {
       if (state_.axes[stage_.loops[inner]].attached_stages > 0) {
         return false;
       }
     }
     const AxisState& axis = state_.axes[stage_.loops[position]];
+    const ExprId extent = algebra_.extents.get(stage_.loops[position]);
     return stage_.formula.values.size() == 1 &&
            (axis.reduces ||
             (extent == state_[id_].shape[axis.position] && !state_.is_argument(id_)));

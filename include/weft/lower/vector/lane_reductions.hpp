@@ -9,8 +9,7 @@
 // And an integer sum's partial results matter only as a whole, so a term may go to any of them.
 // That admits the instructions that add up neighbouring lanes of a narrow type:
 //
-//   partial[j] += int32(absdiff(a[j], b[j]))    →    partial[0 : 8] += sum_absdiff(a[0 : 32], b[0 :
-//   32])
+//   p[j] += int32(absdiff(a[j], b[j]))    →    p[0 : 8] += sum_absdiff(a[0 : 32], b[0 : 32])
 #pragma once
 
 #include <bit>
@@ -33,7 +32,7 @@ struct FactoredUpdate {
   constexpr FactoredUpdate(const Program& program, const StmtNode& loop, StmtId body) {
     const StmtNode& node = program[body];
     const ExprNode& count = program[loop.extent()];
-    if (!program[loop.var].is_factored || node.kind != StmtKind::store ||
+    if (!program[loop.var].may_regroup || node.kind != StmtKind::store ||
         count.op != Op::constant || count.bits() > max_rigid_lanes ||
         !std::has_single_bit(static_cast<std::uint64_t>(count.bits()))) {
       return;
@@ -55,9 +54,11 @@ struct FactoredUpdate {
 /// The tree for `loop`, or none.
 constexpr StmtId combine_in_tree(Program& program, const Target& target, const StmtNode& loop) {
   const FactoredUpdate update(program, loop, loop.body());
+  if (update.store == nullptr) {
+    return StmtId::none;
+  }
   const ExprNode& term = program[update.term];
-  if (update.store == nullptr || term.op != Op::load || term.gathers ||
-      program[update.store->target].last_var >= loop.var) {
+  if (term.op != Op::load || term.gathers || program[update.store->target].last_var >= loop.var) {
     return StmtId::none;
   }
   const ExprId base = Lanes(program, loop.var, update.extent).contiguous_base(term.index(0));
@@ -66,20 +67,13 @@ constexpr StmtId combine_in_tree(Program& program, const Target& target, const S
   if (base == ExprId::none || bytes < narrowest_register || block_lanes(target, term.type) == 1) {
     return StmtId::none;
   }
-  int lanes = bytes / size_of(term.type);
+  const int lanes = bytes / size_of(term.type);
   ExprId all = program.load(term.buffer(), {base}, lanes);
   for (int first = lanes; first < update.extent; first += lanes) {
     const ExprId next = program.load(term.buffer(), {plus(program, base, first)}, lanes);
     all = program.make(update.op, term.type, lanes, {all, next});
   }
-  for (int left = lanes / 2; left > 0; left /= 2) {
-    // Vectors shrink no further than a register. In that, the lanes from `left` on are unused.
-    lanes = static_cast<int>(greater(left, narrowest_register / size_of(term.type)));
-    all = program.make(update.op, term.type, lanes,
-                       {shuffle(program, all, all, consecutive(0, lanes)),
-                        shuffle(program, all, all, consecutive(left, lanes))});
-  }
-  const ExprId result = program.make(Op::lane, term.type, 1, {all, program.index(0)});
+  const ExprId result = reduce_lanes(program, update.op, all);
   return program.store(update.store->target,
                        binary(program, update.op, update.store->target, result),
                        update.store->flag());
@@ -95,9 +89,12 @@ class NeighbourSums {
 
   /// None unless the terms are bytes, or products of 16-bit numbers.
   constexpr StmtId run() {
+    if (update_.store == nullptr || update_.op != Op::add) {
+      return StmtId::none;
+    }
     const ExprNode& term = program_[update_.term];
-    if (update_.store == nullptr || update_.op != Op::add || !is_integer(term.type) ||
-        size_of(term.type) < 4 || term.last_var < lane_ || !(find_bytes() || find_products())) {
+    if (!is_integer(term.type) || size_of(term.type) < 4 || term.last_var < lane_ ||
+        !(find_bytes() || find_products())) {
       return StmtId::none;
     }
     const ExprNode& target = program_[update_.store->target];
@@ -144,7 +141,8 @@ class NeighbourSums {
 
   constexpr bool holds(Type type, ExprId id) { return DataRanges::holds(type, ranges_(id)); }
 
-  /// A byte is its own absolute difference from 0.
+  /// The difference may be spelled in a wide type, or be `absdiff` of bytes. Any other byte is its
+  /// own difference from 0.
   constexpr bool find_bytes() {
     const ExprNode& term = program_[update_.term];
     const Idiom idiom = is_binary(term.op) ? IdiomFinder(program_, ranges_, 1).find(term) : Idiom{};

@@ -44,7 +44,7 @@ class CostEstimate {
   /// A vector that was written lane by lane cannot be read until all those stores have retired.
   static constexpr std::int64_t stalled_load = 12;
 
-  /// A node is paid for once. Addresses are free unless they come from data.
+  /// A node is paid for once. Addresses are free, but for the clamps and products of data.
   constexpr std::int64_t of(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.depth == 0 || seen_.get(id)) {
@@ -82,8 +82,9 @@ class CostEstimate {
     if (node.op == Op::load && node.is_gather()) {
       return gathered_lane * program_[node.index(2)].lanes;
     }
-    if (node.op == Op::let ||
-        ((node.op == Op::broadcast || node.type == Type::index) && !node.reads)) {
+    const bool is_address =
+        node.type == Type::index && (!node.reads || node.op == Op::affine || node.op == Op::cast);
+    if (node.op == Op::let || is_address || (node.op == Op::broadcast && !node.reads)) {
       return 0;
     }
     return is_division(node.op) ? division : 1;

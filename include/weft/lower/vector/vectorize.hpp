@@ -26,7 +26,7 @@ class Vectorizer {
     if (node.loop_kind == LoopKind::vectorized) {
       return vectorize(id, id, is_under_unrolled);
     }
-    if (program_[node.var].is_factored && !target_.is_gpu()) {
+    if (program_[node.var].may_regroup && !target_.is_gpu()) {
       if (const StmtId tree = combine_in_tree(program_, target_, node); tree != StmtId::none) {
         return tree;
       }

@@ -95,7 +95,7 @@ class LoopVectorizer {
   /// Tests once, for the whole loop, that no load meets a clamp. A test in each vector costs little
   /// itself, but leaves the processor less room to overlap the loads' cache misses.
   constexpr StmtId cover_store(StmtId id) {
-    if (program_[loop_.var].is_factored && !target_.is_gpu()) {
+    if (program_[loop_.var].may_regroup && !target_.is_gpu()) {
       if (const StmtId sums = NeighbourSums(program_, context_, loop_, id).run();
           sums != StmtId::none) {
         has_vectors_ = true;
@@ -238,7 +238,7 @@ class LoopVectorizer {
     ExprId start = program_.index(0);
     int lanes = 1;
     int bytes = target_.vector_bytes;
-    const int narrowest_bytes = target_.is_gpu() ? 2 * size_of(shape.widest) : 16;
+    const int narrowest_bytes = target_.is_gpu() ? 2 * size_of(shape.widest) : narrowest_register;
     for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : 0) {
       lanes = bytes / size_of(shape.widest);
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);

@@ -80,7 +80,8 @@ class CheckedMemory : public Evaluator {
   }
 
   /// The element at `offset` in the buffer of `access`.
-  std::int64_t read_at(ExprId access, exact::Wide offset) {
+  /// An element that `may_be_unused` reads as garbage if it was never written.
+  std::int64_t read_at(ExprId access, exact::Wide offset, bool may_be_unused = false) {
     const ExprNode& node = program()[access];
     const std::int64_t position = locate(access, offset);
     Memory& memory = memory_[node.buffer()];
@@ -88,14 +89,15 @@ class CheckedMemory : public Evaluator {
       return load_bits(node.type, element_address(memory.argument.real(), node.type, position));
     }
     Cell& cell = memory.cells[static_cast<std::size_t>(position)];
-    if (cell.uses.written == 0) {
+    if (cell.uses.written == 0 && !may_be_unused) {
       report(access, position, "is read before it is written");
     }
     if (!use(node, position, cell, &RaceDetector::read)) {
       report(access, position,
              "is read by one iteration of a parallel loop and written by another");
     }
-    return cell.bits;
+    constexpr std::int64_t garbage = 0x5a;
+    return cell.uses.written == 0 ? garbage : cell.bits;
   }
 
   void write_at(ExprId access, exact::Wide offset, std::int64_t bits) {
@@ -249,9 +251,8 @@ class CheckedMemory : public Evaluator {
   std::int64_t read(ExprId id, int lane) override {
     // A gather's run may take in elements that were never written, which arithmetic then discards.
     const ExprNode& load = program()[id];
-    constexpr std::int64_t garbage = 0x5a;
-    const bool may_be_unused = load.is_gather() && program()[load.index(2)].lanes < load.lanes;
-    return may_be_unused && !was_written(id, lane) ? garbage : read_at(id, offset_of(load, lane));
+    const bool has_runs = load.is_gather() && program()[load.index(2)].lanes < load.lanes;
+    return read_at(id, offset_of(load, lane), has_runs);
   }
 
   bool was_written(ExprId id, int lane) override {

@@ -107,8 +107,8 @@ class IndexNarrower {
 
   /// An offset into `buffer` as an int32, however large the steps on the way to it are.
   constexpr ExprId narrow_offset(BufferId buffer, ExprId offset) {
-    return committed(data_.has_data(offset) && assume_small(buffer) ? low_bits(offset)
-                                                                    : ExprId::none);
+    return committed(data_.has_data(offset) && assume_short_offsets(buffer) ? low_bits(offset)
+                                                                            : ExprId::none);
   }
 
  private:
@@ -269,7 +269,7 @@ class IndexNarrower {
 
   /// That each offset into the buffer fits in 32 bits. The factors are capped because those of an
   /// empty view may be anything.
-  constexpr bool assume_small(BufferId id) {
+  constexpr bool assume_short_offsets(BufferId id) {
     const Buffer& buffer = program_[id];
     const ExprId cap = program_.index(past_int32);
     if (buffer.storage != Storage::argument) {

@@ -33,7 +33,7 @@ struct GatherRun {
     while (distances.contains(first - 1)) {
       --first;
     }
-    first %= most;
+    first %= most;  // The neighbours are cut into runs from the lowest on, so that all agree.
     int used = static_cast<int>(1 - first);
     while (used < most && distances.contains(first + used)) {
       ++used;

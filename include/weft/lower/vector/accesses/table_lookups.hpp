@@ -4,8 +4,8 @@
 //   table[i], of 16 floats, in 8 lanes  →  select(i & 8 != 0, lookup(table[8 : 8], i),
 //                                                             lookup(table[0 : 8], i))
 //
-// This reads all of the table, whatever the data. That is safe if some data could ask for its first
-// entry and some for its last, since the read has been proved to be in bounds for any data.
+// This reads all of the table, whatever the data. That is safe where the bounds check and bound
+// inference have allowed for the whole range of the index, as they must if it is one piece of data.
 #pragma once
 
 #include <bit>
@@ -16,8 +16,8 @@
 
 namespace weft::detail {
 
-/// Whether `index` is data, clamped, divided or shifted by constants, and so reaches both ends of
-/// its range. With `may_skip`, it may also be scaled.
+/// Whether `index` is one piece of data, clamped, divided or shifted by constants, so that no proof
+/// can have narrowed its range. With `may_skip`, it may also be scaled.
 constexpr bool fills_its_range(const Program& program, ExprId index, bool may_skip) {
   const ExprNode& node = program[index];
   if (node.op == Op::cast) {

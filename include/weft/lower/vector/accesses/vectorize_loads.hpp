@@ -214,7 +214,10 @@ class LoadVectorizer {
     const GatherRun run = run_for(load);
     const ExprId start = plus(program_, load.index(0), run.first);
     ExprId base = sub(program_, start, part);
-    ExprId offsets = run.has_gaps ? ExprId::none : narrower().narrow(part);
+    // Unless the part can be 0, the base might be no address within the buffer.
+    const bool keeps_base =
+        !run.has_gaps && program_[part].range.min <= 0 && program_[part].range.max >= 0;
+    ExprId offsets = keeps_base ? narrower().narrow(part) : ExprId::none;
     if (offsets == ExprId::none) {
       base = program_.index(0);
       offsets = narrower().narrow_offset(load.buffer(), start);

@@ -24,7 +24,7 @@ class Packer {
  public:
   /// `id` is a scalar, and the parts that it will be computed in have lanes of `wide_bytes`.
   constexpr Packer(Program& program, const Target& target, ExprId id, int wide_bytes)
-      : program_(program), target_(target), id_(id), node_(program[id]) {
+      : program_(program), target_(target), node_(program[id]) {
     const Type from = node_.op == Op::cast ? program[node_.value()].type : node_.type;
     if (!has_packs(node_.type, from) || size_of(from) != wide_bytes) {
       return;
@@ -44,7 +44,7 @@ class Packer {
   /// Requires: the parts fill a register each, and the result one.
   constexpr ExprId pack(Vector<ExprId> parts) const {
     const int count = parts.size();
-    for (int i = 0; source_ == id_ && i < count; ++i) {
+    for (int i = 0; is_float(program_[node_.value()].type) && i < count; ++i) {
       const ExprNode& part = program_[parts[i]];
       const bool is_from_floats = part.op == Op::cast && is_float(program_[part.value()].type);
       parts[i] = convert(program_, Type::int32, is_from_floats ? part.value() : parts[i]);
@@ -78,7 +78,8 @@ class Packer {
     return packed_ == Type::uint8 ? MachineOp::pack_i16_u8 : MachineOp::pack_i16_i8;
   }
 
-  /// A value that has the low bits of `id` once it is taken as signed and saturated.
+  /// A value that has the low bits of `id` once it is taken as signed and saturated. If that needs
+  /// a mask, the packs become unsigned ones.
   constexpr ExprId saturable(ExprId id) {
     const Type type = program_[id].type;
     if (DataRanges::holds(packed_, DataRanges(program_)(id))) {
@@ -101,7 +102,6 @@ class Packer {
 
   Program& program_;
   const Target& target_;
-  ExprId id_;
   const ExprNode& node_;
   Type packed_{};  ///< The packs saturate to this.
   ExprId source_ = ExprId::none;
