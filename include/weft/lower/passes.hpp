@@ -120,6 +120,12 @@ inline constexpr LoweringPass lowering_passes[] = {
      &LoweringOptions::check_bounds},
     {"profile_loops", 0, on_body<profile_loops>, &LoweringOptions::profile_loops},
     {"flatten", essential, on_body<flatten>},
+    {"pin_coordinates", essential,
+     [](const PassInput& in) {
+       if (in.target.has_fma) {
+         on_body<pin_coordinates>(in);
+       }
+     }},
     {"inject_virtual_threads", essential, on_gpu<&DeviceLowering::inject_virtual_threads>},
     {.name = "expand_markers",
      .level = essential,
@@ -131,12 +137,6 @@ inline constexpr LoweringPass lowering_passes[] = {
            in.function.form = Form::scalars;
          },
      .next_phase = 0},
-    {"pin_coordinates", essential,
-     [](const PassInput& in) {
-       if (in.target.has_fma) {
-         on_body<pin_coordinates>(in);
-       }
-     }},
     {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
     {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
      &LoweringOptions::merge_equivalent_terms},
