@@ -65,7 +65,7 @@ class TableLookup {
   constexpr bool pays_for(int lanes) const {
     return page_ > 0 && program_[buffer_].type != Type::boolean && range_.min < range_.max &&
            magnitude(range_) < std::int64_t{1} << 31 && entries() <= page_ * lanes / 2 &&
-           entries() - 1 <= range_of(integer_type(lesser(size_of(word_), 2), true)).max;
+           entries() - 1 <= range_of(word_ == Type::uint8 ? word_ : Type::uint16).max;
   }
 
   /// The entries at `base` plus each lane of `distances`. Requires: it pays.
