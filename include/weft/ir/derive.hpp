@@ -80,20 +80,30 @@ constexpr Range index_range(const Nodes& nodes, const ExprNode& node) {
   }
 }
 
+/// Requires: the derived fields are all 0.
 template <NodeStore Nodes>
 constexpr void derive_fields(const Nodes& nodes, ExprNode& node) {
-  node.last_var = node.op == Op::variable ? node.var() : VarId::none;
+  if (node.op == Op::variable) {
+    node.last_var = node.var();
+    node.has_locals = !nodes[node.var()].is_parameter;
+  }
   node.reads = node.op == Op::load || node.op == Op::reduce;
-  node.costly = (op_table::rows[static_cast<int>(node.op)].traits & op_table::costly) != 0 &&
-                (!is_division(node.op) || nodes[node.rhs()].op != Op::constant);
-  node.has_locals = node.op == Op::variable && !nodes[node.var()].is_parameter;
+  if ((op_table::rows[static_cast<int>(node.op)].traits & op_table::costly) != 0) {
+    node.costly = !is_division(node.op) || nodes[node.rhs()].op != Op::constant;
+  }
   for (int i = 0; i < node.operands.count; ++i) {
     const ExprNode& operand = nodes[node.operands.first[i].expr];
-    node.last_var = operand.last_var > node.last_var ? operand.last_var : node.last_var;
-    node.depth = operand.depth >= node.depth ? operand.depth + 1 : node.depth;
-    node.gathers = node.gathers || operand.gathers || (operand.reads && node.op == Op::load);
-    node.reads = node.reads || operand.reads;
-    node.has_locals = node.has_locals || operand.has_locals;
+    if (operand.last_var > node.last_var) {
+      node.last_var = operand.last_var;
+    }
+    if (operand.depth >= node.depth) {
+      node.depth = operand.depth + 1;
+    }
+    if (operand.reads) {
+      node.reads = true;
+      node.gathers |= operand.gathers || node.op == Op::load;
+    }
+    node.has_locals |= operand.has_locals;
     node.costly |= operand.costly;
   }
   // The key that orders the terms of a sum. Terms that load sort last, and a term sorts after its

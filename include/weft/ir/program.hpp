@@ -51,7 +51,8 @@ class Program : public Diagnostics,
         externals_(other.externals_),
         buckets_(other.buckets_),
         bucket_mask_(other.bucket_mask_),
-        types_(other.types_) {
+        types_(other.types_),
+        has_casts_(other.has_casts_) {
     for (int id = 1; id < count<ExprId>(); ++id) {
       Span<Operand>& operands = (*this)[static_cast<ExprId>(id)].operands;
       operands = operand_lists_.add(operands.first, operands.count);
@@ -115,6 +116,7 @@ class Program : public Diagnostics,
 
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
+  constexpr bool has_casts() const { return has_casts_; }
   constexpr bool has_any_type(EnumSet<Type> types) const { return (types_ & types.bits) != 0; }
 
   /// Hash-conses: returns the existing node with these fields, or else adds one.
@@ -320,6 +322,7 @@ class Program : public Diagnostics,
   constexpr ExprId add_node(ExprNode&& node) {
     derive_fields(*this, node);
     types_ |= std::uint64_t{1} << static_cast<int>(node.type);
+    has_casts_ |= node.op == Op::cast;
     if (node.depth > max_expression_depth) {
       refuse_depth();
     }
@@ -346,6 +349,7 @@ class Program : public Diagnostics,
   ExprId small_[most_memoized + 2]{};  ///< A memo of `index`, from -1 on
   ExprId booleans_[2]{};               ///< A memo of `boolean`
   std::uint64_t types_ = 0;            ///< A bit for each type that a node has
+  bool has_casts_ = false;
 };
 
 }  // namespace weft::detail

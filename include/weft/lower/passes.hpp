@@ -122,7 +122,7 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"flatten", essential, on_body<flatten>},
     {"pin_coordinates", essential,
      [](const PassInput& in) {
-       if (in.target.has_fma) {
+       if (in.target.has_fma && in.program.has_casts()) {
          on_body<pin_coordinates>(in);
        }
      }},

@@ -20,7 +20,8 @@ class FmaContraction {
   constexpr ExprId operator()(ExprId id) {
     // The sums in an index have been pinned, and its dot products are rare.
     const ExprNode& node = program_[id];
-    if (node.depth < 2 || node.op == Op::load || node.type == Type::index) {
+    if (node.depth < 2 || node.op == Op::load || node.type == Type::index ||
+        (is_comparison(node.op) && program_[node.lhs()].type == Type::index)) {
       return id;
     }
     ExprId result = results_.get(id);

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/ir/function.hpp>
+#include <weft/ir/program.hpp>
 #include <weft/target/target.hpp>
 
 namespace weft::detail {

@@ -140,7 +140,7 @@ class LoopVectorizer {
   constexpr VectorShape shape_for(StmtId body) const {
     const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
                             is_masked() ? Partial::masked : Partial::by_lanes};
-    if (is_masked() || target_.vector_bytes == 0 ||
+    if (!program_.has_casts() || is_masked() || target_.vector_bytes == 0 ||
         program_[loop_.extent()].range.max < 2 * shape.lanes_in_register()) {
       return shape;
     }

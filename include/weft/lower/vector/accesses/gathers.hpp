@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include <weft/arith/quantity.hpp>
+#include <weft/arith/simplify.hpp>
 #include <weft/lower/vector/shuffles.hpp>
 
 namespace weft::detail {

@@ -140,15 +140,11 @@ constexpr bool is_strided_reader(const Program& program, const StmtNode& store, 
 /// Computed together, they can share the loads of an interleaved source.
 constexpr Vector<StmtId> find_planar_stores(Program& program, StmtId id, VarId lane) {
   constexpr int most_planes = 4;
-  const StmtId first = first_store(program, id);
-  if (first == StmtId::none || first == id || !is_strided_reader(program, program[first], lane)) {
-    return {};
-  }
   Vector<StmtId> stores;
   if (!list_stores(program, id, stores) || stores.size() > most_planes) {
     return {};
   }
-  const Type type = program[program[first].target].type;
+  const Type type = program[program[stores[0]].target].type;
   const Vector<BufferId> written = changed_buffers(program, id);
   for (const StmtId each : stores) {
     const ExprNode& target = program[program[each].target];
@@ -163,11 +159,19 @@ constexpr Vector<StmtId> find_planar_stores(Program& program, StmtId id, VarId l
 
 /// Those of either kind.
 constexpr Vector<StmtId> find_related_stores(Program& program, StmtId id, VarId lane) {
-  Vector<StmtId> stores = find_store_group(program, id, lane);
-  if (stores.empty()) {
-    stores = find_planar_stores(program, id, lane);
+  const StmtId first = first_store(program, id);
+  if (first == StmtId::none || first == id) {
+    return {};
   }
-  return stores;
+  const ExprNode& target = program[program[first].target];
+  if (stride_along(program, target.index(0), lane) != 1) {
+    return find_store_group(program, id, lane);
+  }
+  if (program[target.buffer()].scope == Scope::local ||
+      !is_strided_reader(program, program[first], lane)) {
+    return {};
+  }
+  return find_planar_stores(program, id, lane);
 }
 
 }  // namespace weft::detail
