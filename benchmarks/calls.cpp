@@ -146,4 +146,5 @@ int main() {
   vectors_and_a_scalar(memory);
   static_matrices(memory);
   four_dims(memory);
+  return 0;
 }

@@ -110,7 +110,7 @@ TEMPLATE_TEST_CASE("with a workspace and an executor, a call allocates nothing",
 }
 
 TEST_CASE("a call with a list of dense views allocates nothing") {
-  Images images;
+  const Images images;
   const std::vector<AnyArgument> arguments{images.in, images.out};
   const RuntimeKernel kernel = Jitted::kernel().with(serial);
   std::vector<std::byte> memory(kernel.workspace_bytes(arguments));

@@ -50,6 +50,7 @@ class CppAccesses {
         "  __builtin_memcpy(&word, p + offset, sizeof word);\n  return word;\n}",
         "template <class E>\n");
     std::vector<std::string> lanes;
+    lanes.reserve(runs);
     for (int i = 0; i < runs; ++i) {
       lanes.push_back(join(
           {"\n      ", i, " < count ? ", word_at, "(p, each[", i, "]) : ", c_type(word), "(0)"}));
@@ -128,6 +129,7 @@ class CppAccesses {
       return used + "  uint64_t mask = used == 64 ? ~uint64_t(0) : (uint64_t(1) << used) - 1;\n";
     }
     std::vector<std::string> positions;
+    positions.reserve(bytes_ / row.unit);
     for (int i = 0; i < bytes_ / row.unit; ++i) {
       positions.push_back(std::to_string(i));
     }

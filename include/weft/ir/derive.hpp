@@ -93,6 +93,7 @@ constexpr void derive_fields(const Nodes& nodes, ExprNode& node) {
   }
   for (int i = 0; i < node.operands.count; ++i) {
     const ExprNode& operand = nodes[node.operands.first[i].expr];
+    // NOLINTNEXTLINE(readability-use-std-min-max): a call costs constant evaluation more.
     if (operand.last_var > node.last_var) {
       node.last_var = operand.last_var;
     }

@@ -74,6 +74,7 @@ namespace weft::detail {
 
 enum class AccessKind : std::uint8_t { masked_load, masked_store, gather, stream };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct AccessInstruction {
   AccessKind kind;
   InstructionSet set;

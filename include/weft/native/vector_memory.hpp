@@ -23,6 +23,7 @@ using UnsizedMemory = char[];
 /// Runs one row. The operands that its kind lacks are ignored.
 template <AccessKind wanted, InstructionSet wanted_set, int wanted_unit, int scale, class V,
           class AnyMask, class Offsets>
+// NOLINTNEXTLINE(readability-non-const-parameter): assembly writes through it.
 WEFT_INLINE V run_access([[maybe_unused]] UnsizedMemory* memory, V value,
                          [[maybe_unused]] AnyMask mask, [[maybe_unused]] Offsets offsets) {
 #define WEFT_CASE(kind, set, unit, text)                                           \

@@ -62,8 +62,8 @@ constexpr StmtId combine_in_tree(Program& program, const Target& target, const S
     return StmtId::none;
   }
   const ExprId base = Lanes(program, loop.var, update.extent).contiguous_base(term.index(0));
-  const int bytes =
-      static_cast<int>(lesser(update.extent * size_of(term.type), target.vector_bytes));
+  const int bytes = static_cast<int>(
+      lesser(std::int64_t{update.extent} * size_of(term.type), target.vector_bytes));
   if (base == ExprId::none || bytes < narrowest_register || block_lanes(target, term.type) == 1) {
     return StmtId::none;
   }

@@ -141,7 +141,7 @@ class LoopVectorizer {
     const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
                             is_masked() ? Partial::masked : Partial::by_lanes};
     if (!program_.has_casts() || is_masked() || target_.vector_bytes == 0 ||
-        program_[loop_.extent()].range.max < 2 * shape.lanes_in_register()) {
+        program_[loop_.extent()].range.max / 2 < shape.lanes_in_register()) {
       return shape;
     }
     return with_whole_registers(program_, stores_of(body), loop_.var, shape);
