@@ -228,3 +228,17 @@ TEST_CASE("a compiled kernel gathers, looks up, packs and masks") {
   CHECK(results[1] == 3 * 38);
   CHECK(results[69] == 3 * 69);
 }
+
+TEST_CASE("a shuffle of eight doubles may move a lane out of its pair") {
+  static constexpr auto in = placeholder<double>("in", 28);
+  static constexpr auto out = compute("out", shape(4), [](auto i) { return in(7 * i) + 1; });
+  const auto kernel = harness::everywhere([](Schedule& s) {
+    s.args(in, out);
+    s[out].vectorize(s[out].axis(0));
+  });
+  std::vector<double> numbers(28);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<double> results(4);
+  kernel(view(numbers), view(results));
+  CHECK(results == std::vector<double>{1, 8, 15, 22});
+}

@@ -84,7 +84,7 @@ class CppOperators {
       case Op::merge_even:
       case Op::merge_odd:
       case Op::shuffle:
-        return call("__builtin_shufflevector", with_lane_list(node, {operands[0], operands[1]}));
+        return shuffled(node, operands[0], operands[1]);
       case Op::lane_constants:
         return constants(node);
       default:
@@ -223,12 +223,17 @@ class CppOperators {
     return (*this)(node, operands);
   }
 
-  std::vector<Fragment> with_lane_list(const ExprNode& node,
-                                       std::vector<Fragment> arguments) const {
+  Fragment shuffled(const ExprNode& node, const Fragment& a, const Fragment& b) {
+    const int width = program_[node.lhs()].lanes;
+    const bool casts = shuffles_as_integers(node.type, std::max(width, node.lanes));
+    const auto as = [&](Type type, int lanes, const Fragment& vector) {
+      return casts ? call("__builtin_bit_cast", {{prelude_.type(type, lanes)}, vector}) : vector;
+    };
+    std::vector<Fragment> arguments{as(Type::int64, width, a), as(Type::int64, width, b)};
     for (const std::int64_t number : lane_list_of(program_, node)) {
       arguments.push_back({std::to_string(number)});
     }
-    return arguments;
+    return as(node.type, node.lanes, call("__builtin_shufflevector", arguments));
   }
 
   Fragment constants(const ExprNode& node) {

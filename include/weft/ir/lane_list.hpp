@@ -65,6 +65,12 @@ constexpr bool is_shuffle(Op op) {
   return op == Op::shuffle || op == Op::merge_even || op == Op::merge_odd;
 }
 
+/// Whether a back end must shuffle such a vector as integers. g++ 12 takes some permutations of
+/// eight doubles for `vpermilpd`, although they move a lane out of its pair.
+constexpr bool shuffles_as_integers(Type type, std::int64_t lanes) {
+  return type == Type::float64 && lanes == 8;
+}
+
 /// The constants of `lane_constants`. For a shuffle, where it takes each lane from, counting
 /// through `lhs` and then `rhs`.
 constexpr LaneList lane_list_of(const Program& program, const ExprNode& node) {

@@ -285,11 +285,19 @@ struct ExprAt<C, Id, Width::vector, std::integer_sequence<int, Position...>> {
   template <class V, int... Lane>
   WEFT_INLINE static auto shuffle(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
     constexpr std::int64_t from[] = {C::function.links.items[node.lane_list() + Lane].scale...};
-#ifdef __NVCC__  // It cannot expand a pack into a builtin.
     constexpr int width = Operand<0>::node.lanes;
+#ifdef __NVCC__  // It cannot expand a pack into a builtin.
     return Pack<T, node.lanes>{(from[Lane] < width ? a : b)[from[Lane] % width]...};
 #else
-    return __builtin_shufflevector(a, b, from[Lane]...);
+    if constexpr (shuffles_as_integers(node.type, greater(width, node.lanes))) {
+      using Words = Pack<std::int64_t, width>;
+      return __builtin_bit_cast(
+          Pack<T, node.lanes>,
+          __builtin_shufflevector(__builtin_bit_cast(Words, a), __builtin_bit_cast(Words, b),
+                                  from[Lane]...));
+    } else {
+      return __builtin_shufflevector(a, b, from[Lane]...);
+    }
 #endif
   }
 };
