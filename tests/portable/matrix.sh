@@ -100,6 +100,17 @@ tuner() {
     LD_PRELOAD=$newer/lib/libstdc++.so.6 WEFT_XGBOOST=$newer/lib/libxgboost.so "$directory/tests/tune_tests"
 }
 
+# The fuzzer, with many of its programs built for Arm. It is one unit, so the library is built once.
+fuzzer_on_arm() {
+  local compiler=$PWD/tests/portable/cross_compiler.sh source
+  for source in tests/fuzz/*.cpp tests/harness/on_gpu.cpp; do
+    [[ $source == *_test.cpp ]] || echo "#include \"$PWD/$source\""
+  done >"$directory/fuzzer.cpp"
+  "$compiler" -std=c++20 -O1 -Iinclude -Itests "$directory/fuzzer.cpp" -o "$directory/fuzzer" &&
+    "$arm" "$directory/fuzzer" "--compiler=$compiler" --programs=900 --jit-every=1 --save-every=0 \
+      --compile-every=0 --emulate-every=0
+}
+
 # One program, on emulated processors that lack what some of its kernels need.
 dispatches() {
   local program=$directory/examples/example_dispatch
@@ -163,6 +174,7 @@ rows() {
   # 2.40. In a whole program they all share one.
   row "portable: MinGW's g++ 12, C++20, SSE2, xsimd 8.1, OpenMP" portable \
     x86_64-w64-mingw32-g++-posix -std=c++20 "${dependencies[@]}" -fopenmp -static -fwhole-program
+  row "fuzzer: g++ 12, NEON" fuzzer_on_arm
   row "tuner: clang 19, the newest XGBoost" tuner
   row "dispatch: g++ 12, on processors with SSE2 and with AVX2" dispatches
   wait
