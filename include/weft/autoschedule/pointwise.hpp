@@ -66,10 +66,16 @@ constexpr ExprId has_rows_to_stream(Program& program, const Buffer& output) {
                 at_most(program, program.index(long_row / size), length));
 }
 
-/// Whether a call's `output` is as large as L3 and has rows to stream; none if that is too
+/// The size from which an output streams. One core gains little from a larger L3, which many share:
+/// with 48 MiB on Ice Lake, a softmax of 16 MiB takes 1.7 times as long if it does not stream.
+constexpr std::int64_t streaming_bytes(const Target& target) {
+  return lesser(target.l3_bytes, std::int64_t{8} << 20);
+}
+
+/// Whether a call's `output` is that large and has rows to stream; none if that is too
 /// intricate to test. It divides, since the product of the extents might overflow.
 constexpr ExprId outgrows_caches(Program& program, const Target& target, const Buffer& output) {
-  ExprId room = program.index(target.l3_bytes / size_of(output.type));
+  ExprId room = program.index(streaming_bytes(target) / size_of(output.type));
   for (const ExprId extent : output.shape) {
     if (program[extent].depth > 2 || output.shape.size() > 8) {
       return ExprId::none;
@@ -101,7 +107,7 @@ constexpr void stream_if_large(const Job& job) {
   }
   Program& program = state.program;
   if (is_static || job.pipeline.assumptions.advisor != nullptr) {
-    const bool is_large = bytes >= static_cast<double>(state.target.l3_bytes) &&
+    const bool is_large = bytes >= static_cast<double>(streaming_bytes(state.target)) &&
                           !program.is_false(has_rows_to_stream(program, output));
     if (job.decide("streams", is_large)) {
       job.stage.non_temporal();
