@@ -418,3 +418,22 @@ TEST_CASE("in a masked loop, a read that meets a clamp is a masked load and the 
     CHECK(lowered.is_right({{"length", last}}));
   }
 }
+
+TEST_CASE("the hot loop of a long masked sum has no branch, and its accumulators no mask") {
+  const auto length = dim("length");
+  const auto row = placeholder<float>("row", length);
+  const auto k = reduce_axis("k", length);
+  const auto total = compute("total", shape(), [&] { return sum(row(k), k); });
+  const harness::Lowered lowered([&](Schedule& s) {
+    s.args(row, total);
+    const auto partial = s[total].rfactor(s[total].split(k, 8, Tail::masked)[1]);
+    partial.reorder(partial.reduce_axis(0), partial.axis(0)).vectorize(partial.axis(0));
+    partial.pragma(partial.reduce_axis(0), "carry_every", 32);
+  });
+  CHECK_THAT(lowered.text(), says(".step < "));
+  CHECK_THAT(lowered.text(), says(" of 8]"));
+  CHECK_FALSE(has(lowered.text(), " of 8] = "));
+  for (const std::int64_t count : {0, 5, 8, 255, 256, 257, 512, 777}) {
+    CHECK(lowered.is_right({{"length", count}}));
+  }
+}

@@ -55,8 +55,7 @@ inline constexpr auto resize_plan = [](Schedule& s) {
   s[resized_across].compute_at(s[resized], strip).vectorize(x).unroll(c);
 };
 
-// Two levels of a pyramid. The dims are those of the coarse one. The vertical pass comes first, a
-// row at a time.
+// Two levels of a pyramid. The dims are those of the coarse one. The vertical pass comes first.
 inline constexpr auto fine = placeholder<float>("fine", 2 * height, 2 * width);
 inline constexpr auto coarse = placeholder<float>("coarse", height, width);
 
@@ -98,13 +97,13 @@ inline constexpr auto doubled =
     });
 
 /// Even and odd pixels are computed apart, from contiguous loads, and interleaved as they are
-/// stored.
+/// stored. The stores to memory hide the vertical pass that is repeated.
 inline constexpr auto pyramid_up_plan = [](Schedule& s) {
   s.args(coarse, doubled);
   const auto [y, x] = s[doubled].axes();
   const auto [pair, parity] = s[doubled].split(x, 2);
   s[doubled].vectorize(pair).unroll(parity);
-  s[doubled_down].compute_at(s[doubled], y).vectorize(s[doubled_down].axis(1));
+  s[doubled_down].compute_inline();
 };
 
 }  // namespace contest::plans

@@ -54,6 +54,12 @@ inline constexpr auto complex_fir_plan = [](Schedule& s) {
   const auto [far, near] = sums.split(tap_axis, numbers);
   sums.reorder(near, far, tap_part, lane).unroll(far).unroll(tap_part).vectorize(lane);
   sums.compute_at(s[filtered], tile).cache_write();
+
+  // A tile is so short that its tests of the strides and of the length would show.
+  s.declare(samples).strides(2, 1);
+  s.declare(taps).strides(2, 1);
+  s.declare(filtered).strides(2, 1);
+  s[filtered].specialize(length >= 4 * numbers);
 };
 
 inline constexpr auto first_operand = placeholder<float>("first_operand", length);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include <weft/arith/linear.hpp>
 #include <weft/arith/rules.hpp>
@@ -197,6 +198,12 @@ constexpr ExprId map_simplified(Program& program, ExprId id, Map& map) {
   const ExprNode& node = program[id];
   Vector<Operand> mapped;
   return map_operands(node, map, mapped) ? rebuild(program, node, mapped) : id;
+}
+
+/// A new variable that counts from 0 up to `extent`, which it never reaches.
+constexpr VarId add_counter(Program& program, Text name, ExprId extent) {
+  const ExprId zero = program.index(0);
+  return program.add_var({.name = std::move(name), .min = zero, .max = plus(program, extent, -1)});
 }
 
 }  // namespace weft::detail

@@ -114,6 +114,15 @@ class Program : public Diagnostics,
     return false;
   }
 
+  constexpr bool has_carries() const {
+    for (int i = 1; i < static_cast<int>(Buffers::next_id()); ++i) {
+      if ((*this)[static_cast<BufferId>(i)].is_carry) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
   constexpr bool has_casts() const { return has_casts_; }
@@ -202,6 +211,12 @@ class Program : public Diagnostics,
   constexpr bool is_constant(ExprId id, std::int64_t bits) const {
     const ExprNode& node = (*this)[id];
     return node.op == Op::constant && node.payload == bits;
+  }
+
+  /// The scalar that `id` repeats in every lane, or else `id` itself.
+  constexpr ExprId without_broadcast(ExprId id) const {
+    const ExprNode& node = (*this)[id];
+    return node.op == Op::broadcast ? node.value() : id;
   }
 
   constexpr bool is_true(ExprId id) const { return is_constant(id, 1); }

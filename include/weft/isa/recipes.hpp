@@ -65,8 +65,7 @@ constexpr Quantity look_up_within(const Ingredients& in, int entries) {
   if (lanes == 1) {
     return in.a;
   }
-  const VarId var =
-      program.add_var({.name = {"lane"}, .min = program.index(0), .max = program.index(lanes - 1)});
+  const VarId var = add_counter(program, {"lane"}, program.index(lanes));
   const auto lane_of = [&](const Quantity& vector, ExprId position) {
     return program.make(Op::lane, in.result, 1, {vector.id(), position});
   };

@@ -10,6 +10,7 @@
 #include <weft/lower/nest/assemble.hpp>
 #include <weft/lower/nest/infer_bounds.hpp>
 #include <weft/lower/optimize/bind_shared.hpp>
+#include <weft/lower/optimize/block_periodic_loops.hpp>
 #include <weft/lower/optimize/common_subexpressions.hpp>
 #include <weft/lower/optimize/contract_multiply_adds.hpp>
 #include <weft/lower/optimize/equivalent_terms.hpp>
@@ -193,6 +194,12 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
        expand_checks(in.program, in.target, in.function);
+     }},
+    {"block_periodic_loops", 2,
+     [](const PassInput& in) {
+       if (!in.target.is_gpu() && in.program.has_carries()) {
+         on_body<block_periodic_loops>(in);
+       }
      }},
     {.name = "bind_shared",
      .level = essential,

@@ -80,8 +80,7 @@ class Mutator {
   /// A loop over a new variable, which stands for `var` in `body`.
   StmtId loop(LoopKind kind, VarId var, ExprId extent, StmtId body,
               StmtFlag flag = StmtFlag::plain) {
-    const VarId fresh = program_.add_var(
-        {.name = program_[var].name, .min = program_.index(0), .max = plus(program_, extent, -1)});
+    const VarId fresh = add_counter(program_, program_[var].name, extent);
     renewed_[var] = variable_node(program_, fresh);
     const StmtId inside = statement(body);
     renewed_.erase(var);

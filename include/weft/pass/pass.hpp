@@ -5,8 +5,8 @@
 #include <concepts>
 #include <functional>
 #include <initializer_list>
+#include <iterator>
 #include <memory>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -85,13 +85,16 @@ T transformed(F& transform, const T& unit, const PassContext& context) {
   }
 }
 
+/// This is `range_value_t`, whose header takes a tenth of a second to parse.
+template <class M>
+using FunctionOf = std::iter_value_t<decltype(std::ranges::begin(std::declval<M&>()))>;
+
 /// A range of functions that have names.
 template <class M>
-concept ModuleOfFunctions =
-    IrModule<M> && requires(M& module, const std::ranges::range_value_t<M>& function) {
-      module.replace(function);
-      { function.name() } -> std::convertible_to<std::string_view>;
-    };
+concept ModuleOfFunctions = IrModule<M> && requires(M& module, const FunctionOf<M>& function) {
+  module.replace(function);
+  { function.name() } -> std::convertible_to<std::string_view>;
+};
 
 /// How many passes are running on this thread, one inside another.
 inline thread_local int pass_depth = 0;
@@ -119,7 +122,7 @@ Pass module_pass(PassInfo info, F transform) {
 }
 
 /// As above, for each function of a module.
-template <detail::ModuleOfFunctions M = Module, detail::Transforms<std::ranges::range_value_t<M>> F>
+template <detail::ModuleOfFunctions M = Module, detail::Transforms<detail::FunctionOf<M>> F>
 Pass function_pass(PassInfo info, F transform) {
   auto on_each = [name = info.name, transform = std::move(transform)](
                      const M& module, const PassContext& context) mutable {

@@ -92,9 +92,8 @@ constexpr void reduce_partial(ScheduleState& state, const Call& call, OperationI
   Program& program = state.program;
   Formula& formula = state.stage(call.stage).formula;
   const auto position = static_cast<int>(call.factors[0]);
-  const VarId var = program.add_var({.name = state.axes[call.loops[0]].name,
-                                     .min = program.index(0),
-                                     .max = plus(program, state[partial].shape[position], -1)});
+  const VarId var =
+      add_counter(program, state.axes[call.loops[0]].name, state[partial].shape[position]);
   Vector<ExprId> indices;
   for (const VarId axis : state[call.stage].axes) {
     indices.push_back(program.use(axis));

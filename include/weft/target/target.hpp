@@ -87,6 +87,10 @@ constexpr bool has_supported_vectors(const Target& target) {
   return bytes == 0 || bytes == 16 || bytes == 32 || bytes == 64;
 }
 
+/// Whether each lane can be shifted by its own count. That leaves out only SSE, which is also the
+/// one family of vectors without FMA.
+constexpr bool has_shifts_by_lane(const Target& target) { return target.has_fma; }
+
 constexpr bool has_storage(const Target& target) {
   return target.vector_registers > 0 && target.l1_bytes > 0 && target.l2_bytes > 0 &&
          target.l3_bytes > 0;

@@ -140,9 +140,7 @@ class Definition {
   constexpr void add_axes(const Vector<ExprId>& shape) {
     operation_.shape = shape;
     for (const ExprId extent : shape) {
-      operation_.axes.push_back(program_.add_var({.name = {"axis", operation_.axes.size()},
-                                                  .min = program_.index(0),
-                                                  .max = plus(program_, extent, -1)}));
+      operation_.axes.push_back(add_counter(program_, {"axis", operation_.axes.size()}, extent));
     }
   }
 

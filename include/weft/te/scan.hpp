@@ -35,8 +35,7 @@ class ScanDefinition {
     scan.where = where_;
     scan.shape = {program_[states[0].state].shape[0]};
     scan.first_step = program_[states[0].initial].shape[0];
-    scan.axes = {program_.add_var(
-        {.name = {"time"}, .min = program_.index(0), .max = plus(program_, scan.shape[0], -1)})};
+    scan.axes = {add_counter(program_, {"time"}, scan.shape[0])};
     const Vector<OperationId> steps = find_steps(states);
     for (ScanState& each : states) {
       each.initial = copy_initial(each);

@@ -108,8 +108,7 @@ class StatementList {
     begin = snapshot(begin);
     const ExprId extent = sub(program_, snapshot(end), begin);
     const Mark outside = mark();
-    vars_.push_back(program_.add_var(
-        {.name = {name.view()}, .min = program_.index(0), .max = plus(program_, extent, -1)}));
+    vars_.push_back(add_counter(program_, {name.view()}, extent));
     check_kind(kind, name, extent);
     if (kind == LoopKind::vectorized) {
       vectorized_ = vars_.back();

@@ -67,7 +67,7 @@ class Expander {
       const bool stays = is_for_gpu_ && better_on_gpu.contains(node.function());
       return stays ? Quantity(program_, id) : expand_math(node.function(), x, y);
     };
-    const ExprNode& exponent = y.node().op == Op::broadcast ? program_[y.node().value()] : y.node();
+    const ExprNode& exponent = program_[program_.without_broadcast(y.id())];
     if (node.function() == Math::pow && exponent.op == Op::constant) {
       return expansions::constant_power(x, real_of(exponent.type, exponent.bits()), in_general)
           .id();

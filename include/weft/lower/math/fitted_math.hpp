@@ -247,6 +247,11 @@ class FittedMath : FloatSteps {
   }
 };
 
+/// Whether a power with this exponent is at most two multiplications.
+constexpr bool is_small_power(double exponent) {
+  return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4;
+}
+
 /// `x` to a small whole power, or to ±½. It is `otherwise()` for any other exponent.
 template <std::invocable Otherwise>
 constexpr Quantity constant_power(const Quantity& x, double exponent, const Otherwise& otherwise) {
@@ -259,13 +264,13 @@ constexpr Quantity constant_power(const Quantity& x, double exponent, const Othe
   if (exponent == -1 || exponent == -2) {
     return constant_power(1 / x, -exponent, otherwise);
   }
-  if (exponent == 2 || exponent == 4) {
-    return constant_power(x * x, exponent / 2, otherwise);
+  if (!is_small_power(exponent)) {
+    return otherwise();
   }
-  if (exponent == 3) {
-    return x * x * x;
+  if (exponent == 1) {
+    return x;
   }
-  return exponent == 1 ? x : otherwise();
+  return exponent == 3 ? x * x * x : constant_power(x * x, exponent / 2, otherwise);
 }
 
 }  // namespace weft::detail::expansions

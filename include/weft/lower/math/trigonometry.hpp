@@ -106,8 +106,7 @@ class Trigonometry : FloatSteps {
       return lazily(is_far, {program, call(x.id())}, value);
     }
     const VarId vector = program.add_var({.name = {"angle"}, .type = type_, .lanes = lanes});
-    const VarId lane = program.add_var(
-        {.name = {"lane"}, .min = program.index(0), .max = program.index(lanes - 1)});
+    const VarId lane = add_counter(program, {"lane"}, program.index(lanes));
     const ExprId angle = program.make(Op::lane, type_, 1, {program.use(vector), program.use(lane)});
     const ExprId calls = program.let(vector, x.id(), program.per_lane(lane, lanes, call(angle)));
     return lazily(is_any_set(is_far.picks(x.bits().like(1), 0)),

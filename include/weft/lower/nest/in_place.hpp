@@ -65,8 +65,7 @@ constexpr StmtId copy_buffer(Program& program, BufferId from, BufferId to) {
   Vector<VarId> vars;
   Vector<ExprId> indices;
   for (const ExprId extent : shape) {
-    vars.push_back(program.add_var(
-        {.name = {"i", vars.size()}, .min = program.index(0), .max = plus(program, extent, -1)}));
+    vars.push_back(add_counter(program, {"i", vars.size()}, extent));
     indices.push_back(program.use(vars.back()));
   }
   const ExprId target = program.load(to, indices);

@@ -214,9 +214,7 @@ class LoopMaker {
     const ThreadIterations share =
         is_side ? nests_.device->bind_tile_side(state_, nests_, id_, sides_++ == 0)
                 : nests_.device->bind_loop(state_, nests_, id_, id, extent);
-    const VarId var = program_.add_var({.name = axis.symbol,
-                                        .min = program_.index(0),
-                                        .max = plus(program_, share.iterations, -1)});
+    const VarId var = add_counter(program_, axis.symbol, share.iterations);
     algebra_.values.set(id, share.iteration(program_, program_.use(var)));
     if (share.covered != extent) {
       limits_.push_back({{algebra_.values.get(id), extent}, axis.reduces});

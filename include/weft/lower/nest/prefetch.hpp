@@ -22,9 +22,7 @@ constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region
     const bool is_last = vars.size() + 1 == region.size();
     const int step = is_last ? scratch_alignment / size_of(program[buffer].type) : 1;
     counts.push_back(divide_up(program, extent_of(program, interval), step));
-    vars.push_back(program.add_var({.name = {"ahead", vars.size()},
-                                    .min = program.index(0),
-                                    .max = plus(program, counts.back(), -1)}));
+    vars.push_back(add_counter(program, {"ahead", vars.size()}, counts.back()));
     const std::int64_t distance = call.factors.back();
     ExprId first = interval.min;
     if (call.primitive == Primitive::prefetch) {

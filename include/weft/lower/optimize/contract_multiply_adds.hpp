@@ -62,11 +62,8 @@ class FmaContraction {
   }
 
   constexpr bool is_plain_dot(const ExprNode& node) const {
-    if (!is_dot_product(program_, node)) {
-      return false;
-    }
-    const ExprNode& addend = program_[node.addend()];
-    return program_.is_constant(addend.op == Op::broadcast ? addend.value() : node.addend(), 0);
+    return is_dot_product(program_, node) &&
+           program_.is_constant(program_.without_broadcast(node.addend()), 0);
   }
 
   Program& program_;

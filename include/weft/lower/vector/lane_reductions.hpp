@@ -177,12 +177,9 @@ class NeighbourSums {
 
   /// The instruction, on the terms from `first` on.
   constexpr ExprId sums_from(int first) {
-    const VarId var = program_.add_var({.name = {program_[lane_].name, ".lane"},
-                                        .min = program_.index(0),
-                                        .max = program_.index(lanes() - 1)});
-    Substitution move(program_);
-    move.bind(lane_, plus(program_, program_.use(var), first));
-    Lanes analysis(program_, var, lanes());
+    const LaneParts parts(program_, lane_, lanes(), ".lane");
+    Substitution move = parts.from(first);
+    Lanes analysis = parts.lanes();
     ValueVectorizer values(program_, analysis, {&context_, narrow_});
     const MachineOpDescription& row = description_of(operation_);
     const auto vector_of = [&](ExprId operand) {

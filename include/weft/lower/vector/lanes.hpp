@@ -277,4 +277,29 @@ class Lanes {
   IdMap<ExprId, ExprId> false_in_all_;
 };
 
+/// Takes the lanes of a vector as several shorter vectors, which share one new lane variable.
+class LaneParts {
+ public:
+  constexpr LaneParts(Program& program, VarId whole, int length, const char* suffix)
+      : program_(program),
+        whole_(whole),
+        var_(add_counter(program, {program[whole].name, suffix}, program.index(length))),
+        length_(length) {}
+
+  constexpr Lanes lanes() const { return {program_, var_, length_}; }
+
+  /// Moves an expression to the part that starts at lane `first`.
+  constexpr Substitution from(int first) const {
+    Substitution move(program_);
+    move.bind(whole_, plus(program_, program_.use(var_), first));
+    return move;
+  }
+
+ private:
+  Program& program_;
+  VarId whole_;
+  VarId var_;
+  int length_;
+};
+
 }  // namespace weft::detail

@@ -183,13 +183,10 @@ class MixedWidths {
   template <std::invocable<Lanes&, Substitution&> Use>
   constexpr void for_each_part(const Use& use) {
     const int count = wide_.lanes_in_register();
-    const VarId var = program_.add_var({.name = {program_[lanes_.var].name, ".wide"},
-                                        .min = program_.index(0),
-                                        .max = program_.index(count - 1)});
+    const LaneParts parts(program_, lanes_.var, count, ".wide");
     for (int first = 0; first < lanes_.count; first += count) {
-      Lanes lanes(program_, var, count);
-      Substitution move(program_);
-      move.bind(lanes_.var, plus(program_, program_.use(var), first));
+      Lanes lanes = parts.lanes();
+      Substitution move = parts.from(first);
       use(lanes, move);
     }
   }

@@ -130,8 +130,7 @@ class InstructionSelector {
       }
     }
     for (int i = 0; node.op == Op::mul && is_integer(node.type) && i < 2; ++i) {
-      const ExprNode& vector = program_[node.operands[i].expr];
-      const ExprNode& factor = vector.op == Op::broadcast ? program_[vector.value()] : vector;
+      const ExprNode& factor = program_[program_.without_broadcast(node.operands[i].expr)];
       const auto bits = static_cast<std::uint64_t>(factor.payload);
       if (factor.op == Op::constant && std::has_single_bit(bits)) {
         return (Quantity(program_, node.operands[1 - i].expr) << std::countr_zero(bits)).id();

@@ -9,6 +9,7 @@
 
 #include <weft/ir/literal.hpp>
 #include <weft/ir/visit.hpp>
+#include <weft/lower/math/fitted_math.hpp>
 
 namespace weft::detail {
 
@@ -64,12 +65,10 @@ class CostEstimate {
     return lesser(cost, ceiling);
   }
 
-  /// Whether a power is a few multiplications.
   constexpr bool is_product(const ExprNode& power) const {
-    const ExprNode& vector = program_[power.rhs()];
-    const ExprNode& exponent = vector.op == Op::broadcast ? program_[vector.value()] : vector;
-    const double value = exponent.op == Op::constant ? real_of(exponent.type, exponent.bits()) : 0;
-    return value == 1 || value == 2 || value == 3 || value == 4;
+    const ExprNode& exponent = program_[program_.without_broadcast(power.rhs())];
+    return exponent.op == Op::constant &&
+           expansions::is_small_power(real_of(exponent.type, exponent.bits()));
   }
 
   constexpr std::int64_t own_cost(const ExprNode& node) const {

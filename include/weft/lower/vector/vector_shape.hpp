@@ -33,6 +33,8 @@ struct VectorContext {
   const Function& function;
   StmtId parallel_loop;  ///< The one around it, or none
   bool may_transpose;    ///< Whether an unrolled loop is directly around it
+  /// The buffers of an `rfactor`'s partial results, if the loop runs over all of those.
+  Vector<BufferId> partial_results{};
   Assumptions assumptions{};
   bool may_assume = true;
   bool may_have_phases = false;

@@ -77,6 +77,9 @@ class Vectorizer {
     const StmtNode& loop = program_[id];
     const StmtId body = without(nest, id);
     VectorContext context{target_, function_, parallel_loop_, may_transpose};
+    if (program_[loop.var].may_regroup) {
+      context.partial_results = changed_buffers(program_, body);
+    }
     LoopVectorizer vectorizer(program_, context, device_, loop);
     if (target_.is_gpu() || target_.vector_bytes == 0) {
       return vectorizer.sink_into(body);

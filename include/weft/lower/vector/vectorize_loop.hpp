@@ -180,11 +180,10 @@ class LoopVectorizer {
     const ExprId rounds = program_.index(skip == 0 ? 2 : 3);
     const VarId round = counter(".round", rounds);
     const auto by_round = [&](ExprId head, ExprId whole, ExprId tail) {
-      const ExprId is_head =
-          equal(program_, program_.use(round), program_.index(skip == 0 ? -1 : 0));
       const ExprId is_whole = equal(program_, program_.use(round), skip == 0 ? zero : one);
-      return choose(program_, is_head, head, choose(program_, is_whole, whole, tail, Guarding::no),
-                    Guarding::no);
+      const ExprId later = choose(program_, is_whole, whole, tail, Guarding::no);
+      const ExprId is_first = equal(program_, program_.use(round), zero);
+      return skip == 0 ? later : choose(program_, is_first, head, later, Guarding::no);
     };
     const std::int64_t unit = common_factor(linear(program_, last), common_divisor(skip, lanes));
     const VarId start = counter(".start", loop_.extent());
@@ -339,9 +338,7 @@ class LoopVectorizer {
   }
 
   constexpr VarId counter(const char* suffix, ExprId extent) {
-    return program_.add_var({.name = {program_[loop_.var].name, suffix},
-                             .min = program_.index(0),
-                             .max = plus(program_, extent, -1)});
+    return add_counter(program_, {program_[loop_.var].name, suffix}, extent);
   }
 
   Program& program_;

@@ -184,6 +184,13 @@ class StatementVectorizer {
     }
     ValueVectorizer values(program_, lanes_, shape_);
     values.loads().expect(node.value());
+    if (is_masked() && program_.is_true(access.condition) &&
+        values.loads().needs_no_mask(target.buffer(), base)) {
+      const ExprId is_active = less(program_, program_.use(lanes_.var), shape_.active);
+      const ExprId blend = choose(program_, is_active, node.value(), node.target, Guarding::no);
+      return program_.store(program_.load(target.buffer(), {base}, lanes_.count), values(blend),
+                            node.flag());
+    }
     const ExprId value =
         base == ExprId::none ? reversed(values(node.value())) : values(node.value());
     const StmtId vector =

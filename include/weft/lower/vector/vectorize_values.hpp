@@ -202,9 +202,8 @@ class ValueVectorizer {
   /// x86 multiplies pairs of 16-bit numbers in half the time of 32-bit ones. One factor gets zeros
   /// for its upper half, and so the other's does not count.
   WEFT_NOINLINE constexpr ExprId product(const ExprNode& node) {
-    DataRanges ranges(program_);
-    const Range first = ranges(node.lhs());
-    const Range second = ranges(node.rhs());
+    const Range first = ranges_(node.lhs());
+    const Range second = ranges_(node.rhs());
     const bool is_shift = second.min == second.max && (second.min & (second.min - 1)) == 0;
     if (!DataRanges::holds(Type::int16, hull(first, second)) || is_shift ||
         !has_instruction(MachineOp::multiply_pairs, lanes_.count,
@@ -323,6 +322,7 @@ class ValueVectorizer {
   Lanes& lanes_;
   VectorShape shape_;
   LoadVectorizer loads_{program_, lanes_, shape_};
+  DataRanges ranges_{program_};
   IdMap<ExprId, ExprId> results_;
 };
 

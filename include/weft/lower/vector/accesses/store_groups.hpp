@@ -3,7 +3,8 @@
 //   for c < 3: out[3 * x + c] = f(x, c)    →    the group f(x, 0), f(x, 1), f(x, 2), at out[3 * x]
 //
 // All values of a group are computed before any is stored. That changes nothing, since each reads
-// the buffer only at its own element, if at all.
+// the buffer only at its own element, if at all. Stores to several planes are done together too, if
+// they can then share the loads of an interleaved source.
 #pragma once
 
 #include <cstdint>

@@ -38,6 +38,13 @@ class LoadVectorizer {
            program_[base].range.max <= program_[buffer.size].range.min - lanes_.count;
   }
 
+  /// Whether a masked access may touch all of its lanes. An instruction with a mask takes the
+  /// buffer's address, after which the C++ compiler keeps it in memory even in the hot loop.
+  constexpr bool needs_no_mask(BufferId id, ExprId base) const {
+    return shape_.partial == Partial::masked && base != ExprId::none &&
+           (context_.partial_results.contains(id) || is_in_accumulator(id, base));
+  }
+
   /// The contiguous elements from `base` on.
   constexpr ExprId access(BufferId buffer, ExprId base) const {
     return shape_.is_masked() ? program_.load(buffer, {base, shape_.active}, lanes_.count)
@@ -49,11 +56,10 @@ class LoadVectorizer {
     const ExprNode& node = program_[id];
     const Straightened straight = lanes_.straighten(node.index(0));
     const ExprId base = lanes_.contiguous_base(straight.offset);
-    const bool is_masked = shape_.partial == Partial::masked && base != ExprId::none;
-    if (is_masked && program_.is_true(straight.condition) &&
-        is_in_accumulator(node.buffer(), base)) {
-      return program_.load(node.buffer(), {base}, lanes_.count);  // It can then stay in a register.
+    if (program_.is_true(straight.condition) && needs_no_mask(node.buffer(), base)) {
+      return program_.load(node.buffer(), {base}, lanes_.count);
     }
+    const bool is_masked = shape_.partial == Partial::masked && base != ExprId::none;
     const ExprId vector =
         base == ExprId::none ? from_windows(node, straight.offset) : access(node.buffer(), base);
     if (vector == ExprId::none) {
@@ -107,14 +113,11 @@ class LoadVectorizer {
         DataIndices(program_, lanes_.var).has_data(load.index(0))) {
       return ExprId::none;
     }
-    const VarId column = program_.add_var(
-        {.name = {"column"}, .min = program_.index(0), .max = program_.index(length - 1)});
-    const Lanes row(program_, column, static_cast<int>(length));
+    const LaneParts parts(program_, lanes_.var, static_cast<int>(length), ".column");
+    const Lanes row = parts.lanes();
     Vector<ExprId> rows;
     for (int first = 0; first < lanes_.count; first += row.count) {
-      Substitution move(program_);
-      move.bind(lanes_.var, plus(program_, program_.use(column), first));
-      const ExprId base = row.contiguous_base(move(load.index(0)));
+      const ExprId base = row.contiguous_base(parts.from(first)(load.index(0)));
       if (base == ExprId::none) {
         return base;
       }
@@ -126,10 +129,9 @@ class LoadVectorizer {
   /// The memory between the wanted elements may belong to no argument, or be written by another
   /// thread.
   constexpr bool may_read_gaps(BufferId buffer) const {
-    for (const Parameter& parameter : context_.function.parameters) {
-      if (parameter.buffer == buffer && may_be_padded(program_, parameter)) {
-        return false;
-      }
+    if (const int position = parameter_of(buffer);
+        position >= 0 && may_be_padded(program_, context_.function.parameters[position])) {
+      return false;
     }
     const StmtId loop = context_.parallel_loop;
     return !changed_buffers(program_, loop).contains(buffer) ||
@@ -137,12 +139,17 @@ class LoadVectorizer {
   }
 
   constexpr bool is_input(BufferId buffer) const {
-    for (const Parameter& parameter : context_.function.parameters) {
-      if (parameter.buffer == buffer) {
-        return !is_written(parameter.kind);
-      }
+    const int position = parameter_of(buffer);
+    return position >= 0 && !is_written(context_.function.parameters[position].kind);
+  }
+
+  /// -1 for scratch.
+  constexpr int parameter_of(BufferId buffer) const {
+    int position = context_.function.parameters.size() - 1;
+    while (position >= 0 && context_.function.parameters[position].buffer != buffer) {
+      --position;
     }
-    return false;
+    return position;
   }
 
   /// Of those `others` that are at a constant distance.
@@ -236,15 +243,16 @@ class LoadVectorizer {
     return Gather(program_, context_.target, load.buffer(), count).build(run, base, vector, last);
   }
 
-  /// A run with gaps needs shifts that differ by lane, which x86 has from AVX2 on. It is worth them
-  /// if it serves several loads, or if it lets one instruction do the gather.
+  /// A run with gaps needs shifts that differ by lane. It is worth them if it serves several loads,
+  /// or if it lets one instruction do the gather.
   constexpr GatherRun run_for(const ExprNode& load) const {
     const GatherRun run(load.type, distances_from(load, certain_loads(load.buffer())));
     const bool has_instruction =
         find_access(AccessKind::gather, GatherRun::word_bytes, lanes_.count,
                     instruction_sets_of(context_.target)) >= 0;
-    const bool may_have_gaps = (run.is_shared || has_instruction) && context_.target.has_fma &&
-                               context_.may_assume && may_read_gaps(load.buffer());
+    const bool may_have_gaps = (run.is_shared || has_instruction) &&
+                               has_shifts_by_lane(context_.target) && context_.may_assume &&
+                               may_read_gaps(load.buffer());
     return run.has_gaps && !may_have_gaps ? GatherRun() : run;
   }
 
