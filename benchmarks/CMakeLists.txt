@@ -20,6 +20,11 @@ add_executable(weft_vectorize vectorize/main.cpp vectorize/kernels.cpp)
 target_include_directories(weft_vectorize PRIVATE .)
 target_link_libraries(weft_vectorize PRIVATE weft_development weft::jit_compiled)
 
+file(GLOB speed CONFIGURE_DEPENDS speed/*.cpp)
+add_executable(weft_fuzz_speed ${speed})
+target_include_directories(weft_fuzz_speed PRIVATE .)
+target_link_libraries(weft_fuzz_speed PRIVATE weft_development weft::jit_compiled)
+
 find_package(benchmark QUIET)
 find_library(WEFT_LIBXSMM_LIBRARY xsmm)
 if(NOT (benchmark_FOUND AND WEFT_LIBXSMM_LIBRARY AND TARGET weft_openblas AND TARGET weft_onednn

@@ -18,11 +18,11 @@ inline double seconds_of(const std::function<void()>& run) {
 
 /// The time at the fastest tenth of each one's samples, which are taken in bursts and in turns.
 inline std::map<std::string, double> race(const std::map<std::string, std::function<void()>>& runs,
-                                          int rounds = 20) {
+                                          int rounds = 20, int burst = 8) {
   std::map<std::string, std::vector<double>> samples;
   for (int round = 0; round < rounds; ++round) {
     for (const auto& [name, run] : runs) {
-      for (int i = 0; i < 8; ++i) {
+      for (int i = 0; i < burst; ++i) {
         samples[name].push_back(seconds_of(run));
       }
     }
@@ -33,6 +33,18 @@ inline std::map<std::string, double> race(const std::map<std::string, std::funct
     times[name] = own[own.size() / 10];
   }
   return times;
+}
+
+/// The same, in about `seconds`, but with at least two bursts of three.
+inline std::map<std::string, double> race_for(
+    double seconds, const std::map<std::string, std::function<void()>>& runs) {
+  double each_once = 0;
+  for (const auto& [name, run] : runs) {
+    each_once += seconds_of(run);
+  }
+  const double samples = std::clamp(seconds / each_once, 6.0, 400.0);
+  const int burst = samples < 32 ? 3 : 8;
+  return race(runs, static_cast<int>(samples) / burst, burst);
 }
 
 }  // namespace contest

@@ -5,7 +5,7 @@ cmake_minimum_required(VERSION 3.25)
 
 set(layers platform support target ir arith isa te autodiff schedule dsl
            lower/checks lower/nest lower/storage lower/math lower/optimize lower/vector lower
-           autoschedule ops abi native lower/gpu autoschedule/gpu module text pass emit emit/cuda
+           cost autoschedule ops abi native lower/gpu autoschedule/gpu module text pass emit emit/cuda
            runtime runtime/registry runtime/interpret runtime/jit runtime/export runtime/cuda
            tune graph)
 set(most_files 25)

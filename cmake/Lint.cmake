@@ -54,6 +54,8 @@ weft_lint_together(programs example_gemm
   "^examples/|^tests/(package|portable)/|^benchmarks/(accuracy|calls|compile_time|contractions|gradients)"
   WRAP EXCEPT "/(scaled_sum|copy|second)[.]cpp$")
 
+weft_lint_together(speed weft_fuzz_speed "^benchmarks/speed/")
+
 list(APPEND unlinted tests/native/resources_test.cpp)
 weft_lint_together(harness abi_tests "^tests/")
 

@@ -79,7 +79,8 @@ TEST_CASE("a large output is streamed only if its rows are long, or whole lines"
 }
 
 TEST_CASE("an output of unknown size is streamed by a test, not by a copy of the pipeline") {
-  CHECK_THAT(decisions([](Schedule& s) { s.args(A, A + 1); }),
+  const auto image = placeholder<float>("image", m, n.about(1000));
+  CHECK_THAT(decisions([&](Schedule& s) { s.args(image, image + 1); }),
              says("non_temporal_if") && !says("specialize"));
 }
 
@@ -148,7 +149,8 @@ TEST_CASE("the stages of a row are computed a row at a time, with their sums in 
   const auto centred =
       compute("centred", shape(m, n), [](auto i, auto j) { return A(i, j) - S(i); });
   const Lowered lowered(automatic([&](Schedule& s) { s.args(A, centred); }));
-  CHECK_THAT(lowered.text(), says("allocate S: float[1]") && says("S.partial: float[1, 32]"));
+  // Short rows have a variant of their own, which has taken the stage's plain name.
+  CHECK_THAT(lowered.text(), says("allocate S_1: float[1]") && says("S.partial: float[1, 32]"));
   CHECK(lowered.is_right({{"m", 3}, {"n", 75}}));
 }
 

@@ -131,6 +131,10 @@ void add_random_pixels(Program& program, Purposes& purposes, Random& random);
 /// Vectorizes a stage that `add_random_pixels` has made. `spare` may name a stage that is made of
 /// it.
 void add_pixel_attempts(Program& program, StageChoice spare, Purpose::Kind kind, Random& random);
+
+/// The positions of the stages that read `stage`.
+std::vector<int> readers_of(const Program& program, int stage);
+
 void add_random_attempts(Program& program, const Purposes& purposes, Random& random);
 
 }  // namespace fuzz

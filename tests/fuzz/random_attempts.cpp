@@ -343,16 +343,6 @@ class ScheduleGenerator {
     });
   }
 
-  std::ptrdiff_t readers_of(int number) const {
-    return std::ranges::count_if(program_.stages, [&](const Stage& stage) {
-      bool reads = false;
-      for_each_node(stage, [&](const Node& node) {
-        reads = reads || (node.reads() && node.number == number);
-      });
-      return reads;
-    });
-  }
-
   /// Returns whether it tries to put the stage in a loop.
   bool place(StageChoice stage) {
     if (is_in_scan(stage) && !random_.one_in(8)) {
@@ -366,7 +356,7 @@ class ScheduleGenerator {
       return false;
     }
     const StageChoice host = random_.one_in(3) ? random_.pick(hosts_) : hosts_.back();
-    if (stage.part == 0 && readers_of(stage.stage) > 1 && random_.one_in(2)) {
+    if (stage.part == 0 && readers_of(program_, stage.stage).size() > 1 && random_.one_in(2)) {
       return false;
     }
     add({Primitive::compute_at, stage, host, {any()}}).moves_group = random_.one_in(5);
@@ -424,33 +414,6 @@ class ScheduleGenerator {
 
 void add_random_attempts(Program& program, const Purposes& purposes, Random& random) {
   ScheduleGenerator(program, purposes, random).run();
-}
-
-Program random_program(std::uint64_t seed) {
-  namespace cpu = weft::cpu;
-  Random random(seed);
-  Program program;
-  program.seed = seed;
-  program.target = random.pick({cpu::avx2(), cpu::avx2(), cpu::avx2(), cpu::sse2(), cpu::sse4(),
-                                cpu::neon(), cpu::avx512(), cpu::avx512_vbmi(), cpu::generic()});
-  for (const auto& each : weft::detail::lowering_switches) {
-    bool& is_on = program.options.*each.field;
-    is_on = is_on != random.one_in(8);
-  }
-  if (is_gpu_seed(seed)) {
-    program.target = random.one_in(8) ? weft::gpu::cuda(75) : weft::gpu::cuda(90);
-    program.options.profile_loops = false;
-  }
-  program.dims = {{random.pick({0, 1, 2, 2, 3, 3, 4, 4, 5, 5, 8, 9}), random.one_in(3)},
-                  {random.pick({0, 1, 3, 4, 5, 7, 8, 8, 9, 12, 13, 16, 17, 19}), random.one_in(3)}};
-  program.n_is_one = random.one_in(2);
-  program.has_special_values = random.one_in(8);
-  // An infinity can become a huge number, which an FMA would round otherwise.
-  program.target.has_fma = program.target.has_fma && !program.has_special_values;
-  program.gap = random.pick({0, 0, 1, 3});
-  const Purposes purposes = add_random_stages(program, random);
-  add_random_attempts(program, purposes, random);
-  return program;
 }
 
 }  // namespace fuzz

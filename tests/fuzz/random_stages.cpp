@@ -237,6 +237,11 @@ class PipelineGenerator {
     add(std::move(scan));
     if (duration != h_ && random_.one_in(2)) {
       sources().back().times = {plus(duration, -1)};
+    } else if (duration != h_ && shape.size() == 2) {  // A reader over which it can slide
+      const Node early = take_newest({plus(axis(0), random_.below(2)), axis(1)});
+      Node late = early;
+      late.operands[0] = plus(axis(0), random_.between(1, 2));
+      add_formula({h_, w_}, bounded(apply(Op::sub, {early, plus(late, 1)})));
     }
   }
 

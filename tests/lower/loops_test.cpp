@@ -58,11 +58,8 @@ TEST_CASE("any number of lanes is covered by the target's vectors") {
   CHECK(harness::Lowered(plan).text() == R"(unrolled for i.part < 3:
   let t0 = X[i.part * 8 : 8]
   Y[i.part * 8 : 8] = fma(t0, t0, broadcast(1.0))
-let t0_1 = X[24 : 4]
-Y[24 : 4] = fma(t0_1, t0_1, broadcast(1.0))
-unrolled for i.part_1 < 3:
-  let t0_2 = X[i.part_1 + 28]
-  Y[i.part_1 + 28] = fma(t0_2, t0_2, 1.0)
+let t0_1 = X[23 : 8]
+Y[23 : 8] = fma(t0_1, t0_1, broadcast(1.0))
 )");
 }
 

@@ -20,14 +20,6 @@ class IndexEstimate {
                                    std::int64_t large = std::int64_t{3} << 20)
       : program_(program), large_(large) {}
 
-  /// For GPU blocks, whose loop is often fused from rows and columns. The middle of that loop can
-  /// be the edge of a row, so this takes each remainder to be at the middle of its own range.
-  static constexpr IndexEstimate of_blocks(const Program& program) {
-    IndexEstimate estimate(program);
-    estimate.centres_rows_ = true;
-    return estimate;
-  }
-
   /// Fixes the value of `id`. Requires: nothing has been estimated yet.
   constexpr void assume(ExprId id, std::int64_t value) { values_.set(id, {true, value}); }
 
@@ -59,7 +51,7 @@ class IndexEstimate {
     if (node.op == Op::select) {
       return (*this)((*this)(node.condition()) != 0 ? node.if_true() : node.if_false());
     }
-    if (node.op == Op::floor_mod && centres_rows_) {
+    if (node.op == Op::floor_mod && node.has_locals) {  // The middle of a fused loop may end a row.
       return (greater((*this)(node.rhs()), 1) - 1) / 2;
     }
     if (is_binary(node.op)) {
@@ -75,7 +67,6 @@ class IndexEstimate {
 
   const Program& program_;
   std::int64_t large_;
-  bool centres_rows_ = false;
   IdMap<ExprId, Known> values_;
 };
 

@@ -20,9 +20,9 @@ struct Contraction {
 /// With fewer rows than this, there is too little reuse to pay for a tile.
 inline constexpr std::int64_t fewest_rows = 4;
 
-constexpr Contraction find_contraction(const Job& job) {
+constexpr Contraction match_contraction(const Job& job) {
   const int column = job.spatial.size() - 1;
-  if (column < 1 || job.terms() < 2 || 2 * job.spatial[column].size < greater(job.lanes, 4) ||
+  if (column < 1 || job.terms() < 2 || job.spatial[column].size < 2 ||
       job.operation().reducer.left.size() > 2) {
     return {};
   }
@@ -82,7 +82,9 @@ constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop&
   const int widest = given_width > 0 || (registers >= 32 && columns.is_static) ? 4 : 2;
   RegisterTile best;
   for (std::int64_t vectors = 1; vectors <= widest; ++vectors) {
-    const std::int64_t width = vectors * job.lanes;
+    const std::int64_t width = vectors * (columns.is_static && given_width == 0 && vectors == 1
+                                              ? job.lanes_for(columns.size)
+                                              : job.lanes);
     const std::int64_t spare = registers - greater(vectors + 1, 4);
     const std::int64_t most = greater(lesser(spare / vectors / totals, cache_ways), 1);
     for (std::int64_t height = 1; height <= most && (given_width == 0 || given_width == width);
@@ -101,7 +103,7 @@ constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop&
 
 /// The bytes of the operand that all rows share, for `columns` of the result.
 constexpr double panel_bytes(const Job& job, std::int64_t columns) {
-  return Pipeline::times(job.terms() * job.element_bytes, columns);
+  return times(job.terms() * job.element_bytes, columns);
 }
 
 /// Whether all of that operand fits in half of the second cache.

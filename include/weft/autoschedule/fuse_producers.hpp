@@ -1,11 +1,18 @@
-// The rule that computes producers inside a stage's outer loops, a strip at a time, so that what
-// they write is still in the cache when it is read.
+// Finds the producers to compute inside a stage's outer loops, a strip at a time, so that what they
+// write is still in the cache when it is read.
+//
+//   for y: blur[y] = ..              for y:
+//   for y: out[y] = blur[2y]    →      blur[2y .. 2y + 1] = ..
+//                 + blur[2y + 1]       out[y] = ..
+//
+// A producer joins if its rows follow those of the root at some rate, and the traffic that this
+// saves is worth the rows that two tasks both compute.
 #pragma once
 
 #include <cstdint>
 
-#include <weft/autoschedule/contraction.hpp>
-#include <weft/autoschedule/reduce_across.hpp>
+#include <weft/autoschedule/proposals.hpp>
+#include <weft/cost/memory.hpp>
 
 namespace weft::detail::automatic {
 
@@ -13,76 +20,191 @@ namespace weft::detail::automatic {
 struct Member {
   OperationId id = OperationId::none;
   Vector<VarId> follows{};
-  bool overlaps = false;  ///< Neighbouring strips need some of the same elements.
+  double rate = 1;       ///< Its rows for each of the root's
+  double halo = 0;       ///< How many more of the root's rows' worth a strip needs of it
+  bool is_exact = true;  ///< It is read only at the root's own row.
+
+  constexpr bool overlaps() const { return halo > 0; }
 };
 
-/// The producers that can be computed inside the first `depth` spatial loops of a root stage with
-/// no work repeated, but for the overlap of strips.
+/// A task computes its halo again, so it has at least so many times as many rows.
+inline constexpr double rows_for_each_of_halo = 8;
+
+/// The group of a root stage that gives up its first `depth` spatial loops.
 class Fusion {
  public:
-  constexpr Fusion(const Job& root, int depth) : depth(depth), pipeline_(root.pipeline) {
+  constexpr Fusion(const Job& root, int depth)
+      : depth(depth), pipeline_(root.pipeline), state_(root.pipeline.state) {
     Member first{root.id};
     for (int i = 0; i < depth; ++i) {
       first.follows.push_back(root.spatial[i].var);
     }
-    add(first);
-    work = root.work();
-    row_points = Job::points_of(root.spatial, depth) * root.terms();
+    add(first, root);
     // Each reader is before its producers, and a stage that nothing here reads ends the search.
     for (int i = pipeline_.order.find(root.id) - 1;
          i >= 0 && members.size() < most_members && i >= reach_; --i) {
-      consider(pipeline_.order[i]);
+      if (const OperationId id = pipeline_.order[i]; state_[id].kind == OperationKind::scan) {
+        consider_scan(id);
+      } else {
+        consider(id);
+      }
     }
   }
+
+  /// A scan of the group. Its update and its initial value are members.
+  struct Scan {
+    OperationId id;
+    OperationId reader;
+    Vector<int> dimensions;  ///< That follow the outer loops
+
+    constexpr bool follows_in_time() const { return dimensions.back() == 0; }
+  };
 
   int depth;
   Vector<Member> members;  ///< The root first
+  Vector<Scan> scans;
   bool has_contraction = false;
-  bool overlaps = false;
+  bool resamples = false;
+  double halo = 0;
+  double fewest_rows = 1;  ///< In a strip
   double work = 0;
-  double row_points = 0;  ///< The most that a stage has for one step of the last outer loop
+  double row_bytes = 0;  ///< The most that a stage reads for one step of the last outer loop
 
  private:
+  // These bound the scheduler's own time, and the size of the loop body.
   static constexpr int most_members = 32;
   static constexpr int longest_search = 256;
 
-  constexpr void add(const Member& member) {
+  /// A shorter run would spend over a tenth of its time on its ends.
+  static constexpr double vectors_in_strip = 16;
+
+  /// The rows of a producer that one row of a reader takes, relative to the reader's own.
+  struct Window {
+    double first = 1e30;
+    double last = -1e30;
+  };
+
+  constexpr void add(const Member& member, const Job& job) {
     members.push_back(member);
     positions_.set(member.id, members.size());
     reach_ = pipeline_.order.find(member.id) - longest_search;
+    resamples = resamples || member.rate < 1;
+    halo = member.halo > halo ? member.halo : halo;
+    work += job.work();
+    double bytes = job.terms() * job.element_bytes * member.rate;
+    for (const VarId var : job.operation().axes) {
+      bytes = member.follows.contains(var) ? bytes : bytes * pipeline_.points_of({var});
+    }
+    row_bytes = bytes > row_bytes ? bytes : row_bytes;
   }
 
   constexpr void consider(OperationId id) {
-    if (!pipeline_.can_move(id) || pipeline_.uses_of(id).empty() ||
-        pipeline_.state[id].scan != OperationId::none) {
+    Member member{id};
+    if (!pipeline_.can_move(id) || state_[id].scan != OperationId::none ||
+        !follow_readers(member, id)) {
       return;
     }
-    Member member{id};
-    member.follows.assign(depth, VarId::none);
-    for (const Use& use : pipeline_.uses_of(id)) {
-      const int position = positions_.get(use.reader);
-      if (position == 0 || !tie(member, members[position - 1], use.load)) {
+    const Job job(pipeline_, id);
+    const Proposal proposal = best_proposal(job);
+    const Contraction& contraction = proposal.contraction;
+    for (int i = job.spatial.size() - proposal.channels; i < job.spatial.size(); ++i) {
+      if (member.follows.contains(job.spatial[i].var)) {
         return;
       }
     }
-    const Job job(pipeline_, id);
-    const Contraction contraction = find_contraction(job);
     if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {
       return;
     }
+    // A task's halo costs a share of the stage; memory costs a store and a load.
+    const double bytes = size_of(state_.program[job.operation().outputs[0]].type);
+    const double saved =
+        2 * bytes * cost::slots_per_byte(pipeline_.target, bytes * points_of(job.spatial));
+    const double row =
+        bytes * points_of(job.spatial) / (pipeline_.points_of(member.follows) + 1e-3);
+    const bool is_wasteful =
+        member.overlaps() && saved < proposal.estimate.slots / rows_for_each_of_halo;
+    const bool stays_in_cache =
+        cost::fits(row * (1 + (member.halo * member.rate)), pipeline_.target.l2_bytes);
+    const bool is_outer_slice = job.operation().axes.find(member.follows.back()) < depth;
+    if ((is_wasteful || (!stays_in_cache && (member.overlaps() || !is_outer_slice))) &&
+        !job.reads_scan()) {
+      return;
+    }
+    if (const int loop = proposal.vectors.loop;
+        loop >= 0 && member.follows.contains(job.spatial[loop].var)) {
+      // Its vectors run along the strips, so those must be long. Its long reductions want whole
+      // rows.
+      if (job.spatial[loop].var != member.follows.back() || job.terms() > few_terms) {
+        return;
+      }
+      const double rows = vectors_in_strip * job.lanes / member.rate;
+      fewest_rows = rows > fewest_rows ? rows : fewest_rows;
+    }
     has_contraction = has_contraction || contraction.exists();
-    overlaps = overlaps || member.overlaps;
-    work += job.work();
-    const double points =
-        Job::points_of(job.spatial) * job.terms() / (pipeline_.points_of(member.follows) + 1e-3);
-    row_points = points > row_points ? points : row_points;
-    add(member);
+    add(member, job);
+  }
+
+  /// A scan can follow along time, by resuming, or along an axis whose elements are independent.
+  constexpr void consider_scan(OperationId id) {
+    if (!pipeline_.can_move_scan(id)) {
+      return;
+    }
+    const ScanState& parts = state_[id].states[0];
+    Member step{state_.producer(parts.update)};
+    if (!follow_readers(step, id) || pipeline_.readers_of(id).size() > 1) {
+      return;
+    }
+    const Job job(pipeline_, step.id);
+    Scan scan{id, pipeline_.uses_of(id)[0].reader, {}};
+    Member initial = step;
+    initial.id = state_.producer(parts.initial);
+    for (int loop = 0; loop < depth; ++loop) {
+      const int dimension = job.operation().axes.find(step.follows[loop]);
+      const bool is_last = loop + 1 == depth;
+      if (dimension == 0 ? !is_last
+                         : !is_independent(job, dimension) || !is_read_in_place(id, dimension)) {
+        return;
+      }
+      scan.dimensions.push_back(dimension);
+      initial.follows[loop] = state_[initial.id].axes[dimension];
+    }
+    // Vectors that run along time could not cross the end of a folded buffer.
+    const bool has_short_steps = points_of(job.spatial) * job.element_bytes < long_row_bytes;
+    if (scan.follows_in_time() && has_short_steps && (step.overlaps() || step.rate != 1)) {
+      return;
+    }
+    scans.push_back(scan);
+    add(step, job);
+    add(initial, Job(pipeline_, initial.id));
+  }
+
+  /// Whether the step reads its state only at its own index of that dimension.
+  constexpr bool is_independent(const Job& step, int dimension) const {
+    const Vector<ExprId> loads = loads_in(state_.program, step.formula);
+    for (const ExprId id : loads) {
+      const ExprNode& load = state_.program[id];
+      if (state_[state_.producer(load.buffer())].kind == OperationKind::state &&
+          load.index(dimension) != state_.program.use(step.operation().axes[dimension])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// A scan has no window but over time, so its readers must not reach into other strips.
+  constexpr bool is_read_in_place(OperationId scan, int dimension) const {
+    bool is = true;
+    for (const Use& use : pipeline_.uses_of(scan)) {
+      const ExprNode& index = state_.program[state_.program[use.load].index(dimension)];
+      is = is && index.op == Op::variable && !state_[use.reader].reduces();
+    }
+    return is;
   }
 
   /// Strips must be of its rows, and the other operand must be worth packing once for many strips.
   static constexpr bool suits(const Job& job, const Contraction& contraction,
                               const Member& member) {
-    return job.spatial[contraction.row].var == member.follows.back() && !member.overlaps &&
+    return job.spatial[contraction.row].var == member.follows.back() && member.is_exact &&
            is_resident(job, contraction);
   }
 
@@ -90,112 +212,99 @@ class Fusion {
   constexpr bool rereads(const Job& job, const Member& member) const {
     for (const Read& read : job.reads) {
       if (job.terms() > few_terms && !job.moves(read, {.axis = {}, .var = member.follows.back()}) &&
-          job.moves(read, job.reducing.back()) && pipeline_.program[read.load].operands.count > 1) {
+          job.moves(read, job.reducing.back()) && state_.program[read.load].operands.count > 1) {
         return true;
       }
     }
     return false;
   }
 
-  /// Finds which axes of `member` follow the outer loops, going by one read.
-  constexpr bool tie(Member& member, const Member& reader, ExprId id) const {
-    Program& program = pipeline_.program;
-    const ExprNode& load = program[id];
-    for (int loop = 0; loop < depth; ++loop) {
-      int dimension = -1;
-      for (int i = 0; i < load.operands.count; ++i) {
-        const std::int64_t step = step_of(program, load.index(i), reader.follows[loop]);
-        if (step != 0 && (dimension >= 0 || step < 0 || step > 4)) {
-          return false;
-        }
-        dimension = step != 0 ? i : dimension;
+  /// Fills in `member` from all reads of `source`. Returns whether they all follow the root alike.
+  constexpr bool follow_readers(Member& member, OperationId source) const {
+    member.follows.assign(depth, VarId::none);
+    Window window;
+    double inherited = 0;
+    for (const Use& use : pipeline_.uses_of(source)) {
+      const int position = positions_.get(use.reader);
+      if (position == 0 || use.load == ExprId::none ||
+          !follow(member, members[position - 1], state_.program[use.load], window)) {
+        return false;
       }
+      inherited = members[position - 1].halo > inherited ? members[position - 1].halo : inherited;
+    }
+    const double own = (window.last - window.first) / member.rate;
+    member.halo = inherited + (own > 0 ? own : 0);
+    return !pipeline_.uses_of(source).empty();
+  }
+
+  /// Finds which axes of `member` follow the outer loops, going by one read.
+  constexpr bool follow(Member& member, const Member& reader, const ExprNode& load,
+                        Window& window) const {
+    for (int loop = 0; loop < depth; ++loop) {
+      const int dimension = moving_dimension(load, reader.follows[loop]);
       if (dimension < 0) {
         return false;
       }
-      const VarId axis = pipeline_.state[member.id].axes[dimension];
-      const bool is_exact = load.index(dimension) == program.use(reader.follows[loop]);
-      if ((member.follows[loop] != VarId::none && member.follows[loop] != axis) ||
-          (!is_exact && (loop + 1 < depth || !is_near(load.index(dimension), reader, loop)))) {
+      const VarId axis = state_[member.id].axes[dimension];
+      const bool is_exact = load.index(dimension) == state_.program.use(reader.follows[loop]);
+      const bool is_first_read = member.follows[loop] == VarId::none;
+      if ((!is_first_read && member.follows[loop] != axis) || (!is_exact && loop + 1 < depth)) {
         return false;
       }
       member.follows[loop] = axis;
-      member.overlaps = member.overlaps || !is_exact || reader.overlaps;
-    }
-    return true;
-  }
-
-  /// Whether, for one step of the loop, the index stays within a short window.
-  constexpr bool is_near(ExprId index, const Member& reader, int loop) const {
-    Vector<VarId> others = pipeline_.state[reader.id].axes;
-    others.append(pipeline_.state.stage(reader.id).formula.reduce_axes);
-    for (const VarId var : others) {
-      const std::int64_t step = step_of(pipeline_.program, index, var);
-      if (var != reader.follows[loop] && step != 0 &&
-          (step > 4 || step < -4 || pipeline_.points_of({var}) > 16)) {
-        return false;
+      member.is_exact = member.is_exact && is_exact && reader.is_exact;
+      if (loop + 1 == depth) {
+        const double step = widen(window, load.index(dimension), reader);
+        if (!is_first_read && member.rate != step * reader.rate) {
+          return false;
+        }
+        member.rate = step * reader.rate;
       }
     }
     return true;
   }
 
+  /// The one dimension that moves with `var`, if it goes forwards and never jumps; otherwise -1.
+  constexpr int moving_dimension(const ExprNode& load, VarId var) const {
+    int found = -1;
+    for (int i = 0; i < load.operands.count; ++i) {
+      if (const cost::Slope slope = cost::slope_of(state_.program, load.index(i), var);
+          slope.moves()) {
+        if (found >= 0 || !slope.is_regular || slope.wraps || slope.step <= 0 ||
+            state_.program[load.index(i)].reads) {
+          return -1;
+        }
+        found = i;
+      }
+    }
+    return found;
+  }
+
+  /// Grows `window` by the rows of one read that the next row of the reader takes too. Returns how
+  /// far the read moves for each row.
+  constexpr double widen(Window& window, ExprId index, const Member& reader) const {
+    const Program& program = state_.program;
+    const VarId row = reader.follows.back();
+    const double step = cost::slope_of(program, index, row).step;
+    Vector<VarId> others = state_[reader.id].axes;
+    others.append(state_.stage(reader.id).formula.reduce_axes);
+    double span = 0;
+    for (const VarId var : others) {
+      const double own = var == row ? 0 : cost::slope_of(program, index, var).step;
+      span += (own < 0 ? -own : own) * (pipeline_.points_of({var}) - 1);
+    }
+    const double middle = static_cast<double>(pipeline_.estimate(index)) -
+                          (step * static_cast<double>(pipeline_.estimate(state_.program.use(row))));
+    window.first = middle - (span / 2) < window.first ? middle - (span / 2) : window.first;
+    const double last = middle + (span / 2) + 1 - step;
+    window.last = last > window.last ? last : window.last;
+    return step;
+  }
+
   Pipeline& pipeline_;
+  ScheduleState& state_;
   IdMap<OperationId, int> positions_;  ///< In `members`, counting from 1
   int reach_ = 0;
 };
-
-/// How many outer loops let the most producers in; of those, the most that leave a strip some work.
-/// 0 if none does.
-constexpr int choose_depth(const Job& root, int deepest) {
-  int best = 0;
-  int most = 1;
-  for (int depth = 1; depth <= deepest; ++depth) {
-    const Fusion fusion(root, depth);
-    const auto steps = static_cast<double>(root.spatial[depth - 1].size);
-    if (fusion.members.size() > most ||
-        (best > 0 && fusion.members.size() == most && fusion.row_points * steps >= 512)) {
-      best = depth;
-      most = fusion.members.size();
-    }
-  }
-  return best;
-}
-
-/// Cuts the root's outer loops to suit the group.
-constexpr Sharing sharing_for(const Job& root, const Fusion& fusion) {
-  Sharing sharing{.depth = fusion.depth, .work = fusion.work};
-  if (fusion.has_contraction || find_contraction(root).exists()) {
-    sharing.strip = 24;
-    sharing.strips_in_task = 24;
-    return sharing;
-  }
-  while (fusion.row_points * static_cast<double>(sharing.strip) <
-             (sharing.strip == 1 ? 256 : 2048) &&
-         sharing.strip < 2048) {
-    sharing.strip *= 2;
-  }
-  if (fusion.overlaps && fusion.depth + 1 == root.spatial.size() && shares_between_rows(root)) {
-    sharing.strip = blocks_in(sharing.strip, tile_height(root)) * tile_height(root);
-  }
-  const bool cuts_last_loop = fusion.depth == root.spatial.size();
-  if (fusion.overlaps && (!cuts_last_loop || sharing.strip == 1)) {
-    sharing.strips_in_task = greater(64 / sharing.strip, 4);
-  }
-  return sharing;
-}
-
-/// Leaves `job` with the loops that it has within one strip.
-constexpr void narrow_to_strip(Job& job, const Member& member, std::int64_t strip) {
-  for (int i = job.spatial.size() - 1; i >= 0; --i) {
-    Loop& loop = job.spatial[i];
-    if (loop.var == member.follows.back() && strip > 1) {
-      loop.is_static = loop.is_static && loop.size % strip == 0 && !member.overlaps;
-      loop.size = lesser(loop.size, strip);
-    } else if (member.follows.contains(loop.var)) {
-      job.spatial.erase(i);
-    }
-  }
-  job.is_outermost = false;
-}
 
 }  // namespace weft::detail::automatic

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/contraction.hpp>
+#include <weft/autoschedule/proposals.hpp>
+#include <weft/cost/memory.hpp>
 
 namespace weft::detail::automatic {
 
@@ -70,10 +71,7 @@ class InliningRule {
     const Effort effort(program_, state_.stage(id).formula);
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
-        pipeline_.decide(
-            id, "inline",
-            (repeats_little(id, effort) || will_be_packed(id) || is_too_large_to_keep(id)) &&
-                !needs_tiles(id))) {
+        pipeline_.decide(id, "inline", is_better_inlined(id, effort))) {
       pipeline_.stage(id).compute_inline();
       pipeline_.claim(id);
       for (const OperationId input : state_.stage(id).formula.inputs) {
@@ -83,6 +81,61 @@ class InliningRule {
     } else if (state_[id].prefers_inlining) {
       pipeline_.stage(id).compute_root();
     }
+  }
+
+  constexpr bool is_better_inlined(OperationId id, const Effort& effort) {
+    if (policy_ == Inlining::where_read_once) {
+      return repeats_little(id, effort);
+    }
+    if (is_read_in_place(id) && !needs_tiles(id)) {
+      return true;
+    }
+    if (will_be_packed(id) || is_too_large_to_keep(id)) {
+      return !needs_tiles(id);
+    }
+    const Vector<OperationId> readers = pipeline_.readers_of(id);
+    bool can_compare = !pipeline_.target.is_gpu();
+    for (const OperationId reader : readers) {
+      can_compare =
+          can_compare && pipeline_.is_free(reader) &&
+          !(state_[reader].reduces() && match_contraction(Job(pipeline_, reader)).exists());
+    }
+    return can_compare ? costs_less_inlined(id, readers)
+                       : repeats_little(id, effort) && !needs_tiles(id);
+  }
+
+  /// Whether its one read is at the reader's own axes, so that inlining changes no access.
+  constexpr bool is_read_in_place(OperationId id) const {
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    if (uses.size() != 1 || state_[uses[0].reader].reduces()) {
+      return false;
+    }
+    const ExprNode& load = program_[uses[0].load];
+    const Vector<VarId>& axes = state_[uses[0].reader].axes;
+    bool is = load.operands.count == axes.size();
+    for (int i = 0; is && i < axes.size(); ++i) {
+      is = load.index(i) == program_.use(axes[i]) &&
+           state_[id].shape[i] == state_[uses[0].reader].shape[i];
+    }
+    return is;
+  }
+
+  /// Prices the readers both ways. A stage that stays is taken to be fused, and so to be in L2.
+  constexpr bool costs_less_inlined(OperationId id, const Vector<OperationId>& readers) {
+    const Job job(pipeline_, id);
+    if (job.reads_scan()) {
+      return false;  // The scan can then be computed in this stage's loops.
+    }
+    const double bytes = size_of(program_[state_[id].outputs[0]].type) * points_of(job.spatial);
+    double apart = cost_of(job) + (bytes * prices::slots_in_cycle / cost::l2_bandwidth);
+    double inlined = 0;
+    for (const OperationId reader : readers) {
+      apart += cost_of(Job(pipeline_, reader));
+      state_.stage(id).inlined = true;
+      inlined += cost_of(Job(pipeline_, reader));
+      state_.stage(id).inlined = false;
+    }
+    return inlined <= apart;
   }
 
   constexpr double count_reads(OperationId id) {
@@ -119,7 +172,7 @@ class InliningRule {
     for (const KernelArgument& argument : state_.arguments) {
       double size = 64;
       for (const ExprId extent : program_[argument.tensor].shape) {
-        size = Pipeline::times(size, pipeline_.estimate(extent));
+        size = times(size, pipeline_.estimate(extent));
       }
       is = is && size <= elements;
     }

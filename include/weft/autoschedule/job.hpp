@@ -1,6 +1,7 @@
 // A stage as the rules see it: the loops that are theirs to shape, and the reads in those loops.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include <weft/autoschedule/pipeline.hpp>
@@ -8,21 +9,16 @@
 
 namespace weft::detail::automatic {
 
-/// Up to this many terms, a reduction is a stencil: all that it reads stays in the first cache.
+/// Up to this many terms, a reduction is a stencil: all that it reads stays in L1.
 inline constexpr double few_terms = 128;
 
 inline constexpr std::int64_t line_bytes = 64;
 
+/// From this length on, the ends of a row cost less than a tenth of it.
+inline constexpr double long_row_bytes = 4 * line_bytes;
+
 /// How many runs of memory the hardware fetches ahead at once.
 inline constexpr std::int64_t streams = 8;
-
-struct Loop {
-  Axis axis;
-  VarId var = VarId::none;
-  ExprId extent = ExprId::none;  ///< None if it varies from one run of the loop to the next
-  std::int64_t size = 0;         ///< The extent that is expected
-  bool is_static = false;
-};
 
 /// A loop of some stage, or the root.
 struct Place {
@@ -64,9 +60,12 @@ class Job {
   Stage<> stage;
   Vector<Loop> spatial;  ///< Outermost first, without those of extent 1
   Vector<Loop> reducing;
-  Vector<Read> reads;  ///< Those of the terms, in a reduction
+  Vector<Read> reads;             ///< Those of the terms, in a reduction
+  Formula formula;                ///< With its producers inlined
+  ExprId element = ExprId::none;  ///< That it stores
   int operations = 0;
-  int element_bytes = 1;
+  int element_bytes = 1;    ///< Of the widest type that it computes on
+  int narrowest_bytes = 1;  ///< Of what it loads or stores
   int lanes = 1;
   bool has_guards = false;
 
@@ -134,12 +133,52 @@ class Job {
            pipeline.state.stage(id).formula.inputs.contains(read.source);
   }
 
-  static constexpr double points_of(const Vector<Loop>& loops, int first = 0) {
-    double points = 1;
-    for (int i = first; i < loops.size(); ++i) {
-      points = Pipeline::times(points, loops[i].size);
+  /// The lanes of the narrowest register that holds `count` elements, or else of the widest. It
+  /// straddles the fewest cache lines.
+  constexpr std::int64_t lanes_for(std::int64_t count) const {
+    const auto holding =
+        static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(lesser(count, lanes))));
+    return lesser(greater(holding, narrowest_register / narrowest_bytes), lanes);
+  }
+
+  constexpr bool reads_scan() const {
+    bool found = false;
+    for (const Read& read : reads) {
+      for (const ExprId load : read.loads) {
+        found = found || pipeline.state[pipeline.state.producer(program_[load].buffer())].kind ==
+                             OperationKind::scan;
+      }
     }
-    return points;
+    return found;
+  }
+
+  /// Of the last spatial loops, as far out as they have at most so many points.
+  constexpr int count_static_loops(std::int64_t most_points) const {
+    int first = spatial.size();
+    while (first > 0 && spatial[first - 1].is_static &&
+           points_of(spatial, first - 1) <= static_cast<double>(most_points)) {
+      --first;
+    }
+    return spatial.size() - first;
+  }
+
+  constexpr bool has_static_loops_from(int first) const {
+    return spatial.size() - first <= count_static_loops(plus_infinity);
+  }
+
+  /// How many of the last spatial loops are static, and together no longer than a cache line.
+  constexpr int short_static_loops() const {
+    return count_static_loops(line_bytes / element_bytes);
+  }
+
+  /// Whether the spatial loops from `first` on are in the order of their dimensions, and all but
+  /// that one are whole.
+  constexpr bool can_fuse_from(int first) const {
+    bool can = true;
+    for (int i = first + 1; i < spatial.size(); ++i) {
+      can = can && spatial[i].extent != ExprId::none && spatial[i].var > spatial[i - 1].var;
+    }
+    return can;
   }
 
   constexpr double terms() const { return points_of(reducing); }
@@ -147,6 +186,45 @@ class Job {
   /// In simple operations on one element, in the spatial loops from `first` inwards.
   constexpr double work(int first = 0) const {
     return points_of(spatial, first) * terms() * (1 + (operations / 4.0));
+  }
+
+  /// Fills in all that is known of the formula, as the schedule now stands.
+  constexpr void study_formula() {
+    reads = {};
+    formula = pipeline.state.stage(id).formula;
+    formula.results = {};
+    Inliner inline_producers(pipeline.state);
+    LoadRewriter as_stored(program_, [&](ExprId load) { return pipeline.as_stored(load); });
+    auto expand = [&](ExprId value) {
+      value = inline_producers(value);
+      return pipeline.has_storage_notes() ? as_stored(value) : value;
+    };
+    Vector<ExprId> axes;
+    for (const VarId var : operation().axes) {
+      axes.push_back(program_.use(var));
+    }
+    element = pipeline.as_stored(program_.load(operation().outputs[0], axes));
+    const Vector<ExprId> loads = loads_in(program_, formula);
+    for (const ExprId load : loads) {
+      const ExprId value = expand(load);
+      LoadCollector collector(program_);
+      collector.visit(value);
+      reads.push_back({load, pipeline.state.producer(program_[load].buffer()), collector.loads(),
+                       program_[value].op == Op::load});
+    }
+    formula.results = pipeline.state.stage(id).formula.results;
+    map_formula(formula, expand);
+    const Effort effort(program_, formula);
+    operations = effort.operations;
+    has_guards = effort.has_guards;
+    element_bytes = effort.widest;
+    lanes = pipeline.lanes_of(element_bytes);
+    narrowest_bytes = size_of(program_[element].type);
+    for (const Read& read : reads) {
+      for (const ExprId load : read.loads) {
+        narrowest_bytes = static_cast<int>(lesser(narrowest_bytes, size_of(program_[load].type)));
+      }
+    }
   }
 
  private:
@@ -159,26 +237,6 @@ class Job {
     if (const Loop loop = loop_over(axis, var); !loop.is_static || loop.size != 1) {
       loops.push_back(loop);
     }
-  }
-
-  constexpr void study_formula() {
-    Formula formula = pipeline.state.stage(id).formula;
-    formula.results = {};
-    Inliner expand(pipeline.state);
-    const Vector<ExprId> loads = loads_in(program_, formula);
-    for (const ExprId load : loads) {
-      const ExprId value = expand(load);
-      LoadCollector collector(program_);
-      collector.visit(value);
-      reads.push_back({load, pipeline.state.producer(program_[load].buffer()), collector.loads(),
-                       program_[value].op == Op::load});
-    }
-    map_formula(formula, expand);
-    const Effort effort(program_, formula);
-    operations = effort.operations;
-    has_guards = effort.has_guards;
-    element_bytes = effort.widest;
-    lanes = pipeline.lanes_of(element_bytes);
   }
 
   Program& program_;

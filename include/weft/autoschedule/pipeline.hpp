@@ -3,15 +3,26 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <utility>
 
 #include <weft/arith/estimate.hpp>
-#include <weft/autoschedule/accesses.hpp>
+#include <weft/cost/effort.hpp>
+#include <weft/cost/lanes.hpp>
 #include <weft/lower/checks/check_presence.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
 #include <weft/schedule/advisor.hpp>
 #include <weft/schedule/stage.hpp>
 
 namespace weft::detail::automatic {
+
+using cost::Access;
+using cost::access_along;
+using cost::blocks_in;
+using cost::Effort;
+using cost::Loop;
+using cost::points_of;
+using cost::step_of;
+using cost::times;
 
 /// A read of a stage, in the variables of a stage that has loops.
 struct Use {
@@ -21,14 +32,16 @@ struct Use {
 
 /// What one variant of the schedule takes to be true of the call.
 struct Assumptions {
-  ExprId short_extent = ExprId::none;  ///< It is 1 or little more.
+  ExprId short_extent = ExprId::none;  ///< A dim that is about `short_size`
+  std::int64_t short_size = 1;
+  std::int64_t longest = plus_infinity;  ///< That it can be
   Advisor* advisor = nullptr;
   Vector<OperationId> packed_ahead{};  ///< Inputs that are packed whole, before all else
 };
 
 class Pipeline {
  public:
-  /// What a dim is taken to be. A wrong guess costs nothing but speed.
+  /// What a dim with no estimate is taken to be, unless a variant has found it to be short.
   static constexpr std::int64_t typical_extent = 1024;
 
   constexpr Pipeline(ScheduleState& state, const Assumptions& assumptions)
@@ -38,14 +51,16 @@ class Pipeline {
         assumptions(assumptions),
         order(state.order),
         estimate_(program, typical_extent) {
-    if (assumptions.short_extent != ExprId::none) {
-      estimate_.assume(assumptions.short_extent, 1);
-    }
-    for (int i = 0; assumptions.advisor != nullptr && i < state.parameters.size(); ++i) {
-      if (const Var& dim = program[state.parameters[i]]; dim.type == Type::index) {
-        estimate_.assume(program.use(state.parameters[i]),
-                         assumptions.advisor->typical_value(dim.name));
+    for (const VarId var : state.parameters) {
+      if (const Var& dim = program[var];
+          dim.type == Type::index && assumptions.advisor != nullptr) {
+        estimate_.assume(program.use(var), assumptions.advisor->typical_value(dim.name));
+      } else if (dim.estimate > 0) {
+        estimate_.assume(program.use(var), dim.estimate);
       }
+    }
+    if (assumptions.short_extent != ExprId::none) {
+      estimate_.assume(assumptions.short_extent, assumptions.short_size);
     }
     while (notes_.next_id() != state.next_id()) {
       notes_.add({});
@@ -100,6 +115,16 @@ class Pipeline {
   constexpr void claim(OperationId id) { notes_[id].is_free = false; }
 
   constexpr const Vector<Use>& uses_of(OperationId id) const { return notes_[id].uses; }
+  constexpr Vector<OperationId> readers_of(OperationId id) const {
+    Vector<OperationId> readers;
+    for (const Use& use : uses_of(id)) {
+      if (!readers.contains(use.reader)) {
+        readers.push_back(use.reader);
+      }
+    }
+    return readers;
+  }
+
   constexpr bool is_live(OperationId id) const {
     return !uses_of(id).empty() || state.is_argument(id);
   }
@@ -127,6 +152,52 @@ class Pipeline {
     return can;
   }
 
+  /// Whether the scan is one state and its update, which the user has left alone.
+  constexpr bool can_move_scan(OperationId id) const {
+    const Operation& scan = state[id];
+    bool can = scan.states.size() == 1 && !state.stage(id).scheduled &&
+               !has_attached_stages(state, id) && !state.is_argument(id) && !notes_[id].is_pinned &&
+               !target.is_gpu() && is_free(state.producer(scan.states[0].update)) &&
+               is_free(state.producer(scan.states[0].initial));
+    for (const OperationId part : order) {
+      can = can && (state[part].scan != id || lives_in_scan(program, state[part]) ||
+                    state.stage(part).inlined);
+    }
+    return can;
+  }
+
+  /// Notes that a scan's buffer has these extents, where they are not 0.
+  constexpr void note_storage(OperationId scan, const Vector<std::int64_t>& extents) {
+    Buffer buffer = program[state[scan].outputs[0]];
+    for (int i = extents.size() - 1; i >= 0; --i) {
+      if (extents[i] == 1) {
+        buffer.shape.erase(i);
+      } else if (extents[i] > 1) {
+        buffer.shape[i] = program.index(extents[i]);
+      }
+    }
+    storages_.push_back({state[scan].outputs[0], program.add_buffer(std::move(buffer)), extents});
+  }
+
+  constexpr bool has_storage_notes() const { return !storages_.empty(); }
+
+  /// An access with the strides that `load` will really have. It serves only to be priced.
+  constexpr ExprId as_stored(ExprId load) const {
+    const ExprNode& node = program[load];
+    for (const Storage& storage : storages_) {
+      if (storage.tensor == node.buffer() || storage.tensor == program[node.buffer()].home) {
+        Vector<ExprId> indices;
+        for (int i = 0; i < storage.extents.size(); ++i) {
+          if (storage.extents[i] != 1) {
+            indices.push_back(node.index(i));
+          }
+        }
+        return program.load(storage.stand_in, indices);
+      }
+    }
+    return load;
+  }
+
   constexpr bool can_copy(OperationId id) const {
     return state[id].scan == OperationId::none && state[id].outputs.size() == 1 &&
            !has_store_predicate(state, id);
@@ -147,11 +218,6 @@ class Pipeline {
     return points;
   }
 
-  /// Stays finite, as constant evaluation needs.
-  static constexpr double times(double amount, std::int64_t factor) {
-    return amount > 1e30 ? amount : amount * static_cast<double>(factor);
-  }
-
   constexpr int lanes_of(int element_bytes) const {
     return static_cast<int>(greater(target.vector_bytes / element_bytes, 1));
   }
@@ -162,6 +228,12 @@ class Pipeline {
     bool is_pinned = false;
     bool leads_to_pinned = false;
     Vector<Use> uses;
+  };
+
+  struct Storage {
+    BufferId tensor;
+    BufferId stand_in;
+    Vector<std::int64_t> extents;
   };
 
   /// Those that the stage reads from memory, as the plan stands.
@@ -182,6 +254,7 @@ class Pipeline {
   IndexEstimate estimate_;
   Arena<OperationId, Notes> notes_;
   IdMap<Hash, bool> known_uses_;
+  Vector<Storage> storages_;
 };
 
 }  // namespace weft::detail::automatic

@@ -1,31 +1,77 @@
-// The rules for stages that do not reduce: vectors along the last axis, in tiles if a read crosses
-// it.
+// The rule for stages that need no accumulators: vectors of neighbouring results, as the cost model
+// has chosen them. For RGB pixels, each of these is the best for some stages:
+//
+//   for x: vectorized for c       Many channels, or nothing else is contiguous
+//   vectorized for fuse(x, c)     Each channel does the same, as in a blur
+//   vectorized for x: unroll c    The channels mix, or some tensor is planar
+//   for x: unroll c               No vector pays
 #pragma once
 
 #include <cstdint>
 
-#include <weft/autoschedule/transpose.hpp>
+#include <weft/autoschedule/proposals.hpp>
+#include <weft/autoschedule/stream_outputs.hpp>
+#include <weft/lower/nest/long_sums.hpp>
 
 namespace weft::detail::automatic {
 
-/// Vectors that are filled lane by lane pay only if much is then done with them.
-constexpr bool only_gathers(const Job& job, const Loop& loop) {
-  const int gathers = job.count_reads(loop, Access::strided);
-  return gathers > 0 && job.count_reads(loop, Access::contiguous) == 0 &&
-         job.operations <= 4 * gathers;
+/// Unrolling more would gain less than 10% on a body of a few instructions.
+inline constexpr std::int64_t most_unrolled_copies = 16;
+
+/// Unrolls the short static loops that are innermost, from the one before `end` outwards. A long
+/// body gains nothing by that, and so counts as several copies.
+constexpr void unroll_short_loops(const Job& job, int end) {
+  const Vector<Loop>& loops = job.spatial;
+  std::int64_t copies =
+      1 + static_cast<std::int64_t>(job.terms() * job.operations / (prices::loop * prices::loop));
+  for (int i = end - 1; i >= 0 && loops[i].is_static && loops[i].size > 0; --i) {
+    copies = saturating_mul(copies, loops[i].size);
+    if (copies > most_unrolled_copies) {
+      return;
+    }
+    job.stage.unroll(loops[i].axis);
+  }
 }
 
-constexpr void vectorize_last(const Job& job) {
-  if (!job.spatial.empty() && job.lanes > 1 && !only_gathers(job, job.spatial.back())) {
-    Loop lanes = job.spatial.back();
-    const std::int64_t vectors =
-        job.pipeline.choose(job.id, "vectors", KnobKind::unroll, 1, {2, 4}, lanes.size / job.lanes);
-    if (vectors > 1) {
-      cut(job, lanes, vectors * job.lanes, vector_tail(job, lanes));
-    } else if (job.pipeline.target.vector_bytes > 32 && vector_tail(job, lanes) == Tail::masked) {
-      cut(job, lanes, job.lanes, Tail::masked);
+/// With `can_mask`, a ragged row may end with a masked vector.
+constexpr void vectorize_last(const Job& job, bool can_mask = true) {
+  if (job.spatial.empty() || job.lanes == 1) {
+    return;
+  }
+  Loop lanes = job.spatial.back();
+  const std::int64_t vectors =
+      job.pipeline.choose(job.id, "vectors", KnobKind::unroll, 1, {2, 4}, lanes.size / job.lanes);
+  if (vectors > 1) {
+    cut(job, lanes, vectors * job.lanes, can_mask ? vector_tail(job, lanes) : Tail::guard);
+  } else if (can_mask && lanes.is_static && lanes.size < job.lanes &&
+             lanes.size != job.lanes_for(lanes.size)) {
+    cut(job, lanes, job.lanes_for(lanes.size), Tail::masked);
+  }
+  job.stage.vectorize(lanes.axis);
+}
+
+/// Shapes the loops from the vectorized one inwards. Requires: the stage has no terms left to
+/// unroll.
+constexpr void vectorize_as(const Job& job, const Proposal& proposal, int inner) {
+  const int first = job.spatial.size() - inner;
+  if (proposal.vectors.channels == Channels::none) {
+    vectorize_last(job, proposal.estimate.can_mask);
+    if (job.spatial.back().is_static && job.spatial.back().size <= job.lanes) {
+      unroll_short_loops(job, first);
     }
-    job.stage.vectorize(lanes.axis);
+    return;
+  }
+  List<Axis> loops;
+  for (int i = first; i < job.spatial.size(); ++i) {
+    loops.push_back(job.spatial[i].axis);
+  }
+  if (proposal.vectors.channels == Channels::fused) {
+    job.stage.vectorize(fuse_all(job, loops));
+    return;
+  }
+  job.stage.vectorize(loops[0]);
+  for (int i = 1; i < loops.size(); ++i) {
+    job.stage.unroll(loops[i]);
   }
 }
 
@@ -52,80 +98,36 @@ constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
   return false;
 }
 
-/// A line that gets both streaming and plain stores is slow, and a row's ragged ends are such
-/// lines. So rows must be whole lines, or long.
-constexpr ExprId has_rows_to_stream(Program& program, const Buffer& output) {
-  constexpr std::int64_t long_row = 4096;
-  if (output.shape.empty()) {
-    return program.boolean(false);
+/// Lowering does not know that the variant's dim is short, and would prepare its sums to be long.
+constexpr void waive_carries(const Job& job) {
+  const Assumptions& assumptions = job.pipeline.assumptions;
+  if (job.reducing.size() == 1 && job.reducing[0].extent == assumptions.short_extent &&
+      assumptions.longest <= terms_between_carries) {
+    job.stage.pragma(job.reducing[0].axis, carry_pragma, 0);
   }
-  const ExprId length = output.shape.back();
-  const std::int64_t size = size_of(output.type);
-  const ExprId rest = binary(program, Op::floor_mod, length, program.index(line_bytes / size));
-  return either(program, at_most(program, rest, program.index(0)),
-                at_most(program, program.index(long_row / size), length));
 }
 
-/// The size from which an output streams. One core gains little from a larger L3, which many share:
-/// with 48 MiB on Ice Lake, a softmax of 16 MiB takes 1.7 times as long if it does not stream.
-constexpr std::int64_t streaming_bytes(const Target& target) {
-  return lesser(target.l3_bytes, std::int64_t{8} << 20);
-}
-
-/// Whether a call's `output` is that large and has rows to stream; none if that is too
-/// intricate to test. It divides, since the product of the extents might overflow.
-constexpr ExprId outgrows_caches(Program& program, const Target& target, const Buffer& output) {
-  ExprId room = program.index(streaming_bytes(target) / size_of(output.type));
-  for (const ExprId extent : output.shape) {
-    if (program[extent].depth > 2 || output.shape.size() > 8) {
-      return ExprId::none;
+/// Requires: the proposal has no vectors, or the stage's reduction can be written out.
+constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
+  const bool is_written_out = can_write_out(job);
+  for (int i = 0; is_written_out && i < job.reducing.size(); ++i) {
+    job.stage.unroll(job.reducing[i].axis);
+  }
+  if (proposal.vectors.loop < 0) {
+    share_out_alone(job, job.short_static_loops() + (is_written_out ? 1 : 0));
+    if (is_written_out) {
+      unroll_short_loops(job, job.spatial.size());
     }
-    room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
-  }
-  const ExprId is_large = at_most(program, room, program.index(0));
-  return output.shape.size() == 1 ? is_large
-                                  : both(program, is_large, has_rows_to_stream(program, output));
-}
-
-/// An output that would only push other data out of the caches goes past them.
-constexpr void stream_if_large(const Job& job) {
-  ScheduleState& state = job.pipeline.state;
-  if (!state.is_argument(job.id) || !job.pipeline.uses_of(job.id).empty()) {
+    waive_carries(job);
     return;
   }
-  for (const KernelArgument& argument : state.arguments) {
-    if (argument.replaces != BufferId::none && state.producer(argument.tensor) == job.id) {
-      return;  // Its lines are in the cache already.
-    }
+  const int inner = job.spatial.size() - proposal.vectors.loop;
+  const bool is_one_vector = inner == 1 && job.spatial.back().size <= job.lanes;
+  share_out_alone(job, is_one_vector ? job.short_static_loops() + 1 : inner, line_bytes);
+  vectorize_as(job, proposal, inner);
+  if (proposal.vectors.channels != Channels::unrolled) {
+    stream_if_large(job);
   }
-  const Buffer& output = state.program[job.operation().outputs[0]];
-  double bytes = size_of(output.type);
-  bool is_static = true;
-  for (const ExprId extent : output.shape) {
-    bytes = Pipeline::times(bytes, job.pipeline.estimate(extent));
-    is_static = is_static && state.program[extent].op == Op::constant;
-  }
-  Program& program = state.program;
-  if (is_static || job.pipeline.assumptions.advisor != nullptr) {
-    const bool is_large = bytes >= static_cast<double>(streaming_bytes(state.target)) &&
-                          !program.is_false(has_rows_to_stream(program, output));
-    if (job.decide("streams", is_large)) {
-      job.stage.non_temporal();
-    }
-  } else if (const ExprId is_large = outgrows_caches(program, state.target, output);
-             is_large != ExprId::none && !program.is_false(is_large)) {
-    job.stage.non_temporal_if(Untyped::value(state, is_large));
-  }
-}
-
-constexpr void schedule_pointwise(Job& job) {
-  if (const Crossing crossing = find_crossing(job); crossing.read >= 0) {
-    transpose_in_tiles(job, crossing);
-  } else {
-    share_out_alone(job, 1);
-    vectorize_last(job);
-  }
-  stream_if_large(job);
 }
 
 }  // namespace weft::detail::automatic

@@ -124,7 +124,8 @@ constexpr void reduce_in_registers(Job& job) {
                        job.operation().outputs.size() == 1 && (!has_rows || !is_heavy(job));
   const std::int64_t vectors =
       job.choose_size("vectors", is_wide ? 2 : 1, {1, 2, 4}, columns.size / job.lanes);
-  const Axis tiles = cut(job, columns, vectors * job.lanes, vector_tail(job, columns)).axis;
+  const std::int64_t lanes = columns.is_static ? job.lanes_for(columns.size) : job.lanes;
+  const Axis tiles = cut(job, columns, vectors * lanes, vector_tail(job, columns)).axis;
   order.push_back(tiles);
   append_axes(order, job.reducing);
   if (has_rows) {
@@ -186,13 +187,15 @@ constexpr void reduce_in_streams(Job& job, int vector_loop) {
           job.choose_size("columns", in_cache, {64, 256, 1024, 2048, 8192}, columns.size)));
   const bool is_last = vector_loop + 1 == job.spatial.size();
   const bool is_wide = is_last && columns.size >= std::int64_t{16} * job.lanes &&
-                       job.operation().outputs.size() == 1;
-  const Axis vectors = cut(job, columns, std::int64_t{is_wide ? 4 : 1} * job.lanes,
+                       job.operation().outputs.size() == 1 && columns.is_static;
+  const std::int64_t lanes = columns.is_static ? job.lanes_for(columns.size) : job.lanes;
+  const Axis vectors = cut(job, columns, (is_wide ? 4 : 1) * lanes,
                            is_last ? vector_tail(job, columns) : Tail::guard)
                            .axis;
   // A stream that runs on from one row into the next need not be found again by the hardware.
   Loop& last = job.reducing.back();
-  const std::int64_t count = job.choose_size("streams", streams / 2, {1, 2, 6, 8, 12, 16});
+  const std::int64_t count =
+      job.choose_size("streams", is_wide ? streams / 2 : streams, {1, 2, 4, 6, 8, 12, 16});
   const bool keeps_order =
       job.operation().reducer.is_ordered || job.decide("takes_neighbours", false);
   const auto [first, second] =
@@ -217,23 +220,11 @@ constexpr void reduce_in_streams(Job& job, int vector_loop) {
   job.stage.cache_write(is_last ? vectors : block).pragma(vectors, "partition");
 }
 
-/// The last loop that can fill half a vector; the very last, unless another is contiguous.
-constexpr int find_vector_loop(const Job& job) {
-  const int last = job.spatial.size() - 1;
-  for (int i = last; i >= 0 && job.lanes > 1; --i) {
-    if (2 * job.spatial[i].size >= job.lanes &&
-        (i == last || job.count_reads(job.spatial[i], Access::contiguous) > 0)) {
-      return i;
-    }
-  }
-  return -1;
-}
-
 /// Threads that shared the columns of a short result would each read too short a run of each row,
 /// so they share the rows instead. Returns the stage of their totals, or none.
 constexpr OperationId factor_rows(Job& job) {
   constexpr std::int64_t most_chunks = 8;
-  const double elements = Job::points_of(job.spatial);
+  const double elements = points_of(job.spatial);
   const Loop& rows = job.reducing[0];
   const std::int64_t chunk = greater(256, static_cast<std::int64_t>(grain / (elements + 1)));
   if (!job.is_outermost || job.operation().reducer.is_ordered || job.reducing.size() > 1 ||
@@ -256,26 +247,69 @@ constexpr OperationId factor_rows(Job& job) {
   return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
 }
 
+/// Totals that fit in one tile stay in its registers throughout.
+constexpr void reduce_columns(Job& job, int vector_loop) {
+  if (vector_loop + 1 == job.spatial.size() &&
+      job.spatial.back().size <= std::int64_t{2} * job.lanes) {
+    reduce_in_registers(job);
+  } else {
+    reduce_in_streams(job, vector_loop);
+  }
+}
+
 constexpr void reduce_many(Job& job, int vector_loop) {
   const OperationId partial = factor_rows(job);
   if (partial == OperationId::none) {
-    reduce_in_streams(job, vector_loop);
+    reduce_columns(job, vector_loop);
     return;
   }
   Job chunks(job.pipeline, partial);
-  reduce_in_streams(chunks, vector_loop + chunks.spatial.size() - job.spatial.size());
+  reduce_columns(chunks, vector_loop + chunks.spatial.size() - job.spatial.size());
   // The totals are few, and all in the first cache.
   const Job totals(job.pipeline, job.id);
   totals.stage.reorder(totals.reducing[0].axis, totals.spatial.back().axis);
   vectorize_last(totals);
 }
 
-constexpr void reduce_across(Job& job) {
-  const int vector_loop = find_vector_loop(job);
-  if (vector_loop < 0 || job.reducing.empty()) {
+/// Many terms for each channel of a pixel. The tile has a vector of accumulators for each channel.
+constexpr void reduce_in_fused_tiles(Job& job, int inner) {
+  share_out_alone(job, inner, line_bytes);
+  const int first = job.spatial.size() - inner;
+  Loop pixels = job.spatial[first];
+  const Axis tiles = cut(job, pixels, job.lanes).axis;
+  List<Axis> run{pixels.axis};
+  for (int i = first + 1; i < job.spatial.size(); ++i) {
+    run.push_back(job.spatial[i].axis);
+  }
+  const Axis lanes = fuse_all(job, run);
+  List<Axis> order;
+  append_axes(order, job.reducing);
+  order.push_back(lanes);
+  job.stage.reorder(order).vectorize(lanes).cache_write(tiles).pragma(tiles, "partition");
+}
+
+/// Whether a tile of several rows saves loads. Narrow integers gain more from being written out.
+constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
+  const Program& program = job.pipeline.program;
+  const Type type = program[job.operation().outputs[0]].type;
+  return proposal.vectors.loop + 1 == job.spatial.size() && proposal.estimate.is_dense &&
+         job.spatial.back().size >= job.lanes && is_float(type) && !is_half(type) &&
+         shares_between_rows(job) &&
+         (job.operation().reduces() || job.decide("tiles_rows", is_dense_stencil(job)));
+}
+
+constexpr void vectorize_across(Job& job, const Proposal& proposal) {
+  const auto [loop, channels] = proposal.vectors;
+  if (loop >= 0 && can_write_out(job) && suits_tile_of_rows(job, proposal)) {
+    reduce_in_registers(job);
+  } else if (loop < 0 || can_write_out(job)) {
+    schedule_pointwise(job, proposal);
+  } else if (job.reducing.empty()) {
     share_out_alone(job, 0);
-  } else if (job.terms() > few_terms || vector_loop + 1 < job.spatial.size()) {
-    reduce_many(job, vector_loop);
+  } else if (channels == Channels::fused) {
+    reduce_in_fused_tiles(job, job.spatial.size() - loop);
+  } else if (job.terms() > few_terms || loop + 1 < job.spatial.size()) {
+    reduce_many(job, loop);
   } else {
     reduce_in_registers(job);
   }

@@ -4,58 +4,15 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/transpose.hpp>
+#include <weft/autoschedule/proposals.hpp>
 
 namespace weft::detail::automatic {
-
-/// Whether many elements of the result take the same terms from `read`.
-constexpr bool is_shared(const Job& job, const Read& read) {
-  for (const Loop& loop : job.spatial) {
-    if (loop.size >= 8 && !job.moves(read, loop)) {
-      return true;
-    }
-  }
-  return false;
-}
-
-/// Whether a read that is not worth transposing lies across `along`, and along the result.
-constexpr bool is_crossed(const Job& job, const Loop& along) {
-  for (const Read& read : job.reads) {
-    for (const Loop& loop : job.spatial) {
-      if (job.access(read, along) == Access::strided && !is_shared(job, read) &&
-          job.access(read, loop) == Access::contiguous && loop.size >= job.lanes) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
-/// The reduction loop to put in vectors, or -1.
-constexpr int find_vector_reduction(const Job& job) {
-  if (job.operation().reducer.is_ordered || job.lanes == 1 ||
-      job.operation().axes.size() + 3 > max_rank) {
-    return -1;
-  }
-  const bool has_columns = !job.spatial.empty() && 2 * job.spatial.back().size >= job.lanes &&
-                           job.count_reads(job.spatial.back(), Access::strided) == 0;
-  for (int i = job.reducing.size() - 1; i >= 0 && !has_columns; --i) {
-    if (job.reducing[i].size >= job.lanes &&
-        job.count_reads(job.reducing[i], Access::contiguous) > 0 &&
-        !is_crossed(job, job.reducing[i])) {
-      return i;
-    }
-  }
-  return -1;
-}
 
 /// A small operand that lies across the reduction is transposed once, for all who read it.
 constexpr void straighten_shared_reads(const Job& job, const Loop& along) {
   for (const Read& read : job.reads) {
-    const int dimension = job.dimension_of(read, along);
-    if (job.is_outermost && is_shared(job, read) && job.access(read, along) == Access::strided &&
-        dimension >= 0 && job.can_copy(read)) {
-      copy_transposed(job, read, dimension);
+    if (is_straightened(job, read, along)) {
+      copy_transposed(job, read, job.dimension_of(read, along));
     }
   }
 }
@@ -82,6 +39,19 @@ constexpr Stage<> factor_into_lanes(const Stage<>& stage, Axis loop, std::int64_
   return move_inside_reduction(partial, lanes).vectorize(lanes);
 }
 
+/// Of those outside the last `channels`.
+constexpr Place last_spatial_loop(const Job& job, int channels = 0) {
+  Place place;
+  const List<Axis> loops = job.stage.loops();
+  for (int i = job.operation().scan == OperationId::none ? 0 : 1; i < loops.size(); ++i) {
+    if (channels > 0 && loops[i] == job.spatial[job.spatial.size() - channels].axis) {
+      break;
+    }
+    place = job.stage.reduces(loops[i]) ? place : Place{job.id, loops[i]};
+  }
+  return place;
+}
+
 class AlongRule {
  public:
   constexpr AlongRule(Job& job, int along) : job_(job), along_(job.reducing[along]) {}
@@ -98,7 +68,7 @@ class AlongRule {
     if (job_.is_outermost && !job_.spatial.empty()) {
       place = share_out(job_, {job_.spatial.size(), rows, 0, job_.work()});
     } else {
-      place = last_spatial_loop();
+      place = last_spatial_loop(job_);
     }
     factor(place, rows);
   }
@@ -117,18 +87,13 @@ class AlongRule {
     return size <= 4;
   }
 
-  constexpr Place last_spatial_loop() const {
-    Place place;
-    const List<Axis> loops = job_.stage.loops();
-    for (int i = job_.operation().scan == OperationId::none ? 0 : 1; i < loops.size(); ++i) {
-      place = job_.stage.reduces(loops[i]) ? place : Place{job_.id, loops[i]};
-    }
-    return place;
-  }
-
   /// Several vectors hide the latency of each merge.
   constexpr void factor(const Place& place, int rows) {
     int vectors = rows > 1 || totals() > 1 ? 2 : 4;
+    if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
+        !along_.is_static) {
+      vectors = 1;  // Integers have none to hide, and the row may be short.
+    }
     while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {
       vectors /= 2;
     }
@@ -168,14 +133,14 @@ class AlongRule {
 /// the partial totals, or none.
 constexpr OperationId factor_for_threads(Job& job) {
   constexpr std::int64_t chunk = 1 << 14;
-  bool is_few = job.is_outermost && Job::points_of(job.spatial) < 4;
+  bool is_few = job.is_outermost && points_of(job.spatial) < 4;
   for (const Loop& loop : job.spatial) {
     is_few = is_few && loop.is_static;
   }
   const Loop& first = job.reducing[0];
   const bool is_flat = job.reducing.size() == 1;
   if (!is_few || (job.work() < 2 * grain && first.is_static) || (!is_flat && first.size < 4) ||
-      (!is_flat && Job::points_of(job.reducing, 1) < 256)) {
+      (!is_flat && points_of(job.reducing, 1) < 256)) {
     return OperationId::none;
   }
   const Axis shared = is_flat ? job.stage.split(first.axis, chunk)[0] : first.axis;
@@ -195,6 +160,27 @@ constexpr void reduce_along(Job& job, int along) {
   AlongRule(chunks,
             static_cast<int>(greater(along - (job.reducing.size() - chunks.reducing.size()), 0)))
       .run();
+}
+
+/// Terms of a few channels that lie interleaved, as in the mean colour of an image, are one run:
+///
+///   total[c] += in[k, c]    →    partial[k % 16, c] += in[k, c], vectorized over fuse(k % 16, c)
+constexpr void reduce_along_channels(Job& job, int channels) {
+  if (job.is_outermost && job.spatial.size() > channels) {
+    share_out(job, {.depth = job.spatial.size() - channels, .work = job.work()});
+  }
+  const Place place = last_spatial_loop(job, channels);
+  const int first = job.spatial.size() - channels;
+  const auto count = static_cast<std::int64_t>(points_of(job.spatial, first));
+  const std::int64_t pixels = job.lanes / common_divisor(count, job.lanes) * (count <= 2 ? 2 : 1);
+  const int position = job.operation().axes.find(job.spatial[first].var);
+  const Stage<> partial =
+      job.stage.rfactor(job.stage.split(job.reducing.back().axis, pixels)[1], position);
+  Axis lanes = partial.axis(position);
+  for (int i = position + 1; i < partial.dimensions(); ++i) {
+    lanes = partial.fuse(lanes, partial.axis(i));
+  }
+  place.receive(job.pipeline, move_inside_reduction(partial, lanes).vectorize(lanes));
 }
 
 }  // namespace weft::detail::automatic

@@ -10,9 +10,8 @@ namespace weft::detail::automatic {
 /// The least work that pays for waking a thread, in simple operations on one element.
 inline constexpr std::int64_t grain = 1 << 16;
 
-constexpr std::int64_t blocks_in(std::int64_t extent, std::int64_t size) {
-  return (extent / size) + (extent % size == 0 ? 0 : 1);
-}
+/// With fewer tasks than this, threads would wait for the last of them.
+inline constexpr std::int64_t fewest_tasks = 8;
 
 /// Splits `loop`, which becomes the inner one, and returns the outer.
 constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Tail::guard) {
@@ -23,12 +22,12 @@ constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Ta
   return blocks;
 }
 
-/// How to end `loop` when it is cut into vectors. Narrower targets have no masked accesses.
+/// How to end `loop` when it is cut into vectors.
 constexpr Tail vector_tail(const Job& job, const Loop& loop) {
   const bool is_ragged = !loop.is_static || loop.size % job.lanes != 0;
-  return is_ragged && job.pipeline.target.vector_bytes >= 32 && job.element_bytes >= 4
-             ? Tail::masked
-             : Tail::guard;
+  const bool has_masks = find_access(AccessKind::masked_load, job.narrowest_bytes, job.lanes,
+                                     instruction_sets_of(job.pipeline.target)) >= 0;
+  return is_ragged && has_masks ? Tail::masked : Tail::guard;
 }
 
 /// One loop for `loops`, which are next to one another but for loops of extent 1.
@@ -56,12 +55,13 @@ struct Sharing {
   std::int64_t strip = 1;           ///< How much of the last of those the inner loops get at a time
   std::int64_t strips_in_task = 0;  ///< 0 leaves that to the amount of work.
   double work = 0;                  ///< In all
+  bool is_sequential = false;       ///< Each strip needs the one before.
 };
 
 /// How many strips make a grain, at the call. Dividing by each extent in turn cannot overflow.
 constexpr ExprId strips_in_grain(const Job& job, const Sharing& sharing) {
   Program& program = job.pipeline.program;
-  const double scale = sharing.work / (Job::points_of(job.spatial) * job.terms() + 1);
+  const double scale = sharing.work / (points_of(job.spatial) * job.terms() + 1);
   ExprId count =
       program.index(greater(static_cast<std::int64_t>(grain / (scale + 1e-3)) / sharing.strip, 1));
   Vector<Loop> inner = job.reducing;
@@ -77,6 +77,22 @@ constexpr ExprId strips_in_grain(const Job& job, const Sharing& sharing) {
   return count;
 }
 
+/// Only the `outer` loops around that of the `strips` can be tasks.
+constexpr Place share_around(Job& job, const Vector<Loop>& outer, double work, Axis strips) {
+  job.is_outermost = false;
+  if (!outer.empty()) {
+    List<Axis> loops;
+    for (const Loop& loop : outer) {
+      loops.push_back(loop.axis);
+    }
+    job.task = {job.id, fuse_all(job, loops)};
+    if (job.decide("parallel", work >= 2 * grain, KnobKind::parallel)) {
+      job.stage.parallel(job.task.loop);
+    }
+  }
+  return {job.id, strips};
+}
+
 /// Leaves `job` with its inner loops, and returns the loop over strips.
 constexpr Place share_out(Job& job, const Sharing& sharing) {
   const Program& program = job.pipeline.program;
@@ -90,8 +106,11 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
     }
   }
   Loop strips = outer.back();
-  const std::int64_t batch =
-      static_cast<std::int64_t>(Job::points_of(outer)) / greater(strips.size, 1);
+  if (sharing.is_sequential) {
+    outer.truncate(outer.size() - 1);
+    return share_around(job, outer, sharing.work, strips.axis);
+  }
+  const std::int64_t batch = static_cast<std::int64_t>(points_of(outer)) / greater(strips.size, 1);
   bool is_static = strips.is_static;
   for (const Loop& loop : outer) {
     is_static = is_static && loop.is_static;
@@ -105,7 +124,8 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
     const auto [blocks, rest] = job.stage.split(strips.axis, job.pipeline.value(in_grain));
     outer.back().axis = blocks;
     strips.axis = rest;
-  } else if (!is_static && !has_unknown_work && program[in_grain].bits() > 1) {
+  } else if (is_worth_threads && !has_unknown_work && program[in_grain].bits() > 1 &&
+             (!is_static || strips.size > fewest_tasks * program[in_grain].bits())) {
     outer.back() = cut(job, strips, program[in_grain].bits());
   }
 
@@ -132,11 +152,13 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
 /// That takes the first of them `height` steps at a time.
 constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   const int depth = job.spatial.size() - inner;
-  if (!job.is_outermost || job.spatial.empty()) {
+  const bool is_one_short_row = job.spatial.size() == 1 && job.reducing.empty() &&
+                                job.spatial[0].extent == job.pipeline.assumptions.short_extent;
+  if (!job.is_outermost || job.spatial.empty() || is_one_short_row) {
     return;
   }
-  if (depth > 0 && (Job::points_of(job.spatial) > 3 * Job::points_of(job.spatial, depth) ||
-                    job.work() < 2 * grain)) {
+  if (depth > 0 &&
+      (points_of(job.spatial) > 3 * points_of(job.spatial, depth) || job.work() < 2 * grain)) {
     share_out(job, {.depth = depth, .work = job.work()});
     return;
   }

@@ -138,9 +138,9 @@ class ContractionRule {
       }
       if (can_wait && sums_over_image() && terms.is_static &&
           job_.terms() > static_cast<double>(deepest)) {
-        size = greater(static_cast<std::int64_t>(static_cast<double>(deepest) /
-                                                 Job::points_of(job_.reducing, 1)),
-                       1);
+        size = greater(
+            static_cast<std::int64_t>(static_cast<double>(deepest) / points_of(job_.reducing, 1)),
+            1);
       }
       size = job_.reducing.size() == 1
                  ? job_.choose_size("terms", size, {0, 64, 128, 192, 256, 344, 384, 512, 768, 1024},
@@ -165,7 +165,7 @@ class ContractionRule {
   }
 
   constexpr void cut_tiles() {
-    const double tasks = Job::points_of(batch_) * Job::points_of(column_blocks_);
+    const double tasks = points_of(batch_) * points_of(column_blocks_);
     const bool is_tall = rows_.is_static && tasks < 4 && rows_.size > 64 * tile_.rows;
     if (row_length_ > 0 && rows_.size > 16 * row_length_) {
       // Whole rows of the image, so that what a block reads is a box.
@@ -188,7 +188,7 @@ class ContractionRule {
     column_tiles_ = cut(host_, columns_, tile_.columns, vector_tail(job_, own_columns())).axis;
 
     // Each task packs its own block, unless one block is all there is.
-    shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && Job::points_of(batch_) < 4;
+    shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && points_of(batch_) < 4;
     List<Axis> order;
     append_axes(order, batch_);
     if (!has_row_blocks_inside()) {
@@ -224,7 +224,7 @@ class ContractionRule {
     // Where there is nothing to pack, a few blocks of columns need not be all the tasks there are.
     const bool joins_strips = is_worth_threads() && !shares_rows_ && !strips.empty() &&
                               term_blocks_.empty() && packs_ && is_packed_ahead() &&
-                              Job::points_of(column_blocks_) < 8;
+                              points_of(column_blocks_) < 8;
     if (joins_strips) {
       append_axes(tasks_, outer_rows);
     }

@@ -74,7 +74,7 @@ constexpr void transpose_in_tiles(Job& job, const Crossing& crossing) {
   Loop rows = job.spatial[crossing.loop];
   Loop columns = job.spatial.back();
   const int dimension = job.dimension_of(read, columns);
-  const double plane_bytes = Job::points_of({rows, columns}) * job.element_bytes;
+  const double plane_bytes = points_of({rows, columns}) * job.element_bytes;
   const bool copies =
       dimension >= 0 && job.can_copy(read) &&
       job.decide("copies", 2 * plane_bytes > static_cast<double>(job.pipeline.target.l2_bytes));

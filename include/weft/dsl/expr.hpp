@@ -62,6 +62,13 @@ struct TypedExpr {
     return node.name;
   }
 
+  /// The same dim, which `auto_schedule` takes to be about `estimate`. That changes only the speed.
+  constexpr TypedExpr about(std::int64_t estimate) const
+    requires std::same_as<value_type, IndexType> && requires { node.estimate; }
+  {
+    return N{node.name, estimate};
+  }
+
   constexpr const Name& loop_name() const
     requires requires { N::is_reduce_axis; }
   {
@@ -251,9 +258,13 @@ struct ParameterNode {
   using value_type = T;
 
   Name name;
+  std::int64_t estimate = 0;
 
   constexpr Hash hash() const { return mix(name.hash(), static_cast<Hash>(type_of<T>)); }
-  constexpr VarId declare(Graph& graph) const { return graph.parameter(name, type_of<T>); }
+  constexpr VarId declare(Graph& graph) const {
+    const VarId var = graph.parameter(name, type_of<T>);
+    return estimate == 0 ? var : graph.estimated(var, estimate);
+  }
   constexpr ExprId reflect(Reflection& into) const {
     return into.graph.program.use(declare(into.graph));
   }

@@ -23,6 +23,7 @@ struct Var {
   /// Of a loop over all the partial results of an `rfactor`, whose iterations are only ever
   /// combined (lower/vector/lane_reductions.hpp). A hint, and not saved.
   bool may_regroup = false;
+  std::int64_t estimate = 0;  ///< Of a dim, if the user gave one. A hint, and not saved.
 };
 
 /// A buffer's memory scope. A local buffer is one thread's accumulator, and is written in full.

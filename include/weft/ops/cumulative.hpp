@@ -23,18 +23,21 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
     return cast(accumulator_type,
                 x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
   };
-  const Values shape = time_first(whole);
+  // The scan starts one step early, so that only its update reads `x`, which can then be computed
+  // in the same loop.
+  const Values shape = time_first(replaced(whole, axis, whole[axis] + 1));
   const Tensor state = op.placeholder(op.name_for(".state"), accumulator_type, shape);
-  const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& at) {
-    return select(at[0] < shape[0], element(at), 0);
+  const Tensor first = op.inlined(".first", replaced(shape, 0, 1), [&](const Values& /*at*/) {
+    return op.constant(accumulator_type, operation == Op::add ? -0.0 : 1.0);
   });
   const Tensor step = op.stage(".step", shape, [&](const Values& at) {
-    const Value before = state(replaced(at, 0, at[0] - 1));
-    return Untyped::combine(operation, {before, element(at)});
+    const Values before = replaced(at, 0, at[0] - 1);
+    return Untyped::combine(operation, {state(before), element(before)});
   });
   const Tensor prefixes = op.scan(op.name_for(".scan"), first, step, state);
   return op.inlined("", whole, [&](const Values& at) {
-    return cast(is_float(x.type()) ? x.type() : accumulator_type, prefixes(time_first(at)));
+    const Value prefix = prefixes(time_first(replaced(at, axis, at[axis] + 1)));
+    return cast(is_float(x.type()) ? x.type() : accumulator_type, prefix);
   });
 }
 

@@ -41,8 +41,8 @@
   X(transform_layout, setting<check_transform_layout>, by_hand, .extra = Extra::layout,           \
     .arranges_memory = true)                                                                      \
   X(store_at, setting<check_store_at>, at_host, .least_loops = 1, .other = OtherStage::host,      \
-    .arranges_memory = true)                                                                      \
-  X(store_root, setting<check_store_at>, on_stage, .arranges_memory = true)                       \
+    .suits_scan = true, .arranges_memory = true)                                                  \
+  X(store_root, setting<check_store_at>, on_stage, .suits_scan = true, .arranges_memory = true)   \
   X(double_buffer, setting<check_store_at>, on_stage, .arranges_memory = true)                    \
   X(prefetch, setting<check_prefetch>, on_tensor, .least_loops = 1, .factors = 1,                 \
     .other = OtherStage::pinned_source, .time_axis = TimeAxis::allowed, .suits_scan = true)       \

@@ -54,6 +54,8 @@ struct StageState {
 
   bool accumulates = false;                ///< Set by `cache_write`
   AxisId accumulator_loop = AxisId::none;  ///< None if it is outside all loops
+
+  bool is_written_out = false;  ///< Lowering has made its reduction one expression.
 };
 
 /// A tensor or a by-value parameter.
@@ -129,6 +131,10 @@ class ScheduleState : public Graph, public Declarations {
 
   constexpr StageState& stage(OperationId id) { return stages_[id]; }
   constexpr const StageState& stage(OperationId id) const { return stages_[id]; }
+
+  constexpr bool has_accumulators(OperationId id) const {
+    return (*this)[id].reduces() && !stages_[id].is_written_out;
+  }
 
   /// The place in the trace of the stage's last such setting, or -1.
   constexpr int setting(OperationId id, Primitive primitive) const {

@@ -45,6 +45,13 @@ class Builder {
     return use(detail::precompiled<&detail::Graph::parameter>(graph_, name, DataType::index));
   }
 
+  /// The same, for a dim that is usually about `estimate`.
+  constexpr Value dim(const Name& name, std::int64_t estimate) const {
+    const detail::VarId var =
+        detail::precompiled<&detail::Graph::parameter>(graph_, name, DataType::index);
+    return use(graph_.estimated(var, estimate));
+  }
+
   constexpr Value scalar(const Name& name, DataType type) const {
     check_element_type(graph_, name, type);
     return use(detail::precompiled<&detail::Graph::parameter>(graph_, name, type));

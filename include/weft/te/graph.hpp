@@ -68,6 +68,17 @@ class Graph : Arena<OperationId, Operation> {
     return var;
   }
 
+  /// Notes what a dim usually is. The last estimate counts, and 0 is none.
+  constexpr VarId estimated(VarId dim, std::int64_t estimate) {
+    if (estimate < 0) {
+      program.fail({"the dim ", program[dim].name, " is said to be about ", estimate,
+                    "; give a positive estimate"});
+    } else if (estimate > 0) {
+      program[dim].estimate = estimate;
+    }
+    return dim;
+  }
+
   /// The operation called `name`, or none. It is an error if its fingerprint is another.
   constexpr OperationId find(const Name& name, Hash fingerprint, SourceLocation where) {
     const OperationId id = by_name_.get(name.hash() + name_space);

@@ -20,6 +20,13 @@ constexpr std::int64_t power_for(std::int64_t size, std::int64_t most) {
   return power;
 }
 
+/// Vectors that are filled lane by lane pay only if much is then done with them.
+constexpr bool only_gathers(const Job& job, const Loop& loop) {
+  const int gathers = job.count_reads(loop, Access::strided);
+  return gathers > 0 && job.count_reads(loop, Access::contiguous) == 0 &&
+         job.operations <= prices::inserted_lane * gathers;
+}
+
 /// How many steps of `loop` a thread should take as one vector; 1 if none of its reads would gain.
 constexpr std::int64_t access_lanes(const Job& job, const Loop& loop) {
   const Program& program = job.pipeline.program;

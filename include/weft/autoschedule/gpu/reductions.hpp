@@ -19,6 +19,19 @@ constexpr bool can_share_terms(const Job& job) {
          job.operation().axes.size() + 2 <= max_rank && job.operation().reducer.left.size() <= 8;
 }
 
+/// Whether a read that is not worth transposing lies across `along`, and along the result.
+constexpr bool is_crossed(const Job& job, const Loop& along) {
+  for (const Read& read : job.reads) {
+    for (const Loop& loop : job.spatial) {
+      if (job.access(read, along) == Access::strided && !is_shared(job, read) &&
+          job.access(read, loop) == Access::contiguous && loop.size >= job.lanes) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// Whether neighbouring terms are neighbours in memory.
 constexpr bool reduces_rows(const Job& job) {
   return can_share_terms(job) && job.reducing.back().size >= 16 &&
@@ -97,7 +110,7 @@ class RowRule {
     for (int i = 1; i < fusion.members.size(); ++i) {
       const Member& member = fusion.members[i];
       const Job job(pipeline_, member.id);
-      bool suits = !member.overlaps;
+      bool suits = member.is_exact;
       for (const Use& use : pipeline_.uses_of(member.id)) {
         suits = suits && inside.contains(use.reader);
       }
@@ -179,7 +192,7 @@ constexpr void reduce_columns_together(Job& job) {
 /// the terms. Returns its stage, or none.
 constexpr OperationId factor_for_blocks(const Job& job) {
   const bool is_along = reduces_rows(job);
-  bool is_few = Job::points_of(job.spatial) < (is_along ? 128 : many_elements / 8);
+  bool is_few = points_of(job.spatial) < (is_along ? 128 : many_elements / 8);
   for (const Loop& loop : job.spatial) {
     is_few = is_few && (loop.is_static || !is_along);
   }
@@ -187,7 +200,7 @@ constexpr OperationId factor_for_blocks(const Job& job) {
   const auto terms = static_cast<double>(
       job.choose_size("chunk", is_along ? 1 << 14 : 256, {64, 256, 1024, 4096, 16'384, 65'536}));
   const auto chunk =
-      greater(static_cast<std::int64_t>((terms + 1) / (Job::points_of(job.reducing, 1) + 1e-6)), 1);
+      greater(static_cast<std::int64_t>((terms + 1) / (points_of(job.reducing, 1) + 1e-6)), 1);
   if (!is_few || (first.is_static && first.size < 4 * chunk) ||
       job.operation().scan != OperationId::none || job.pipeline.program[first.extent].has_locals) {
     return OperationId::none;
@@ -199,7 +212,7 @@ constexpr void reduce_in_one_launch(Job& job) {
   if (reduces_rows(job)) {
     RowRule(job).run();
   } else if (can_share_terms(job) && !job.spatial.empty() &&
-             Job::points_of(job.spatial) < many_elements) {
+             points_of(job.spatial) < many_elements) {
     reduce_columns_together(job);
   } else {
     give_threads_elements(job);

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/contraction.hpp>
 #include <weft/autoschedule/gpu/elements.hpp>
+#include <weft/autoschedule/proposals.hpp>
 #include <weft/lower/gpu/tensor_cores.hpp>
 
 namespace weft::detail::automatic {
@@ -166,8 +166,7 @@ class BlockTileRule {
       double blocks = 1;
       for (int i = 0; i < job_.spatial.size(); ++i) {
         const Loop& loop = job_.spatial[i];
-        blocks =
-            Pipeline::times(blocks, loop.is_static ? blocks_in(loop.size, steps_of(i)) : loop.size);
+        blocks = times(blocks, loop.is_static ? blocks_in(loop.size, steps_of(i)) : loop.size);
       }
       if (blocks >= enough_blocks) {
         return;

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include <weft/isa/prices.hpp>
 #include <weft/lower/math/float_steps.hpp>
 
 namespace weft::detail::expansions {
@@ -246,11 +247,6 @@ class FittedMath : FloatSteps {
             mul_add(n, fit_.ln2_low, head_low + sum.low + mul_add(s_low, slope, tail_low))};
   }
 };
-
-/// Whether a power with this exponent is at most two multiplications.
-constexpr bool is_small_power(double exponent) {
-  return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4;
-}
 
 /// `x` to a small whole power, or to ±½. It is `otherwise()` for any other exponent.
 template <std::invocable Otherwise>

@@ -187,7 +187,8 @@ class StorageArrangement {
     if (!plan.origin.empty()) {
       for (int i = 0; i < indices.size(); ++i) {
         if (i == plan.fold.dimension) {
-          indices[i] = binary(program_, Op::floor_mod, indices[i], program_.index(plan.fold.size));
+          indices[i] = binary(program_, Op::floor_mod, plus(program_, indices[i], -plan.fold.first),
+                              program_.index(plan.fold.size));
         } else {
           indices[i] = sub(program_, indices[i], plan.origin[i]);
         }

@@ -28,6 +28,10 @@ constexpr StmtId stage_statement(ScheduleState& state, OperationId id, const Nes
     attached[hint.loop].statements.insert(0, hint.statement);
   }
   StmtId body = StageAssembler(state, id, nests, attached).run();
+  if (!nest.carried_buffers.empty()) {
+    body = program.allocate(nest.carried_buffers,
+                            program.block({program.block(nest.first_carries), body}));
+  }
   if (nest.launch == id) {
     body = nest.grid.around(program, body);
   } else if (nest.scope == MemoryScope::shared || nest.scope == MemoryScope::warp) {

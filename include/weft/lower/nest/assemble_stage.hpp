@@ -64,7 +64,7 @@ class StageAssembler {
     if (nest_.tensor_core_depth >= 0) {
       fragment_depth_ = nests.device->fragment_depth(state, nest_);
     }
-    if (operation_.reduces()) {
+    if (state_.has_accumulators(id_)) {
       const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
       term_carries_.plan(operation_.reducer, nest_, targets_,
                          {depth, nest_.loops.size(), terms_between_carries});
@@ -79,7 +79,7 @@ class StageAssembler {
   constexpr bool is_asynchronous() const {
     const bool is_in_block = nest_.scope == MemoryScope::shared || nest_.scope == MemoryScope::warp;
     return state_.target.is_gpu() && is_in_block && nest_.next_iteration_runs != ExprId::none &&
-           !operation_.reduces();
+           !state_.has_accumulators(id_);
   }
 
   /// The condition under which the outputs get non-temporal stores; none if they never do.
@@ -110,7 +110,7 @@ class StageAssembler {
   constexpr StmtId build(int depth) {
     StmtId body = inside(depth);
     const int accumulator = nest_.accumulator_depth;
-    const bool starts = operation_.reduces() && depth == start_depth();
+    const bool starts = state_.has_accumulators(id_) && depth == start_depth();
 
     if (depth == fragment_depth_) {
       body = nests_.device->load_fragments(tensor_core_tile(), body);
@@ -253,7 +253,11 @@ class StageAssembler {
 
   constexpr StmtId update() {
     const Formula& formula = nest_.formula;
-    if (!operation_.reduces()) {
+    if (nest_.carried != ExprId::none) {
+      const StmtId keep = program_.store(nest_.carried, formula.values[0]);
+      return program_.block({keep, store_all(targets_, {nest_.carried})});
+    }
+    if (!state_.has_accumulators(id_)) {
       return store_all(targets_, formula.values);
     }
     const StmtId merge =

@@ -46,7 +46,7 @@ constexpr bool can_work_in_place(ScheduleState& state, const Nests& nests, const
       continue;
     }
     const bool is_elementwise =
-        !state[writer].reduces() && !nest.pads() && nest.intrinsic_depth < 0;
+        !state.has_accumulators(writer) && !nest.pads() && nest.intrinsic_depth < 0;
     const bool is_written_once = reads.is_in_epilogue || is_elementwise;
     const Vector<ExprId>& values =
         reads.is_in_epilogue ? nest.formula.results : nest.formula.values;

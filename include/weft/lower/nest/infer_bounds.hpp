@@ -15,8 +15,11 @@
 #include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/make_loops.hpp>
 #include <weft/lower/nest/prefetch.hpp>
-#include <weft/lower/nest/scan_regions.hpp>
+#include <weft/lower/nest/scans/carry_state.hpp>
+#include <weft/lower/nest/scans/scan_regions.hpp>
+#include <weft/lower/nest/scans/scan_window.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
+#include <weft/lower/nest/write_out.hpp>
 
 namespace weft::detail {
 
@@ -116,6 +119,9 @@ class BoundInference {
   }
 
   constexpr void infer_formula(OperationId id) {
+    if (state_[id].reduces() && ReductionWriter(state_, id).applies()) {
+      ReductionWriter(state_, id).run();
+    }
     Region region = region_of(id);
     Region stored = region;
     if (!state_.stage(id).settings.empty() && !program_.failed()) {
@@ -144,14 +150,21 @@ class BoundInference {
     const Operation& scan = state_[id];
     const ExprId last = plus(program_, scan.shape[0], -1);
     ScanRegions regions(state_, id);
-    for (int i = 0; i < scan.outputs.size(); ++i) {
-      const Region region = wanted_of(id, scan.outputs[i]);
+    Vector<BufferId> outputs;
+    Vector<Region> wanted;
+    for (const BufferId output : scan.outputs) {
+      const Region region = wanted_of(id, output);
       if (!region.empty()) {
-        regions.want(i, region);
+        outputs.push_back(output);
+        wanted.push_back(region);
       }
     }
-    const ExprId first = at_least_zero(program_, scan.first_step);
-    make_loops(id, {{first, last}});
+    const ScanWindow window = find_scan_window(state_, nests_, reads_, id, outputs, wanted);
+    for (int i = 0; i < outputs.size(); ++i) {
+      regions.want(scan.outputs.find(outputs[i]), wanted[i]);
+    }
+    nests_[id].steps = window.steps;
+    make_loops(id, {window.steps});
     if (program_.failed()) {
       return;
     }
@@ -164,7 +177,9 @@ class BoundInference {
       const OperationId state = state_.producer(each.state);
       nests_[id].limit = regions.limit(state, {program_.index(0), last});
       size_buffer(scan.outputs[i], nests_[id].limit, {});
-      const ExprId last_initial = plus(program_, program_[each.initial].shape[0], -1);
+      const ExprId last_initial =
+          choose(program_, window.is_first, plus(program_, program_[each.initial].shape[0], -1),
+                 program_.index(-1));
       nests_[state_.producer(each.initial)].limit =
           regions.limit(state, {program_.index(0), last_initial});
     }
@@ -204,6 +219,7 @@ class BoundInference {
     }
     for (int i = 0; state_[id].kind == OperationKind::scan && i < state_[id].outputs.size(); ++i) {
       fold_time(id, i);
+      carry_state(state_, nests_, id, i);
     }
     for (const int position : state_.stage(id).settings) {
       if (const Call& call = state_.trace[position]; detail::prefetches(call.primitive)) {
@@ -220,7 +236,8 @@ class BoundInference {
     std::int64_t steps = greatest_value(program_, scan.first_step);
     const Region after = wanted_of(id, output);
     if (!after.empty()) {
-      steps = greater(steps, greatest_value(program_, sub(program_, scan.shape[0], after[0].min)));
+      const Interval kept{after[0].min, nests_[id].steps.max};
+      steps = greater(steps, greatest_value(program_, extent_of(program_, kept)));
     }
     const Region whole = whole_region(program_, program_[output].shape);
     for (const Reads& reads : reads_.of(state_.producer(scan.states[position].state))) {
@@ -231,8 +248,13 @@ class BoundInference {
       steps = greater(steps, greatest_value(program_, span));
     }
     const std::int64_t size = fold_size(program_, steps, scan.shape[0]);
-    if (size > 0 && program_[output].storage != Storage::argument) {
-      nests_[id].folds.push_back({output, 0, size});
+    // Folding a few steps would save little, and cost each access a remainder.
+    if (size > 0 && program_[output].storage != Storage::argument &&
+        program_[scan.shape[0]].range.max > size + 1) {
+      // A window that moves by whole buffers then never wraps, and its reads stay contiguous.
+      const bool moves = !after.empty() && program_[after[0].min].has_locals;
+      nests_[id].folds.push_back(
+          {output, 0, size, moves ? linear(program_, after[0].min).offset : 0});
     }
   }
 

@@ -195,7 +195,7 @@ class LoopMaker {
 
   /// Accumulators stay in registers, and threads in step, only under loops of constant extents.
   constexpr std::int64_t most_rigid_lanes() const {
-    return state_[id_].reduces() || is_in_launch() ? max_rigid_lanes : short_vector_loop;
+    return state_.has_accumulators(id_) || is_in_launch() ? max_rigid_lanes : short_vector_loop;
   }
 
   constexpr bool is_in_tile(int position) const {
@@ -296,42 +296,82 @@ class LoopMaker {
       return;
     }
     for (Limit& limit : limits_) {
-      if (const ExprId extent = extent_within(limit, loop); extent != ExprId::none) {
-        loop.extent = minimum(program_, loop.extent, extent);
+      if (const auto [count, row] = rows_within(limit, loop); count != ExprId::none) {
+        loop.extent = with_at_most(loop, count, row);
       }
     }
     // Proofs that were made with the wider range still hold.
     program_[loop.var].max = plus(program_, loop.extent, -1);
   }
 
-  /// With `value = scale * var + outer terms + inner terms`, and the inner terms at least 0.
-  constexpr ExprId extent_within(Limit& limit, const NestLoop& loop) {
+  /// So many rows of a fused loop, each of `row` iterations. A plain loop has rows of 1.
+  struct Rows {
+    ExprId count = ExprId::none;
+    ExprId row = ExprId::none;
+  };
+
+  /// A product of the same factors as the loop's extent keeps the bounds of its quotient exact.
+  constexpr ExprId with_at_most(const NestLoop& loop, ExprId count, ExprId row) const {
+    if (program_.is_constant(row, 1)) {
+      return minimum(program_, loop.extent, count);
+    }
+    for (const AxisRelation& relation : stage_.relations) {
+      if (relation.kind == AxisRelation::Kind::fuse && relation.whole == loop.axis &&
+          algebra_.extents.get(relation.inner) == row &&
+          algebra_.extents.get(loop.axis) == loop.extent) {
+        const ExprId rows = minimum(program_, algebra_.extents.get(relation.outer), count);
+        return mul(program_, at_least_zero(program_, rows), row);
+      }
+    }
+    return minimum(program_, loop.extent, mul(program_, at_least_zero(program_, count), row));
+  }
+
+  /// With `value = scale * floordiv(var, row) + outer terms + inner terms`, and the inner terms at
+  /// least 0.
+  constexpr Rows rows_within(Limit& limit, const NestLoop& loop) {
     if (program_[limit.value].last_var < loop.var || limit.reduces != loop.reduces ||
         diverges(limit.extent)) {
-      return ExprId::none;
+      return {};
     }
     Linear room = linear(program_, limit.extent);
     const Linear terms = linear(program_, limit.value);
     room.add_constant(-terms.offset);
     std::int64_t scale = 0;
+    ExprId row = ExprId::none;
     bool innermost = true;
     for (const Operand& term : terms.terms) {
       const ExprNode& node = program_[term.expr];
-      if (node.op == Op::variable && node.var() == loop.var) {
+      if (const ExprId length = iterations_for_each(node, loop.var);
+          length != ExprId::none && scale == 0) {
         scale = term.scale;
+        row = length;
       } else if (node.last_var < loop.var && !varies_by_lane(term.expr) && !diverges(term.expr)) {
         room.add(program_, term.expr, -term.scale);
       } else if (term.scale > 0 && node.range.min >= 0) {
         innermost = false;
       } else {
-        return ExprId::none;
+        return {};
       }
     }
     if (scale <= 0) {
-      return ExprId::none;
+      return {};
     }
     limit.enforced = limit.enforced || innermost;
-    return divide_up(program_, room.to_expr(program_), scale);
+    return {divide_up(program_, room.to_expr(program_), scale), row};
+  }
+
+  /// If `term` is `var`, 1. If it is the outer loop of those that were fused into `var`, the
+  /// iterations of the others. Otherwise none.
+  constexpr ExprId iterations_for_each(const ExprNode& term, VarId var) const {
+    if (term.op == Op::variable && term.var() == var) {
+      return program_.index(1);
+    }
+    if (term.op != Op::floor_div || is_in_launch() || program_[term.rhs()].has_locals ||
+        program_[term.rhs()].range.min < 0) {
+      return ExprId::none;
+    }
+    const ExprId inner = iterations_for_each(program_[term.lhs()], var);
+    return inner == ExprId::none ? inner : mul(program_, inner, term.rhs());
   }
 
   constexpr bool diverges(ExprId id) const {

@@ -37,6 +37,7 @@ struct Fold {
   BufferId buffer;
   int dimension;
   std::int64_t size;
+  std::int64_t first = 0;  ///< An index that goes at the start of the buffer
 };
 
 /// What starts each iteration of a loop.
@@ -70,6 +71,12 @@ struct LoopNest {
   Vector<Fold> folds;
   ExprId next_iteration_runs = ExprId::none;  ///< Of the host's loop, with a double buffer
   Vector<LoopHint> prefetches;
+
+  // These serve scans.
+  Interval steps;                 ///< In one iteration of the loop that the scan is attached to
+  ExprId carried = ExprId::none;  ///< Where an update also keeps its element, for the next step
+  Vector<BufferId> carried_buffers;
+  Vector<StmtId> first_carries;  ///< They fill those before the first step.
 
   // These serve GPUs.
   OperationId launch = OperationId::none;  ///< The outermost stage of the launch that it is in

@@ -7,6 +7,7 @@
 // computes more than is needed.
 #pragma once
 
+#include <weft/arith/tidy_bounds.hpp>
 #include <weft/lower/nest/nest.hpp>
 #include <weft/schedule/legality.hpp>
 
@@ -112,8 +113,16 @@ class ReadTable {
     Region region;
     for (const Interval& at_point : box) {
       const Interval& all = limit[region.size()];
-      region.push_back({simple_or(program_, intervals.bound(at_point.min, Side::lower), all.min),
-                        simple_or(program_, intervals.bound(at_point.max, Side::upper), all.max)});
+      const auto end = [&](ExprId index, Side side, ExprId fallback) {
+        ExprId bound = intervals.bound(index, side);
+        if (bound != ExprId::none && has_several_clamps(program_, bound) &&
+            !state_.target.is_gpu()) {
+          bound = tidy_bound(program_, bound, side);
+        }
+        return simple_or(program_, bound, fallback);
+      };
+      region.push_back(
+          {end(at_point.min, Side::lower, all.min), end(at_point.max, Side::upper, all.max)});
     }
     return region;
   }

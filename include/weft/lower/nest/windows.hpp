@@ -144,27 +144,16 @@ class Window {
 
   /// `region` is what one iteration needs, and becomes what it computes. Returns what is stored.
   constexpr Region apply(Region& region, const Region& limit) {
-    const int stores = static_cast<int>(greater(state_.setting(id_, Primitive::store_at),
-                                                state_.setting(id_, Primitive::store_root)));
     if (const int doubles = state_.setting(id_, Primitive::double_buffer); doubles >= 0) {
-      double_buffer(state_.trace[doubles], stores >= 0);
+      double_buffer(state_.trace[doubles], placement() >= 0);
     }
-    if (stores < 0 || program_.failed()) {
-      return region;
-    }
-    const Call& call = state_.trace[stores];
-    LoopNest& nest = nests_[id_];
-    nest.storage_loop = call.loops.empty() ? AxisId::none : call.loops[0];
-    const Site outside = site_of(state_, nest.storage_loop);
     IntervalAnalysis between(program_);
-    if (!reads_.relax_between(site_, outside, between)) {
-      refuse(state_, call,
-             {state_[id_].name,
-              " is not computed inside that loop; store it at the loop of its compute_at, or "
-              "further out"});
+    if (!check_placement(between)) {
       return region;
     }
-    check_serial(call, outside);
+    LoopNest& nest = nests_[id_];
+    nest.storage_loop = storage_loop();
+    const Site outside = site_of(state_, nest.storage_loop);
     Region stored = reads_.relaxed(between, region, limit);
     reads_.clip(stored, limit, outside);
     if (nest.storage_loop != state_.stage(id_).host_loop) {
@@ -173,7 +162,41 @@ class Window {
     return stored;
   }
 
+  constexpr bool is_stored_outside() {
+    IntervalAnalysis between(program_);
+    return check_placement(between) && storage_loop() != state_.stage(id_).host_loop;
+  }
+
  private:
+  /// The place in the trace of the last `store_at` or `store_root`, or -1.
+  constexpr int placement() const {
+    return static_cast<int>(greater(state_.setting(id_, Primitive::store_at),
+                                    state_.setting(id_, Primitive::store_root)));
+  }
+
+  constexpr AxisId storage_loop() const {
+    const Call& call = state_.trace[placement()];
+    return call.loops.empty() ? AxisId::none : call.loops[0];
+  }
+
+  /// Whether there is such a call, and it is legal. Relaxes the loops between storage and stage.
+  constexpr bool check_placement(IntervalAnalysis& between) {
+    if (placement() < 0 || program_.failed()) {
+      return false;
+    }
+    const Call& call = state_.trace[placement()];
+    const Site outside = site_of(state_, storage_loop());
+    if (!reads_.relax_between(site_, outside, between)) {
+      return refuse(
+          state_, call,
+          {state_[id_].name,
+           " is not computed inside that loop; store it at the loop of its compute_at, or "
+           "further out"});
+    }
+    check_serial(call, outside);
+    return !program_.failed();
+  }
+
   constexpr void check_serial(const Call& call, const Site& outside) {
     for (Site at = site_; at.stage != OperationId::none; at = site_of(state_, at.stage)) {
       for (int i = at.stage == outside.stage ? outside.depth : 0; i < at.depth; ++i) {
@@ -201,11 +224,17 @@ class Window {
         moving = i;
       }
     }
-    if (moving < 0 || !iterations.is_monotonic(region[moving].min) ||
-        !iterations.is_monotonic(region[moving].max) || !iterations.run_from_start()) {
+    if (moving < 0 || !iterations.run_from_start()) {
       return;
     }
-    Interval& window = region[moving];
+    Interval window = region[moving];
+    if (!iterations.is_monotonic(window.min) || !iterations.is_monotonic(window.max)) {
+      // In their normal form, the ends of a ragged block show which way they move.
+      window = {tidy_index(program_, window.min), tidy_index(program_, window.max)};
+      if (!iterations.is_monotonic(window.min) || !iterations.is_monotonic(window.max)) {
+        return;
+      }
+    }
     const std::int64_t size =
         fold_size(program_, greatest_value(program_, extent_of(program_, window)),
                   extent_of(program_, stored[moving]));
@@ -215,6 +244,7 @@ class Window {
     const ExprId fresh =
         maximum(program_, window.min, plus(program_, iterations.after(window.max, -1), 1));
     window.min = choose(program_, iterations.is_first(), window.min, fresh);
+    region[moving] = window;
   }
 
   constexpr void double_buffer(const Call& call, bool is_stored_apart) {

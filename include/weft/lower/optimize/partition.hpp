@@ -107,8 +107,7 @@ class Partitioner {
         threads_.push_back(program_[loop].var);
       }
     }
-    IndexEstimate estimate = IndexEstimate::of_blocks(program_);
-    const SteadyRange range(program_, estimate, launch, threads_);
+    const SteadyRange range(program_, estimate_, launch, threads_);
     const bool has_loops = any_stmt(program_, launch.body, [](const StmtNode& node) {
       return node.kind == StmtKind::loop && node.loop_kind != LoopKind::vectorized;
     });

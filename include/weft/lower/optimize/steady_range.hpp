@@ -27,7 +27,8 @@ class SteadyRange {
         end(loop.extent()),
         program_(program),
         estimate_(estimate),
-        var_(loop.var) {
+        var_(loop.var),
+        extent_(loop.extent()) {
     own_.relax(var_);
     find_simplifications(loop.body(), threads);
   }
@@ -165,7 +166,8 @@ class SteadyRange {
     }
     const Operand term = sum.take(moving);
     if (const ExprNode& node = program_[term.expr];
-        node.op == Op::floor_div && rules::positive_divisor(program_, node.rhs()) != 0) {
+        node.op == Op::floor_div &&
+        (rules::positive_divisor(program_, node.rhs()) != 0 || counts_rows(node))) {
       return level < max_nested_case_splits && narrow(range, on_numerator(term, sum), level + 1);
     }
     const ExprId factor = factor_of(term.expr);
@@ -193,15 +195,29 @@ class SteadyRange {
     return narrow(range, sum, level);
   }
 
+  /// Whether it is the outer index of the loop, which was fused over a dim. That dim is then not 0.
+  constexpr bool counts_rows(const ExprNode& quotient) const {
+    return quotient.lhs() == program_.use(var_) && !program_[quotient.rhs()].has_locals &&
+           exact_quotient(program_, extent_after(program_[plus(program_, extent_, -1)]),
+                          quotient.rhs())
+                   .scale != 0;
+  }
+
   /// A sum that is at least 0 exactly where `term + rest` is, for a `term` that is a quotient.
   constexpr Linear on_numerator(const Operand& term, const Linear& rest) const {
     const ExprNode& quotient = program_[term.expr];
-    const std::int64_t divisor = program_[quotient.rhs()].bits();
+    const ExprId divisor = quotient.rhs();
     const std::int64_t sign = term.scale > 0 ? 1 : -1;
+    ExprId rows = divide_down(program_, rest.to_expr(program_), sign * term.scale);
+    if (program_[divisor].op != Op::constant && program_[rows].op != Op::constant) {
+      // More rows than the loop has would change nothing, and their product might overflow.
+      const ExprId most = plus(program_, binary(program_, Op::floor_div, extent_, divisor), 1);
+      rows = maximum(program_, minimum(program_, rows, most), negate(program_, most));
+    }
     Linear sum;
     sum.add(program_, quotient.lhs(), sign);
-    sum.add(program_, divide_down(program_, rest.to_expr(program_), sign * term.scale), divisor);
-    sum.add_constant(sign > 0 ? 0 : divisor - 1);
+    sum.add(program_, mul(program_, plus(program_, rows, sign > 0 ? 0 : 1), divisor));
+    sum.add_constant(sign > 0 ? 0 : -1);
     return sum;
   }
 
@@ -238,6 +254,7 @@ class SteadyRange {
   Program& program_;
   IndexEstimate& estimate_;
   VarId var_;
+  ExprId extent_ = ExprId::none;
   IntervalAnalysis own_{program_};
   IntervalAnalysis inner_{program_};
   IdMap<ExprId, bool> seen_;

@@ -11,6 +11,9 @@
 
 namespace weft::detail {
 
+/// More copies would cost more in compile time than they gain.
+inline constexpr std::int64_t longest_period = 4;
+
 class Phases {
  public:
   constexpr Phases(Program& program, Lanes& lanes) : program_(program), lanes_(lanes) {}
@@ -48,9 +51,6 @@ class Phases {
   }
 
  private:
-  /// More copies would cost more in compile time than they gain.
-  static constexpr std::int64_t longest_period = 4;
-
   struct AtPhase {
     Phases& phases;
     std::int64_t value;

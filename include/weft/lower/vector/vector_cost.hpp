@@ -7,9 +7,8 @@
 
 #include <cstdint>
 
-#include <weft/ir/literal.hpp>
 #include <weft/ir/visit.hpp>
-#include <weft/lower/math/fitted_math.hpp>
+#include <weft/isa/prices.hpp>
 
 namespace weft::detail {
 
@@ -35,16 +34,6 @@ class CostEstimate {
   static constexpr std::int64_t long_loop = 64;
   static constexpr std::int64_t ceiling = std::int64_t{1} << 40;
 
-  static constexpr std::int64_t division = 6;
-  /// As measured on Ice Lake, with an instruction and without. A loop that only gathers stays
-  /// scalar.
-  static constexpr std::int64_t gathered_lane = 5;
-  static constexpr std::int64_t inserted_lane = gathered_lane - 1;  ///< Less the load
-  static constexpr std::int64_t expanded_math = 16;
-  static constexpr std::int64_t library_math = 40;
-  /// A vector that was written lane by lane cannot be read until all those stores have retired.
-  static constexpr std::int64_t stalled_load = 12;
-
   /// A node is paid for once. Addresses are free, but for the clamps and products of data.
   constexpr std::int64_t of(ExprId id) {
     const ExprNode& node = program_[id];
@@ -53,7 +42,8 @@ class CostEstimate {
     }
     seen_.set(id, true);
     if (node.op == Op::per_lane) {
-      return node.lanes * (CostEstimate(program_).of(node.value()) + inserted_lane) + stalled_load;
+      return node.lanes * (CostEstimate(program_).of(node.value()) + prices::inserted_lane) +
+             prices::stalled_load;
     }
     if (node.op == Op::select && node.lanes > 1 && program_[node.condition()].lanes == 1) {
       return of(node.if_true());
@@ -65,28 +55,16 @@ class CostEstimate {
     return lesser(cost, ceiling);
   }
 
-  constexpr bool is_product(const ExprNode& power) const {
-    const ExprNode& exponent = program_[program_.without_broadcast(power.rhs())];
-    return exponent.op == Op::constant &&
-           expansions::is_small_power(real_of(exponent.type, exponent.bits()));
-  }
-
   constexpr std::int64_t own_cost(const ExprNode& node) const {
-    if (node.op == Op::math && node.function() == Math::pow && is_product(node)) {
-      return 1;
-    }
-    if (node.op == Op::math) {
-      return is_expanded(node.function()) ? expanded_math : library_math;
-    }
     if (node.op == Op::load && node.is_gather()) {
-      return gathered_lane * program_[node.index(2)].lanes;
+      return std::int64_t{prices::gathered_lane} * program_[node.index(2)].lanes;
     }
     const bool is_address =
         node.type == Type::index && (!node.reads || node.op == Op::affine || node.op == Op::cast);
     if (node.op == Op::let || is_address || (node.op == Op::broadcast && !node.reads)) {
       return 0;
     }
-    return is_division(node.op) ? division : 1;
+    return price_of(program_, node);
   }
 
   const Program& program_;

@@ -7,6 +7,7 @@
 
 #include <weft/lower/optimize/settle_loops.hpp>
 #include <weft/lower/vector/accesses/dense_views.hpp>
+#include <weft/lower/vector/accesses/unfuse.hpp>
 #include <weft/lower/vector/lane_reductions.hpp>
 #include <weft/lower/vector/vectorize_loop.hpp>
 
@@ -87,9 +88,16 @@ class Vectorizer {
     DenseAccesses dense(program_, context, loop.var);
     const StmtId rewritten = map_expressions(program_, body, dense);
     context.may_have_phases = dense.has_small_divisions;
-    const StmtId usual = vectorizer.sink_into(rewritten);
+    const int dense_facts = context.assumptions.facts.size();
+    StmtId usual = vectorizer.sink_into(rewritten);
     if (!vectorizer.has_vectors()) {
-      return serialize_vector_loops(program_, nest);  // Sunk, the loop would only lose locality.
+      // Sunk, the loop would only lose locality. If it is fused, dense views still spare it
+      // divisions.
+      if (nest != id || dense.fused_column == ExprId::none) {
+        return serialize_vector_loops(program_, nest);
+      }
+      context.assumptions.facts.truncate(dense_facts);
+      usual = program_.loop(LoopKind::serial, loop.var, loop.extent(), rewritten);
     }
     if (context.assumptions.facts.empty()) {
       return usual;
@@ -97,6 +105,9 @@ class Vectorizer {
     ExprId condition = program_.boolean(true);
     for (const ExprId fact : context.assumptions.facts) {
       condition = both(program_, condition, fact);
+    }
+    if (nest == id && has_long_rows(loop, dense.fused_column)) {
+      return program_.branch(condition, usual, by_rows(loop, dense.fused_column));
     }
     // With other strides the lanes are moved one by one, which pays only for maths functions.
     context.may_have_phases = false;
@@ -106,11 +117,35 @@ class Vectorizer {
     return program_.branch(condition, usual, other);
   }
 
+  /// Whether `column` is the inner index of `loop`, and that may be long enough for vectors of its
+  /// own.
+  constexpr bool has_long_rows(const StmtNode& loop, ExprId column) const {
+    const ExprNode& remainder = program_[column];
+    return column != ExprId::none && !is_unfusing_ &&
+           program_[loop.extent()].range.max > max_rigid_lanes &&
+           program_[remainder.rhs()].range.max > max_window_stride &&
+           program_[sub(program_, remainder.lhs(), program_.use(loop.var))].last_var < loop.var;
+  }
+
+  constexpr StmtId by_rows(const StmtNode& loop, ExprId column) {
+    const ExprId length = program_[column].rhs();
+    is_unfusing_ = true;
+    const StmtId rows = visit(unfuse(program_, loop, column));
+    is_unfusing_ = false;
+    const FusedExtent extent = extent_after(program_[plus(program_, loop.extent(), -1)]);
+    if (exact_quotient(program_, extent, length).scale != 0) {
+      return rows;  // If the length is 0, there are no rows or no columns.
+    }
+    return program_.branch(less(program_, program_.index(0), length), rows,
+                           program_.loop(LoopKind::serial, loop.var, loop.extent(), loop.body()));
+  }
+
   Program& program_;
   const Function& function_;
   const Target& target_;
   const DeviceLowering* device_;
   StmtId parallel_loop_ = StmtId::none;  ///< Around the present statement
+  bool is_unfusing_ = false;
 };
 
 }  // namespace weft::detail

@@ -158,6 +158,10 @@ class LoopVectorizer {
                              0)) {
       return false;
     }
+    return is_idempotent(body);
+  }
+
+  constexpr bool is_idempotent(StmtId body) const {
     const Vector<BufferId> written = changed_buffers(program_, body);
     bool is_idempotent = true;
     for_each_stmt(program_, body, [&](const StmtNode& node) {
@@ -168,8 +172,7 @@ class LoopVectorizer {
   }
 
   /// Whole vectors, and then one that ends with the loop. If the whole ones have to start later to
-  /// be aligned, one more starts with the loop. All share their code, as the rounds of a loop. With
-  /// fewer iterations than lanes, it is all single elements.
+  /// be aligned, one more starts with the loop. All share their code, as the rounds of a loop.
   constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape) {
     const int lanes = shape.lanes_in_register();
     const std::int64_t skip = iterations_until_aligned(body, lanes);
@@ -196,7 +199,40 @@ class LoopVectorizer {
     const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
     return program_.branch(at_most(program_, zero, last),
                            program_.loop(LoopKind::serial, round, rounds, vectors),
-                           piece(body, shape, zero, loop_.extent(), 1));
+                           cover_short_loop(body, shape));
+  }
+
+  /// With fewer iterations than lanes: masked vectors if all accesses have those, or else single
+  /// elements.
+  constexpr StmtId cover_short_loop(StmtId body, const VectorShape& shape) {
+    const VectorShape wide{&context_, shape.in_parts};
+    const int lanes = wide.lanes_in_register();
+    if (verdict_ == Verdict::scalars || !can_mask(body, lanes)) {
+      return piece(body, shape, program_.index(0), loop_.extent(), 1);
+    }
+    if (lanes == shape.lanes_in_register()) {
+      return remainder(body, wide, program_.index(0), loop_.extent(), lanes);
+    }
+    const ExprId count = divide_up(program_, loop_.extent(), lanes);
+    const VarId part = counter(".part", count);
+    const ExprId start = affine(program_, program_.use(part), lanes, 0);
+    return program_.loop(LoopKind::serial, part, count,
+                         remainder(body, wide, start, sub(program_, loop_.extent(), start), lanes));
+  }
+
+  /// Whether each access of `body` is fixed, or is contiguous and has a masked form.
+  constexpr bool can_mask(StmtId body, int lanes) const {
+    const Vector<ExprId> accesses = accesses_of(body);
+    for (const ExprId access : accesses) {
+      const ExprId moving = varying_part(program_, program_[access].index(0), loop_.var);
+      if (!program_.is_constant(moving, 0) &&
+          (moving != program_.use(loop_.var) ||
+           find_access(AccessKind::masked_load, size_of(program_[access].type), lanes,
+                       instruction_sets_of(target_)) < 0)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /// A store that straddles two cache lines costs as much as two. Rows usually start aligned, but
@@ -243,12 +279,27 @@ class LoopVectorizer {
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
       pieces.push_back(piece(body, shape, start, count, lanes));
       start = add_scaled(program_, start, count, lanes);
+      if (constant &&
+          ends_with_overlap(body, program_[start].bits(), lanes, bytes == narrowest_bytes)) {
+        pieces.push_back(
+            piece(body, shape, plus(program_, extent, -lanes), program_.index(1), lanes));
+        return program_.block(pieces);
+      }
     }
     const ExprId left = sub(program_, extent, start);
     const bool masks = is_masked() && lanes > 1 && program_[left].range.max > 1;
     pieces.push_back(masks ? remainder(body, shape, start, left, lanes)
                            : piece(body, shape, start, left, 1));
     return program_.block(pieces);
+  }
+
+  /// Whether one more vector of `lanes`, which ends with the loop, is better than the several
+  /// narrower ones or single elements that would be left after `done`.
+  constexpr bool ends_with_overlap(StmtId body, std::int64_t done, int lanes,
+                                   bool is_narrowest) const {
+    const std::int64_t left = program_[loop_.extent()].bits() - done;
+    return left + done > lanes && left > (is_narrowest ? 1 : lanes / 2) && !is_masked() &&
+           !target_.is_gpu() && !touches_accumulator(body) && is_idempotent(body);
   }
 
   constexpr bool is_masked() const { return loop_.flag() == StmtFlag::masked && !target_.is_gpu(); }
@@ -300,16 +351,23 @@ class LoopVectorizer {
   /// Accumulators stay in registers only if all their accesses are vectors, and `transpose_blocks`
   /// makes shuffles of the gathers under an unrolled loop.
   constexpr bool may_stay_scalar(StmtId body) const {
-    bool touches_accumulator = false;
-    for_each_stmt(program_, body, [&](const StmtNode& node) {
-      LoadCollector accesses(program_);
-      accesses.visit({node.target, node.operand});
-      for (const ExprId access : accesses.loads()) {
-        touches_accumulator =
-            touches_accumulator || program_[program_[access].buffer()].scope == Scope::local;
-      }
-    });
-    return !touches_accumulator && !context_.may_transpose;
+    return !touches_accumulator(body) && !context_.may_transpose;
+  }
+
+  constexpr bool touches_accumulator(StmtId body) const {
+    const Vector<ExprId> accesses = accesses_of(body);
+    bool touches = false;
+    for (const ExprId access : accesses) {
+      touches = touches || program_[program_[access].buffer()].scope == Scope::local;
+    }
+    return touches;
+  }
+
+  constexpr Vector<ExprId> accesses_of(StmtId body) const {
+    LoadCollector accesses(program_);
+    for_each_stmt(program_, body,
+                  [&](const StmtNode& node) { accesses.visit({node.target, node.operand}); });
+    return accesses.loads();
   }
 
   /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.

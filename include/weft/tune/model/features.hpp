@@ -20,7 +20,8 @@
 #include <string>
 #include <vector>
 
-#include <weft/autoschedule/accesses.hpp>
+#include <weft/cost/effort.hpp>
+#include <weft/cost/strides.hpp>
 #include <weft/ir/launch.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/operation.hpp>
@@ -49,7 +50,7 @@ class StatementCost {
     }
     Formula formula;
     formula.values = {store.value()};
-    const automatic::Effort effort(program, formula);
+    const cost::Effort effort(program, formula);
     const double lanes = std::max(target.vector_bytes / std::max<int>(effort.widest, 1), 1);
     for (const EnclosingLoop& loop : loops) {
       const bool is_vector = loop.kind == LoopKind::vectorized && !target.is_gpu();
@@ -148,8 +149,7 @@ class StatementCost {
       has_varied = has_varied || (varies && !is_replicated(loop));
       count *= varies || has_varied ? steps : 1;
       held *= varies && !has_varied ? steps : 1;
-      if (is_vector &&
-          automatic::access_along(program_, access, loop.var) == automatic::Access::strided) {
+      if (is_vector && cost::access_along(program_, access, loop.var) == cost::Access::strided) {
         gathers += executions * lanes;
       }
     }

@@ -47,6 +47,7 @@ class DenseAccesses {
 
   bool has_small_divisions = false;  ///< Of an index that varies by lane, as in `x / 2`
   bool has_math = false;
+  ExprId fused_column = ExprId::none;  ///< The last remainder that has been put back together
 
   constexpr ExprId operator()(ExprId id) {
     const ExprNode& node = program_[id];
@@ -130,13 +131,35 @@ class DenseAccesses {
         return true;
       }
       for (const Operand& other : sum.terms) {
-        const ExprNode& remainder = program_[other.expr];
-        if (remainder.op == Op::floor_mod && has_term(index, quotient_for(remainder))) {
+        if (const Remainder own = remainder_in(other.expr);
+            own.id != ExprId::none && has_term(index, quotient_for(program_[own.id]))) {
           return true;
         }
       }
     }
     return false;
+  }
+
+  /// The term `stride * id`, where `id` is the remainder of something that varies by lane.
+  struct Remainder {
+    ExprId id = ExprId::none;
+    ExprId stride = ExprId::none;
+  };
+
+  constexpr Remainder remainder_in(ExprId term) const {
+    const ExprNode& node = program_[term];
+    if (node.op == Op::floor_mod && node.last_var >= lane_ && !node.reads &&
+        !program_[node.rhs()].has_locals) {
+      return {term, program_.index(1)};
+    }
+    for (int side = 0; node.op == Op::mul && side < 2; ++side) {
+      const ExprId stride = node.operands[1 - side].expr;
+      if (const Remainder own = remainder_in(node.operands[side].expr);
+          program_.is_constant(own.stride, 1) && !program_[stride].has_locals) {
+        return {own.id, stride};
+      }
+    }
+    return {};
   }
 
   /// If `product` is `factor * x`, then `x`; otherwise none.
@@ -161,17 +184,18 @@ class DenseAccesses {
   constexpr ExprId without_fusion(ExprId offset) {
     const Linear sum = linear(program_, offset);
     for (const Operand& term : sum.terms) {
-      const ExprNode& remainder = program_[term.expr];
-      if (remainder.op != Op::floor_mod || remainder.last_var < lane_ || remainder.reads ||
-          program_[remainder.rhs()].has_locals) {
+      const auto [id, stride] = remainder_in(term.expr);
+      if (id == ExprId::none) {
         continue;
       }
-      const ExprId row = affine(program_, remainder.rhs(), term.scale, 0);
+      const ExprNode& remainder = program_[id];
+      const ExprId row = affine(program_, mul(program_, stride, remainder.rhs()), term.scale, 0);
       Linear rest = sum;
+      rest.add(program_, term.expr, -term.scale);
       if (take_rows(rest, quotient_for(remainder), row)) {
         assume(less(program_, program_.index(0), remainder.rhs()));
-        rest.add(program_, term.expr, -term.scale);
-        rest.add(program_, remainder.lhs(), term.scale);
+        rest.add(program_, mul(program_, stride, remainder.lhs()), term.scale);
+        fused_column = id;
         return without_fusion(rest.to_expr(program_));
       }
     }

@@ -162,6 +162,25 @@ class Narrower {
   IdMap<ExprId, Known> results_;
 };
 
+/// `id` with each narrow value that serves as an index, as in a table's lookup, computed in its own
+/// width.
+constexpr ExprId narrow_indices(Program& program, ExprId id, VarId lane) {
+  DataRanges ranges(program);
+  LoadRewriter rewrite(program, [&](ExprId load) {
+    auto narrowed = [&](ExprId index) {
+      const ExprNode& node = program[index];
+      if (node.op != Op::cast || !node.reads || !is_integer(program[node.value()].type)) {
+        return index;
+      }
+      const ExprId value =
+          Narrower(program, ranges, lane, size_of(program[node.value()].type))(node.value());
+      return value == ExprId::none ? index : convert(program, Type::index, value);
+    };
+    return program[load].gathers ? map_verbatim(program, load, narrowed) : load;
+  });
+  return rewrite(id);
+}
+
 /// The store `id` of the loop over `lane`, as narrow as it can be.
 constexpr StmtId narrow_store(Program& program, StmtId id, VarId lane) {
   const StmtNode& store = program[id];

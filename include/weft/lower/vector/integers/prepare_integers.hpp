@@ -15,7 +15,8 @@ constexpr StmtId prepare_integers(Program& program, StmtId id, VarId lane = VarI
     return map_children(program, id,
                         [&](StmtId child) { return prepare_integers(program, child, lane); });
   }
-  const ExprId value = InvariantDivisors(program, lane)(node.value());
+  const ExprId value =
+      narrow_indices(program, InvariantDivisors(program, lane)(node.value()), lane);
   return narrow_store(
       program, value == node.value() ? id : program.store(node.target, value, node.flag()), lane);
 }

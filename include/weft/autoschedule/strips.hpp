@@ -1,0 +1,241 @@
+// Cuts the root of a group into strips and tasks, and attaches the group's other stages to those.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include <weft/autoschedule/fuse_producers.hpp>
+#include <weft/autoschedule/reduce_across.hpp>
+#include <weft/lower/nest/region.hpp>
+
+namespace weft::detail::automatic {
+
+/// With fewer bytes than this in a strip, entering each stage's loops takes a tenth of the time.
+inline constexpr double fewest_strip_bytes = 1024;
+
+/// A strip of several rows gets this many bytes of its largest stage, so that a few stages fit in
+/// L1.
+inline constexpr double usual_strip_bytes = 8192;
+
+/// How many outer loops let the most producers in; of those, the most that leave a strip some work.
+/// 0 if none does.
+constexpr int choose_depth(const Job& root, int deepest) {
+  int best = 0;
+  int most = 1;
+  for (int depth = 1; depth <= deepest; ++depth) {
+    const Fusion fusion(root, depth);
+    const double bytes = times(fusion.row_bytes, root.spatial[depth - 1].size);
+    if (fusion.members.size() > most ||
+        (best > 0 && fusion.members.size() == most && bytes >= 2 * fewest_strip_bytes &&
+         fusion.row_bytes >= long_row_bytes)) {
+      best = depth;
+      most = fusion.members.size();
+    }
+  }
+  return best;
+}
+
+class StripRule {
+ public:
+  constexpr StripRule(Job& root, const Fusion& fusion)
+      : root_(root),
+        pipeline_(root.pipeline),
+        fusion_(fusion),
+        sharing_{.depth = fusion.depth, .work = fusion.work} {}
+
+  /// `shape_loops` gets each stage's job, with the loops that it has in one strip.
+  constexpr void run(void (*shape_loops)(Job&)) {
+    cut_strips();
+    const Place strips = share_out(root_, sharing_);
+    for (const Fusion::Scan& scan : fusion_.scans) {
+      note_storage(scan);
+    }
+    if (!fusion_.scans.empty()) {
+      root_.study_formula();
+    }
+    host_scans(root_, fusion_.members[0], strips);
+    shape_loops(root_);
+    for (int i = 1; i < fusion_.members.size(); ++i) {
+      const Member& member = fusion_.members[i];
+      pipeline_.claim(member.id);
+      Job job(pipeline_, member.id);
+      narrow_to_strip(job, member);
+      if (!lives_in_scan(pipeline_.program, job.operation())) {
+        attach(job, member, strips);
+      }
+      host_scans(job, member, strips);
+      if (job.operation().reduces() || !member.is_exact ||
+          !vectorize_and_prefetch(job, member.follows.back(), sharing_.strip)) {
+        shape_loops(job);
+      }
+    }
+  }
+
+ private:
+  /// Four tiles of 6 rows, or three of 8
+  static constexpr std::int64_t rows_of_contraction = 24;
+
+  /// Even with a small halo, a task with fewer rows spends too long filling its windows.
+  static constexpr double fewest_task_rows = 64;
+
+  /// Whether rows are so long that no vector crosses them, as one would the end of a folded buffer.
+  constexpr bool slides() const {
+    return fusion_.fewest_rows == 1 &&
+           points_of(root_.spatial, fusion_.depth) * root_.element_bytes >= long_row_bytes;
+  }
+
+  constexpr void cut_strips() {
+    if (fusion_.has_contraction || find_contraction(root_).exists()) {
+      sharing_.strip = rows_of_contraction;
+      sharing_.strips_in_task = rows_of_contraction;
+    } else {
+      sharing_.strip = usual_strip();
+    }
+    for (const Fusion::Scan& scan : fusion_.scans) {
+      sharing_.is_sequential = sharing_.is_sequential || scan.follows_in_time();
+    }
+    const Loop& rows = root_.spatial[fusion_.depth - 1];
+    sharing_.strip = root_.choose_size("strip", sharing_.strip,
+                                       {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128}, rows.size);
+    if (fusion_.halo > 0 && sharing_.strips_in_task == 0 && (slides() || sharing_.strip == 1)) {
+      const double task_rows = fusion_.halo * rows_for_each_of_halo;
+      sharing_.strips_in_task = blocks_in(
+          static_cast<std::int64_t>(task_rows > fewest_task_rows ? task_rows : fewest_task_rows),
+          sharing_.strip);
+    }
+  }
+
+  constexpr std::int64_t usual_strip() const {
+    // With one row, the region of `y / 2 + y % 2` would go back and forth, and could not slide.
+    std::int64_t strip = fusion_.resamples ? 2 : 1;
+    const double least =
+        fusion_.fewest_rows + (slides() ? 0 : 4 * fusion_.halo * rows_for_each_of_halo);
+    if (fusion_.row_bytes < fewest_strip_bytes || least > 1) {
+      while ((times(fusion_.row_bytes + 1, strip) < usual_strip_bytes ||
+              static_cast<double>(strip) < least) &&
+             strip < largest_tile / 2) {
+        strip *= 2;
+      }
+    }
+    if (fusion_.halo > 0 && fusion_.depth + 1 == root_.spatial.size() &&
+        suits_tile_of_rows(root_, best_proposal(root_))) {
+      strip = blocks_in(strip, tile_height(root_)) * tile_height(root_);
+    }
+    return strip;
+  }
+
+  /// Time is the outermost dimension of a scan's buffer. So its reader gets contiguous data only if
+  /// the scan is computed a row at a time, or if time is so short that shuffles can transpose it.
+  constexpr bool goes_by_rows(const Fusion::Scan& scan) const {
+    const Vector<ExprId>& shape = pipeline_.program[pipeline_.state[scan.id].outputs[0]].shape;
+    const bool is_short = pipeline_.program[shape[0]].range.max <= max_window_stride + 1 &&
+                          scan.dimensions.back() + 1 == shape.size();
+    return !scan.follows_in_time() && !is_short;
+  }
+
+  constexpr void note_storage(const Fusion::Scan& scan) const {
+    Vector<std::int64_t> extents;
+    extents.assign(pipeline_.program[pipeline_.state[scan.id].outputs[0]].shape.size(), 0);
+    for (const int dimension : scan.dimensions) {
+      extents[dimension] = 1;
+    }
+    if (!goes_by_rows(scan)) {
+      extents[scan.dimensions.back()] = scan.follows_in_time() ? 0 : sharing_.strip;
+    }
+    pipeline_.note_storage(scan.id, extents);
+  }
+
+  /// Places the scans that `job` reads.
+  constexpr void host_scans(Job& job, const Member& member, const Place& strips) const {
+    for (const Fusion::Scan& scan : fusion_.scans) {
+      if (scan.reader != job.id) {
+        continue;
+      }
+      const Stage<> stage = pipeline_.stage(scan.id);
+      if (goes_by_rows(scan)) {
+        row_of(job, member, strips).receive(pipeline_, stage);
+        unroll_if_short(stage, job);
+      } else {
+        strips.receive(pipeline_, stage);
+      }
+      if (scan.follows_in_time()) {
+        store_around(stage);
+      }
+    }
+  }
+
+  /// A vector would wait for the stores of the steps that it spans. If a short scan and its reader
+  /// are both scalar and unrolled, the C++ compiler makes them one loop.
+  constexpr void unroll_if_short(const Stage<>& scan, Job& reader) const {
+    const Vector<ExprId>& shape =
+        pipeline_.program[pipeline_.state[scan.reflect(pipeline_.state)].outputs[0]].shape;
+    if (reader.spatial.size() == 1 && reader.spatial[0].size <= most_unrolled_copies) {
+      reader.lanes = 1;
+      if (pipeline_.program[shape[0]].op == Op::constant) {
+        scan.pragma(scan.axis(0), "auto_unroll_max_step", most_unrolled_copies);
+      }
+    }
+  }
+
+  /// The loop of `job` over the rows of a strip, which its rule then has to leave alone.
+  constexpr Place row_of(Job& job, const Member& member, const Place& strips) const {
+    Place place = strips;
+    if (job.id != root_.id) {
+      place = {job.id, job.stage.axis(job.operation().axes.find(member.follows.back()))};
+    }
+    for (int i = 0; i < job.spatial.size(); ++i) {
+      if (job.spatial[i].var == member.follows.back()) {
+        place = {job.id, job.spatial[i].axis};
+        job.spatial.erase(i);
+      }
+    }
+    return place;
+  }
+
+  constexpr void attach(const Job& job, const Member& member, const Place& strips) const {
+    strips.receive(pipeline_, job.stage);
+    if (member.overlaps() && sharing_.strips_in_task > 0) {
+      store_around(job.stage);
+      // Rows that start on a vector stay aligned as the window moves.
+      if (const int rank = job.stage.dimensions();
+          rank > 1 && job.operation().axes[rank - 2] == member.follows.back()) {
+        job.stage.storage_align(job.stage.axis(rank - 2), std::int64_t{2} * job.lanes, 0);
+      }
+    }
+  }
+
+  constexpr void store_around(const Stage<>& stage) const {
+    if (root_.task.host == OperationId::none) {
+      stage.store_root();
+    } else {
+      stage.store_at(root_.stage, root_.task.loop);
+    }
+  }
+
+  /// Leaves `job` with the loops that it has within one strip.
+  constexpr void narrow_to_strip(Job& job, const Member& member) const {
+    auto rows = static_cast<std::int64_t>(times(member.rate, sharing_.strip));
+    for (const Fusion::Scan& scan : fusion_.scans) {
+      rows = scan_of(pipeline_.state, job.id) == scan.id && goes_by_rows(scan) ? 1 : rows;
+    }
+    for (int i = job.spatial.size() - 1; i >= 0; --i) {
+      Loop& loop = job.spatial[i];
+      if (loop.var == member.follows.back() && rows > 1) {
+        loop.is_static = loop.is_static && loop.size % rows == 0 && member.is_exact;
+        loop.size = lesser(loop.size, rows);
+        loop.extent = ExprId::none;
+      } else if (member.follows.contains(loop.var)) {
+        job.spatial.erase(i);
+      }
+    }
+    job.is_outermost = false;
+    job.task = root_.task;
+  }
+
+  Job& root_;
+  Pipeline& pipeline_;
+  const Fusion& fusion_;
+  Sharing sharing_;
+};
+
+}  // namespace weft::detail::automatic

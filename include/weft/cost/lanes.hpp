@@ -1,0 +1,261 @@
+// What one evaluation of a formula costs, given what the lanes of its vectors run over.
+//
+// It foresees what lower/vector/ will make of each access. For `in(y, x + 1, c)` of RGB pixels:
+//
+//   lanes over c                a load, for only three elements
+//   lanes over x                three loads and their shuffles
+//   lanes over fuse(x, c)       a load
+#pragma once
+
+#include <cstdint>
+
+#include <weft/cost/strides.hpp>
+#include <weft/isa/accesses.hpp>
+#include <weft/isa/prices.hpp>
+#include <weft/lower/vector/accesses/pattern_loads.hpp>
+#include <weft/lower/vector/phases.hpp>
+#include <weft/schedule/axis.hpp>
+
+namespace weft::detail::cost {
+
+struct Loop {
+  Axis axis;
+  VarId var = VarId::none;
+  ExprId extent = ExprId::none;  ///< None if it varies from one run of the loop to the next
+  std::int64_t size = 0;         ///< The extent that is expected
+  bool is_static = false;
+};
+
+/// Stays finite, as constant evaluation needs.
+constexpr double times(double amount, std::int64_t factor) {
+  return amount > 1e30 ? amount : amount * static_cast<double>(factor);
+}
+
+constexpr double points_of(const Vector<Loop>& loops, int first = 0) {
+  double points = 1;
+  for (int i = first; i < loops.size(); ++i) {
+    points = times(points, loops[i].size);
+  }
+  return points;
+}
+
+constexpr bool are_static(const Vector<Loop>& loops) {
+  bool are = true;
+  for (const Loop& loop : loops) {
+    are = are && loop.is_static;
+  }
+  return are;
+}
+
+constexpr std::int64_t blocks_in(std::int64_t extent, std::int64_t size) {
+  return (extent / size) + (extent % size == 0 ? 0 : 1);
+}
+
+/// The loops that one statement covers.
+struct LaneLoops {
+  int lanes = 1;
+  VarId along = VarId::none;
+  Vector<Loop> channels{};  ///< Short loops inside that one
+  bool are_fused = false;   ///< With it; otherwise they are unrolled.
+};
+
+class LaneCost {
+ public:
+  constexpr LaneCost(const Program& program, const Target& target, const LaneLoops& loops)
+      : program_(program), target_(target), loops_(loops) {}
+
+  bool is_dense = true;  ///< Each access so far is a plain vector or a broadcast.
+  bool can_mask = true;  ///< And has a masked instruction
+  bool has_border = false;
+
+  /// In slots. What an earlier call has paid for is free.
+  constexpr double of(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.depth == 0 || !node.has_locals || seen_.get(id)) {
+      return 0;
+    }
+    seen_.set(id, true);
+    if (node.op == Op::load) {
+      return access(id, prices::load) + (node.gathers ? of_operands(node) : 0);
+    }
+    if (node.type == Type::index && !node.reads) {
+      return 0;
+    }
+    if (node.op == Op::cast && program_[node.value()].type == Type::index && !node.reads) {
+      return index_as_data(node.value());
+    }
+    if (node.op == Op::select && !program_[node.condition()].reads) {
+      return choice(node);
+    }
+    if (is_division(node.op) && size_of(node.type) == 8 && is_integer(node.type) &&
+        loops_.lanes > 1) {
+      return (loops_.lanes * (prices::division + prices::inserted_lane)) + of_operands(node);
+    }
+    const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type);
+    return price_of(program_, node) + (keeps_nan ? 1 : 0) + of_operands(node);
+  }
+
+  constexpr void waive(ExprId id) { seen_.set(id, true); }
+
+  /// A load or a store of `element`, which costs `plain` if it is contiguous.
+  constexpr double access(ExprId element, int plain) {
+    const ExprNode& node = program_[element];
+    if (loops_.lanes == 1) {
+      return plain;
+    }
+    Slope stride = stride_of(program_, element, loops_.along);
+    const bool moves = stride.moves() || (loops_.are_fused && moves_with_channels(element));
+    if (!moves) {
+      return plain;
+    }
+    has_border = has_border || stride.has_border;
+    const std::int64_t run = loops_.are_fused ? stride_of_run(node) : 0;
+    if (loops_.are_fused ? run == 1 : stride.is_unit() || is_in_panels(element)) {
+      can_mask = can_mask && find_access(AccessKind::masked_load, size_of(node.type), loops_.lanes,
+                                         instruction_sets_of(target_)) >= 0;
+      return plain;
+    }
+    is_dense = false;
+    can_mask = false;
+    if (node.gathers) {
+      return gather(node);
+    }
+    if (!loops_.are_fused) {
+      return shuffled(node, stride, plain, moves_with_channels(element));
+    }
+    if (run > 0) {
+      return shuffled(node, {.step = static_cast<double>(run)}, plain, false);
+    }
+    const Slope channel = stride_of(program_, element, loops_.channels.back().var);
+    stride.is_regular =
+        stride.is_regular && channel.is_regular && channel.step <= 1 && channel.step >= -1;
+    return shuffled(node, over_fused_lanes(stride), plain, false);
+  }
+
+ private:
+  constexpr double of_operands(const ExprNode& node) {
+    double sum = 0;
+    for (const Operand& operand : node.operands) {
+      sum += of(operand.expr);
+    }
+    return sum;
+  }
+
+  /// `id` is an index, or has indices for its operands.
+  constexpr bool moves_with_channels(ExprId id) const {
+    for (const Loop& channel : loops_.channels) {
+      if (slope_of(program_, id, channel.var).moves()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// A border is gone from the steady state, and an unrolled channel takes only its own side.
+  constexpr double choice(const ExprNode& select) {
+    const double first = of(select.if_true());
+    if (!moves_with_channels(select.condition())) {
+      has_border = true;
+      return first + of(select.if_false());
+    }
+    return loops_.are_fused ? first + of(select.if_false()) + pattern_of(over_fused_lanes({}))
+                            : first;
+  }
+
+  constexpr double index_as_data(ExprId index) const {
+    if (loops_.lanes == 1) {
+      return 2;
+    }
+    const Slope slope = slope_of(program_, index, loops_.along);
+    if (!slope.moves()) {
+      return 1;
+    }
+    return pattern_of(loops_.are_fused ? over_fused_lanes(slope) : slope);
+  }
+
+  constexpr double pattern_of(const Slope& slope) const {
+    return is_pattern(slope) ? 2 : lane_by_lane();
+  }
+
+  static constexpr bool is_pattern(const Slope& slope) {
+    return slope.is_regular && slope.period <= longest_period;
+  }
+
+  /// Each lane of a fused loop also has to divide its index.
+  constexpr double lane_by_lane() const {
+    const int divisions = are_static(loops_.channels) ? 2 : 4 * prices::division;
+    return loops_.lanes * (prices::gathered_lane + (loops_.are_fused ? divisions : 0));
+  }
+
+  /// What a slope along the outer loop comes to for each lane.
+  constexpr Slope over_fused_lanes(Slope slope) const {
+    const double channels = points_of(loops_.channels);
+    slope.is_regular = slope.is_regular && loops_.channels.size() == 1 &&
+                       loops_.channels[0].is_static && channels > 0;
+    slope.step = slope.is_regular ? slope.step / channels : 0;
+    slope.period = saturating_mul(slope.period, loops_.channels[0].size);
+    return slope;
+  }
+
+  /// If the fused loops are neighbouring dimensions of `load`, and the channels whole, the constant
+  /// stride of the last of those; otherwise 0.
+  constexpr std::int64_t stride_of_run(const ExprNode& load) const {
+    const Vector<ExprId>& shape = program_[load.buffer()].shape;
+    std::int64_t stride = 1;
+    int channels_left = loops_.channels.size();
+    bool is_whole = false;
+    for (int i = load.operands.count - 1; i >= 0; --i) {
+      const ExprId index = load.index(i);
+      const Slope slope = slope_of(program_, index, loops_.along);
+      const Loop& channel = loops_.channels[channels_left > 0 ? channels_left - 1 : 0];
+      if (channels_left > 0 && index == program_[channel.var].use && shape[i] == channel.extent) {
+        --channels_left;
+      } else if (channels_left == 0 && !is_whole && slope.is_unit()) {
+        is_whole = true;
+      } else if (slope.moves() || moves_with_channels(index)) {
+        return 0;
+      } else if (!is_whole) {
+        const bool is_inside =
+            channels_left == loops_.channels.size() && program_[shape[i]].op == Op::constant;
+        stride = is_inside ? saturating_mul(stride, program_[shape[i]].bits()) : 0;
+      }
+    }
+    return is_whole ? stride : 0;
+  }
+
+  constexpr bool is_in_panels(ExprId load) const {
+    return access_along(program_, load, loops_.along) == Access::contiguous &&
+           slope_of(program_, program_[load].index(program_[load].operands.count - 1), loops_.along)
+                   .period >= loops_.lanes;
+  }
+
+  /// With `is_shared`, the unrolled channels use the other elements of its windows.
+  constexpr double shuffled(const ExprNode& load, const Slope& stride, int plain,
+                            bool is_shared) const {
+    const double distance = stride.step < 0 ? -stride.step : stride.step;
+    const int block = block_lanes(target_, load.type);
+    const bool is_scattered = plain == prices::store && !is_shared && distance > 1;
+    if (!is_pattern(stride) || distance > max_window_stride || block == 1 || is_scattered) {
+      return lane_by_lane();
+    }
+    const double windows = distance > 1 ? distance : 1;
+    const double shuffles = (windows > 2 ? windows - 1 : 1) * (block < loops_.lanes ? 1.5 : 1);
+    return (is_shared ? plain : windows * plain) + (shuffles * prices::shuffle);
+  }
+
+  constexpr double gather(const ExprNode& load) const {
+    const Vector<ExprId>& shape = program_[load.buffer()].shape;
+    const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
+    const std::int64_t registers = bytes / target_.vector_bytes;
+    const bool is_table = shape.size() == 1 && registers <= max_window_stride;
+    return is_table ? static_cast<double>(greater(registers, 1)) * prices::shuffle
+                    : loops_.lanes * prices::gathered_lane;
+  }
+
+  const Program& program_;
+  const Target& target_;
+  const LaneLoops& loops_;
+  IdMap<ExprId, bool> seen_;
+};
+
+}  // namespace weft::detail::cost

@@ -1,0 +1,35 @@
+// What moving bytes costs, in slots, by the cache that they come from.
+#pragma once
+
+#include <cstdint>
+
+#include <weft/isa/prices.hpp>
+#include <weft/target/target.hpp>
+
+namespace weft::detail::cost {
+
+/// How much of a cache a working set can fill before it starts to miss.
+inline constexpr double usable_cache_share = 0.75;
+
+// The bytes in a cycle that one Ice Lake core reads from each level.
+inline constexpr double l2_bandwidth = 32;
+inline constexpr double l3_bandwidth = 7;
+inline constexpr double memory_bandwidth = 4;
+
+constexpr bool fits(double bytes, std::int64_t cache_bytes) {
+  return bytes <= usable_cache_share * static_cast<double>(cache_bytes);
+}
+
+/// For each byte of a working set of `bytes` that is gone through again. In L1 that is only the
+/// price of the instructions, which is counted apart.
+constexpr double slots_per_byte(const Target& target, double bytes) {
+  if (fits(bytes, target.l1_bytes)) {
+    return 0;
+  }
+  if (fits(bytes, target.l2_bytes)) {
+    return prices::slots_in_cycle / l2_bandwidth;
+  }
+  return prices::slots_in_cycle / (fits(bytes, target.l3_bytes) ? l3_bandwidth : memory_bandwidth);
+}
+
+}  // namespace weft::detail::cost

@@ -1,0 +1,198 @@
+// What each element of a stage costs, in slots, for each way of giving its loops to vectors. The
+// auto-scheduler's rules propose those ways, and take the cheapest.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include <weft/cost/lanes.hpp>
+#include <weft/te/operation.hpp>
+
+namespace weft::detail::cost {
+
+/// What the loops inside the vectorized one become.
+enum class Channels : std::uint8_t { none, fused, unrolled };
+
+/// Vectors that hold neighbouring elements of the result.
+struct Vectorization {
+  int loop = -1;  ///< Among the spatial loops; -1 for no vectors
+  Channels channels = Channels::none;
+};
+
+struct Estimate {
+  double slots = 0;
+  bool is_dense = true;  ///< As in `LaneCost`
+  bool can_mask = true;
+};
+
+class StageCost {
+ public:
+  /// `formula` has its producers inlined, and gives the value of `element`. A vector has `lanes`.
+  constexpr StageCost(const Program& program, const Target& target, const Reducer& reducer,
+                      const Formula& formula, ExprId element, int lanes)
+      : program_(program),
+        target_(target),
+        reducer_(reducer),
+        formula_(formula),
+        element_(element),
+        lanes_(lanes) {}
+
+  constexpr Estimate across(const Vector<Loop>& spatial, const Vector<Loop>& reducing,
+                            const Vectorization& way) const {
+    if (way.loop < 0) {
+      return {scalar(spatial, reducing), false, false};
+    }
+    const Loop& loop = spatial[way.loop];
+    LaneLoops loops{lanes_, loop.var, {}, way.channels == Channels::fused};
+    if (way.channels != Channels::none) {
+      loops.channels.append(spatial.begin() + way.loop + 1, spatial.size() - way.loop - 1);
+    }
+    LaneCost cost(program_, target_, loops);
+    const double term = of_term(cost);
+    const double rest = of_results(cost) + cost.access(element_, prices::store);
+    Loop run = loop;
+    for (int i = 0; loops.are_fused && i < loops.channels.size(); ++i) {
+      run.size = saturating_mul(run.size, loops.channels[i].size);
+      run.is_static = run.is_static && loops.channels[i].is_static;
+    }
+    const double body = (points_of(reducing) * term) + rest;
+    return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask};
+  }
+
+  /// With the lanes along one reduction loop, and a tree at the end. Reads that are among
+  /// `straightened` come from a copy in which that loop is contiguous.
+  constexpr double along(const Vector<Loop>& reducing, int position,
+                         const Vector<ExprId>& straightened) const {
+    const LaneLoops loops{lanes_, reducing[position].var};
+    LaneCost cost(program_, target_, loops);
+    for (const ExprId load : straightened) {
+      cost.waive(load);
+    }
+    const double term = of_term(cost) + (straightened.size() * prices::load);
+    // Each level of the tree waits for the one before, which doubles the price of its merges.
+    const int levels = std::bit_width(static_cast<unsigned>(lanes_)) - 1;
+    const double tree = (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge()))) +
+                        (2 * prices::loop);
+    const double terms =
+        per_element(reducing[position], term, cost, scalar_term()) * points_of(reducing);
+    return terms + tree + scalar({}, {});
+  }
+
+  /// With the lanes along the last reduction loop fused with `channels`, and single elements at the
+  /// end.
+  constexpr double along_channels(const Vector<Loop>& reducing,
+                                  const Vector<Loop>& channels) const {
+    const LaneLoops loops{lanes_, reducing.back().var, channels, true};
+    LaneCost cost(program_, target_, loops);
+    const double term = of_term(cost);
+    const double ends = lanes_ * (scalar_term() + of_merge()) /
+                        static_cast<double>(greater(reducing.back().size, 1));
+    return (points_of(reducing) * ((cost.is_dense ? term / lanes_ : term) + ends)) + scalar({}, {});
+  }
+
+  /// In a tile of registers, whose loads are so well shared that only its arithmetic counts.
+  constexpr double tiled(const Loop& rows, const Loop& columns, const Vector<Loop>& reducing,
+                         int operations) const {
+    const double terms = points_of(reducing);
+    const double vector = (terms * static_cast<double>(greater(operations, 1))) + prices::loop;
+    const double packing =
+        terms * (prices::load + prices::store) / static_cast<double>(greater(rows.size, 1));
+    const std::int64_t size = greater(columns.size, 1);
+    return times(vector + packing, blocks_in(size, lanes_)) / static_cast<double>(size);
+  }
+
+  /// In squares that are transposed in registers, each `side` lanes wide.
+  constexpr double transposed(const Loop& rows, const Loop& columns, std::int64_t side) const {
+    const int levels = std::bit_width(static_cast<std::uint64_t>(side)) - 1;
+    const auto covered = [side](const Loop& loop) {
+      return static_cast<double>(loop.size - (loop.size % side)) /
+             static_cast<double>(greater(loop.size, 1));
+    };
+    const double whole = covered(rows) * covered(columns);
+    const double single = scalar({}, {});
+    // Memory gains by the tiles even at their ragged edges.
+    return (whole * (single + (levels * prices::shuffle)) / static_cast<double>(side)) +
+           ((1 - whole) * single);
+  }
+
+ private:
+  /// How many terms of different sums the processor overlaps by itself.
+  static constexpr double overlapped_terms = 32;
+
+  constexpr double of_merge() const {
+    const LaneLoops loops;
+    LaneCost cost(program_, target_, loops);
+    double slots = 0;
+    for (const ExprId merged : reducer_.merged) {
+      slots += cost.of(merged);
+    }
+    return slots;
+  }
+
+  constexpr double of_term(LaneCost& cost) const {
+    double slots = cost.of(formula_.predicate) + of_merge();
+    for (const ExprId value : formula_.values) {
+      slots += cost.of(value);
+    }
+    return slots;
+  }
+
+  constexpr double of_results(LaneCost& cost) const {
+    double slots = 0;
+    for (const ExprId result : formula_.results) {
+      slots += cost.of(result);
+    }
+    return slots;
+  }
+
+  constexpr double scalar_term() const {
+    const LaneLoops loops;
+    LaneCost cost(program_, target_, loops);
+    return of_term(cost);
+  }
+
+  /// The plain loop nest. Short static loops are unrolled, and cost nothing themselves.
+  constexpr double scalar(const Vector<Loop>& spatial, const Vector<Loop>& reducing) const {
+    const LaneLoops loops;
+    LaneCost cost(program_, target_, loops);
+    double term = of_term(cost);
+    const double terms = points_of(reducing);
+    if (terms > overlapped_terms && is_float(program_[reducer_.merged[0]].type)) {
+      term = term > prices::float_latency ? term : prices::float_latency;
+    }
+    double slots = (terms * term) + of_results(cost) + prices::store;
+    const Vector<Loop>& innermost = reducing.empty() ? spatial : reducing;
+    if (!innermost.empty() && !innermost.back().is_static) {
+      slots += terms * prices::loop / static_cast<double>(greater(innermost.back().size, 1));
+    }
+    return slots;
+  }
+
+  /// Of a loop whose vectors cost `vector`, and whose single elements `single`.
+  constexpr double per_element(const Loop& loop, double vector, const LaneCost& cost,
+                               double single) const {
+    const std::int64_t size = greater(loop.size, 1);
+    std::int64_t vectors = blocks_in(size, lanes_);
+    std::int64_t singles = 0;
+    if (!cost.can_mask && (loop.is_static || size < lanes_)) {
+      // Narrower vectors take what is left of a constant extent.
+      const int narrowest =
+          loop.is_static ? lanes_ * narrowest_register / target_.vector_bytes : lanes_;
+      const auto left = static_cast<std::uint64_t>(size % lanes_ / greater(narrowest, 1));
+      vectors = (size / lanes_) + std::popcount(left);
+      singles = size % greater(narrowest, 1);
+    }
+    singles += cost.has_border ? 2 : 0;
+    const int overhead = loop.is_static && size <= lanes_ ? 1 : prices::loop;
+    return (times(vector, vectors) + times(single, singles) + overhead) / static_cast<double>(size);
+  }
+
+  const Program& program_;
+  const Target& target_;
+  const Reducer& reducer_;
+  const Formula& formula_;
+  ExprId element_;
+  int lanes_;
+};
+
+}  // namespace weft::detail::cost

@@ -1,0 +1,59 @@
+// What operations cost. The vectorizer, the auto-scheduler and the tuner all count with these.
+//
+// The unit is a *slot*: one simple instruction, of which a core starts two in a cycle. A vector
+// instruction has the price of its scalar form. The figures were measured on Ice Lake.
+#pragma once
+
+#include <weft/ir/literal.hpp>
+#include <weft/ir/program.hpp>
+
+namespace weft::detail {
+namespace prices {
+
+inline constexpr int slots_in_cycle = 2;
+
+inline constexpr int load = 1;
+inline constexpr int store = 2;
+inline constexpr int shuffle = 2;  ///< Only one port has them.
+inline constexpr int division = 6;
+inline constexpr int expanded_math = 16;
+inline constexpr int library_math = 40;
+
+/// With an instruction and without. A loop that only gathers is better left scalar.
+inline constexpr int gathered_lane = 5;
+inline constexpr int inserted_lane = gathered_lane - load;
+
+/// A vector that was written lane by lane cannot be read until all those stores have retired.
+inline constexpr int stalled_load = 12;
+
+/// The latency of a float addition, which the next term of the same sum waits for.
+inline constexpr int float_latency = 4 * slots_in_cycle;
+
+/// Entering and leaving a loop, with its addresses.
+inline constexpr int loop = 8;
+
+}  // namespace prices
+
+/// Whether a power with this exponent is at most two multiplications.
+constexpr bool is_small_power(double exponent) {
+  return exponent == 1 || exponent == 2 || exponent == 3 || exponent == 4;
+}
+
+/// Of the operation alone, without its operands.
+constexpr int price_of(const Program& program, const ExprNode& node) {
+  if (node.op != Op::math) {
+    return is_division(node.op) ? prices::division : 1;
+  }
+  if (node.function() == Math::pow) {
+    const ExprNode& exponent = program[program.without_broadcast(node.rhs())];
+    if (exponent.op == Op::constant && is_small_power(real_of(exponent.type, exponent.bits()))) {
+      return 1;
+    }
+  }
+  if (node.function() == Math::sqrt) {
+    return 2 * prices::division;
+  }
+  return is_expanded(node.function()) ? prices::expanded_math : prices::library_math;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,91 @@
+// Keeps a small state of a scan in registers from one step to the next. Read back from the scan's
+// buffer, it would wait for its own store, which takes longer than the addition of a running sum.
+//
+//   for t: S[t] = f(S[t - 1])    →    last = S[first - 1]
+//                                     for t: last = f(last); S[t] = last
+//
+// Only the update's read of its own element is replaced, and each step computes each element once.
+// So `last` always equals that element of the step before.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <utility>
+
+#include <weft/arith/rewrite.hpp>
+#include <weft/lower/nest/nest.hpp>
+
+namespace weft::detail {
+
+/// With more elements, the other work of a step hides the wait.
+inline constexpr std::int64_t most_carried_elements = 16;
+
+/// Copies into `last` the `region` of the step before the first of `steps`, and zeros after that.
+constexpr StmtId fill_carried(Program& program, BufferId last, BufferId state,
+                              const Interval& steps, const Region& region) {
+  const Vector<ExprId> shape = program[last].shape;
+  Vector<ExprId> source{plus(program, steps.min, -1)};
+  Vector<ExprId> own;
+  Vector<VarId> vars;
+  ExprId exists = program.boolean(true);
+  for (int i = 0; i < shape.size(); ++i) {
+    vars.push_back(add_counter(program, {"i", i}, shape[i]));
+    own.push_back(program.use(vars[i]));
+    source.push_back(add(program, region[i + 1].min, own[i]));
+    exists = both(program, exists, at_most(program, source.back(), region[i + 1].max));
+  }
+  const ExprId zero = program.constant(program[last].type, 0);
+  StmtId fill = program.store(program.load(last, own),
+                              choose(program, exists, program.load(state, source), zero));
+  for (int i = shape.size() - 1; i >= 0; --i) {
+    fill = program.loop(LoopKind::unrolled, vars[i], shape[i], fill);
+  }
+  return program.branch(at_most(program, steps.min, steps.max), fill);
+}
+
+/// Requires: the nests of the scan and of its update are finished.
+constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan, int position) {
+  Program& program = state.program;
+  const ScanState& parts = state[scan].states[position];
+  const OperationId update = state.producer(parts.update);
+  LoopNest& nest = nests[update];
+  if (state.target.is_gpu() || !nest.computed || nest.repeats || nest.pads() ||
+      nest.intrinsic_depth >= 0 || nest.accumulator_depth >= 0 || state.has_accumulators(update) ||
+      state[update].outputs.size() > 1 || program[state[scan].first_step].range.min < 1) {
+    return;
+  }
+  Buffer last{.name = {state[scan].name, ".last"},
+              .type = program[parts.state].type,
+              .scope = Scope::local};
+  Vector<ExprId> before = nest.coordinates;
+  before[0] = plus(program, before[0], -1);
+  Vector<ExprId> own;
+  std::int64_t elements = 1;
+  for (int i = 1; i < nest.limit.size(); ++i) {
+    const std::int64_t extent =
+        greater(greatest_value(program, extent_of(program, nest.limit[i])), 1);
+    elements = saturating_mul(elements, extent);
+    last.shape.push_back(program.index(extent));
+    own.push_back(sub(program, nest.coordinates[i], nest.limit[i].min));
+  }
+  const ExprId previous = program.load(parts.state, before);
+  if (elements > most_carried_elements || !loads_in(program, nest.formula).contains(previous)) {
+    return;
+  }
+  if (nest.masks && !last.shape.empty()) {  // A whole register needs no mask.
+    last.shape.back() = program.index(static_cast<std::int64_t>(
+        std::bit_ceil(static_cast<std::uint64_t>(program[last.shape.back()].bits()))));
+  }
+  last.extents = last.shape;
+  const BufferId buffer = program.add_buffer(std::move(last));
+  nest.carried = program.load(buffer, own);
+  LoadRewriter from_register(program,
+                             [&](ExprId load) { return load == previous ? nest.carried : load; });
+  map_formula(nest.formula, from_register);
+
+  nests[scan].carried_buffers.push_back(buffer);
+  nests[scan].first_carries.push_back(
+      fill_carried(program, buffer, parts.state, nests[scan].steps, nest.limit));
+}
+
+}  // namespace weft::detail

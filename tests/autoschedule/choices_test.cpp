@@ -1,0 +1,112 @@
+// What the cost model makes `auto_schedule` choose for pixels, short rows, resampling and scans.
+#include <cstdint>
+#include <string>
+
+#include <weft/ops.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+
+using namespace weft;
+using harness::Lowered;
+
+namespace {
+
+constexpr auto h = dim("h");
+constexpr auto w = dim("w");
+constexpr auto rgb = placeholder<std::uint8_t>("rgb", h, w, 3);
+constexpr auto grey = placeholder<float>("grey", h, w.about(1000));
+
+/// Checks the result on a small image, and returns the schedule.
+template <class... Arguments>
+std::string schedule_of(const Arguments&... arguments) {
+  const AnyPlan plan = [&](Schedule& s) {
+    s.args(arguments...);
+    auto_schedule(s);
+  };
+  const Lowered lowered(plan);
+  CHECK(lowered.is_right({{"h", 9}, {"w", 37}}, harness::dense));
+  CHECK(lowered.is_right({{"h", 4}, {"w", 3}}));
+  return to_cpp(trace_of(plan, cpu::avx2()));
+}
+
+}  // namespace
+
+TEST_CASE("channels that each do the same are one run with their pixels") {
+  const auto eroded = compute("eroded", rgb.shape(), [](auto y, auto x, auto c) {
+    const auto clamped = with_border(rgb, Border::clamp);
+    return min(clamped(y, x - 1, c), clamped(y, x + 1, c));
+  });
+  CHECK_THAT(schedule_of(rgb, eroded), says("fuse(eroded_stage.axis(1), eroded_stage.axis(2))"));
+}
+
+TEST_CASE("planes that come from interleaved pixels are computed together") {
+  const auto planes = compute("planes", shape(3, h, w),
+                              [](auto c, auto y, auto x) { return cast<float>(rgb(y, x, c)); });
+  CHECK_THAT(schedule_of(rgb, planes),
+             says(".unroll(planes_stage_1.axis(0))") && says(".vectorize(planes_stage_1.axis(2))"));
+}
+
+TEST_CASE("a short reduction is unrolled, and vectors go along the long axis") {
+  const auto c = reduce_axis("c", 3);
+  const auto brightest = compute("brightest", shape(h, w),
+                                 [&](auto y, auto x) { return reduce_max(rgb(y, x, c), c); });
+  CHECK_THAT(schedule_of(rgb, brightest),
+             says("unroll(brightest_stage.reduce_axis(0))") && !says("rfactor"));
+}
+
+TEST_CASE("the totals of interleaved channels share their vectors") {
+  const auto x = reduce_axis("x", w);
+  const auto totals = compute("totals", shape(h, 3),
+                              [&](auto y, auto c) { return sum<std::int32_t>(rgb(y, x, c), x); });
+  CHECK_THAT(schedule_of(rgb, totals), says("rfactor") && says("totals_partial.fuse("));
+}
+
+TEST_CASE("a dim with no estimate gets a variant for short rows, and one with an estimate none") {
+  const auto row_sums = [](const auto& width) {
+    const auto rows = placeholder<float>("rows", h, width);
+    return schedule_of(rows, ops::sum(rows, 1));
+  };
+  CHECK_THAT(row_sums(w), says("specialize") && says("rfactor"));
+  CHECK_THAT(row_sums(w.about(3)), !says("specialize") && !says("rfactor"));
+  CHECK_THAT(row_sums(w.about(3000)), !says("specialize") && says("rfactor"));
+  CHECK_THAT(harness::refusal([](Schedule& s) {
+               s.args(s.builder().placeholder("x", DataType::float32, {s.builder().dim("n", -3)}));
+             }),
+             says("the dim n is said to be about -3"));
+}
+
+TEST_CASE("a producer slides under an upsampling, and under a wide stencil") {
+  const auto costly =
+      compute("costly", grey.shape(), [](auto y, auto x) { return floor(sqrt(abs(grey(y, x)))); });
+  const auto clamped = with_border(costly, Border::clamp);
+  const auto doubled = compute("doubled", shape(2 * h, w), [&](auto y, auto x) {
+    return clamped(y / 2, x) + clamped(y / 2 + y % 2 * 2 - 1, x);
+  });
+  const auto tap = reduce_axis("tap", 17);
+  const auto blurred = compute("blurred", grey.shape(),
+                               [&](auto y, auto x) { return sum(clamped(y + tap - 8, x), tap); });
+  CHECK_THAT(schedule_of(grey, doubled), says("costly_stage.store_at("));
+  CHECK_THAT(schedule_of(grey, blurred), says("costly_stage.store_at("));
+}
+
+TEST_CASE("a producer that is read with periodic borders stays at the root") {
+  const auto costly =
+      compute("costly", grey.shape(), [](auto y, auto x) { return floor(sqrt(abs(grey(y, x)))); });
+  const auto around = compute("around", grey.shape(), [&](auto y, auto x) {
+    const auto wrapped = with_border(costly, Border::wrap);
+    return wrapped(y - 1, x) + wrapped(y, x) + wrapped(y + 1, x);
+  });
+  CHECK_THAT(schedule_of(grey, around), !says("compute_at") && !says("compute_inline"));
+}
+
+TEST_CASE("an integral image keeps only rows, whichever axis is summed first") {
+  for (const int first : {0, 1}) {
+    const Lowered lowered([&](Schedule& s) {
+      s.args(grey, ops::cumsum(ops::cumsum(grey, first), 1 - first));
+      auto_schedule(s);
+    });
+    CHECK_THAT(lowered.text(), !says("[h, ") && !says("[h + 1, ") && !says(", h]"));
+    CHECK(lowered.is_right({{"h", 9}, {"w", 37}}));
+  }
+}

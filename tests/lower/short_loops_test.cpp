@@ -1,0 +1,96 @@
+// Vectors over short rows, fused loops and short reductions.
+#include <cstdint>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+using harness::Lowered;
+
+TEST_CASE("an unrolled innermost reduction is one expression, and its integers are narrowed") {
+  const auto bytes = placeholder<std::uint8_t>("bytes", n + 3);
+  const auto tap = reduce_axis("tap", 4);
+  const auto mean = compute("mean", shape(n), [&](auto i) {
+    return cast<std::uint8_t>(sum<std::int32_t>(bytes(i + tap), tap) >> 2);
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(bytes, mean);
+    s[mean].unroll(tap).vectorize(s[mean].axis(0));
+  });
+  CHECK_THAT(lowered.text(), !says("allocate") && says("widen_u8_u16") && !says("widen_u8_u32"));
+  for (const std::int64_t length : {0, 3, 32, 77}) {
+    CHECK(lowered.is_right({{"n", length}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a fold that is written out keeps the order of its terms") {
+  const auto tap = reduce_axis("tap", 3);
+  const auto digits = placeholder<float>("digits", n, 3);
+  const auto number = compute("number", shape(n), [&](auto i) {
+    return fold([](auto total, auto digit) { return total * 10 + digit; }, 7, digits(i, tap), tap);
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(digits, number);
+    s[number].unroll(tap).vectorize(s[number].axis(0));
+  });
+  CHECK_THAT(lowered.text(), !says("for tap"));
+  CHECK(lowered.is_right({{"n", 19}}, harness::dense));
+}
+
+TEST_CASE("a ragged block that is fused ends with its last row, and rows with gaps keep vectors") {
+  const auto doubled = compute("doubled", A * 2);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, doubled);
+    const Axis rows = s[doubled].split(s[doubled].axis(0), 1000)[1];
+    s[doubled].vectorize(s[doubled].fuse(rows, s[doubled].axis(1)));
+  });
+  CHECK_THAT(lowered.text(), says(".column") && !says(".lane"));
+  for (const std::int64_t columns : {0, 1, 3, 19}) {
+    CHECK(lowered.is_right({{"m", 5}, {"n", columns}}, harness::dense));
+    CHECK(lowered.is_right({{"m", 5}, {"n", columns}}));
+  }
+}
+
+TEST_CASE("three fused loops over dense data are one run") {
+  const auto cube = placeholder<float>("cube", m, n, n);
+  const auto doubled = compute("doubled", cube * 2);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(cube, doubled);
+    const auto [i, j, c] = s[doubled].axes();
+    s[doubled].vectorize(s[doubled].fuse(s[doubled].fuse(i, j), c));
+  });
+  CHECK_THAT(lowered.dense_path(), says(" : 8]") && !says(".lane") && !says("cube.stride0 *"));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 3}}, harness::dense));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 3}}));
+}
+
+TEST_CASE("pixels whose channels are a dim have their borders apart from their interior") {
+  const auto channels = dim("channels");
+  const auto pixels = placeholder<float>("pixels", n, channels);
+  const auto edges = compute("edges", pixels.shape(), [&](auto x, auto c) {
+    const auto clamped = with_border(pixels, Border::clamp);
+    return clamped(x + 1, c) - clamped(x - 1, c);
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(pixels, edges);
+    s[edges].vectorize(s[edges].fuse(s[edges].axis(0), s[edges].axis(1)));
+  });
+  CHECK_THAT(lowered.text(), says("pixels.stride0 == channels"));
+  for (const std::int64_t count : {1, 3, 9}) {
+    for (const std::int64_t width : {1, 2, 3, 14}) {
+      CHECK(lowered.is_right({{"n", width}, {"channels", count}}, harness::dense));
+      CHECK(lowered.is_right({{"n", width}, {"channels", count}}));
+    }
+  }
+}
+
+TEST_CASE("a row that is shorter than a vector is one masked vector") {
+  const auto doubled = compute("doubled", A * 2);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, doubled);
+    s[doubled].vectorize(s[doubled].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("n of 8]"));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 5}}));
+}
