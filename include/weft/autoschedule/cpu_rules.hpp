@@ -14,6 +14,12 @@ namespace weft::detail::automatic {
 
 /// Shapes the loops that `job` has left.
 constexpr void shape_loops(Job& job) {
+  // The next step of a scan waits for this one, and a partial vector's mask would make it wait
+  // longer.
+  if (job.operation().scan != OperationId::none && job.has_static_loops_from(0) &&
+      job.reducing.empty() && points_of(job.spatial) < static_cast<double>(job.lanes_for(1))) {
+    job.lanes = 1;
+  }
   const Proposal proposal = best_proposal(job);
   switch (proposal.rule) {
     case Rule::across:
@@ -47,7 +53,7 @@ constexpr void move_planes_inside(Job& job) {
     Job moved = job;
     moved.spatial.erase(i);
     moved.spatial.push_back(planes);
-    if (cost_of(moved) < cost_of(job)) {
+    if (best_proposal(moved).estimate.slots < best_proposal(job).estimate.slots) {
       List<Axis> order;
       append_axes(order, moved.spatial);
       job.stage.reorder(order);

@@ -3,8 +3,7 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/proposals.hpp>
-#include <weft/cost/memory.hpp>
+#include <weft/autoschedule/stage_time.hpp>
 
 namespace weft::detail::automatic {
 
@@ -120,19 +119,18 @@ class InliningRule {
     return is;
   }
 
-  /// Prices the readers both ways. A stage that stays is taken to be fused, and so to be in L2.
+  /// Prices the readers both ways.
   constexpr bool costs_less_inlined(OperationId id, const Vector<OperationId>& readers) {
     const Job job(pipeline_, id);
     if (job.reads_scan()) {
       return false;  // The scan can then be computed in this stage's loops.
     }
-    const double bytes = size_of(program_[state_[id].outputs[0]].type) * points_of(job.spatial);
-    double apart = cost_of(job) + (bytes * prices::slots_in_cycle / cost::l2_bandwidth);
+    double apart = time_of(job);
     double inlined = 0;
     for (const OperationId reader : readers) {
-      apart += cost_of(Job(pipeline_, reader));
+      apart += time_of(Job(pipeline_, reader));
       state_.stage(id).inlined = true;
-      inlined += cost_of(Job(pipeline_, reader));
+      inlined += time_of(Job(pipeline_, reader));
       state_.stage(id).inlined = false;
     }
     return inlined <= apart;

@@ -50,10 +50,12 @@ constexpr void vectorize_last(const Job& job, bool can_mask = true) {
   job.stage.vectorize(lanes.axis);
 }
 
-/// Shapes the loops from the vectorized one inwards. Requires: the stage has no terms left to
-/// unroll.
-constexpr void vectorize_as(const Job& job, const Proposal& proposal, int inner) {
+/// Shapes the `inner` last spatial loops, of which the first is the vectorized one.
+constexpr void vectorize_as(Job& job, const Proposal& proposal, int inner) {
   const int first = job.spatial.size() - inner;
+  if (proposal.estimate.needs_alignment) {
+    cut(job, job.spatial[first], job.lanes);
+  }
   if (proposal.vectors.channels == Channels::none) {
     vectorize_last(job, proposal.estimate.can_mask);
     if (job.spatial.back().is_static && job.spatial.back().size <= job.lanes) {

@@ -62,12 +62,14 @@ constexpr bool is_straightened(const Job& job, const Read& read, const Loop& alo
          job.dimension_of(read, along) >= 0 && job.can_copy(read);
 }
 
+constexpr cost::StageCost model_of(const Job& job) {
+  return {job.pipeline.program, job.pipeline.target, job.operation().reducer,
+          job.formula,          job.element,         job.lanes};
+}
+
 class Proposals {
  public:
-  constexpr explicit Proposals(const Job& job)
-      : job_(job),
-        cost_(job.pipeline.program, job.pipeline.target, job.operation().reducer, job.formula,
-              job.element, job.lanes) {
+  constexpr explicit Proposals(const Job& job) : job_(job), cost_(model_of(job)) {
     best.estimate = price(best);
     if (job.lanes > 1) {
       propose_vectors_across();
@@ -191,11 +193,6 @@ constexpr Proposal best_proposal(const Job& job) { return Proposals(job).best; }
 constexpr Contraction find_contraction(const Job& job) {
   const Contraction found = match_contraction(job);
   return !found.exists() || job.pipeline.target.is_gpu() ? found : best_proposal(job).contraction;
-}
-
-/// In slots, for the whole stage.
-constexpr double cost_of(const Job& job) {
-  return best_proposal(job).estimate.slots * cost::points_of(job.spatial);
 }
 
 }  // namespace weft::detail::automatic

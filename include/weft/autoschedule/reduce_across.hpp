@@ -14,6 +14,20 @@ constexpr void append_axes(List<Axis>& order, const Vector<Loop>& loops) {
   }
 }
 
+/// Whether some index of a read moves with both loops.
+constexpr bool moves_with(const Job& job, const Loop& first, const Loop& second) {
+  const Program& program = job.pipeline.program;
+  for (const Read& read : job.reads) {
+    for (const Operand& index : program[read.load].operands) {
+      if (step_of(program, index.expr, first.var) != 0 &&
+          step_of(program, index.expr, second.var) != 0) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 /// Whether `load`, with the stage's other reads, takes several rows of its source as a stencil
 /// does.
 constexpr bool spans_rows(const Job& job, ExprId id, const Loop& rows) {
@@ -288,19 +302,23 @@ constexpr void reduce_in_fused_tiles(Job& job, int inner) {
   job.stage.reorder(order).vectorize(lanes).cache_write(tiles).pragma(tiles, "partition");
 }
 
-/// Whether a tile of several rows saves loads. Narrow integers gain more from being written out.
+/// Whether a tile of several rows would share loads. Narrow integers gain more from being written
+/// out.
+constexpr bool can_tile_rows(const Job& job, const Proposal& proposal) {
+  const Type type = job.pipeline.program[job.element].type;
+  return proposal.vectors.loop >= 0 && proposal.vectors.loop + 1 == job.spatial.size() &&
+         proposal.estimate.is_dense && job.spatial.back().size >= job.lanes && is_float(type) &&
+         !is_half(type) && shares_between_rows(job);
+}
+
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  const Program& program = job.pipeline.program;
-  const Type type = program[job.operation().outputs[0]].type;
-  return proposal.vectors.loop + 1 == job.spatial.size() && proposal.estimate.is_dense &&
-         job.spatial.back().size >= job.lanes && is_float(type) && !is_half(type) &&
-         shares_between_rows(job) &&
-         (job.operation().reduces() || job.decide("tiles_rows", is_dense_stencil(job)));
+  return can_tile_rows(job, proposal) && (job.operation().reduces() || is_dense_stencil(job));
 }
 
 constexpr void vectorize_across(Job& job, const Proposal& proposal) {
   const auto [loop, channels] = proposal.vectors;
-  if (loop >= 0 && can_write_out(job) && suits_tile_of_rows(job, proposal)) {
+  if (can_write_out(job) && can_tile_rows(job, proposal) &&
+      job.decide("tiles_rows", suits_tile_of_rows(job, proposal))) {
     reduce_in_registers(job);
   } else if (loop < 0 || can_write_out(job)) {
     schedule_pointwise(job, proposal);

@@ -67,6 +67,8 @@ class LaneCost {
   bool is_dense = true;  ///< Each access so far is a plain vector or a broadcast.
   bool can_mask = true;  ///< And has a masked instruction
   bool has_border = false;
+  bool needs_alignment =
+      false;  ///< A pattern repeats only in vectors that start at a multiple of their lanes.
 
   /// In slots. What an earlier call has paid for is free.
   constexpr double of(ExprId id) {
@@ -90,6 +92,9 @@ class LaneCost {
     if (is_division(node.op) && size_of(node.type) == 8 && is_integer(node.type) &&
         loops_.lanes > 1) {
       return (loops_.lanes * (prices::division + prices::inserted_lane)) + of_operands(node);
+    }
+    if (loops_.lanes == 1 && !is_float(node.type)) {  // Twice as many ports do scalar integers.
+      return (node.op == Op::cast ? 0 : price_of(program_, node) / 2.0) + of_operands(node);
     }
     const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type);
     return price_of(program_, node) + (keeps_nan ? 1 : 0) + of_operands(node);
@@ -155,14 +160,14 @@ class LaneCost {
   constexpr double choice(const ExprNode& select) {
     const double first = of(select.if_true());
     if (!moves_with_channels(select.condition())) {
-      has_border = true;
+      has_border = has_border || slope_of(program_, select.condition(), loops_.along).moves();
       return first + of(select.if_false());
     }
     return loops_.are_fused ? first + of(select.if_false()) + pattern_of(over_fused_lanes({}))
                             : first;
   }
 
-  constexpr double index_as_data(ExprId index) const {
+  constexpr double index_as_data(ExprId index) {
     if (loops_.lanes == 1) {
       return 2;
     }
@@ -170,14 +175,18 @@ class LaneCost {
     if (!slope.moves()) {
       return 1;
     }
+    can_mask = false;
     return pattern_of(loops_.are_fused ? over_fused_lanes(slope) : slope);
   }
 
-  constexpr double pattern_of(const Slope& slope) const {
-    return is_pattern(slope) ? 2 : lane_by_lane();
-  }
+  constexpr double pattern_of(const Slope& slope) { return is_pattern(slope) ? 2 : lane_by_lane(); }
 
-  static constexpr bool is_pattern(const Slope& slope) {
+  constexpr bool is_pattern(const Slope& slope) {
+    if (slope.is_regular && slope.period > longest_period && !loops_.are_fused &&
+        loops_.lanes % slope.period == 0) {
+      needs_alignment = true;
+      return true;
+    }
     return slope.is_regular && slope.period <= longest_period;
   }
 
@@ -230,8 +239,7 @@ class LaneCost {
   }
 
   /// With `is_shared`, the unrolled channels use the other elements of its windows.
-  constexpr double shuffled(const ExprNode& load, const Slope& stride, int plain,
-                            bool is_shared) const {
+  constexpr double shuffled(const ExprNode& load, const Slope& stride, int plain, bool is_shared) {
     const double distance = stride.step < 0 ? -stride.step : stride.step;
     const int block = block_lanes(target_, load.type);
     const bool is_scattered = plain == prices::store && !is_shared && distance > 1;

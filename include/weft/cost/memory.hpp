@@ -32,4 +32,9 @@ constexpr double slots_per_byte(const Target& target, double bytes) {
   return prices::slots_in_cycle / (fits(bytes, target.l3_bytes) ? l3_bandwidth : memory_bandwidth);
 }
 
+/// The time of arithmetic and traffic together. The longer hides all but a quarter of the shorter.
+constexpr double overlapped(double arithmetic, double traffic) {
+  return arithmetic > traffic ? arithmetic + (traffic / 4) : traffic + (arithmetic / 4);
+}
+
 }  // namespace weft::detail::cost

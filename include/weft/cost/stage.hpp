@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstdint>
 
+#include <weft/arith/rewrite.hpp>
 #include <weft/cost/lanes.hpp>
 #include <weft/te/operation.hpp>
 
@@ -23,12 +24,13 @@ struct Estimate {
   double slots = 0;
   bool is_dense = true;  ///< As in `LaneCost`
   bool can_mask = true;
+  bool needs_alignment = false;
 };
 
 class StageCost {
  public:
   /// `formula` has its producers inlined, and gives the value of `element`. A vector has `lanes`.
-  constexpr StageCost(const Program& program, const Target& target, const Reducer& reducer,
+  constexpr StageCost(Program& program, const Target& target, const Reducer& reducer,
                       const Formula& formula, ExprId element, int lanes)
       : program_(program),
         target_(target),
@@ -56,7 +58,30 @@ class StageCost {
       run.is_static = run.is_static && loops.channels[i].is_static;
     }
     const double body = (points_of(reducing) * term) + rest;
-    return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask};
+    return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask,
+            cost.needs_alignment};
+  }
+
+  /// The share of a row's work that is left in a tile of `height` rows, whose stencil shares some.
+  /// `taps` is the reduction loop that moves with the rows, if there is one.
+  constexpr double share_in_tile(const Loop& rows, const Loop& columns, const Loop& taps,
+                                 std::int64_t height) const {
+    const LaneLoops loops{lanes_, columns.var};
+    LaneCost cost(program_, target_, loops);
+    const double first = of_term(cost);
+    Substitution next_row(program_);
+    next_row.bind(rows.var, plus(program_, program_.use(rows.var), 1));
+    if (taps.var != VarId::none) {
+      next_row.bind(taps.var, plus(program_, program_.use(taps.var), -1));
+    }
+    double next = of_merge();
+    for (const ExprId value : formula_.values) {
+      next += cost.of(next_row(value));
+    }
+    if (taps.var != VarId::none) {
+      next += (first - next) / static_cast<double>(greater(taps.size, 1));
+    }
+    return (first + times(next, height - 1)) / times(first + 1e-3, height);
   }
 
   /// With the lanes along one reduction loop, and a tree at the end. Reads that are among
@@ -82,7 +107,8 @@ class StageCost {
   /// end.
   constexpr double along_channels(const Vector<Loop>& reducing,
                                   const Vector<Loop>& channels) const {
-    const LaneLoops loops{lanes_, reducing.back().var, channels, true};
+    LaneLoops loops{lanes_, reducing.back().var, {}, true};
+    loops.channels = channels;
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
     const double ends = lanes_ * (scalar_term() + of_merge()) /
@@ -187,7 +213,7 @@ class StageCost {
     return (times(vector, vectors) + times(single, singles) + overhead) / static_cast<double>(size);
   }
 
-  const Program& program_;
+  Program& program_;
   const Target& target_;
   const Reducer& reducer_;
   const Formula& formula_;
