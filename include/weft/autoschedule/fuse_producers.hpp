@@ -134,7 +134,8 @@ class Fusion {
         loop >= 0 && member.follows.contains(job.spatial[loop].var)) {
       // Its vectors run along the strips, so those must be long. Its long reductions want whole
       // rows.
-      if (job.spatial[loop].var != member.follows.back() || job.terms() > few_terms) {
+      if (job.spatial[loop].var != member.follows.back() || loop >= depth ||
+          job.terms() > few_terms) {
         return;
       }
       const double rows = vectors_in_strip * job.lanes / member.rate;

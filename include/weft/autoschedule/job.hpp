@@ -181,6 +181,12 @@ class Job {
     return can;
   }
 
+  /// Of the whole stage, which in a scan counts all steps.
+  constexpr double elements() const {
+    const bool is_step = operation().scan != OperationId::none;
+    return points_of(spatial) * (is_step ? pipeline.points_of({operation().axes[0]}) : 1);
+  }
+
   constexpr double terms() const { return points_of(reducing); }
 
   /// In simple operations on one element, in the spatial loops from `first` inwards.

@@ -76,7 +76,8 @@ class Proposals {
       propose_vectors_along();
     }
     if (!job.operation().reduces()) {
-      if (const Crossing crossing = find_crossing(job); crossing.read >= 0) {
+      if (const Crossing crossing = find_crossing(job);
+          crossing.read >= 0 && is_plain_transposition(crossing)) {
         consider({.rule = Rule::transposition, .crossing = crossing});
       }
     } else if (const Contraction contraction = match_contraction(job); contraction.exists()) {
@@ -124,6 +125,29 @@ class Proposals {
     }
   }
 
+  /// Lowering transposes a few loads in registers, if their rows and columns are whole.
+  constexpr bool is_plain_transposition(const Crossing& crossing) const {
+    constexpr int most_loads = 4;  // The rows of more would not fit in the registers.
+    const Program& program = job_.pipeline.program;
+    int count = 0;
+    for (const Read& read : job_.reads) {
+      for (int i = 0;
+           i < read.loads.size() && job_.access(read, job_.spatial.back()) == Access::strided;
+           ++i) {
+        ++count;
+        for (const Operand& index : program[read.loads[i]].operands) {
+          const cost::Slope across = cost::slope_of(program, index.expr, job_.spatial.back().var);
+          const cost::Slope down =
+              cost::slope_of(program, index.expr, job_.spatial[crossing.loop].var);
+          count += across.period > 1 || down.period > 1 || across.has_border || down.has_border
+                       ? most_loads
+                       : 0;
+        }
+      }
+    }
+    return count <= most_loads;
+  }
+
   constexpr void propose(const Vectorization& way) { consider({.vectors = way}); }
 
   constexpr Vector<ExprId> straightened_for(const Loop& along) const {
@@ -147,7 +171,7 @@ class Proposals {
       const double channels = cost::points_of(job_.spatial, loop + 1);
       const bool are_static = job_.has_static_loops_from(loop + 1);
       if (job_.can_fuse_from(loop) &&
-          (can_write_out(job_) || (are_static && channels <= max_window_stride))) {
+          (can_write_out(job_) || (are_static && times(channels, job_.lanes) <= max_rigid_lanes))) {
         propose({loop, Channels::fused});
       }
       if (are_static && channels <= max_window_stride && can_write_out(job_)) {

@@ -290,7 +290,8 @@ constexpr void reduce_in_fused_tiles(Job& job, int inner) {
   share_out_alone(job, inner, line_bytes);
   const int first = job.spatial.size() - inner;
   Loop pixels = job.spatial[first];
-  const Axis tiles = cut(job, pixels, job.lanes).axis;
+  // A ragged tile would go lane by lane.
+  const Axis tiles = cut(job, pixels, job.lanes, Tail::shift_inwards).axis;
   List<Axis> run{pixels.axis};
   for (int i = first + 1; i < job.spatial.size(); ++i) {
     run.push_back(job.spatial[i].axis);

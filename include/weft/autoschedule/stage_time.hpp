@@ -9,7 +9,7 @@ namespace weft::detail::automatic {
 /// In slots.
 constexpr double arithmetic_time(const Job& job) {
   const Proposal proposal = best_proposal(job);
-  double slots = proposal.estimate.slots * points_of(job.spatial);
+  double slots = proposal.estimate.slots * job.elements();
   if (proposal.rule == Rule::across && can_write_out(job) && suits_tile_of_rows(job, proposal)) {
     const Loop& rows = job.spatial[job.spatial.size() - 2];
     Loop taps;

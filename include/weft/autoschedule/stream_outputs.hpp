@@ -45,7 +45,8 @@ constexpr ExprId outgrows_caches(Program& program, const Target& target, const B
 /// An output that would only push other data out of the caches goes past them.
 constexpr void stream_if_large(const Job& job) {
   ScheduleState& state = job.pipeline.state;
-  if (!state.is_argument(job.id) || !job.pipeline.uses_of(job.id).empty()) {
+  const bool has_short_rows = job.pipeline.assumptions.longest != plus_infinity;
+  if (!state.is_argument(job.id) || !job.pipeline.uses_of(job.id).empty() || has_short_rows) {
     return;
   }
   for (const KernelArgument& argument : state.arguments) {

@@ -103,8 +103,12 @@ class CaseFinder {
     for (const OperationId id : stages_) {
       const Job job(actual, id);
       const Proposals proposals(job);
-      with_usual += proposals.price(best_proposal(Job(usual_, id))).slots * points_of(job.spatial);
-      with_own += proposals.price(best_proposal(Job(special, id))).slots * points_of(job.spatial);
+      if (state_[id].scan != OperationId::none && job.spatial.size() == 1 &&
+          job.spatial[0].extent == assumptions.short_extent) {
+        with_usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
+      }
+      with_usual += proposals.price(best_proposal(Job(usual_, id))).slots * job.elements();
+      with_own += proposals.price(best_proposal(Job(special, id))).slots * job.elements();
     }
     return with_usual / (with_own + 1);
   }

@@ -134,7 +134,8 @@ class LaneCost {
     const Slope channel = stride_of(program_, element, loops_.channels.back().var);
     stride.is_regular =
         stride.is_regular && channel.is_regular && channel.step <= 1 && channel.step >= -1;
-    return shuffled(node, over_fused_lanes(stride), plain, false);
+    // Such windows are narrow, and each phase has its own.
+    return 2 * shuffled(node, over_fused_lanes(stride), plain, false);
   }
 
  private:

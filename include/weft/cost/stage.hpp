@@ -120,7 +120,8 @@ class StageCost {
   constexpr double tiled(const Loop& rows, const Loop& columns, const Vector<Loop>& reducing,
                          int operations) const {
     const double terms = points_of(reducing);
-    const double vector = (terms * static_cast<double>(greater(operations, 1))) + prices::loop;
+    const double vector =
+        (terms * static_cast<double>(greater(operations, 1))) + (2 * prices::loop);
     const double packing =
         terms * (prices::load + prices::store) / static_cast<double>(greater(rows.size, 1));
     const std::int64_t size = greater(columns.size, 1);

@@ -32,6 +32,9 @@ inline constexpr int float_latency = 4 * slots_in_cycle;
 /// Entering and leaving a loop, with its addresses.
 inline constexpr int loop = 8;
 
+/// Entering a parallel loop that turns out to have one iteration.
+inline constexpr int parallel_loop = 100;
+
 }  // namespace prices
 
 /// Whether a power with this exponent is at most two multiplications.

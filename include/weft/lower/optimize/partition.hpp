@@ -54,6 +54,12 @@ class Partitioner {
   /// its time in the loops further in. Copying that would cost much code for little gain.
   constexpr bool is_worth_partitioning(const StmtNode& loop, bool is_asked) const {
     const std::int64_t longest = program_[loop.extent()].range.max;
+    // The edges of one long run are better found by the run itself, which keeps them short.
+    const StmtNode& inner = program_[loop.body()];
+    if (loop.loop_kind == LoopKind::parallel && inner.loop_kind == LoopKind::vectorized &&
+        program_[inner.extent()].range.max > max_rigid_lanes) {
+      return false;
+    }
     return loop.loop_kind != LoopKind::unrolled &&
            longest > (loop.loop_kind == LoopKind::vectorized ? short_vector_loop : 1) &&
            (is_asked || !allocates(loop.body()));

@@ -73,12 +73,21 @@ class SteadyRange {
         inner_.relax(node.var);
       }
     });
-    for_each_stmt(program_, body, [&](const StmtNode& node) {
-      if (node.kind != StmtKind::prefetch) {
-        visit(node.operand);
-        visit(node.target);
-      }
-    });
+    visit(body, VarId::none);
+  }
+
+  /// `row` is the variable of the innermost long loop around the statement, or none.
+  constexpr void visit(StmtId id, VarId row) {
+    const StmtNode& node = program_[id];
+    if (node.kind != StmtKind::prefetch) {
+      visit(node.operand, row, false);
+      visit(node.target, row, false);
+    }
+    const bool is_long = node.kind == StmtKind::loop && condition == ExprId::none &&
+                         program_[node.extent()].range.max > short_vector_loop;
+    for (const StmtId child : node.children) {
+      visit(child, is_long ? node.var : row);
+    }
   }
 
   /// Restricts the steady state to where `margin` is at least 0. Returns whether it could.
@@ -99,9 +108,13 @@ class SteadyRange {
     return true;
   }
 
-  constexpr void visit(ExprId id) {
+  constexpr void visit(ExprId id, VarId row, bool is_address) {
     const ExprNode& node = program_[id];
     if (node.last_var < var_ || node.op == Op::variable || seen_.get(id)) {
+      return;
+    }
+    // The clamp of a row is computed once for the whole row, so it is worth no copies of that.
+    if (is_address && node.last_var < row) {
       return;
     }
     seen_.set(id, true);
@@ -111,7 +124,7 @@ class SteadyRange {
       consider(id, node);
     }
     for (const Operand& operand : node.operands) {
-      visit(operand.expr);
+      visit(operand.expr, row, is_address || node.op == Op::load);
     }
   }
 

@@ -67,7 +67,7 @@ class LoadVectorizer {
       return rows == ExprId::none ? at_data(id, values) : rows;
     }
     if (program_.is_true(straight.condition)) {
-      return vector;
+      return base == ExprId::none ? vector : between_taps(node, base, vector);
     }
     return choose(program_, straight.condition, vector,
                   is_masked ? up_to_clamp(id, values) : values.from_scalars(id));
@@ -94,6 +94,37 @@ class LoadVectorizer {
       return ExprId::none;
     }
     return windows.build(block);
+  }
+
+  /// in[x + 1 : 16], among in[x : 16] to in[x + 4 : 16]  →  a shuffle of the first and the last.
+  /// A load of 64 bytes that is not aligned always straddles two cache lines, and so takes twice as
+  /// long as the shuffle. Otherwise the result is `plain`.
+  constexpr ExprId between_taps(const ExprNode& load, ExprId base, ExprId plain) const {
+    constexpr int line_bytes = 64;
+    constexpr int fewest_taps = 4;
+    if (lanes_.count * size_of(load.type) < line_bytes || size_of(load.type) < 4 ||
+        shape_.is_masked()) {
+      return plain;
+    }
+    const LaneList distances = distances_from(load, certain_loads(load.buffer()));
+    Range span{0, 0};
+    int taps = 0;
+    for (const std::int64_t distance : distances) {
+      if (distance > -lanes_.count && distance < lanes_.count) {
+        span = hull(span, {distance, distance});
+        ++taps;
+      }
+    }
+    if (taps < fewest_taps || span.min == 0 || span.max == 0 ||
+        span.max - span.min > lanes_.count) {
+      return plain;
+    }
+    LaneList from;
+    for (std::int64_t lane = -span.min; from.size() < lanes_.count; ++lane) {
+      from.push_back(lane < lanes_.count ? lane : lane + lanes_.count - (span.max - span.min));
+    }
+    const ExprId first = access(load.buffer(), plus(program_, base, span.min));
+    return shuffle(program_, first, access(load.buffer(), plus(program_, base, span.max)), from);
   }
 
   /// in[stride * (lane / 8) + lane % 8]  →  in[0 : 8] and in[stride : 8], side by side.
