@@ -7,7 +7,7 @@ set(layers platform support target ir arith isa te autodiff schedule dsl
            lower/checks lower/nest lower/storage lower/math lower/optimize lower/vector lower
            cost autoschedule ops abi native lower/gpu autoschedule/gpu module text pass emit emit/cuda
            runtime runtime/registry runtime/interpret runtime/jit runtime/export runtime/cuda
-           tune graph)
+           explain tune graph)
 set(most_files 25)
 
 cmake_path(SET root NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../include/weft)

@@ -65,7 +65,7 @@ function(weft_add_folder folder)
 endfunction()
 
 # Kernels that the C++ compiler builds, ahead of time or at run time.
-foreach(folder IN ITEMS native emit runtime)
+foreach(folder IN ITEMS native emit runtime explain)
   weft_add_folder(${folder})
 endforeach()
 target_sources(native_tests PRIVATE native/resources_test.cpp)

@@ -1,6 +1,6 @@
 # The lessons of docs/tutorial.md. Each checks its own results, so each is also a test.
 set(static_lessons 01_first_kernel 02_reductions 03_splits_and_vectors 04_placing_producers 05_gemm)
-set(run_time_lessons 06_run_time_plans 07_gpu 08_tuning 09_graphs)
+set(run_time_lessons 06_run_time_plans 07_gpu 08_tuning 09_graphs 10_explaining_speed)
 
 foreach(name IN LISTS static_lessons run_time_lessons)
   add_executable(example_${name} ${name}.cpp)

@@ -132,9 +132,9 @@ TEST_CASE("a chain that reads each element once becomes one loop nest") {
   }
 }
 
-TEST_CASE("a stencil's producer slides") {
+TEST_CASE("a stencil's producer slides if it is too costly to inline") {
   const auto across = compute("across", shape(m, n - 2), [](auto y, auto x) {
-    return A(y, x) * 2 + A(y, x + 1) * 3 + A(y, x + 2);
+    return floor(sqrt(abs(A(y, x) * 2 + A(y, x + 1) * 3 + A(y, x + 2))));
   });
   const auto down = compute("down", shape(m - 2, n - 2), [&](auto y, auto x) {
     return across(y, x) + across(y + 1, x) + across(y + 2, x);

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string>
 
+#include <weft/explain.hpp>
 #include <weft/ops.hpp>
 
 #include "harness/catch.hpp"
@@ -109,4 +110,48 @@ TEST_CASE("an integral image keeps only rows, whichever axis is summed first") {
     CHECK_THAT(lowered.text(), !says("[h, ") && !says("[h + 1, ") && !says(", h]"));
     CHECK(lowered.is_right({{"h", 9}, {"w", 37}}));
   }
+}
+
+TEST_CASE("a scan runs once, however its reader orders or clamps its axes") {
+  const auto check = [](const auto& input, const auto& result) {
+    const AnyPlan plan = [&](Schedule& s) {
+      s.args(input, result);
+      auto_schedule(s);
+    };
+    CHECK(Lowered(plan).is_right({{"h", 9}, {"w", 37}}));
+    for (const StageReport& stage : explain(plan, {{"h", 500}, {"w", 700}}, cpu::avx2()).stages) {
+      INFO(stage.name);
+      CHECK((stage.place == "inlined" || stage.evaluations < 1.5));
+    }
+  };
+  const auto down = ops::cumsum(grey, 0);
+  const auto turned = compute("turned", shape(w, h), [&](auto x, auto y) { return down(y, x); });
+  check(grey, ops::cumsum(turned, 1));
+
+  const auto of_pixels = ops::cumsum(rgb, 0);
+  check(rgb, compute("planes", shape(3, w, h),
+                     [&](auto c, auto x, auto y) { return of_pixels(y, x, c); }));
+
+  const auto k = reduce_axis("k", h);
+  const auto cube = placeholder<float>("cube", 17, h, w);
+  const auto inner = ops::cumsum(cube, 1);
+  check(cube,
+        compute("totals", shape(w, 17), [&](auto x, auto b) { return sum(inner(b, k, x), k); }));
+
+  const auto integral = ops::cumsum(down, 1);
+  check(grey, compute("box", grey.shape(), [&](auto y, auto x) {
+          return integral(min(y + 2, h - 1), min(x + 2, w - 1)) -
+                 integral(max(y - 2, 0), max(x - 2, 0));
+        }));
+}
+
+TEST_CASE("estimates saturate in a tensor of many dims") {
+  constexpr auto plan = [](Schedule& s) {
+    const auto in = placeholder<float>("in", dim("a"), dim("b"), dim("c"), dim("d"), dim("e"),
+                                       dim("f"), dim("g"), dim("h"));
+    s.args(in, compute("out", in.shape(), [&](auto... at) { return in(at...) + 1; }));
+    auto_schedule(s);
+  };
+  CHECK(Lowered(plan).is_right(
+      {{"a", 2}, {"b", 1}, {"c", 2}, {"d", 1}, {"e", 1}, {"f", 2}, {"g", 1}, {"h", 3}}));
 }

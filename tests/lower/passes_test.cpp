@@ -13,28 +13,22 @@ using harness::Lowered;
 
 namespace {
 
-/// The loops that run straight through, with no test, no clamp and no shortened extent inside.
-std::vector<std::string> straight_loops(const Lowered& lowered) {
-  std::vector<std::string> found;
-  for_each_stmt(lowered.function().body(), [&](const ir::Stmt& stmt) {
-    if (stmt.kind() != ir::StmtKind::loop) {
-      return;
-    }
-    bool is_straight = true;
-    for_each_stmt(stmt.body(), [&](const ir::Stmt& inner) {
-      if (inner.kind() == ir::StmtKind::branch) {
-        is_straight = false;
-      } else if (inner.kind() == ir::StmtKind::store) {
-        const std::string text = to_string(inner);
-        is_straight = is_straight && text.find("select") == std::string::npos &&
-                      text.find("floormod") == std::string::npos;
-      }
-    });
-    if (is_straight) {
-      found.push_back(to_string(stmt));
+/// Whether no branch is inside the loop, and no clamp, remainder or `select` depends on its
+/// variable.
+bool decides_nothing(const ir::Stmt& loop) {
+  bool decides = false;
+  for_each_stmt(loop.body(), [&](const ir::Stmt& inner) {
+    decides = decides || inner.kind() == ir::StmtKind::branch;
+  });
+  for_each_expr(loop.body(), [&](const ir::Expr& node) {
+    if (node.kind() == ir::ExprKind::min || node.kind() == ir::ExprKind::max ||
+        node.kind() == ir::ExprKind::select || node.kind() == ir::ExprKind::floor_mod) {
+      for_each_expr(node, [&](const ir::Expr& part) {
+        decides = decides || (part.kind() == ir::ExprKind::variable && part.var() == loop.var());
+      });
     }
   });
-  return found;
+  return !decides;
 }
 
 int count(const std::string& text, const std::string& word) {
@@ -75,12 +69,14 @@ TEST_CASE("the interior of a padded stencil has no condition, with any border") 
       return padded(i - 1, j) + padded(i, j - 2) + padded(i + 1, j + 1);
     });
     const Lowered lowered([&](Schedule& s) { s.args(A, out); });
-    const std::vector<std::string> loops = straight_loops(lowered);
     INFO(lowered.text());
-    CHECK(std::ranges::any_of(loops, [](const std::string& loop) {
-      return loop.find("< n - 3:") != std::string::npos &&
-             count(loop, "min(") + count(loop, "max(") == 0;
-    }));
+    int interiors = 0;
+    for_each_stmt(lowered.function().body(), [&](const ir::Stmt& loop) {
+      if (loop.kind() == ir::StmtKind::loop && to_string(loop.extent()) == "n - 3") {
+        interiors += decides_nothing(loop) ? 1 : 0;
+      }
+    });
+    CHECK(interiors > 0);
     for (const int size : {1, 2, 3, 7}) {
       CHECK(lowered.is_right({{"m", size}, {"n", 8 - size}}));
     }

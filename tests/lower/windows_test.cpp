@@ -3,6 +3,8 @@
 #include <string>
 #include <tuple>
 
+#include <weft/ops.hpp>
+
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"
 #include "harness/tensors.hpp"
@@ -66,7 +68,7 @@ TEST_CASE("a scan that is stored outside its reader's loop resumes, and keeps a 
   }
 }
 
-TEST_CASE("a scan that is read backwards cannot resume, and runs whole each time") {
+TEST_CASE("a scan that is read backwards cannot resume, and runs whole at first") {
   const auto reversed =
       compute("reversed", shape(m, n), [](auto i, auto j) { return series(m - i, j); });
   const Lowered lowered([&](Schedule& s) {
@@ -96,4 +98,24 @@ TEST_CASE("the small state of a scan is not read back from its buffer") {
   });
   CHECK_THAT(lowered.text(), says("series.last[0] = series.last[0] - series["));
   check_sizes(lowered);
+}
+
+TEST_CASE("threads do not share the registers of a scan's state") {
+  const auto few = placeholder<float>("few", m, 9);
+  const auto totals = ops::cumsum(few, 0);
+  const auto text_with = [&](bool threads) {
+    const Lowered lowered([&](Schedule& s) {
+      s.args(few, totals);
+      const auto step = s.stage("cumsum(few, 0).step");
+      const auto [outer, inner] = step.split(step.axis(1), 3, Tail::masked);
+      step.vectorize(inner);
+      if (threads) {
+        step.parallel(outer);
+      }
+    });
+    CHECK(lowered.is_right({{"m", 5}}));
+    return lowered.text();
+  };
+  CHECK_THAT(text_with(false), says(".last"));
+  CHECK_THAT(text_with(true), !says(".last"));
 }

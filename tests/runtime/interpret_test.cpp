@@ -61,7 +61,7 @@ TEST_CASE("it catches a read of scratch or of an output that has not been writte
 TEST_CASE("it catches a race in a parallel loop") {
   const ir::Function function = lower([](Schedule& s) { s.args(A, S); }).only();
   const ir::Stmt racy = rewrite_stmts(function.body(), [](const ir::Stmt& s) {
-    const bool reduces = s.kind() == StmtKind::loop && s.var().name() == "k";
+    const bool reduces = s.kind() == StmtKind::loop && s.var().name() == "k.step";
     return reduces ? loop(ir::LoopKind::parallel, s.var(), s.extent(), s.body()) : s;
   });
   std::vector<float> sums(3);

@@ -21,16 +21,17 @@ TEST_CASE("a function prints with its signature, and each variable has a name of
   attribute cost = 2.5
   let m = A.extent0
   let n = A.extent1
-  require out.extent0 == m
   allocate S: float[m]
   for i < m:
     allocate S.carry: float[]
     if 1024 <= n:
       S.carry[0] = 0.0
     S[i] = 0.0
-    for k < n:
-      S[i] = S[i] + A[A.stride0 * i + k]
-      if floormod(k + 1, 1024) == 0:
+    for k.block < floordiv(n + 1023, 1024):
+      for k.step < -k.block * 1024 + min(n, k.block * 1024 + 1024):
+        let k = k.block * 1024 + k.step
+        S[i] = S[i] + A[A.stride0 * i + k]
+      if floormod(min(n, k.block * 1024 + 1024), 1024) == 0:
         let common = S.carry[0] + S[i]
         let value = common
         let t0 = S[i] - (common - S.carry[0])
@@ -41,6 +42,8 @@ TEST_CASE("a function prints with its signature, and each variable has a name of
       S[i] = S[i] + S.carry[0]
   for i_1 < m:
     out[i_1] = S[i_1] * gain + 0.1
+  checked before the body:
+    require out.extent0 == m
 )");
 }
 

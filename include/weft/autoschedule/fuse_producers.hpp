@@ -174,6 +174,12 @@ class Fusion {
     if (scan.follows_in_time() && has_short_steps && (step.overlaps() || step.rate != 1)) {
       return;
     }
+    // In another scan's step, it would run again at each step unless the strips are of those steps.
+    if (const Operation& reader = state_[scan.reader];
+        reader.scan != OperationId::none &&
+        members[positions_.get(scan.reader) - 1].follows.back() != reader.axes[0]) {
+      return;
+    }
     scans.push_back(scan);
     add(step, job);
     add(initial, Job(pipeline_, initial.id));

@@ -12,8 +12,6 @@ namespace weft::detail::automatic {
 /// Up to this many terms, a reduction is a stencil: all that it reads stays in L1.
 inline constexpr double few_terms = 128;
 
-inline constexpr std::int64_t line_bytes = 64;
-
 /// From this length on, the ends of a row cost less than a tenth of it.
 inline constexpr double long_row_bytes = 4 * line_bytes;
 

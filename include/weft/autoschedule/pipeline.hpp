@@ -8,6 +8,7 @@
 #include <weft/arith/estimate.hpp>
 #include <weft/cost/effort.hpp>
 #include <weft/cost/lanes.hpp>
+#include <weft/cost/memory.hpp>
 #include <weft/lower/checks/check_presence.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
 #include <weft/schedule/advisor.hpp>
@@ -19,10 +20,12 @@ using cost::Access;
 using cost::access_along;
 using cost::blocks_in;
 using cost::Effort;
+using cost::line_bytes;
 using cost::Loop;
 using cost::points_of;
 using cost::step_of;
 using cost::times;
+using cost::to_count;
 
 /// A read of a stage, in the variables of a stage that has loops.
 struct Use {
@@ -41,16 +44,13 @@ struct Assumptions {
 
 class Pipeline {
  public:
-  /// What a dim with no estimate is taken to be, unless a variant has found it to be short.
-  static constexpr std::int64_t typical_extent = 1024;
-
   constexpr Pipeline(ScheduleState& state, const Assumptions& assumptions)
       : state(state),
         program(state.program),
         target(state.target),
         assumptions(assumptions),
         order(state.order),
-        estimate_(program, typical_extent) {
+        estimate_(program, cost::typical_extent) {
     for (const VarId var : state.parameters) {
       if (const Var& dim = program[var];
           dim.type == Type::index && assumptions.advisor != nullptr) {

@@ -22,8 +22,7 @@ inline constexpr std::int64_t most_unrolled_copies = 16;
 /// body gains nothing by that, and so counts as several copies.
 constexpr void unroll_short_loops(const Job& job, int end) {
   const Vector<Loop>& loops = job.spatial;
-  std::int64_t copies =
-      1 + static_cast<std::int64_t>(job.terms() * job.operations / (prices::loop * prices::loop));
+  std::int64_t copies = 1 + to_count(job.terms() * job.operations / (prices::loop * prices::loop));
   for (int i = end - 1; i >= 0 && loops[i].is_static && loops[i].size > 0; --i) {
     copies = saturating_mul(copies, loops[i].size);
     if (copies > most_unrolled_copies) {

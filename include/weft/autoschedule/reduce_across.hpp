@@ -240,7 +240,7 @@ constexpr OperationId factor_rows(Job& job) {
   constexpr std::int64_t most_chunks = 8;
   const double elements = points_of(job.spatial);
   const Loop& rows = job.reducing[0];
-  const std::int64_t chunk = greater(256, static_cast<std::int64_t>(grain / (elements + 1)));
+  const std::int64_t chunk = greater(256, to_count(grain / (elements + 1)));
   if (!job.is_outermost || job.operation().reducer.is_ordered || job.reducing.size() > 1 ||
       job.operation().scan != OperationId::none || job.operation().axes.size() == max_rank ||
       elements * job.element_bytes > static_cast<double>(job.pipeline.target.l1_bytes) ||

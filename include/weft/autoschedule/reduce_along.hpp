@@ -155,7 +155,7 @@ constexpr void reduce_along(Job& job, int along) {
   }
   Job chunks(job.pipeline, partial);
   if (!chunks.spatial.empty() && !chunks.spatial.back().is_static) {
-    chunks.spatial.back().size = Pipeline::typical_extent;
+    chunks.spatial.back().size = cost::typical_extent;
   }
   AlongRule(chunks,
             static_cast<int>(greater(along - (job.reducing.size() - chunks.reducing.size()), 0)))
@@ -171,7 +171,7 @@ constexpr void reduce_along_channels(Job& job, int channels) {
   }
   const Place place = last_spatial_loop(job, channels);
   const int first = job.spatial.size() - channels;
-  const auto count = static_cast<std::int64_t>(points_of(job.spatial, first));
+  const std::int64_t count = to_count(points_of(job.spatial, first));
   const std::int64_t pixels = job.lanes / common_divisor(count, job.lanes) * (count <= 2 ? 2 : 1);
   const int position = job.operation().axes.find(job.spatial[first].var);
   const Stage<> partial =

@@ -62,8 +62,7 @@ struct Sharing {
 constexpr ExprId strips_in_grain(const Job& job, const Sharing& sharing) {
   Program& program = job.pipeline.program;
   const double scale = sharing.work / (points_of(job.spatial) * job.terms() + 1);
-  ExprId count =
-      program.index(greater(static_cast<std::int64_t>(grain / (scale + 1e-3)) / sharing.strip, 1));
+  ExprId count = program.index(greater(to_count(grain / (scale + 1e-3)) / sharing.strip, 1));
   Vector<Loop> inner = job.reducing;
   inner.append(job.spatial.begin() + sharing.depth, job.spatial.size() - sharing.depth);
   for (const bool is_static : {true, false}) {
@@ -110,7 +109,7 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
     outer.truncate(outer.size() - 1);
     return share_around(job, outer, sharing.work, strips.axis);
   }
-  const std::int64_t batch = static_cast<std::int64_t>(points_of(outer)) / greater(strips.size, 1);
+  const double batch = points_of(outer) / static_cast<double>(greater(strips.size, 1));
   bool is_static = strips.is_static;
   for (const Loop& loop : outer) {
     is_static = is_static && loop.is_static;
@@ -131,7 +130,7 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
 
   // A loop that is not fused can still be partitioned.
   const bool suffices = outer.back().is_static && outer.back().size >= 32 && !has_unknown_work &&
-                        sharing.work >= static_cast<double>(8 * grain) * static_cast<double>(batch);
+                        sharing.work >= times(batch, 8 * grain);
   Axis task = outer.back().axis;
   if (is_worth_threads) {
     List<Axis> loops;
@@ -165,7 +164,7 @@ constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   // There are few rows or none, so the next loop is cut too.
   const int first = depth > 0 ? depth : 0;
   if (first < job.spatial.size() && (!job.spatial[first].is_static || job.work() >= 2 * grain)) {
-    const auto steps = static_cast<std::int64_t>(grain / (job.work(first + 1) + 1e-3));
+    const std::int64_t steps = to_count(grain / (job.work(first + 1) + 1e-3));
     const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : height;
     share_out(job, {first + 1, greater(steps / unit, 1) * unit, 0, job.work()});
   }

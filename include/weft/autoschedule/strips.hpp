@@ -100,8 +100,7 @@ class StripRule {
     if (fusion_.halo > 0 && sharing_.strips_in_task == 0 && (slides() || sharing_.strip == 1)) {
       const double task_rows = fusion_.halo * rows_for_each_of_halo;
       sharing_.strips_in_task = blocks_in(
-          static_cast<std::int64_t>(task_rows > fewest_task_rows ? task_rows : fewest_task_rows),
-          sharing_.strip);
+          to_count(task_rows > fewest_task_rows ? task_rows : fewest_task_rows), sharing_.strip);
     }
   }
 
@@ -177,7 +176,8 @@ class StripRule {
     }
   }
 
-  /// The loop of `job` over the rows of a strip, which its rule then has to leave alone.
+  /// The loop of `job` over the rows of a strip, which its rule then has to leave alone. It becomes
+  /// the outermost, since any loop around it would run the scan again.
   constexpr Place row_of(Job& job, const Member& member, const Place& strips) const {
     Place place = strips;
     if (job.id != root_.id) {
@@ -188,6 +188,11 @@ class StripRule {
         place = {job.id, job.spatial[i].axis};
         job.spatial.erase(i);
       }
+    }
+    if (!job.spatial.empty() && job.spatial[0].var < member.follows.back() && job.id != root_.id) {
+      List<Axis> order{place.loop};
+      append_axes(order, job.spatial);
+      job.stage.reorder(order);
     }
     return place;
   }
@@ -214,7 +219,7 @@ class StripRule {
 
   /// Leaves `job` with the loops that it has within one strip.
   constexpr void narrow_to_strip(Job& job, const Member& member) const {
-    auto rows = static_cast<std::int64_t>(times(member.rate, sharing_.strip));
+    std::int64_t rows = to_count(times(member.rate, sharing_.strip));
     for (const Fusion::Scan& scan : fusion_.scans) {
       rows = scan_of(pipeline_.state, job.id) == scan.id && goes_by_rows(scan) ? 1 : rows;
     }

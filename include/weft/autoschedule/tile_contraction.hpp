@@ -138,9 +138,7 @@ class ContractionRule {
       }
       if (can_wait && sums_over_image() && terms.is_static &&
           job_.terms() > static_cast<double>(deepest)) {
-        size = greater(
-            static_cast<std::int64_t>(static_cast<double>(deepest) / points_of(job_.reducing, 1)),
-            1);
+        size = greater(to_count(static_cast<double>(deepest) / points_of(job_.reducing, 1)), 1);
       }
       size = job_.reducing.size() == 1
                  ? job_.choose_size("terms", size, {0, 64, 128, 192, 256, 344, 384, 512, 768, 1024},

@@ -31,6 +31,12 @@ constexpr double times(double amount, std::int64_t factor) {
   return amount > 1e30 ? amount : amount * static_cast<double>(factor);
 }
 
+/// An estimate as an integer. It saturates where the product of two still fits.
+constexpr std::int64_t to_count(double amount) {
+  constexpr std::int64_t most = std::int64_t{1} << 31;
+  return amount < most ? static_cast<std::int64_t>(amount) : most;
+}
+
 constexpr double points_of(const Vector<Loop>& loops, int first = 0) {
   double points = 1;
   for (int i = first; i < loops.size(); ++i) {

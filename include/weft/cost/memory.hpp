@@ -8,6 +8,11 @@
 
 namespace weft::detail::cost {
 
+inline constexpr std::int64_t line_bytes = 64;
+
+/// What a dim with no estimate is taken to be, unless a variant has found it to be short.
+inline constexpr std::int64_t typical_extent = 1024;
+
 /// How much of a cache a working set can fill before it starts to miss.
 inline constexpr double usable_cache_share = 0.75;
 

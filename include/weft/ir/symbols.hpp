@@ -57,7 +57,9 @@ struct Buffer {
   ExprId size = ExprId::none;      ///< In elements
   ExprId offset = ExprId::none;    ///< In bytes, into shared memory or its part of the workspace
   BufferId home = BufferId::none;  ///< The buffer that it aliases, if it has no memory itself
-  bool is_carry = false;           ///< Of a long sum, and so seldom touched. A hint, and not saved.
+  /// Of accumulators and carries: the tensor that they are part of. A hint, and not saved.
+  BufferId stands_for = BufferId::none;
+  bool is_carry = false;  ///< Of a long sum, and so seldom touched. A hint, and not saved.
 };
 
 /// Looks up expressions and variables, as `Program` does for the headers that it includes.

@@ -41,9 +41,12 @@ class AxisAlgebra {
     if (counts_parts) {
       whole = at_least_zero(program_, whole);
     } else if (const ExprNode& node = program_[factor]; node.op == Op::constant && !keeps_factors) {
-      // A mask needs a whole register.
-      const std::int64_t most = greater(greatest_value(program_, whole), 1);
-      factor = relation.tail == Tail::masked ? factor : program_.index(lesser(node.bits(), most));
+      std::int64_t most = greater(greatest_value(program_, whole), 1);
+      if (relation.tail == Tail::masked) {  // A mask needs whole registers.
+        constexpr std::int64_t most_lanes = 64;
+        most = saturating_mul(((most - 1) / most_lanes) + 1, most_lanes);
+      }
+      factor = program_.index(lesser(node.bits(), most));
     }
     extents.set(counts_parts ? relation.outer : relation.inner, factor);
     extents.set(counts_parts ? relation.inner : relation.outer, blocks_in(program_, whole, factor));

@@ -49,10 +49,10 @@ class IdMap {
 
   constexpr Entry& slot(Key key) const {
     // The odd multiplier spreads consecutive handles, which would otherwise form long runs.
-    std::uint64_t position = static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U >> 32U;
-    Entry* entry = &entries_[position & (capacity_ - 1)];
+    Entry* entry =
+        &entries_[(static_cast<std::uint64_t>(key) * 0x9e3779b97f4a7c15U >> 32U) & (capacity_ - 1)];
     while (entry->key != key && entry->key != Key{}) {
-      entry = &entries_[++position & (capacity_ - 1)];
+      entry = &entries_[(entry - entries_ + 1) & (capacity_ - 1)];
     }
     return *entry;
   }
@@ -61,10 +61,7 @@ class IdMap {
     const Entry* old_entries = entries_;
     const std::uint32_t old_capacity = capacity_;
     capacity_ = old_capacity == 0 ? 8 : 4 * old_capacity;
-    entries_ = new Entry[capacity_];
-    for (std::uint32_t i = 0; i < capacity_; ++i) {
-      entries_[i] = Entry{};
-    }
+    entries_ = new Entry[capacity_]();
     for (std::uint32_t i = 0; i < old_capacity; ++i) {
       if (old_entries[i].key != Key{}) {
         slot(old_entries[i].key) = old_entries[i];

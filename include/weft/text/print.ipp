@@ -109,10 +109,14 @@ class Printer {
     for (const Binding& each : code.bindings) {
       line(1, {"let ", name(each.var), " = ", abbreviated(each.value)});
     }
-    for (const Requirement& each : code.requirements) {
-      line(1, {"require ", abbreviated(each.condition)});
-    }
     statement(code.body, 1);
+    // These run first, but a reader is looking for the loops.
+    if (!code.requirements.empty()) {
+      line(1, {"checked before the body:"});
+    }
+    for (const Requirement& each : code.requirements) {
+      line(2, {"require ", abbreviated(each.condition)});
+    }
   }
 
   void statement(StmtId id, int indent) {

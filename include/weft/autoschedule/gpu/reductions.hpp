@@ -199,8 +199,7 @@ constexpr OperationId factor_for_blocks(const Job& job) {
   const Loop& first = job.reducing[0];
   const auto terms = static_cast<double>(
       job.choose_size("chunk", is_along ? 1 << 14 : 256, {64, 256, 1024, 4096, 16'384, 65'536}));
-  const auto chunk =
-      greater(static_cast<std::int64_t>((terms + 1) / (points_of(job.reducing, 1) + 1e-6)), 1);
+  const auto chunk = greater(to_count((terms + 1) / (points_of(job.reducing, 1) + 1e-6)), 1);
   if (!is_few || (first.is_static && first.size < 4 * chunk) ||
       job.operation().scan != OperationId::none || job.pipeline.program[first.extent].has_locals) {
     return OperationId::none;
@@ -234,7 +233,7 @@ constexpr void reduce_on_gpu(Job& job) {
   // An unknown number of chunks is taken for many, as an unknown extent is.
   Job totals(job.pipeline, job.id);
   if (Loop& count = totals.reducing[0]; !count.is_static) {
-    count.size = Pipeline::typical_extent;
+    count.size = cost::typical_extent;
   }
   reduce_in_one_launch(totals);
 }

@@ -9,7 +9,7 @@
 #include <string>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/autoschedule/pipeline.hpp>
+#include <weft/cost/memory.hpp>
 #include <weft/graph/run/operation.hpp>
 #include <weft/tune/knobs.hpp>
 
@@ -46,8 +46,7 @@ class SampleExtents {
   static std::int64_t first_guess(const Extent& extent, const tune::Dims& given) {
     const auto value_of = [&](const std::string& symbol) {
       const auto value = given.find(symbol);
-      return value != given.end() ? value->second
-                                  : weft::detail::automatic::Pipeline::typical_extent;
+      return value != given.end() ? value->second : weft::detail::cost::typical_extent;
     };
     try {
       return std::clamp<std::int64_t>(

@@ -164,6 +164,7 @@ class BoundInference {
       regions.want(scan.outputs.find(outputs[i]), wanted[i]);
     }
     nests_[id].steps = window.steps;
+    nests_[id].newest_step = window.newest;
     make_loops(id, {window.steps});
     if (program_.failed()) {
       return;
@@ -236,7 +237,7 @@ class BoundInference {
     std::int64_t steps = greatest_value(program_, scan.first_step);
     const Region after = wanted_of(id, output);
     if (!after.empty()) {
-      const Interval kept{after[0].min, nests_[id].steps.max};
+      const Interval kept{after[0].min, nests_[id].newest_step};
       steps = greater(steps, greatest_value(program_, extent_of(program_, kept)));
     }
     const Region whole = whole_region(program_, program_[output].shape);

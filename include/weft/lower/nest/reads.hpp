@@ -115,7 +115,8 @@ class ReadTable {
       const Interval& all = limit[region.size()];
       const auto end = [&](ExprId index, Side side, ExprId fallback) {
         ExprId bound = intervals.bound(index, side);
-        if (bound != ExprId::none && has_several_clamps(program_, bound) &&
+        const bool is_one_point = bound == at_point.min && bound == at_point.max;
+        if (bound != ExprId::none && !is_one_point && has_several_clamps(program_, bound) &&
             !state_.target.is_gpu()) {
           bound = tidy_bound(program_, bound, side);
         }

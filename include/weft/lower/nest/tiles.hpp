@@ -65,7 +65,8 @@ class Tiles {
                                                    .type = program_[model].type,
                                                    .scope = scope,
                                                    .shape = extents,
-                                                   .extents = extents}));
+                                                   .extents = extents,
+                                                   .stands_for = operation_.outputs[0]}));
       tiles.elements.push_back(program_.load(tiles.buffers.back(), indices));
     }
     return tiles;

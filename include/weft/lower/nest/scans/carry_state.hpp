@@ -54,9 +54,15 @@ constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan,
       state[update].outputs.size() > 1 || program[state[scan].first_step].range.min < 1) {
     return;
   }
+  for (const NestLoop& loop : nest.loops) {
+    if (loop.kind == LoopKind::parallel) {
+      return;  // Threads cannot share a register.
+    }
+  }
   Buffer last{.name = {state[scan].name, ".last"},
               .type = program[parts.state].type,
-              .scope = Scope::local};
+              .scope = Scope::local,
+              .stands_for = state[scan].outputs[position]};
   Vector<ExprId> before = nest.coordinates;
   before[0] = plus(program, before[0], -1);
   Vector<ExprId> own;

@@ -46,10 +46,14 @@ class ScanRegions {
   /// Notes that `region` of the scan's output number `position` is read.
   constexpr void want(int position, const Region& region) {
     for (int i = 1; i < region.size(); ++i) {
-      Interval& wanted = classes_[root(number(scan_.states[position].state, i))].wanted;
+      const BufferId state = scan_.states[position].state;
+      Class& own = classes_[root(number(state, i))];
+      Interval& wanted = own.wanted;
       if (wanted.min == ExprId::none) {
         wanted = region[i];
+        own.within = program_[state].shape[i];
       } else {
+        own.within = own.within == program_[state].shape[i] ? own.within : ExprId::none;
         wanted.min = minimum(program_, wanted.min, region[i].min);
         wanted.max = maximum(program_, wanted.max, region[i].max);
       }
@@ -63,7 +67,9 @@ class ScanRegions {
     for (int i = 1; i < region.size(); ++i) {
       if (const Class& own = classes_[root(first_.get(id) + i)];
           !own.spreads && own.wanted.min != ExprId::none) {
-        region[i] = {own.wanted.min, minimum(program_, own.wanted.max, region[i].max)};
+        const bool is_within = own.within == state_[id].shape[i];
+        region[i] = {own.wanted.min,
+                     is_within ? own.wanted.max : minimum(program_, own.wanted.max, region[i].max)};
       }
     }
     return region;
@@ -74,6 +80,7 @@ class ScanRegions {
     int parent = 0;
     bool spreads = false;
     Interval wanted;
+    ExprId within = ExprId::none;  ///< An extent that `wanted` has been clipped to
   };
 
   constexpr int number(BufferId buffer, int dimension) const {

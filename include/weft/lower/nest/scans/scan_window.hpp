@@ -6,8 +6,8 @@
 //     for t < T: S[t] = f(S[t - 1])  →    S[y] = y == 0 ? initial : f(S[y - 1])
 //     out[y] = g(S[y])                    out[y] = g(S[y])
 //
-// It needs the last step that is read to be monotonic in the loop. Otherwise each iteration runs
-// the whole scan, in memory of its own.
+// It needs the last step that is read to be monotonic in the loop. Otherwise the first iteration
+// runs the whole scan, and the others none of it.
 #pragma once
 
 #include <weft/lower/nest/windows.hpp>
@@ -18,6 +18,7 @@ namespace weft::detail {
 struct ScanWindow {
   ExprId is_first;  ///< Whether it starts from the initial values
   Interval steps;
+  ExprId newest;  ///< The last step that has run when it ends
 };
 
 /// `wanted` is what one iteration reads of each of the `outputs`. If the scan slides, that grows to
@@ -27,7 +28,8 @@ constexpr ScanWindow find_scan_window(ScheduleState& state, Nests& nests, const 
                                       Vector<Region>& wanted) {
   Program& program = state.program;
   const ExprId first = at_least_zero(program, state[id].first_step);
-  const ScanWindow whole{program.boolean(true), {first, plus(program, state[id].shape[0], -1)}};
+  const ExprId end = plus(program, state[id].shape[0], -1);
+  const ScanWindow whole{program.boolean(true), {first, end}, end};
   if (state.stage(id).settings.empty() || wanted.empty() ||
       !Window(state, nests, reads, id).is_stored_outside() || state.target.is_gpu()) {
     return whole;
@@ -39,7 +41,7 @@ constexpr ScanWindow find_scan_window(ScheduleState& state, Nests& nests, const 
     last = maximum(program, last, region[0].max);
   }
   last = tidy_index(program, last);
-  if (!iterations.is_monotonic(last) || !iterations.run_from_start()) {
+  if (!iterations.run_from_start()) {
     return whole;
   }
   for (int i = 0; i < wanted.size(); ++i) {
@@ -52,10 +54,16 @@ constexpr ScanWindow find_scan_window(ScheduleState& state, Nests& nests, const 
   // The first iteration starts afresh, so memory further out would keep nothing more.
   const StageState& host = state.stage(site.stage);
   nests[id].storage_loop = site.depth > 1 ? host.loops[site.depth - 2] : host.host_loop;
+  if (!iterations.is_monotonic(last)) {
+    return {iterations.is_first(),
+            {first, choose(program, iterations.is_first(), end, program.index(-1))},
+            end};
+  }
   const ExprId resumed = maximum(program, first, plus(program, iterations.after(last, -1), 1));
   const bool starts_alike = iterations.at(resumed, program.index(0)) == first;
   return {iterations.is_first(),
-          {starts_alike ? resumed : choose(program, iterations.is_first(), first, resumed), last}};
+          {starts_alike ? resumed : choose(program, iterations.is_first(), first, resumed), last},
+          last};
 }
 
 }  // namespace weft::detail
