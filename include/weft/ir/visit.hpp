@@ -122,15 +122,19 @@ constexpr StmtId map_expressions(Program& program, StmtId id, Map& map) {
   const StmtNode& old = program[id];
   const ExprId operand = old.operand == ExprId::none ? ExprId::none : map(old.operand);
   const ExprId target = old.target == ExprId::none ? ExprId::none : map(old.target);
-  bool changed = operand != old.operand || target != old.target;
-  Vector<StmtId> children;
+  Vector<StmtId> children;  // Filled only once something has changed
   for (int i = 0; i < old.children.count; ++i) {
-    const StmtId child = map_expressions(program, old.children.first[i], map);
-    changed = changed || child != old.children.first[i];
-    children.push_back(child);
+    if (const StmtId child = map_expressions(program, old.children.first[i], map);
+        child != old.children.first[i]) {
+      children.append(old.children.first, old.children.count - children.size());
+      children[i] = child;
+    }
   }
-  if (!changed) {
-    return id;
+  if (children.empty()) {
+    if (operand == old.operand && target == old.target) {
+      return id;
+    }
+    children.append(old.children.first, old.children.count);
   }
   StmtNode node = old;
   node.operand = operand;

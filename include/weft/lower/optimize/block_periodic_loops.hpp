@@ -25,6 +25,9 @@ constexpr StmtId in_blocks(Program& program, const StmtNode& loop) {
       body.children.count < 2) {
     return StmtId::none;
   }
+  if (program[body.children[0]].kind == StmtKind::allocate) {
+    return StmtId::none;  // The accumulators live within an iteration, away from the branch.
+  }
   const StmtId last = body.children[body.children.count - 1];
   if (!is_seldom_taken(program, program[last]) || program[last].otherwise() != StmtId::none) {
     return StmtId::none;
