@@ -51,6 +51,12 @@ set_source_files_properties(peers/eigen.cpp PROPERTIES
 
 add_subdirectory(pixels)
 
+add_executable(weft_pipelines pipelines/main.cpp pipelines/weft.cpp pipelines/halide.cpp runner.cpp)
+target_link_libraries(weft_pipelines PRIVATE weft_contest weft::jit_compiled benchmark::benchmark
+  weft_halide)
+target_compile_definitions(weft_pipelines PRIVATE
+  WEFT_HALIDE_PLUGINS="${WEFT_PEERS_DIR}/halide/halide/lib64")
+
 add_executable(weft_tuning tuning/main.cpp tuning/peers.cpp workloads.cpp peers/halide.cpp
   peers/onednn.cpp peers/openblas.cpp)
 target_compile_definitions(weft_tuning PRIVATE WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -61,6 +61,7 @@ weft_lint_together(harness abi_tests "^tests/")
 
 if(TARGET weft_benchmarks)
   target_link_libraries(weft_benchmarks PRIVATE weft_opencv)
+  weft_lint_together(pipelines weft_pipelines "^benchmarks/pipelines/")
   weft_lint_together(tuning weft_tuning "^benchmarks/tuning/")
   weft_lint_together(peers weft_benchmarks "^benchmarks/(peers/|graphs/|pixels/(peers/|workloads))")
   weft_lint_together(workloads weft_benchmarks "^benchmarks/(main|runner|workloads)")

@@ -43,10 +43,9 @@ constexpr void shape_loops(Job& job) {
 
 /// A few planes that come from interleaved pixels are cheaper together, with their loop innermost.
 constexpr void move_planes_inside(Job& job) {
-  constexpr std::int64_t most_planes = 4;
   for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job); ++i) {
     const Loop planes = job.spatial[i];
-    if (!planes.is_static || planes.size > most_planes ||
+    if (!planes.is_static || planes.size > max_window_stride ||
         job.count_reads(planes, Access::contiguous) == 0) {
       continue;
     }
@@ -90,6 +89,27 @@ constexpr int deepest_fusion(const Job& root) {
   return static_cast<int>(greater(proposal.vectors.loop, 1));
 }
 
+/// Planes that share a producer, as colours do a mask, can be fused with it only if the loop over
+/// rows is outside theirs.
+constexpr Group find_group(Job& root) {
+  const Group as_written = choose_group(root, deepest_fusion(root));
+  if (root.spatial.size() < 3 || !root.spatial[0].is_static ||
+      root.spatial[0].size > max_window_stride || root.reads_scan() || deepest_fusion(root) < 2 ||
+      find_contraction(root).exists()) {
+    return as_written;
+  }
+  Job by_rows = root;
+  by_rows.spatial[0] = root.spatial[1];
+  by_rows.spatial[1] = root.spatial[0];
+  const Group group = choose_group(by_rows, 1);
+  if (group.stages <= as_written.stages) {
+    return as_written;
+  }
+  root.stage.reorder(root.spatial[1].axis, root.spatial[0].axis);
+  root.spatial = by_rows.spatial;
+  return group;
+}
+
 constexpr void schedule_root(Pipeline& pipeline, OperationId id) {
   pipeline.claim(id);
   Job root(pipeline, id);
@@ -99,9 +119,9 @@ constexpr void schedule_root(Pipeline& pipeline, OperationId id) {
     pipeline.claim(under);
     Job job(pipeline, under);
     ContractionRule(job, root, find_contraction(job)).run();
-  } else if (const int depth = choose_depth(root, deepest_fusion(root));
-             depth > 0 && root.decide("fuses_producers", true)) {
-    const Fusion fusion(root, depth);
+  } else if (const Group group = find_group(root);
+             group.stages > 1 && root.decide("fuses_producers", true)) {
+    const Fusion fusion(root, group.grouping);
     StripRule(root, fusion).run(shape_loops);
   } else {
     shape_loops(root);

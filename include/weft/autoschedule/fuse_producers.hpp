@@ -11,7 +11,7 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/proposals.hpp>
+#include <weft/autoschedule/reduce_across.hpp>
 #include <weft/cost/memory.hpp>
 
 namespace weft::detail::automatic {
@@ -20,9 +20,10 @@ namespace weft::detail::automatic {
 struct Member {
   OperationId id = OperationId::none;
   Vector<VarId> follows{};
-  double rate = 1;       ///< Its rows for each of the root's
-  double halo = 0;       ///< How many more of the root's rows' worth a strip needs of it
-  bool is_exact = true;  ///< It is read only at the root's own row.
+  VarId column = VarId::none;  ///< That follows the root's tiled loop, if it has one
+  double rate = 1;             ///< Its rows for each of the root's
+  double halo = 0;             ///< How many more of the root's rows' worth a strip needs of it
+  bool is_exact = true;        ///< It is read only at the root's own row.
 
   constexpr bool overlaps() const { return halo > 0; }
 };
@@ -30,12 +31,29 @@ struct Member {
 /// A task computes its halo again, so it has at least so many times as many rows.
 inline constexpr double rows_for_each_of_halo = 8;
 
-/// The group of a root stage that gives up its first `depth` spatial loops.
+/// A shorter run would spend over a tenth of its time on its ends.
+inline constexpr std::int64_t vectors_in_run = 16;
+
+/// What a group's root gives up to its producers.
+struct Grouping {
+  int depth = 0;           ///< Its first spatial loops; 0 if it has no group
+  int columns = -1;        ///< A later loop that is cut into tiles, or -1
+  std::int64_t width = 0;  ///< Of those
+};
+
 class Fusion {
  public:
-  constexpr Fusion(const Job& root, int depth)
-      : depth(depth), pipeline_(root.pipeline), state_(root.pipeline.state) {
+  constexpr Fusion(const Job& root, const Grouping& grouping)
+      : depth(grouping.depth),
+        grouping(grouping),
+        pipeline_(root.pipeline),
+        state_(root.pipeline.state) {
     Member first{root.id};
+    if (grouping.columns >= 0) {
+      const Loop& columns = root.spatial[grouping.columns];
+      first.column = columns.var;
+      share_of_row = static_cast<double>(grouping.width) / static_cast<double>(columns.size);
+    }
     for (int i = 0; i < depth; ++i) {
       first.follows.push_back(root.spatial[i].var);
     }
@@ -61,7 +79,9 @@ class Fusion {
   };
 
   int depth;
-  Vector<Member> members;  ///< The root first
+  Grouping grouping;
+  double share_of_row = 1;  ///< That a tile has
+  Vector<Member> members;   ///< The root first
   Vector<Scan> scans;
   bool has_contraction = false;
   bool resamples = false;
@@ -70,13 +90,21 @@ class Fusion {
   double work = 0;
   double row_bytes = 0;  ///< The most that a stage reads for one step of the last outer loop
 
+  /// The height of the register tiles in which producers share their loads, if a strip of that many
+  /// rows stays in the cache; otherwise 1.
+  constexpr std::int64_t tile_rows() const {
+    return cost::fits(times(window_bytes_, tile_rows_), pipeline_.target.l2_bytes) ? tile_rows_ : 1;
+  }
+
+  /// Whether rows are so long that a producer was left out, or that the windows together leave L2.
+  constexpr bool outgrows_cache() const {
+    return has_left_out_ || !cost::fits(window_bytes_, pipeline_.target.l2_bytes);
+  }
+
  private:
   // These bound the scheduler's own time, and the size of the loop body.
   static constexpr int most_members = 32;
   static constexpr int longest_search = 256;
-
-  /// A shorter run would spend over a tenth of its time on its ends.
-  static constexpr double vectors_in_strip = 16;
 
   /// The rows of a producer that one row of a reader takes, relative to the reader's own.
   struct Window {
@@ -91,7 +119,7 @@ class Fusion {
     resamples = resamples || member.rate < 1;
     halo = member.halo > halo ? member.halo : halo;
     work += job.work();
-    double bytes = job.terms() * job.element_bytes * member.rate;
+    double bytes = job.terms() * job.element_bytes * member.rate * share_of_row;
     for (const VarId var : job.operation().axes) {
       bytes = member.follows.contains(var) ? bytes : bytes * pipeline_.points_of({var});
     }
@@ -119,15 +147,16 @@ class Fusion {
     const double bytes = size_of(state_.program[job.operation().outputs[0]].type);
     const double saved =
         2 * bytes * cost::slots_per_byte(pipeline_.target, bytes * points_of(job.spatial));
-    const double row =
-        bytes * points_of(job.spatial) / (pipeline_.points_of(member.follows) + 1e-3);
+    const double row = share_of_row * bytes * points_of(job.spatial) /
+                       (pipeline_.points_of(member.follows) + 1e-3);
+    const double window = row * (1 + (member.halo * member.rate));
     const bool is_wasteful =
         member.overlaps() && saved < proposal.estimate.slots / rows_for_each_of_halo;
-    const bool stays_in_cache =
-        cost::fits(row * (1 + (member.halo * member.rate)), pipeline_.target.l2_bytes);
+    const bool stays_in_cache = cost::fits(window, pipeline_.target.l2_bytes);
     const bool is_outer_slice = job.operation().axes.find(member.follows.back()) < depth;
     if ((is_wasteful || (!stays_in_cache && (member.overlaps() || !is_outer_slice))) &&
         !job.reads_scan()) {
+      has_left_out_ = has_left_out_ || !is_wasteful;
       return;
     }
     if (const int loop = proposal.vectors.loop;
@@ -138,16 +167,21 @@ class Fusion {
           job.terms() > few_terms) {
         return;
       }
-      const double rows = vectors_in_strip * job.lanes / member.rate;
+      const double rows = static_cast<double>(vectors_in_run * job.lanes) / member.rate;
       fewest_rows = rows > fewest_rows ? rows : fewest_rows;
     }
     has_contraction = has_contraction || contraction.exists();
+    window_bytes_ += window;
+    if (member.rate == 1 && suits_tile_of_rows(job, proposal) &&
+        job.spatial[job.spatial.size() - 2].var == member.follows.back()) {
+      tile_rows_ = greater(tile_rows_, tile_height(job));
+    }
     add(member, job);
   }
 
   /// A scan can follow along time, by resuming, or along an axis whose elements are independent.
   constexpr void consider_scan(OperationId id) {
-    if (!pipeline_.can_move_scan(id)) {
+    if (!pipeline_.can_move_scan(id) || grouping.columns >= 0) {
       return;
     }
     const ScanState& parts = state_[id].states[0];
@@ -247,6 +281,14 @@ class Fusion {
   /// Finds which axes of `member` follow the outer loops, going by one read.
   constexpr bool follow(Member& member, const Member& reader, const ExprNode& load,
                         Window& window) const {
+    if (reader.column != VarId::none) {
+      const int dimension = moving_dimension(load, reader.column);
+      const VarId axis = dimension < 0 ? VarId::none : state_[member.id].axes[dimension];
+      if (dimension < 0 || (member.column != VarId::none && member.column != axis)) {
+        return false;
+      }
+      member.column = axis;
+    }
     for (int loop = 0; loop < depth; ++loop) {
       const int dimension = moving_dimension(load, reader.follows[loop]);
       if (dimension < 0) {
@@ -272,13 +314,13 @@ class Fusion {
   }
 
   /// The one dimension that moves with `var`, if it goes forwards and never jumps; otherwise -1.
+  /// A dimension whose index comes from data is computed whole, and so does not move.
   constexpr int moving_dimension(const ExprNode& load, VarId var) const {
     int found = -1;
     for (int i = 0; i < load.operands.count; ++i) {
       if (const cost::Slope slope = cost::slope_of(state_.program, load.index(i), var);
-          slope.moves()) {
-        if (found >= 0 || !slope.is_regular || slope.wraps || slope.step <= 0 ||
-            state_.program[load.index(i)].reads) {
+          slope.moves() && !state_.program[load.index(i)].reads) {
+        if (found >= 0 || !slope.is_regular || slope.wraps || slope.step <= 0) {
           return -1;
         }
         found = i;
@@ -312,6 +354,9 @@ class Fusion {
   ScheduleState& state_;
   IdMap<OperationId, int> positions_;  ///< In `members`, counting from 1
   int reach_ = 0;
+  double window_bytes_ = 0;
+  std::int64_t tile_rows_ = 1;
+  bool has_left_out_ = false;
 };
 
 }  // namespace weft::detail::automatic

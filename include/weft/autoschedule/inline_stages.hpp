@@ -125,7 +125,7 @@ class InliningRule {
     if (job.reads_scan()) {
       return false;  // The scan can then be computed in this stage's loops.
     }
-    double apart = time_of(job);
+    double apart = time_of(job) + (can_be_fused(id) ? 0 : round_trip(job));
     double inlined = 0;
     for (const OperationId reader : readers) {
       apart += time_of(Job(pipeline_, reader));
@@ -134,6 +134,23 @@ class InliningRule {
       state_.stage(id).inlined = false;
     }
     return inlined <= apart;
+  }
+
+  /// Not into a scan's steps, and not into readers that go through its rows at different rates.
+  constexpr bool can_be_fused(OperationId id) const {
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    const auto elements = [&](const Use& use) {
+      return pipeline_.points_of(state_[use.reader].axes);
+    };
+    for (const Use& use : uses) {
+      const double ratio = (elements(use) + 1) / (elements(uses[0]) + 1);
+      const bool is_resampled = ratio > 1.5 || ratio < 1 / 1.5;
+      if (is_resampled ||
+          (state_[use.reader].scan != OperationId::none && state_[id].scan == OperationId::none)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   constexpr double count_reads(OperationId id) {

@@ -76,6 +76,21 @@ constexpr void vectorize_as(Job& job, const Proposal& proposal, int inner) {
   }
 }
 
+/// Whether all reads of the source of `read` have its index in that dimension. Other rows are
+/// either in the cache already, or anywhere at all.
+constexpr bool reads_one_row(const Job& job, const Read& read, int dimension) {
+  const Program& program = job.pipeline.program;
+  for (const Read& other : job.reads) {
+    for (const ExprId load : other.loads) {
+      if (program[load].buffer() == program[read.load].buffer() &&
+          program[load].index(dimension) != program[read.load].index(dimension)) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
 /// A stage that does much with each element hides the wait for the next row of its inputs. `row` is
 /// the axis along which its group goes. Returns whether it found an input to ask for.
 constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
@@ -84,7 +99,7 @@ constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
     const int dimension = job.dimension_of(read, {.axis = {}, .var = row});
     if (job.operations >= 8 && job.lanes > 1 && dimension >= 0 && !job.spatial.empty() &&
         job.spatial.back().var != row && job.spatial.back().size >= 256 &&
-        job.pipeline.stage(read.source).is_placeholder() &&
+        job.pipeline.stage(read.source).is_placeholder() && reads_one_row(job, read, dimension) &&
         job.access(read, job.spatial.back()) == Access::contiguous) {
       if (!job.decide("prefetches", true)) {
         return false;

@@ -134,7 +134,7 @@ constexpr void reduce_in_registers(Job& job) {
   if (has_rows) {
     order.push_back(cut(job, rows, height).axis);
   }
-  const bool is_wide = columns.size >= std::int64_t{2} * job.lanes &&
+  const bool is_wide = columns.size > (has_rows ? 2 * job.lanes - 1 : job.lanes) &&
                        job.operation().outputs.size() == 1 && (!has_rows || !is_heavy(job));
   const std::int64_t vectors =
       job.choose_size("vectors", is_wide ? 2 : 1, {1, 2, 4}, columns.size / job.lanes);

@@ -67,9 +67,9 @@ constexpr ExprId strips_in_grain(const Job& job, const Sharing& sharing) {
   inner.append(job.spatial.begin() + sharing.depth, job.spatial.size() - sharing.depth);
   for (const bool is_static : {true, false}) {
     for (const Loop& loop : inner) {
-      if (loop.is_static == is_static && program[loop.extent].depth <= 2) {
-        count =
-            binary(program, Op::floor_div, count, maximum(program, loop.extent, program.index(1)));
+      const ExprId extent = loop.extent == ExprId::none ? program.index(loop.size) : loop.extent;
+      if (loop.is_static == is_static && program[extent].depth <= 2) {
+        count = binary(program, Op::floor_div, count, maximum(program, extent, program.index(1)));
       }
     }
   }

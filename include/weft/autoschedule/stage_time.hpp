@@ -46,6 +46,14 @@ constexpr double memory_time(const Job& job) {
   return slots;
 }
 
+/// What it adds to write the whole of a stage and read it back, instead of keeping it in L2.
+constexpr double round_trip(const Job& job) {
+  const double bytes = job.elements() * size_of(job.pipeline.program[job.element].type);
+  return cost::fits(bytes, job.pipeline.target.l2_bytes)
+             ? 0
+             : 2 * bytes * cost::slots_per_byte(job.pipeline.target, bytes);
+}
+
 constexpr double time_of(const Job& job) {
   return cost::overlapped(arithmetic_time(job), memory_time(job));
 }

@@ -17,19 +17,43 @@ inline constexpr double fewest_strip_bytes = 1024;
 /// L1.
 inline constexpr double usual_strip_bytes = 8192;
 
-/// How many outer loops let the most producers in; of those, the most that leave a strip some work.
-/// 0 if none does.
-constexpr int choose_depth(const Job& root, int deepest) {
-  int best = 0;
-  int most = 1;
+/// Tiles along the longest of the inner loops, or none if that is short.
+constexpr Grouping in_tiles(const Job& root, int depth) {
+  Grouping tiled{.depth = depth, .width = vectors_in_run * root.lanes};
+  std::int64_t longest = 2 * tiled.width;
+  for (int i = depth; i < root.spatial.size(); ++i) {
+    if (root.spatial[i].size >= longest) {
+      longest = root.spatial[i].size;
+      tiled.columns = i;
+    }
+  }
+  return tiled;
+}
+
+struct Group {
+  Grouping grouping;
+  int stages = 1;
+};
+
+/// The outer loops that let the most producers in; of those, the most that leave a strip some work.
+/// Rows that outgrow the cache are cut into tiles, which overlap by their stencils.
+constexpr Group choose_group(const Job& root, int deepest) {
+  Group best;
   for (int depth = 1; depth <= deepest; ++depth) {
-    const Fusion fusion(root, depth);
+    const Fusion fusion(root, {depth});
+    Group own{{depth}, fusion.members.size()};
+    if (const Grouping tiled = in_tiles(root, depth);
+        fusion.outgrows_cache() && tiled.columns >= 0 && !fusion.has_contraction) {
+      if (const Fusion tiles(root, tiled);
+          tiles.members.size() >= own.stages && !tiles.has_contraction) {
+        own = {tiled, tiles.members.size()};
+      }
+    }
     const double bytes = times(fusion.row_bytes, root.spatial[depth - 1].size);
-    if (fusion.members.size() > most ||
-        (best > 0 && fusion.members.size() == most && bytes >= 2 * fewest_strip_bytes &&
+    if (own.stages > best.stages ||
+        (best.stages > 1 && own.stages == best.stages && bytes >= 2 * fewest_strip_bytes &&
          fusion.row_bytes >= long_row_bytes)) {
-      best = depth;
-      most = fusion.members.size();
+      best = own;
     }
   }
   return best;
@@ -46,6 +70,7 @@ class StripRule {
   /// `shape_loops` gets each stage's job, with the loops that it has in one strip.
   constexpr void run(void (*shape_loops)(Job&)) {
     cut_strips();
+    cut_tiles();
     const Place strips = share_out(root_, sharing_);
     for (const Fusion::Scan& scan : fusion_.scans) {
       note_storage(scan);
@@ -104,6 +129,17 @@ class StripRule {
     }
   }
 
+  /// The loop over tiles goes outside all others, so each window slides down one tile.
+  constexpr void cut_tiles() {
+    if (const auto [depth, columns, width] = fusion_.grouping; columns >= 0) {
+      root_.spatial.insert(0, cut(root_, root_.spatial[columns], width));
+      List<Axis> order;
+      append_axes(order, root_.spatial);
+      root_.stage.reorder(order);
+      ++sharing_.depth;
+    }
+  }
+
   constexpr std::int64_t usual_strip() const {
     // With one row, the region of `y / 2 + y % 2` would go back and forth, and could not slide.
     std::int64_t strip = fusion_.resamples ? 2 : 1;
@@ -118,9 +154,9 @@ class StripRule {
     }
     if (fusion_.halo > 0 && fusion_.depth + 1 == root_.spatial.size() &&
         suits_tile_of_rows(root_, best_proposal(root_))) {
-      strip = blocks_in(strip, tile_height(root_)) * tile_height(root_);
+      return blocks_in(strip, tile_height(root_)) * tile_height(root_);
     }
-    return strip;
+    return blocks_in(strip, fusion_.tile_rows()) * fusion_.tile_rows();
   }
 
   /// Time is the outermost dimension of a scan's buffer. So its reader gets contiguous data only if
@@ -231,6 +267,9 @@ class StripRule {
         loop.extent = ExprId::none;
       } else if (member.follows.contains(loop.var)) {
         job.spatial.erase(i);
+      } else if (loop.var == member.column) {
+        loop = {loop.axis, loop.var, ExprId::none,
+                to_count(times(fusion_.share_of_row, loop.size)) + 1};
       }
     }
     job.is_outermost = false;

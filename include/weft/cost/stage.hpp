@@ -125,7 +125,9 @@ class StageCost {
     const double packing =
         terms * (prices::load + prices::store) / static_cast<double>(greater(rows.size, 1));
     const std::int64_t size = greater(columns.size, 1);
-    return times(vector + packing, blocks_in(size, lanes_)) / static_cast<double>(size);
+    // A tile's ragged rows are stored lane by lane.
+    const double edge = columns.is_static ? static_cast<double>(size % lanes_) * prices::store : 0;
+    return (times(vector + packing, blocks_in(size, lanes_)) + edge) / static_cast<double>(size);
   }
 
   /// In squares that are transposed in registers, each `side` lanes wide.

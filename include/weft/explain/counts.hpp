@@ -203,6 +203,12 @@ class IterationCounter {
     if (node.op == Op::select && is_on_indices(program_[node.condition()])) {
       return count(values_(node.condition()) != 0 ? node.if_true() : node.if_false());
     }
+    // A scalar that chooses between vectors guards a rare and longer path, as for huge angles.
+    if (node.op == Op::select && node.lanes > 1 && program_[node.condition()].lanes == 1) {
+      count(node.condition());
+      const bool is_first = program_[node.if_true()].depth < program_[node.if_false()].depth;
+      return count(is_first ? node.if_true() : node.if_false());
+    }
     const Numbered value = count_operands(node);
     if (counted_.insert(value.number).second) {
       if (node.op == Op::load) {
@@ -243,7 +249,7 @@ class IterationCounter {
     const double registers = std::ceil(bytes / std::max(tally_.target.vector_bytes, 8));
     const OpClass kind = class_of(node.op);
     const int price = kind == OpClass::vector_lanes ? prices::shuffle : price_of(program_, node);
-    const bool is_call = price == prices::library_math;
+    const bool is_call = node.op == Op::math && node.function() != Math::sqrt;
     own().arithmetic += runs() * price * (is_call ? node.lanes : registers);
     if (is_call) {
       own().library_calls[name_of(node.function())] += runs() * node.lanes;

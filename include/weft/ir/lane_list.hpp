@@ -92,6 +92,11 @@ constexpr ExprId shuffle(Program& program, ExprId a, ExprId b, const LaneList& f
   if (from == consecutive(0, first.lanes)) {
     return a;
   }
+  // g++ widens a vector more than twofold through the stack, and the load then stalls.
+  if (from.size() > 2 * first.lanes) {
+    const ExprId joined = shuffle(program, a, b, consecutive(0, 2 * first.lanes));
+    return shuffle(program, joined, joined, from);
+  }
   return program.make(Op::shuffle, first.type, from.size(), {a, b}, add_lane_list(program, from));
 }
 

@@ -16,7 +16,6 @@ inline constexpr int load = 1;
 inline constexpr int store = 2;
 inline constexpr int shuffle = 2;  ///< Only one port has them.
 inline constexpr int division = 6;
-inline constexpr int expanded_math = 16;
 inline constexpr int library_math = 40;
 
 /// With an instruction and without. A loop that only gathers is better left scalar.
@@ -35,6 +34,21 @@ inline constexpr int loop = 8;
 /// Entering a parallel loop that turns out to have one iteration.
 inline constexpr int parallel_loop = 100;
 
+struct MathPrice {
+  EnumSet<Math> functions;
+  int slots;
+};
+
+/// About the instructions of each expansion in float32, without its rare paths.
+inline constexpr MathPrice expanded_math[] = {
+    {{Math::fabs, Math::copysign}, 2},
+    {{Math::floor, Math::ceil, Math::trunc, Math::round, Math::rint, Math::fmin, Math::fmax}, 8},
+    {{Math::rsqrt, Math::exp, Math::exp2, Math::expm1}, 18},
+    {{Math::tanh, Math::atan}, 25},
+    {{Math::log, Math::log2, Math::erf, Math::atan2, Math::hypot, Math::sin, Math::cos}, 35},
+    {{Math::log1p, Math::erfc, Math::tan}, 50},
+    {{Math::pow}, 90}};
+
 }  // namespace prices
 
 /// Whether a power with this exponent is at most two multiplications.
@@ -52,11 +66,19 @@ constexpr int price_of(const Program& program, const ExprNode& node) {
     if (exponent.op == Op::constant && is_small_power(real_of(exponent.type, exponent.bits()))) {
       return 1;
     }
+    if (exponent.op == Op::constant && real_of(exponent.type, exponent.bits()) == 0.5) {
+      return 2 * prices::division;
+    }
   }
   if (node.function() == Math::sqrt) {
     return 2 * prices::division;
   }
-  return is_expanded(node.function()) ? prices::expanded_math : prices::library_math;
+  for (const prices::MathPrice& row : prices::expanded_math) {
+    if (row.functions.contains(node.function())) {
+      return row.slots;
+    }
+  }
+  return prices::library_math;
 }
 
 }  // namespace weft::detail

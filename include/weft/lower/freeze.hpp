@@ -270,9 +270,10 @@ class Freezer {
       const int position = freeze(node.children.first[i], is_in_loop || is_loop, copies);
       frozen_.links.items[frozen.children.first + i] = {position, 1};
     }
-    // If all that a loop does is in an inner one that is kept scalar, it needs no search of its own.
-    const bool has_one_child =
-        node.children.count == 1 || (node.kind == StmtKind::branch && node.otherwise() == StmtId::none);
+    // If all that a loop does is in an inner one that is kept scalar, it needs no search of its
+    // own.
+    const bool has_one_child = node.children.count == 1 ||
+                               (node.kind == StmtKind::branch && node.otherwise() == StmtId::none);
     is_kept_scalar_ = is_kept_scalar_ && has_one_child;
     if (is_loop && !is_kept_scalar_) {
       frozen.loads_strided_groups = is_kept_scalar_ = loads_strided_groups(program_, node);
@@ -287,7 +288,7 @@ class Freezer {
   IdMap<VarId, Slot> variables_;
   IdMap<BufferId, int> buffers_;  ///< Positions in the bank of addresses
   Vector<Slot> scope_{workspace_slot, scheduler_slot};
-  IdMap<LabelId, int> labels_;  ///< Positions, counting from 1
+  IdMap<LabelId, int> labels_;   ///< Positions, counting from 1
   bool is_kept_scalar_ = false;  ///< All of the statement that was frozen last
 };
 

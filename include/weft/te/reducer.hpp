@@ -15,6 +15,9 @@ struct Reducer {
   Vector<VarId> right;    ///< The terms
   Vector<ExprId> merged;  ///< In terms of `left` and `right`
   Vector<ExprId> identity;
+  /// A simpler `merged`, if there is one, for where the accumulators start from the first term and
+  /// the last of each term's values, its position, ascends.
+  Vector<ExprId> merged_in_order;
   /// True of a fold. Any other reducer is commutative and associative, and can merge two partial
   /// results as it does terms.
   bool is_ordered = false;
@@ -65,6 +68,13 @@ struct Reducer {
 
   constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& accumulators,
                                  const Vector<ExprId>& terms) const {
+    return apply(program, merged, accumulators, terms);
+  }
+
+  /// `formulas` is `merged` or `merged_in_order`.
+  constexpr Vector<ExprId> apply(Program& program, const Vector<ExprId>& formulas,
+                                 const Vector<ExprId>& accumulators,
+                                 const Vector<ExprId>& terms) const {
     Substitution substitute(program);
     for (int i = 0; i < left.size(); ++i) {
       substitute.bind(left[i], accumulators[i]);
@@ -73,7 +83,7 @@ struct Reducer {
       substitute.bind(right[i], terms[i]);
     }
     Vector<ExprId> results;
-    for (const ExprId value : merged) {
+    for (const ExprId value : formulas) {
       results.push_back(substitute(value));
     }
     return results;
@@ -118,6 +128,8 @@ constexpr Reducer position_reducer(Program& program, Type type, bool finds_least
       logical(program, Op::logical_and, holds(next, best), breaks_tie, Guarding::no);
   reducer.merged.push_back(choose(program, wins, next, best, Guarding::no));
   reducer.merged.push_back(choose(program, wins, next_at, best_at, Guarding::no));
+  reducer.merged_in_order.push_back(choose(program, beats, next, best, Guarding::no));
+  reducer.merged_in_order.push_back(choose(program, beats, next_at, best_at, Guarding::no));
   return reducer;
 }
 

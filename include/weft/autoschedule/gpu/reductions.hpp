@@ -104,7 +104,7 @@ class RowRule {
   static constexpr int most_inlined = 3;
 
   constexpr void choose_members() {
-    const Fusion fusion(root_, depth_);
+    const Fusion fusion(root_, {depth_});
     Vector<OperationId> inside{root_.id};
     bool any_reduces = false;
     for (int i = 1; i < fusion.members.size(); ++i) {

@@ -1,4 +1,5 @@
-// Drops the guard of a `select` on a channel, if the lanes of a vector run across the channels.
+// Drops the guard of a `select` on a channel, if the lanes of a vector run across the channels; and
+// likewise of one on a phase, such as `x % 2 == 0`, if they run along `x`.
 //
 //   select(c == 3, in(x, 3), in(x, c) * 2)    →    the same, but both sides may be evaluated
 //
@@ -20,7 +21,7 @@ class ChannelSelects {
       : state_(state), program_(state.program) {
     for (const NestLoop& loop : nest.loops) {
       if (loop.kind == LoopKind::vectorized && !state.target.is_gpu()) {
-        find_channels(state[id], nest, loop.var);
+        find_axes(state[id], nest, loop.var);
       }
     }
   }
@@ -28,7 +29,7 @@ class ChannelSelects {
   /// `id` is in terms of the stage's axes.
   constexpr ExprId operator()(ExprId id) {
     const ExprNode& node = program_[id];
-    if (channels_.empty() || !node.reads) {
+    if (along_.empty() || !node.reads || node.op == Op::load) {
       return id;
     }
     if (results_.get(id) == ExprId::none) {
@@ -46,18 +47,28 @@ class ChannelSelects {
  private:
   static constexpr int most_channels = 8;
 
-  constexpr void find_channels(const Operation& operation, const LoopNest& nest, VarId lane) {
+  constexpr void find_axes(const Operation& operation, const LoopNest& nest, VarId lane) {
     for (int i = 0; i < operation.axes.size(); ++i) {
-      if (program_[operation.shape[i]].range.max <= most_channels &&
-          program_[nest.coordinates[i]].last_var == lane) {
-        channels_.push_back(operation.axes[i]);
+      if (program_[nest.coordinates[i]].last_var == lane) {
+        along_.push_back(operation.axes[i]);
       }
     }
   }
 
+  constexpr bool alternates(const ExprNode& condition) const {
+    if (condition.reads || !along_.contains(condition.last_var)) {
+      return false;
+    }
+    bool is_on_phase = false;
+    for (int i = 0; is_comparison(condition.op) && i < condition.operands.count; ++i) {
+      const ExprNode& side = program_[condition.operands[i].expr];
+      is_on_phase = is_on_phase || (side.op == Op::floor_mod && side.range.max < most_channels);
+    }
+    return is_on_phase || program_[program_[condition.last_var].max].range.max < most_channels;
+  }
+
   constexpr bool is_needless(const ExprNode& select) const {
-    const ExprNode& condition = program_[select.condition()];
-    if (condition.reads || !channels_.contains(condition.last_var)) {
+    if (!alternates(program_[select.condition()])) {
       return false;
     }
     LoadCollector collector(program_);
@@ -86,7 +97,7 @@ class ChannelSelects {
 
   const ScheduleState& state_;
   Program& program_;
-  Vector<VarId> channels_;
+  Vector<VarId> along_;  ///< The axes that the lanes run along
   IdMap<ExprId, ExprId> results_;
 };
 

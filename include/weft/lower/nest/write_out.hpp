@@ -30,7 +30,10 @@ constexpr bool is_one_operation(const Program& program, const Reducer& reducer) 
 /// A longer expression would cost more in compile time than an accumulator does at run time. A
 /// merge with a `select` may double in size with each term.
 constexpr std::int64_t most_terms_written_out(const Program& program, const Reducer& reducer) {
-  return is_one_operation(program, reducer) ? 64 : 4;
+  if (is_one_operation(program, reducer)) {
+    return 64;
+  }
+  return reducer.merged_in_order.empty() ? 4 : 16;
 }
 
 class ReductionWriter {
@@ -62,16 +65,13 @@ class ReductionWriter {
   }
 
   constexpr void run() {
-    totals_ = reducer_.identity;
-    merge_from(first_loop_, {});
+    list_terms(first_loop_, {});
+    is_in_order_ = !reducer_.merged_in_order.empty() && positions_ascend();
+    merge_terms();
     Formula& formula = stage_.formula;
-    LoadRewriter fill_in(program_, [&](ExprId load) {
-      const int position = state_[id_].accumulators.find(program_[load].buffer());
-      return position < 0 ? load : totals_[position];
-    });
     formula.values = formula.results;
     for (ExprId& value : formula.values) {
-      value = fill_in(value);
+      value = result_of(value, totals_);
     }
     if (formula.results.empty()) {
       formula.values = totals_;
@@ -84,6 +84,43 @@ class ReductionWriter {
   }
 
  private:
+  constexpr ExprId filled_in(ExprId epilogue, const Vector<ExprId>& totals) const {
+    LoadRewriter fill_in(program_, [&](ExprId load) {
+      const int position = state_[id_].accumulators.find(program_[load].buffer());
+      return position < 0 ? load : totals[position];
+    });
+    return fill_in(epilogue);
+  }
+
+  /// A position is a choice among constants. If the epilogue makes constants of those, it chooses
+  /// among its results instead, and no lane needs 64 bits.
+  constexpr ExprId result_of(ExprId epilogue, Vector<ExprId> totals) const {
+    const ExprNode& choice = program_[totals.back()];
+    if (is_in_order_ && choice.op == Op::select) {
+      Vector<ExprId> chosen = totals;
+      chosen.back() = choice.if_true();
+      if (const ExprId result = filled_in(epilogue, chosen); program_[result].op == Op::constant) {
+        totals.back() = choice.if_false();
+        return choose(program_, choice.condition(), result, result_of(epilogue, totals),
+                      Guarding::no);
+      }
+    }
+    return filled_in(epilogue, totals);
+  }
+
+  /// A schedule may have reordered the terms, or made them partial results.
+  constexpr bool positions_ascend() const {
+    const int width = reducer_.right.size();
+    for (int i = width - 1; i < terms_.size(); i += width) {
+      const ExprNode& position = program_[terms_[i]];
+      if (position.op != Op::constant ||
+          (i >= width && position.bits() <= program_[terms_[i - width]].bits())) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   constexpr VarId var_at(int position) const {
     return stage_.formula.reduce_axes[stage_.reduce_axes.find(stage_.loops[position])];
   }
@@ -96,12 +133,12 @@ class ReductionWriter {
   }
 
   /// `point` has the values of the reduction loops outside `position`.
-  constexpr void merge_from(int position, const Vector<ExprId>& point) {
+  constexpr void list_terms(int position, const Vector<ExprId>& point) {
     if (position < stage_.loops.size()) {
       for (std::int64_t i = 0; i < extent_at(position); ++i) {
         Vector<ExprId> longer = point;
         longer.push_back(plus(program_, program_[var_at(position)].min, i));
-        merge_from(position + 1, longer);
+        list_terms(position + 1, longer);
       }
       return;
     }
@@ -109,14 +146,23 @@ class ReductionWriter {
     for (int i = 0; i < point.size(); ++i) {
       substitute.bind(var_at(first_loop_ + i), point[i]);
     }
-    Vector<ExprId> terms;
     for (const ExprId value : stage_.formula.values) {
-      terms.push_back(substitute(value));
+      terms_.push_back(substitute(value));
     }
-    if (totals_ == reducer_.identity && is_identity_needless()) {
-      totals_ = terms;
-    } else {
-      totals_ = reducer_.merge(program_, totals_, terms);
+  }
+
+  constexpr void merge_terms() {
+    const int width = stage_.formula.values.size();
+    const Vector<ExprId>& merged = is_in_order_ ? reducer_.merged_in_order : reducer_.merged;
+    totals_ = reducer_.identity;
+    for (int first = 0; first < terms_.size(); first += width) {
+      Vector<ExprId> term;
+      term.append(terms_.begin() + first, width);
+      if (first == 0 && (is_in_order_ || is_identity_needless())) {
+        totals_ = term;
+      } else {
+        totals_ = reducer_.apply(program_, merged, totals_, term);
+      }
     }
   }
 
@@ -140,7 +186,9 @@ class ReductionWriter {
   const Reducer& reducer_;
   StageState& stage_;
   int first_loop_;
+  Vector<ExprId> terms_;  ///< Those of each point in turn
   Vector<ExprId> totals_;
+  bool is_in_order_ = false;
 };
 
 }  // namespace weft::detail

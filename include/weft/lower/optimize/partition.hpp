@@ -55,14 +55,23 @@ class Partitioner {
   constexpr bool is_worth_partitioning(const StmtNode& loop, bool is_asked) const {
     const std::int64_t longest = program_[loop.extent()].range.max;
     // The edges of one long run are better found by the run itself, which keeps them short.
-    const StmtNode& inner = program_[loop.body()];
-    if (loop.loop_kind == LoopKind::parallel && inner.loop_kind == LoopKind::vectorized &&
-        program_[inner.extent()].range.max > max_rigid_lanes) {
+    if (loop.loop_kind == LoopKind::parallel && is_one_long_run(loop.body())) {
       return false;
     }
     return loop.loop_kind != LoopKind::unrolled &&
            longest > (loop.loop_kind == LoopKind::vectorized ? short_vector_loop : 1) &&
            (is_asked || !allocates(loop.body()));
+  }
+
+  constexpr bool is_one_long_run(StmtId id) const {
+    const StmtNode& node = program_[id];
+    if (node.kind == StmtKind::loop) {
+      return node.loop_kind == LoopKind::vectorized &&
+             program_[node.extent()].range.max > max_rigid_lanes;
+    }
+    // With non-temporal stores, a fence follows the run.
+    return node.children.count > 0 && is_one_long_run(node.children[0]) &&
+           (node.kind != StmtKind::block || !any_stmt(program_, node.children[1], writes_target));
   }
 
   constexpr bool allocates(StmtId id) const {
