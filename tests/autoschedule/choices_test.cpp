@@ -155,3 +155,45 @@ TEST_CASE("estimates saturate in a tensor of many dims") {
   CHECK(Lowered(plan).is_right(
       {{"a", 2}, {"b", 1}, {"c", 2}, {"d", 1}, {"e", 1}, {"f", 2}, {"g", 1}, {"h", 3}}));
 }
+
+TEST_CASE("planes share a producer that is computed a row at a time") {
+  const auto planes = placeholder<float>("planes", 3, h, w.about(1000));
+  const auto mask = compute("mask", grey.shape(), [&](auto y, auto x) {
+    return floor(sqrt(abs(planes(0, y, x) + planes(1, y, x) + planes(2, y, x))));
+  });
+  const auto masked = compute("masked", planes.shape(), [&](auto c, auto y, auto x) {
+    const auto clamped = with_border(mask, Border::clamp);
+    return planes(c, y, x) * (clamped(y - 1, x) + clamped(y + 1, x));
+  });
+  CHECK_THAT(schedule_of(planes, masked), says("mask_stage.compute_at("));
+}
+
+TEST_CASE("rows whose windows would outgrow L2 are cut into tiles") {
+  const auto wide = placeholder<float>("wide", h, w.about(200000));
+  const auto costly =
+      compute("costly", wide.shape(), [&](auto y, auto x) { return floor(sqrt(abs(wide(y, x)))); });
+  const auto around = compute("around", wide.shape(), [&](auto y, auto x) {
+    const auto clamped = with_border(costly, Border::clamp);
+    return clamped(y - 1, x - 1) + clamped(y, x) + clamped(y + 1, x + 1) + clamped(y + 1, x - 1);
+  });
+  const AnyPlan plan = [&](Schedule& s) {
+    s.args(wide, around);
+    auto_schedule(s);
+  };
+  CHECK(Lowered(plan).is_right({{"h", 5}, {"w", 301}}));
+  const StageReport stage = explain(plan, cpu::avx2()).stages[0];
+  CHECK(stage.name == "costly");
+  CHECK(stage.scratch_bytes > 0);
+  CHECK(stage.scratch_bytes < 32768);
+  CHECK(stage.evaluations < 1.2);
+}
+
+TEST_CASE("a costly table that an image indexes is computed once") {
+  const auto curve = compute("curve", shape(256), [](auto i) {
+    return floor(16 * sqrt(cast<float>(i)) + exp(cast<float>(i) * 0));
+  });
+  const auto toned = compute("toned", rgb.shape(), [&](auto y, auto x, auto c) {
+    return curve(cast<IndexType>(rgb(y, x, c)));
+  });
+  CHECK_THAT(schedule_of(rgb, toned), !says("compute_inline") && !says("compute_at"));
+}

@@ -1,5 +1,9 @@
 // Vectors over short rows, fused loops and short reductions.
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <vector>
 
 #include "harness/catch.hpp"
 #include "harness/lowered.hpp"
@@ -93,4 +97,48 @@ TEST_CASE("a row that is shorter than a vector is one masked vector") {
   });
   CHECK_THAT(lowered.text(), says("n of 8]"));
   CHECK(lowered.is_right({{"m", 2}, {"n", 5}}));
+}
+
+TEST_CASE("an argmax that is written out takes the first of equals, and the first NaN") {
+  const auto scores = placeholder<float>("scores", n, 5);
+  const auto label = reduce_axis("label", 5);
+  const auto best =
+      compute("best", shape(n), [&](auto i) { return argmax(scores(i, label), label); });
+  const auto plan = [&](Schedule& s) {
+    s.args(scores, best);
+    s[best].unroll(label).vectorize(s[best].axis(0));
+  };
+  CHECK_THAT(Lowered(plan).text(), !says("for label"));
+
+  constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+  constexpr float lowest = -std::numeric_limits<float>::infinity();
+  const std::vector<std::array<float, 5>> rows{{1, 7, 7, 0, 7},
+                                               {9, 2, nan, 10, nan},
+                                               {nan, 1, 2, 3, 4},
+                                               {lowest, lowest, lowest, lowest, lowest},
+                                               {0, 1, 2, 3, 4}};
+  const std::vector<std::int64_t> positions{1, 2, 0, 0, 4};
+  std::vector<float> input;
+  std::vector<std::int64_t> expected;
+  for (std::size_t i = 0; i < 19; ++i) {
+    input.insert(input.end(), rows[i % 5].begin(), rows[i % 5].end());
+    expected.push_back(positions[i % 5]);
+  }
+  std::vector<std::int64_t> found(19, -1);
+  interpret(plan, cpu::avx2())(view(input.data(), 19, 5), view(found.data(), 19));
+  CHECK(found == expected);
+}
+
+TEST_CASE("a select on the parity of the vectorized axis is a blend") {
+  const auto row = placeholder<float>("row", n);
+  const auto signs =
+      compute("signs", shape(n), [&](auto x) { return select(x % 2 == 0, row(x), row(x) * -3); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(row, signs);
+    s[signs].vectorize(s[signs].axis(0));
+  });
+  CHECK_THAT(lowered.text(), says(" : 8]") && !says("per_lane"));
+  for (const std::int64_t length : {1, 8, 21}) {
+    CHECK(lowered.is_right({{"n", length}}));
+  }
 }

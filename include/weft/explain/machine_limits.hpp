@@ -8,8 +8,14 @@
 #include <cstdint>
 #include <vector>
 
-#include <weft/plan.hpp>
+#include <weft/abi/executor.hpp>
+#include <weft/abi/view.hpp>
+#include <weft/dsl/operators.hpp>
+#include <weft/dsl/reduce.hpp>
 #include <weft/runtime/jit/jit.hpp>
+#include <weft/schedule/automatic.hpp>
+#include <weft/schedule/schedule.hpp>
+#include <weft/target/host.hpp>
 
 namespace weft::detail::explaining {
 
