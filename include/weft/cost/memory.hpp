@@ -37,6 +37,13 @@ constexpr double slots_per_byte(const Target& target, double bytes) {
   return prices::slots_in_cycle / (fits(bytes, target.l3_bytes) ? l3_bandwidth : memory_bandwidth);
 }
 
+/// For the bytes that miss L1, those of them that also miss L2, and those that also miss L3.
+constexpr double slots_of_misses(double past_l1, double past_l2, double past_l3) {
+  const double cycles = ((past_l1 - past_l2) / l2_bandwidth) +
+                        ((past_l2 - past_l3) / l3_bandwidth) + (past_l3 / memory_bandwidth);
+  return cycles * prices::slots_in_cycle;
+}
+
 /// The time of arithmetic and traffic together. The longer hides all but a quarter of the shorter.
 constexpr double overlapped(double arithmetic, double traffic) {
   return arithmetic > traffic ? arithmetic + (traffic / 4) : traffic + (arithmetic / 4);

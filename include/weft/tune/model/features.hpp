@@ -8,10 +8,9 @@
 //       vectorized for j < 16:            loads A 256 * 4 times, and B 256 * 2 times, since
 //         C[i, j] += A[i, k] * B[k, j]    the unrolled copies share what they load
 //
-// The estimate is a roofline: the greater of the time to compute and the time to move memory, plus
-// a quarter of the lesser, divided among the threads. It only ranks candidates, so it need not be
-// exact. The loops are taken before any pass, which is cheap enough for hundreds of candidates a
-// round.
+// The estimate is a roofline with the prices and bandwidths of `auto_schedule`'s model, divided
+// among the threads. It only ranks candidates, so it need not be exact. The loops are taken before
+// any pass, which is cheap enough for hundreds of candidates a round.
 #pragma once
 
 #include <algorithm>
@@ -21,8 +20,10 @@
 #include <vector>
 
 #include <weft/cost/effort.hpp>
+#include <weft/cost/memory.hpp>
 #include <weft/cost/strides.hpp>
 #include <weft/ir/launch.hpp>
+#include <weft/isa/prices.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/operation.hpp>
 #include <weft/tune/model/cost_model.hpp>
@@ -32,9 +33,6 @@ namespace weft::detail::tuning {
 
 /// The base-2 logarithm of the estimated cycles for each flop of the definition.
 inline constexpr const char* estimate_feature = "total.estimate";
-
-/// How much of a cache a working set is assumed to be able to fill.
-inline constexpr double usable_cache_share = 0.75;
 
 /// What one store costs, over all the loops around it.
 class StatementCost {
@@ -96,29 +94,29 @@ class StatementCost {
     return bytes;
   }
 
+  /// The same for one of the target's caches, which a working set cannot fill completely.
+  double misses(std::int64_t cache_bytes) const {
+    return traffic(cost::usable_cache_share * static_cast<double>(cache_bytes));
+  }
+
   double cycles(int threads) const {
     // The share of the accumulators that find no register, with three left for operands.
     const double spills =
         std::max(accumulators + 3 - target_.vector_registers, 0.0) / std::max(accumulators, 1.0);
-    // An addition has a latency of four cycles, which only independent accumulators hide.
+    // Only independent accumulators hide the latency of an addition.
     const bool has_dependency_chain = accumulators > 0 && !target_.is_gpu();
-    const double latency_bound = has_dependency_chain ? 4 * executions / accumulators : 0;
-    // Two arithmetic instructions and two accesses can issue in each cycle.
-    const double arithmetic_bound = arithmetic / 2;
-    const double access_bound = (memory_accesses / 2) + gathers + (2 * spills * executions);
-    const double loop_overhead = executions / copies / 2;
-    const double compute_cycles =
-        std::max({arithmetic_bound, access_bound, latency_bound}) + guard_tests + loop_overhead;
-    // L2 is taken to supply 32 bytes in a cycle, and L3 and memory 12.
-    const auto misses = [&](std::int64_t bytes) {
-      return traffic(usable_cache_share * static_cast<double>(bytes));
-    };
-    const double memory_cycles = (misses(target_.l1_bytes) / 32) + (misses(target_.l2_bytes) / 12) +
-                                 (misses(target_.l3_bytes) / 12);
+    const double latency_bound =
+        has_dependency_chain ? prices::float_latency * executions / accumulators : 0;
+    const double access_bound = (prices::load * memory_accesses) +
+                                (prices::gathered_lane * gathers) +
+                                ((prices::load + prices::store) * spills * executions);
+    const double branches = (executions / copies) + (2 * guard_tests);
+    const double instruction_slots = std::max({arithmetic, access_bound, latency_bound}) + branches;
+    const double memory_slots = cost::slots_of_misses(
+        misses(target_.l1_bytes), misses(target_.l2_bytes), misses(target_.l3_bytes));
     const double workers =
         target_.is_gpu() ? std::min(tasks, 1e5) : tasks / std::ceil(tasks / threads);
-    return (std::max(compute_cycles, memory_cycles) +
-            (0.25 * std::min(compute_cycles, memory_cycles))) /
+    return cost::overlapped(instruction_slots, memory_slots) / prices::slots_in_cycle /
            std::max(workers, 1.0);
   }
 
@@ -255,9 +253,8 @@ class FeatureExtractor {
                 }));
     for (int level = 0;
          const std::int64_t bytes : {target_.l1_bytes, target_.l2_bytes, target_.l3_bytes}) {
-      note_amount({"total.past_l", ++level}, sum_of([&](const StatementCost& cost) {
-                    return cost.traffic(usable_cache_share * static_cast<double>(bytes));
-                  }));
+      note_amount({"total.past_l", ++level},
+                  sum_of([&](const StatementCost& cost) { return cost.misses(bytes); }));
     }
     note({"total.code"}, sum_of(&StatementCost::copies));
     note({"total.guards"}, guards_);
