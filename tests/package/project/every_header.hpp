@@ -4,6 +4,7 @@
 #include <weft/array.hpp>
 #include <weft/cuda.hpp>
 #include <weft/dlpack.hpp>
+#include <weft/explain.hpp>
 #include <weft/graph.hpp>
 #include <weft/jit.hpp>
 #include <weft/ops.hpp>
