@@ -132,7 +132,7 @@ class StageCost {
 
   /// In squares that are transposed in registers, each `side` lanes wide.
   constexpr double transposed(const Loop& rows, const Loop& columns, std::int64_t side) const {
-    const int levels = std::bit_width(static_cast<std::uint64_t>(side)) - 1;
+    const int levels = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(side))) - 1;
     const auto covered = [side](const Loop& loop) {
       return static_cast<double>(loop.size - (loop.size % side)) /
              static_cast<double>(greater(loop.size, 1));

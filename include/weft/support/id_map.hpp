@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace weft::detail {
 
@@ -62,6 +63,12 @@ class IdMap {
     const std::uint32_t old_capacity = capacity_;
     capacity_ = old_capacity == 0 ? 8 : 4 * old_capacity;
     entries_ = new Entry[capacity_]();
+    // In constant evaluation, g++ 12 zeroes only those entries that have no constructor to run.
+    if constexpr (!std::is_trivially_default_constructible_v<Value>) {
+      for (std::uint32_t i = 0; i < capacity_; ++i) {
+        entries_[i] = Entry{};
+      }
+    }
     for (std::uint32_t i = 0; i < old_capacity; ++i) {
       if (old_entries[i].key != Key{}) {
         slot(old_entries[i].key) = old_entries[i];
