@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <numbers>
 
+#include <weft/arith/simplify.hpp>
 #include <weft/ir/lane_list.hpp>
 #include <weft/lower/math/float_steps.hpp>
 

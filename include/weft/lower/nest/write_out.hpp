@@ -12,6 +12,7 @@
 
 #include <cstdint>
 
+#include <weft/arith/interval.hpp>
 #include <weft/arith/rewrite.hpp>
 #include <weft/schedule/state.hpp>
 

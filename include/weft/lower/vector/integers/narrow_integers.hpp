@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include <weft/arith/data_ranges.hpp>
+#include <weft/arith/rewrite.hpp>
 #include <weft/arith/simplify.hpp>
 #include <weft/lower/vector/integers/integer_idioms.hpp>
 #include <weft/lower/vector/widest_type.hpp>
