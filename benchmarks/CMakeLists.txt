@@ -24,6 +24,8 @@ file(GLOB speed CONFIGURE_DEPENDS speed/*.cpp)
 add_executable(weft_fuzz_speed ${speed})
 target_include_directories(weft_fuzz_speed PRIVATE .)
 target_link_libraries(weft_fuzz_speed PRIVATE weft_development weft::jit_compiled)
+# At -O3, g++ 12 finds an overlap in every `"text" + std::string`.
+target_compile_options(weft_fuzz_speed PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 find_package(benchmark QUIET)
 find_library(WEFT_LIBXSMM_LIBRARY xsmm)

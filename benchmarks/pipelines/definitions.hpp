@@ -29,7 +29,9 @@ class Definitions {
   Tensor unsharp_mask() {
     constexpr int radius = 3;
     const auto blur = [](const auto& tap) {
-      const auto weight = [](int offset) { return std::exp(-offset * offset / 4.5F) / 3.76F; };
+      const auto weight = [](int offset) {
+        return std::exp(static_cast<float>(offset * offset) / -4.5F) / 3.76F;
+      };
       Expr total = tap(radius) * weight(0);
       for (int offset = 1; offset <= radius; ++offset) {
         total = total + ((tap(radius - offset) + tap(radius + offset)) * weight(offset));

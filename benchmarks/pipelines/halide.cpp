@@ -40,7 +40,7 @@ class InHalide {
   static Tensor stage(const std::string& name, const Extents& extents,
                       const std::function<Expr(const std::vector<Expr>&)>& element) {
     const std::vector<Halide::Var> vars(extents.size());
-    Halide::Func function(name);
+    const Halide::Func function(name);
     function(vars) = element({vars.rbegin(), vars.rend()});
     return {function, extents};
   }
@@ -65,7 +65,8 @@ using HalidePipeline = InHalide::Tensor (Definitions<InHalide>::*)();
 
 Run prepare(HalidePipeline pipeline, const std::string& autoscheduler, Problem& problem) {
   InHalide language(problem);
-  InHalide::Tensor result = std::invoke(pipeline, Definitions(language, problem));
+  Definitions definitions(language, problem);
+  InHalide::Tensor result = (definitions.*pipeline)();
   const Extents extents(result.extents.rbegin(), result.extents.rend());
   Halide::Region estimates;
   for (const int extent : extents) {

@@ -1,8 +1,10 @@
 #include "speed/loops.hpp"
 
 #include <algorithm>
+#include <concepts>
 #include <map>
 #include <sstream>
+#include <string_view>
 #include <utility>
 
 #include "speed/draft.hpp"
@@ -12,6 +14,12 @@ namespace {
 
 using std::string;
 using std::to_string;
+
+string joined(const std::convertible_to<std::string_view> auto&... parts) {
+  string text;
+  (text.append(parts), ...);
+  return text;
+}
 
 constexpr const char* prelude = R"(#include <stdint.h>
 typedef int8_t int8; typedef int16_t int16; typedef int32_t int32; typedef int64_t int64;
@@ -89,7 +97,7 @@ class StageWriter {
       const string at = "i" + to_string(i);
       if (stage_.margins[i] > 0 && i < position) {
         is_inside +=
-            " && " + at + " >= " + margin + " && " + at + " + " + margin + " < " + extent(i);
+            joined(" && ", at, " >= ", margin, " && ", at, " + ", margin, " < ", extent(i));
       }
     }
     const string variable = "i" + to_string(position);
@@ -201,9 +209,9 @@ class StageWriter {
     for (std::size_t i = 0; i < shape.size(); ++i) {
       string at = text(indices[i]);
       if (border && indices[i].op != Op::axis) {
-        at = functions.at(*border) + "(" + at + ", " + text(shape[i]) + ")";
+        at = joined(functions.at(*border), "(", at, ", ", text(shape[i]), ")");
       }
-      sum = i == 0 ? at : "(" + sum + " * " + text(shape[i]) + " + " + at + ")";
+      sum = i == 0 ? at : joined("(", sum, " * ", text(shape[i]), " + ", at, ")");
     }
     return sum;
   }
@@ -279,14 +287,14 @@ string write_loops(const Pipeline& pipeline) {
   for (int id = 0; const Stage& stage : pipeline.stages) {
     const string type = name_of(stage.type);
     const string name = to_string(id);
-    const string tensor = ", (" + type + "*)tensors[" + name + "]";
+    const string tensor = joined(", (", type, "*)tensors[", name, "]");
     if (stage.kind != Kind::input) {
-      functions += "__attribute__((noinline)) static void stage" + name + "(" + parameters + ", " +
-                   type + "* __restrict out) {\n" + dims + StageWriter(pipeline, id).write() +
-                   "}\n";
-      calls += "stage" + name + "(" + arguments + tensor + ");\n";
+      functions +=
+          joined("__attribute__((noinline)) static void stage", name, "(", parameters, ", ", type,
+                 "* __restrict out) {\n", dims, StageWriter(pipeline, id).write(), "}\n");
+      calls += joined("stage", name, "(", arguments, tensor, ");\n");
     }
-    parameters += ", const " + type + "* __restrict t" + name;
+    parameters += joined(", const ", type, "* __restrict t", name);
     arguments += tensor;
     ++id;
   }

@@ -77,7 +77,8 @@ Pipeline with_shared_loops(Pipeline pipeline) {
     Stage& reader = pipeline.stages[position];
     const bool is_epilogue =
         reader.kind == Kind::map && reader.shape == stage.shape &&
-        reads == Exprs{{Op::read, stage.type, 0, id, {}, axes(std::ssize(stage.shape))}} &&
+        reads ==
+            Exprs{{Op::read, stage.type, 0, id, {}, axes(static_cast<int>(stage.shape.size()))}} &&
         is_elementwise(reader.value);
     const std::int64_t uses =
         pipeline.count_of(reader.shape) * pipeline.count_of(reader.terms) * std::ssize(reads);

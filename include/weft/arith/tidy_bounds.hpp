@@ -125,14 +125,14 @@ class BoundTidier {
     return op == Op::min ? ranges.proves_at_most(a, b) : ranges.proves_at_most(b, a);
   }
 
-  /// The operands that may decide. `outer` are limits of the same kind further out, and `inner` of
-  /// the other kind.
-  constexpr Vector<ExprId> contenders(ExprId id, const Vector<ExprId>& outer,
-                                      const Vector<ExprId>& inner) {
+  /// The operands that may decide. `alike` are limits of the same kind further out, and `opposite`
+  /// of the other kind.
+  constexpr Vector<ExprId> contenders(ExprId id, const Vector<ExprId>& alike,
+                                      const Vector<ExprId>& opposite) {
     const Op op = program_[id].op;
     Vector<ExprId> given;
     flatten(id, op, given);
-    Vector<ExprId> limits = outer;
+    Vector<ExprId> limits = alike;
     for (const ExprId operand : given) {
       if (!is_extremum(program_[operand])) {
         limits.push_back(operand);
@@ -140,14 +140,15 @@ class BoundTidier {
     }
     Vector<ExprId> all;
     for (const ExprId operand : given) {
-      flatten(pruned(operand, inner, limits), op, all);
+      // NOLINTNEXTLINE(readability-suspicious-call-argument): one level down, the kinds swap.
+      flatten(pruned(operand, opposite, limits), op, all);
     }
     for (int i = all.size() - 1; i >= 0 && all.size() > 1; --i) {
       bool is_needless = false;
-      for (int other = 0; other < all.size() + outer.size() && !is_needless; ++other) {
+      for (int other = 0; other < all.size() + alike.size() && !is_needless; ++other) {
         is_needless =
             other != i &&
-            decides(op, other < all.size() ? all[other] : outer[other - all.size()], all[i]);
+            decides(op, other < all.size() ? all[other] : alike[other - all.size()], all[i]);
       }
       if (is_needless) {
         all.erase(i);
@@ -156,13 +157,13 @@ class BoundTidier {
     return all;
   }
 
-  constexpr ExprId pruned(ExprId id, const Vector<ExprId>& outer = {},
-                          const Vector<ExprId>& inner = {}) {
+  constexpr ExprId pruned(ExprId id, const Vector<ExprId>& alike = {},
+                          const Vector<ExprId>& opposite = {}) {
     const ExprNode& node = program_[id];
     if (!is_extremum(node)) {
       return id;
     }
-    const Vector<ExprId> operands = contenders(id, outer, inner);
+    const Vector<ExprId> operands = contenders(id, alike, opposite);
     int fixed = 0;
     for (const ExprId operand : operands) {
       fixed += program_[operand].has_locals ? 0 : 1;

@@ -47,7 +47,7 @@ constexpr bool can_write_out(const Job& job) {
 
 /// Whether enough elements of the result take the same terms from `read` to repay a copy of it.
 constexpr bool is_shared(const Job& job, const Read& read) {
-  constexpr std::int64_t fewest_users = 2 * prices::inserted_lane;
+  constexpr std::int64_t fewest_users = std::int64_t{2} * prices::inserted_lane;
   for (const Loop& loop : job.spatial) {
     if (loop.size >= fewest_users && !job.moves(read, loop)) {
       return true;

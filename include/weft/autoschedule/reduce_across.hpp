@@ -318,11 +318,13 @@ constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
 
 constexpr void vectorize_across(Job& job, const Proposal& proposal) {
   const auto [loop, channels] = proposal.vectors;
-  if (can_write_out(job) && can_tile_rows(job, proposal) &&
-      job.decide("tiles_rows", suits_tile_of_rows(job, proposal))) {
-    reduce_in_registers(job);
-  } else if (loop < 0 || can_write_out(job)) {
-    schedule_pointwise(job, proposal);
+  if (loop < 0 || can_write_out(job)) {
+    if (can_tile_rows(job, proposal) &&
+        job.decide("tiles_rows", suits_tile_of_rows(job, proposal))) {
+      reduce_in_registers(job);
+    } else {
+      schedule_pointwise(job, proposal);
+    }
   } else if (job.reducing.empty()) {
     share_out_alone(job, 0);
   } else if (channels == Channels::fused) {

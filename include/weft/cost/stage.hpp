@@ -95,7 +95,7 @@ class StageCost {
     }
     const double term = of_term(cost) + (straightened.size() * prices::load);
     // Each level of the tree waits for the one before, which doubles the price of its merges.
-    const int levels = std::bit_width(static_cast<unsigned>(lanes_)) - 1;
+    const int levels = std::countr_zero(static_cast<unsigned>(lanes_));
     const double tree = (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge()))) +
                         (2 * prices::loop);
     const double terms =
@@ -132,7 +132,7 @@ class StageCost {
 
   /// In squares that are transposed in registers, each `side` lanes wide.
   constexpr double transposed(const Loop& rows, const Loop& columns, std::int64_t side) const {
-    const int levels = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(side))) - 1;
+    const int levels = std::countr_zero(static_cast<std::uint64_t>(side));
     const auto covered = [side](const Loop& loop) {
       return static_cast<double>(loop.size - (loop.size % side)) /
              static_cast<double>(greater(loop.size, 1));

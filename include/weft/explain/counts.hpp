@@ -173,7 +173,7 @@ class IterationCounter {
       const std::int64_t line =
           values_(access.index(0)) / (cost::line_bytes / size_of(access.type));
       const bool is_new = lines_.emplace(access.buffer(), line).second;
-      traffic.unused_bytes += runs() * ((is_new ? cost::line_bytes : 0) - bytes);
+      traffic.unused_bytes += runs() * ((is_new ? double{cost::line_bytes} : 0) - bytes);
     }
   }
 

@@ -98,7 +98,7 @@ class Subject {
   const Stages& stages() const { return *stages_; }  // NOLINT(bugprone-unchecked-optional-access)
 
  private:
-  static const Target& on_cpu(const char* call, const Target& target) {
+  static Target on_cpu(const char* call, const Target& target) {
     if (target.is_gpu()) {
       throw_error({call, ": the target is a GPU, and only kernels for CPUs are modelled; use ",
                    "NVIDIA's Nsight Compute"});
