@@ -2,6 +2,7 @@
 #include <chrono>
 #include <cstddef>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <weft/explain.hpp>
@@ -37,6 +38,47 @@ TEST_CASE("profile leaves its arguments as one call does") {
 
   std::vector<double> wrong(5);
   CHECK_THROWS_WITH(profile(plan, {view(wrong)}, quickly()), says("double"));
+}
+
+TEST_CASE("profile leaves the other outputs of an update as one call does") {
+  const auto count = placeholder<float>("count");
+  const auto next = compute("next", shape(), [&] { return count() + 1; });
+  const auto scaled = compute("scaled", shape(n), [&](auto i) { return x(i) * count(); });
+  const auto plan = [&](Schedule& s) { s.args(x, inout(count, next), scaled); };
+  const std::vector<float> values(3, 2);
+  std::vector<float> counts{5};
+  std::vector<float> results(3);
+  static_cast<void>(profile(plan, {view(values), view(counts), view(results)}, quickly()));
+  CHECK(counts[0] == 6);
+  CHECK(results == std::vector<float>(3, 10));
+}
+
+TEST_CASE("profile reports the variant that a scalar argument chooses") {
+  const auto gain = scalar<float>("gain");
+  const auto scaled = compute("scaled", shape(n), [&](auto i) { return x(i) * gain; });
+  const auto out = compute("out", shape(n), [&](auto i) { return scaled(i) + 1; });
+  const auto plan = [&](Schedule& s) {
+    s.args(x, gain, out);
+    s.specialize(gain > 1.0F, [&] { s[scaled].compute_inline(); });
+  };
+  std::vector<float> values(8);
+  std::vector<float> results(8);
+  const auto place_for = [&](float number) {
+    return profile(plan, {view(values), number, view(results)}, quickly()).stages[0].place;
+  };
+  CHECK(place_for(2) == "inlined");
+  CHECK(place_for(1) == "root");
+}
+
+TEST_CASE("a scan's update may be the second output of its stage") {
+  const auto rows = placeholder<float>("rows", n, 4);
+  const auto state = placeholder<float>("state", n, 4);
+  const auto first = compute("first", shape(1, 4), [&](auto, auto i) { return rows(0, i); });
+  const auto step = compute("step", shape(n, 4), [&](auto t, auto i) {
+    return std::tuple{rows(t, i), state(t - 1, i) + rows(t, i)};
+  });
+  const auto sums = scan("sums", first, std::get<1>(step), state);
+  CHECK(explain([&](Schedule& s) { s.args(rows, sums); }).stages.back().name == "sums");
 }
 
 TEST_CASE("names stay text in the table and in the page") {

@@ -45,7 +45,7 @@ constexpr void shape_loops(Job& job) {
 constexpr void move_planes_inside(Job& job) {
   for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job); ++i) {
     const Loop planes = job.spatial[i];
-    if (!planes.is_static || planes.size > max_window_stride ||
+    if (!planes.is_static || planes.size > most_channels ||
         job.count_reads(planes, Access::contiguous) == 0) {
       continue;
     }
@@ -86,7 +86,8 @@ constexpr int deepest_fusion(const Job& root) {
   if (proposal.rule == Rule::along || proposal.vectors.loop < 0) {
     return static_cast<int>(greater(rank - root.short_static_loops(), lesser(rank, 1)));
   }
-  return static_cast<int>(greater(proposal.vectors.loop, 1));
+  // Strips of the loop that has the vectors would each go through all terms for a few columns.
+  return static_cast<int>(greater(proposal.vectors.loop, root.terms() > few_terms ? 0 : 1));
 }
 
 /// Planes that share a producer, as colours do a mask, can be fused with it only if the loop over
@@ -94,7 +95,7 @@ constexpr int deepest_fusion(const Job& root) {
 constexpr Group find_group(Job& root) {
   const Group as_written = choose_group(root, deepest_fusion(root));
   if (root.spatial.size() < 3 || !root.spatial[0].is_static ||
-      root.spatial[0].size > max_window_stride || root.reads_scan() || deepest_fusion(root) < 2 ||
+      root.spatial[0].size > most_channels || root.reads_scan() || deepest_fusion(root) < 2 ||
       find_contraction(root).exists()) {
     return as_written;
   }

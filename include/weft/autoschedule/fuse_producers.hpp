@@ -31,9 +31,6 @@ struct Member {
 /// A task computes its halo again, so it has at least so many times as many rows.
 inline constexpr double rows_for_each_of_halo = 8;
 
-/// A shorter run would spend over a tenth of its time on its ends.
-inline constexpr std::int64_t vectors_in_run = 16;
-
 /// What a group's root gives up to its producers.
 struct Grouping {
   int depth = 0;           ///< Its first spatial loops; 0 if it has no group

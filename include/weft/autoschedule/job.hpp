@@ -15,6 +15,9 @@ inline constexpr double few_terms = 128;
 /// From this length on, the ends of a row cost less than a tenth of it.
 inline constexpr double long_row_bytes = 4 * line_bytes;
 
+/// A shorter run would spend over a tenth of its time on its ends.
+inline constexpr std::int64_t vectors_in_run = 16;
+
 /// How many runs of memory the hardware fetches ahead at once.
 inline constexpr std::int64_t streams = 8;
 

@@ -174,7 +174,7 @@ class Proposals {
           (can_write_out(job_) || (are_static && times(channels, job_.lanes) <= max_rigid_lanes))) {
         propose({loop, Channels::fused});
       }
-      if (are_static && channels <= max_window_stride && can_write_out(job_)) {
+      if (are_static && channels <= most_channels && can_write_out(job_)) {
         propose({loop, Channels::unrolled});
       }
     }

@@ -122,6 +122,16 @@ constexpr void partition_down_to(const Job& job, Axis innermost) {
   }
 }
 
+constexpr bool has_border(const Job& job, const Loop& loop) {
+  bool has = false;
+  for (const Read& read : job.reads) {
+    for (const ExprId load : read.loads) {
+      has = has || cost::stride_of(job.pipeline.program, load, loop.var).has_border;
+    }
+  }
+  return has;
+}
+
 /// A stencil, or a reduction of a few terms, in a tile of registers.
 constexpr void reduce_in_registers(Job& job) {
   const bool has_rows = shares_between_rows(job);
@@ -139,7 +149,10 @@ constexpr void reduce_in_registers(Job& job) {
   const std::int64_t vectors =
       job.choose_size("vectors", is_wide ? 2 : 1, {1, 2, 4}, columns.size / job.lanes);
   const std::int64_t lanes = columns.is_static ? job.lanes_for(columns.size) : job.lanes;
-  const Axis tiles = cut(job, columns, vectors * lanes, vector_tail(job, columns)).axis;
+  // The lanes that are past the end of a masked tile would make all of it a border.
+  const bool shifts = has_border(job, columns) && columns.size >= vectors * lanes;
+  const Axis tiles =
+      cut(job, columns, vectors * lanes, shifts ? Tail::shift_inwards : vector_tail(job, columns)).axis;
   order.push_back(tiles);
   append_axes(order, job.reducing);
   if (has_rows) {
@@ -151,7 +164,7 @@ constexpr void reduce_in_registers(Job& job) {
     job.stage.unroll(rows.axis);
   }
   const std::int64_t most_copies =
-      job.pipeline.choose(job.id, "unroll", KnobKind::unroll, 16, {1, 32, 64});
+      job.pipeline.choose(job.id, "unroll", KnobKind::unroll, most_unrolled_copies, {1, 32, 64});
   std::int64_t copies = height;
   for (int i = job.reducing.size() - 1; i >= 0 && job.reducing[i].is_static; --i) {
     copies *= lesser(job.reducing[i].size, 1024);
@@ -252,11 +265,13 @@ constexpr OperationId factor_rows(Job& job) {
       program,
       minimum(program, divide_down(program, rows.extent, chunk), program.index(most_chunks)),
       program.index(1));
+  const ExprId only_chunk =
+      minimum(program, maximum(program, rows.extent, program.index(1)), program.index(chunk));
   // Even chunks of a dim would put a tower of divisions into every index.
   const ExprId size =
       rows.is_static
           ? AxisAlgebra::blocks_in(program, rows.extent, count)
-          : maximum(program, divide_up(program, rows.extent, most_chunks), program.index(chunk));
+          : maximum(program, divide_up(program, rows.extent, most_chunks), only_chunk);
   const Axis chunks = job.stage.split(rows.axis, job.pipeline.value(size))[0];
   return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
 }
@@ -303,6 +318,23 @@ constexpr void reduce_in_fused_tiles(Job& job, int inner) {
   job.stage.reorder(order).vectorize(lanes).cache_write(tiles).pragma(tiles, "partition");
 }
 
+/// So many terms for each channel that tiles would go down columns which have left the cache. A
+/// block of totals stays in L1 instead, while whole rows stream past.
+constexpr void reduce_in_fused_rows(Job& job, int inner) {
+  const std::int64_t pixel_bytes =
+      greater(to_count(points_of(job.spatial, job.spatial.size() - inner + 1)), 1) * job.element_bytes;
+  share_out_alone(job, inner, greater(job.pipeline.target.l1_bytes / 2 / pixel_bytes, 1));
+  List<Axis> run;
+  for (int i = job.spatial.size() - inner; i < job.spatial.size(); ++i) {
+    run.push_back(job.spatial[i].axis);
+  }
+  const Axis lanes = fuse_all(job, run);
+  List<Axis> order;
+  append_axes(order, job.reducing);
+  order.push_back(lanes);
+  job.stage.reorder(order).vectorize(lanes);
+}
+
 /// Whether a tile of several rows would share loads. Narrow integers gain more from being written
 /// out.
 constexpr bool can_tile_rows(const Job& job, const Proposal& proposal) {
@@ -327,6 +359,9 @@ constexpr void vectorize_across(Job& job, const Proposal& proposal) {
     }
   } else if (job.reducing.empty()) {
     share_out_alone(job, 0);
+  } else if (channels == Channels::fused && job.terms() > few_terms &&
+             job.spatial[loop].size >= vectors_in_run * job.lanes / 4) {
+    reduce_in_fused_rows(job, job.spatial.size() - loop);
   } else if (channels == Channels::fused) {
     reduce_in_fused_tiles(job, job.spatial.size() - loop);
   } else if (job.terms() > few_terms || loop + 1 < job.spatial.size()) {

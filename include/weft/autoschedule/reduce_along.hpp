@@ -76,6 +76,11 @@ class AlongRule {
  private:
   constexpr int totals() const { return job_.operation().reducer.left.size(); }
 
+  constexpr bool is_plain_merge() const {
+    const ExprNode& merged = job_.pipeline.program[job_.operation().reducer.merged[0]];
+    return totals() == 1 && is_commutative(merged.op) && merged.depth == 1;
+  }
+
   /// The tasks of many loops that dims decide are too intricate to show how many rows one has.
   constexpr bool has_simple_extents() const {
     int size = 0;
@@ -108,7 +113,8 @@ class AlongRule {
     if (vectors > 1) {
       fold_to(job_.lanes, place);
     }
-    if (job_.lanes > 8) {
+    // Lowering merges the lanes of a plain sum or extremum in a tree.
+    if (job_.lanes > 8 && !is_plain_merge()) {
       fold_to(job_.lanes / 4, place);
     }
     job_.stage.unroll(job_.stage.reduce_axis(0));

@@ -16,7 +16,10 @@ constexpr double arithmetic_time(const Job& job) {
     for (const Loop& loop : job.reducing) {
       taps = moves_with(job, loop, rows) ? loop : taps;
     }
-    slots *= model_of(job).share_in_tile(rows, job.spatial.back(), taps, tile_height(job));
+    // Rows share nothing across the iterations of a loop that stays.
+    if (taps.var == VarId::none || times(job.terms(), tile_height(job)) <= most_unrolled_copies) {
+      slots *= model_of(job).share_in_tile(rows, job.spatial.back(), taps, tile_height(job));
+    }
   }
   return slots;
 }

@@ -22,9 +22,10 @@ constexpr ExprId has_rows_to_stream(Program& program, const Buffer& output) {
 }
 
 /// The size from which an output streams. One core gains little from a larger L3, which many share:
-/// with 48 MiB on Ice Lake, a softmax of 16 MiB takes 1.7 times as long if it does not stream.
+/// with 48 MiB on Ice Lake, a softmax of 16 MiB takes 1.7 times as long if it does not stream. But
+/// with 32 MiB on Zen 5, a map of 9 MiB takes 1.5 times as long if it does.
 constexpr std::int64_t streaming_bytes(const Target& target) {
-  return lesser(target.l3_bytes, std::int64_t{8} << 20);
+  return lesser(target.l3_bytes, std::int64_t{16} << 20);
 }
 
 /// Whether a call's `output` is that large and has rows to stream; none if that is too

@@ -163,7 +163,7 @@ class StripRule {
   /// the scan is computed a row at a time, or if time is so short that shuffles can transpose it.
   constexpr bool goes_by_rows(const Fusion::Scan& scan) const {
     const Vector<ExprId>& shape = pipeline_.program[pipeline_.state[scan.id].outputs[0]].shape;
-    const bool is_short = pipeline_.program[shape[0]].range.max <= max_window_stride + 1 &&
+    const bool is_short = pipeline_.program[shape[0]].range.max <= most_channels + 1 &&
                           scan.dimensions.back() + 1 == shape.size();
     return !scan.follows_in_time() && !is_short;
   }

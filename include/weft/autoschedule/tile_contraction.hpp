@@ -319,7 +319,8 @@ class ContractionRule {
         copy.parallel(copy.fuse(copy.axis(0), copy.axis(1)));
       }
     }
-    const bool has_place = host_.is_outermost || panel_place_.host != OperationId::none;
+    const bool has_place = host_.is_outermost || panel_place_.host != OperationId::none ||
+                           job_.pipeline.stage(by_column_.source).is_placeholder();
     if (packs_ && is_packed_ahead()) {
       // Few tiles pass each panel of a product, so much of the time it comes from memory.
       const bool is_cold = job_.reducing.size() == 1 && !column_blocks_.empty();

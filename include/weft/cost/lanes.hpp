@@ -73,6 +73,8 @@ class LaneCost {
   bool is_dense = true;  ///< Each access so far is a plain vector or a broadcast.
   bool can_mask = true;  ///< And has a masked instruction
   bool has_border = false;
+  bool is_merge = false;  ///< Its variables are a reducer's values, and no indices.
+  int dense_accesses = 0;
   bool needs_alignment =
       false;  ///< A pattern repeats only in vectors that start at a multiple of their lanes.
 
@@ -92,20 +94,25 @@ class LaneCost {
     if (node.op == Op::cast && program_[node.value()].type == Type::index && !node.reads) {
       return index_as_data(node.value());
     }
-    if (node.op == Op::select && !program_[node.condition()].reads) {
+    if (node.op == Op::select && !program_[node.condition()].reads && !is_merge) {
       return choice(node);
     }
     if (is_division(node.op) && size_of(node.type) == 8 && is_integer(node.type) &&
         loops_.lanes > 1) {
       return (loops_.lanes * (prices::division + prices::inserted_lane)) + of_operands(node);
     }
+    if (loops_.lanes == 1 && node.op == Op::select && is_float(node.type)) {
+      return prices::guessed_branch + of_operands(node);
+    }
     if (loops_.lanes == 1 && !is_float(node.type)) {  // Twice as many ports do scalar integers.
       return (node.op == Op::cast ? 0 : price_of(program_, node) / 2.0) + of_operands(node);
     }
-    const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type);
+    const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type) &&
+                           program_[node.rhs()].op != Op::constant;
     return price_of(program_, node) + (keeps_nan ? 1 : 0) + of_operands(node);
   }
 
+  constexpr int lanes() const { return loops_.lanes; }
   constexpr void waive(ExprId id) { seen_.set(id, true); }
 
   /// A load or a store of `element`, which costs `plain` if it is contiguous.
@@ -124,6 +131,7 @@ class LaneCost {
     if (loops_.are_fused ? run == 1 : stride.is_unit() || is_in_panels(element)) {
       can_mask = can_mask && find_access(AccessKind::masked_load, size_of(node.type), loops_.lanes,
                                          instruction_sets_of(target_)) >= 0;
+      ++dense_accesses;
       return plain;
     }
     is_dense = false;
@@ -259,10 +267,11 @@ class LaneCost {
   }
 
   constexpr double gather(const ExprNode& load) const {
+    constexpr std::int64_t most_table_registers = 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
     const std::int64_t registers = bytes / target_.vector_bytes;
-    const bool is_table = shape.size() == 1 && registers <= max_window_stride;
+    const bool is_table = shape.size() == 1 && registers <= most_table_registers;
     return is_table ? static_cast<double>(greater(registers, 1)) * prices::shuffle
                     : loops_.lanes * prices::gathered_lane;
   }

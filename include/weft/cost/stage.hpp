@@ -51,6 +51,7 @@ class StageCost {
     }
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
+    const double accesses = (cost.dense_accesses * points_of(reducing)) + 1;
     const double rest = of_results(cost) + cost.access(element_, prices::store);
     Loop run = loop;
     for (int i = 0; loops.are_fused && i < loops.channels.size(); ++i) {
@@ -58,6 +59,11 @@ class StageCost {
       run.is_static = run.is_static && loops.channels[i].is_static;
     }
     const double body = (points_of(reducing) * term) + rest;
+    // Two narrower vectors that overlap can also cover a short row.
+    if (run.is_static && run.size < lanes_ && run.size > narrowest_lanes() &&
+        accesses * prices::mask > body) {
+      cost.can_mask = false;
+    }
     return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask,
             cost.needs_alignment};
   }
@@ -74,7 +80,7 @@ class StageCost {
     if (taps.var != VarId::none) {
       next_row.bind(taps.var, plus(program_, program_.use(taps.var), -1));
     }
-    double next = of_merge();
+    double next = of_merge(lanes_, true);
     for (const ExprId value : formula_.values) {
       next += cost.of(next_row(value));
     }
@@ -96,7 +102,7 @@ class StageCost {
     const double term = of_term(cost) + (straightened.size() * prices::load);
     // Each level of the tree waits for the one before, which doubles the price of its merges.
     const int levels = std::countr_zero(static_cast<unsigned>(lanes_));
-    const double tree = (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge()))) +
+    const double tree = (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_)))) +
                         (2 * prices::loop);
     const double terms =
         per_element(reducing[position], term, cost, scalar_term()) * points_of(reducing);
@@ -111,7 +117,7 @@ class StageCost {
     loops.channels = channels;
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
-    const double ends = lanes_ * (scalar_term() + of_merge()) /
+    const double ends = lanes_ * (scalar_term() + of_merge(1)) /
                         static_cast<double>(greater(reducing.back().size, 1));
     return (points_of(reducing) * ((cost.is_dense ? term / lanes_ : term) + ends)) + scalar({}, {});
   }
@@ -148,18 +154,23 @@ class StageCost {
   /// How many terms of different sums the processor overlaps by itself.
   static constexpr double overlapped_terms = 32;
 
-  constexpr double of_merge() const {
-    const LaneLoops loops;
+  constexpr int narrowest_lanes() const { return lanes_ * narrowest_register / target_.vector_bytes; }
+
+  /// The terms of a sum come in order, and partial results do not.
+  constexpr double of_merge(int lanes, bool is_in_order = false) const {
+    const LaneLoops loops{lanes};
     LaneCost cost(program_, target_, loops);
+    cost.is_merge = true;
+    const bool is_simpler = is_in_order && !reducer_.merged_in_order.empty();
     double slots = 0;
-    for (const ExprId merged : reducer_.merged) {
+    for (const ExprId merged : is_simpler ? reducer_.merged_in_order : reducer_.merged) {
       slots += cost.of(merged);
     }
     return slots;
   }
 
   constexpr double of_term(LaneCost& cost) const {
-    double slots = cost.of(formula_.predicate) + of_merge();
+    double slots = cost.of(formula_.predicate) + of_merge(cost.lanes(), true);
     for (const ExprId value : formula_.values) {
       slots += cost.of(value);
     }
@@ -205,8 +216,7 @@ class StageCost {
     std::int64_t singles = 0;
     if (!cost.can_mask && (loop.is_static || size < lanes_)) {
       // Narrower vectors take what is left of a constant extent.
-      const int narrowest =
-          loop.is_static ? lanes_ * narrowest_register / target_.vector_bytes : lanes_;
+      const int narrowest = loop.is_static ? narrowest_lanes() : lanes_;
       const auto left = static_cast<std::uint64_t>(size % lanes_ / greater(narrowest, 1));
       vectors = (size / lanes_) + std::popcount(left);
       singles = size % greater(narrowest, 1);

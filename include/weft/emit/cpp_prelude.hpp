@@ -173,17 +173,17 @@ class CppPrelude : public CppDefinitions {
   }
 
   /// `min` or `max`, which gives NaN if either operand is one. The x86 instruction is named, since
-  /// g++ does not select it next to the test for NaN.
+  /// g++ does not select it next to the test for NaN. That tests the second operand, so that it folds for a constant, and no accumulator waits for it.
   static std::string min_or_max(const char* name, const char* sign, Type element, int lanes) {
     const std::string plain =
-        join({"return ", is_float(element) ? "a != a ? a : " : "", "a ", sign, " b ? a : b;"});
+        join({"return ", is_float(element) ? "b != b ? b : " : "", "b ", sign, " a ? b : a;"});
     const int bytes = size_of(element) * lanes;
     if (!is_float(element) || bytes < 16) {
       return "$T $N($T a, $T b) { " + plain + " }";
     }
-    const char* const suffixes[] = {"(a, b)", "256(a, b)", "512_mask(a, b, a, -1, 4)"};
+    const char* const suffixes[] = {"(b, a)", "256(b, a)", "512_mask(b, a, b, -1, 4)"};
     return join({"$T $N($T a, $T b) {\n#if ", has_x86_builtins(bytes),
-                 "\n  return a != a ? a : __builtin_ia32_", name,
+                 "\n  return b != b ? b : __builtin_ia32_", name,
                  element == Type::float32 ? "ps" : "pd", suffixes[bytes / 32], ";\n#else\n  ",
                  plain, "\n#endif\n}"});
   }

@@ -74,7 +74,7 @@ class Subject {
       for (int i = 0; i < parameter.strides.size(); ++i) {
         values_.set(parameter.strides[i], passed.view.strides[i]);
       }
-      if (!is_tensor(parameter.kind) && !is_float(parameter.type)) {
+      if (!is_tensor(parameter.kind)) {
         values_.set(parameter.var, passed.number.as(parameter.type).bits);
       }
     }
@@ -90,7 +90,13 @@ class Subject {
     for (const VarId var : dims()) {
       report.dims[join({program_[var].name})] = values_(program_.use(var));
     }
-    Assessment(lowered_, program_, stages_.emplace(applied_, report.dims), values_).fill(report);
+    DimValues numbers = report.dims;
+    for (const Parameter& parameter : lowered_.code.parameters) {
+      if (!is_tensor(parameter.kind)) {
+        numbers[join({program_[parameter.var].name})] = values_.bits_of(parameter.var);
+      }
+    }
+    Assessment(lowered_, program_, stages_.emplace(applied_, numbers), values_).fill(report);
     return report;
   }
 

@@ -15,6 +15,7 @@ class IndexValues {
   explicit IndexValues(const Program& program) : program_(program) {}
 
   void set(VarId var, std::int64_t value) { values_.set(var, value); }
+  std::int64_t bits_of(VarId var) const { return values_.get(var); }
 
   std::int64_t operator()(ExprId id) {
     const ExprNode& node = program_[id];
@@ -75,8 +76,21 @@ class IndexValues {
     if (!is_binary(node.op)) {
       return 0;
     }
+    if (is_float(program_[node.lhs()].type)) {
+      const double first = real(program_[node.lhs()]);
+      const double second = real(program_[node.rhs()]);
+      return evaluate_integers(node.op, first > second ? 1 : 0, first < second ? 1 : 0);
+    }
     const std::int64_t first = (*this)(node.lhs());
     return evaluate_integers(node.op, first, (*this)(node.rhs()));
+  }
+
+  /// Of a constant or a scalar argument, which is what a specialization compares; otherwise 0.
+  double real(const ExprNode& node) const {
+    if (!is_leaf(node.op)) {
+      return 0;
+    }
+    return real_of(node.type, node.op == Op::constant ? node.bits() : bits_of(node.var()));
   }
 
   const Program& program_;

@@ -24,14 +24,16 @@ struct ProfileOptions {
 
 namespace detail::explaining {
 
-/// The arguments, but with a copy of each `inout` tensor, which can then be updated many times.
+/// The arguments, but with a copy of each tensor that is written, so that calls can be repeated.
 class RepeatableArguments {
  public:
   RepeatableArguments(const RuntimeKernel& kernel, const std::vector<AnyArgument>& arguments)
       : list(arguments) {
     for (std::size_t i = 0; const KernelParameter& parameter : kernel.parameters()) {
-      if (parameter.kind == ParameterKind::inout) {
-        list[i] = copy_of(arguments[i].passed().view);
+      if (is_written(parameter.kind)) {
+        Argument view = arguments[i].passed().view;
+        view.rank = parameter.rank;  // A range of one may have rank 0.
+        list[i] = copy_of(view);
       }
       ++i;
     }

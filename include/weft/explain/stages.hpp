@@ -25,10 +25,11 @@ namespace weft::detail::explaining {
 
 class Stages {
  public:
-  Stages(const AppliedPlan& plan, const DimValues& dims)
+  /// `numbers` has the dims, and the bits of any scalar arguments.
+  Stages(const AppliedPlan& plan, const DimValues& numbers)
       : state_(plan.state()), program_(state_.program), values_(program_) {
     for (const VarId var : state_.parameters) {
-      if (const auto given = dims.find(join({program_[var].name})); given != dims.end()) {
+      if (const auto given = numbers.find(join({program_[var].name})); given != numbers.end()) {
         values_.set(var, given->second);
       }
     }
@@ -138,7 +139,9 @@ class Stages {
     }
     for (const ScanState& parts : operation.states) {
       for (const BufferId part : {parts.initial, parts.update}) {
-        row_by_tensor_.try_emplace(join({program_[part].name}), rows.size());
+        for (const BufferId output : state_[state_.producer(part)].outputs) {
+          row_by_tensor_.try_emplace(join({program_[output].name}), rows.size());
+        }
       }
     }
     rows.push_back(id);

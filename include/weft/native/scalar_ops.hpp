@@ -125,10 +125,11 @@ WEFT_INLINE T shift(T value, T count) {
 template <Op op, class T>
 WEFT_INLINE T scalar_arithmetic(T a, T b) {
   if constexpr (op == Op::min || op == Op::max) {
-    const bool a_wins = op == Op::min ? a < b : a > b;
-    const T chosen = a_wins ? a : b;
+    // Only `b` needs a test for NaN. That folds for a constant, and no accumulator waits for it.
+    const bool b_wins = op == Op::min ? b < a : b > a;
+    const T chosen = b_wins ? b : a;
     if constexpr (std::floating_point<T>) {
-      return __builtin_isnan(a) ? a : chosen;
+      return __builtin_isnan(b) ? b : chosen;
     } else {
       return chosen;
     }

@@ -72,7 +72,7 @@ struct PlainSimd {
   template <Op op>
   WEFT_INLINE static V arithmetic(V a, V b) {
     if constexpr (op == Op::min || op == Op::max) {
-      return a != a ? a : first_if_beyond<op>(a, b);
+      return b != b ? b : first_if_beyond<op>(b, a);  // In this order, as in `scalar_arithmetic`
     } else if constexpr (op == Op::shift_left || op == Op::shift_right) {
       return shift<op>(a, bits(b));
     } else if constexpr (std::floating_point<T> || op == Op::div) {

@@ -96,9 +96,9 @@ T calculate(Op op, T a, T b) {
     case Op::mul:
       return a * b;
     case Op::min:
-      return a != a || a < b ? a : b;
+      return b != b || b < a ? b : a;
     case Op::max:
-      return a != a || a > b ? a : b;
+      return b != b || b > a ? b : a;
     default:
       return a / b;
   }

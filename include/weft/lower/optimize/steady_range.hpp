@@ -218,11 +218,13 @@ class SteadyRange {
 
   /// A sum that is at least 0 exactly where `term + rest` is, for a `term` that is a quotient.
   constexpr Linear on_numerator(const Operand& term, const Linear& rest) const {
+    constexpr std::int64_t few_rows = 1 << 14;  // Times any dim, they fit in an index.
     const ExprNode& quotient = program_[term.expr];
     const ExprId divisor = quotient.rhs();
     const std::int64_t sign = term.scale > 0 ? 1 : -1;
     ExprId rows = divide_down(program_, rest.to_expr(program_), sign * term.scale);
-    if (program_[divisor].op != Op::constant && program_[rows].op != Op::constant) {
+    const bool are_few = program_[rows].op == Op::constant && magnitude(program_[rows].range) <= few_rows;
+    if (program_[divisor].op != Op::constant && !are_few) {
       // More rows than the loop has would change nothing, and their product might overflow.
       const ExprId most = plus(program_, binary(program_, Op::floor_div, extent_, divisor), 1);
       rows = maximum(program_, minimum(program_, rows, most), negate(program_, most));

@@ -123,7 +123,7 @@ class Vectorizer {
     const ExprNode& remainder = program_[column];
     return column != ExprId::none && !is_unfusing_ &&
            program_[loop.extent()].range.max > max_rigid_lanes &&
-           program_[remainder.rhs()].range.max > max_window_stride &&
+           program_[remainder.rhs()].range.max > most_channels &&
            program_[sub(program_, remainder.lhs(), program_.use(loop.var))].last_var < loop.var;
   }
 

@@ -69,7 +69,7 @@ class LoopVectorizer {
       return {id};
     }
     // Under unrolled loops, a short one may be a block to transpose.
-    if (program_[loop_.extent()].range.max <= max_window_stride) {
+    if (program_[loop_.extent()].range.max <= most_channels) {
       return find_store_group(program_, id, loop_.var);
     }
     return find_related_stores(program_, id, loop_.var);

@@ -161,6 +161,9 @@ class ValueVectorizer {
     if (!node.guards() || !(program_[node.if_true()].reads || program_[node.if_false()].reads)) {
       return on_vectors(node);
     }
+    if (const ExprId blend = at_known_edge(node); blend != ExprId::none) {
+      return blend;
+    }
     ExprId result = from_scalars(id);
     for (const bool truth : {false, true}) {
       const ExprId agree = lanes_.in_all_lanes(node.condition(), truth);
@@ -169,6 +172,39 @@ class ValueVectorizer {
       }
     }
     return result;
+  }
+
+  /// select(lane >= 1, in[lane - 1], 0)  →  a blend of in[max(lane, 1) - 1] with zeros.
+  /// A lane that would not take a side repeats the nearest one that does, so it reads nothing new.
+  /// None unless the lane alone decides, and the lanes of each side that reads are neighbours.
+  WEFT_NOINLINE constexpr ExprId at_known_edge(const ExprNode& select) {
+    const ExprId condition = select.condition();
+    if (shape_.is_masked() || !lanes_.is_lane_alone(condition)) {
+      return ExprId::none;
+    }
+    const LaneList is_true = lanes_.values_of(condition);
+    Vector<ExprId> sides{select.if_false(), select.if_true()};
+    for (int side = 0; side < 2; ++side) {
+      const int first = is_true.find(side);
+      int last = first;
+      for (int lane = first + 1; first >= 0 && lane < lanes_.count; ++lane) {
+        if (is_true[lane] == side && lane != ++last && program_[sides[side]].reads) {
+          return ExprId::none;
+        }
+      }
+      if (first < 0) {
+        return (*this)(sides[1 - side]);
+      }
+      if (program_[sides[side]].reads) {
+        const ExprId raised = maximum(program_, program_.use(lanes_.var), program_.index(first));
+        Substitution nearest(program_);
+        nearest.bind(lanes_.var, minimum(program_, raised, program_.index(last)));
+        sides[side] = nearest(sides[side]);
+      }
+    }
+    const Quantity mask = widened(condition);
+    const Quantity if_true = widened(sides[1]);
+    return mask.picks(if_true, widened(sides[0])).id();
   }
 
   WEFT_NOINLINE constexpr ExprId comparison(ExprId id, const ExprNode& node) {

@@ -44,7 +44,7 @@ constexpr bool is_short_loop(const Program& program, const StmtNode& node) {
   return node.kind == StmtKind::loop &&
          (node.loop_kind == LoopKind::serial || node.loop_kind == LoopKind::unrolled) &&
          program[node.extent()].op == Op::constant &&
-         program[node.extent()].bits() <= max_window_stride;
+         program[node.extent()].bits() <= most_channels;
 }
 
 /// The first store of a statement that has only short loops and blocks around it; or none.
@@ -61,7 +61,7 @@ constexpr bool list_stores(Program& program, StmtId id, Vector<StmtId>& stores) 
   const StmtNode& node = program[id];
   if (node.kind == StmtKind::store) {
     stores.push_back(id);
-    return stores.size() <= max_window_stride;
+    return stores.size() <= most_channels;
   }
   const bool is_loop = is_short_loop(program, node);
   if (!is_loop && node.kind != StmtKind::block) {
@@ -129,7 +129,7 @@ constexpr bool is_strided_reader(const Program& program, const StmtNode& store, 
   for (const ExprId load : collector.loads()) {
     const ExprId offset = program[load].index(0);
     const std::int64_t stride = stride_along(program, offset, lane);
-    if ((stride > 1 && stride <= max_window_stride) ||
+    if ((stride > 1 && stride <= most_channels) ||
         DataIndices(program, lane).has_data(offset)) {
       return true;
     }

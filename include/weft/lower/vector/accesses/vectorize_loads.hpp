@@ -69,8 +69,12 @@ class LoadVectorizer {
     if (program_.is_true(straight.condition)) {
       return base == ExprId::none ? vector : between_taps(node, base, vector);
     }
-    return choose(program_, straight.condition, vector,
-                  is_masked ? up_to_clamp(id, values) : values.from_scalars(id));
+    // Where it is known which lanes reach a border, they are a pattern too.
+    ExprId at_border = from_windows(node, node.index(0));
+    if (at_border == ExprId::none) {
+      at_border = is_masked ? up_to_clamp(id, values) : values.from_scalars(id);
+    }
+    return choose(program_, straight.condition, vector, at_border);
   }
 
  private:

@@ -4,6 +4,7 @@
 
 #include <weft/lower/vector/integers/invariant_divisors.hpp>
 #include <weft/lower/vector/integers/narrow_integers.hpp>
+#include <weft/lower/vector/integers/round_trips.hpp>
 
 namespace weft::detail {
 
@@ -17,8 +18,10 @@ constexpr StmtId prepare_integers(Program& program, StmtId id, VarId lane = VarI
   }
   const ExprId value =
       narrow_indices(program, InvariantDivisors(program, lane)(node.value()), lane);
-  return narrow_store(
+  const StmtId narrow = narrow_store(
       program, value == node.value() ? id : program.store(node.target, value, node.flag()), lane);
+  const ExprId direct = RoundTripRemover(program, lane)(program[narrow].value());
+  return direct == program[narrow].value() ? narrow : program.store(node.target, direct, node.flag());
 }
 
 }  // namespace weft::detail
