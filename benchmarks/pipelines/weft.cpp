@@ -100,7 +100,8 @@ Built build(Pipeline pipeline, Problem& problem, bool is_scheduled) {
   Built built;
   const auto plan = [&](weft::Schedule& s) {
     InWeft language(s, problem);
-    language.finish(std::invoke(pipeline, Definitions(language, problem)));
+    Definitions definitions(language, problem);
+    language.finish((definitions.*pipeline)());
     built.arguments = language.arguments;
     if (is_scheduled) {
       auto_schedule(s);

@@ -15,21 +15,21 @@ inline constexpr auto grey = compute("grey", shape(height, width), [](auto y, au
   return cast<std::uint8_t>((channel(0) * 77 + channel(1) * 150 + channel(2) * 29 + 128) >> 8);
 });
 
+/// Dense images are one run, with no ends of rows.
 inline constexpr auto grey_plan = [](Schedule& s) {
   s.args(rgb, grey);
-  s[grey].vectorize(s[grey].axis(1));
+  s[grey].vectorize(s[grey].fuse(s[grey].axis(0), s[grey].axis(1)));
 };
 
 inline constexpr auto planar =
     compute("planar", shape(3, height, width),
             [](auto c, auto y, auto x) { return cast<float>(rgb(y, x, c)) * (1.0F / 255); });
 
-/// The channels are unrolled inside the vector loop, so that they share their loads. A megapixel
-/// of output is 12 MB, which is better streamed past the caches.
+/// The channels are unrolled inside the vector loop, so that they share their loads.
 inline constexpr auto planar_plan = [](Schedule& s) {
   s.args(rgb, planar);
   const auto [c, y, x] = s[planar].axes();
-  s[planar].reorder(y, x, c).vectorize(x).unroll(c).non_temporal_if(height * width >= 1 << 20);
+  s[planar].reorder(y, x, c).vectorize(x).unroll(c);
 };
 
 // NV12 has one pair of chroma samples for each 2×2 pixels, and the dims count those pairs.

@@ -97,13 +97,13 @@ inline constexpr auto doubled =
     });
 
 /// Even and odd pixels are computed apart, from contiguous loads, and interleaved as they are
-/// stored. The stores to memory hide the vertical pass that is repeated.
+/// stored.
 inline constexpr auto pyramid_up_plan = [](Schedule& s) {
   s.args(coarse, doubled);
   const auto [y, x] = s[doubled].axes();
   const auto [pair, parity] = s[doubled].split(x, 2);
   s[doubled].vectorize(pair).unroll(parity);
-  s[doubled_down].compute_inline();
+  s[doubled_down].compute_at(s[doubled], y).vectorize(s[doubled_down].axis(1));
 };
 
 }  // namespace contest::plans

@@ -122,14 +122,8 @@ constexpr void partition_down_to(const Job& job, Axis innermost) {
   }
 }
 
-constexpr bool has_border(const Job& job, const Loop& loop) {
-  bool has = false;
-  for (const Read& read : job.reads) {
-    for (const ExprId load : read.loads) {
-      has = has || cost::stride_of(job.pipeline.program, load, loop.var).has_border;
-    }
-  }
-  return has;
+constexpr bool has_border_columns(const Job& job) {
+  return model_of(job).across(job.spatial, job.reducing, {job.spatial.size() - 1}).has_border;
 }
 
 /// A stencil, or a reduction of a few terms, in a tile of registers.
@@ -144,13 +138,14 @@ constexpr void reduce_in_registers(Job& job) {
   if (has_rows) {
     order.push_back(cut(job, rows, height).axis);
   }
-  const bool is_wide = columns.size > (has_rows ? 2 * job.lanes - 1 : job.lanes) &&
+  const bool has_border = has_border_columns(job);  // Tiles that touch it go lane by lane.
+  const bool is_wide = !has_border && columns.size > (has_rows ? 2 * job.lanes - 1 : job.lanes) &&
                        job.operation().outputs.size() == 1 && (!has_rows || !is_heavy(job));
   const std::int64_t vectors =
       job.choose_size("vectors", is_wide ? 2 : 1, {1, 2, 4}, columns.size / job.lanes);
   const std::int64_t lanes = columns.is_static ? job.lanes_for(columns.size) : job.lanes;
   // The lanes that are past the end of a masked tile would make all of it a border.
-  const bool shifts = has_border(job, columns) && columns.size >= vectors * lanes;
+  const bool shifts = has_border && columns.size >= vectors * lanes;
   const Axis tiles =
       cut(job, columns, vectors * lanes, shifts ? Tail::shift_inwards : vector_tail(job, columns)).axis;
   order.push_back(tiles);
@@ -329,10 +324,13 @@ constexpr void reduce_in_fused_rows(Job& job, int inner) {
     run.push_back(job.spatial[i].axis);
   }
   const Axis lanes = fuse_all(job, run);
+  Loop steps = job.reducing.back();
+  job.reducing.back() = cut(job, steps, streams / 2);
   List<Axis> order;
   append_axes(order, job.reducing);
   order.push_back(lanes);
-  job.stage.reorder(order).vectorize(lanes);
+  order.push_back(steps.axis);
+  job.stage.reorder(order).vectorize(lanes).unroll(steps.axis).pragma(job.reducing.back().axis, "partition");
 }
 
 /// Whether a tile of several rows would share loads. Narrow integers gain more from being written
@@ -344,8 +342,9 @@ constexpr bool can_tile_rows(const Job& job, const Proposal& proposal) {
          !is_half(type) && shares_between_rows(job);
 }
 
+/// At a border, a whole tile would go lane by lane, where a row has only a few single elements.
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  return can_tile_rows(job, proposal) && (job.operation().reduces() || is_dense_stencil(job));
+  return can_tile_rows(job, proposal) && !proposal.estimate.has_border && (job.operation().reduces() || is_dense_stencil(job));
 }
 
 constexpr void vectorize_across(Job& job, const Proposal& proposal) {

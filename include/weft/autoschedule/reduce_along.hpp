@@ -95,9 +95,13 @@ class AlongRule {
   /// Several vectors hide the latency of each merge.
   constexpr void factor(const Place& place, int rows) {
     int vectors = rows > 1 || totals() > 1 ? 2 : 4;
+    if (!along_.is_static) {
+      // The row may be short. Two cache lines at a time keep up with L2.
+      vectors = static_cast<int>(lesser(vectors, 2 * line_bytes / job_.pipeline.target.vector_bytes));
+    }
     if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
         !along_.is_static) {
-      vectors = 1;  // Integers have none to hide, and the row may be short.
+      vectors = 1;  // Integers have none to hide.
     }
     while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {
       vectors /= 2;

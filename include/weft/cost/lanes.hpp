@@ -9,6 +9,7 @@
 
 #include <cstdint>
 
+#include <weft/cost/memory.hpp>
 #include <weft/cost/strides.hpp>
 #include <weft/isa/accesses.hpp>
 #include <weft/isa/prices.hpp>
@@ -92,7 +93,7 @@ class LaneCost {
       return 0;
     }
     if (node.op == Op::cast && program_[node.value()].type == Type::index && !node.reads) {
-      return index_as_data(node.value());
+      return index_as_data(node.value()) + divisions_in(node.value());
     }
     if (node.op == Op::select && !program_[node.condition()].reads && !is_merge) {
       return choice(node);
@@ -137,7 +138,7 @@ class LaneCost {
     is_dense = false;
     can_mask = false;
     if (node.gathers) {
-      return gather(node);
+      return gather(element);
     }
     if (!loops_.are_fused) {
       return shuffled(node, stride, plain, moves_with_channels(element));
@@ -192,6 +193,20 @@ class LaneCost {
     }
     can_mask = false;
     return pattern_of(loops_.are_fused ? over_fused_lanes(slope) : slope);
+  }
+
+  /// Index arithmetic is otherwise free, but a division by a dim has no cheaper form.
+  constexpr double divisions_in(ExprId index, int level = 0) const {
+    const ExprNode& node = program_[index];
+    if (!node.has_locals || level == shallow) {
+      return 0;
+    }
+    const bool divides = is_division(node.op) && program_[node.rhs()].op != Op::constant;
+    double slots = divides ? 2 * prices::division : 0;
+    for (const Operand& operand : node.operands) {
+      slots += divisions_in(operand.expr, level + 1);
+    }
+    return slots;
   }
 
   constexpr double pattern_of(const Slope& slope) { return is_pattern(slope) ? 2 : lane_by_lane(); }
@@ -263,17 +278,26 @@ class LaneCost {
     }
     const double windows = distance > 1 ? distance : 1;
     const double shuffles = (windows > 2 ? windows - 1 : 1) * (block < loops_.lanes ? 1.5 : 1);
-    return (is_shared ? plain : windows * plain) + (shuffles * prices::shuffle);
+    // A window starts anywhere, so one as long as a cache line takes two.
+    const int lines = loops_.lanes * size_of(load.type) >= line_bytes && windows > 1 ? 2 : 1;
+    return (is_shared ? plain : windows * plain * lines) + (shuffles * prices::shuffle);
   }
 
-  constexpr double gather(const ExprNode& load) const {
+  constexpr double gather(ExprId id) const {
+    const ExprNode& load = program_[id];
+    constexpr int gathered_bytes = 4;
     constexpr std::int64_t most_table_registers = 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
     const std::int64_t registers = bytes / target_.vector_bytes;
     const bool is_table = shape.size() == 1 && registers <= most_table_registers;
-    return is_table ? static_cast<double>(greater(registers, 1)) * prices::shuffle
-                    : loops_.lanes * prices::gathered_lane;
+    if (is_table) {
+      return static_cast<double>(greater(registers, 1)) * prices::shuffle;
+    }
+    // Unrolled channels that lie in one word share its gather.
+    const bool is_shared = !loops_.are_fused && moves_with_channels(id);
+    const std::int64_t sharers = is_shared ? greater(gathered_bytes / size_of(load.type), 1) : 1;
+    return static_cast<double>(loops_.lanes * prices::gathered_lane) / static_cast<double>(sharers);
   }
 
   const Program& program_;

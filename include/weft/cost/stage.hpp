@@ -25,6 +25,7 @@ struct Estimate {
   bool is_dense = true;  ///< As in `LaneCost`
   bool can_mask = true;
   bool needs_alignment = false;
+  bool has_border = false;
 };
 
 class StageCost {
@@ -65,7 +66,7 @@ class StageCost {
       cost.can_mask = false;
     }
     return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask,
-            cost.needs_alignment};
+            cost.needs_alignment, cost.has_border};
   }
 
   /// The share of a row's work that is left in a tile of `height` rows, whose stencil shares some.
@@ -106,7 +107,11 @@ class StageCost {
                         (2 * prices::loop);
     const double terms =
         per_element(reducing[position], term, cost, scalar_term()) * points_of(reducing);
-    return terms + tree + scalar({}, {});
+    // A vector at a border goes lane by lane, where a loop of results would only lose its end.
+    const double edges = cost.has_border ? 2 * lanes_ * (scalar_term() + prices::inserted_lane) *
+                                               points_of(reducing) / static_cast<double>(greater(reducing[position].size, 1))
+                                         : 0;
+    return terms + edges + tree + scalar({}, {});
   }
 
   /// With the lanes along the last reduction loop fused with `channels`, and single elements at the

@@ -194,6 +194,9 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
        expand_checks(in.program, in.target, in.function);
+       if (has_halves(in.program)) {  // Their casts have become casts of integers.
+         select_instructions(in.program, in.repertoire(), in.function);
+       }
      }},
     {"block_periodic_loops", 2,
      [](const PassInput& in) {

@@ -8,6 +8,7 @@ namespace weft::detail::expansions {
 
 // The work is done in int32, since x86 compares only signed vectors.
 inline constexpr int one_in_exponent = 1 << 23;
+inline constexpr int quiet_bit = 1 << 22;
 inline constexpr int float16_bias_gap = (127 - 15) * one_in_exponent;
 inline constexpr int float16_fraction_gap = 23 - 10;  ///< The fraction bits that only a float has
 
@@ -15,7 +16,6 @@ inline constexpr int float16_fraction_gap = 23 - 10;  ///< The fraction bits tha
 inline constexpr int half_sign = 0x8000;
 inline constexpr int float16_infinity = 0x7c00;
 inline constexpr int float16_nan = 0x7e00;
-inline constexpr int bfloat16_quiet_bit = 0x40;
 
 constexpr Quantity half_to_float(Program& program, const Quantity& half) {
   Quantity bits = half.bits().to(Type::int32);
@@ -38,24 +38,23 @@ constexpr Quantity half_to_float(Program& program, const Quantity& half) {
   return (magnitude | (bits & half_sign) << 16).as(Type::float32);
 }
 
-/// `bits / 2^count`, rounded to the nearest and on a tie to even.
-constexpr Quantity shifted_to_nearest(const Quantity& bits, int count) {
-  return (bits + ((1 << (count - 1)) - 1) + (bits >> count & 1)) >> count;
+/// `bits`, raised so that dropping its last `count` rounds to the nearest, and on a tie to even.
+constexpr Quantity raised_to_round(const Quantity& bits, int count) {
+  return bits + ((1 << (count - 1)) - 1) + (bits >> count & 1);
 }
 
 constexpr Quantity float_to_half(const Quantity& x, Type type) {
   const Quantity bits = x.as(Type::int32);
+  if (type == Type::bfloat16) {
+    const Quantity raised = x.equals(x).picks(raised_to_round(bits, 16), bits | quiet_bit);
+    return (raised >> 16).to(Type::uint16).as(type);
+  }
   const Quantity magnitude = bits & 0x7fff'ffff;
   const Quantity is_nan = 255 * one_in_exponent < magnitude;
-  if (type == Type::bfloat16) {
-    return is_nan.picks(bits >> 16 | bfloat16_quiet_bit, shifted_to_nearest(bits, 16))
-        .to(Type::uint16)
-        .as(type);
-  }
   // The floats from 0.5 up are spaced as the denormals of float16 are, so the sum does the
   // rounding.
   const Quantity denormal = (magnitude.as(Type::float32) + 0.5).as(Type::int32) - to_bits(0.5F);
-  const Quantity normal = shifted_to_nearest(magnitude - float16_bias_gap, float16_fraction_gap);
+  const Quantity normal = raised_to_round(magnitude - float16_bias_gap, float16_fraction_gap) >> float16_fraction_gap;
   const Quantity finite = (magnitude < to_bits(0x1p-14F)).picks(denormal, normal);
   const Quantity rest =
       is_nan.picks(float16_nan, (magnitude < to_bits(0x1p16F)).picks(finite, float16_infinity));

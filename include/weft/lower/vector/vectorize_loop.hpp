@@ -259,8 +259,13 @@ class LoopVectorizer {
     return number;
   }
 
-  /// The widest vectors first, then narrower ones if the extent is a constant, then one masked
-  /// vector or else single elements.
+  /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none. Only
+  /// narrow types leave so many single elements that another copy of the body pays.
+  constexpr int bytes_for_rest(int lanes) const {
+    return lanes > narrowest_register && !is_masked() && !target_.is_gpu() ? narrowest_register : 0;
+  }
+
+  /// The widest vectors first, then narrower ones, then one masked vector or else single elements.
   constexpr StmtId cover_in_pieces(StmtId body, const VectorShape& shape) {
     const ExprId extent = at_least_zero(program_, loop_.extent());
     const bool constant = program_[extent].op == Op::constant;
@@ -274,7 +279,7 @@ class LoopVectorizer {
     int lanes = 1;
     int bytes = target_.vector_bytes;
     const int narrowest_bytes = target_.is_gpu() ? 2 * size_of(shape.widest) : narrowest_register;
-    for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : 0) {
+    for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : bytes_for_rest(lanes)) {
       lanes = bytes / size_of(shape.widest);
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
       pieces.push_back(piece(body, shape, start, count, lanes));
