@@ -197,3 +197,17 @@ TEST_CASE("a costly table that an image indexes is computed once") {
   });
   CHECK_THAT(schedule_of(rgb, toned), !says("compute_inline") && !says("compute_at"));
 }
+
+TEST_CASE("vectors go across rows of ten that are compared") {
+  const auto scores = placeholder<float>("scores", h, w.about(1000), 10);
+  CHECK_THAT(schedule_of(scores, ops::argmax(scores, 2)), says("vectorize") && !says("rfactor"));
+}
+
+TEST_CASE("a table of positions that divides by a dim is computed once") {
+  const auto source =
+      compute("source", shape(w), [](auto x) { return cast<std::int32_t>(x * h / w); });
+  const auto picked = compute("picked", rgb.shape(), [&](auto y, auto x, auto c) {
+    return rgb(y, clamp(cast<IndexType>(source(x)), 0, w - 1), c);
+  });
+  CHECK_THAT(schedule_of(rgb, picked), !says("source_stage.compute_inline"));
+}

@@ -142,3 +142,37 @@ TEST_CASE("a select on the parity of the vectorized axis is a blend") {
     CHECK(lowered.is_right({{"n", length}}));
   }
 }
+
+TEST_CASE("the borders of a static row are shuffles, and read nothing outside it") {
+  for (const Border border : {Border::zero, Border::clamp}) {
+    const auto rows = placeholder<std::uint8_t>("rows", m, 19);
+    const auto blurred = compute("blurred", rows.shape(), [&](auto y, auto x) {
+      const auto padded = with_border(rows, border);
+      return padded(y, x - 1) + padded(y, x + 1);
+    });
+    const Lowered lowered([&](Schedule& s) {
+      s.args(rows, blurred);
+      s[blurred].vectorize(s[blurred].axis(1));
+    });
+    CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
+    CHECK(lowered.is_right({{"m", 3}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a narrow value that is widened again stays in its register") {
+  const auto check_round_trip = [&]<class Narrow>(Narrow /*type*/) {
+    const auto words = placeholder<std::int32_t>("words", n);
+    const auto wrapped = compute("wrapped", shape(n), [&](auto i) {
+      return cast<std::int32_t>(cast<Narrow>(words(i) * 3)) + words(i);
+    });
+    const Lowered lowered([&](Schedule& s) {
+      s.args(words, wrapped);
+      s[wrapped].vectorize(s[wrapped].axis(0));
+    });
+    CHECK_THAT(lowered.text(), !says("widen") && !says("int8(") && !says("int16("));
+    CHECK(lowered.is_right({{"n", 37}}, harness::any_bits));
+  };
+  check_round_trip(std::uint8_t{});
+  check_round_trip(std::int8_t{});
+  check_round_trip(std::int16_t{});
+}

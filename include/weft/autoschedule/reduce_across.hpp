@@ -147,7 +147,8 @@ constexpr void reduce_in_registers(Job& job) {
   // The lanes that are past the end of a masked tile would make all of it a border.
   const bool shifts = has_border && columns.size >= vectors * lanes;
   const Axis tiles =
-      cut(job, columns, vectors * lanes, shifts ? Tail::shift_inwards : vector_tail(job, columns)).axis;
+      cut(job, columns, vectors * lanes, shifts ? Tail::shift_inwards : vector_tail(job, columns))
+          .axis;
   order.push_back(tiles);
   append_axes(order, job.reducing);
   if (has_rows) {
@@ -264,9 +265,8 @@ constexpr OperationId factor_rows(Job& job) {
       minimum(program, maximum(program, rows.extent, program.index(1)), program.index(chunk));
   // Even chunks of a dim would put a tower of divisions into every index.
   const ExprId size =
-      rows.is_static
-          ? AxisAlgebra::blocks_in(program, rows.extent, count)
-          : maximum(program, divide_up(program, rows.extent, most_chunks), only_chunk);
+      rows.is_static ? AxisAlgebra::blocks_in(program, rows.extent, count)
+                     : maximum(program, divide_up(program, rows.extent, most_chunks), only_chunk);
   const Axis chunks = job.stage.split(rows.axis, job.pipeline.value(size))[0];
   return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
 }
@@ -317,7 +317,8 @@ constexpr void reduce_in_fused_tiles(Job& job, int inner) {
 /// block of totals stays in L1 instead, while whole rows stream past.
 constexpr void reduce_in_fused_rows(Job& job, int inner) {
   const std::int64_t pixel_bytes =
-      greater(to_count(points_of(job.spatial, job.spatial.size() - inner + 1)), 1) * job.element_bytes;
+      greater(to_count(points_of(job.spatial, job.spatial.size() - inner + 1)), 1) *
+      job.element_bytes;
   share_out_alone(job, inner, greater(job.pipeline.target.l1_bytes / 2 / pixel_bytes, 1));
   List<Axis> run;
   for (int i = job.spatial.size() - inner; i < job.spatial.size(); ++i) {
@@ -330,7 +331,10 @@ constexpr void reduce_in_fused_rows(Job& job, int inner) {
   append_axes(order, job.reducing);
   order.push_back(lanes);
   order.push_back(steps.axis);
-  job.stage.reorder(order).vectorize(lanes).unroll(steps.axis).pragma(job.reducing.back().axis, "partition");
+  job.stage.reorder(order)
+      .vectorize(lanes)
+      .unroll(steps.axis)
+      .pragma(job.reducing.back().axis, "partition");
 }
 
 /// Whether a tile of several rows would share loads. Narrow integers gain more from being written
@@ -344,7 +348,8 @@ constexpr bool can_tile_rows(const Job& job, const Proposal& proposal) {
 
 /// At a border, a whole tile would go lane by lane, where a row has only a few single elements.
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  return can_tile_rows(job, proposal) && !proposal.estimate.has_border && (job.operation().reduces() || is_dense_stencil(job));
+  return can_tile_rows(job, proposal) && !proposal.estimate.has_border &&
+         (job.operation().reduces() || is_dense_stencil(job));
 }
 
 constexpr void vectorize_across(Job& job, const Proposal& proposal) {

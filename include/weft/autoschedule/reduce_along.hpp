@@ -97,7 +97,8 @@ class AlongRule {
     int vectors = rows > 1 || totals() > 1 ? 2 : 4;
     if (!along_.is_static) {
       // The row may be short. Two cache lines at a time keep up with L2.
-      vectors = static_cast<int>(lesser(vectors, 2 * line_bytes / job_.pipeline.target.vector_bytes));
+      vectors =
+          static_cast<int>(lesser(vectors, 2 * line_bytes / job_.pipeline.target.vector_bytes));
     }
     if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
         !along_.is_static) {

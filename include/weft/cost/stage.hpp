@@ -103,14 +103,17 @@ class StageCost {
     const double term = of_term(cost) + (straightened.size() * prices::load);
     // Each level of the tree waits for the one before, which doubles the price of its merges.
     const int levels = std::countr_zero(static_cast<unsigned>(lanes_));
-    const double tree = (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_)))) +
-                        (2 * prices::loop);
+    const double tree =
+        (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_)))) +
+        (2 * prices::loop);
     const double terms =
         per_element(reducing[position], term, cost, scalar_term()) * points_of(reducing);
     // A vector at a border goes lane by lane, where a loop of results would only lose its end.
-    const double edges = cost.has_border ? 2 * lanes_ * (scalar_term() + prices::inserted_lane) *
-                                               points_of(reducing) / static_cast<double>(greater(reducing[position].size, 1))
-                                         : 0;
+    const double edges = cost.has_border
+                             ? 2 * lanes_ * (scalar_term() + prices::inserted_lane) *
+                                   points_of(reducing) /
+                                   static_cast<double>(greater(reducing[position].size, 1))
+                             : 0;
     return terms + edges + tree + scalar({}, {});
   }
 
@@ -159,7 +162,9 @@ class StageCost {
   /// How many terms of different sums the processor overlaps by itself.
   static constexpr double overlapped_terms = 32;
 
-  constexpr int narrowest_lanes() const { return lanes_ * narrowest_register / target_.vector_bytes; }
+  constexpr int narrowest_lanes() const {
+    return lanes_ * narrowest_register / target_.vector_bytes;
+  }
 
   /// The terms of a sum come in order, and partial results do not.
   constexpr double of_merge(int lanes, bool is_in_order = false) const {

@@ -173,7 +173,8 @@ class CppPrelude : public CppDefinitions {
   }
 
   /// `min` or `max`, which gives NaN if either operand is one. The x86 instruction is named, since
-  /// g++ does not select it next to the test for NaN. That tests the second operand, so that it folds for a constant, and no accumulator waits for it.
+  /// g++ does not select it next to the test for NaN. That tests the second operand, so that it
+  /// folds for a constant, and no accumulator waits for it.
   static std::string min_or_max(const char* name, const char* sign, Type element, int lanes) {
     const std::string plain =
         join({"return ", is_float(element) ? "b != b ? b : " : "", "b ", sign, " a ? b : a;"});

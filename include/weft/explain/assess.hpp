@@ -63,7 +63,8 @@ class Assessment {
   static constexpr double worth_threads = 4e5;
 
   static constexpr const char* fix_for_lanes =
-      "Vectorize an axis along which it moves by a constant of at most 8 elements, or copy it into "
+      "Vectorize an axis along which it moves by a constant of at most 16 elements, or copy it "
+      "into "
       "that order with cache_read.";
 
   /// How much has to stay in a cache for the buffer to be found there.

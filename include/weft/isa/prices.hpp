@@ -18,7 +18,8 @@ inline constexpr int shuffle = 2;  ///< Only one port has them.
 inline constexpr int division = 6;
 inline constexpr int library_math = 40;
 
-/// What a mask adds to a load or a store, where all of a stream has one. Zen 5 does not prefetch for those.
+/// What a mask adds to a load or a store, where all of a stream has one. Zen 5 does not prefetch
+/// for those.
 inline constexpr int mask = 4;
 
 /// With an instruction and without. A loop that only gathers is better left scalar.
@@ -31,7 +32,8 @@ inline constexpr int stalled_load = 12;
 /// The latency of a float addition, which the next term of the same sum waits for.
 inline constexpr int float_latency = 4 * slots_in_cycle;
 
-/// A choice between single floats becomes a branch, which is often guessed wrong if data decides it.
+/// A choice between single floats becomes a branch, which is often guessed wrong if data decides
+/// it.
 inline constexpr int guessed_branch = 8;
 
 /// Entering and leaving a loop, with its addresses.

@@ -54,7 +54,8 @@ constexpr Quantity float_to_half(const Quantity& x, Type type) {
   // The floats from 0.5 up are spaced as the denormals of float16 are, so the sum does the
   // rounding.
   const Quantity denormal = (magnitude.as(Type::float32) + 0.5).as(Type::int32) - to_bits(0.5F);
-  const Quantity normal = raised_to_round(magnitude - float16_bias_gap, float16_fraction_gap) >> float16_fraction_gap;
+  const Quantity normal =
+      raised_to_round(magnitude - float16_bias_gap, float16_fraction_gap) >> float16_fraction_gap;
   const Quantity finite = (magnitude < to_bits(0x1p-14F)).picks(denormal, normal);
   const Quantity rest =
       is_nan.picks(float16_nan, (magnitude < to_bits(0x1p16F)).picks(finite, float16_infinity));

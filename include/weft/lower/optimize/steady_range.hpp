@@ -223,7 +223,8 @@ class SteadyRange {
     const ExprId divisor = quotient.rhs();
     const std::int64_t sign = term.scale > 0 ? 1 : -1;
     ExprId rows = divide_down(program_, rest.to_expr(program_), sign * term.scale);
-    const bool are_few = program_[rows].op == Op::constant && magnitude(program_[rows].range) <= few_rows;
+    const bool are_few =
+        program_[rows].op == Op::constant && magnitude(program_[rows].range) <= few_rows;
     if (program_[divisor].op != Op::constant && !are_few) {
       // More rows than the loop has would change nothing, and their product might overflow.
       const ExprId most = plus(program_, binary(program_, Op::floor_div, extent_, divisor), 1);

@@ -45,6 +45,15 @@ class Vectorizer {
   }
 
  private:
+  /// Whether dense accesses have left a division of `lane` by a constant. Those of a fused loop
+  /// usually cancel.
+  constexpr bool still_divides(StmtId body, VarId lane) const {
+    VectorContext unused{target_, function_, parallel_loop_, false};
+    DenseAccesses again(program_, unused, lane);
+    map_expressions(program_, body, again);
+    return again.has_small_divisions;
+  }
+
   /// If `node` is short loops over channels, directly around a vectorized loop that is one strided
   /// store, that loop; otherwise none.
   constexpr StmtId loop_over_pixels(const StmtNode& node) const {
@@ -87,7 +96,8 @@ class Vectorizer {
     }
     DenseAccesses dense(program_, context, loop.var);
     const StmtId rewritten = map_expressions(program_, body, dense);
-    context.may_have_phases = dense.has_small_divisions;
+    context.may_have_phases = dense.has_small_divisions && (dense.fused_column == ExprId::none ||
+                                                            still_divides(rewritten, loop.var));
     const int dense_facts = context.assumptions.facts.size();
     StmtId usual = vectorizer.sink_into(rewritten);
     if (!vectorizer.has_vectors()) {

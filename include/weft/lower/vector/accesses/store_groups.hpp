@@ -129,8 +129,7 @@ constexpr bool is_strided_reader(const Program& program, const StmtNode& store, 
   for (const ExprId load : collector.loads()) {
     const ExprId offset = program[load].index(0);
     const std::int64_t stride = stride_along(program, offset, lane);
-    if ((stride > 1 && stride <= most_channels) ||
-        DataIndices(program, lane).has_data(offset)) {
+    if ((stride > 1 && stride <= most_channels) || DataIndices(program, lane).has_data(offset)) {
       return true;
     }
   }

@@ -21,7 +21,8 @@ constexpr StmtId prepare_integers(Program& program, StmtId id, VarId lane = VarI
   const StmtId narrow = narrow_store(
       program, value == node.value() ? id : program.store(node.target, value, node.flag()), lane);
   const ExprId direct = RoundTripRemover(program, lane)(program[narrow].value());
-  return direct == program[narrow].value() ? narrow : program.store(node.target, direct, node.flag());
+  return direct == program[narrow].value() ? narrow
+                                           : program.store(node.target, direct, node.flag());
 }
 
 }  // namespace weft::detail

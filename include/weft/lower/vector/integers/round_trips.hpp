@@ -51,7 +51,8 @@ class RoundTripRemover {
       return convert(program_, outer.type, binary(program_, Op::bit_and, value, mask));
     }
     const Type with_sign = integer_type(size_of(wide), false);
-    const ExprId unused = program_.constant(with_sign, std::int64_t{8} * (size_of(wide) - size_of(narrow)));
+    const ExprId unused =
+        program_.constant(with_sign, std::int64_t{8} * (size_of(wide) - size_of(narrow)));
     const ExprId raised =
         binary(program_, Op::shift_left, convert(program_, with_sign, value), unused);
     return convert(program_, outer.type, binary(program_, Op::shift_right, raised, unused));
