@@ -261,12 +261,11 @@ constexpr OperationId factor_rows(Job& job) {
       program,
       minimum(program, divide_down(program, rows.extent, chunk), program.index(most_chunks)),
       program.index(1));
-  const ExprId only_chunk =
-      minimum(program, maximum(program, rows.extent, program.index(1)), program.index(chunk));
   // Even chunks of a dim would put a tower of divisions into every index.
-  const ExprId size =
-      rows.is_static ? AxisAlgebra::blocks_in(program, rows.extent, count)
-                     : maximum(program, divide_up(program, rows.extent, most_chunks), only_chunk);
+  const ExprId size = rows.is_static
+                          ? AxisAlgebra::blocks_in(program, rows.extent, count)
+                          : maximum(program, divide_up(program, rows.extent, most_chunks),
+                                    chunk_of(job, rows, chunk));
   const Axis chunks = job.stage.split(rows.axis, job.pipeline.value(size))[0];
   return job.stage.rfactor(chunks, 0).reflect(job.pipeline.state);
 }

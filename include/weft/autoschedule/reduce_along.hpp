@@ -154,7 +154,10 @@ constexpr OperationId factor_for_threads(Job& job) {
       (!is_flat && points_of(job.reducing, 1) < 256)) {
     return OperationId::none;
   }
-  const Axis shared = is_flat ? job.stage.split(first.axis, chunk)[0] : first.axis;
+  Axis shared = first.axis;
+  if (is_flat) {
+    shared = job.stage.split(first.axis, job.pipeline.value(chunk_of(job, first, chunk)))[0];
+  }
   return job.stage.rfactor(shared, job.stage.dimensions()).reflect(job.pipeline.state);
 }
 
@@ -166,7 +169,8 @@ constexpr void reduce_along(Job& job, int along) {
   }
   Job chunks(job.pipeline, partial);
   if (!chunks.spatial.empty() && !chunks.spatial.back().is_static) {
-    chunks.spatial.back().size = cost::typical_extent;
+    // Chunks that went together would all run to their ends, however few terms there were.
+    chunks.spatial.back().size = fewest_tasks;
   }
   AlongRule(chunks,
             static_cast<int>(greater(along - (job.reducing.size() - chunks.reducing.size()), 0)))

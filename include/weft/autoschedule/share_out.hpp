@@ -22,6 +22,16 @@ constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Ta
   return blocks;
 }
 
+/// A factor of `most` for `loop`, or all of a dim that is shorter. A split runs to the end of its
+/// last block, however little of that is real.
+constexpr ExprId chunk_of(const Job& job, const Loop& loop, std::int64_t most) {
+  Program& program = job.pipeline.program;
+  if (loop.is_static || loop.extent == ExprId::none || program[loop.extent].has_locals) {
+    return program.index(most);
+  }
+  return minimum(program, maximum(program, loop.extent, program.index(1)), program.index(most));
+}
+
 /// How to end `loop` when it is cut into vectors.
 constexpr Tail vector_tail(const Job& job, const Loop& loop) {
   const bool is_ragged = !loop.is_static || loop.size % job.lanes != 0;

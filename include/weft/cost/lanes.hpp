@@ -141,7 +141,10 @@ class LaneCost {
       return gather(element);
     }
     if (!loops_.are_fused) {
-      return shuffled(node, stride, plain, moves_with_channels(element));
+      // Unrolled channels either have a load each in the same windows, or all use one load.
+      const bool has_own = moves_with_channels(element);
+      const std::int64_t users = has_own ? 1 : greater(to_count(points_of(loops_.channels)), 1);
+      return shuffled(node, stride, plain, has_own) / static_cast<double>(users);
     }
     if (run > 0) {
       return shuffled(node, {.step = static_cast<double>(run)}, plain, false);
