@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <weft/ops.hpp>
@@ -52,6 +53,28 @@ TEMPLATE_TEST_CASE("the padding of a convolution reads nothing past its input", 
     CHECK(got == harness::tabulate<TestType>(
                      96, [](std::int64_t i) { return i % 8 < 6 && i / 8 % 6 < 4 ? 6 : 0; }));
   }
+}
+
+TEST_CASE("a parallel loop that reads one tensor at two strides is not deleted") {
+  const auto plan = [](Schedule& s) {
+    const auto x = placeholder<std::int16_t>("x", 3, 12);
+    const auto k = reduce_axis("k", 11);
+    const auto pair = compute("pair", shape(3, 12), [=](auto i, auto j) {
+      const auto term = cast<std::uint64_t>(x(i, 0)) + cast<std::uint64_t>(j > 0);
+      return std::tuple(sum(term, k), cast<int>(x(0, i * 3)));
+    });
+    const auto second = std::get<1>(pair);
+    const auto out = compute("out", x.shape(), [=](auto i, auto j) {
+      return cast<std::int16_t>(second(i, j)) + x(0, 0);
+    });
+    s.args(inout(x, out));
+    s.stage("pair").parallel(s.stage("pair").axis(0));
+  };
+  std::vector<std::int16_t> values =
+      harness::tabulate<std::int16_t>(36, [](std::int64_t i) { return i + 1; });
+  built_with(plan, {"-O3"})(view(values, 3, 12));
+  CHECK(values ==
+        harness::tabulate<std::int16_t>(36, [](std::int64_t i) { return (i / 12 * 3) + 2; }));
 }
 
 TEST_CASE("neighbours in rows of any stride are loaded with nothing past the last row") {

@@ -318,7 +318,7 @@ constexpr void reduce_in_fused_rows(Job& job, int inner) {
   const std::int64_t pixel_bytes =
       greater(to_count(points_of(job.spatial, job.spatial.size() - inner + 1)), 1) *
       job.element_bytes;
-  share_out_alone(job, inner, greater(job.pipeline.target.l1_bytes / 2 / pixel_bytes, 1));
+  share_out_alone(job, inner, greater(job.pipeline.target.l1_bytes / 2 / pixel_bytes, job.lanes));
   List<Axis> run;
   for (int i = job.spatial.size() - inner; i < job.spatial.size(); ++i) {
     run.push_back(job.spatial[i].axis);

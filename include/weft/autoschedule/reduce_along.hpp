@@ -60,7 +60,8 @@ class AlongRule {
     straighten_shared_reads(job_, along_);
     // Memory gives more to several streams than to one.
     const bool has_rows = job_.is_outermost && !job_.spatial.empty() &&
-                          job_.spatial.back().size >= 16 && has_simple_extents();
+                          job_.spatial.back().size >= 16 && has_simple_extents() &&
+                          job_.operation().scan == OperationId::none;
     const bool is_long = along_.size * job_.element_bytes >= 4096 && totals() == 1;
     const auto rows = static_cast<int>(
         job_.choose_size("rows", has_rows && is_long ? 4 : 1, {1, 2, 4, 6, 8}, has_rows ? 8 : 1));

@@ -21,9 +21,10 @@ inline std::string cpp_preamble() {
 #pragma GCC optimize("no-unsafe-math-optimizations,no-associative-math,no-reciprocal-math")
 #pragma GCC optimize("no-finite-math-only,signed-zeros,fp-contract=off,no-allow-store-data-races")
 #endif
-// This would write old values back between a loop's stores, where another thread may be writing.
+// The first would write old values back between a loop's stores, where another thread may be
+// writing. The second would drop the stores after an address that g++ itself has based on 0.
 #if !defined(__clang__)
-#pragma GCC optimize("no-predictive-commoning")
+#pragma GCC optimize("no-predictive-commoning,no-delete-null-pointer-checks")
 #endif
 // These versions can turn guarded loads into a blend that reads a whole vector.
 #if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14

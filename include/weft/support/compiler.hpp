@@ -71,12 +71,17 @@
 // Two of g++'s optimisations touch memory that a loop does not. Predictive commoning writes old
 // values back between the loop's own stores, where another thread may be writing. And before
 // version 14, guarded loads can become a blend that reads a whole vector, past the end of an array.
+// A third takes an address that g++ itself has based on 0 for a null pointer, and drops the stores
+// after it.
 #if defined(__clang__)
 #define WEFT_KEEP_ACCESSES
 #elif defined(__AVX512F__) && __GNUC__ < 14
-#define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning", "no-tree-loop-if-convert")]]
+#define WEFT_KEEP_ACCESSES                                                    \
+  [[gnu::optimize("no-predictive-commoning", "no-delete-null-pointer-checks", \
+                  "no-tree-loop-if-convert")]]
 #else
-#define WEFT_KEEP_ACCESSES [[gnu::optimize("no-predictive-commoning")]]
+#define WEFT_KEEP_ACCESSES \
+  [[gnu::optimize("no-predictive-commoning", "no-delete-null-pointer-checks")]]
 #endif
 
 // Stands before a loop that the compiler should not unroll.
