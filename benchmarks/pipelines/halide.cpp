@@ -88,6 +88,10 @@ void enter_halide() {
   Halide::load_plugin(WEFT_HALIDE_PLUGINS "/libautoschedule_mullapudi2016.so");
   for_each_pipeline<InHalide>([](const std::string& name, HalidePipeline pipeline) {
     for (const std::string autoscheduler : {"Adams2019", "Mullapudi2016"}) {
+      // On these, its search runs for many minutes or takes all memory.
+      if (autoscheduler == "Adams2019" && (name == "local_laplacian" || name == "non_local_means")) {
+        continue;
+      }
       enter(name, autoscheduler, [=](Problem& problem, int /*threads*/) {
         return prepare(pipeline, autoscheduler, problem);
       });
