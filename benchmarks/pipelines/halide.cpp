@@ -89,7 +89,8 @@ void enter_halide() {
   for_each_pipeline<InHalide>([](const std::string& name, HalidePipeline pipeline) {
     for (const std::string autoscheduler : {"Adams2019", "Mullapudi2016"}) {
       // On these, its search runs for many minutes or takes all memory.
-      if (autoscheduler == "Adams2019" && (name == "local_laplacian" || name == "non_local_means")) {
+      if (autoscheduler == "Adams2019" &&
+          (name == "local_laplacian" || name == "non_local_means")) {
         continue;
       }
       enter(name, autoscheduler, [=](Problem& problem, int /*threads*/) {

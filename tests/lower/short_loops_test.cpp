@@ -144,10 +144,9 @@ TEST_CASE("a select on the parity of the vectorized axis is a blend") {
 }
 
 TEST_CASE("the borders of a static row are shuffles, and read nothing outside it") {
-  for (const Border border : {Border::zero, Border::clamp}) {
-    const auto rows = placeholder<std::uint8_t>("rows", m, 19);
+  const auto rows = placeholder<std::uint8_t>("rows", m, 19);
+  const auto check_border = [&](const auto& padded) {
     const auto blurred = compute("blurred", rows.shape(), [&](auto y, auto x) {
-      const auto padded = with_border(rows, border);
       return padded(y, x - 1) + padded(y, x + 1);
     });
     const Lowered lowered([&](Schedule& s) {
@@ -156,7 +155,9 @@ TEST_CASE("the borders of a static row are shuffles, and read nothing outside it
     });
     CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
     CHECK(lowered.is_right({{"m", 3}}, harness::any_bits));
-  }
+  };
+  check_border(with_border(rows, 0));
+  check_border(with_border(rows, Border::clamp));
 }
 
 TEST_CASE("a narrow value that is widened again stays in its register") {

@@ -282,7 +282,8 @@ class LaneCost {
     const double windows = distance > 1 ? distance : 1;
     const double shuffles = (windows > 2 ? windows - 1 : 1) * (block < loops_.lanes ? 1.5 : 1);
     // A window starts anywhere, so one as long as a cache line takes two.
-    const int lines = loops_.lanes * size_of(load.type) >= line_bytes && windows > 1 ? 2 : 1;
+    const int lines =
+        std::int64_t{loops_.lanes} * size_of(load.type) >= line_bytes && windows > 1 ? 2 : 1;
     return (is_shared ? plain : windows * plain * lines) + (shuffles * prices::shuffle);
   }
 
