@@ -156,7 +156,7 @@ TEST_CASE("the borders of a static row are shuffles, and read nothing outside it
     CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
     CHECK(lowered.is_right({{"m", 3}}, harness::any_bits));
   };
-  check_border(with_border(rows, 0));
+  check_border(with_border(rows, Border::constant));
   check_border(with_border(rows, Border::clamp));
 }
 
