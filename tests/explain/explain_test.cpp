@@ -107,12 +107,12 @@ TEST_CASE("each cause of lost speed is named, with the read that causes it") {
   };
   CHECK_THAT(of(root),
              says("`root` is computed one element at a time") && says("`root` runs on one thread"));
-  const auto sparse = [](auto y, auto x) { return in(y, 11 * x); };
-  CHECK_THAT(of(compute("copied", shape(h, w / 11), sparse), 1),
-             says("`in(axis0, axis1 * 11)` would be loaded lane by lane"));
+  const auto sparse = [](auto y, auto x) { return in(y, 19 * x); };
+  CHECK_THAT(of(compute("copied", shape(h, w / 19), sparse), 1),
+             says("`in(axis0, axis1 * 19)` would be loaded lane by lane"));
   CHECK_THAT(
-      of(compute("raised", shape(h, w / 11), [&](auto y, auto x) { return exp(sparse(y, x)); }), 1),
-      says("`in(axis0, axis1 * 11)` is loaded lane by lane"));
+      of(compute("raised", shape(h, w / 19), [&](auto y, auto x) { return exp(sparse(y, x)); }), 1),
+      says("`in(axis0, axis1 * 19)` is loaded lane by lane"));
   CHECK_THAT(of(compute("turned", shape(w, h), [](auto y, auto x) { return in(x, y); })),
              says("each access of `in(axis1, axis0)` takes another cache line"));
   const auto k = reduce_axis("k", w);
