@@ -113,6 +113,9 @@ TEST_CASE("each cause of lost speed is named, with the read that causes it") {
   CHECK_THAT(
       of(compute("raised", shape(h, w / 19), [&](auto y, auto x) { return exp(sparse(y, x)); }), 1),
       says("`in(axis0, axis1 * 19)` is loaded lane by lane"));
+  const auto pairs = [](auto y, auto x) { return in(y, 2 * x) + in(y, (2 * x) + 1); };
+  CHECK_THAT(of(compute("brief", shape(h, w / 200), pairs), 1),
+             says("shorter than a vector") && !says("lane by lane"));
   CHECK_THAT(of(compute("turned", shape(w, h), [](auto y, auto x) { return in(x, y); })),
              says("each access of `in(axis1, axis0)` takes another cache line"));
   const auto k = reduce_axis("k", w);

@@ -12,6 +12,7 @@
 #include <weft/explain/census.hpp>
 #include <weft/explain/numbers.hpp>
 #include <weft/explain/report.hpp>
+#include <weft/lower/vector/accesses/pattern_loads.hpp>
 
 namespace weft::detail::explaining {
 
@@ -64,8 +65,7 @@ class Assessment {
 
   static constexpr const char* fix_for_lanes =
       "Vectorize an axis along which it moves by a constant of at most 16 elements, or copy it "
-      "into "
-      "that order with cache_read.";
+      "into that order with cache_read.";
 
   /// How much has to stay in a cache for the buffer to be found there.
   double working_set(BufferId buffer) const {
@@ -160,12 +160,18 @@ class Assessment {
   void find_scalar_work(std::size_t row, const StageReport& stage, double time) {
     const double lost =
         target_.vector_bytes > 0 ? 0.75 * time : 0;  // Vectors have 4 lanes or more.
-    const std::string read = stages_.vectorizes(row) ? stages_.worst_read(row) : "";
+    const std::string read =
+        stages_.vectorizes(row) ? stages_.worst_read(row, {}, max_window_stride) : "";
     if (stage.lanes == 1 && !read.empty()) {
       note(lost,
            {"the vectorized loop of `", stage.name, "` stays scalar, since `", read,
             "` would be loaded lane by lane"},
            fix_for_lanes);
+    } else if (stage.lanes == 1 && stages_.vectorizes(row)) {
+      note(lost,
+           {"the vectorized loop of `", stage.name, "` goes one element at a time, since it is ",
+            "shorter than a vector or its vectors would not pay"},
+           "If its rows are short, vectorize a longer axis, or fuse the rows into one loop.");
     } else {
       note(lost,
            {"`", stage.name, stage.lanes == 1 ? "` is" : "` is partly",

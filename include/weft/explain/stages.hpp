@@ -103,10 +103,11 @@ class Stages {
   }
 
   /// Of the row's reads, or of those of one tensor, the one that moves furthest in its innermost
-  /// loop, as the user would write it. Empty if all are contiguous.
-  std::string worst_read(std::size_t row, const std::optional<std::string>& tensor = {}) const {
+  /// loop, as the user would write it. Empty if none moves by more than `harmless` elements.
+  std::string worst_read(std::size_t row, const std::optional<std::string>& tensor = {},
+                         double harmless = 1) const {
     std::string text;
-    double worst = 1;
+    double worst = harmless;
     for (const auto& [source, reads] : reads_) {
       for (const auto& [stage, load] : reads) {
         const bool is_wanted = !tensor || join({program_[program_[load].buffer()].name}) == tensor;
