@@ -18,8 +18,8 @@ inline constexpr int shuffle = 2;  ///< Only one port has them.
 inline constexpr int division = 6;
 inline constexpr int library_math = 40;
 
-/// What a mask adds to a load or a store, where all of a stream has one. Zen 5 does not prefetch
-/// for those.
+/// What a mask adds to a load or a store, where all of a stream has one. On Zen 5, a stencil over
+/// rows of 12 floats takes 1.6 times as long with masks as with two narrower vectors.
 inline constexpr int mask = 4;
 
 /// With an instruction and without. A loop that only gathers is better left scalar.
