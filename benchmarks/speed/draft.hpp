@@ -47,6 +47,7 @@ struct Draft {
   Pipeline pipeline;
   std::vector<Role> roles;  ///< Of the last stage's axes
   bool has_dims = false;
+  bool is_finished = false;  ///< Its last stage has positions, on which no step makes sense.
 
   const Stage& last() const { return pipeline.stages.back(); }
   int last_id() const { return static_cast<int>(pipeline.stages.size()) - 1; }

@@ -97,7 +97,8 @@ bool is_within_limits(const Pipeline& pipeline) {
 /// Leaves the draft as it is if the step does not suit it.
 bool try_step(Draft& draft, Step step, Dice& dice) {
   Draft longer = draft;
-  if (draft.rank() == 0 || !step(longer, dice) || !is_within_limits(longer.pipeline)) {
+  if (draft.rank() == 0 || draft.is_finished || !step(longer, dice) ||
+      !is_within_limits(longer.pipeline)) {
     return false;
   }
   draft = std::move(longer);

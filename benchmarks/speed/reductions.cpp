@@ -53,6 +53,7 @@ bool add_reduction(Draft& draft, Dice& dice) {
       dice.one_of({Kind::sum, Kind::sum, Kind::max, may_be_position ? Kind::argmax : Kind::min});
   reduce_along(draft, along, kind, dice.one_in(3));
   draft.roles.erase(draft.roles.begin() + along);
+  draft.is_finished = kind == Kind::argmax;
   return true;
 }
 

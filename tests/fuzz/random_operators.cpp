@@ -19,10 +19,13 @@ namespace te = weft::te;
 using Sizes = std::vector<std::int64_t>;
 
 /// The element types that a family of operators takes.
-enum class Takes : std::uint8_t { floats, numbers, anything };
+enum class Takes : std::uint8_t { halves, floats, numbers, anything };
 
 std::vector<DataType> types_for(Takes takes) {
   using enum DataType;
+  if (takes == Takes::halves) {
+    return {float16, bfloat16};
+  }
   if (takes == Takes::floats) {
     return {float16, bfloat16, float32, float64};
   }
@@ -47,6 +50,7 @@ class OperatorDrawer {
 
   static std::vector<Family> families() {
     return {{"convolution", Takes::numbers, &OperatorDrawer::convolution},
+            {"padded rows", Takes::halves, &OperatorDrawer::padded_rows},
             {"pooling", Takes::numbers, &OperatorDrawer::pooling},
             {"product", Takes::numbers, &OperatorDrawer::product},
             {"reduction", Takes::numbers, &OperatorDrawer::reduction},
@@ -153,6 +157,17 @@ class OperatorDrawer {
     const Sizes channels = is_first ? Sizes{writes, reads} : Sizes{reads, writes};
     taps.insert(is_first ? taps.begin() : taps.end(), channels.begin(), channels.end());
     return ops::conv(image, weights(taps), options);
+  }
+
+  /// Short static rows that end inside a vector. A compiler is tempted to load those whole.
+  te::Tensor padded_rows() {
+    const std::int64_t reads = few();
+    const te::Tensor image = input({random_.between(1, 2), reads, few(), random_.between(3, 15)});
+    const std::int64_t taps = random_.pick({1, 1, 2, 3});
+    ops::ConvOptions options;
+    options.padding_after = random_.between(1, 3) + taps - 1;
+    options.layout = ops::ImageLayout::channels_first;
+    return ops::conv(image, weights({few(), reads, taps, taps}), options);
   }
 
   te::Tensor pooling() {

@@ -14,11 +14,8 @@ namespace weft::detail::automatic {
 
 /// Shapes the loops that `job` has left.
 constexpr void shape_loops(Job& job) {
-  // The next step of a scan waits for this one, and a partial vector's mask would make it wait
-  // longer.
-  if (job.operation().scan != OperationId::none && job.has_static_loops_from(0) &&
-      job.reducing.empty() && points_of(job.spatial) < static_cast<double>(job.lanes_for(1))) {
-    job.lanes = 1;
+  if (scan_of(job.pipeline.state, job.id) != OperationId::none) {
+    keep_short_steps_scalar(job);
   }
   const Proposal proposal = best_proposal(job);
   switch (proposal.rule) {

@@ -86,7 +86,7 @@ class InliningRule {
     if (policy_ == Inlining::where_read_once) {
       return repeats_little(id, effort);
     }
-    if (is_read_in_place(id) && !needs_tiles(id)) {
+    if (is_read_in_place(id) && (!needs_tiles(id) || Job(pipeline_, id).reads_scan())) {
       return true;
     }
     if (will_be_packed(id) || is_too_large_to_keep(id)) {

@@ -182,6 +182,20 @@ class Job {
     return can;
   }
 
+  /// Whether the spatial loop at `position` goes on where the one around it left off, in every
+  /// tensor that is dense.
+  constexpr bool continues_row(int position) const {
+    const Loop& loop = spatial[position];
+    cost::RowJoint joint(program_, spatial[position - 1].var, loop.var, loop.extent);
+    bool holds = joint.holds_in(element);
+    for (const Vector<ExprId>* values : {&formula.values, &formula.results}) {
+      for (const ExprId value : *values) {
+        holds = holds && joint.holds_in(value);
+      }
+    }
+    return holds;
+  }
+
   /// Of the whole stage, which in a scan counts all steps.
   constexpr double elements() const {
     const bool is_step = operation().scan != OperationId::none;

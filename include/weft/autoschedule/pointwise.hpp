@@ -62,17 +62,11 @@ constexpr void vectorize_as(Job& job, const Proposal& proposal, int inner) {
     }
     return;
   }
-  List<Axis> loops;
-  for (int i = first; i < job.spatial.size(); ++i) {
-    loops.push_back(job.spatial[i].axis);
-  }
-  if (proposal.vectors.channels == Channels::fused) {
-    job.stage.vectorize(fuse_all(job, loops));
-    return;
-  }
-  job.stage.vectorize(loops[0]);
-  for (int i = 1; i < loops.size(); ++i) {
-    job.stage.unroll(loops[i]);
+  const bool are_fused = proposal.vectors.channels == Channels::fused;
+  const int count = are_fused ? inner : 1 + proposal.vectors.joined;
+  job.stage.vectorize(fuse_spatial(job, first, count));
+  for (int i = first + count; i < job.spatial.size(); ++i) {
+    job.stage.unroll(job.spatial[i].axis);
   }
 }
 
@@ -123,6 +117,50 @@ constexpr void waive_carries(const Job& job) {
   }
 }
 
+/// Unroll and jam: a few results share the loop over their few terms, which would cost each of them
+/// more than its terms do.
+constexpr void jam_short_reductions(Job& job) {
+  constexpr std::int64_t results = 4;
+  if (job.spatial.empty() || job.spatial.back().size < results * results ||
+      cost::are_static(job.reducing) || job.terms() > few_terms) {
+    return;
+  }
+  Loop& last = job.spatial.back();
+  const Axis groups = cut(job, last, results).axis;
+  List<Axis> order;
+  append_axes(order, job.reducing);
+  order.push_back(last.axis);
+  job.stage.reorder(order).unroll(last.axis).cache_write(groups).pragma(groups, "partition");
+}
+
+/// Whether the rows that `proposal` vectorizes had better be one run with their neighbours. Rows
+/// that are not whole vectors each have a tail, and leave the next row unaligned.
+constexpr bool joins_rows(const Job& job, const Proposal& proposal) {
+  const int first = proposal.vectors.loop;
+  if (!job.is_outermost || first <= 0 || !proposal.estimate.is_dense || !can_write_out(job) ||
+      proposal.vectors.channels == Channels::unrolled || !job.can_fuse_from(first - 1)) {
+    return false;
+  }
+  const Loop row = cost::run_of(job.spatial, proposal.vectors);
+  return (!row.is_static || row.size % job.lanes != 0) && job.continues_row(first);
+}
+
+/// The run is cut into tasks wherever that falls, so they are even, and all start aligned.
+constexpr void vectorize_as_one_run(Job& job, int first) {
+  const double work = job.work();
+  Loop run = cost::run_of(job.spatial, {first - 1, Channels::fused});
+  const Axis row = fuse_spatial(job, first, job.spatial.size() - first);
+  run.axis = fuse_all(job, {run.axis, row});
+  run.extent = ExprId::none;
+  job.spatial.truncate(first - 1);
+  job.spatial.push_back(run);
+  if (!job.has_static_loops_from(0) || work >= 2 * grain) {
+    const std::int64_t lines = to_count(grain / job.work(first)) / line_bytes;
+    share_out(job, {.depth = first, .strip = greater(lines, 1) * line_bytes, .work = work});
+  }
+  vectorize_last(job);
+}
+
 /// Requires: the proposal has no vectors, or the stage's reduction can be written out.
 constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
   const bool is_written_out = can_write_out(job);
@@ -130,11 +168,19 @@ constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
     job.stage.unroll(job.reducing[i].axis);
   }
   if (proposal.vectors.loop < 0) {
-    share_out_alone(job, job.short_static_loops() + (is_written_out ? 1 : 0));
+    const bool may_jam = !cost::are_static(job.reducing);
+    share_out_alone(job, job.short_static_loops() + (is_written_out || may_jam ? 1 : 0));
     if (is_written_out) {
       unroll_short_loops(job, job.spatial.size());
+    } else {
+      jam_short_reductions(job);
     }
     waive_carries(job);
+    return;
+  }
+  if (joins_rows(job, proposal)) {
+    vectorize_as_one_run(job, proposal.vectors.loop);
+    stream_if_large(job);
     return;
   }
   const int inner = job.spatial.size() - proposal.vectors.loop;

@@ -117,9 +117,11 @@ class Proposals {
   constexpr void consider(Proposal proposal) {
     proposal.estimate = price(proposal);
     // The windows of a run that is shorter than a vector would be narrow, and slow to shuffle.
-    const bool has_narrow_windows = proposal.vectors.channels != Channels::none &&
-                                    !proposal.estimate.is_dense &&
-                                    job_.spatial[proposal.vectors.loop].size < job_.lanes;
+    const auto [loop, channels, joined] = proposal.vectors;
+    const bool has_narrow_windows =
+        channels != Channels::none && !proposal.estimate.is_dense &&
+        !cost::is_block(job_.spatial, proposal.vectors, job_.lanes) &&
+        cost::run_of(job_.spatial, {loop, Channels::unrolled, joined}).size < job_.lanes;
     if (proposal.estimate.slots < best.estimate.slots && !has_narrow_windows) {
       best = proposal;
     }
@@ -176,6 +178,10 @@ class Proposals {
       }
       if (are_static && channels <= most_channels && can_write_out(job_)) {
         propose({loop, Channels::unrolled});
+        for (int first = loop;
+             first > 0 && is_few_vectors(first, loop) && job_.continues_row(first); --first) {
+          propose({first - 1, Channels::unrolled, loop + 1 - first});
+        }
       }
     }
     for (int loop = 0; loop < last && job_.terms() > 1; ++loop) {
@@ -188,6 +194,11 @@ class Proposals {
   /// Whether the loops from `first` on are so few vectors that their ends matter.
   constexpr bool is_short(int first) const {
     return cost::points_of(job_.spatial, first) * job_.element_bytes < long_row_bytes;
+  }
+
+  constexpr bool is_few_vectors(int first, int last) const {
+    const Loop run = cost::run_of(job_.spatial, {first, Channels::unrolled, last - first});
+    return run.size < std::int64_t{4} * job_.lanes;
   }
 
   constexpr void propose_vectors_along() {

@@ -8,12 +8,6 @@
 
 namespace weft::detail::automatic {
 
-constexpr void append_axes(List<Axis>& order, const Vector<Loop>& loops) {
-  for (const Loop& loop : loops) {
-    order.push_back(loop.axis);
-  }
-}
-
 /// Whether some index of a read moves with both loops.
 constexpr bool moves_with(const Job& job, const Loop& first, const Loop& second) {
   const Program& program = job.pipeline.program;
@@ -297,15 +291,10 @@ constexpr void reduce_many(Job& job, int vector_loop) {
 /// Many terms for each channel of a pixel. The tile has a vector of accumulators for each channel.
 constexpr void reduce_in_fused_tiles(Job& job, int inner) {
   share_out_alone(job, inner, line_bytes);
-  const int first = job.spatial.size() - inner;
-  Loop pixels = job.spatial[first];
   // A ragged tile would go lane by lane.
-  const Axis tiles = cut(job, pixels, job.lanes, Tail::shift_inwards).axis;
-  List<Axis> run{pixels.axis};
-  for (int i = first + 1; i < job.spatial.size(); ++i) {
-    run.push_back(job.spatial[i].axis);
-  }
-  const Axis lanes = fuse_all(job, run);
+  const Axis tiles =
+      cut(job, job.spatial[job.spatial.size() - inner], job.lanes, Tail::shift_inwards).axis;
+  const Axis lanes = fuse_spatial(job, job.spatial.size() - inner, inner);
   List<Axis> order;
   append_axes(order, job.reducing);
   order.push_back(lanes);
@@ -319,11 +308,7 @@ constexpr void reduce_in_fused_rows(Job& job, int inner) {
       greater(to_count(points_of(job.spatial, job.spatial.size() - inner + 1)), 1) *
       job.element_bytes;
   share_out_alone(job, inner, greater(job.pipeline.target.l1_bytes / 2 / pixel_bytes, job.lanes));
-  List<Axis> run;
-  for (int i = job.spatial.size() - inner; i < job.spatial.size(); ++i) {
-    run.push_back(job.spatial[i].axis);
-  }
-  const Axis lanes = fuse_all(job, run);
+  const Axis lanes = fuse_spatial(job, job.spatial.size() - inner, inner);
   Loop steps = job.reducing.back();
   job.reducing.back() = cut(job, steps, streams / 2);
   List<Axis> order;
@@ -345,14 +330,28 @@ constexpr bool can_tile_rows(const Job& job, const Proposal& proposal) {
          !is_half(type) && shares_between_rows(job);
 }
 
+/// Whether a small window has too many taps to unroll in a tile, and nothing else to share. Rows
+/// share no load across the iterations of a loop.
+constexpr bool outgrows_tile(const Job& job) {
+  const Loop& rows = job.spatial[job.spatial.size() - 2];
+  bool shares_operand = false;
+  for (const Read& read : job.reads) {
+    shares_operand =
+        shares_operand || (job.moves(read, job.spatial.back()) && !job.moves(read, rows));
+  }
+  return job.reducing.size() > 1 && job.terms() <= most_unrolled_copies && !shares_operand &&
+         times(job.terms(), tile_height(job)) > most_unrolled_copies;
+}
+
 /// At a border, a whole tile would go lane by lane, where a row has only a few single elements.
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  return can_tile_rows(job, proposal) && !proposal.estimate.has_border &&
+  return can_tile_rows(job, proposal) && !proposal.estimate.has_border && !outgrows_tile(job) &&
          (job.operation().reduces() || is_dense_stencil(job));
 }
 
 constexpr void vectorize_across(Job& job, const Proposal& proposal) {
-  const auto [loop, channels] = proposal.vectors;
+  const int loop = proposal.vectors.loop;
+  const Channels channels = proposal.vectors.channels;
   if (loop < 0 || can_write_out(job)) {
     if (can_tile_rows(job, proposal) &&
         job.decide("tiles_rows", suits_tile_of_rows(job, proposal))) {

@@ -102,7 +102,7 @@ class AlongRule {
           static_cast<int>(lesser(vectors, 2 * line_bytes / job_.pipeline.target.vector_bytes));
     }
     if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
-        !along_.is_static) {
+        !along_.is_static && totals() == 1) {
       vectors = 1;  // Integers have none to hide.
     }
     while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {

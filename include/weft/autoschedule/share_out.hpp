@@ -40,6 +40,12 @@ constexpr Tail vector_tail(const Job& job, const Loop& loop) {
   return is_ragged && has_masks ? Tail::masked : Tail::guard;
 }
 
+constexpr void append_axes(List<Axis>& order, const Vector<Loop>& loops) {
+  for (const Loop& loop : loops) {
+    order.push_back(loop.axis);
+  }
+}
+
 /// One loop for `loops`, which are next to one another but for loops of extent 1.
 constexpr Axis fuse_all(const Job& job, const List<Axis>& loops) {
   Axis fused = loops[0];
@@ -57,6 +63,15 @@ constexpr Axis fuse_all(const Job& job, const List<Axis>& loops) {
     }
   }
   return fused;
+}
+
+/// One loop for `count` spatial loops of `job`, from `first` on.
+constexpr Axis fuse_spatial(const Job& job, int first, int count) {
+  List<Axis> loops;
+  for (int i = first; i < first + count; ++i) {
+    loops.push_back(job.spatial[i].axis);
+  }
+  return fuse_all(job, loops);
 }
 
 /// How to cut the outer loops of a root stage.
@@ -91,9 +106,7 @@ constexpr Place share_around(Job& job, const Vector<Loop>& outer, double work, A
   job.is_outermost = false;
   if (!outer.empty()) {
     List<Axis> loops;
-    for (const Loop& loop : outer) {
-      loops.push_back(loop.axis);
-    }
+    append_axes(loops, outer);
     job.task = {job.id, fuse_all(job, loops)};
     if (job.decide("parallel", work >= 2 * grain, KnobKind::parallel)) {
       job.stage.parallel(job.task.loop);

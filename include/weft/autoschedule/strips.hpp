@@ -7,6 +7,8 @@
 #include <weft/autoschedule/fuse_producers.hpp>
 #include <weft/autoschedule/reduce_across.hpp>
 #include <weft/lower/nest/region.hpp>
+#include <weft/lower/nest/scans/carry_state.hpp>
+#include <weft/lower/vector/prefix_sums.hpp>
 
 namespace weft::detail::automatic {
 
@@ -16,6 +18,15 @@ inline constexpr double fewest_strip_bytes = 1024;
 /// A strip of several rows gets this many bytes of its largest stage, so that a few stages fit in
 /// L1.
 inline constexpr double usual_strip_bytes = 8192;
+
+/// The next step of a scan waits for this one, and a partial vector's mask would make it wait
+/// longer.
+constexpr void keep_short_steps_scalar(Job& job) {
+  if (job.has_static_loops_from(0) && job.reducing.empty() &&
+      points_of(job.spatial) < static_cast<double>(job.lanes_for(1))) {
+    job.lanes = 1;
+  }
+}
 
 /// Tiles along the longest of the inner loops, or none if that is short.
 constexpr Grouping in_tiles(const Job& root, int depth) {
@@ -188,8 +199,7 @@ class StripRule {
       }
       const Stage<> stage = pipeline_.stage(scan.id);
       if (goes_by_rows(scan)) {
-        row_of(job, member, strips).receive(pipeline_, stage);
-        unroll_if_short(stage, job);
+        host_by_rows(job, row_of(job, member, strips), scan);
       } else {
         strips.receive(pipeline_, stage);
       }
@@ -199,17 +209,57 @@ class StripRule {
     }
   }
 
-  /// A vector would wait for the stores of the steps that it spans. If a short scan and its reader
-  /// are both scalar and unrolled, the C++ compiler makes them one loop.
-  constexpr void unroll_if_short(const Stage<>& scan, Job& reader) const {
-    const Vector<ExprId>& shape =
-        pipeline_.program[pipeline_.state[scan.reflect(pipeline_.state)].outputs[0]].shape;
-    if (reader.spatial.size() == 1 && reader.spatial[0].size <= most_unrolled_copies) {
-      reader.lanes = 1;
-      if (pipeline_.program[shape[0]].op == Op::constant) {
-        scan.pragma(scan.axis(0), "auto_unroll_max_step", most_unrolled_copies);
+  /// A reader that keeps pace with the scan takes each step from a register, in the same loop.
+  constexpr void host_by_rows(Job& reader, const Place& row, const Fusion::Scan& scan) const {
+    const Stage<> stage = pipeline_.stage(scan.id);
+    if (!can_keep_pace(reader, scan)) {
+      row.receive(pipeline_, stage);
+      return;
+    }
+    stage.compute_at(reader.stage, reader.spatial[0].axis)
+        .store_at(pipeline_.stage(row.host), row.loop);
+    if (reader.spatial.size() == 1 && !is_summed_in_vectors(reader, scan)) {
+      unroll_short_loops(reader, 1);
+    }
+    reader.spatial.erase(0);
+    keep_short_steps_scalar(reader);
+  }
+
+  /// Whether the reader's first loop takes the steps in order, and needs no vectors. Those would
+  /// wait for the stores of the steps that they span, and a step waits for the one before anyway.
+  constexpr bool can_keep_pace(const Job& reader, const Fusion::Scan& scan) const {
+    if (reader.spatial.empty() || !reader.reducing.empty() ||
+        reader.count_static_loops(most_carried_elements) + 1 < reader.spatial.size()) {
+      return false;
+    }
+    const Program& program = pipeline_.program;
+    const Loop& time = reader.spatial[0];
+    for (const Use& use : pipeline_.uses_of(scan.id)) {
+      const cost::Slope slope = cost::slope_of(program, program[use.load].index(0), time.var);
+      if (!slope.is_unit() || slope.has_border) {
+        return false;
       }
     }
+    if (is_summed_in_vectors(reader, scan)) {
+      return true;
+    }
+    const Proposals proposals(reader);
+    const bool is_slow = is_float(program[pipeline_.state[scan.id].outputs[0]].type);
+    const double spare = prices::store + (is_slow ? prices::float_latency : prices::load);
+    const double stall = 2.0 * prices::stalled_load / static_cast<double>(greater(time.size, 1));
+    return proposals.price({}).slots <= proposals.best.estimate.slots + spare + stall;
+  }
+
+  /// Whether lowering vectorizes the loop of a reader that keeps pace, as prefix_sums.hpp
+  /// describes.
+  constexpr bool is_summed_in_vectors(const Job& reader, const Fusion::Scan& scan) const {
+    const Operation& operation = pipeline_.state[scan.id];
+    const Formula& step =
+        pipeline_.state[pipeline_.state.producer(operation.states[0].update)].formula;
+    const Buffer& sums = pipeline_.program[operation.outputs[0]];
+    return reader.spatial.size() == 1 && pipeline_.program[step.values[0]].op == Op::add &&
+           can_sum_in_vectors(pipeline_.target, sums) &&
+           reader.spatial[0].size > pipeline_.lanes_of(size_of(sums.type));
   }
 
   /// The loop of `job` over the rows of a strip, which its rule then has to leave alone. It becomes

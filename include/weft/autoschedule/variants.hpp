@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/proposals.hpp>
+#include <weft/autoschedule/pointwise.hpp>
 
 namespace weft::detail::automatic {
 
@@ -50,7 +50,7 @@ class CaseFinder {
     return program_[extent].op == Op::variable && program_[program_[extent].var()].estimate == 0;
   }
 
-  /// Only if it is the pipeline's one contraction.
+  /// Only if it is the pipeline's one contraction. One of a few terms is more like a stencil.
   constexpr void find_skinny_contraction() {
     int contractions = 0;
     for (const OperationId id : stages_) {
@@ -58,7 +58,8 @@ class CaseFinder {
         continue;
       }
       const Job job(usual_, id);
-      if (const Contraction contraction = find_contraction(job); contraction.exists()) {
+      if (const Contraction contraction = find_contraction(job);
+          contraction.exists() && !(can_write_out(job) && job.terms() <= longest_short_row)) {
         ++contractions;
         for (const int position : {contraction.row, contraction.column}) {
           if (const ExprId extent = job.spatial[position].extent;
@@ -103,12 +104,17 @@ class CaseFinder {
     for (const OperationId id : stages_) {
       const Job job(actual, id);
       const Proposals proposals(job);
+      const Job as_usual(usual_, id);
+      const Proposal usual = best_proposal(as_usual);
+      const Proposal own = best_proposal(Job(special, id));
       if (state_[id].scan != OperationId::none && job.spatial.size() == 1 &&
           job.spatial[0].extent == assumptions.short_extent) {
         with_usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
       }
-      with_usual += proposals.price(best_proposal(Job(usual_, id))).slots * job.elements();
-      with_own += proposals.price(best_proposal(Job(special, id))).slots * job.elements();
+      // One run has no rows to be short.
+      const bool is_one_run = stages_.size() == 1 && joins_rows(as_usual, usual);
+      with_usual += proposals.price(is_one_run ? own : usual).slots * job.elements();
+      with_own += proposals.price(own).slots * job.elements();
     }
     return with_usual / (with_own + 1);
   }

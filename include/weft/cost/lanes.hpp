@@ -64,6 +64,7 @@ struct LaneLoops {
   VarId along = VarId::none;
   Vector<Loop> channels{};  ///< Short loops inside that one
   bool are_fused = false;   ///< With it; otherwise they are unrolled.
+  bool is_block = false;    ///< All of them together are one or two whole vectors.
 };
 
 class LaneCost {
@@ -152,6 +153,9 @@ class LaneCost {
     const Slope channel = stride_of(program_, element, loops_.channels.back().var);
     stride.is_regular =
         stride.is_regular && channel.is_regular && channel.step <= 1 && channel.step >= -1;
+    if (loops_.is_block && is_in_block(element)) {
+      return plain + prices::shuffle;
+    }
     // Such windows are narrow, and each phase has its own.
     return 2 * shuffled(node, over_fused_lanes(stride), plain, false);
   }
@@ -263,6 +267,16 @@ class LaneCost {
       }
     }
     return is_whole ? stride : 0;
+  }
+
+  /// Whether each vector of a block takes the elements of `load` from a small matrix of its own.
+  constexpr bool is_in_block(ExprId load) const {
+    const auto is_near = [&](VarId var) {
+      const Slope stride = stride_of(program_, load, var);
+      return stride.is_regular && stride.period == 1 && !stride.has_border &&
+             stride.step <= most_channels && stride.step >= -most_channels;
+    };
+    return loops_.channels.size() == 1 && is_near(loops_.along) && is_near(loops_.channels[0].var);
   }
 
   constexpr bool is_in_panels(ExprId load) const {

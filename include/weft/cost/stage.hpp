@@ -18,7 +18,26 @@ enum class Channels : std::uint8_t { none, fused, unrolled };
 struct Vectorization {
   int loop = -1;  ///< Among the spatial loops; -1 for no vectors
   Channels channels = Channels::none;
+  int joined = 0;  ///< How many loops inside that one continue its run, before unrolled channels
 };
+
+/// The one loop that the vectors cover.
+constexpr Loop run_of(const Vector<Loop>& spatial, const Vectorization& way) {
+  const int end = way.channels == Channels::fused ? spatial.size() : way.loop + way.joined + 1;
+  Loop run = spatial[way.loop];
+  for (int i = way.loop + 1; i < end; ++i) {
+    run.size = saturating_mul(run.size, spatial[i].size);
+    run.is_static = run.is_static && spatial[i].is_static;
+  }
+  return run;
+}
+
+/// Whether the fused loops are one or two whole vectors, as those of a 4 × 4 matrix may be.
+constexpr bool is_block(const Vector<Loop>& spatial, const Vectorization& way, int lanes) {
+  const Loop run = run_of(spatial, way);
+  return way.channels == Channels::fused && run.is_static &&
+         (run.size == lanes || run.size == std::int64_t{2} * lanes);
+}
 
 struct Estimate {
   double slots = 0;
@@ -45,20 +64,17 @@ class StageCost {
     if (way.loop < 0) {
       return {scalar(spatial, reducing), false, false};
     }
-    const Loop& loop = spatial[way.loop];
-    LaneLoops loops{lanes_, loop.var, {}, way.channels == Channels::fused};
+    const int last = way.loop + way.joined;
+    LaneLoops loops{lanes_, spatial[last].var, {}, way.channels == Channels::fused};
     if (way.channels != Channels::none) {
-      loops.channels.append(spatial.begin() + way.loop + 1, spatial.size() - way.loop - 1);
+      loops.channels.append(spatial.begin() + last + 1, spatial.size() - last - 1);
     }
+    const Loop run = run_of(spatial, way);
+    loops.is_block = is_block(spatial, way, lanes_);
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
     const double accesses = (cost.dense_accesses * points_of(reducing)) + 1;
     const double rest = of_results(cost) + cost.access(element_, prices::store);
-    Loop run = loop;
-    for (int i = 0; loops.are_fused && i < loops.channels.size(); ++i) {
-      run.size = saturating_mul(run.size, loops.channels[i].size);
-      run.is_static = run.is_static && loops.channels[i].is_static;
-    }
     const double body = (points_of(reducing) * term) + rest;
     // Two narrower vectors that overlap can also cover a short row.
     if (run.is_static && run.size < lanes_ && run.size > narrowest_lanes() &&
@@ -139,8 +155,13 @@ class StageCost {
     const double packing =
         terms * (prices::load + prices::store) / static_cast<double>(greater(rows.size, 1));
     const std::int64_t size = greater(columns.size, 1);
+    if (!columns.is_static) {  // Its tiles are two vectors wide, and the last one is masked.
+      const double masks = 2 * (terms + 1) * prices::mask;
+      return (times(2 * (vector + packing), blocks_in(size, std::int64_t{2} * lanes_)) + masks) /
+             static_cast<double>(size);
+    }
     // A tile's ragged rows are stored lane by lane.
-    const double edge = columns.is_static ? static_cast<double>(size % lanes_) * prices::store : 0;
+    const double edge = static_cast<double>(size % lanes_) * prices::store;
     return (times(vector + packing, blocks_in(size, lanes_)) + edge) / static_cast<double>(size);
   }
 

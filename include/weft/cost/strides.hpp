@@ -136,4 +136,42 @@ constexpr Slope stride_of(const Program& program, ExprId load, VarId var) {
   return sum;
 }
 
+/// Tells whether expressions use two variables only as neighbouring indices of loads, with all of
+/// the inner dimension. In dense tensors, their two loops are then one run.
+class RowJoint {
+ public:
+  /// `length` is the extent of `column`.
+  constexpr RowJoint(const Program& program, VarId row, VarId column, ExprId length)
+      : program_(program), row_(program[row].use), column_(program[column].use), length_(length) {}
+
+  constexpr bool holds_in(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (!node.has_locals || seen_.get(id)) {
+      return true;
+    }
+    bool holds = id != row_ && id != column_;
+    for (int i = 0; holds && i < node.operands.count; ++i) {
+      if (starts_pair(node, i)) {
+        ++i;
+      } else {
+        holds = holds_in(node.operands[i].expr);
+      }
+    }
+    seen_.set(id, holds);
+    return holds;
+  }
+
+ private:
+  constexpr bool starts_pair(const ExprNode& node, int i) const {
+    return node.op == Op::load && i + 1 < node.operands.count && node.index(i) == row_ &&
+           node.index(i + 1) == column_ && program_[node.buffer()].shape[i + 1] == length_;
+  }
+
+  const Program& program_;
+  ExprId row_;
+  ExprId column_;
+  ExprId length_;
+  IdMap<ExprId, bool> seen_;
+};
+
 }  // namespace weft::detail::cost

@@ -137,7 +137,7 @@ class CppExpressions {
     const std::string result = names_.fresh("lanes");
     const std::string lane = names_.rebind(node.var());
     lines_.add({declared_type(node), " ", result, " = {};"});
-    operators_.begin_lanes(lines_);
+    operators_.begin_lanes(lines_, node);
     lines_.open({"for (int64_t ", lane, " = 0; ", lane, " < ", node.lanes, "; ++", lane, ")"});
     lines_.add(
         {result, "[", lane, "] = ", CppOperators::as_lane(node, fragment(node.value())).text, ";"});

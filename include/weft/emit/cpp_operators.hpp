@@ -21,6 +21,7 @@
 #include <weft/emit/lines.hpp>
 #include <weft/ir/conversion.hpp>
 #include <weft/ir/describe.hpp>
+#include <weft/ir/hints.hpp>
 #include <weft/ir/lane_list.hpp>
 
 namespace weft::detail {
@@ -39,7 +40,11 @@ class CppOperators {
   const Program& program() const { return program_; }
 
   /// What goes before a loop over the lanes of a vector.
-  virtual void begin_lanes(Lines& /*lines*/) const {}
+  virtual void begin_lanes(Lines& lines, const ExprNode& per_lane) const {
+    if (is_better_unrolled(program_, per_lane)) {
+      lines.add({"#pragma GCC unroll ", per_lane.lanes});
+    }
+  }
 
   /// Requires: the node binds no variable.
   virtual Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) {

@@ -1,5 +1,5 @@
 // The hints that both back ends give the C++ compiler: which branches are unlikely, and which loops
-// are not worth unrolling.
+// are worth unrolling.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,29 @@ constexpr bool is_better_rolled(const Program& program, const StmtNode& node, st
   const ExprNode& extent = program[node.extent()];
   return program[node.body()].kind == StmtKind::branch && extent.op == Op::constant &&
          saturating_mul(copies, extent.bits()) > most_guards;
+}
+
+/// Whether `var` takes part in `index` only through a few sums and products.
+constexpr bool is_polynomial_in(const Program& program, ExprId index, VarId var, int levels = 4) {
+  const ExprNode& node = program[index];
+  if (node.last_var < var || node.op == Op::variable) {
+    return true;
+  }
+  bool is = (node.op == Op::affine || node.op == Op::mul) && levels > 0;
+  for (const Operand& operand : node.operands) {
+    is = is && is_polynomial_in(program, operand.expr, var, levels - 1);
+  }
+  return is;
+}
+
+/// Whether a `per_lane` only loads a few numbers at some stride. A loop would fill the vector in
+/// memory, and its load would wait for those stores: three times as long as unrolled inserts take.
+/// Borders and tails have clamps or guards, and keep the loop for its size.
+constexpr bool is_better_unrolled(const Program& program, const ExprNode& per_lane) {
+  constexpr int most_lanes = 16;
+  const ExprNode& value = program[per_lane.value()];
+  return value.op == Op::load && per_lane.lanes <= most_lanes && value.type != Type::boolean &&
+         !is_half(value.type) && is_polynomial_in(program, value.index(0), per_lane.var());
 }
 
 }  // namespace weft::detail

@@ -59,7 +59,8 @@ struct Buffer {
   BufferId home = BufferId::none;  ///< The buffer that it aliases, if it has no memory itself
   /// Of accumulators and carries: the tensor that they are part of. A hint, and not saved.
   BufferId stands_for = BufferId::none;
-  bool is_carry = false;  ///< Of a long sum, and so seldom touched. A hint, and not saved.
+  bool is_carry = false;     ///< Of a long sum, and so seldom touched. A hint, and not saved.
+  bool may_regroup = false;  ///< A running sum in it may be added in any order. Not saved either.
 };
 
 /// Looks up expressions and variables, as `Program` does for the headers that it includes.

@@ -81,6 +81,7 @@ struct FrozenExpr {
   constexpr std::int64_t offset() const { return payload; }
   constexpr Math function() const { return static_cast<Math>(payload); }
   constexpr int label() const { return static_cast<int>(payload); }
+  constexpr bool is_unrolled() const { return payload != 0; }            ///< Of a `per_lane`
   constexpr int lane_list() const { return static_cast<int>(payload); }  ///< Among the links
 
   friend constexpr bool operator==(const FrozenExpr&, const FrozenExpr&) = default;

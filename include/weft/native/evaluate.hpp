@@ -225,6 +225,8 @@ struct ExprAt<C, Id, Width::vector, std::integer_sequence<int, Position...>> {
       return Vector::load(AccessAt<C, Id>::address(frame));
     } else if constexpr (node.op == Op::broadcast) {
       return Vector::broadcast(Operand<0>::evaluate(frame));
+    } else if constexpr (node.op == Op::per_lane && node.is_unrolled()) {
+      return from_lanes(frame, Positions<node.lanes>{});
     } else if constexpr (node.op == Op::per_lane) {
       T lanes[node.lanes];
       std::int64_t& variable = frame.template at<node.slot>();
@@ -280,6 +282,15 @@ struct ExprAt<C, Id, Width::vector, std::integer_sequence<int, Position...>> {
     constexpr T values[] = {
         static_cast<T>(C::function.links.items[node.lane_list() + Lane].scale)...};
     return Pack<T, node.lanes>{values[Lane]...};
+  }
+
+  template <int... Lane>
+  WEFT_INLINE static auto from_lanes(Frame<C>& frame, std::integer_sequence<int, Lane...> /*all*/) {
+    std::int64_t& variable = frame.template at<node.slot>();
+    const std::int64_t outer = variable;  // A `per_lane` around this one may use it too.
+    const Pack<T, node.lanes> lanes{(variable = Lane, Operand<0>::evaluate(frame))...};
+    variable = outer;
+    return lanes;
   }
 
   template <class V, int... Lane>

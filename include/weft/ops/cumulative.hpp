@@ -35,6 +35,10 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
     return Untyped::combine(operation, {state(before), element(before)});
   });
   const Tensor prefixes = op.scan(op.name_for(".scan"), first, step, state);
+  // Doubles round so much less than the results do that the order of a sum hardly shows in those.
+  if (operation == Op::add && size_of(x.type()) < size_of(accumulator_type)) {
+    op.permit_regrouping(prefixes);
+  }
   return op.inlined("", whole, [&](const Values& at) {
     const Value prefix = prefixes(time_first(replaced(at, axis, at[axis] + 1)));
     return cast(is_float(x.type()) ? x.type() : accumulator_type, prefix);

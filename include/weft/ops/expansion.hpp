@@ -222,6 +222,13 @@ class Expansion : public te::Builder {
     return made;
   }
 
+  /// Lets lowering add the terms of a scan in vectors.
+  constexpr void permit_regrouping(const Tensor& scan) const {
+    if (!graph_.program.failed()) {
+      graph_.program[graph_[scan.reflect(graph_)].outputs[0]].may_regroup = true;
+    }
+  }
+
   /// `x` in `type`. As a stage of its own, the conversion can go into a packed copy.
   constexpr Tensor converted(const Name& suffix, const Tensor& x, Type type) const {
     if (x.type() == type) {

@@ -16,7 +16,7 @@ struct Reducer {
   Vector<ExprId> merged;  ///< In terms of `left` and `right`
   Vector<ExprId> identity;
   /// A simpler `merged`, if there is one, for where the accumulators start from the first term and
-  /// the last of each term's values, its position, ascends.
+  /// the last of each term's values, its position, ascends. Only that position needs the order.
   Vector<ExprId> merged_in_order;
   /// True of a fold. Any other reducer is commutative and associative, and can merge two partial
   /// results as it does terms.
@@ -66,9 +66,13 @@ struct Reducer {
     return is_plain;
   }
 
+  /// A value does not wait for the comparison of positions, since a tie leaves it as it is.
   constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& accumulators,
                                  const Vector<ExprId>& terms) const {
-    return apply(program, merged, accumulators, terms);
+    if (merged_in_order.empty()) {
+      return apply(program, merged, accumulators, terms);
+    }
+    return apply(program, {merged_in_order[0], merged[1]}, accumulators, terms);
   }
 
   /// `formulas` is `merged` or `merged_in_order`.

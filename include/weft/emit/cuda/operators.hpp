@@ -27,7 +27,9 @@ class CudaOperators : public CppOperators {
   AlignmentAnalysis alignment;
   std::set<BufferId> read_only;  ///< The device memory that the present launch does not write
 
-  void begin_lanes(Lines& lines) const override { lines.add({"#pragma unroll"}); }
+  void begin_lanes(Lines& lines, const ExprNode& /*per_lane*/) const override {
+    lines.add({"#pragma unroll"});
+  }
 
   Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) override {
     if (node.op == Op::load) {

@@ -219,8 +219,9 @@ class BoundInference {
       nests_.device->choose_writers(state_, nests_, id);
     }
     for (int i = 0; state_[id].kind == OperationKind::scan && i < state_[id].outputs.size(); ++i) {
-      fold_time(id, i);
-      carry_state(state_, nests_, id, i);
+      if (fold_time(id, i) != 1) {  // A small buffer of one step is in registers as it is.
+        carry_state(state_, nests_, id, i);
+      }
     }
     for (const int position : state_.stage(id).settings) {
       if (const Call& call = state_.trace[position]; detail::prefetches(call.primitive)) {
@@ -231,7 +232,8 @@ class BoundInference {
   }
 
   /// Folds a scan's storage to the steps that it looks back on, and those that are read after it.
-  constexpr void fold_time(OperationId id, int position) {
+  /// Returns how many that makes, or 0 if it keeps all.
+  constexpr std::int64_t fold_time(OperationId id, int position) {
     const Operation& scan = state_[id];
     const BufferId output = scan.outputs[position];
     std::int64_t steps = greatest_value(program_, scan.first_step);
@@ -241,22 +243,25 @@ class BoundInference {
       steps = greater(steps, greatest_value(program_, extent_of(program_, kept)));
     }
     const Region whole = whole_region(program_, program_[output].shape);
+    const bool is_in_place = advances_in_place(state_, nests_, reads_, id, position);
     for (const Reads& reads : reads_.of(state_.producer(scan.states[position].state))) {
       Region earlier;
       reads_.add_to(earlier, reads, {id, 1}, whole);
       const ExprId span =
           sub(program_, plus(program_, nests_[id].coordinates[0], 1), earlier[0].min);
-      steps = greater(steps, greatest_value(program_, span));
+      steps = is_in_place ? steps : greater(steps, greatest_value(program_, span));
     }
     const std::int64_t size = fold_size(program_, steps, scan.shape[0]);
     // Folding a few steps would save little, and cost each access a remainder.
-    if (size > 0 && program_[output].storage != Storage::argument &&
-        program_[scan.shape[0]].range.max > size + 1) {
-      // A window that moves by whole buffers then never wraps, and its reads stay contiguous.
-      const bool moves = !after.empty() && program_[after[0].min].has_locals;
-      nests_[id].folds.push_back(
-          {output, 0, size, moves ? linear(program_, after[0].min).offset : 0});
+    if (size == 0 || program_[output].storage == Storage::argument ||
+        program_[scan.shape[0]].range.max <= size + 1) {
+      return 0;
     }
+    // A window that moves by whole buffers then never wraps, and its reads stay contiguous.
+    const bool moves = !after.empty() && program_[after[0].min].has_locals;
+    nests_[id].folds.push_back(
+        {output, 0, size, moves ? linear(program_, after[0].min).offset : 0});
+    return size;
   }
 
   constexpr void size_buffer(BufferId id, const Region& region, const Vector<ExprId>& multiples) {

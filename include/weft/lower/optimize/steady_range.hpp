@@ -2,6 +2,7 @@
 // extents all take their likely values.
 //
 //   for x < n: max(x - 1, 0), min(x + 1, n - 1)    →    in [1, n - 1), they are x - 1 and x + 1
+//   for x < n: (x + n - 1) % n                 →    in [1, n), it is x - 1
 //
 // Halide has the user mark the likely side. Here it is the side that an estimate takes in the
 // middle of the loop. A wrong guess costs only speed, since the range is then solved so that the
@@ -63,6 +64,7 @@ class SteadyRange {
   // Past these limits, a guard or a clamp just stays in the steady state.
   static constexpr int max_simplifications = 64;
   static constexpr int max_nested_case_splits = 4;
+  static constexpr int most_rounds = 2;
 
   constexpr void find_simplifications(StmtId body, const Vector<VarId>& threads) {
     for (const VarId var : threads) {
@@ -74,6 +76,9 @@ class SteadyRange {
       }
     });
     visit(body, VarId::none);
+    for (const ExprId wrap : wraps_) {
+      consider_wrap(wrap, program_[wrap]);
+    }
   }
 
   /// `row` is the variable of the innermost long loop around the statement, or none.
@@ -123,6 +128,10 @@ class SteadyRange {
         simplifications.size() < max_simplifications) {
       consider(id, node);
     }
+    if ((node.op == Op::mod || node.op == Op::floor_mod) && is_address && !node.reads &&
+        node.type == Type::index && node.last_var == var_ && condition == ExprId::none) {
+      wraps_.push_back(id);
+    }
     for (const Operand& operand : node.operands) {
       visit(operand.expr, row, is_address || node.op == Op::load);
     }
@@ -154,6 +163,27 @@ class SteadyRange {
     } else {
       simplifications.push_back(
           {id, program_.boolean(equates ? node.op == Op::not_equal : ascends)});
+    }
+  }
+
+  /// A periodic border: a remainder that the loop takes round at most once. One that has its
+  /// quotient beside it is an index of a fused loop instead.
+  constexpr void consider_wrap(ExprId id, const ExprNode& node) {
+    const ExprId length = node.rhs();
+    const std::int64_t size = estimate_(length);
+    const Op division = node.op == Op::mod ? Op::div : Op::floor_div;
+    if (program_[length].has_locals || size <= short_vector_loop || size < estimate_(extent_) ||
+        simplifications.size() >= max_simplifications ||
+        seen_.get(binary(program_, division, node.lhs(), length))) {
+      return;
+    }
+    const std::int64_t rounds = floor_div(estimate_(node.lhs()), size);
+    if (rounds < (node.op == Op::mod ? 0 : -1) || rounds > most_rounds) {
+      return;
+    }
+    const ExprId rest = add_scaled(program_, node.lhs(), length, -rounds);
+    if (restrict_to(rest) && restrict_to(plus(program_, sub(program_, length, rest), -1))) {
+      simplifications.push_back({id, rest});
     }
   }
 
@@ -275,6 +305,7 @@ class SteadyRange {
   IntervalAnalysis inner_{program_};
   IdMap<ExprId, bool> seen_;
   Vector<ExprId> margins_;
+  Vector<ExprId> wraps_;
 };
 
 }  // namespace weft::detail

@@ -9,6 +9,7 @@
 #include <weft/lower/vector/accesses/dense_views.hpp>
 #include <weft/lower/vector/accesses/unfuse.hpp>
 #include <weft/lower/vector/lane_reductions.hpp>
+#include <weft/lower/vector/prefix_sums.hpp>
 #include <weft/lower/vector/vectorize_loop.hpp>
 
 namespace weft::detail {
@@ -32,6 +33,9 @@ class Vectorizer {
         return tree;
       }
     }
+    if (const StmtId sums = running_sum(node); sums != StmtId::none) {
+      return sums;
+    }
     if (const StmtId inner = loop_over_pixels(node); inner != StmtId::none) {
       return vectorize(id, inner, node.loop_kind == LoopKind::unrolled);
     }
@@ -45,6 +49,16 @@ class Vectorizer {
   }
 
  private:
+  constexpr StmtId running_sum(const StmtNode& loop) const {
+    const StmtKind body = program_[loop.body()].kind;
+    if (loop.loop_kind != LoopKind::serial || (body != StmtKind::block && body != StmtKind::let)) {
+      return StmtId::none;
+    }
+    VectorContext context{target_, function_, parallel_loop_, false};
+    context.may_assume = false;
+    return PrefixSum(program_, context, loop).run();
+  }
+
   /// Whether dense accesses have left a division of `lane` by a constant. Those of a fused loop
   /// usually cancel.
   constexpr bool still_divides(StmtId body, VarId lane) const {
@@ -101,9 +115,9 @@ class Vectorizer {
     const int dense_facts = context.assumptions.facts.size();
     StmtId usual = vectorizer.sink_into(rewritten);
     if (!vectorizer.has_vectors()) {
-      // Sunk, the loop would only lose locality. If it is fused, dense views still spare it
+      // Sunk, the loop would only lose locality. Dense views still spare it products and
       // divisions.
-      if (nest != id || dense.fused_column == ExprId::none) {
+      if (nest != id || (dense_facts == 0 && dense.fused_column == ExprId::none)) {
         return serialize_vector_loops(program_, nest);
       }
       context.assumptions.facts.truncate(dense_facts);

@@ -49,8 +49,22 @@ class StatementVectorizer {
  private:
   constexpr bool is_masked() const { return shape_.is_masked(); }
 
+  /// Conditions are shuffled as the bytes that they are in memory.
+  constexpr Type shuffled_type(const StmtNode& store) const {
+    const Type type = program_[store.target].type;
+    return type == Type::boolean ? Type::uint8 : type;
+  }
+
   constexpr int block_for(const StmtNode& store) const {
-    return block_lanes(shape_.context->target, program_[store.target].type);
+    return block_lanes(shape_.context->target, shuffled_type(store));
+  }
+
+  constexpr ExprId to_shuffle(const StmtNode& store) const {
+    return convert(program_, shuffled_type(store), store.value());
+  }
+
+  constexpr ExprId from_shuffle(const StmtNode& store, ExprId vector) const {
+    return program_[store.target].type == Type::boolean ? values_.is_nonzero(vector) : vector;
   }
 
   /// One store, or a group. Only the first division that has phases gets copies.
@@ -87,7 +101,7 @@ class StatementVectorizer {
     VectorLets lets(program_);
     Vector<ExprId> channels;
     for (const StmtId each : group) {
-      channels.push_back(lets.add("channel", values(program_[each].value())));
+      channels.push_back(lets.add("channel", values(to_shuffle(program_[each]))));
     }
     const StmtNode& first = program_[group[0]];
     if (lanes_.contiguous_base(program_[first.target].index(0)) == ExprId::none) {
@@ -115,7 +129,8 @@ class StatementVectorizer {
     for (const ExprId part : parts) {
       const int lanes = program_[part].lanes;
       stores.push_back(program_.store(program_.load(target.buffer(), {offset}, lanes),
-                                      pixels.add("pixels", part), first.flag()));
+                                      from_shuffle(first, pixels.add("pixels", part)),
+                                      first.flag()));
       offset = plus(program_, offset, lanes);
     }
     return pixels.bind_around(program_.block(stores));
@@ -191,8 +206,9 @@ class StatementVectorizer {
       return program_.store(program_.load(target.buffer(), {base}, lanes_.count), values(blend),
                             node.flag());
     }
-    const ExprId value =
-        base == ExprId::none ? reversed(values(node.value())) : values(node.value());
+    const ExprId value = base == ExprId::none
+                             ? from_shuffle(node, reversed(values(to_shuffle(node))))
+                             : values(node.value());
     const StmtId vector =
         program_.store(values.loads().access(target.buffer(), lowest), value, node.flag());
     return program_.is_true(access.condition)

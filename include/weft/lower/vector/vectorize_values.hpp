@@ -45,6 +45,10 @@ class ValueVectorizer {
     return program_.make(Op::cast, type, 1, {condition});
   }
 
+  constexpr ExprId is_nonzero(ExprId vector) const {
+    return binary(program_, Op::not_equal, vector, Quantity(program_, vector).like(0).id());
+  }
+
   /// A broadcast, or else the vector that is computed lane by lane.
   constexpr ExprId from_scalars(ExprId id) {
     const ExprNode& node = program_[id];
@@ -102,11 +106,6 @@ class ValueVectorizer {
   }
 
   constexpr Quantity widened(ExprId id) { return {program_, (*this)(id)}; }
-
-  constexpr ExprId is_nonzero(ExprId vector) {
-    const ExprId zeros = from_scalars(program_.constant(program_[vector].type, 0));
-    return binary(program_, Op::not_equal, vector, zeros);
-  }
 
   /// The same operation on widened operands. It evaluates all of them, so it guards nothing.
   constexpr ExprId on_vectors(const ExprNode& node) {

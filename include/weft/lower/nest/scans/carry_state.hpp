@@ -13,7 +13,7 @@
 #include <utility>
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/reads.hpp>
 
 namespace weft::detail {
 
@@ -43,15 +43,50 @@ constexpr StmtId fill_carried(Program& program, BufferId last, BufferId state,
   return program.branch(at_most(program, steps.min, steps.max), fill);
 }
 
+/// The update's read of its own element in the step before, if it makes that read and computes each
+/// element exactly once; otherwise none. Requires: the nest of the update is finished.
+constexpr ExprId own_previous(ScheduleState& state, const Nests& nests, OperationId scan,
+                              int position) {
+  Program& program = state.program;
+  const ScanState& parts = state[scan].states[position];
+  const OperationId update = state.producer(parts.update);
+  const LoopNest& nest = nests[update];
+  if (state.target.is_gpu() || !nest.computed || nest.repeats || nest.pads() ||
+      nest.intrinsic_depth >= 0 || nest.accumulator_depth >= 0 || state.has_accumulators(update) ||
+      state[update].outputs.size() > 1 || program[state[scan].first_step].range.min < 1) {
+    return ExprId::none;
+  }
+  Vector<ExprId> before = nest.coordinates;
+  before[0] = plus(program, before[0], -1);
+  const ExprId previous = program.load(parts.state, before);
+  return loads_in(program, nest.formula).contains(previous) ? previous : ExprId::none;
+}
+
+/// Whether a step can overwrite the one before, since each element of that is read only by the
+/// update which replaces it.
+constexpr bool advances_in_place(ScheduleState& state, const Nests& nests, const ReadTable& reads,
+                                 OperationId scan, int position) {
+  const ScanState& parts = state[scan].states[position];
+  const OperationId update = state.producer(parts.update);
+  const ExprId previous = own_previous(state, nests, scan, position);
+  bool can = previous != ExprId::none;
+  for (const Reads& each : reads.of(state.producer(parts.state))) {
+    can = can && each.consumer == update;
+  }
+  const Vector<ExprId> loads = loads_in(state.program, nests[update].formula);
+  for (const ExprId load : loads) {
+    can = can && (load == previous || state.program[load].buffer() != parts.state);
+  }
+  return can;
+}
+
 /// Requires: the nests of the scan and of its update are finished.
 constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan, int position) {
   Program& program = state.program;
   const ScanState& parts = state[scan].states[position];
-  const OperationId update = state.producer(parts.update);
-  LoopNest& nest = nests[update];
-  if (state.target.is_gpu() || !nest.computed || nest.repeats || nest.pads() ||
-      nest.intrinsic_depth >= 0 || nest.accumulator_depth >= 0 || state.has_accumulators(update) ||
-      state[update].outputs.size() > 1 || program[state[scan].first_step].range.min < 1) {
+  LoopNest& nest = nests[state.producer(parts.update)];
+  const ExprId previous = own_previous(state, nests, scan, position);
+  if (previous == ExprId::none) {
     return;
   }
   for (const NestLoop& loop : nest.loops) {
@@ -62,9 +97,8 @@ constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan,
   Buffer last{.name = {state[scan].name, ".last"},
               .type = program[parts.state].type,
               .scope = Scope::local,
-              .stands_for = state[scan].outputs[position]};
-  Vector<ExprId> before = nest.coordinates;
-  before[0] = plus(program, before[0], -1);
+              .stands_for = state[scan].outputs[position],
+              .may_regroup = program[state[scan].outputs[position]].may_regroup};
   Vector<ExprId> own;
   std::int64_t elements = 1;
   for (int i = 1; i < nest.limit.size(); ++i) {
@@ -74,8 +108,7 @@ constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan,
     last.shape.push_back(program.index(extent));
     own.push_back(sub(program, nest.coordinates[i], nest.limit[i].min));
   }
-  const ExprId previous = program.load(parts.state, before);
-  if (elements > most_carried_elements || !loads_in(program, nest.formula).contains(previous)) {
+  if (elements > most_carried_elements) {
     return;
   }
   if (nest.masks && !last.shape.empty()) {  // A whole register needs no mask.

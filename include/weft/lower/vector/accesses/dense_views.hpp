@@ -95,7 +95,10 @@ class DenseAccesses {
         offset = with_dense_strides(parameter, offset);
       }
     }
-    return program_.load(node.buffer(), {without_fusion(offset)});
+    // Each loop that is put back together may show the lanes to cross another stride.
+    const ExprId joined = without_fusion(offset);
+    const ExprId result = program_.load(node.buffer(), {joined});
+    return joined == offset ? result : with_dense_offset(result);
   }
 
   /// Takes the argument to be dense from the outermost stride that lanes cross in small steps.
