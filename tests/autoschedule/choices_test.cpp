@@ -211,3 +211,64 @@ TEST_CASE("a table of positions that divides by a dim is computed once") {
   });
   CHECK_THAT(schedule_of(rgb, picked), !says("source_stage.compute_inline"));
 }
+
+TEST_CASE("short rows that are all treated alike are one run") {
+  const auto rows = placeholder<float>("rows", h, w.about(21));
+  const auto doubled = compute("doubled", rows * 2);
+  const auto ramped =
+      compute("ramped", rows.shape(), [&](auto y, auto x) { return rows(y, x) + cast<float>(x); });
+  CHECK_THAT(schedule_of(rows, doubled),
+             says("fuse(doubled_stage.axis(0), doubled_stage.axis(1))"));
+  CHECK_THAT(schedule_of(rows, ramped), !says("fuse(ramped_stage.axis(0), "));
+}
+
+TEST_CASE("short rows of pixels are joined, with their channels unrolled") {
+  const auto pixels = placeholder<float>("pixels", h, 5, 3);
+  const auto mixed = compute("mixed", pixels.shape(), [&](auto y, auto x, auto c) {
+    return select(c == 0, pixels(y, x, 0) * pixels(y, x, 1), pixels(y, x, 2) - pixels(y, x, c));
+  });
+  CHECK_THAT(schedule_of(pixels, mixed), says(".fuse(") && says("unroll(mixed_stage.axis(2))"));
+}
+
+TEST_CASE("a small matrix that is whole vectors is transposed by shuffles") {
+  const auto matrices = placeholder<float>("matrices", h, 4, 4);
+  const auto turned = compute("turned", matrices.shape(),
+                              [&](auto i, auto r, auto c) { return matrices(i, c, r); });
+  CHECK_THAT(schedule_of(matrices, turned), says(".fuse(") && says(".vectorize("));
+}
+
+TEST_CASE("results share the loop of a reduction over a short dim") {
+  const auto rows = placeholder<float>("rows", h, w.about(12));
+  CHECK_THAT(schedule_of(rows, ops::sum(rows, 1)), says(".unroll(") && says(".cache_write("));
+}
+
+TEST_CASE("the reader of a scan takes each step in the loop that computes it") {
+  const auto rows = placeholder<float>("rows", h, w.about(1000));
+  CHECK_THAT(schedule_of(rows, ops::cumsum(rows, 1)), says("_scan_stage.store_at("));
+}
+
+TEST_CASE("a recurrence with a long reduction in its step is accepted") {
+  const auto weights = placeholder<float>("weights", w, w);
+  const auto state = placeholder<float>("state", 3, w);
+  const auto k = reduce_axis("k", w);
+  const auto first = compute("first", shape(1, w), [&](auto, auto i) { return weights(0, i); });
+  const auto step = compute("step", shape(3, w), [&](auto t, auto i) {
+    return min(abs(sum(weights(i, k) * state(t - 1, k), k)), 8);
+  });
+  CHECK_THAT(schedule_of(weights, scan("hidden", first, step, state)), says("rfactor"));
+}
+
+TEST_CASE("a window over pixels is accepted, however small L1 is") {
+  const auto tap = reduce_axis("tap", 40);
+  const auto pixels = placeholder<float>("pixels", h + 39, w, 3);
+  const auto blurred = compute("blurred", shape(h, w, 3), [&](auto y, auto x, auto c) {
+    return sum(pixels(y + tap, x, c), tap);
+  });
+  Target tiny = cpu::avx2();
+  tiny.l1_bytes = 16;
+  const AnyPlan plan = [&](Schedule& s) {
+    s.args(pixels, blurred);
+    auto_schedule(s);
+  };
+  CHECK(Lowered(plan, tiny).is_right({{"h", 2}, {"w", 19}}));
+}

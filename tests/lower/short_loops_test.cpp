@@ -177,3 +177,32 @@ TEST_CASE("a narrow value that is widened again stays in its register") {
   check_round_trip(std::int8_t{});
   check_round_trip(std::int16_t{});
 }
+
+TEST_CASE("the interior of a periodic border has no remainder") {
+  const auto check_shift = [](const auto& source) {
+    const auto rolled =
+        compute("rolled", A.shape(), [&](auto y, auto x) { return A(y, source(x)); });
+    const Lowered lowered([&](Schedule& s) {
+      s.args(A, rolled);
+      s[rolled].vectorize(s[rolled].axis(1));
+    });
+    CHECK_THAT(lowered.text(), Catch::Matchers::Matches(R"([^]* : 8\] = A\[[^%\n]* : 8\][^]*)"));
+    for (const std::int64_t length : {1, 2, 5, 36, 37, 38, 90}) {
+      CHECK(lowered.is_right({{"m", 2}, {"n", length}}));
+    }
+  };
+  check_shift([](auto x) { return (x + 1) % n; });
+  check_shift([](auto x) { return (x + n - 1) % n; });
+  check_shift([](auto x) { return floormod(x - 37, n); });
+}
+
+TEST_CASE("conditions are stored interleaved as bytes are") {
+  const auto channels = compute("channels", shape(m, n, 3),
+                                [](auto y, auto x, auto c) { return A(y, x) > cast<float>(c); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, channels);
+    s[channels].vectorize(s[channels].axis(1)).unroll(s[channels].axis(2));
+  });
+  CHECK_THAT(lowered.dense_path(), says("shuffle"));
+  CHECK(lowered.is_right({{"m", 2}, {"n", 77}}, harness::dense));
+}

@@ -68,6 +68,15 @@ TEST_CASE("a scan keeps only the steps and the columns that are needed") {
   CHECK(lowered.is_right({{"m", 7}, {"n", 10}}));
 }
 
+TEST_CASE("an update that alone reads its own element of the step before overwrites it") {
+  const harness::Lowered lowered([](Schedule& s) {
+    s.args(A, last);
+    s[twice].compute_inline();
+  });
+  CHECK(lowered.allocation("running") == "1, n");
+  CHECK(lowered.is_right({{"m", 7}, {"n", 10}}));
+}
+
 TEST_CASE("a step that reads its neighbours is computed whole") {
   const auto spread = compute("spread", shape(m, n), [](auto t, auto j) {
     return with_border(state, Border::wrap)(t - 1, j + 1) + state(t - 1, j);

@@ -147,7 +147,7 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
     outer.back().axis = blocks;
     strips.axis = rest;
   } else if (is_worth_threads && !has_unknown_work && program[in_grain].bits() > 1 &&
-             (!is_static || strips.size > fewest_tasks * program[in_grain].bits())) {
+             (!is_static || points_of(outer) > times(fewest_tasks, program[in_grain].bits()))) {
     outer.back() = cut(job, strips, program[in_grain].bits());
   }
 

@@ -259,7 +259,7 @@ class StripRule {
     const Buffer& sums = pipeline_.program[operation.outputs[0]];
     return reader.spatial.size() == 1 && pipeline_.program[step.values[0]].op == Op::add &&
            can_sum_in_vectors(pipeline_.target, sums) &&
-           reader.spatial[0].size > pipeline_.lanes_of(size_of(sums.type));
+           reader.spatial[0].size > std::int64_t{2} * pipeline_.lanes_of(size_of(sums.type));
   }
 
   /// The loop of `job` over the rows of a strip, which its rule then has to leave alone. It becomes

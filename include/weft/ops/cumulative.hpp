@@ -6,6 +6,10 @@
 namespace weft {
 namespace detail::operators {
 
+/// A sum of so few floats is off by at most 4 · 10⁻⁶ of Σ|terms|. Converting them to double would
+/// take twice as long as adding them.
+inline constexpr std::int64_t most_steps_in_float = 64;
+
 /// A scan along the axis. Floats accumulate in double, which keeps the rounding error of a long
 /// axis small.
 template <Op operation>
@@ -18,7 +22,10 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
   const auto time_first = [&](const Values& list) {
     return joined(joined({list[axis]}, part_of(list, 0, axis)), part_of(list, axis + 1, rank));
   };
-  const Type accumulator_type = is_float(x.type()) ? Type::float64 : accumulator_for(x.type());
+  const std::int64_t steps = op.constant_of(whole[axis]);
+  const bool is_short_sum = operation == Op::add && steps >= 0 && steps <= most_steps_in_float;
+  const bool needs_double = is_float(x.type()) && !is_short_sum;
+  const Type accumulator_type = needs_double ? Type::float64 : accumulator_for(x.type());
   const auto element = [&](const Values& at) {
     return cast(accumulator_type,
                 x(joined(joined(part_of(at, 1, axis + 1), {at[0]}), part_of(at, axis + 1, rank))));
@@ -36,7 +43,7 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
   });
   const Tensor prefixes = op.scan(op.name_for(".scan"), first, step, state);
   // Doubles round so much less than the results do that the order of a sum hardly shows in those.
-  if (operation == Op::add && size_of(x.type()) < size_of(accumulator_type)) {
+  if (operation == Op::add && needs_double && x.type() != Type::float64) {
     op.permit_regrouping(prefixes);
   }
   return op.inlined("", whole, [&](const Values& at) {

@@ -132,8 +132,12 @@ class SteadyRange {
         node.type == Type::index && node.last_var == var_ && condition == ExprId::none) {
       wraps_.push_back(id);
     }
+    const int wraps = wraps_.size();
     for (const Operand& operand : node.operands) {
       visit(operand.expr, row, is_address || node.op == Op::load);
+    }
+    if (node.op == Op::select && node.type == Type::index) {
+      wraps_.truncate(wraps);  // Its condition already keeps them out of the steady state.
     }
   }
 

@@ -1,0 +1,71 @@
+// Running sums in vectors.
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <weft/ops.hpp>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+using harness::Lowered;
+
+namespace {
+
+/// `f(total, term)` along a row, which is scanned in the loop that copies it out.
+template <class T, class F>
+AnyPlan scan_of_row(F f) {
+  return [f](Schedule& s) {
+    const auto row = placeholder<T>("row", n + 1);
+    const auto state = placeholder<T>("state", n + 1);
+    const auto first = compute("first", shape(1), [&](auto) { return row(0); });
+    const auto step =
+        compute("step", shape(n + 1), [&](auto t) { return f(state(t - 1), row(t)); });
+    const auto totals = scan("totals", first, step, state);
+    const auto out = compute("out", shape(n), [&](auto t) { return totals(t + 1) * 3; });
+    s.args(row, out);
+    s[first].compute_inline();
+    s[totals].compute_at(s[out], s[out].axis(0)).store_root();
+  };
+}
+
+constexpr auto plus = [](auto total, auto term) { return total + term; };
+
+}  // namespace
+
+TEST_CASE("a running sum of integers is a prefix sum in vectors, which wraps as the scan does") {
+  const Lowered lowered(scan_of_row<std::int32_t>(plus));
+  CHECK_THAT(lowered.text(), says("prefixes"));
+  for (const std::int64_t length : {0, 1, 8, 9, 10, 77}) {
+    CHECK(lowered.is_right({{"n", length}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a scan stays scalar if it adds floats, or does more than add") {
+  const auto horner = [](auto total, auto term) { return total * 3 + term; };
+  const auto feedback = [](auto total, auto term) { return total + (total & term); };
+  for (const AnyPlan& plan : {scan_of_row<float>(plus), scan_of_row<std::int32_t>(horner),
+                              scan_of_row<std::int32_t>(feedback)}) {
+    const Lowered lowered(plan);
+    CHECK_THAT(lowered.text(), !says("prefixes"));
+    CHECK(lowered.is_right({{"n", 37}}));
+  }
+}
+
+TEST_CASE("a cumsum of floats is regrouped only in double") {
+  const auto cumsum_of = [](const auto& rows) {
+    const Lowered lowered(
+        [&](Schedule& s) {
+          s.args(rows, ops::cumsum(rows, 1));
+          auto_schedule(s);
+        },
+        cpu::avx512());
+    CHECK(lowered.is_right({{"m", 3}}));
+    return lowered.text();
+  };
+  CHECK_THAT(cumsum_of(placeholder<float>("rows", m, 101)), says("prefixes") && says("double"));
+  CHECK_THAT(cumsum_of(placeholder<float>("rows", m, 64)), !says("prefixes") && !says("double"));
+  CHECK_THAT(cumsum_of(placeholder<double>("rows", m, 101)), !says("prefixes"));
+}
