@@ -212,8 +212,8 @@ TEST_CASE("a table of positions that divides by a dim is computed once") {
   CHECK_THAT(schedule_of(rgb, picked), !says("source_stage.compute_inline"));
 }
 
-TEST_CASE("short rows that are all treated alike are one run") {
-  const auto rows = placeholder<float>("rows", h, w.about(21));
+TEST_CASE("ragged rows that are all treated alike are one run") {
+  const auto rows = placeholder<float>("rows", h, w.about(501));
   const auto doubled = compute("doubled", rows * 2);
   const auto ramped =
       compute("ramped", rows.shape(), [&](auto y, auto x) { return rows(y, x) + cast<float>(x); });
