@@ -75,6 +75,8 @@ TEST_CASE("a dim with no estimate gets a variant for short rows, and one with an
                s.args(s.builder().placeholder("x", DataType::float32, {s.builder().dim("n", -3)}));
              }),
              says("the dim n is said to be about -3"));
+  CHECK_THAT(harness::refusal([](Schedule& s) { s.builder().dim("n", std::int64_t{1} << 62); }),
+             says("from 1 to 2^48"));
 }
 
 TEST_CASE("a producer slides under an upsampling, and under a wide stencil") {
@@ -271,4 +273,28 @@ TEST_CASE("a window over pixels is accepted, however small L1 is") {
     auto_schedule(s);
   };
   CHECK(Lowered(plan, tiny).is_right({{"h", 2}, {"w", 19}}));
+}
+
+TEST_CASE("channels are unrolled if a guard keeps one of them from reading too far") {
+  const auto bgra = compute("bgra", shape(h, w, 4), [](auto y, auto x, auto c) {
+    return select(c < 3, rgb(y, x, 2 - c), 255);
+  });
+  CHECK_THAT(schedule_of(rgb, bgra), says("unroll(bgra_stage.axis(2))"));
+}
+
+TEST_CASE("a constant for each channel leaves no remainder by the width") {
+  const auto centred = compute("centred", rgb.shape(), [](auto y, auto x, auto c) {
+    return cast<float>(rgb(y, x, c)) - select(c == 0, 123.0F, 116.0F);
+  });
+  CHECK_THAT(schedule_of(rgb, centred), says("vectorize") && !says("fuse(centred_stage.axis(0), "));
+}
+
+TEST_CASE("a step that is said to be short has no parallel loop") {
+  const auto samples = placeholder<float>("samples", h, w.about(6));
+  const auto state = placeholder<float>("state", samples.shape());
+  const auto first = compute("first", shape(1, w), [&](auto, auto c) { return samples(0, c); });
+  const auto step = compute("step", samples.shape(),
+                            [&](auto t, auto c) { return samples(t, c) - state(t - 1, c); });
+  CHECK_THAT(schedule_of(samples, scan("filtered", first, step, state)),
+             !says("step_stage.parallel"));
 }

@@ -149,3 +149,12 @@ TEST_CASE("explain refuses what no call could have") {
   CHECK_THROWS_WITH(explained(vectorize_both, {{"h", -4}}), says("h is -4"));
   CHECK_THROWS_WITH(explain(vectorize_both, gpu::cuda()), says("the target is a GPU"));
 }
+
+TEST_CASE("a variant for multiples of a large number is counted like any other") {
+  const auto plan = [](Schedule& s) {
+    s.args(in, root);
+    s.specialize(w % 32 == 0, [&] { s[root].vectorize(s[root].axis(1)); });
+  };
+  CHECK(stage(explained(plan, {{"h", 10}, {"w", 3200}}), "root").lanes == 8);
+  CHECK(stage(explained(plan, {{"h", 10}, {"w", 3201}}), "root").lanes == 1);
+}

@@ -55,6 +55,7 @@ class OperatorDrawer {
             {"product", Takes::numbers, &OperatorDrawer::product},
             {"reduction", Takes::numbers, &OperatorDrawer::reduction},
             {"elementwise", Takes::numbers, &OperatorDrawer::elementwise},
+            {"resampled rows", Takes::anything, &OperatorDrawer::resampled_rows},
             {"norm", Takes::floats, &OperatorDrawer::norm},
             {"rearrangement", Takes::anything, &OperatorDrawer::rearrangement}};
   }
@@ -168,6 +169,27 @@ class OperatorDrawer {
     options.padding_after = random_.between(1, 3) + taps - 1;
     options.layout = ops::ImageLayout::channels_first;
     return ops::conv(image, weights({few(), reads, taps, taps}), options);
+  }
+
+  /// Rotations by a constant, by the row or by data, and pixel shuffles.
+  te::Tensor resampled_rows() {
+    const te::Tensor rows = input({4, random_.pick({1, 5, 17, 48, 65, 130})});
+    const te::Value width = rows.shape()[1];
+    const weft::Name name = rows.name() + ".resampled";
+    if (random_.one_in(3)) {
+      const int factor = random_.between(2, 4);
+      return builder_.compute(name, {2, width * factor}, [&](const weft::List<te::Value>& at) {
+        return rows((at[1] % factor + at[0]) % 4, at[1] / factor);
+      });
+    }
+    const int kind = random_.below(3);
+    const int distance = random_.between(-140, 140);
+    const te::Tensor shifts = kind == 0 ? input({4}, DataType::int16, false) : rows;
+    return builder_.compute(name, rows.shape(), [&](const weft::List<te::Value>& at) {
+      const te::Value times =
+          kind == 0 ? cast(DataType::index, shifts(at[0])) : at[0] * (kind - 1) + 1;
+      return rows(at[0], floormod(at[1] + times * distance, width));
+    });
   }
 
   te::Tensor pooling() {

@@ -92,6 +92,10 @@ class PixelGenerator {
     Node index = random_.pick({x, x, x, apply(Op::mul, {x, constant(random_.pick({2, 2, 3}))}),
                                apply(Op::floor_div, {x, constant(random_.pick({2, 2, 3, 4}))}),
                                apply(Op::sub, {plus(extent, -1), x})});
+    if (random_.one_in(8)) {
+      const Node shift = random_.pick({constant(-7), apply(Op::mul, {y_, constant(5)})});
+      return apply(Op::floor_mod, {apply(Op::add, {x, shift}), extent});
+    }
     if (random_.one_in(4)) {
       index = from_data(clamped(index, extent));
     }

@@ -250,3 +250,22 @@ TEST_CASE("launches pass tensors on through scratch, and a scan launches each st
   };
   CHECK(is_right(plan, {{{"n", 1}}, {{"n", 6}}}));
 }
+
+TEST_CASE("all threads agree on the interior of a periodic border, where they meet barriers") {
+  const auto plan = [](Schedule& s) {
+    const auto taps = dim("taps");
+    const auto signal = placeholder<float>("signal", n, 8);
+    const auto weights = placeholder<float>("weights", taps, 8);
+    const auto tap = reduce_axis("tap", taps);
+    const auto k = reduce_axis("k", 8);
+    const auto out = compute("out", shape(n), [&](auto i) {
+      return sum(signal((i + tap) % n, k) * weights(tap, k), tap, k);
+    });
+    s.args(signal, weights, out);
+    const auto [blocks, threads] = s[out].split(s[out].axis(0), 32);
+    s[out].bind(blocks, gpu::block_x).bind(threads, gpu::thread_x);
+    const auto shared = s[out].cache_read(s[weights]).compute_at(s[out], tap);
+    shared.bind(shared.axis(1), gpu::thread_x);
+  };
+  CHECK(is_right(plan, {{{"n", 64}, {"taps", 10}}}));
+}

@@ -196,6 +196,34 @@ TEST_CASE("the interior of a periodic border has no remainder") {
   check_shift([](auto x) { return floormod(x - 37, n); });
 }
 
+TEST_CASE("a rotation by data is two contiguous runs") {
+  const auto shifts = placeholder<std::int16_t>("shifts", m);
+  const auto rolled = compute("rolled", A.shape(), [&](auto y, auto x) {
+    return A(y, floormod(x + cast<IndexType>(shifts(y)), n));
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, shifts, rolled);
+    s[rolled].vectorize(s[rolled].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says(".shift = floormod(") && !says("per_lane"));
+  for (const std::int64_t length : {0, 1, 5, 8, 37}) {
+    CHECK(lowered.is_right({{"m", 9}, {"n", length}}, harness::any_bits));
+  }
+}
+
+TEST_CASE("a pixel shuffle interleaves whole rows") {
+  const auto planes = placeholder<float>("planes", 2, n);
+  const auto row = compute("row", shape(2 * n), [&](auto x) { return planes(x % 2, x / 2); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(planes, row);
+    auto_schedule(s);
+  });
+  CHECK_THAT(lowered.text(), says("[0 4 1 5 2 6 3 7]"));
+  for (const std::int64_t length : {0, 1, 4, 19}) {
+    CHECK(lowered.is_right({{"n", length}}));
+  }
+}
+
 TEST_CASE("conditions are stored interleaved as bytes are") {
   const auto channels = compute("channels", shape(m, n, 3),
                                 [](auto y, auto x, auto c) { return A(y, x) > cast<float>(c); });

@@ -17,7 +17,7 @@ namespace weft::detail {
 class BoundTidier {
  public:
   /// Under each `limits`, which is `min` or `max`, the operands that depend on parameters alone are
-  /// dropped if there are several. With any other operation, the value stays the same.
+  /// dropped if there are several. With `Op::constant`, none are, and the value stays the same.
   constexpr BoundTidier(Program& program, Op limits) : program_(program), limits_(limits) {}
 
   constexpr ExprId operator()(ExprId bound) {

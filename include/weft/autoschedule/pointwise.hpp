@@ -88,12 +88,18 @@ constexpr bool reads_one_row(const Job& job, const Read& read, int dimension) {
 /// A stage that does much with each element hides the wait for the next row of its inputs. `row` is
 /// the axis along which its group goes. Returns whether it found an input to ask for.
 constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
+  // With less of either, the row is done before the next one has arrived.
+  constexpr int fewest_operations = 8;
+  constexpr std::int64_t fewest_columns = 256;
+  if (job.operations < fewest_operations || job.lanes == 1 || job.spatial.empty() ||
+      job.spatial.back().var == row || job.spatial.back().size < fewest_columns) {
+    return false;
+  }
   const Program& program = job.pipeline.program;
   for (const Read& read : job.reads) {
     const int dimension = job.dimension_of(read, {.axis = {}, .var = row});
-    if (job.operations >= 8 && job.lanes > 1 && dimension >= 0 && !job.spatial.empty() &&
-        job.spatial.back().var != row && job.spatial.back().size >= 256 &&
-        job.pipeline.stage(read.source).is_placeholder() && reads_one_row(job, read, dimension) &&
+    if (dimension >= 0 && job.pipeline.stage(read.source).is_placeholder() &&
+        reads_one_row(job, read, dimension) &&
         job.access(read, job.spatial.back()) == Access::contiguous) {
       if (!job.decide("prefetches", true)) {
         return false;
@@ -142,7 +148,11 @@ constexpr bool joins_rows(const Job& job, const Proposal& proposal) {
     return false;
   }
   const Loop row = cost::run_of(job.spatial, proposal.vectors);
-  return (!row.is_static || row.size % job.lanes != 0) && job.continues_row(first);
+  bool joins = !row.is_static || row.size % job.lanes != 0;
+  for (int loop = first; loop < job.spatial.size(); ++loop) {
+    joins = joins && job.continues_row(loop);
+  }
+  return joins;
 }
 
 /// The run is cut into tasks wherever that falls, so they are even, and all start aligned.

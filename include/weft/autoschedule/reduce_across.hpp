@@ -100,8 +100,11 @@ constexpr bool is_heavy(const Job& job) { return job.operations > 12; }
 
 constexpr std::int64_t tile_height(const Job& job) {
   const Loop& rows = job.spatial[job.spatial.size() - 2];
+  if (is_heavy(job)) {
+    return lesser(3, rows.size);
+  }
   const bool fits_five = !rows.is_static || rows.size % 5 == 0;
-  return lesser(is_heavy(job) ? 3 : 4 + (fits_five ? 1 : 0), rows.size);
+  return lesser(fits_five ? 5 : 4, rows.size);
 }
 
 /// Lowering leaves loops around a large accumulator whole unless it is asked.

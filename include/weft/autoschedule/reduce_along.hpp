@@ -59,12 +59,13 @@ class AlongRule {
   constexpr void run() {
     straighten_shared_reads(job_, along_);
     // Memory gives more to several streams than to one.
+    constexpr int rows_together = 4;
     const bool has_rows = job_.is_outermost && !job_.spatial.empty() &&
-                          job_.spatial.back().size >= 16 && has_simple_extents() &&
-                          job_.operation().scan == OperationId::none;
-    const bool is_long = along_.size * job_.element_bytes >= 4096 && totals() == 1;
-    const auto rows = static_cast<int>(
-        job_.choose_size("rows", has_rows && is_long ? 4 : 1, {1, 2, 4, 6, 8}, has_rows ? 8 : 1));
+                          job_.spatial.back().size >= std::int64_t{4} * rows_together &&
+                          has_simple_extents() && job_.operation().scan == OperationId::none;
+    const bool is_long = along_.size * job_.element_bytes >= page_bytes && accumulators() == 1;
+    const auto rows = static_cast<int>(job_.choose_size(
+        "rows", has_rows && is_long ? rows_together : 1, {1, 2, 4, 6, 8}, has_rows ? 8 : 1));
     Place place;
     if (job_.is_outermost && !job_.spatial.empty()) {
       place = share_out(job_, {job_.spatial.size(), rows, 0, job_.work()});
@@ -75,11 +76,14 @@ class AlongRule {
   }
 
  private:
-  constexpr int totals() const { return job_.operation().reducer.left.size(); }
+  /// A hardware prefetcher follows one stream in each page.
+  static constexpr std::int64_t page_bytes = 4096;
+
+  constexpr int accumulators() const { return job_.operation().reducer.left.size(); }
 
   constexpr bool is_plain_merge() const {
     const ExprNode& merged = job_.pipeline.program[job_.operation().reducer.merged[0]];
-    return totals() == 1 && is_commutative(merged.op) && merged.depth == 1;
+    return accumulators() == 1 && is_commutative(merged.op) && merged.depth == 1;
   }
 
   /// The tasks of many loops that dims decide are too intricate to show how many rows one has.
@@ -95,15 +99,15 @@ class AlongRule {
 
   /// Several vectors hide the latency of each merge.
   constexpr void factor(const Place& place, int rows) {
-    int vectors = rows > 1 || totals() > 1 ? 2 : 4;
+    int vectors = rows > 1 || accumulators() > 1 ? 2 : 4;
     if (!along_.is_static) {
       // The row may be short. Two cache lines at a time keep up with L2.
       vectors =
           static_cast<int>(lesser(vectors, 2 * line_bytes / job_.pipeline.target.vector_bytes));
     }
     if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
-        !along_.is_static && totals() == 1) {
-      vectors = 1;  // Integers have none to hide.
+        !along_.is_static && accumulators() == 1) {
+      vectors = 1;  // A merge of integers takes one cycle, so there is no latency to hide.
     }
     while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {
       vectors /= 2;
@@ -142,7 +146,7 @@ class AlongRule {
 };
 
 /// With too few elements to share among threads, the terms are shared instead. Returns the stage of
-/// the partial totals, or none.
+/// the partial results, or none.
 constexpr OperationId factor_for_threads(Job& job) {
   constexpr std::int64_t chunk = 1 << 14;
   bool is_few = job.is_outermost && points_of(job.spatial) < 4;

@@ -170,13 +170,28 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
   return {job.id, strips.axis};
 }
 
+/// Whether `job` is part of a scan's step, and its estimates say that it is no work for threads. It
+/// would enter their loop at every step.
+constexpr bool is_small_step(const Job& job) {
+  const Program& program = job.pipeline.program;
+  bool is = job.operation().scan != OperationId::none && job.work() < 2 * grain;
+  for (const Vector<Loop>* loops : {&job.spatial, &job.reducing}) {
+    for (const Loop& loop : *loops) {
+      const ExprNode& extent = program[loop.extent];
+      is = is &&
+           (loop.is_static || (extent.op == Op::variable && program[extent.var()].estimate > 0));
+    }
+  }
+  return is;
+}
+
 /// For a root stage with nothing inside it, whose last `inner` spatial loops its rule will shape.
 /// That takes the first of them `height` steps at a time.
 constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   const int depth = job.spatial.size() - inner;
   const bool is_one_short_row = job.spatial.size() == 1 && job.reducing.empty() &&
                                 job.spatial[0].extent == job.pipeline.assumptions.short_extent;
-  if (!job.is_outermost || job.spatial.empty() || is_one_short_row) {
+  if (!job.is_outermost || job.spatial.empty() || is_one_short_row || is_small_step(job)) {
     return;
   }
   if (depth > 0 &&

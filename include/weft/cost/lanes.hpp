@@ -9,6 +9,7 @@
 
 #include <cstdint>
 
+#include <weft/arith/rewrite.hpp>
 #include <weft/cost/memory.hpp>
 #include <weft/cost/strides.hpp>
 #include <weft/isa/accesses.hpp>
@@ -130,7 +131,9 @@ class LaneCost {
     }
     has_border = has_border || stride.has_border;
     const std::int64_t run = loops_.are_fused ? stride_of_run(node) : 0;
-    if (loops_.are_fused ? run == 1 : stride.is_unit() || is_in_panels(element)) {
+    const bool is_contiguous =
+        loops_.are_fused ? run == 1 : stride.is_unit() || is_in_panels(element);
+    if (is_contiguous) {
       can_mask = can_mask && find_access(AccessKind::masked_load, size_of(node.type), loops_.lanes,
                                          instruction_sets_of(target_)) >= 0;
       ++dense_accesses;
@@ -140,6 +143,10 @@ class LaneCost {
     can_mask = false;
     if (node.gathers) {
       return gather(element);
+    }
+    if (const std::int64_t rows = loops_.are_fused ? 0 : interleaved_rows(node);
+        rows > 0 && plain == prices::load) {
+      return static_cast<double>(rows * (plain + prices::shuffle));
     }
     if (!loops_.are_fused) {
       // Unrolled channels either have a load each in the same windows, or all use one load.
@@ -186,8 +193,39 @@ class LaneCost {
       has_border = has_border || slope_of(program_, select.condition(), loops_.along).moves();
       return first + of(select.if_false());
     }
-    return loops_.are_fused ? first + of(select.if_false()) + pattern_of(over_fused_lanes({}))
-                            : first;
+    if (!loops_.are_fused) {
+      return first;
+    }
+    // Fused channels never agree, so a guard that must stay takes them one by one.
+    const double blend = needs_guard(select) ? lane_by_lane() : pattern_of(over_fused_lanes({}));
+    return first + of(select.if_false()) + blend;
+  }
+
+  /// Whether a side may read outside its tensor in a channel that does not take it.
+  constexpr bool needs_guard(const ExprNode& select) const {
+    LoadCollector sides(program_);
+    sides.visit({select.if_true(), select.if_false()});
+    bool needs = false;
+    for (const ExprId load : sides.loads()) {
+      const Vector<ExprId>& shape = program_[program_[load].buffer()].shape;
+      for (int i = 0; i < shape.size(); ++i) {
+        const ExprId index = program_[load].index(i);
+        const Range range = program_[index].range;
+        needs = needs || (moves_with_channels(index) && index != channel_of(shape[i]) &&
+                          (range.min < 0 || range.max >= program_[shape[i]].range.min));
+      }
+    }
+    return needs && select.guards();
+  }
+
+  /// The variable of the channels' loop that has `extent`, or none.
+  constexpr ExprId channel_of(ExprId extent) const {
+    for (const Loop& channel : loops_.channels) {
+      if (channel.extent == extent) {
+        return program_[channel.var].use;
+      }
+    }
+    return ExprId::none;
   }
 
   constexpr double index_as_data(ExprId index) {
@@ -277,6 +315,21 @@ class LaneCost {
              stride.step <= most_channels && stride.step >= -most_channels;
     };
     return loops_.channels.size() == 1 && is_near(loops_.along) && is_near(loops_.channels[0].var);
+  }
+
+  /// How many rows the lanes take turns on, as they do on two in `in(x % 2, x / 2)`; or 0.
+  constexpr std::int64_t interleaved_rows(const ExprNode& load) const {
+    const int last = load.operands.count - 1;
+    const Slope column = slope_of(program_, load.index(last), loops_.along);
+    bool are = column.is_regular && times(column.step, column.period) == 1 &&
+               column.period <= longest_period && loops_.lanes % column.period == 0;
+    bool takes_turns = false;
+    for (int i = 0; i < last; ++i) {
+      const Slope row = slope_of(program_, load.index(i), loops_.along);
+      are = are && row.is_regular && row.step == 0 && column.period % row.period == 0;
+      takes_turns = takes_turns || row.moves();
+    }
+    return are && takes_turns ? column.period : 0;
   }
 
   constexpr bool is_in_panels(ExprId load) const {

@@ -103,7 +103,7 @@ constexpr Slope slope_of(const Program& program, ExprId index, VarId var, int le
   if (node.op == Op::affine || !sum.moves()) {
     return sum;
   }
-  if (node.reads || node.type != Type::index) {
+  if (node.type != Type::index) {
     return {.is_regular = false};
   }
   const bool is_quotient = node.op == Op::floor_div || node.op == Op::div;

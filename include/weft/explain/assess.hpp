@@ -171,13 +171,14 @@ class Assessment {
       note(lost,
            {"the vectorized loop of `", stage.name, "` goes one element at a time, since it is ",
             "shorter than a vector or its vectors would not pay"},
-           "If its rows are short, vectorize a longer axis, or fuse the rows into one loop.");
+           "Vectorize a longer axis, and unroll the short ones inside it. If all of its rows are "
+           "treated alike, fuse them into one loop instead.");
     } else {
       note(lost,
            {"`", stage.name, stage.lanes == 1 ? "` is" : "` is partly",
             " computed one element at a time"},
            "Vectorize a long axis along which it is stored and read contiguously, and unroll short "
-           "axes inside that; or call auto_schedule.");
+           "axes inside that.");
     }
   }
 
@@ -194,7 +195,8 @@ class Assessment {
            "Give it more accumulators: unroll or vectorize another axis inside the reduction, or "
            "split the reduction with rfactor.");
     }
-    note(time * (1 - (1 / stage.evaluations)),
+    // At the root, only the ends of rows are computed again, where their vectors overlap.
+    note(stage.place == "root" ? 0 : time * (1 - (1 / stage.evaluations)),
          {"each element of ", name, " is computed ", rounded(stage.evaluations), " times"},
          "Compute it at an outer loop, or keep what overlaps with store_at.");
     note(

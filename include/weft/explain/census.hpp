@@ -44,7 +44,7 @@ class Census {
   /// `samples` is how many times the walk comes to this statement.
   void visit(StmtId id, IterationCounter& counter, std::size_t samples) {
     const StmtNode& node = program_[id];
-    if (id == StmtId::none || is_seldom_taken(program_, node)) {
+    if (id == StmtId::none) {
       return;
     }
     switch (node.kind) {
@@ -52,8 +52,7 @@ class Census {
         visit_loop(id, counter, samples);
         return;
       case StmtKind::branch:
-        visit(tally_.values(node.condition()) != 0 ? node.body() : node.otherwise(), counter,
-              samples);
+        visit(is_taken(node) ? node.body() : node.otherwise(), counter, samples);
         return;
       case StmtKind::store:
         counter.count_store(node);
@@ -67,6 +66,11 @@ class Census {
     for (const StmtId child : node.children) {
       visit(child, counter, samples);
     }
+  }
+
+  /// A sample that met a rare branch would count it for all the iterations that it stands for.
+  bool is_taken(const StmtNode& branch) {
+    return !is_seldom_taken(program_, branch) && tally_.values(branch.condition()) != 0;
   }
 
   /// Of the first store inside.

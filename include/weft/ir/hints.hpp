@@ -17,7 +17,7 @@ constexpr bool is_seldom_taken(const Program& program, const StmtNode& node) {
     return false;
   }
   const ExprNode& phase = program[program[node.condition()].lhs()];
-  return phase.op == Op::floor_mod && phase.type == Type::index &&
+  return phase.op == Op::floor_mod && phase.type == Type::index && phase.has_locals &&
          program[phase.rhs()].op == Op::constant && program[phase.rhs()].bits() >= long_period;
 }
 

@@ -71,10 +71,11 @@ constexpr int price_of(const Program& program, const ExprNode& node) {
   }
   if (node.function() == Math::pow) {
     const ExprNode& exponent = program[program.without_broadcast(node.rhs())];
-    if (exponent.op == Op::constant && is_small_power(real_of(exponent.type, exponent.bits()))) {
+    const double power = exponent.op == Op::constant ? real_of(exponent.type, exponent.bits()) : 0;
+    if (is_small_power(power)) {
       return 1;
     }
-    if (exponent.op == Op::constant && real_of(exponent.type, exponent.bits()) == 0.5) {
+    if (power == 0.5 || power == -0.5 || power == -1 || power == -2) {
       return 2 * prices::division;
     }
   }

@@ -42,7 +42,7 @@ constexpr Tensor define_cumulative(const Expansion& op, const Tensor& x, int axi
     return Untyped::combine(operation, {state(before), element(before)});
   });
   const Tensor prefixes = op.scan(op.name_for(".scan"), first, step, state);
-  // Doubles round so much less than the results do that the order of a sum hardly shows in those.
+  // In any order, a sum in double is off by far less of Σ|terms| than one rounding to float.
   if (operation == Op::add && needs_double && x.type() != Type::float64) {
     op.permit_regrouping(prefixes);
   }

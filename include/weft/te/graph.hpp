@@ -70,9 +70,9 @@ class Graph : Arena<OperationId, Operation> {
 
   /// Notes what a dim usually is. The last estimate counts, and 0 is none.
   constexpr VarId estimated(VarId dim, std::int64_t estimate) {
-    if (estimate < 0) {
+    if (estimate < 0 || estimate > max_extent) {
       program.fail({"the dim ", program[dim].name, " is said to be about ", estimate,
-                    "; give a positive estimate"});
+                    "; give an estimate from 1 to 2^48, or 0 for none"});
     } else if (estimate > 0) {
       program[dim].estimate = estimate;
     }

@@ -15,8 +15,9 @@ struct Reducer {
   Vector<VarId> right;    ///< The terms
   Vector<ExprId> merged;  ///< In terms of `left` and `right`
   Vector<ExprId> identity;
-  /// A simpler `merged`, if there is one, for where the accumulators start from the first term and
-  /// the last of each term's values, its position, ascends. Only that position needs the order.
+  /// Of a reducer over a value and its position: a simpler `merged`, for where the accumulators
+  /// start from the first term and the positions ascend. Its formula for the value holds in any
+  /// order.
   Vector<ExprId> merged_in_order;
   /// True of a fold. Any other reducer is commutative and associative, and can merge two partial
   /// results as it does terms.
@@ -66,7 +67,7 @@ struct Reducer {
     return is_plain;
   }
 
-  /// A value does not wait for the comparison of positions, since a tie leaves it as it is.
+  /// The simpler formula spares an extremum the wait for the comparison of positions.
   constexpr Vector<ExprId> merge(Program& program, const Vector<ExprId>& accumulators,
                                  const Vector<ExprId>& terms) const {
     if (merged_in_order.empty()) {

@@ -219,7 +219,8 @@ class BoundInference {
       nests_.device->choose_writers(state_, nests_, id);
     }
     for (int i = 0; state_[id].kind == OperationKind::scan && i < state_[id].outputs.size(); ++i) {
-      if (fold_time(id, i) != 1) {  // A small buffer of one step is in registers as it is.
+      const std::int64_t kept_steps = fold_time(id, i);
+      if (kept_steps != 1) {  // A small buffer of one step is in registers as it is.
         carry_state(state_, nests_, id, i);
       }
     }

@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include <weft/lower/nest/markers.hpp>
+#include <weft/lower/optimize/rotation.hpp>
 #include <weft/lower/optimize/steady_range.hpp>
 #include <weft/schedule/options.hpp>
 
@@ -31,6 +32,11 @@ class Partitioner {
     }
     if (is_launched(node.loop_kind)) {
       return launch(Launch(program_, id), copies);
+    }
+    if (node.kind == StmtKind::loop && threads_.empty() && copies < max_copies) {
+      if (const Rotation rotation(program_, node); rotation.remainder != ExprId::none) {
+        return in_two_runs(node, rotation, 2 * copies);
+      }
     }
     if (node.kind == StmtKind::loop && is_worth_partitioning(node, is_asked)) {
       const SteadyRange range(program_, estimate_, node, threads_);
@@ -167,6 +173,25 @@ class Partitioner {
   }
 
   enum class Part : std::uint8_t { edge, steady, tail };
+
+  constexpr StmtId in_two_runs(const StmtNode& loop, const Rotation& rotation, int copies) {
+    const ExprId zero = program_.index(0);
+    const VarId first = program_.add_var({.name = {program_[loop.var].name, ".shift"},
+                                          .min = zero,
+                                          .max = plus(program_, rotation.length, -1)});
+    const ExprId wrap = sub(program_, rotation.length, program_.use(first));
+    const auto run = [&](const Interval& range, ExprId offset) {
+      SteadyStateRewriter rewrite{program_};
+      rewrite.likely.set(rotation.remainder, add(program_, program_.use(loop.var), offset));
+      return from_zero(loop, map_expressions(program_, loop.body(), rewrite), range, Part::tail,
+                       copies);
+    };
+    const StmtId before = run({zero, minimum(program_, wrap, loop.extent())}, program_.use(first));
+    const StmtId after = run({wrap, loop.extent()}, affine(program_, wrap, -1, 0));
+    const ExprId shift = binary(program_, Op::floor_mod, rotation.shift, rotation.length);
+    return program_.branch(less(program_, zero, loop.extent()),
+                           program_.let(first, shift, program_.block({before, after})));
+  }
 
   /// The iterations of `range`, whose `max` is excluded. A complex start is bound to a let, whose
   /// range is that one value, so the prover still knows it.

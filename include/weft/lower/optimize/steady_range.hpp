@@ -186,7 +186,10 @@ class SteadyRange {
       return;
     }
     const ExprId rest = add_scaled(program_, node.lhs(), length, -rounds);
-    if (restrict_to(rest) && restrict_to(plus(program_, sub(program_, length, rest), -1))) {
+    const ExprId below = inner_.bound(rest, Side::lower);
+    const ExprId above = inner_.bound(plus(program_, sub(program_, length, rest), -1), Side::lower);
+    if (below != ExprId::none && above != ExprId::none && restrict_to(below) &&
+        restrict_to(above)) {
       simplifications.push_back({id, rest});
     }
   }

@@ -17,10 +17,14 @@
 
 namespace weft::detail {
 
-/// Whether a running sum that is kept in `buffer` may be regrouped.
+/// Two lanes take as many additions as the scalar loop does, and shuffles too.
+inline constexpr int fewest_prefix_lanes = 4;
+
+/// Whether a running sum that is kept in `buffer` may be regrouped, and would gain by it.
 constexpr bool can_sum_in_vectors(const Target& target, const Buffer& buffer) {
   return (is_integer(buffer.type) || buffer.may_regroup) && buffer.type != Type::index &&
-         size_of(buffer.type) >= 4 && target.vector_bytes > 0 && !target.is_gpu();
+         size_of(buffer.type) >= 4 &&
+         target.vector_bytes >= fewest_prefix_lanes * size_of(buffer.type) && !target.is_gpu();
 }
 
 class PrefixSum {
@@ -35,7 +39,7 @@ class PrefixSum {
     }
     const VectorShape shape{&context_, WidestType(program_, loop_.var).of(program_.block(stores_))};
     const int lanes = shape.lanes_in_register();
-    if (lanes < fewest_lanes || program_[loop_.extent()].range.max < lanes) {
+    if (lanes < fewest_prefix_lanes || program_[loop_.extent()].range.max < lanes) {
       return StmtId::none;
     }
     const ExprId extent = at_least_zero(program_, loop_.extent());
@@ -55,9 +59,6 @@ class PrefixSum {
   }
 
  private:
-  /// Two lanes take as many additions as the scalar loop does, and shuffles too.
-  static constexpr int fewest_lanes = 4;
-
   /// Notes the stores of `id`, with the lets put in their places. Returns whether that is all of
   /// it. A let of the sum would show the wrong step after that.
   constexpr bool list_stores(StmtId id) {

@@ -163,12 +163,12 @@ class LoopVectorizer {
 
   constexpr bool is_idempotent(StmtId body) const {
     const Vector<BufferId> written = changed_buffers(program_, body);
-    bool is_idempotent = true;
+    bool is = true;
     for_each_stmt(program_, body, [&](const StmtNode& node) {
-      is_idempotent = is_idempotent && node.kind != StmtKind::call &&
-                      !program_[node.target].gathers && !reads_any(program_, node.operand, written);
+      is = is && node.kind != StmtKind::call && !program_[node.target].gathers &&
+           !reads_any(program_, node.operand, written);
     });
-    return is_idempotent;
+    return is;
   }
 
   /// Whole vectors, and then one that ends with the loop. If the whole ones have to start later to
@@ -262,7 +262,9 @@ class LoopVectorizer {
   /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none. Only
   /// narrow types leave so many single elements that another copy of the body pays.
   constexpr int bytes_for_rest(int lanes) const {
-    return lanes > narrowest_register && !is_masked() && !target_.is_gpu() ? narrowest_register : 0;
+    constexpr int most_single_elements = 16;
+    return lanes > most_single_elements && !is_masked() && !target_.is_gpu() ? narrowest_register
+                                                                             : 0;
   }
 
   /// The widest vectors first, then narrower ones, then one masked vector or else single elements.

@@ -1,8 +1,8 @@
 // Takes a fused loop apart again, for the views in which its rows do not follow one another:
 //
-//   vectorized for f < m * n:                 for row < m:
-//     in[stride * (f / n) + f % n]      →       vectorized for column < n: in[stride * row +
-//     column]
+//   vectorized for f < m * n:              for row < m:
+//     in[stride * (f / n) + f % n]    →      vectorized for column < n:
+//                                              in[stride * row + column]
 //
 // The iterations keep their order. The loop may start and end anywhere in a row.
 #pragma once

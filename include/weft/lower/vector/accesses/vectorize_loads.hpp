@@ -10,6 +10,7 @@
 #include <weft/lower/vector/accesses/data_indices.hpp>
 #include <weft/lower/vector/accesses/dense_views.hpp>
 #include <weft/lower/vector/accesses/gathers.hpp>
+#include <weft/lower/vector/accesses/row_loads.hpp>
 #include <weft/lower/vector/accesses/table_lookups.hpp>
 
 namespace weft::detail {
@@ -131,34 +132,13 @@ class LoadVectorizer {
     return shuffle(program_, first, access(load.buffer(), plus(program_, base, span.max)), from);
   }
 
-  /// in[stride * (lane / 8) + lane % 8]  →  in[0 : 8] and in[stride : 8], side by side.
-  /// None unless the lanes are such rows of a fused loop.
+  /// None unless the lanes are several contiguous rows.
   WEFT_NOINLINE constexpr ExprId from_rows(const ExprNode& load) const {
-    constexpr int shortest_bytes = 8;
-    const Linear sum = linear(program_, load.index(0));
-    std::int64_t length = 0;
-    for (const Operand& term : sum.terms) {
-      const ExprNode& node = program_[term.expr];
-      if (node.op == Op::floor_mod && term.scale == 1 && lanes_.is_lane_alone(term.expr)) {
-        length = rules::positive_divisor(program_, node.rhs());
-      }
-    }
-    if (length < 2 || length * size_of(load.type) < shortest_bytes || lanes_.count % length != 0 ||
-        shape_.is_masked() || load.type == Type::boolean ||
+    if (shape_.is_masked() || load.type == Type::boolean ||
         DataIndices(program_, lanes_.var).has_data(load.index(0))) {
       return ExprId::none;
     }
-    const LaneParts parts(program_, lanes_.var, static_cast<int>(length), ".column");
-    const Lanes row = parts.lanes();
-    Vector<ExprId> rows;
-    for (int first = 0; first < lanes_.count; first += row.count) {
-      const ExprId base = row.contiguous_base(parts.from(first)(load.index(0)));
-      if (base == ExprId::none) {
-        return base;
-      }
-      rows.push_back(program_.load(load.buffer(), {base}, row.count));
-    }
-    return Shuffler(program_).concatenate(rows);
+    return RowLoads(program_, lanes_, load).build();
   }
 
   /// The memory between the wanted elements may belong to no argument, or be written by another
