@@ -69,6 +69,19 @@ TEST_CASE("three fused loops over dense data are one run") {
   CHECK(lowered.is_right({{"m", 2}, {"n", 3}}));
 }
 
+TEST_CASE("a static image is one run, if its pixels are fused before its rows") {
+  const auto image = placeholder<float>("image", 7, 5, 3);
+  const auto doubled = compute("doubled", image * 2);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(image, doubled);
+    const auto [y, x, c] = s[doubled].axes();
+    s[doubled].vectorize(s[doubled].fuse(y, s[doubled].fuse(x, c)));
+  });
+  CHECK_THAT(lowered.dense_path(), says(" : 8]") && !says("floormod"));
+  CHECK(lowered.is_right({}, harness::dense));
+  CHECK(lowered.is_right({}));
+}
+
 TEST_CASE("pixels whose channels are a dim have their borders apart from their interior") {
   const auto channels = dim("channels");
   const auto pixels = placeholder<float>("pixels", n, channels);

@@ -133,11 +133,13 @@ class Vectorizer {
     if (nest == id && has_long_rows(loop, dense.fused_column)) {
       return program_.branch(condition, usual, by_rows(loop, dense.fused_column));
     }
-    // With other strides the lanes are moved one by one, which pays only for maths functions.
+    // With other strides the lanes are moved one by one, which pays only for maths functions,
+    // and for accumulators, which a scalar loop would keep in memory for the dense path too.
     context.may_have_phases = false;
     context.may_assume = false;
+    const bool keeps_vectors = dense.has_math || vectorizer.touches_accumulator(body);
     const StmtId other =
-        dense.has_math ? vectorizer.sink_into(body) : serialize_vector_loops(program_, nest);
+        keeps_vectors ? vectorizer.sink_into(body) : serialize_vector_loops(program_, nest);
     return program_.branch(condition, usual, other);
   }
 

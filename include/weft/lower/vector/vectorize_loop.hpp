@@ -51,6 +51,15 @@ class LoopVectorizer {
   /// Whether any statement so far is better for its vectors.
   constexpr bool has_vectors() const { return has_vectors_; }
 
+  constexpr bool touches_accumulator(StmtId body) const {
+    const Vector<ExprId> accesses = accesses_of(body);
+    bool touches = false;
+    for (const ExprId access : accesses) {
+      touches = touches || program_[program_[access].buffer()].scope == Scope::local;
+    }
+    return touches;
+  }
+
  private:
   /// Whether the vectors of the present statement pay. Its first and widest vector decides.
   enum class Verdict : std::uint8_t { open, vectors, scalars };
@@ -359,15 +368,6 @@ class LoopVectorizer {
   /// makes shuffles of the gathers under an unrolled loop.
   constexpr bool may_stay_scalar(StmtId body) const {
     return !touches_accumulator(body) && !context_.may_transpose;
-  }
-
-  constexpr bool touches_accumulator(StmtId body) const {
-    const Vector<ExprId> accesses = accesses_of(body);
-    bool touches = false;
-    for (const ExprId access : accesses) {
-      touches = touches || program_[program_[access].buffer()].scope == Scope::local;
-    }
-    return touches;
   }
 
   constexpr Vector<ExprId> accesses_of(StmtId body) const {

@@ -183,6 +183,20 @@ class DenseAccesses {
     return rest.terms.size() < linear(program_, sum).terms.size();
   }
 
+  /// What was divided to give `remainder`. The simplifier makes `f % 15 % 3` into `f % 3`, so a
+  /// quotient in `sum` may know better.
+  constexpr ExprId dividend_in(const Linear& sum, ExprId remainder) const {
+    const ExprId divisor = program_[remainder].rhs();
+    for (const Operand& term : sum.terms) {
+      const ExprNode& node = program_[term.expr];
+      if (node.op == Op::floor_div && node.rhs() == divisor &&
+          binary(program_, Op::floor_mod, node.lhs(), divisor) == remainder) {
+        return node.lhs();
+      }
+    }
+    return program_[remainder].lhs();
+  }
+
   /// Puts back together the indices that a fused loop or a reshape has taken apart.
   constexpr ExprId without_fusion(ExprId offset) {
     const Linear sum = linear(program_, offset);
@@ -195,9 +209,10 @@ class DenseAccesses {
       const ExprId row = affine(program_, mul(program_, stride, remainder.rhs()), term.scale, 0);
       Linear rest = sum;
       rest.add(program_, term.expr, -term.scale);
-      if (take_rows(rest, quotient_for(remainder), row)) {
+      const ExprId dividend = dividend_in(sum, id);
+      if (take_rows(rest, binary(program_, Op::floor_div, dividend, remainder.rhs()), row)) {
         assume(less(program_, program_.index(0), remainder.rhs()));
-        rest.add(program_, mul(program_, stride, remainder.lhs()), term.scale);
+        rest.add(program_, mul(program_, stride, dividend), term.scale);
         fused_column = id;
         return without_fusion(rest.to_expr(program_));
       }
