@@ -182,6 +182,11 @@ class Job {
     return can;
   }
 
+  /// At most, as the loop over a scan's initial step does.
+  constexpr bool runs_once(const Loop& loop) const {
+    return loop.extent != ExprId::none && program_[loop.extent].range.max <= 1;
+  }
+
   /// Whether the spatial loop at `position` goes on where the one around it left off, in every
   /// tensor that is dense.
   constexpr bool continues_row(int position) const {

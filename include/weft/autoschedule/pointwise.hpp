@@ -148,7 +148,8 @@ constexpr bool joins_rows(const Job& job, const Proposal& proposal) {
     return false;
   }
   const Loop row = cost::run_of(job.spatial, proposal.vectors);
-  bool joins = !row.is_static || row.size % job.lanes != 0;
+  bool joins =
+      (!row.is_static || row.size % job.lanes != 0) && !job.runs_once(job.spatial[first - 1]);
   for (int loop = first; loop < job.spatial.size(); ++loop) {
     joins = joins && job.continues_row(loop);
   }

@@ -74,7 +74,8 @@ constexpr bool is_dense_stencil(const Job& job) {
   const auto in_one_column = [&](const ExprNode& a, const ExprNode& b) {
     bool are = a.buffer() == b.buffer();
     for (int i = 0; are && i < a.operands.count; ++i) {
-      are = a.index(i) == b.index(i) || step_of(program, a.index(i), row) == 1;
+      are = a.index(i) == b.index(i) ||
+            (step_of(program, a.index(i), row) == 1 && step_of(program, b.index(i), row) == 1);
     }
     return are;
   };

@@ -22,7 +22,8 @@ inline constexpr double usual_strip_bytes = 8192;
 /// The next step of a scan waits for this one, and a partial vector's mask would make it wait
 /// longer.
 constexpr void keep_short_steps_scalar(Job& job) {
-  if (job.has_static_loops_from(0) && job.reducing.empty() &&
+  const int first = !job.spatial.empty() && job.runs_once(job.spatial[0]) ? 1 : 0;
+  if (job.has_static_loops_from(first) && job.reducing.empty() &&
       points_of(job.spatial) < static_cast<double>(job.lanes_for(1))) {
     job.lanes = 1;
   }
