@@ -52,7 +52,8 @@ class Program : public Diagnostics,
         buckets_(other.buckets_),
         bucket_mask_(other.bucket_mask_),
         types_(other.types_),
-        has_casts_(other.has_casts_) {
+        has_casts_(other.has_casts_),
+        has_remainders_(other.has_remainders_) {
     for (int id = 1; id < count<ExprId>(); ++id) {
       Span<Operand>& operands = (*this)[static_cast<ExprId>(id)].operands;
       operands = operand_lists_.add(operands.first, operands.count);
@@ -126,6 +127,7 @@ class Program : public Diagnostics,
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
   constexpr bool has_casts() const { return has_casts_; }
+  constexpr bool has_remainders() const { return has_remainders_; }
   constexpr bool has_any_type(EnumSet<Type> types) const { return (types_ & types.bits) != 0; }
 
   /// Hash-conses: returns the existing node with these fields, or else adds one.
@@ -338,6 +340,7 @@ class Program : public Diagnostics,
     derive_fields(*this, node);
     types_ |= std::uint64_t{1} << static_cast<int>(node.type);
     has_casts_ |= node.op == Op::cast;
+    has_remainders_ |= node.op == Op::floor_mod;
     if (node.depth > max_expression_depth) {
       refuse_depth();
     }
@@ -365,6 +368,7 @@ class Program : public Diagnostics,
   ExprId booleans_[2]{};               ///< A memo of `boolean`
   std::uint64_t types_ = 0;            ///< A bit for each type that a node has
   bool has_casts_ = false;
+  bool has_remainders_ = false;
 };
 
 }  // namespace weft::detail

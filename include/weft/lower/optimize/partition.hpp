@@ -33,7 +33,8 @@ class Partitioner {
     if (is_launched(node.loop_kind)) {
       return launch(Launch(program_, id), copies);
     }
-    if (node.kind == StmtKind::loop && threads_.empty() && copies < max_copies) {
+    if (node.kind == StmtKind::loop && program_.has_remainders() && threads_.empty() &&
+        copies < max_copies) {
       if (const Rotation rotation(program_, node); rotation.remainder != ExprId::none) {
         return in_two_runs(node, rotation, 2 * copies);
       }

@@ -8,8 +8,11 @@
 // `n` iterations. A shift by a few elements is a border instead, for steady_range.hpp.
 #pragma once
 
+#include <cstdint>
+
 #include <weft/arith/rewrite.hpp>
-#include <weft/lower/optimize/steady_range.hpp>
+#include <weft/ir/limits.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
 
 namespace weft::detail {
 

@@ -123,21 +123,29 @@ class SteadyRange {
       return;
     }
     seen_.set(id, true);
-    const bool chooses = node.op == Op::min || node.op == Op::max || is_comparison(node.op);
-    if (chooses && !node.reads && program_[node.lhs()].type == Type::index &&
-        simplifications.size() < max_simplifications) {
-      consider(id, node);
+    if (!node.reads && node.op != Op::affine) {
+      note(id, node, is_address);
     }
-    if ((node.op == Op::mod || node.op == Op::floor_mod) && is_address && !node.reads &&
-        node.type == Type::index && node.last_var == var_ && condition == ExprId::none) {
-      wraps_.push_back(id);
-    }
-    const int wraps = wraps_.size();
+    const bool picks_index = node.op == Op::select && node.type == Type::index;
+    const int wraps = picks_index ? wraps_.size() : 0;
     for (const Operand& operand : node.operands) {
       visit(operand.expr, row, is_address || node.op == Op::load);
     }
-    if (node.op == Op::select && node.type == Type::index) {
+    if (picks_index) {
       wraps_.truncate(wraps);  // Its condition already keeps them out of the steady state.
+    }
+  }
+
+  /// Requires: the node reads nothing.
+  constexpr void note(ExprId id, const ExprNode& node, bool is_address) {
+    const bool chooses = node.op == Op::min || node.op == Op::max || is_comparison(node.op);
+    if (chooses && program_[node.lhs()].type == Type::index &&
+        simplifications.size() < max_simplifications) {
+      consider(id, node);
+    }
+    if ((node.op == Op::mod || node.op == Op::floor_mod) && is_address &&
+        node.type == Type::index && node.last_var == var_ && condition == ExprId::none) {
+      wraps_.push_back(id);
     }
   }
 

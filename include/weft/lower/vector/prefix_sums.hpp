@@ -27,12 +27,25 @@ constexpr bool can_sum_in_vectors(const Target& target, const Buffer& buffer) {
          target.vector_bytes >= fewest_prefix_lanes * size_of(buffer.type) && !target.is_gpu();
 }
 
+/// Whether `loop` is serial, and starts with a store to such a buffer.
+constexpr bool may_be_running_sum(const Program& program, const Target& target,
+                                  const StmtNode& loop) {
+  const StmtNode* first = &program[loop.body()];
+  while ((first->kind == StmtKind::block || first->kind == StmtKind::let) &&
+         first->children.count > 0) {
+    first = &program[first->children[0]];
+  }
+  return loop.loop_kind == LoopKind::serial && first->kind == StmtKind::store &&
+         can_sum_in_vectors(target, program[program[first->target].buffer()]);
+}
+
 class PrefixSum {
  public:
   constexpr PrefixSum(Program& program, VectorContext& context, const StmtNode& loop)
       : program_(program), context_(context), loop_(loop), lets_(program) {}
 
-  /// None unless the loop has that form, and its accesses are contiguous.
+  /// None unless the loop has that form, and its accesses are contiguous. Requires:
+  /// `may_be_running_sum`.
   constexpr StmtId run() {
     if (!list_stores(loop_.body()) || stores_.size() != 2 || !find_term() || !is_independent()) {
       return StmtId::none;
@@ -82,9 +95,6 @@ class PrefixSum {
   }
 
   constexpr bool find_term() {
-    if (!can_sum_in_vectors(context_.target, program_[sum_buffer()])) {
-      return false;
-    }
     for (StmtId& store : stores_) {
       store = map_expressions(program_, store, lets_);
     }

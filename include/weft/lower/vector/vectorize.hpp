@@ -50,8 +50,7 @@ class Vectorizer {
 
  private:
   constexpr StmtId running_sum(const StmtNode& loop) const {
-    const StmtKind body = program_[loop.body()].kind;
-    if (loop.loop_kind != LoopKind::serial || (body != StmtKind::block && body != StmtKind::let)) {
+    if (!may_be_running_sum(program_, target_, loop)) {
       return StmtId::none;
     }
     VectorContext context{target_, function_, parallel_loop_, false};
