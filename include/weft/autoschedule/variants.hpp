@@ -59,7 +59,7 @@ class CaseFinder {
       }
       const Job job(usual_, id);
       if (const Contraction contraction = find_contraction(job);
-          contraction.exists() && !(can_write_out(job) && job.terms() <= longest_short_row)) {
+          contraction.exists() && (!can_write_out(job) || job.terms() > longest_short_row)) {
         ++contractions;
         for (const int position : {contraction.row, contraction.column}) {
           if (const ExprId extent = job.spatial[position].extent;
