@@ -13,6 +13,12 @@
 #include <weft/native/evaluate.hpp>
 #include <weft/support/subnormals.hpp>
 
+// As in evaluate.hpp. g++ blames the declaration of a buffer that it keeps in registers.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 WEFT_IEEE_BEGIN
 
 namespace weft::detail::inline WEFT_ISA {
@@ -248,3 +254,5 @@ class Body<C, std::integer_sequence<int, Position...>> {
 }  // namespace weft::detail::inline WEFT_ISA
 
 WEFT_IEEE_END
+
+#pragma GCC diagnostic pop
