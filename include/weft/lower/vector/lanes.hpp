@@ -288,10 +288,10 @@ class LaneParts {
 
   constexpr Lanes lanes() const { return {program_, var_, length_}; }
 
-  /// Moves an expression to the part that starts at lane `first`.
-  constexpr Substitution from(int first) const {
+  /// Moves an expression to the part that starts at lane `first`, and has lanes `step` apart.
+  constexpr Substitution from(int first, int step = 1) const {
     Substitution move(program_);
-    move.bind(whole_, plus(program_, program_.use(var_), first));
+    move.bind(whole_, affine(program_, program_.use(var_), step, first));
     return move;
   }
 

@@ -50,16 +50,12 @@ class RowLoads {
     if (length < 2 || length * size_of(load_.type) < shortest_bytes) {
       return ExprId::none;
     }
-    const Lanes row(
-        program_,
-        add_counter(program_, {program_[lanes_.var].name, ".column"}, program_.index(length)),
-        length);
+    const LaneParts parts(program_, lanes_.var, length, ".column");
+    const Lanes row = parts.lanes();
     const int row_start = step == 1 ? length : 1;
     Vector<ExprId> rows;
     while (rows.size() * length < lanes_.count) {
-      Substitution to_row(program_);
-      to_row.bind(lanes_.var, affine(program_, program_.use(row.var), step,
-                                     std::int64_t{rows.size()} * row_start));
+      Substitution to_row = parts.from(rows.size() * row_start, step);
       const ExprId base = row.contiguous_base(to_row(load_.index(0)));
       if (base == ExprId::none) {
         return base;
