@@ -8,8 +8,11 @@ target_link_libraries(weft_gradients PRIVATE weft_development weft::jit_compiled
 add_executable(weft_calls calls.cpp)
 target_link_libraries(weft_calls PRIVATE weft_development weft::jit_compiled)
 
-add_executable(weft_gpu_resources gpu_resources.cpp)
-target_link_libraries(weft_gpu_resources PRIVATE weft_development weft::cuda_compiled)
+find_package(Threads REQUIRED)
+foreach(program IN ITEMS race resources)
+  add_executable(weft_gpu_${program} gpu/${program}.cpp)
+  target_link_libraries(weft_gpu_${program} PRIVATE weft_development weft::cuda_compiled Threads::Threads)
+endforeach()
 
 if(TARGET weft_openblas)
   add_executable(weft_contractions contractions.cpp)

@@ -9,6 +9,7 @@
 
 #include "machine.hpp"
 
+#define __CUDA_ARCH_FEAT_SM90_ALL
 #define __global__ __attribute__((visibility("default")))
 #define __device__
 #define __host__
@@ -67,7 +68,7 @@ typedef emulator::Status cudaError_t;
 typedef struct CUstream_st* cudaStream_t;
 constexpr cudaError_t cudaSuccess = emulator::success;
 constexpr cudaError_t cudaErrorMemoryAllocation = emulator::out_of_memory;
-enum cudaDeviceAttr { cudaDevAttrMaxSharedMemoryPerBlockOptin };
+enum cudaDeviceAttr { cudaDevAttrPageableMemoryAccess = 88, cudaDevAttrMaxSharedMemoryPerBlockOptin = 97 };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 
 struct dim3 : emulator::Size {
@@ -79,7 +80,7 @@ struct cudaPointerAttributes {
 };
 
 inline void cudaGetDevice(int* device) { *device = 0; }
-inline void cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) { *value = emulator::most_shared_bytes; }
+inline void cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int) { *value = emulator::attribute(which); }
 inline const char* cudaGetErrorString(cudaError_t error) { return emulator::describe(error); }
 inline cudaError_t cudaMallocAsync(void** p, size_t bytes, cudaStream_t) { return emulator::allocate(p, bytes); }
 inline cudaError_t cudaFreeAsync(void* p, cudaStream_t) { return emulator::release(p); }

@@ -28,6 +28,7 @@ struct LoadedLibrary {
 };
 
 int primary_context = 0;
+int only_pool = 0;
 thread_local void* current_context = nullptr;
 
 template <class T>
@@ -44,12 +45,16 @@ extern "C" {
 /// The stream of the latest launch, for tests to see.
 void* weft_emulated_stream = nullptr;
 
+/// How often a kernel has been granted shared memory.
+int weft_emulated_grants = 0;
+
 Status cuInit(unsigned /*flags*/) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return visible != nullptr && *visible == '\0' ? emulator::no_device : success;
 }
 
 Status cuGetErrorString(Status status, const char** text) { return give(text, describe(status)); }
+Status cuDriverGetVersion(int* version) { return give(version, 13'000); }
 Status cuDeviceGetCount(int* count) { return give(count, 1); }
 Status cuDeviceGet(int* device, int number) { return give(device, number); }
 
@@ -59,16 +64,8 @@ Status cuDeviceGetName(char* name, int size, int /*device*/) {
 }
 
 Status cuDeviceGetAttribute(int* value, int which, int /*device*/) {
-  switch (which) {
-    case 75:
-      return give(value, 9);
-    case 76:
-      return give(value, 0);
-    case 97:
-      return give(value, emulator::most_shared_bytes);
-    default:
-      return emulator::invalid_value;
-  }
+  *value = emulator::attribute(which);
+  return *value < 0 ? emulator::invalid_value : success;
 }
 
 Status cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
@@ -91,10 +88,14 @@ Status cuMemAlloc_v2(void** memory, std::size_t bytes) {
 }
 
 Status cuMemFree_v2(void* memory) { return emulator::release(memory); }
-Status cuMemAllocAsync(void** memory, std::size_t bytes, void* /*stream*/) {
-  return cuMemAlloc_v2(memory, bytes);
+Status cuMemPoolCreate(void** pool, const void* /*properties*/) { return give(pool, &only_pool); }
+Status cuMemPoolSetAttribute(void* /*pool*/, int /*which*/, void* /*value*/) { return success; }
+Status cuMemAllocFromPoolAsync(void** memory, std::size_t bytes, void* pool, void* /*stream*/) {
+  return pool == &only_pool ? cuMemAlloc_v2(memory, bytes) : emulator::invalid_value;
 }
-Status cuMemFreeAsync(void* memory, void* /*stream*/) { return emulator::release(memory); }
+Status cuMemFreeAsync(void* memory, void* /*stream*/) {
+  return current_context == nullptr ? emulator::invalid_context : emulator::release(memory);
+}
 
 Status cuMemcpyAsync(void* to, const void* from, std::size_t bytes, void* /*stream*/) {
   std::memcpy(to, from, bytes);
@@ -138,6 +139,7 @@ Status cuLibraryGetKernel(LoadedKernel** kernel, LoadedLibrary* library, const c
 }
 
 Status cuKernelSetAttribute(int which, int value, LoadedKernel* kernel, int /*device*/) {
+  ++weft_emulated_grants;
   return which == 8 ? emulator::grant_shared(kernel->function, value) : emulator::invalid_value;
 }
 

@@ -3,20 +3,25 @@
 #include "emulator/machine.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <numeric>
 #include <random>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 
+#include "emulator/queues.hpp"
+
 // NOLINTNEXTLINE(misc-use-internal-linkage): kernels are linked to it.
-alignas(16) char weft_shared[emulator::most_shared_bytes + 4096];
+alignas(1024) char weft_shared[emulator::most_shared_bytes + 4096];
 
 namespace emulator {
 
@@ -27,12 +32,10 @@ namespace {
 using boost::context::fiber;
 
 constexpr int warp_size = 32;
-constexpr char poison = -1;  // A NaN in every type of float
 
-struct Copy {
-  void* to;
-  const void* from;
-  std::size_t bytes;
+struct Pending {
+  std::vector<Effect> loose;  ///< In no group yet
+  std::deque<std::vector<Effect>> groups;
 };
 
 struct Thread {
@@ -41,7 +44,7 @@ struct Thread {
   State state = State::ready;
   fiber suspended;
   fiber scheduler;
-  std::vector<Copy> copies;
+  std::map<Queue, Pending> queues;
 };
 
 class Block;
@@ -79,7 +82,7 @@ class Block {
       thread.suspended = {std::allocator_arg, device().stacks, [=, &thread](fiber&& scheduler) {
                             thread.scheduler = std::move(scheduler);
                             entry(kernel, arguments);
-                            thread.copies.clear();
+                            thread.queues.clear();
                             thread.state = Thread::State::done;
                             return std::move(thread.scheduler);
                           }};
@@ -220,6 +223,21 @@ const char* describe(Status status) {
   }
 }
 
+int attribute(int which) {
+  switch (which) {
+    case 75:
+      return 9;
+    case 76:
+      return 0;
+    case 88:
+      return std::getenv("WEFT_EMULATE_HMM") == nullptr ? 0 : 1;
+    case 97:
+      return most_shared_bytes;
+    default:
+      return -1;
+  }
+}
+
 void fault(const char* cause) {
   Block::note(cause);
   while (true) {
@@ -261,19 +279,22 @@ std::byte* shared_bytes_at(std::uint32_t address, std::size_t bytes) {
   return reinterpret_cast<std::byte*>(&weft_shared[address]);
 }
 
-void start_copy(void* to, const void* from, std::size_t bytes) {
-  if (reinterpret_cast<std::uintptr_t>(from) % bytes != 0 || !is_on_device(from)) {
-    fault("a copy's source is misaligned, or outside device memory");
-  }
-  std::memset(to, poison, bytes);
-  block().current().copies.push_back({to, from, bytes});
+void start(Queue queue, Effect effect) {
+  block().current().queues[queue].loose.push_back(std::move(effect));
 }
 
-void finish_copies() {
-  for (const Copy& copy : block().current().copies) {
-    std::memcpy(copy.to, copy.from, copy.bytes);
+void commit(Queue queue) {
+  Pending& pending = block().current().queues[queue];
+  pending.groups.push_back(std::exchange(pending.loose, {}));
+}
+
+void finish(Queue queue, int pending_groups) {
+  auto& groups = block().current().queues[queue].groups;
+  for (; std::ssize(groups) > pending_groups; groups.pop_front()) {
+    for (const Effect& effect : groups.front()) {
+      effect();
+    }
   }
-  block().current().copies.clear();
 }
 
 }  // namespace emulator

@@ -42,6 +42,9 @@ Status launch(Entry entry, void* kernel, Size blocks, Size threads, std::size_t 
 Status grant_shared(void* kernel, int bytes);
 const char* describe(Status status);
 
+/// Of the device, by the number that the driver and the runtime share; -1 if it is unknown.
+int attribute(int which);
+
 Status allocate(void** memory, std::size_t bytes);
 Status release(void* memory);
 bool is_on_device(const void* address);
@@ -59,9 +62,6 @@ std::uint32_t shared_address(const void* pointer);
 /// One instruction of inline PTX, and the addresses of its operands.
 void execute(const char* instruction, std::initializer_list<const void*> operands);
 
-/// A copy that `cp.async` has started. It lands only when its thread waits for it.
-void start_copy(void* to, const void* from, std::size_t bytes);
-void finish_copies();
 std::byte* shared_bytes_at(std::uint32_t address, std::size_t bytes);
 
 }  // namespace emulator

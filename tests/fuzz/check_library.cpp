@@ -9,6 +9,7 @@
 
 #include "fuzz/library.hpp"
 #include "fuzz/memory.hpp"
+#include "harness/on_gpu.hpp"
 #include "harness/random.hpp"
 #include "harness/targets.hpp"
 
@@ -65,19 +66,41 @@ bool is_close(DataType type, std::int64_t got, std::int64_t wanted) {
   return std::abs(weft::detail::real_of(type, got) - exact) <= tolerance * (1 + std::abs(exact));
 }
 
+using Call = std::function<void(const std::vector<weft::AnyArgument>&)>;
+
+Call call_of(const weft::RuntimeKernel& kernel) {
+  return [=](const std::vector<weft::AnyArgument>& arguments) { kernel.call(arguments); };
+}
+
 /// Notes what `kernel` leaves in each of the arguments.
-void record_results(const weft::RuntimeKernel& kernel, std::vector<Argument>& arguments) {
+void record_results(const Call& kernel, std::vector<Argument>& arguments) {
   const Memories memories(arguments, harness::Fence::none);
-  kernel.call(memories.views());
+  kernel(memories.views());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     arguments[i].after = memories.cells(i);
   }
+}
+
+/// Returns the arguments as `kernel` leaves them.
+std::vector<Argument> require_close(const Call& kernel, const std::vector<Argument>& wanted) {
+  std::vector<Argument> arguments = wanted;
+  record_results(kernel, arguments);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto close = [&](std::int64_t a, std::int64_t b) {
+      return is_close(wanted[i].type, a, b);
+    };
+    require(std::ranges::equal(arguments[i].after, wanted[i].after, close), "wrong answer");
+  }
+  return arguments;
 }
 
 /// Half of the programs that are not built get another processor, or caches that need blocks.
 weft::Target library_target(std::uint64_t seed, bool is_built) {
   namespace cpu = weft::cpu;
   harness::Random random(seed + 1);
+  if (is_gpu_seed(seed)) {
+    return random.one_in(3) ? weft::gpu::cuda() : weft::gpu::cuda(90);
+  }
   if (is_built || random.one_in(2)) {
     return harness::typical_host();
   }
@@ -98,6 +121,9 @@ Verdict check_library(std::uint64_t seed, const Checks& checks,
   const weft::AnyPlan plan = [&](weft::Schedule& s) {
     draw = define_library(seed, s);
     auto_schedule(s);
+    if (to_cpp(weft::Trace(s)).find(".online_softmax(") != std::string::npos) {
+      draw.features.insert("primitive: online_softmax");
+    }
   };
   try {
     entering(part = "auto_schedule");
@@ -105,17 +131,13 @@ Verdict check_library(std::uint64_t seed, const Checks& checks,
     const weft::Module module = lower(plan, target);
     entering(part = "reference");
     std::vector<Argument> wanted = arguments_for(module.only(), seed);
-    record_results(reference(plan, target), wanted);
+    record_results(call_of(reference(plan, target)), wanted);
     entering(part = "interpret");
-    std::vector<Argument> arguments = wanted;
-    record_results(interpret(module), arguments);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      const auto close = [&](std::int64_t a, std::int64_t b) {
-        return is_close(wanted[i].type, a, b);
-      };
-      require(std::ranges::equal(arguments[i].after, wanted[i].after, close), "wrong answer");
-    }
-    if (checks.jit) {
+    const std::vector<Argument> arguments = require_close(call_of(interpret(module)), wanted);
+    if (checks.jit && target.is_gpu()) {
+      entering(part = "emulator");
+      require_close(harness::OnGpu(module), wanted);
+    } else if (checks.jit) {
       entering(part = "jit");
       const weft::RuntimeKernel kernel = build(module, checks, seed);
       for (const harness::Fence fence : {harness::Fence::before, harness::Fence::after}) {

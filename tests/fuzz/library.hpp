@@ -11,8 +11,10 @@ namespace fuzz {
 
 inline constexpr std::int64_t library_period = 10;
 
-/// None of these is the seed of a program for a GPU, nor a multiple of 5.
-constexpr bool is_library_seed(std::int64_t seed) { return seed % library_period == 2; }
+/// A third of these are seeds of programs for a GPU. None is a multiple of 5.
+constexpr bool is_library_seed(std::int64_t seed) {
+  return seed % library_period == 2 || seed % (2 * library_period) == 3;
+}
 
 /// What drawing a program has made.
 struct LibraryDraw {

@@ -32,8 +32,9 @@ constexpr const char* usage =
   seed                       of the first program; the next has the next
   save-every, jit-every,     check one program in so many through JSON, jit and compile; 0 for none
     compile-every
-  emulate-every              the same for the emulated GPU; a multiple of 4, as each fourth program is for one
-  library-jit-every          the same for the programs from the operator library, which each tenth is
+  emulate-every              the same for CUDA, emulated or not; a multiple of 4, as each fourth program is for one
+  library-jit-every          the same for the programs from the operator library, which 3 in 20 are
+  gpu-only                   1 to skip the programs that are not for a GPU
   jobs                       processes at once
   refusals                   1 to print why each refused program is
 The flags are for building the programs that go through compile.
@@ -52,6 +53,7 @@ struct Options {
       {"emulate-every", 100},
       {"library-jit-every", 4},
       {"refusals", 0},
+      {"gpu-only", 0},
       // A legal schedule can repeat so much work that it takes the interpreter minutes.
       {"patience", 600},
       {"jobs", std::max(std::thread::hardware_concurrency(), 1U)}};
@@ -74,6 +76,13 @@ struct Options {
     }
   }
 
+  std::int64_t first_wanted(std::int64_t seed) const {
+    while (numbers.at("gpu-only") != 0 && !is_gpu_seed(seed)) {
+      ++seed;
+    }
+    return seed;
+  }
+
   /// They depend on the seed alone, so that a run of one program repeats them.
   Checks checks_for(std::int64_t seed) const {
     const auto due = [&](const char* period) {
@@ -81,7 +90,8 @@ struct Options {
     };
     if (is_library_seed(seed)) {
       const std::int64_t period = numbers.at("library-jit-every");
-      return {.jit = period > 0 && seed / library_period % period == 0, .compiler = tools.compiler};
+      const std::int64_t ordinal = seed / (is_gpu_seed(seed) ? 2 * library_period : library_period);
+      return {.jit = period > 0 && ordinal % period == 0, .compiler = tools.compiler};
     }
     if (is_gpu_seed(seed)) {
       const std::int64_t period = numbers.at("emulate-every");
@@ -225,8 +235,8 @@ struct Tally {
     }
   }
 
-  /// Returns whether all is well.
-  bool report() {
+  /// Returns whether some feature is in no accepted program.
+  bool list_features() {
     std::cout << "accepted programs that use each feature:\n";
     bool has_unused = false;
     Features features = all_features();
@@ -237,10 +247,17 @@ struct Tally {
       std::cout << std::right << std::setw(8) << uses[feature] << ' ' << std::left
                 << std::setw(ends_line ? 0 : 40) << feature << (ends_line ? "\n" : "");
     }
-    std::cout << "\nright between inaccessible pages through jit: "
+    std::cout << '\n';
+    return has_unused;
+  }
+
+  /// Returns whether all is well. The programs for a GPU alone cannot use every feature.
+  bool report(bool is_gpu_only) {
+    const bool has_unused = !is_gpu_only && list_features();
+    std::cout << "right between inaccessible pages through jit: "
               << last_parts["jit"] + last_parts["compile"]
               << ", through compile: " << last_parts["compile"]
-              << ", and on the emulated GPU: " << last_parts["emulator"] << '\n';
+              << ", and as CUDA: " << last_parts["emulator"] << '\n';
     // A change that refuses everything, or everything of one kind, would otherwise pass.
     const bool too_few = programs >= 100 && 2 * refused > programs;
     const bool too_narrow = programs >= 1000 && has_unused;
@@ -259,6 +276,7 @@ int run(const Options& options) {
   std::map<pid_t, std::pair<Child, std::int64_t>> running;
   Tally tally;
   std::int64_t started = 0;
+  std::int64_t next_seed = options.numbers.at("seed");
   const auto wants_more = [&] {
     return started < options.numbers.at("programs") &&
            std::ssize(tally.failures) < options.numbers.at("failures") &&
@@ -267,7 +285,9 @@ int run(const Options& options) {
   while (wants_more() || !running.empty()) {
     if (wants_more() &&
         std::ssize(running) < std::max<std::int64_t>(options.numbers.at("jobs"), 1)) {
-      const std::int64_t seed = options.numbers.at("seed") + started++;
+      const std::int64_t seed = options.first_wanted(next_seed);
+      next_seed = seed + 1;
+      ++started;
       const Child child(check_for(seed, options), options.numbers.at("patience"));
       running.emplace(child.id(), std::pair{child, seed});
       continue;
@@ -287,7 +307,7 @@ int run(const Options& options) {
   if (!tally.failures.empty() && options.numbers.at("shrink") > 0) {
     report_smallest(tally.failures.begin()->first, tally.failures.begin()->second, options);
   }
-  return tally.report() ? 0 : 1;
+  return tally.report(options.numbers.at("gpu-only") != 0) ? 0 : 1;
 }
 
 }  // namespace

@@ -126,6 +126,10 @@ class ScheduleGenerator {
     add({Primitive::compute_at, stage, host, {loop}});
     if (random_.one_in(is_for_gpu() ? 2 : 6)) {
       follow_with({Primitive::double_buffer, stage});
+      if (random_.one_in(2)) {
+        add({Primitive::pragma, host, {}, {loop}, {random_.between(3, 5)}}).text =
+            "pipeline_stages";
+      }
     } else if (is_for_gpu() || (loop > 0 && random_.one_in(2))) {
       follow_with({Primitive::store_at, stage, host, {0}});
     } else {

@@ -60,13 +60,21 @@ class OperatorDrawer {
             {"rearrangement", Takes::anything, &OperatorDrawer::rearrangement}};
   }
 
+  /// These are large enough for a GPU's tensor cores, and too slow to draw for a CPU.
+  static std::vector<Family> tiled_families() {
+    return {{"tiled product", Takes::halves, &OperatorDrawer::tiled_product},
+            {"tiled attention", Takes::halves, &OperatorDrawer::tiled_attention}};
+  }
+
   /// A kernel has several calls, since building it costs much the same as building one.
   LibraryDraw run() {
     weft::List<te::Tensor> results;
-    for (int count = random_.between(1, 3); count > 0; --count) {
-      const Family family = random_.pick(families());
+    const bool has_tiles = schedule_.target().is_gpu() && random_.one_in(3);
+    for (int count = has_tiles ? 1 : random_.between(1, 3); count > 0; --count) {
+      const Family family = random_.pick(has_tiles ? tiled_families() : families());
       // The vectors of the narrow floats take the most steps to load and to store.
-      type_ = random_.pick(types_for(random_.one_in(3) ? Takes::floats : family.takes));
+      type_ =
+          random_.pick(types_for(random_.one_in(has_tiles ? 8 : 3) ? Takes::floats : family.takes));
       uses_dims_ = random_.one_in(2);
       draw_.features.insert({std::string("library: ") + family.name, feature_of(type_)});
       const te::Tensor result = (this->*family.draw)();
@@ -101,12 +109,14 @@ class OperatorDrawer {
   te::Tensor input(const Sizes& shape) { return input(shape, type_, uses_dims_); }
   te::Tensor weights(const Sizes& shape) { return input(shape, type_, false); }
 
-  te::Tensor input(const Sizes& shape, DataType type, bool may_use_dims) {
+  /// The last `fixed` extents are constants in any case.
+  te::Tensor input(const Sizes& shape, DataType type, bool may_use_dims, int fixed = 0) {
     const std::string name(1, static_cast<char>('a' + inputs_.size()));
     draw_.description += name + ": " + std::string(to_string(type));
     weft::List<te::Value> extents;
     for (const std::int64_t extent : shape) {
-      const bool is_dim = may_use_dims && extent != 1 && random_.one_in(2);
+      const bool is_dim = may_use_dims && extents.size() + fixed < std::ssize(shape) &&
+                          extent != 1 && random_.one_in(2);
       const std::string text = (is_dim ? "n" : "") + std::to_string(extent);
       extents.push_back(is_dim ? builder_.dim(text) : te::Value(extent));
       draw_.description += ' ' + text;
@@ -205,8 +215,40 @@ class OperatorDrawer {
     return ops::max_pool(image, options);
   }
 
-  te::Tensor product() {
-    const Sizes sizes{any_extent(), any_extent(), any_extent()};
+  te::Tensor product() { return product_of({any_extent(), any_extent(), any_extent()}); }
+
+  te::Tensor tiled_product() {
+    if (random_.one_in(8)) {
+      return product_of({16, random_.pick({1024, 1040, 1536}), random_.pick({16, 24})});
+    }
+    const auto side = [&] { return random_.pick({16, 40, 64, 64, 67, 72}); };
+    return product_of({side(), random_.pick({16, 50, 64, 64, 72, 136}), side()});
+  }
+
+  te::Tensor tiled_attention() {
+    const std::int64_t queries = random_.pick({1, 17, 50, 66});
+    const std::int64_t count = random_.pick({1, 16, 33, 33, 130});
+    const std::int64_t depth = random_.pick({16, 16, 48, 64});
+    const auto with_rows = [&](std::int64_t rows, std::int64_t width) {
+      return input({rows, width}, type_, uses_dims_, 1);
+    };
+    const te::Tensor q = with_rows(queries, depth);
+    const te::Tensor k = with_rows(count, depth);
+    const te::Tensor v = with_rows(count, random_.pick({16, 16, 32, 64}));
+    const ops::AttentionOptions options{.causal = random_.one_in(3),
+                                        .scale = random_.pick({0.0, 0.0, 0.25, 2.0})};
+    switch (random_.below(4)) {
+      case 0:
+        return ops::attention(q, k, v, input({queries, count}, DataType::boolean, false), options);
+      case 1:
+        return ops::attention(q, k, v, input({count}, type_, false), options);
+      default:
+        return ops::attention(q, k, v, options);
+    }
+  }
+
+  /// The sizes are the rows, K and the columns.
+  te::Tensor product_of(const Sizes& sizes) {
     const bool flips_a = random_.one_in(3);
     const bool flips_b = random_.one_in(3);
     Sizes left = flips_a ? Sizes{sizes[1], sizes[0]} : Sizes{sizes[0], sizes[1]};
@@ -332,8 +374,10 @@ LibraryDraw define_library(std::uint64_t seed, weft::Schedule& schedule) {
 
 Features library_features() {
   Features features;
-  for (const OperatorDrawer::Family& family : OperatorDrawer::families()) {
-    features.insert(std::string("library: ") + family.name);
+  for (const auto& families : {OperatorDrawer::families(), OperatorDrawer::tiled_families()}) {
+    for (const OperatorDrawer::Family& family : families) {
+      features.insert(std::string("library: ") + family.name);
+    }
   }
   for (const DataType type : types_for(Takes::numbers)) {
     features.insert(OperatorDrawer::feature_of(type));
@@ -342,7 +386,7 @@ Features library_features() {
 }
 
 std::string describe_library(std::uint64_t seed) {
-  weft::Schedule schedule(weft::cpu::host());
+  weft::Schedule schedule(is_gpu_seed(seed) ? weft::gpu::cuda() : weft::cpu::host());
   return define_library(seed, schedule).description;
 }
 

@@ -190,3 +190,34 @@ TEST_CASE("a tile of long rows takes no more shared memory than its tensor has r
   interpret(plan, gpu::cuda(90))(view(out, 2, 300));
   CHECK(out == std::vector<float>(out.size(), 1));
 }
+
+TEST_CASE("a copy that a padded tile overruns has a finite size, however intricate its bounds") {
+  const auto plan = [](Schedule& s) {
+    const auto H = dim("H");
+    const auto W = dim("W");
+    const auto X = placeholder<double>("X", shape(H, W));
+    const auto pair = compute("pair", shape(W, H, 3), [&](auto j, auto i, auto) {
+      const auto k = reduce_axis("k", 0, 0);
+      const auto left = select(j >= 1, cast<std::uint16_t>(X(j - 1, 0)), cast<std::uint16_t>(1));
+      return std::tuple(cast<std::uint16_t>(reduce_max(cast<float>(X(i, j)), k)) - left,
+                        cast<std::uint64_t>(X(i, 0)));
+    });
+    const auto out = compute("out", shape(H, W), [&](auto i, auto j) {
+      return cast<double>(with_border(std::get<1>(pair), Border::mirror)(j, i, 0));
+    });
+    s.args(X, out);
+    const auto [pairs, in_pair] = s[out].split(s[out].fuse(s[out].axis(0), s[out].axis(1)), 2);
+    const auto tiles = s[out].tile(pairs, in_pair, 2, 1);
+    const auto [rounds, thread] = s[out].split(tiles[0], 2);
+    const Axis outer = s[out].bind(thread, gpu::thread_x).split(rounds, 2)[0];
+    const Stage<> inner = s.stage("pair").compute_at(s[out], tiles[2]);
+    inner.split(inner.axis(0), 2);
+    inner.bind(inner.split(inner.axis(1), 2)[1], gpu::thread_x);
+    const Stage<> copy = inner.cache_read(s[X], layout(1, 0)).compute_at(s[out], outer);
+    copy.bind(copy.split(copy.axis(1), 1)[1], gpu::thread_x);
+  };
+  const std::vector<double> x{1, 2, 3, 4, 5, 6};
+  std::vector<double> out(x.size());
+  interpret(plan, gpu::cuda(90))(view(x, 3, 2), view(out, 3, 2));
+  CHECK(out == std::vector<double>{1, 1, 3, 3, 5, 5});
+}

@@ -1,5 +1,5 @@
 # The GPU's tests, and what they run on.
-option(WEFT_TEST_REAL_GPU "Make gpu_tests one program for a real GPU, with the benchmarks" OFF)
+option(WEFT_TEST_REAL_GPU "Have the tests and the fuzzer use a real GPU" OFF)
 
 # An emulated GPU, behind the interfaces of NVIDIA's driver and NVRTC. Sanitizers cannot follow its
 # fibers, and it runs the kernels, so it is optimised whatever the tree is.
@@ -30,7 +30,6 @@ if(NOT WEFT_CUDA_INCLUDE_DIR)
 endif()
 if(WEFT_TEST_REAL_GPU)
   list(FILTER gpu_sources EXCLUDE REGEX "(emulated|cuda_header)_test")
-  list(APPEND gpu_sources ${PROJECT_SOURCE_DIR}/benchmarks/gpu.cpp)
 endif()
 
 if(has_gpu)

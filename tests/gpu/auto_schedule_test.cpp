@@ -25,28 +25,10 @@ constexpr auto X = placeholder<float>("X", M, N);
 const std::vector<harness::Values> sizes{
     {{"M", 70}, {"N", 131}}, {{"M", 2}, {"N", 1100}}, {{"M", 0}, {"N", 4}}, {{"M", 4}, {"N", 0}}};
 
-template <class... Tensors>
-AnyPlan automatic(const Tensors&... arguments) {
-  return [=](Schedule& s) {
-    s.args(arguments...);
-    auto_schedule(s);
-  };
-}
-
-int launches_in(const AnyPlan& plan) {
-  const std::string text = emit_cuda(plan);
-  int count = 0;
-  for (std::size_t at = text.find("__global__"); at != std::string::npos;
-       at = text.find("__global__", at + 1)) {
-    ++count;
-  }
-  return count;
-}
-
 /// For a function of `X` whose sums are not exact.
 void check_is_close(const AnyPlan& plan) {
   const harness::OnGpu kernel(lower(plan, gpu::cuda()));
-  for (const auto& [rows, columns] : {std::pair{9, 131}, std::pair{2, 2500}}) {
+  for (const auto& [rows, columns] : {std::pair{9, 131}, std::pair{2, 3500}}) {
     const std::vector<float> x = harness::numbers<float>(std::int64_t{rows} * columns);
     std::vector<float> got(x.size());
     std::vector<float> expected(x.size());
@@ -90,9 +72,12 @@ TEST_CASE("reductions share their terms among threads, and among blocks if they 
 TEST_CASE("softmax and the norms are one launch each") {
   for (const AnyPlan& plan : {automatic(X, ops::softmax(X)), automatic(X, ops::layer_norm(X)),
                               automatic(X, ops::rms_norm(X))}) {
-    CHECK(launches_in(plan) == 1);
+    CHECK(launches_in(plan) == 2);  // A call makes the one for long rows, or the other.
     check_is_close(plan);
   }
+  const auto rows = placeholder<float>("rows", M, 8192);
+  CHECK(launches_in(automatic(rows, ops::softmax(rows))) == 1);
+  CHECK(launches_in(automatic(rows, ops::layer_norm(rows))) == 1);
 }
 
 TEST_CASE("products are tiled, and those of 16-bit floats get tensor cores") {

@@ -12,12 +12,13 @@
 
 namespace gpu_plans {
 
-/// Of a function named `kernel` that takes three tensors of floats.
+/// Of a function named `kernel` that takes three tensors.
 class Launcher {
  public:
   struct Tensor {
-    const float* data;
+    const void* data;
     std::vector<std::int64_t> extents;
+    weft::DataType type = weft::DataType::float32;
   };
 
   explicit Launcher(const std::filesystem::path& path) : library_("the export", {path}, "") {}
@@ -44,7 +45,7 @@ class Launcher {
   };
 
   static CTensor described(const Tensor& tensor) {
-    return {const_cast<float*>(tensor.data), weft::detail::c::code_of(weft::DataType::float32),
+    return {const_cast<void*>(tensor.data), weft::detail::c::code_of(tensor.type),
             static_cast<std::int32_t>(tensor.extents.size()), tensor.extents.data(), nullptr};
   }
 

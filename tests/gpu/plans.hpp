@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include <weft/cuda.hpp>
@@ -32,6 +34,24 @@ inline bool is_right(const AnyPlan& plan, const std::vector<harness::Values>& ca
   return right;
 }
 
+template <class... Tensors>
+AnyPlan automatic(const Tensors&... arguments) {
+  return [=](Schedule& s) {
+    s.args(arguments...);
+    auto_schedule(s);
+  };
+}
+
+inline int count_in(const std::string& text, std::string_view word) {
+  int count = 0;
+  for (std::size_t at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    ++count;
+  }
+  return count;
+}
+
+inline int launches_in(const AnyPlan& plan) { return count_in(emit_cuda(plan), "__global__"); }
+
 inline std::string refusal(const AnyPlan& plan) { return harness::refusal(plan, gpu::cuda()); }
 
 inline void bind_in_blocks(const Stage<>& stage, Axis loop, std::int64_t threads) {
@@ -51,6 +71,7 @@ inline void vector_add(Schedule& s) {
 struct GemmOptions {
   bool double_buffers = false;
   bool has_virtual_threads = false;
+  int stages = 2;
 };
 
 /// Each block of 8 by 8 threads makes 16 by 16 elements, from slices of 8 terms.
@@ -75,7 +96,7 @@ inline AnyPlan tiled_gemm(const GemmOptions& options) {
         .bind(bx, gpu::block_x)
         .bind(ty, gpu::thread_y)
         .bind(tx, gpu::thread_x);
-    s[C].vectorize(lane).cache_write(tx);
+    s[C].vectorize(lane).cache_write(tx).pragma(slice, "pipeline_stages", options.stages);
     for (const Stage<>& operand : s[C].inputs()) {
       const Stage<> copy = s[C].cache_read(operand).compute_at(s[C], slice);
       const auto [pair, in_pair] = copy.split(copy.axis(1), 2);

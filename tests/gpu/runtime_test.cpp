@@ -54,8 +54,6 @@ TEST_CASE("a call is refused before anything is written") {
   const gpu::Kernel& add = add_kernel();
   CHECK_THROWS_WITH(add(gpu::view(a), view(host), gpu::view(c)),
                     says("argument B: it is a view of the host's memory"));
-  CHECK_THROWS_WITH(add(gpu::view(a), gpu::view(host.data(), 3), gpu::view(c)),
-                    says("argument B: the GPU cannot reach"));
   CHECK_THROWS_WITH(add(gpu::view(a), gpu::view(a.device_data(), 2), gpu::view(c)),
                     says("argument B"));
   CHECK_THROWS_WITH(add(gpu::view(a, 4), gpu::view(a, 4), gpu::view(c, 4)), says("argument A"));
@@ -76,10 +74,29 @@ TEST_CASE("scratch is the call's own or the caller's") {
   CHECK(data.to_vector() == std::vector{-6, -12, -18});
 
   gpu::Array<std::uint8_t> too_little(4);
-  std::vector<std::byte> on_host(1024);
   CHECK_THROWS_WITH(kernel.with(gpu::workspace(too_little))(gpu::view(data), 1), says("workspace"));
-  CHECK_THROWS_WITH(kernel.with(workspace(on_host))(gpu::view(data), 1),
-                    says("cannot reach the workspace"));
+}
+
+TEST_CASE("the host's memory is refused, unless the GPU can address it") {
+  if (GENERATE(false, true)) {
+    setenv("WEFT_EMULATE_HMM", "", 1);
+  }
+  const gpu::Kernel kernel = harness::jit_for_gpu(lower(two_launches, gpu::cuda()));
+  std::vector<int> host{1, 2, 3};
+  gpu::Array data(host);
+  std::vector<std::byte> scratch(1024);
+  const auto on_host = [&] { kernel(gpu::view(host.data(), 3), 2); };
+  const auto with_host_scratch = [&] { kernel.with(workspace(scratch))(gpu::view(data), 2); };
+  if (detail::nvidia::Driver::current().addresses_host_memory()) {
+    on_host();
+    with_host_scratch();
+    CHECK(data.to_vector() == std::vector{6, 4, 2});
+    CHECK(host == std::vector{6, 4, 2});
+  } else {
+    CHECK_THROWS_WITH(on_host(), says("argument C: the GPU cannot reach"));
+    CHECK_THROWS_WITH(with_host_scratch(), says("cannot reach the workspace"));
+  }
+  unsetenv("WEFT_EMULATE_HMM");
 }
 
 TEST_CASE("a kernel runs on the caller's stream, from any thread") {

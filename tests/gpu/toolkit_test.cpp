@@ -18,7 +18,7 @@ using namespace gpu_plans;
 namespace {
 
 template <class... Tensors>
-ir::Function automatic(const char* name, const Tensors&... arguments) {
+ir::Function automatic_function(const char* name, const Tensors&... arguments) {
   const auto plan = [&](Schedule& s) {
     s.args(arguments...);
     auto_schedule(s);
@@ -42,10 +42,11 @@ Module assortment() {
   });
   Module module;
   for (const ir::Function& function :
-       {automatic("softmax", X, ops::softmax(X)), automatic("maths", D, I, maths),
-        automatic("largest", I, ops::argmax(I)), automatic("widest", L, ops::argmax(L)),
-        automatic("halves", H, ops::matmul(H, H, {.transpose_b = true})),
-        automatic("brains", B, ops::matmul(B, B, {.transpose_a = true})),
+       {automatic_function("softmax", X, ops::softmax(X)), automatic_function("maths", D, I, maths),
+        automatic_function("largest", I, ops::argmax(I)),
+        automatic_function("widest", L, ops::argmax(L)),
+        automatic_function("halves", H, ops::matmul(H, H, {.transpose_b = true})),
+        automatic_function("brains", B, ops::matmul(B, B, {.transpose_a = true})),
         lower(tiled_gemm({.double_buffers = true}), "tiled", gpu::cuda()).only()}) {
     module.add(function);
   }
@@ -54,7 +55,7 @@ Module assortment() {
 
 }  // namespace
 
-TEST_CASE("a vector add is exported as PTX and as a shared library") {
+TEST_CASE("a vector add is exported as PTX and as a shared library", "[toolkit]") {
   const detail::TemporaryDirectory directory(detail::system_temporary_directory());
   const Module module = lower(vector_add, gpu::cuda());
   gpu::export_ptx(module, directory.path() / "add.ptx");
@@ -76,7 +77,7 @@ TEST_CASE("a vector add is exported as PTX and as a shared library") {
   }
 }
 
-TEST_CASE("exports for a GPU replace only what Weft wrote") {
+TEST_CASE("exports for a GPU replace only what Weft wrote", "[toolkit]") {
   const harness::Folder folder;
   const Module module = lower(vector_add, gpu::cuda());
   const std::filesystem::path mine = folder.add("mine.cu", "__global__ void mine() {}");
@@ -92,7 +93,7 @@ TEST_CASE("exports for a GPU replace only what Weft wrote") {
   }
 }
 
-TEST_CASE("nvcc and NVRTC take all that is emitted, with no warning") {
+TEST_CASE("nvcc and NVRTC take all that is emitted, with no warning", "[toolkit]") {
   const detail::TemporaryDirectory directory(detail::system_temporary_directory());
   const Module module = assortment();
   gpu::export_object(module, directory.path() / "all.o", {.flags = {"--Werror=all-warnings"}});

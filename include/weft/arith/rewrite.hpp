@@ -41,6 +41,26 @@ class Substitution {
   VarId oldest_ = VarId::none;
 };
 
+/// Whether `var` is in the expression, be it an index or data.
+constexpr bool depends_on(const Program& program, ExprId id, VarId var, IdMap<ExprId, bool>& seen) {
+  const ExprNode& node = program[id];
+  if (node.last_var <= var || seen.get(id)) {
+    return node.last_var == var;
+  }
+  seen.set(id, true);
+  for (const Operand& operand : node.operands) {
+    if (depends_on(program, operand.expr, var, seen)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+constexpr bool depends_on(const Program& program, ExprId id, VarId var) {
+  IdMap<ExprId, bool> seen;
+  return depends_on(program, id, var, seen);
+}
+
 /// Replaces each load by `replace(load)`, after doing the same inside its indices.
 template <Mapping<ExprId> Replace>
 class LoadRewriter {

@@ -29,7 +29,7 @@ inline constexpr StmtDescription stmt_descriptions[] = {
     {StmtKind::prefetch, "prefetch", 0, "prefetch {target}"},
     {StmtKind::fence, "fence", 0, "fence"},
     {StmtKind::annotation, "annotation", 1, "pragma {label} = {value}:"},
-    {StmtKind::barrier, "barrier", 0, "{manner} barrier"},
+    {StmtKind::barrier, "barrier", 0, "{manner} barrier {value}"},
 };
 
 static_assert(has_rows_in_order(stmt_descriptions, StmtKind::barrier));

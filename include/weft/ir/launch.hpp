@@ -1,5 +1,5 @@
-// Describes a GPU kernel launch: its grid and block, read from the loops that are bound to them;
-// the parameters that it captures; and the warp-level intrinsics that its threads can call.
+// Describes a GPU kernel launch: its grid and block, read from the loops that are bound to them,
+// and the parameters that it captures.
 #pragma once
 
 #include <cstdint>
@@ -12,48 +12,8 @@ inline constexpr LoopKind block_kinds[] = {LoopKind::block_x, LoopKind::block_y,
 inline constexpr LoopKind thread_kinds[] = {LoopKind::thread_x, LoopKind::thread_y,
                                             LoopKind::thread_z};
 
-// Warp-level intrinsics, which all 32 threads of a warp call together. A fragment is the 8 elements
-// of a 16 by 16 tensor core tile that one thread holds, as four pairs.
-
-/// `(out element, value, lane)`: the element gets the value that that lane has given.
-inline constexpr const char* shuffle_external = "weft.shuffle";
-/// `(tile, out fragment)`, for the A and the B operand of a matrix multiply. The tile's second
-/// dimension is the reduction axis, K.
-inline constexpr const char* fragment_externals[] = {"weft.load_rows", "weft.load_columns"};
-/// `(fragment, fragment, inout 8 floats)`: adds the first tile times the transpose of the second.
-inline constexpr const char* float16_mma_external = "weft.mma_float16";
-inline constexpr const char* bfloat16_mma_external = "weft.mma_bfloat16";
-
-constexpr bool suits_tensor_cores(Type factor) {
-  return factor == Type::float16 || factor == Type::bfloat16;
-}
-
+/// Of the square tiles that a warp multiplies on tensor cores (isa/mma.hpp).
 inline constexpr int tile_side = 16;
-inline constexpr int fragment_words = 4;
-inline constexpr int fragment_elements = 8;
-
-constexpr bool calls(const Program& program, const StmtNode& node, std::string_view external) {
-  return node.kind == StmtKind::call && program[node.external()].name.view() == external;
-}
-
-/// Which operand of a matrix multiply the statement loads: 0 for A, 1 for B, or -1 for neither.
-constexpr int loaded_factor(const Program& program, const StmtNode& node) {
-  if (calls(program, node, fragment_externals[0])) {
-    return 0;
-  }
-  return calls(program, node, fragment_externals[1]) ? 1 : -1;
-}
-
-/// Each 32-bit word of a fragment lies in a different 8 by 8 quadrant of its tile. `along` is the
-/// quadrant's position along K and `across` its position in the other dimension, each 0 or 1.
-struct Quarter {
-  int across;
-  int along;
-};
-
-constexpr Quarter quarter_of(int factor, int word) {
-  return factor == 0 ? Quarter{word % 2, word / 2} : Quarter{word / 2, word % 2};
-}
 
 template <std::predicate<const StmtNode&> Test>
 constexpr bool any_stmt(const Program& program, StmtId id, const Test& test) {
@@ -99,6 +59,16 @@ class Launch {
       }
     }
     return ExprId::none;
+  }
+
+  /// The variable of that loop, or none.
+  constexpr VarId var(LoopKind kind) const {
+    for (const StmtId loop : loops) {
+      if (program_[loop].loop_kind == kind) {
+        return program_[loop].var;
+      }
+    }
+    return VarId::none;
   }
 
   /// The extents of threads are constants.

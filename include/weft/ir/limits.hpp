@@ -19,6 +19,9 @@ inline constexpr int max_inlined_reads = 1 << 16;
 /// Loops around one statement, including those of the stages that it is computed at.
 inline constexpr int max_loop_depth = 64;
 
+/// The most buffers that a software pipeline goes round.
+inline constexpr int max_pipeline_stages = 8;
+
 /// Splits and fusions of one stage.
 inline constexpr int max_reshapes = 64;
 

@@ -28,7 +28,9 @@ enum class StmtKind : std::uint8_t {
   prefetch,    ///< Asks for the cache line of `target`, which may be outside its buffer.
   fence,       ///< Orders the non-temporal stores before it.
   annotation,  ///< Runs its body. Its `label` and its `value`, an index, are notes for passes.
-  barrier,     ///< Waits for all threads of the block, and shows each what the others have stored.
+  /// Waits for all threads of the block, and shows each what the others have stored. With a `value`
+  /// of n, that leaves out the asynchronous stores since the n-th barrier before it.
+  barrier,
 };
 
 enum class ExternalId : std::int32_t { none };
@@ -133,7 +135,7 @@ struct StmtNode {
 
   constexpr ExprId extent() const { return operand; }     // loop
   constexpr ExprId condition() const { return operand; }  // branch
-  constexpr ExprId value() const { return operand; }      // let, store, argument, annotation
+  constexpr ExprId value() const { return operand; }  // let, store, argument, annotation, barrier
   constexpr StmtId body() const { return children.first[0]; }
   constexpr StmtId otherwise() const { return children.first[1]; }  // branch
 };

@@ -64,10 +64,8 @@ constexpr void on_body(const PassInput& in) {
 }
 
 template <StmtId (DeviceLowering::*pass)(Program&, StmtId) const>
-constexpr void on_gpu(const PassInput& in) {
-  if (in.target.is_gpu()) {
-    in.function.body = (in.device->*pass)(in.program, in.function.body);
-  }
+constexpr void on_device(const PassInput& in) {
+  in.function.body = (in.device->*pass)(in.program, in.function.body);
 }
 
 /// The level of a pass that correctness needs.
@@ -80,11 +78,17 @@ struct LoweringPass {
   bool LoweringOptions::* option = nullptr;  ///< If there is one, it runs only with that on.
   bool changes_buffers = false;              ///< Other passes only add nodes.
   int next_phase = -1;                       ///< Of the users' passes that follow it
+  bool is_for_gpu = false;                   ///< It is skipped for any other target.
 
   constexpr bool is_wanted(const LoweringOptions& options) const {
     return option == nullptr || options.*option;
   }
 };
+
+constexpr LoweringPass for_gpu(LoweringPass pass) {
+  pass.is_for_gpu = true;
+  return pass;
+}
 
 inline constexpr LoweringPass lowering_passes[] = {
     {"remove_unit_loops", 1, on_body<remove_unit_loops>, &LoweringOptions::remove_unit_loops},
@@ -92,6 +96,7 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = serialize_inner_loops(in.program, in.function.body);
      }},
+    for_gpu({"keep_fragments", 1, on_device<&DeviceLowering::keep_fragments>}),
     {.name = "reuse_storage",
      .level = 1,
      .run = on_body<reuse_storage>,
@@ -107,13 +112,10 @@ inline constexpr LoweringPass lowering_passes[] = {
            plan_storage(in.program, in.function);
          },
      .changes_buffers = true},
-    {"check_limits", essential,
-     [](const PassInput& in) {
-       if (in.target.is_gpu()) {
-         in.device->check_limits(in.program, in.target, in.function);
-       }
-     }},
-    {"place_barriers", essential, on_gpu<&DeviceLowering::place_barriers>},
+    for_gpu(
+        {"check_limits", essential,
+         [](const PassInput& in) { in.device->check_limits(in.program, in.target, in.function); }}),
+    for_gpu({"place_barriers", essential, on_device<&DeviceLowering::place_barriers>}),
     {"check_overflow", essential,
      [](const PassInput& in) { check_overflow(in.program, in.function); }},
     {"check_bounds", 0,
@@ -127,7 +129,8 @@ inline constexpr LoweringPass lowering_passes[] = {
          on_body<pin_coordinates>(in);
        }
      }},
-    {"inject_virtual_threads", essential, on_gpu<&DeviceLowering::inject_virtual_threads>},
+    for_gpu(
+        {"inject_virtual_threads", essential, on_device<&DeviceLowering::inject_virtual_threads>}),
     {.name = "expand_markers",
      .level = essential,
      .run =
@@ -138,6 +141,8 @@ inline constexpr LoweringPass lowering_passes[] = {
            in.function.form = Form::scalars;
          },
      .next_phase = 0},
+    for_gpu(
+        {"pair_stores", 2, on_device<&DeviceLowering::pair_stores>, &LoweringOptions::vectorize}),
     {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
     {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
      &LoweringOptions::merge_equivalent_terms},
@@ -171,6 +176,11 @@ inline constexpr LoweringPass lowering_passes[] = {
        }
      }},
     {"hoist_branches", 2, on_body<hoist_branches>},
+    for_gpu({"select_tile_instructions", 1,
+             [](const PassInput& in) {
+               in.function.body =
+                   in.device->select_tile_instructions(in.program, in.target, in.function.body);
+             }}),
     {"transpose_blocks", 2,
      [](const PassInput& in) {
        if (!in.target.is_gpu()) {
@@ -222,7 +232,7 @@ inline constexpr LoweringPass lowering_passes[] = {
 constexpr Function lower_schedule(ScheduleState& state, InstructionSets compiler_sets) {
   Function function = make_function(state, nullptr);
   for (const LoweringPass& pass : lowering_passes) {
-    if (!state.program.failed() && pass.is_wanted(state.options)) {
+    if (!pass.is_for_gpu && !state.program.failed() && pass.is_wanted(state.options)) {
       pass.run({state.program, function, state.target, nullptr, compiler_sets});
     }
   }

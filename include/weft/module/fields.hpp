@@ -109,6 +109,7 @@ void visit_fields(StmtRecord& record, Visit& visit) {
       break;
     case StmtKind::barrier:
       visit_as<StmtFlag>("manner", node.payload, visit, Role::optional);
+      visit("value", node.operand, Role::optional);
       break;
     case StmtKind::loop:
       visit("loop", node.loop_kind, Role::part);

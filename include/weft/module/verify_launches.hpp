@@ -10,7 +10,7 @@
 
 #include <initializer_list>
 
-#include <weft/ir/launch.hpp>
+#include <weft/isa/mma.hpp>
 #include <weft/module/module.hpp>
 #include <weft/target/gpu.hpp>
 
@@ -102,10 +102,10 @@ class LaunchVerifier {
     return found;
   }
 
-  /// A GPU has vector loads and stores of up to 16 bytes, but no vector arithmetic or masks.
+  /// A GPU has vector loads and stores of up to 16 bytes, but no vector arithmetic or gathers.
   static bool is_unsupported_vector(const ExprNode& node) {
     const bool only_moves =
-        node.op == Op::variable || is_binder(node.op) || (node.op == Op::load && !node.is_masked());
+        node.op == Op::variable || is_binder(node.op) || (node.op == Op::load && !node.is_gather());
     return node.lanes > 1 && (!only_moves || node.type == Type::boolean ||
                               node.lanes * size_of(node.type) > device_vector_bytes);
   }
@@ -118,8 +118,15 @@ class LaunchVerifier {
     require(node.kind != StmtKind::barrier || node.flag() == StmtFlag::plain ||
                 node.flag() == StmtFlag::warp,
             {"a barrier is neither plain nor warp"});
+    if (const ExprNode& pending = program_[node.operand]; node.kind == StmtKind::barrier) {
+      require(node.operand == ExprId::none ||
+                  (pending.op == Op::constant && pending.type == Type::index &&
+                   pending.bits() >= 0 && pending.bits() < max_pipeline_stages),
+              {"the value of a barrier is not a small constant"});
+    }
     require(!any_node(node.operand, checked_, is_unsupported_vector) &&
-                !any_node(node.target, checked_, is_unsupported_vector),
+                !any_node(node.target, checked_, is_unsupported_vector) &&
+                !program_[node.target].is_masked(),
             {"a GPU only loads and stores vectors, of numbers and of up to 16 bytes"});
     for (const BufferId buffer : node.buffers) {
       const Storage storage = program_[buffer].storage;
@@ -148,25 +155,57 @@ class LaunchVerifier {
     return fits;
   }
 
-  bool is_warp_call(const StmtNode& node) const {
-    if (node.children.count != (loaded_factor(program_, node) >= 0 ? 2 : 3)) {
+  bool is_fragment(const StmtNode& call, int position, StmtFlag flag) const {
+    return is_view(call, position, Type::uint32, flag, {fragment_words});
+  }
+
+  bool is_swizzled_tile(const StmtNode& call, int position, Type type, int extent) const {
+    if (!is_view(call, position, type, StmtFlag::plain, {extent, tile_side})) {
       return false;
     }
-    const Type type = program_[program_[node.children[0]].target].type;
-    if (calls(program_, node, shuffle_external)) {
-      return is_view(node, 0, type, StmtFlag::writes, {}) && is_value(node, 1, type) &&
-             is_value(node, 2, Type::index);
+    const TileView tile(program_, call.children[position]);
+    return is_in_block(program_[program_[tile.first].buffer()].storage) && tile.row > 0 &&
+           tile.row % line_elements == 0 && tile.row <= longest_wgmma_row;
+  }
+
+  bool is_warpgroup_product(const StmtNode& call, Type factor) const {
+    for (int columns = tile_side; columns <= most_wgmma_columns; columns += tile_side) {
+      if (is_view(call, 2, Type::float32, StmtFlag::updates, {columns / 2})) {
+        return program_[program_[program_[call.children[2]].target].buffer()].storage ==
+                   Storage::stack &&
+               is_swizzled_tile(call, 1, factor, columns) &&
+               (is_fragment(call, 0, StmtFlag::plain) ||
+                is_swizzled_tile(call, 0, factor, wgmma_rows));
+      }
     }
-    if (loaded_factor(program_, node) >= 0) {
-      return suits_tensor_cores(type) &&
-             is_view(node, 0, type, StmtFlag::plain, {tile_side, tile_side}) &&
-             is_view(node, 1, Type::uint32, StmtFlag::writes, {fragment_words});
+    return false;
+  }
+
+  bool is_warp_call(const StmtNode& node) const {
+    const WarpInstruction& instruction = instruction_of(program_, node);
+    if (instruction.op == WarpOp::none || node.children.count != instruction.arguments) {
+      return false;
     }
-    const bool is_mma =
-        calls(program_, node, float16_mma_external) || calls(program_, node, bfloat16_mma_external);
-    return is_mma && is_view(node, 0, Type::uint32, StmtFlag::plain, {fragment_words}) &&
-           is_view(node, 1, Type::uint32, StmtFlag::plain, {fragment_words}) &&
-           is_view(node, 2, Type::float32, StmtFlag::updates, {fragment_elements});
+    const ExprNode& first = program_[program_[node.children[0]].target];
+    switch (instruction.op) {
+      case WarpOp::shuffle:
+        return is_view(node, 0, first.type, StmtFlag::writes, {}) &&
+               is_value(node, 1, first.type) && is_value(node, 2, Type::index);
+      case WarpOp::load_rows:
+      case WarpOp::load_columns:
+        return suits_tensor_cores(first.type) && is_fragment(node, 1, StmtFlag::writes) &&
+               is_view(node, 0, first.type, StmtFlag::plain, {tile_side, tile_side});
+      case WarpOp::load_matrices:
+      case WarpOp::load_transposed_matrices:
+        return suits_tensor_cores(first.type) && is_fragment(node, 1, StmtFlag::writes) &&
+               is_view(node, 0, first.type, StmtFlag::plain, {quarter_side}) &&
+               is_in_block(program_[first.buffer()].storage);
+      case WarpOp::wgmma:
+        return is_warpgroup_product(node, instruction.factor);
+      default:
+        return is_fragment(node, 0, StmtFlag::plain) && is_fragment(node, 1, StmtFlag::plain) &&
+               is_view(node, 2, Type::float32, StmtFlag::updates, {fragment_elements});
+    }
   }
 
   const LoweredFunction& function_;

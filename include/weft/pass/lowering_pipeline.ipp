@@ -63,7 +63,9 @@ inline ir::Function run_entry(std::size_t position, const ir::Function& function
     // An instrument may have kept the function, which must not change.
     lowered.program = SharedProgram(lowered.program.copy());
   }
-  entry.run({*lowered.program.lock(), lowered.code, lowered.target, &gpu_lowering});
+  if (!entry.is_for_gpu || lowered.target.is_gpu()) {
+    entry.run({*lowered.program.lock(), lowered.code, lowered.target, &gpu_lowering});
+  }
   lowered.passes_run |= std::uint64_t{1} << position;
   return HandleAccess::make<ir::Function>(std::move(lowered));
 }

@@ -7,6 +7,7 @@
 
 #include <weft/schedule/annotate_loops.hpp>
 #include <weft/schedule/cache.hpp>
+#include <weft/schedule/online_softmax.hpp>
 #include <weft/schedule/place_stages.hpp>
 #include <weft/schedule/reshape_loops.hpp>
 #include <weft/schedule/rfactor.hpp>

@@ -7,6 +7,15 @@
 
 namespace weft::detail {
 
+/// Whether a stage is attached to one of its loops, or a setting names one.
+constexpr bool has_attached_stages(const ScheduleState& state, OperationId id) {
+  bool found = false;
+  for (const AxisId loop : state.stage(id).loops) {
+    found = found || state.axes[loop].attached_stages > 0 || state.axes[loop].has_setting;
+  }
+  return found;
+}
+
 constexpr bool exists(const ScheduleState& state, AxisId axis) {
   return axis != AxisId::none && axis < state.axes.next_id();
 }

@@ -90,6 +90,8 @@ inline constexpr const char* unroll_pragma = "auto_unroll_max_step";
 inline constexpr const char* partition_pragma = "partition";
 /// On any loop of a sum: how many additions go between two carries, or 0 for no carries.
 inline constexpr const char* carry_pragma = "carry_every";
+/// On the loop of some double buffers: how many buffers each has instead of two.
+inline constexpr const char* pipeline_pragma = "pipeline_stages";
 /// How many blocks of a launch its registers must leave room for, on one multiprocessor.
 inline constexpr const char* resident_blocks_pragma = "resident_blocks";
 

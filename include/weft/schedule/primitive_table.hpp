@@ -33,6 +33,7 @@
   X(split_by_value, split, by_hand, .name = "split", .least_loops = 1,                            \
     .extra = Extra::expression, .loops_made = 2)                                                  \
   X(rfactor, rfactor, by_hand, .least_loops = 1, .factors = 1, .stage_made = "_partial")          \
+  X(online_softmax, online_softmax, by_hand, .factors = 2, .stage_made = "_online")               \
   X(bind, bind, on_loop, .most_loops = 1, .factors = 1, .factor_kind = FactorKind::gpu_index)     \
   X(set_scope, setting<check_scope>, with_value, .factors = 1, .factor_kind = FactorKind::scope,  \
     .suits_scan = true, .arranges_memory = true)                                                  \

@@ -87,6 +87,10 @@ constexpr bool check_pragma(ScheduleState& state, const Call& call) {
   if (call.text.view() == resident_blocks_pragma && (call.factors[0] < 1 || call.factors[0] > 32)) {
     return refuse(state, call, {"give a number of blocks from 1 to 32"});
   }
+  if (call.text.view() == pipeline_pragma &&
+      (call.factors[0] < 2 || call.factors[0] > max_pipeline_stages)) {
+    return refuse(state, call, {"give a number of stages from 2 to ", max_pipeline_stages});
+  }
   if (call.text.view() == carry_pragma && call.factors[0] < 0) {
     return refuse(state, call, {"give a number of additions, or 0 for no carries"});
   }

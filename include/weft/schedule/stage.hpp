@@ -184,6 +184,15 @@ class Stage : public detail::StageBase {
     return {state(), run({.primitive = Primitive::rfactor, .factors = {position}}, {loop}).stage};
   }
 
+  /// Makes attention take its keys in one pass, in tiles of these sizes. Returns the new stage that
+  /// merges the tiles of keys, which this one then copies.
+  constexpr Stage online_softmax(std::int64_t queries, std::int64_t keys,
+                                 Where where = Where::here()) const {
+    const detail::Call call{
+        .primitive = Primitive::online_softmax, .factors = {queries, keys}, .where = where};
+    return {state(), run(call).stage};
+  }
+
   /// Keeps the stage's memory at `host`'s `loop`, outside the loop where it is computed. If the
   /// region moves forwards with that loop, each iteration computes only what is new.
   template <detail::Reflects Host>

@@ -141,7 +141,7 @@ class Printer {
   WEFT_NOINLINE void head(const StmtNode& node, int indent) {
     for (const std::string& each : filled(node, indent)) {
       if (!each.empty()) {
-        line(indent, {each});
+        line(indent, {each.substr(0, each.find_last_not_of(' ') + 1)});
       }
     }
   }
@@ -165,7 +165,7 @@ class Printer {
   template <class T>
   Spellings spell(const T& field, int indent) {
     if constexpr (std::same_as<T, ExprId>) {
-      return {join({after_lets(field, indent)})};
+      return {field == ExprId::none ? "" : join({after_lets(field, indent)})};
     } else if constexpr (std::same_as<T, VarId>) {
       return {name(field)};
     } else if constexpr (std::same_as<T, TextId>) {

@@ -11,7 +11,7 @@
 namespace weft::detail {
 namespace saved {
 
-inline constexpr Format trace_format{"weft.trace", 1};
+inline constexpr Format trace_format{"weft.trace", 2};
 
 inline constexpr auto primitives = keys_of<Primitive>(primitive_forms);
 inline constexpr auto tails = saved_names<Tail>("guard", "shift_inwards", "round_up", "masked");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/autoschedule/cpu_rules.hpp>
+#include <weft/autoschedule/gpu/attention.hpp>
 #include <weft/autoschedule/gpu/elements.hpp>
 #include <weft/autoschedule/gpu/reductions.hpp>
 #include <weft/autoschedule/gpu/tile_contraction.hpp>
@@ -15,29 +16,102 @@ constexpr bool is_run_by_one_thread(const Job& job) {
   return scan != OperationId::none && state.stage(scan).host_loop != AxisId::none;
 }
 
+/// Split-K: if there are too few tiles, each takes only a part of K, and a second launch adds
+/// those.
+constexpr void tile_contraction(Job& job, const Contraction& contraction) {
+  const Chunks chunks = BlockTileRule(job, job, contraction).chunks_of_depth();
+  if (chunks.length == 0) {
+    BlockTileRule(job, job, contraction).run();
+    return;
+  }
+  const Stage<> partial = job.stage.rfactor(job.stage.split(chunks.loop, chunks.length)[0], 0);
+  Job parts(job.pipeline, partial.reflect(job.pipeline.state));
+  if (const Contraction of_parts = find_contraction(parts); of_parts.exists()) {
+    BlockTileRule(parts, parts, of_parts, enough_split_blocks).run();
+  } else {
+    reduce_in_one_launch(parts);
+  }
+  Job totals(job.pipeline, job.id);
+  reduce_in_one_launch(totals);
+}
+
+/// Makes `host` the epilogue of a contraction that only it reads. Returns whether there is one.
+constexpr bool take_contraction(Job& host) {
+  const OperationId under = find_contraction_under(host);
+  if (under == OperationId::none) {
+    return false;
+  }
+  Job job(host.pipeline, under);
+  const Contraction contraction = find_contraction(job);
+  BlockTileRule rule(job, host, contraction);
+  if (!rule.applies() || !rule.suits_epilogue() || !host.decide("takes_tiles", true)) {
+    return false;
+  }
+  host.pipeline.claim(under);
+  rule.run();
+  return true;
+}
+
 constexpr void schedule_launch(Pipeline& pipeline, OperationId id) {
   pipeline.claim(id);
   Job job(pipeline, id);
   if (is_run_by_one_thread(job)) {
     return;
   }
-  if (job.operation().reduces()) {
+  if (AttentionRule attention(pipeline, id); attention.applies() && job.decide("is_online", true)) {
+    attention.run();
+  } else if (job.operation().reduces()) {
     const Contraction contraction = find_contraction(job);
-    if (contraction.exists() && BlockTileRule(job, contraction).applies()) {
-      BlockTileRule(job, contraction).run();
+    if (contraction.exists() && BlockTileRule(job, job, contraction).applies()) {
+      tile_contraction(job, contraction);
     } else {
       reduce_on_gpu(job);
     }
   } else if (job.spatial.size() > 1 && RowRule(job).has_totals() &&
              job.decide("takes_totals", true)) {
     RowRule(job).run();
-  } else if (!transpose_in_shared_memory(job)) {
+  } else if (!take_contraction(job) && !transpose_in_shared_memory(job)) {
     give_threads_elements(job);
   }
 }
 
-constexpr void schedule_for_gpu(Schedule& s, SourceLocation /*where*/) {
-  schedule_all(state_of(s), {}, schedule_launch);
+/// An unknown dim along which a small pipeline reduces rows for a later stage; or none.
+constexpr ExprId unknown_row_length(ScheduleState& state) {
+  constexpr int most_stages = 12;  // A longer pipeline takes too long to compile as it is.
+  Pipeline pipeline(state, {});
+  ExprId found = ExprId::none;
+  for (const OperationId id : pipeline.order) {
+    if (!pipeline.is_free(id) || !state[id].reduces() || pipeline.order.size() > most_stages) {
+      continue;
+    }
+    const Job job(pipeline, id);
+    if (find_contraction(job).exists()) {
+      return ExprId::none;
+    }
+    if (reduces_rows(job) && !job.spatial.empty() && !state.is_argument(id)) {
+      const ExprNode& length = state.program[job.reducing.back().extent];
+      const bool is_unknown =
+          length.op == Op::variable && state.program[length.var()].estimate == 0;
+      found = is_unknown ? job.reducing.back().extent : found;
+    }
+  }
+  return found;
+}
+
+/// With the threads of a typical row, long rows would leave L1 between their passes. A plan with
+/// calls of its own gets no variant, since any that it made later would miss that.
+constexpr void schedule_for_gpu(Schedule& s, SourceLocation where) {
+  constexpr std::int64_t shortest_long_row = 3072;
+  constexpr std::int64_t typical_long_row = 8192;
+  ScheduleState& state = state_of(s);
+  if (const ExprId length = unknown_row_length(state);
+      length != ExprId::none && state.trace.empty()) {
+    const ExprId is_long = at_most(state.program, state.program.index(shortest_long_row), length);
+    s.specialize(
+        Untyped::value(state, is_long),
+        [&] { schedule_all(state, {length, typical_long_row}, schedule_launch); }, where);
+  }
+  schedule_all(state, {}, schedule_launch);
 }
 
 constexpr void bind_elements(Job& job) {

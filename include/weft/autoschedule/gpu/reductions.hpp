@@ -40,8 +40,14 @@ constexpr bool reduces_rows(const Job& job) {
 }
 
 /// The threads that go along one row together: enough that each takes a few vectors.
-constexpr std::int64_t threads_for_row(const Job& job, const Loop& along) {
-  return power_for(greater(along.size / (4 * access_lanes(job, along)), 8), block_threads);
+constexpr std::int64_t threads_for_row(const Job& job, const Loop& along, std::int64_t most) {
+  return power_for(greater(along.size / (4 * access_lanes(job, along)), 8), most);
+}
+
+/// Whether each of `threads` has so few vectors of a row that all their loads can be in flight.
+constexpr bool loads_row_at_once(const Job& job, const Loop& along, std::int64_t threads) {
+  constexpr std::int64_t most_vectors = 8;
+  return along.is_static && along.size <= most_vectors * threads * access_lanes(job, along);
 }
 
 /// Each of `threads` keeps a vector of totals, and shuffles merge those.
@@ -56,6 +62,9 @@ constexpr void reduce_row_together(const Job& job, std::int64_t threads) {
   const auto [thread, lane] = job.stage.split(job.stage.reduce_axis(0), lanes);
   job.stage.bind(thread, gpu::thread_x).unroll(lane);
   partial.compute_at(job.stage, thread);
+  if (job.reducing.size() == 1 && loads_row_at_once(job, along, threads)) {
+    partial.unroll(partial.reduce_axis(0));
+  }
 }
 
 /// A stage that goes along rows, with the reductions of those rows that it reads. A block takes a
@@ -82,8 +91,11 @@ class RowRule {
     }
     Job root(pipeline_, root_.id);
     const bool reduces = root.operation().reduces();
+    // If a row is read several times, more threads on each mean fewer rows that must stay in L1.
+    const std::int64_t most = has_totals() ? pipeline_.target.device.threads : block_threads;
     const std::int64_t threads = root.choose_size(
-        "row_threads", threads_for_row(root, reduces ? root.reducing.back() : root.spatial.back()),
+        "row_threads",
+        threads_for_row(root, reduces ? root.reducing.back() : root.spatial.back(), most),
         {8, 16, 32, 64, 128, 256, 512, 1024});
     const Place block = depth_ == 0 ? Place{} : share_rows(root, block_threads / threads);
     reduces ? reduce_row_together(root, threads) : write_row_together(root, threads);
@@ -149,7 +161,10 @@ class RowRule {
   static constexpr void write_row_together(const Job& root, std::int64_t threads) {
     Loop columns = root.spatial.back();
     const std::int64_t lanes = access_lanes(root, columns);
-    cut(root, columns, threads * lanes);
+    const bool is_short = loads_row_at_once(root, columns, threads);
+    if (const Axis vectors = cut(root, columns, threads * lanes).axis; is_short) {
+      root.stage.unroll(vectors);
+    }
     root.stage.bind(cut(root, columns, lanes).axis, gpu::thread_x).vectorize(columns.axis);
   }
 

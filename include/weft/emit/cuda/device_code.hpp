@@ -4,17 +4,19 @@
 //     thread_x for t < 128:    →    const int64_t t = threadIdx.x;
 //       B[b * 128 + t] = 0          B[b * 128 + t] = 0;
 //
-// Code with vector accesses may be emitted twice, under a test of the arguments' alignment. Only
-// code with no barrier or warp-level call is copied, so all threads still meet at the same
-// instructions.
+// Testing alignment at each vector access would keep loads from overlapping. So a body that has
+// such accesses is emitted twice, under one test of the arguments, on which all threads agree.
 #pragma once
 
+#include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <weft/emit/cpp_statements.hpp>
 #include <weft/emit/cuda/operators.hpp>
-#include <weft/ir/launch.hpp>
+#include <weft/emit/cuda/wgmma.hpp>
+#include <weft/isa/mma.hpp>
 #include <weft/lower/nest/markers.hpp>
 
 namespace weft::detail {
@@ -36,7 +38,10 @@ class DeviceCode : public CppStatements {
       if (writes_target(node)) {
         operators_.read_only.erase(program()[node.target].buffer());
       }
-      has_async_copies_ = has_async_copies_ || is_async_copy(node);
+      has_wgmma_ = has_wgmma_ || is_wgmma(node);
+      if (is_async_copy(node)) {
+        copied_to_.insert(program()[program()[node.target].buffer()].storage);
+      }
     });
     operators_.alignment.parameters = captures.vars;
     std::vector<std::string> parameters;
@@ -58,40 +63,91 @@ class DeviceCode : public CppStatements {
     return lines.text();
   }
 
-  /// Testing alignment at each access would keep loads from overlapping. So the largest statements
-  /// that have no collective operation get a copy for aligned arguments, under one test.
+  /// `wgmma` is asynchronous, so unrolled loops that do nothing else wait for it only once.
   void statement(StmtId id) override {
-    const auto is_collective = [](const StmtNode& node) {
-      return node.kind == StmtKind::barrier || node.kind == StmtKind::call ||
-             is_launched(node.loop_kind);
-    };
-    if (in_thread_code_ || any_stmt(program(), id, is_collective)) {
+    StmtId inner = id;
+    while (program()[inner].loop_kind == LoopKind::unrolled) {
+      inner = program()[inner].body();
+    }
+    const StmtNode& product = program()[inner];
+    if (in_products_ || !is_wgmma(product)) {
       CppStatements::statement(id);
       return;
     }
-    in_thread_code_ = true;
-    if (const AlignmentAnalysis::Facts facts = operators_.alignment.wanted_by(id); facts.empty()) {
-      CppStatements::statement(id);
-    } else {
-      lines.open({"if (", test_of(facts), ")"});
-      operators_.alignment.assumed = facts;
-      CppStatements::statement(id);
-      operators_.alignment.assumed = {};
-      lines.otherwise();
-      in_unaligned_copy_ = true;
-      CppStatements::statement(id);
-      in_unaligned_copy_ = false;
-      lines.close();
-    }
-    in_thread_code_ = false;
+    pin_registers(product);
+    call(wgmma_.begin_products(), {});
+    in_products_ = true;
+    CppStatements::statement(id);
+    in_products_ = false;
+    call(wgmma_.commit_products(), {});
+    call(wgmma_.finish_products() + "<0>", {});
+    pin_registers(product);
   }
 
  private:
+  bool is_wgmma(const StmtNode& node) const {
+    return instruction_of(program(), node).op == WarpOp::wgmma;
+  }
+
+  BufferId buffer_of(const StmtNode& call, int position) const {
+    return program()[argument(call, position).target].buffer();
+  }
+
+  void pin_registers(const StmtNode& product) {
+    for (const BufferId buffer : {buffer_of(product, 0), buffer_of(product, 2)}) {
+      if (program()[buffer].storage == Storage::stack) {
+        call(wgmma_.pin(), {names().use(buffer)});
+      }
+    }
+  }
+
+  /// A buffer, and an offset into it in chunks. Dividing each term leaves the compiler a sum, whose
+  /// constant part it adds to one descriptor.
+  std::string swizzled_operand(const StmtNode& call, int position) {
+    const ExprId offset = program()[argument(call, position).target].index(0);
+    const ExprNode& sum = program()[offset];
+    const auto is_whole = [](const Operand& term) { return term.scale % chunk_elements == 0; };
+    std::string chunks;
+    if (sum.op == Op::affine && std::ranges::all_of(sum.operands, is_whole)) {
+      chunks = std::to_string(sum.offset() / chunk_elements);
+      for (const Operand& term : sum.operands) {
+        chunks +=
+            join({" + uint32_t(", expression(term.expr), ") * ", term.scale / chunk_elements});
+      }
+    } else {
+      chunks = join({"uint32_t(", expression(offset), ") / ", chunk_elements});
+    }
+    return join({names().use(buffer_of(call, position)), ", ", chunks});
+  }
+
+  void start_product(const StmtNode& node) {
+    const WarpgroupProduct product(program(), node);
+    call(wgmma_.start_product(product),
+         {address(node, 2), product.a ? swizzled_operand(node, 0) : address(node, 0),
+          swizzled_operand(node, 1)});
+  }
+
+  void threads_body() {
+    const AlignmentAnalysis::Facts facts = operators_.alignment.wanted_by(launch_.body);
+    if (facts.empty()) {
+      statement(launch_.body);
+      return;
+    }
+    lines.open({"if (", test_of(facts), ")"});
+    operators_.alignment.assumed = facts;
+    statement(launch_.body);
+    operators_.alignment.assumed = {};
+    lines.otherwise();
+    in_unaligned_copy_ = true;
+    statement(launch_.body);
+    lines.close();
+  }
+
   /// In the unaligned copy, a loop that only starts asynchronous copies is not unrolled. It would
   /// take registers from the aligned copy, which is the one that usually runs.
   bool stays_rolled(const StmtNode& loop) const override {
     return in_unaligned_copy_ && !any_stmt(program(), loop.body(), [&](const StmtNode& node) {
-             return node.kind == StmtKind::store && !is_async_copy(node);
+             return writes_target(node) && !is_async_copy(node);
            });
   }
 
@@ -125,8 +181,18 @@ class DeviceCode : public CppStatements {
                                        "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     const StmtNode& node = program()[id];
     const int position = grid_position(node.loop_kind);
-    lines.add({"const int64_t ", names().bind(node.var), " = ", indices[position], ";"});
-    statement(node.body());
+    std::string index = indices[position];
+    if (has_wgmma_ && is_thread(node.loop_kind) && node.loop_kind != LoopKind::thread_x &&
+        launch_.threads(LoopKind::thread_x) == warp_size) {
+      // The shuffle shows ptxas that all lanes agree, so descriptors stay in uniform registers.
+      index = "__shfl_sync(0xffffffff, " + index + ", 0)";
+    }
+    lines.add({"const int64_t ", names().bind(node.var), " = ", index, ";"});
+    if (node.body() == launch_.body) {
+      threads_body();
+    } else {
+      statement(node.body());
+    }
   }
 
   WEFT_NOINLINE void allocate(BufferId id) override {
@@ -152,16 +218,37 @@ class DeviceCode : public CppStatements {
     } else if (node.kind == StmtKind::store) {
       lines.add({expressions().store(node), ";"});
     } else if (node.kind == StmtKind::barrier) {
-      barrier(node.flag());
-    } else if (calls(program(), node, shuffle_external)) {
-      shuffle(node);
-    } else if (loaded_factor(program(), node) >= 0) {
-      load_fragment(node);
+      barrier(node);
     } else if (node.kind == StmtKind::call) {
-      const bool is_bfloat = calls(program(), node, bfloat16_mma_external);
-      lines.add({prelude_.multiply_tiles(is_bfloat ? Type::bfloat16 : Type::float16), "(",
-                 address(node, 2), ", ", address(node, 0), ", ", address(node, 1), ");"});
+      warp_call(node);
     }
+  }
+
+  void warp_call(const StmtNode& node) {
+    const WarpInstruction& instruction = instruction_of(program(), node);
+    switch (instruction.op) {
+      case WarpOp::shuffle:
+        return shuffle(node);
+      case WarpOp::load_rows:
+      case WarpOp::load_columns: {
+        const TileView tile(program(), node.children[0]);
+        return call(
+            prelude_.gather_fragment(loaded_factor(program(), node)),
+            {address(node, 1), address(node, 0), expression(tile.across), expression(tile.along)});
+      }
+      case WarpOp::load_matrices:
+      case WarpOp::load_transposed_matrices:
+        return call(prelude_.load_matrices(instruction), {address(node, 1), address(node, 0)});
+      case WarpOp::wgmma:
+        return start_product(node);
+      default:
+        return call(prelude_.multiply_tiles(instruction),
+                    {address(node, 2), address(node, 0), address(node, 1)});
+    }
+  }
+
+  void call(const std::string& function, const std::vector<std::string>& arguments) {
+    lines.add({function, "(", comma_separated(arguments), ");"});
   }
 
   /// `cp.async` copies from device memory to shared memory, and does nothing else.
@@ -181,21 +268,32 @@ class DeviceCode : public CppStatements {
     const auto promise = [&](ExprId access) {
       return operators_.alignment.is_known(program()[access]) ? "op::aligned" : "false";
     };
-    const std::string to = expressions().address(node.target);
-    const std::string from = expressions().address(node.value());
-    lines.add({prelude_.start_copy(), "<", program()[node.target].lanes, ", ", promise(node.target),
-               ", ", promise(node.value()), ">(", to, ", ", from, ");"});
+    std::vector<std::string> arguments{expressions().address(node.target),
+                                       expressions().address(node.value())};
+    if (const ExprNode& source = program()[node.value()]; source.is_masked()) {
+      arguments.push_back(expression(source.index(1)));
+    }
+    call(join({prelude_.start_copy(), "<", program()[node.target].lanes, ", ", promise(node.target),
+               ", ", promise(node.value()), ">"}),
+         arguments);
   }
 
   std::string warp_mask() {
     return launch_.threads() % warp_size == 0 ? "0xffffffff" : prelude_.warp_mask() + "()";
   }
 
-  void barrier(StmtFlag flag) {
-    if (has_async_copies_) {
-      lines.add({prelude_.finish_copies(), "();"});
+  /// A barrier among the lanes of a warp shows them only what is in the warp's own memory.
+  void barrier(const StmtNode& node) {
+    const bool is_in_warp = node.flag() == StmtFlag::warp;
+    if (is_in_warp ? copied_to_.contains(Storage::warp) : !copied_to_.empty()) {
+      const std::int64_t pending =
+          node.value() == ExprId::none ? 0 : program()[node.value()].bits();
+      lines.add({prelude_.finish_copies(), "<", pending, ">();"});
     }
-    lines.add({flag == StmtFlag::warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
+    if (has_wgmma_ && !is_in_warp) {
+      call(wgmma_.show_stores(), {});
+    }
+    lines.add({is_in_warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
   }
 
   const StmtNode& argument(const StmtNode& call, int position) const {
@@ -218,36 +316,15 @@ class DeviceCode : public CppStatements {
                "));"});
   }
 
-  /// `ldmatrix` needs rows of 16 aligned bytes in shared memory, along either dimension.
-  void load_fragment(const StmtNode& node) {
-    const int factor = loaded_factor(program(), node);
-    const StmtNode& tile = argument(node, 0);
-    const ExprNode& first = program()[tile.target];
-    const ExprId across = argument(tile, 2).value();
-    const ExprId along = argument(tile, 3).value();
-    const bool transposes = program().is_constant(across, 1);
-    const ExprId stride = transposes ? along : across;
-    const bool has_rows = (transposes || program().is_constant(along, 1)) &&
-                          operators_.alignment.is_multiple(stride, fragment_elements);
-    std::vector<std::string> arguments{address(node, 1), address(node, 0)};
-    if (has_rows && is_in_block(program()[first.buffer()].storage) &&
-        operators_.alignment.is_known(first, device_vector_bytes)) {
-      arguments.push_back(expression(stride));
-      lines.add(
-          {prelude_.load_fragment(factor, transposes), "(", comma_separated(arguments), ");"});
-    } else {
-      arguments.insert(arguments.end(), {expression(across), expression(along)});
-      lines.add({prelude_.gather_fragment(factor), "(", comma_separated(arguments), ");"});
-    }
-  }
-
   const Launch& launch_;
   const Target& target_;
   CudaOperators& operators_;
   CudaPrelude& prelude_;
-  bool has_async_copies_ = false;
+  WgmmaHelpers wgmma_{prelude_};
+  bool has_wgmma_ = false;
+  bool in_products_ = false;        ///< Inside a statement that waits for its `wgmma` at its end
+  std::set<Storage> copied_to_;     ///< By `cp.async`
   bool in_unaligned_copy_ = false;  ///< Inside the copy for unaligned arguments
-  bool in_thread_code_ = false;     ///< Inside a statement with no barrier or call
 };
 
 }  // namespace weft::detail

@@ -23,17 +23,21 @@ struct Grid {
   int64_t x, y, z;
 };
 
+int attribute(cudaDeviceAttr which) {
+  int device = 0, value = 0;
+  cudaGetDevice(&device);
+  cudaDeviceGetAttribute(&value, which, device);
+  return value;
+}
+
 // Each argument has the type of its parameter, or is a pointer that lacks only its const.
 template <class Kernel, class... Arguments>
 cudaError_t launch(Kernel* kernel, Grid blocks, dim3 threads, int64_t shared_bytes,
                    cudaStream_t stream, Arguments... arguments) {
   if (blocks.x <= 0 || blocks.y <= 0 || blocks.z <= 0) return cudaSuccess;
-  if (shared_bytes > 48 << 10) {  // More than this must be asked for.
-    int device = 0, most = 0;
-    cudaGetDevice(&device);
-    cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-    // If any of these fails, so does the launch.
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+  if (shared_bytes > 48 << 10) {  // More than this must be asked for. If that fails, so does the launch.
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                         attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
   }
   void* pointers[] = {&arguments..., nullptr};
   const dim3 grid(unsigned(blocks.x), unsigned(blocks.y), unsigned(blocks.z));
@@ -49,7 +53,7 @@ int report(cudaError_t error, char* message) {
 int check_is_on_device(const char* name, const void* data, char* message) {
   cudaPointerAttributes attributes;
   if (const int status = report(cudaPointerGetAttributes(&attributes, data), message)) return status;
-  if (attributes.devicePointer == data) return WEFT_OK;
+  if (attributes.devicePointer == data || attribute(cudaDevAttrPageableMemoryAccess)) return WEFT_OK;
   return reject(WEFT_ERROR_LAYOUT, message, name, "the GPU cannot reach it; pass device memory");
 }
 

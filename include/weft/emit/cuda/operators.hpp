@@ -33,7 +33,17 @@ class CudaOperators : public CppOperators {
 
   Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) override {
     if (node.op == Op::load) {
-      return load(node, operands[0]);
+      return load(node, operands);
+    }
+    if ((node.op == Op::min || node.op == Op::max) && node.type == Type::float32) {
+      return call(prelude_.extremum(node.op), operands);
+    }
+    if (is_flushed_exp2(node)) {
+      const std::string& power = operands[2].text;
+      if (const std::string start = prelude_.library_call("exp2", node.type, 1) + '(';
+          power.starts_with(start)) {
+        return {prelude_.flushed_exp2() + power.substr(start.size() - 1)};
+      }
     }
     if (node.op == Op::fma) {
       return call(prelude_.library_call("fma", node.type, 3), operands);
@@ -69,11 +79,26 @@ class CudaOperators : public CppOperators {
     return join({"<", access.lanes, alignment.is_known(access) ? ", op::aligned>" : ">"});
   }
 
-  Fragment load(const ExprNode& node, const Fragment& offset) {
+  /// Whether it is `select(x < -126, 0, exp2(x))`, which is one instruction.
+  bool is_flushed_exp2(const ExprNode& node) const {
+    if (node.op != Op::select || node.type != Type::float32) {
+      return false;
+    }
+    const ExprNode& test = program()[node.condition()];
+    const ExprNode& power = program()[node.if_false()];
+    return power.op == Op::math && power.function() == Math::exp2 && test.op == Op::less &&
+           test.lhs() == power.value() && program().is_constant(test.rhs(), to_bits(-126.0F)) &&
+           program().is_constant(node.if_true(), 0);
+  }
+
+  Fragment load(const ExprNode& node, const std::vector<Fragment>& operands) {
     const bool is_read_only = read_only.contains(node.buffer()) && node.type != Type::boolean;
-    const std::string place = element(node, offset);
+    const std::string place = element(node, operands[0]);
     if (node.lanes == 1) {
       return {is_read_only ? "__ldg(&" + place + ')' : place};
+    }
+    if (node.is_masked()) {
+      return call(prelude_.masked_load() + shape_of(node), {{'&' + place}, operands[1]});
     }
     return call(prelude_.vector_load(is_read_only) + shape_of(node), {{'&' + place}});
   }

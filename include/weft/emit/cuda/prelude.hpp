@@ -5,12 +5,15 @@
 #include <string>
 
 #include <weft/emit/cpp_prelude.hpp>
+#include <weft/isa/mma.hpp>
 
 namespace weft::detail {
 
 /// Each returns how to refer to its function.
 class CudaPrelude : public CppPrelude {
  public:
+  using CppPrelude::add;
+
   /// The maths library is CUDA's.
   std::string library_call(const std::string& name, Type type, int arity) {
     const char* const parameters[] = {"$T a", "$T a, $T b", "$T a, $T b, $T c"};
@@ -18,6 +21,30 @@ class CudaPrelude : public CppPrelude {
     return define(name, type, 1,
                   join({"$T $N(", parameters[arity - 1], ") { return ::", name,
                         type == Type::float32 ? "f(" : "(", arguments[arity - 1], "); }"}));
+  }
+
+  /// `min` or `max` of floats, in one instruction where there is one that passes on a NaN.
+  std::string extremum(Op op) {
+    const char* name = op == Op::min ? "min" : "max";
+    const std::string portable = function(op, Type::float32, 1);
+    return add(join({name, "_nan"}),
+               join({"WEFT_HELPER float ", name, "_nan(float a, float b) {\n",
+                     "#if __CUDA_ARCH__ >= 800\n", "  asm(\"", name,
+                     R"(.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));)", "\n  return a;\n#else\n",
+                     "  return ", portable, "(a, b);\n#endif\n}\n"}));
+  }
+
+  /// `exp2`, with 0 for a result that would be subnormal.
+  std::string flushed_exp2() {
+    return add("flushed_exp2", R"(WEFT_HELPER float flushed_exp2(float x) {
+#ifdef __CUDA_ARCH__
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return x < -126 ? 0 : ::exp2f(x);
+#endif
+}
+)");
   }
 
   std::string checked_on_device() {
@@ -70,6 +97,20 @@ class CudaPrelude : public CppPrelude {
                      "(p + i);\n  return value;\n}\n"}));
   }
 
+  /// It reads only the first `count` lanes, and gives zeros for the others.
+  std::string masked_load() {
+    const std::string whole = vector_load(false);
+    return add("load_first", join({R"(template <int N, bool known = false, class T>
+WEFT_DEVICE vec<T, N> load_first(const T* p, int64_t count) {
+  if (count >= N) return )",
+                                   whole, R"(<N, known>(p);
+  vec<T, N> value;
+  for (int i = 0; i < N; ++i) value[i] = i < count ? p[i] : T(0);
+  return value;
+}
+)"}));
+  }
+
   std::string is_aligned() {
     define_vectors();
     return "op::is_aligned";
@@ -86,35 +127,47 @@ WEFT_DEVICE void store(T* p, vec<T, N> value) {
 )");
   }
 
+  /// It copies only the first `count` lanes, and fills the others with zeros.
   std::string start_copy() {
     define_vectors();
-    define_shared_address();
+    shared_address();
     return add("start_copy",
                R"(template <int N, bool to_known = false, bool from_known = false, class T>
-WEFT_DEVICE void start_copy(T* to, const T* from) {
+WEFT_DEVICE void start_copy(T* to, const T* from, int64_t count = N) {
   constexpr int bytes = N * sizeof(T);
   if constexpr (bytes < 4) {
 #pragma unroll 1
-    for (int i = 0; i < N; ++i) to[i] = from[i];
+    for (int i = 0; i < N; ++i) to[i] = i < count ? from[i] : T(0);
   } else if ((to_known || is_aligned<N>(to)) && (from_known || is_aligned<N>(from))) {
     const uint32_t address = shared_address(to);
+    const int real = int(count < 0 ? 0 : count > N ? N : count) * int(sizeof(T));
     if constexpr (bytes == 16) {
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(address), "l"(from) : "memory");
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" : : "r"(address), "l"(from), "r"(real) : "memory");
     } else {
-      asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" : : "r"(address), "l"(from), "n"(bytes) : "memory");
+      asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" : : "r"(address), "l"(from), "n"(bytes), "r"(real) : "memory");
     }
   } else if constexpr (N > 1) {
 #pragma unroll 1
-    for (int i = 0; i < N; ++i) start_copy<1, true, true>(to + i, from + i);
+    for (int i = 0; i < N; ++i) start_copy<1, true, true>(to + i, from + i, count - i);
   }
 }
 )");
   }
 
+  /// Makes a group of the copies since the last call, and waits for all but the latest groups.
   std::string finish_copies() {
-    return add("finish_copies",
-               "WEFT_DEVICE void finish_copies() { asm volatile(\"cp.async.wait_all;\" : : : "
-               "\"memory\"); }\n");
+    return add("finish_copies", R"(template <int pending>
+WEFT_DEVICE void finish_copies() {
+  asm volatile("cp.async.commit_group;" : : : "memory");
+  asm volatile("cp.async.wait_group %0;" : : "n"(pending) : "memory");
+}
+)");
+  }
+
+  std::string shared_address() {
+    return add("shared_address",
+               "WEFT_DEVICE uint32_t shared_address(const void* p) { return "
+               "uint32_t(__cvta_generic_to_shared(p)); }\n");
   }
 
   /// The last warp of a block may be short.
@@ -142,37 +195,25 @@ WEFT_DEVICE void start_copy(T* to, const T* from) {
                      "    words[i] = pair[0] | uint32_t(pair[along]) << 16;\n  }\n}\n"}));
   }
 
-  /// Loads a fragment with `ldmatrix`. Each thread gives the address of one 16-byte row of the
-  /// tile's four 8 by 8 quadrants, in shared memory.
-  std::string load_fragment(int factor, bool transposes) {
-    define_shared_address();
-    const std::string name = join({"load_", transposes ? "transposed_" : "", factor_name(factor)});
-    const char* row =
-        transposes == (factor == 0)
-            ? "(threadIdx.x % 8 + threadIdx.x / 16 * 8) * stride + threadIdx.x / 8 % 2 * 8"
-            : "threadIdx.x % 16 * stride + threadIdx.x / 16 * 8";
-    return add(
-        name,
-        join(
-            {"WEFT_DEVICE void ", name,
-             "(uint32_t* words, const uint16_t* tile, uint32_t stride) {\n",
-             "  const uint32_t address = shared_address(tile) + 2 * (", row, ");\n",
-             "  asm volatile(\"ldmatrix.sync.aligned.m8n8.x4", transposes ? ".trans" : "",
-             ".shared.b16 {%0, %1, %2, %3}, [%4];\"\n",
-             R"(               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address) : "memory");)",
-             "\n}\n"}));
+  std::string load_matrices(const WarpInstruction& instruction) {
+    shared_address();
+    const std::string name = helper_name(instruction);
+    return add(name, join({"WEFT_DEVICE void ", name, "(uint32_t* words, const uint16_t* row) {\n",
+                           "  const uint32_t address = shared_address(row);\n", "  asm volatile(\"",
+                           instruction.ptx, R"( {%0, %1, %2, %3}, [%4];"
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3]) : "r"(address) : "memory");
+}
+)"}));
   }
 
   /// One `mma` computes 8 of the 16 columns, so a tile takes two.
-  std::string multiply_tiles(Type half) {
-    const char* type = ptx_name(half);
-    const std::string name = join({"mma_", type});
+  std::string multiply_tiles(const WarpInstruction& instruction) {
+    const std::string name = helper_name(instruction);
     return add(
         name,
         join({"WEFT_DEVICE void ", name, "(float* sums, const uint32_t* a, const uint32_t* b) {\n",
               "  for (int half = 0; half < 2; ++half) {\n    float* c = sums + 2 * half;\n",
-              "    asm volatile(\"mma.sync.aligned.m16n8k16.row.col.f32.", type, ".", type,
-              ".f32 \"\n",
+              "    asm volatile(\"", instruction.ptx, " \"\n",
               R"(                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                  : "+f"(c[0]), "+f"(c[1]), "+f"(c[4]), "+f"(c[5])
                  : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[2 * half]), "r"(b[2 * half + 1]));
@@ -182,6 +223,11 @@ WEFT_DEVICE void start_copy(T* to, const T* from) {
   }
 
  private:
+  static std::string helper_name(const WarpInstruction& instruction) {
+    const std::string name = instruction.name;
+    return name.substr(name.find('.') + 1);
+  }
+
   static const char* factor_name(int factor) { return factor == 0 ? "rows" : "columns"; }
   static const char* ptx_name(Type half) { return description_of(half).suffix; }
 
@@ -205,12 +251,6 @@ template <int N, class T>
 WEFT_DEVICE bool is_aligned(const T* p) { return uint64_t(p) % (N * sizeof(T)) == 0; }
 constexpr bool aligned = true;
 )");
-  }
-
-  void define_shared_address() {
-    add("shared_address",
-        "WEFT_DEVICE uint32_t shared_address(const void* p) { return "
-        "uint32_t(__cvta_generic_to_shared(p)); }\n");
   }
 };
 

@@ -24,13 +24,11 @@
 
 namespace weft::graph::detail {
 
-inline constexpr Device cuda_device{[](std::size_t bytes) {
-                                      return weft::detail::allocate_on_device(
-                                          static_cast<std::int64_t>(bytes), 1);
-                                    },
-                                    [](void* to, const void* from, std::size_t bytes) {
-                                      weft::detail::copy_with_device(to, from, bytes, {});
-                                    }};
+inline constexpr Device cuda_device{
+    [](std::size_t bytes) { return weft::detail::allocate_in_stream(bytes, {}); },
+    [](void* to, const void* from, std::size_t bytes) {
+      weft::detail::copy_with_device(to, from, bytes, {});
+    }};
 
 inline tune::SearchTask task_for(const Operation& operation, const BuildOptions& options) {
   const auto definition = [function = operation.function, inputs = operation.inputs](Schedule& s) {

@@ -12,6 +12,7 @@
 
 #include <cstdint>
 
+#include <weft/isa/mma.hpp>
 #include <weft/lower/nest/grid.hpp>
 #include <weft/lower/nest/markers.hpp>
 #include <weft/lower/nest/store_all.hpp>
@@ -117,15 +118,13 @@ class CrossThreadReduction {
 
     const Vector<BufferId> others = buffers(".other", 1, Storage::stack);
     const Vector<ExprId> received = elements(others, program_.index(0));
-    const ExternalId shuffle = program_.add_external({{shuffle_external}, {}});
     Vector<StmtId> statements;
     for (int i = 0; i < accumulators_.size(); ++i) {
       statements.push_back(
-          program_.statement(StmtKind::call, {}, {},
-                             {view_argument(program_, received[i], {}, {}, StmtFlag::writes),
-                              program_.statement(StmtKind::argument, {}, accumulators_[i]),
-                              program_.statement(StmtKind::argument, {}, source)},
-                             shuffle));
+          warp_call(program_, find_instruction(WarpOp::shuffle),
+                    {view_argument(program_, received[i], {}, {}, StmtFlag::writes),
+                     program_.statement(StmtKind::argument, {}, accumulators_[i]),
+                     program_.statement(StmtKind::argument, {}, source)}));
     }
     statements.push_back(program_.branch(has_partner, merge(received)));
 

@@ -4,11 +4,15 @@
 #include <weft/lower/gpu/check_limits.hpp>
 #include <weft/lower/gpu/copy.hpp>
 #include <weft/lower/gpu/cross_thread.hpp>
+#include <weft/lower/gpu/keep_fragments.hpp>
+#include <weft/lower/gpu/pair_stores.hpp>
 #include <weft/lower/gpu/place_barriers.hpp>
 #include <weft/lower/gpu/placement.hpp>
 #include <weft/lower/gpu/plan_device_storage.hpp>
+#include <weft/lower/gpu/select_tile_instructions.hpp>
 #include <weft/lower/gpu/tensor_cores.hpp>
 #include <weft/lower/gpu/thread_loops.hpp>
+#include <weft/lower/gpu/uniform_accumulators.hpp>
 #include <weft/lower/gpu/vectorize_accesses.hpp>
 #include <weft/lower/gpu/virtual_threads.hpp>
 #include <weft/lower/nest/device.hpp>
@@ -40,6 +44,14 @@ class GpuLowering final : public DeviceLowering {
     return LoopBinder(state, nests, stage).of_tile(is_rows);
   }
 
+  bool can_pad_operands(ScheduleState& state, OperationId stage) const override {
+    return detail::can_pad_operands(state, stage);
+  }
+
+  bool ends_both_operands(ScheduleState& state, OperationId stage, int position) const override {
+    return detail::ends_both_operands(state, stage, position);
+  }
+
   int fragment_depth(const ScheduleState& state, const LoopNest& nest) const override {
     return detail::fragment_depth(state, nest);
   }
@@ -60,8 +72,19 @@ class GpuLowering final : public DeviceLowering {
         .run();
   }
 
+  UniformAccumulators find_uniform_accumulators(ScheduleState& state, const Nests& nests,
+                                                OperationId stage,
+                                                const Vector<ExprId>& accumulators) const override {
+    return detail::find_uniform_accumulators(state, nests[stage], state[stage].reducer,
+                                             accumulators);
+  }
+
   StmtId copy(Program& program, BufferId from, BufferId to) const override {
     return copy_on_device(program, from, to);
+  }
+
+  StmtId keep_fragments(Program& program, StmtId body) const override {
+    return detail::keep_fragments(program, body);
   }
 
   void plan_storage(Program& program, StmtId body) const override {
@@ -80,8 +103,21 @@ class GpuLowering final : public DeviceLowering {
     return detail::inject_virtual_threads(program, body);
   }
 
+  StmtId pair_stores(Program& program, StmtId body) const override {
+    return detail::pair_stores(program, body);
+  }
+
+  Type widest_access(const Program& program, StmtId body) const override {
+    return detail::widest_access(program, body);
+  }
+
   StmtId vectorize_accesses(Program& program, Lanes& lanes, StmtId body) const override {
     return AccessVectorizer(program, lanes).statement(body);
+  }
+
+  StmtId select_tile_instructions(Program& program, const Target& target,
+                                  StmtId body) const override {
+    return detail::select_tile_instructions(program, target, body);
   }
 
   void check_kernel_arguments(Program& program, const Target& target, StmtId body) const override {

@@ -45,6 +45,7 @@ class BarrierPlacer {
     bool writes = false;
     /// Later accesses of this tensor are ordered after it. One that reuses its bytes must wait.
     bool is_synchronized = false;
+    bool is_own = false;  ///< It is part of the tensor's fill, in which threads keep apart.
 
     friend constexpr bool operator==(const Access&, const Access&) = default;
   };
@@ -69,10 +70,10 @@ class BarrierPlacer {
     return any_stmt(program_, id, [&](const StmtNode& node) { return is_fill(node); });
   }
 
-  /// While a stage is being filled, each thread keeps to its own elements of it.
   constexpr void note(Accesses& all, BufferId tensor, bool writes) const {
-    if (is_in_block(program_[tensor].storage) && !being_filled_.contains({tensor, true})) {
-      add(all, {{tensor, writes}});
+    if (is_in_block(program_[tensor].storage)) {
+      add(all,
+          {{.tensor = tensor, .writes = writes, .is_own = being_filled_.contains({tensor, true})}});
     }
   }
 
@@ -112,7 +113,7 @@ class BarrierPlacer {
       return BarrierScope::none;
     }
     if (earlier.tensor == later.tensor) {
-      if (earlier.is_synchronized) {
+      if (earlier.is_synchronized || earlier.is_own || later.is_own) {
         return BarrierScope::none;
       }
       const bool is_in_warp = rows_are_in_warps_ && program_[later.tensor].storage == Storage::warp;
@@ -187,7 +188,7 @@ class BarrierPlacer {
   /// Double buffers may get their first fills before their loop.
   constexpr Accesses first_fills_of(const StmtNode& loop) const {
     Accesses all;
-    for (const StmtId child : program_[loop.body()].children) {
+    for (const StmtId child : sequence_in(program_, loop)) {
       if (has_label(program_, program_[child], ahead_marker)) {
         add(all, accesses_in(child));
       }

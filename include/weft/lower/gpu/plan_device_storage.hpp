@@ -3,19 +3,28 @@
 //
 //   allocate A: { allocate B: ..; allocate C: .. }    →    A at 0; B and C both just after A
 //
+// A large buffer that nothing has touched yet lends its bytes to the allocations inside it. So the
+// result of a GEMM can go where its operands were.
+//
 // A local buffer must have a constant size, so that it can live in registers. All that is outside a
 // launch is left for the workspace.
 #pragma once
 
 #include <cstdint>
 
+#include <weft/isa/mma.hpp>
 #include <weft/lower/nest/arrange_storage.hpp>
 
 namespace weft::detail {
 
+/// Lending fewer bytes than this would not be worth the barrier that it costs.
+inline constexpr std::int64_t fewest_lent_bytes = 2048;
+
 /// What is in use around a statement.
 struct DeviceMemory {
   ExprId shared_bytes = ExprId::none;  ///< None outside a launch
+  Vector<BufferId> untouched{};        ///< The shared buffers at the top, if none is in use yet
+  ExprId bytes_in_use = ExprId::none;  ///< Below those
   std::int64_t local_bytes = 0;
   std::int64_t virtual_threads = 1;
 };
@@ -30,7 +39,14 @@ constexpr void place_in_launch(Program& program, Buffer& buffer, DeviceMemory& u
     lay_out_densely(program, buffer);
   }
   if (is_in_block(buffer.storage)) {
-    buffer.offset = used.shared_bytes;
+    // What may be swizzled starts at a whole square of that pattern.
+    const bool has_squares =
+        suits_tensor_cores(buffer.type) && program[buffer.size].op == Op::constant &&
+        program[buffer.size].bits() % (swizzle_bytes / size_of(buffer.type)) == 0;
+    buffer.offset = has_squares
+                        ? affine(program, divide_up(program, used.shared_bytes, swizzle_bytes),
+                                 swizzle_bytes, 0)
+                        : used.shared_bytes;
     const ExprId vectors = divide_up(program, end_of(program, buffer), device_vector_bytes);
     used.shared_bytes = affine(program, vectors, device_vector_bytes, 0);
     return;
@@ -53,6 +69,40 @@ constexpr void place_in_launch(Program& program, Buffer& buffer, DeviceMemory& u
   used.local_bytes += size.bits() * size_of(buffer.type) * used.virtual_threads;
 }
 
+constexpr bool touches_any(const Program& program, StmtId id, const Vector<BufferId>& buffers) {
+  LoadCollector accesses(program);
+  for_each_stmt(program, id,
+                [&](const StmtNode& node) { accesses.visit({node.operand, node.target}); });
+  bool found = false;
+  for (const ExprId access : accesses.loads()) {
+    const BufferId buffer = program[access].buffer();
+    found = found || buffers.contains(buffer) || buffers.contains(program[buffer].home);
+  }
+  return found;
+}
+
+constexpr void place_allocation(Program& program, StmtId id, DeviceMemory& used) {
+  const StmtNode& node = program[id];
+  Vector<BufferId> shared;
+  for (const BufferId buffer : node.buffers) {
+    if (is_in_block(program[buffer].storage)) {
+      shared.push_back(buffer);
+    }
+  }
+  if (!shared.empty()) {
+    const ExprId idle = used.untouched.empty() ? program.index(0)
+                                               : sub(program, used.shared_bytes, used.bytes_in_use);
+    if (program[idle].range.max >= fewest_lent_bytes && !touches_any(program, id, used.untouched)) {
+      used.shared_bytes = used.bytes_in_use;
+    }
+    used.untouched = shared;
+    used.bytes_in_use = used.shared_bytes;
+  }
+  for (const BufferId buffer : node.buffers) {
+    place_in_launch(program, program[buffer], used);
+  }
+}
+
 constexpr void plan_device_storage(Program& program, StmtId id, DeviceMemory used = {}) {
   const StmtNode& node = program[id];
   if (is_launched(node.loop_kind)) {
@@ -60,15 +110,21 @@ constexpr void plan_device_storage(Program& program, StmtId id, DeviceMemory use
   } else if (node.loop_kind == LoopKind::virtual_thread) {
     used.virtual_threads *= program[node.extent()].bits();
   }
-  for (const BufferId buffer : node.buffers) {
-    if (used.shared_bytes == ExprId::none) {
+  if (node.kind == StmtKind::loop && touches_any(program, id, used.untouched)) {
+    used.untouched = {};  // An earlier iteration may have.
+  }
+  if (used.shared_bytes != ExprId::none) {
+    place_allocation(program, id, used);
+  } else {
+    for (const BufferId buffer : node.buffers) {
       program[buffer].storage = Storage::workspace;
-    } else {
-      place_in_launch(program, program[buffer], used);
     }
   }
   for (const StmtId child : node.children) {
     plan_device_storage(program, child, used);
+    if (!used.untouched.empty() && touches_any(program, child, used.untouched)) {
+      used.untouched = {};
+    }
   }
 }
 

@@ -5,10 +5,11 @@
 //
 // By then the loops over `i` and `j` run over the 8 accumulators that the hardware keeps in each
 // thread (thread_loops.hpp), so the initialization and the write-back are ordinary code. A ragged
-// tile is padded with zeros.
+// tile is padded with zeros: by the copies that it reads if it has those, or else as it is loaded.
 #pragma once
 
 #include <weft/lower/gpu/thread_loops.hpp>
+#include <weft/lower/nest/bind_formula.hpp>
 #include <weft/lower/nest/nest.hpp>
 #include <weft/lower/nest/tails.hpp>
 #include <weft/te/opaque.hpp>
@@ -56,6 +57,55 @@ constexpr HalfFactors half_factors_of(const Program& program, ExprId term) {
   return are_alike ? HalfFactors{a, b} : HalfFactors{};
 }
 
+constexpr bool can_pad_operands(ScheduleState& state, OperationId id) {
+  Program& program = state.program;
+  const auto [first, second] = half_factors_of(program, state.stage(id).formula.values[0]);
+  bool can = first != ExprId::none && !has_store_predicate(state, id);
+  for (const ExprId load : {first, second}) {
+    can = can && can_pad_itself(state, state.producer(program[load].buffer())) &&
+          !state.stage(state.producer(program[load].buffer())).inlined;
+    for (const Operand& index : program[load].operands) {
+      can = can && (!program[index.expr].has_locals || is_plain_sum(program, index.expr));
+      for (const Operand& term : program[index.expr].operands) {
+        can = can && term.scale > 0;
+      }
+    }
+  }
+  return can;
+}
+
+/// Requires: `can_pad_operands`.
+constexpr bool ends_both_operands(ScheduleState& state, OperationId id, int position) {
+  Program& program = state.program;
+  const Formula& formula = state.stage(id).formula;
+  const VarId axis = formula.reduce_axes[position];
+  const auto ends = [&](const ExprNode& load) {
+    int dimensions = 0;
+    bool does = true;
+    for (int i = 0; i < load.operands.count; ++i) {
+      if (mentions(program, load.index(i), axis)) {
+        ++dimensions;
+        does = does && load.index(i) == program.use(axis) &&
+               program[load.buffer()].shape[i] == plus(program, program[axis].max, 1);
+      }
+    }
+    return does && dimensions > 0;
+  };
+  const auto [first, second] = half_factors_of(program, formula.values[0]);
+  return ends(program[first]) && ends(program[second]);
+}
+
+/// The bits of a 16-bit float, as a `uint32`.
+constexpr ExprId bits_of(Program& program, ExprId half) {
+  return convert(program, Type::uint32, program.make(Op::reinterpret, Type::uint16, 1, {half}));
+}
+
+/// One word of a fragment, from the bits of its two elements.
+constexpr ExprId word_of(Program& program, ExprId low, ExprId high) {
+  const ExprId shifted = binary(program, Op::shift_left, high, program.constant(Type::uint32, 16));
+  return binary(program, Op::bit_or, low, shifted);
+}
+
 class TensorCores {
  public:
   /// `accumulator` is the element that the update writes. `fragments` has a buffer for each factor.
@@ -83,11 +133,10 @@ class TensorCores {
     }
     const ExprId sums =
         program_.load(program_[accumulator_].buffer(), indices_at_start(accumulator_));
-    const bool is_bfloat = program_[factors_[0].first].type == Type::bfloat16;
-    return call(is_bfloat ? bfloat16_mma_external : float16_mma_external,
-                {run_of(fragment(0), fragment_words, StmtFlag::plain),
-                 run_of(fragment(1), fragment_words, StmtFlag::plain),
-                 run_of(sums, fragment_elements, StmtFlag::updates)});
+    return warp_call(program_, find_instruction(WarpOp::mma, program_[factors_[0].first].type),
+                     {run_of(fragment(0), fragment_words, StmtFlag::plain),
+                      run_of(fragment(1), fragment_words, StmtFlag::plain),
+                      run_of(sums, fragment_elements, StmtFlag::updates)});
   }
 
   /// `body`, after the loads of all its operands.
@@ -99,8 +148,8 @@ class TensorCores {
     for (int which = 0; which < 2; ++which) {
       const Factor& factor = factors_[which];
       const ExprId side = program_.index(tile_side);
-      StmtId load = call(
-          fragment_externals[which],
+      StmtId load = warp_call(
+          program_, find_instruction(fragment_load(which)),
           {view_argument(program_, factor.first, factor.dimensions, {side, side}, StmtFlag::plain),
            run_of(fragment(which), fragment_words, StmtFlag::writes)});
       const Vector<ExprId> guards = guards_of(which);
@@ -233,7 +282,7 @@ class TensorCores {
     Vector<ExprId> guards;
     for (const NestGuard& guard : nest_.guards) {
       const bool is_other = mentions(program_, guard.condition, tile_loops_[1 - which]);
-      if (is_other && mentions(program_, guard.condition, tile_loops_[which])) {
+      if (is_other && !guard.pads && mentions(program_, guard.condition, tile_loops_[which])) {
         fail({"its rows and columns are guarded together; drop the store predicate"});
       }
       bool applies = guard.depth > depth_ && !guard.pads && !is_other;
@@ -255,7 +304,7 @@ class TensorCores {
     const ExprId quad = divide_down(program_, lane, quad_lanes);
     const ExprId pair =
         affine(program_, binary(program_, Op::floor_mod, lane, program_.index(quad_lanes)), 2, 0);
-    const auto element = [&](const Quarter& quarter, int in_pair) {
+    const auto element = [&](const TilePosition& quarter, int in_pair) {
       // The lane and the iteration whose accumulator is in that row or column.
       Substitution there(program_);
       if (which == 0) {
@@ -272,19 +321,15 @@ class TensorCores {
       for (const ExprId guard : guards) {
         is_real = both(program_, is_real, there(guard));
       }
-      const ExprId bits =
-          program_.make(Op::reinterpret, Type::uint16, 1, {there(factors_[which].read)});
-      return choose(program_, is_real, convert(program_, Type::uint32, bits),
+      return choose(program_, is_real, bits_of(program_, there(factors_[which].read)),
                     program_.constant(Type::uint32, 0));
     };
     Vector<StmtId> stores;
     for (int word = 0; word < fragment_words; ++word) {
-      const Quarter quarter = quarter_of(which, word);
+      const TilePosition quarter = quarter_of(which, word);
       const ExprId low = element(quarter, 0);
-      const ExprId high = binary(program_, Op::shift_left, element(quarter, 1),
-                                 program_.constant(Type::uint32, 16));
       stores.push_back(
-          program_.store(fragment(which, word), binary(program_, Op::bit_or, low, high)));
+          program_.store(fragment(which, word), word_of(program_, low, element(quarter, 1))));
     }
     return program_.block(stores);
   }
@@ -316,11 +361,6 @@ class TensorCores {
   constexpr StmtId run_of(ExprId first, int count, StmtFlag flag) {
     return view_argument(program_, first, {program_[first].operands.count - 1},
                          {program_.index(count)}, flag);
-  }
-
-  constexpr StmtId call(const char* external, const Vector<StmtId>& arguments) {
-    return program_.statement(StmtKind::call, {}, {}, arguments,
-                              program_.add_external({{external}, {}}));
   }
 
   ScheduleState& state_;

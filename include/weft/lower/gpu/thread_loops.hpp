@@ -10,14 +10,11 @@
 
 #include <cstdint>
 
+#include <weft/isa/mma.hpp>
 #include <weft/lower/nest/device.hpp>
 #include <weft/schedule/legality.hpp>
 
 namespace weft::detail {
-
-// A tensor core's tile is four quarters of 8 × 8. A quad of lanes holds one row of each quarter.
-inline constexpr int quarter_side = tile_side / 2;
-inline constexpr int quad_lanes = 4;
 
 /// Of a tensor core's accumulators, a thread holds two rows, 8 apart, and two pairs of columns.
 constexpr ThreadIterations fragment_iterations(Program& program, ExprId lane, bool is_rows) {

@@ -4,7 +4,8 @@
 //   vectorized for l < 4:              let a = A[i : 4]
 //     B[i + l] = f(A[i + l])     →     B[i : 4] = per_lane(l, f(a[l]))
 //
-// A load becomes a vector only if it is contiguous and every lane is sure to make it. Where the
+// A load becomes a vector only if it is contiguous and every lane is sure to make it, or if it is
+// a copy that is padded with zeros. Where the
 // lanes may disagree about a guard, an unrolled scalar loop is the fallback.
 #pragma once
 
@@ -13,6 +14,21 @@
 #include <weft/target/gpu.hpp>
 
 namespace weft::detail {
+
+/// The widest type that `body` moves to or from memory.
+constexpr Type widest_access(const Program& program, StmtId body) {
+  LoadCollector accesses(program);
+  for_each_stmt(program, body,
+                [&](const StmtNode& node) { accesses.visit({node.operand, node.target}); });
+  Type widest = Type::uint8;
+  for (const ExprId id : accesses.loads()) {
+    const Buffer& buffer = program[program[id].buffer()];
+    if (buffer.storage != Storage::stack && size_of(buffer.type) > size_of(widest)) {
+      widest = buffer.type;
+    }
+  }
+  return widest;
+}
 
 class AccessVectorizer {
  public:
@@ -51,6 +67,46 @@ class AccessVectorizer {
     return base == ExprId::none ? base : program_.load(node.buffer(), {base}, lanes_.count);
   }
 
+  /// How many of the first lanes the condition holds in, if it holds in no others; or none.
+  constexpr ExprId leading_lanes(ExprId condition) {
+    const ExprNode& node = program_[condition];
+    if (!lanes_.varies(condition)) {
+      return choose(program_, condition, program_.index(lanes_.count), program_.index(0));
+    }
+    if (node.op != Op::logical_and) {
+      return lanes_.leading(condition, true);
+    }
+    const ExprId first = leading_lanes(node.lhs());
+    const ExprId second = leading_lanes(node.rhs());
+    return first == ExprId::none || second == ExprId::none ? ExprId::none
+                                                           : minimum(program_, first, second);
+  }
+
+  /// Whether an offset can be computed where its load is not made.
+  constexpr bool is_harmless(ExprId id) const {
+    const ExprNode& node = program_[id];
+    bool is = !node.reads && node.op != Op::checked && (!node.costly || node.depth < 2 * shallow);
+    for (int i = 0; is && node.costly && i < node.operands.count; ++i) {
+      is = is_harmless(node.operands[i].expr);
+    }
+    return is;
+  }
+
+  /// select(j + l < n, A[j + l], 0)  →  a masked load, which `cp.async` can make. Otherwise none.
+  constexpr ExprId padded_vector(ExprId value) {
+    const ExprNode& node = program_[value];
+    if (node.op != Op::select || program_[node.if_true()].op != Op::load ||
+        !program_.is_constant(node.if_false(), 0) || program_[node.condition()].reads ||
+        !is_harmless(program_[node.if_true()].index(0))) {
+      return ExprId::none;
+    }
+    const ExprNode& vector = program_[vector_of(node.if_true())];
+    const ExprId active = vector.lanes > 1 ? leading_lanes(node.condition()) : ExprId::none;
+    return active == ExprId::none
+               ? active
+               : program_.load(vector.buffer(), {vector.index(0), active}, vector.lanes);
+  }
+
   /// Those that every lane is sure to make.
   constexpr void find_loads(ExprId id, Vector<ExprId>& loads, IdMap<ExprId, bool>& seen) {
     const ExprNode& node = program_[id];
@@ -74,6 +130,10 @@ class AccessVectorizer {
     find_loads(node.value(), loads, seen);
     if (target != ExprId::none && loads.contains(node.value())) {
       return program_.store(target, vector_of(node.value()), node.flag());
+    }
+    if (const ExprId padded = padded_vector(node.value());
+        target != ExprId::none && padded != ExprId::none) {
+      return program_.store(target, padded, node.flag());
     }
     Vector<VarId> vars;
     Substitution from_vectors(program_);

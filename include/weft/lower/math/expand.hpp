@@ -20,9 +20,9 @@
 namespace weft::detail {
 
 /// CUDA's library has these inline, and makes use of the GPU's special instructions.
-inline constexpr EnumSet<Math> better_on_gpu{Math::exp2, Math::expm1, Math::log2,  Math::log1p,
-                                             Math::erfc, Math::pow,   Math::sin,   Math::cos,
-                                             Math::tan,  Math::atan,  Math::atan2, Math::hypot};
+inline constexpr EnumSet<Math> better_on_gpu{
+    Math::exp, Math::exp2, Math::expm1, Math::log2, Math::log1p, Math::erfc, Math::pow,
+    Math::sin, Math::cos,  Math::tan,   Math::atan, Math::atan2, Math::hypot};
 
 class Expander {
  public:

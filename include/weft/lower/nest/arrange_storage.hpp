@@ -107,8 +107,10 @@ class StorageArrangement {
     }
     if (nests[id].next_iteration_runs != ExprId::none) {
       const Site site = site_of(state_, id);
-      const ExprId iteration = program_.use(nests[site.stage].loops[site.depth - 1].var);
-      plan.copies.push_back({binary(program_, Op::floor_mod, iteration, program_.index(2)), 2});
+      const NestLoop& loop = nests[site.stage].loops[site.depth - 1];
+      const ExprId stages = program_.index(loop.pipeline_stages);
+      plan.copies.push_back(
+          {binary(program_, Op::floor_mod, program_.use(loop.var), stages), loop.pipeline_stages});
     }
     if (nests[id].scope == MemoryScope::warp) {
       const Grid& grid = nests[nests[id].launch].grid;

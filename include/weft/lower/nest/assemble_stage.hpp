@@ -65,6 +65,10 @@ class StageAssembler {
       fragment_depth_ = nests.device->fragment_depth(state, nest_);
     }
     if (state_.has_accumulators(id_)) {
+      if (nest_.launch != OperationId::none) {
+        uniform_ = nests.device->find_uniform_accumulators(state, nests, id, targets_.elements);
+        targets_.elements = uniform_.elements;
+      }
       const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
       term_carries_.plan(operation_.reducer, nest_, targets_,
                          {depth, nest_.loops.size(), terms_between_carries});
@@ -112,6 +116,9 @@ class StageAssembler {
     const int accumulator = nest_.accumulator_depth;
     const bool starts = state_.has_accumulators(id_) && depth == start_depth();
 
+    if (depth == uniform_.depth) {
+      body = program_.block({body, update_some(false)});
+    }
     if (depth == fragment_depth_) {
       body = nests_.device->load_fragments(tensor_core_tile(), body);
     }
@@ -260,9 +267,27 @@ class StageAssembler {
     if (!state_.has_accumulators(id_)) {
       return store_all(targets_, formula.values);
     }
+    if (uniform_.depth >= 0) {
+      return update_some(true);
+    }
     const StmtId merge =
         store_all(targets_, operation_.reducer.merge(program_, targets_.elements, formula.values));
     return formula.predicate == ExprId::none ? merge : program_.branch(formula.predicate, merge);
+  }
+
+  /// Of the accumulators that vary within the tile's inner loops, or of the others.
+  constexpr StmtId update_some(bool varying) {
+    const Vector<ExprId> merged =
+        operation_.reducer.merge(program_, targets_.elements, nest_.formula.values);
+    Vector<ExprId> elements;
+    Vector<ExprId> values;
+    for (int i = 0; i < merged.size(); ++i) {
+      if (uniform_.varies[i] == varying) {
+        elements.push_back(targets_.elements[i]);
+        values.push_back(merged[i]);
+      }
+    }
+    return elements.empty() ? StmtId::none : detail::store_all(program_, elements, values);
   }
 
   constexpr ExprId is_first_block() {
@@ -314,6 +339,7 @@ class StageAssembler {
   const Arena<AxisId, AttachedStages>& attached_;
   int fragment_depth_ = -1;  ///< Where the operands of tensor cores are loaded
   Vector<BufferId> fragments_;
+  UniformAccumulators uniform_;
   TileElements outputs_;
   TileElements partials_;  ///< Where the partial results of a reduction's blocks are merged
   TileElements targets_;   ///< What the innermost loop writes

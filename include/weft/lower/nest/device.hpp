@@ -40,6 +40,14 @@ struct TensorCoreTile {
   Vector<BufferId>& fragments;  ///< A buffer for each factor, once they are made
 };
 
+/// Some accumulators of a tuple may be the same throughout the loops from `depth` inwards.
+struct UniformAccumulators {
+  int depth = -1;  ///< -1 if none are
+  Vector<bool> varies{};
+  Vector<ExprId>
+      elements{};  ///< Of all; those that do not vary, in the first iteration of those loops
+};
+
 class DeviceLowering {
  public:
   // These serve bound inference.
@@ -57,6 +65,10 @@ class DeviceLowering {
                           const IdMap<AxisId, ExprId>& extents) const = 0;
   virtual ThreadIterations bind_tile_side(ScheduleState& state, Nests& nests, OperationId stage,
                                           bool is_rows) const = 0;
+  /// Whether both factors are copies that can hold zeros past their ends.
+  virtual bool can_pad_operands(ScheduleState& state, OperationId stage) const = 0;
+  /// Whether both factors end where the reduce axis at `position` does.
+  virtual bool ends_both_operands(ScheduleState& state, OperationId stage, int position) const = 0;
   /// The depth of the nest at which the operands are loaded.
   virtual int fragment_depth(const ScheduleState& state, const LoopNest& nest) const = 0;
   virtual StmtId load_fragments(const TensorCoreTile& tile, StmtId body) const = 0;
@@ -67,15 +79,24 @@ class DeviceLowering {
   /// Leaves the sum of all the threads' `accumulators` in those of the first thread.
   virtual StmtId reduce_across_threads(ScheduleState& state, const Nests& nests, OperationId stage,
                                        const Vector<ExprId>& accumulators) const = 0;
+  virtual UniformAccumulators find_uniform_accumulators(
+      ScheduleState& state, const Nests& nests, OperationId stage,
+      const Vector<ExprId>& accumulators) const = 0;
   virtual StmtId copy(Program& program, BufferId from, BufferId to) const = 0;
 
   // These are passes, or parts of passes.
 
+  virtual StmtId keep_fragments(Program& program, StmtId body) const = 0;
   virtual void plan_storage(Program& program, StmtId body) const = 0;
   virtual void check_limits(Program& program, const Target& target, Function& function) const = 0;
   virtual StmtId place_barriers(Program& program, StmtId body) const = 0;
   virtual StmtId inject_virtual_threads(Program& program, StmtId body) const = 0;
+  virtual StmtId pair_stores(Program& program, StmtId body) const = 0;
+  /// Only accesses to memory limit the lanes of a thread's vectors.
+  virtual Type widest_access(const Program& program, StmtId body) const = 0;
   virtual StmtId vectorize_accesses(Program& program, Lanes& lanes, StmtId body) const = 0;
+  virtual StmtId select_tile_instructions(Program& program, const Target& target,
+                                          StmtId body) const = 0;
   virtual void check_kernel_arguments(Program& program, const Target& target,
                                       StmtId body) const = 0;
 

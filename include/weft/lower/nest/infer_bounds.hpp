@@ -92,8 +92,8 @@ class BoundInference {
   /// The shape of the tensor, but endless where it is read past its end.
   constexpr Vector<ExprId> extents_of(BufferId tensor) const {
     Vector<ExprId> extents = program_[tensor].shape;
-    for (const int dimension : nests_[state_.producer(tensor)].overrun) {
-      extents[dimension] = program_.index(endless_extent);
+    for (const Overrun& overrun : nests_[state_.producer(tensor)].overruns) {
+      extents[overrun.dimension] = program_.index(endless_extent);
     }
     return extents;
   }

@@ -47,6 +47,9 @@ class LoopMaker {
       add_loop(axis);
     }
     place_accumulators();
+    if (has_pipeline_pragma_) {
+      read_pipeline_stages();
+    }
     for (int i = stage_.relations.size() - 1; i >= 0; --i) {
       pass_values_up(stage_.relations[i]);
     }
@@ -61,7 +64,7 @@ class LoopMaker {
     }
     for (const Limit& limit : limits_) {
       if (!limit.enforced) {
-        add_guard(less(program_, limit.value, limit.extent), limit.reduces);
+        add_guard(less(program_, limit.value, limit.extent), limit.reduces, limit.is_zero_beyond);
       }
     }
     for (int i = 0; i < region.size(); ++i) {
@@ -81,6 +84,7 @@ class LoopMaker {
   struct Limit : AxisLimit {
     bool reduces = false;
     bool enforced = false;
+    bool is_zero_beyond = false;  ///< The terms past it are products of zeros.
   };
 
   constexpr bool is_in_launch() const { return nest_.launch != OperationId::none; }
@@ -117,6 +121,7 @@ class LoopMaker {
       if (call.primitive == Primitive::tensorize && is_in_launch()) {
         nest_.tensor_core_depth = stage_.loops.find(call.loops[0]);
         nests_.device->check_tile(state_, call, algebra_.extents);
+        pads_operands_ = nests_.device->can_pad_operands(state_, id_);
       } else if (call.primitive == Primitive::tensorize && call.text.view() != gpu::tensor_cores) {
         nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
       } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
@@ -124,6 +129,17 @@ class LoopMaker {
                          lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
       } else if (call.primitive == Primitive::pragma && call.text.view() == carry_pragma) {
         nest_.carry_period = call.factors[0];
+      } else if (call.primitive == Primitive::pragma && call.text.view() == pipeline_pragma) {
+        has_pipeline_pragma_ = true;
+      }
+    }
+  }
+
+  constexpr void read_pipeline_stages() {
+    for (const int position : stage_.settings) {
+      if (const Call& call = state_.trace[position];
+          call.primitive == Primitive::pragma && call.text.view() == pipeline_pragma) {
+        nest_.loops[stage_.loops.find(call.loops[0])].pipeline_stages = call.factors[0];
       }
     }
   }
@@ -286,7 +302,10 @@ class LoopMaker {
     if (relation.tail == Tail::shift_inwards) {
       shift_tail(state_, relation, algebra_, grid_, nest_);
     }
-    limits_.push_back({limit, state_.axes[relation.whole].reduces});
+    const AxisState& whole = state_.axes[relation.whole];
+    const bool is_zero_beyond = pads_operands_ && whole.reduces && whole.position >= 0 &&
+                                nests_.device->ends_both_operands(state_, id_, whole.position);
+    limits_.push_back({limit, whole.reduces, false, is_zero_beyond});
   }
 
   /// Ends a plain loop at the first iteration in which some limit is passed throughout.
@@ -388,7 +407,7 @@ class LoopMaker {
     return lanes.varies(id);
   }
 
-  constexpr void add_guard(ExprId condition, bool reduces) {
+  constexpr void add_guard(ExprId condition, bool reduces, bool is_zero_beyond = false) {
     if (program_.is_true(condition)) {
       return;
     }
@@ -399,8 +418,9 @@ class LoopMaker {
     }
     const bool is_divergent = diverges(condition);
     depth = is_divergent ? nest_.loops.size() : depth;
-    const bool pads = !reduces && nest_.accumulator_depth >= 0 && depth > nest_.accumulator_depth &&
-                      nest_.intrinsic_depth < 0 && nest_.tensor_core_depth < 0;
+    const bool pads = (!reduces || is_zero_beyond) && nest_.accumulator_depth >= 0 &&
+                      depth > nest_.accumulator_depth && nest_.intrinsic_depth < 0 &&
+                      (nest_.tensor_core_depth < 0 || pads_operands_);
     nest_.guards.push_back({condition, depth, reduces, pads, is_divergent});
   }
 
@@ -429,6 +449,8 @@ class LoopMaker {
   std::int64_t copies_ = 1;
   int first_unrolled_ = 0;  ///< By a pragma
   int sides_ = 0;           ///< Of a tile for tensor cores, so far
+  bool has_pipeline_pragma_ = false;
+  bool pads_operands_ = false;  ///< Tensor cores read copies, which can be padded to whole tiles.
 };
 
 }  // namespace weft::detail

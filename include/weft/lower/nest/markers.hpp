@@ -100,11 +100,6 @@ constexpr StmtId at_iteration(Program& program, const StmtNode& marker, StmtId b
   return instantiate(program, body, substitute);
 }
 
-constexpr StmtId for_next_iteration(Program& program, const StmtNode& marker, StmtId body) {
-  return program.branch(marker.value(), at_iteration(program, marker, body,
-                                                     plus(program, program.use(marker.var), 1)));
-}
-
 /// Runs the fill `body` one iteration ahead. Only the first iteration reads at once what it has
 /// written, so there a block needs a barrier.
 constexpr StmtId pipeline_fill(Program& program, const StmtNode& marker, StmtId body) {
@@ -112,39 +107,87 @@ constexpr StmtId pipeline_fill(Program& program, const StmtNode& marker, StmtId 
   const ExprId is_first = equal(program, program.use(marker.var), program.index(0));
   const StmtId first_fill =
       is_shared ? program.block({body, program.statement(StmtKind::barrier, {}, {})}) : body;
-  const StmtId first = program.branch(is_first, first_fill);
-  return program.block({first, for_next_iteration(program, marker, body)});
+  const StmtId next =
+      at_iteration(program, marker, body, plus(program, program.use(marker.var), 1));
+  return program.block(
+      {program.branch(is_first, first_fill), program.branch(marker.value(), next)});
 }
 
 constexpr StmtId expand_markers(Program& program, StmtId id);
 
-constexpr bool starts_with_fills(const Program& program, const StmtNode& loop) {
+/// The statements of a loop's body, inside the allocation of the stages that are attached to it.
+constexpr Span<StmtId> sequence_in(const Program& program, const StmtNode& loop) {
   const StmtNode& body = program[loop.body()];
-  return body.kind == StmtKind::block && program[body.children[0]].kind == StmtKind::barrier &&
-         has_label(program, program[body.children[1]], ahead_marker) &&
-         program[body.children[1]].var == loop.var;
+  const StmtNode& inner = body.kind == StmtKind::allocate ? program[body.body()] : body;
+  return inner.kind == StmtKind::block ? inner.children : Span<StmtId>{};
+}
+
+/// How many fills follow a barrier at the start of the loop's body.
+constexpr int leading_fills(const Program& program, const StmtNode& loop) {
+  const Span<StmtId> body = sequence_in(program, loop);
+  if (body.count == 0 || program[body[0]].kind != StmtKind::barrier) {
+    return 0;
+  }
+  int count = 0;
+  while (count + 1 < body.size() && has_label(program, program[body[count + 1]], ahead_marker) &&
+         program[body[count + 1]].var == loop.var) {
+    ++count;
+  }
+  return count;
+}
+
+/// How many iterations ahead the leading fills can run. The barrier serves any other double buffer
+/// of the loop too, and must then wait for all.
+constexpr std::int64_t lookahead_of(const Program& program, const StmtNode& loop) {
+  int fills = 0;
+  for_each_stmt(program, loop.body(), [&](const StmtNode& node) {
+    fills += has_label(program, node, ahead_marker) && node.var == loop.var ? 1 : 0;
+  });
+  const StmtId first = sequence_in(program, loop)[1];
+  const Buffer& buffer = program[result_of(program, first)];
+  if (fills != leading_fills(program, loop) || buffer.storage != Storage::shared) {
+    return 1;
+  }
+  return program[buffer.extents.back()].bits() - 1;  // That dimension counts the buffers.
 }
 
 /// for v: { barrier; S(v); use(v) }  →  S(0); for v: { barrier; S(v + 1); use(v) }
-/// The loop's own barrier then waits for the first fills, which are all under way together.
+///
+/// With more than two buffers, the fills run further ahead. A barrier ends each of them, and the
+/// loop's own then waits only for the oldest:
+///
+///   S(0); barrier 1; S(1); for v: { barrier 1; S(v + 2); use(v) }
 constexpr StmtId pipeline_with_prologue(Program& program, const StmtNode& loop) {
-  const StmtNode& body = program[loop.body()];
-  Vector<StmtId> before;
-  Vector<StmtId> inside{body.children[0]};
-  for (int i = 1; i < body.children.count; ++i) {
-    const StmtNode& child = program[body.children[i]];
-    if (before.size() + 1 == i && has_label(program, child, ahead_marker) &&
-        child.var == loop.var) {
-      const StmtId fill = expand_markers(program, child.body());
-      before.push_back(at_iteration(program, child, fill, program.index(0)));
-      inside.push_back(for_next_iteration(program, child, fill));
+  const Span<StmtId> body = sequence_in(program, loop);
+  const StmtNode& marker = program[body[1]];
+  const std::int64_t ahead = lookahead_of(program, loop);
+  Vector<StmtId> fills;
+  Vector<StmtId> rest;
+  for (int i = 1; i < body.size(); ++i) {
+    if (i <= leading_fills(program, loop)) {
+      fills.push_back(expand_markers(program, program[body[i]].body()));
     } else {
-      inside.push_back(expand_markers(program, body.children[i]));
+      rest.push_back(expand_markers(program, body[i]));
     }
   }
-  return program.block(
-      {program.branch(less(program, program.index(0), loop.extent()), program.block(before)),
-       remake(program, loop, {program.block(inside)})});
+  const auto fill = [&](ExprId iteration) {
+    return program.branch(less(program, iteration, loop.extent()),
+                          at_iteration(program, marker, program.block(fills), iteration));
+  };
+  const ExprId pending = ahead > 1 ? program.index(ahead - 1) : ExprId::none;
+  const StmtId barrier =
+      program.statement(StmtKind::barrier, {}, pending, {}, program[body[0]].flag());
+  Vector<StmtId> statements;
+  for (std::int64_t iteration = 0; iteration < ahead; ++iteration) {
+    statements.append({iteration > 0 ? barrier : StmtId::none, fill(program.index(iteration))});
+  }
+  const StmtId next = fill(plus(program, program.use(loop.var), ahead));
+  StmtId iteration = program.block({barrier, next, program.block(rest)});
+  if (const StmtNode& outer = program[loop.body()]; outer.kind == StmtKind::allocate) {
+    iteration = remake(program, outer, {iteration});
+  }
+  statements.push_back(remake(program, loop, {iteration}));
+  return program.block(statements);
 }
 
 constexpr StmtId expand_markers(Program& program, StmtId id) {
@@ -152,7 +195,7 @@ constexpr StmtId expand_markers(Program& program, StmtId id) {
   if (has_label(program, node, ahead_marker)) {
     return pipeline_fill(program, node, expand_markers(program, node.body()));
   }
-  if (node.kind == StmtKind::loop && starts_with_fills(program, node)) {
+  if (node.kind == StmtKind::loop && leading_fills(program, node) > 0) {
     return pipeline_with_prologue(program, node);
   }
   if (has_label(program, node, assume_marker)) {

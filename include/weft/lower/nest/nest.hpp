@@ -17,6 +17,7 @@ struct NestLoop {
   LoopKind kind;
   bool reduces;
   bool rigid;  ///< Unrolled, tensorized or a few vectors long: its extent stays a constant.
+  std::int64_t pipeline_stages = 2;  ///< How many buffers each of its double buffers really has
 };
 
 /// A condition that keeps a ragged split within its axis. A depth counts the loops outside.
@@ -38,6 +39,12 @@ struct Fold {
   int dimension;
   std::int64_t size;
   std::int64_t first = 0;  ///< An index that goes at the start of the buffer
+};
+
+/// A padded tile reads a copy past its end, where the copy then holds zeros.
+struct Overrun {
+  int dimension;
+  std::int64_t distance;  ///< At most; `plus_infinity` if it is unknown
 };
 
 /// What starts each iteration of a loop.
@@ -82,9 +89,9 @@ struct LoopNest {
   // These serve GPUs.
   OperationId launch = OperationId::none;  ///< The outermost stage of the launch that it is in
   MemoryScope scope = MemoryScope::global;
-  Grid grid;                 ///< Of that stage alone
-  Vector<LoopKind> bound;    ///< The GPU indices that its loops are bound to
-  Vector<int> overrun;       ///< The dimensions in which a padded tile reads this copy past its end
+  Grid grid;               ///< Of that stage alone
+  Vector<LoopKind> bound;  ///< The GPU indices that its loops are bound to
+  Vector<Overrun> overruns;
   Vector<LoopKind> crossed;  ///< Those of them that its reduction loops are bound to
 
   /// The position of the first reduction loop at or inside `depth`; if none, the number of loops.

@@ -107,6 +107,20 @@ class ReadTable {
     return true;
   }
 
+  /// The limit of a copy that is overrun is endless, which would make a poor bound.
+  constexpr Region with_overruns(Region limit, OperationId copy) const {
+    const Vector<Overrun>& overruns = nests_[copy].overruns;
+    for (const Overrun& overrun : overruns) {
+      std::int64_t distance = 0;
+      for (const Overrun& other : overruns) {
+        distance = greater(distance, other.dimension == overrun.dimension ? other.distance : 0);
+      }
+      limit[overrun.dimension].max =
+          plus(program_, state_[copy].shape[overrun.dimension], lesser(distance, max_extent) - 1);
+    }
+    return limit;
+  }
+
   /// An end that cannot be bounded simply is that of `limit`.
   constexpr Region relaxed(IntervalAnalysis& intervals, const Region& box,
                            const Region& limit) const {
@@ -149,10 +163,15 @@ class ReadTable {
   /// output. Requires: there is one.
   constexpr Region region_read(OperationId id, BufferId buffer, const Region& limit) {
     const Site site = site_of(state_, id);
+    Region finite;
+    if (!nests_[id].overruns.empty()) {
+      finite = with_overruns(limit, id);
+    }
+    const Region& fallback = finite.empty() ? limit : finite;
     Region hull;
     for (const Reads& reads : reads_[id]) {
       if ((buffer == BufferId::none || reads.buffer == buffer) &&
-          !add_to(hull, reads, site, limit)) {
+          !add_to(hull, reads, site, fallback)) {
         refuse_placement(id, reads.consumer);
         return limit;
       }

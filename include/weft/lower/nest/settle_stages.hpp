@@ -7,7 +7,7 @@
 //   B = A + 1 (prefers inlining);  C[i] = B[i] * 2    →    C[i] = (A[i] + 1) * 2
 #pragma once
 
-#include <weft/schedule/state.hpp>
+#include <weft/schedule/legality.hpp>
 
 namespace weft::detail {
 
@@ -50,15 +50,6 @@ constexpr void place_in_scan(ScheduleState& state, OperationId id) {
   } else if (is_at_time && !stage.inlined) {
     stage.host_loop = is_initial ? state.stage(scan).host_loop : state.stage(scan).axes[0];
   }
-}
-
-/// Whether a stage is attached to one of its loops, or a setting names one.
-constexpr bool has_attached_stages(const ScheduleState& state, OperationId id) {
-  bool found = false;
-  for (const AxisId loop : state.stage(id).loops) {
-    found = found || state.axes[loop].attached_stages > 0 || state.axes[loop].has_setting;
-  }
-  return found;
 }
 
 constexpr void place_default_stages(ScheduleState& state, const Vector<OperationId>& operations) {

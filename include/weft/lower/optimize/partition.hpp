@@ -46,7 +46,9 @@ class Partitioner {
                                                     : partition(node, range, copies);
       }
     }
-    const bool asks = is_asked && node.kind == StmtKind::annotation;
+    // A pipelined loop is in a block, after its first fills.
+    const bool asks =
+        is_asked && (node.kind == StmtKind::annotation || node.kind == StmtKind::block);
     return map_children(program_, id, [&](StmtId child) { return visit(child, copies, asks); });
   }
 

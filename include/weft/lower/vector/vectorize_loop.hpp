@@ -147,8 +147,11 @@ class LoopVectorizer {
   }
 
   constexpr VectorShape shape_for(StmtId body) const {
-    const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body),
-                            is_masked() ? Partial::masked : Partial::by_lanes};
+    const Partial partial = is_masked() ? Partial::masked : Partial::by_lanes;
+    if (target_.is_gpu()) {
+      return {&context_, device_->widest_access(program_, body), partial};
+    }
+    const VectorShape shape{&context_, WidestType(program_, loop_.var).of(body), partial};
     if (!program_.has_casts() || is_masked() || target_.vector_bytes == 0 ||
         program_[loop_.extent()].range.max / 2 < shape.lanes_in_register()) {
       return shape;

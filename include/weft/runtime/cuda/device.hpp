@@ -40,6 +40,10 @@ namespace detail {
 /// Null for no bytes.
 std::shared_ptr<void> allocate_on_device(std::int64_t count, std::size_t element_bytes);
 
+/// From a pool, in the order of `stream`. When it is released, it returns to the pool after the
+/// work that is queued by then. Null for no bytes.
+std::shared_ptr<void> allocate_in_stream(std::size_t bytes, gpu::Stream stream);
+
 /// Copies to or from the device, after the work that is queued on `stream`, and waits for the copy.
 void copy_with_device(void* to, const void* from, std::size_t bytes, gpu::Stream stream);
 

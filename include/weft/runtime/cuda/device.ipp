@@ -23,6 +23,21 @@ WEFT_API std::shared_ptr<void> allocate_on_device(std::int64_t count, std::size_
           [release = driver.release](void* data) { release(nvidia::address_of(data)); }};
 }
 
+WEFT_API std::shared_ptr<void> allocate_in_stream(std::size_t bytes, gpu::Stream stream) {
+  if (bytes == 0) {
+    return nullptr;
+  }
+  const nvidia::Driver& driver = nvidia::Driver::current();
+  nvidia::Address memory = 0;
+  driver.check(driver.allocate_in_stream(&memory, bytes, driver.pool(), stream.handle),
+               {"allocate ", bytes, " bytes"});
+  return {nvidia::pointer_to(memory), [owner = nvidia::OwningContext(driver), stream](void* data) {
+            owner.run([&](const nvidia::Driver& first) {
+              first.release_in_stream(nvidia::address_of(data), stream.handle);
+            });
+          }};
+}
+
 WEFT_API void copy_with_device(void* to, const void* from, std::size_t bytes, gpu::Stream stream) {
   if (bytes > 0) {
     const nvidia::Driver& driver = nvidia::Driver::current();

@@ -4,7 +4,10 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/ir/launch.hpp>
@@ -33,17 +36,10 @@ class DeviceProgram {
     driver.check(
         driver.load_library(&library, code_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
         "load the kernels");
-    nvidia::Handle context = nullptr;
-    driver.get_context(&context);
-    library_ = {library, [&driver, context](nvidia::Handle loaded) {
-                  // They may still be running, and this thread may have another context, or none.
-                  nvidia::Handle own = nullptr;
-                  driver.get_context(&own);
+    library_ = {library, [&driver, owner = nvidia::OwningContext(driver)](nvidia::Handle loaded) {
+                  // The kernels may still be running, in this thread's context or in the first.
                   driver.wait_for_context();
-                  if (own != context && driver.set_context(context) == 0) {
-                    driver.wait_for_context();
-                    driver.set_context(own);
-                  }
+                  owner.run([](const nvidia::Driver& first) { first.wait_for_context(); });
                   driver.unload_library(loaded);
                 }};
     for (const auto& [id, name] : names) {
@@ -54,6 +50,19 @@ class DeviceProgram {
     }
   }
 
+  /// Lets `kernel` have all the shared memory of the current device, which is `most` bytes.
+  void grant_shared_memory(const Kernel& kernel, int most) const {
+    const nvidia::Driver& driver = nvidia::Driver::current();
+    const std::pair grant{kernel.handle, driver.device()};
+    const std::scoped_lock lock(mutex_);
+    if (!grants_.contains(grant)) {
+      driver.check(driver.set_kernel_attribute(nvidia::dynamic_shared_bytes_attribute, most,
+                                               grant.first, grant.second),
+                   "grant shared memory");
+      grants_.insert(grant);
+    }
+  }
+
   std::shared_ptr<const Program> program;
   Function function;
   std::map<StmtId, Kernel> kernels;
@@ -61,6 +70,8 @@ class DeviceProgram {
  private:
   std::string code_;
   std::shared_ptr<void> library_;
+  mutable std::mutex mutex_;
+  mutable std::set<std::pair<nvidia::Handle, int>> grants_;  ///< A kernel, and a device
 };
 
 /// One call. The host's statements are few, so they are interpreted.
@@ -128,9 +139,7 @@ class HostCall : Evaluator {
                      " bytes of shared memory, and this GPU allows ", most,
                      "; lower it for gpu::current_device()"});
       }
-      driver_.check(driver_.set_kernel_attribute(nvidia::dynamic_shared_bytes_attribute, most,
-                                                 kernel.handle, driver_.device()),
-                    "grant shared memory");
+      loaded_.grant_shared_memory(kernel, most);
     }
     return bytes;
   }

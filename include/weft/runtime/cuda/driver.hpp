@@ -2,8 +2,11 @@
 // A test checks it against <cuda.h>.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 
 #include <weft/runtime/optional_library.hpp>
@@ -12,7 +15,7 @@
 namespace weft::detail::nvidia {
 
 using Status = int;
-using Handle = void*;  ///< Of a context, a stream, a library or a kernel
+using Handle = void*;  ///< Of a context, a stream, a pool, a library or a kernel
 using Address = std::uint64_t;
 
 inline constexpr Status invalid_value = 1;
@@ -21,9 +24,20 @@ inline constexpr Status no_device = 100;
 
 inline constexpr int major_version_attribute = 75;
 inline constexpr int minor_version_attribute = 76;
+inline constexpr int pageable_memory_attribute = 88;
 inline constexpr int most_shared_bytes_attribute = 97;
 inline constexpr int dynamic_shared_bytes_attribute = 8;  ///< Of a kernel
 inline constexpr int device_pointer_attribute = 3;        ///< Of a pointer
+inline constexpr int release_threshold_attribute = 4;     ///< Of a pool
+
+/// `CUmemPoolProps`
+struct PoolProperties {
+  int allocation_type = 1;  ///< Pinned
+  int handle_types = 0;
+  int location_type = 1;  ///< A device
+  int device = 0;
+  std::uint64_t unused[9]{};
+};
 
 /// A kernel gets more shared memory than this only by asking.
 inline constexpr std::int64_t default_shared_bytes = std::int64_t{48} << 10;
@@ -101,17 +115,42 @@ class Driver {
     return (10 * attribute(major_version_attribute)) + attribute(minor_version_attribute);
   }
 
+  /// The latest major version of CUDA whose code it can load.
+  int major_version() const {
+    int version = 0;
+    check(get_version(&version), "tell its version");
+    return version / 1000;
+  }
+
+  /// Whether kernels can use any memory of the process, as they can with HMM or on Grace.
+  bool addresses_host_memory() const { return attribute(pageable_memory_attribute) != 0; }
+
   /// Whether kernels can use the pointer as it is.
   bool can_access(const void* pointer) const {
     Address on_device = 0;
     const Status status =
         get_pointer_attribute(&on_device, device_pointer_attribute, address_of(pointer));
     check(status == invalid_value ? 0 : status, "look up a pointer");
-    return status == 0 && on_device == address_of(pointer);
+    return (status == 0 && on_device == address_of(pointer)) || addresses_host_memory();
+  }
+
+  /// Weft's own pool on the current device. It keeps what is released, whereas the default pool
+  /// unmaps that at every synchronisation.
+  Handle pool() const {
+    const PoolProperties properties{.device = device()};
+    const std::scoped_lock lock(mutex_);
+    Handle& pool = pools_[properties.device];
+    if (pool == nullptr) {
+      std::uint64_t threshold = UINT64_MAX;
+      check(create_pool(&pool, &properties), "make a memory pool");
+      check(set_pool_attribute(pool, release_threshold_attribute, &threshold), "set up its pool");
+    }
+    return pool;
   }
 
   Status (*init)(unsigned flags) = library_["cuInit"];
   Status (*describe)(Status status, const char** text) = library_["cuGetErrorString"];
+  Status (*get_version)(int* version) = library_["cuDriverGetVersion"];
   Status (*count_devices)(int* count) = library_["cuDeviceGetCount"];
   Status (*get_device)(int* device, int number) = library_["cuDeviceGet"];
   Status (*get_name)(char* name, int size, int device) = library_["cuDeviceGetName"];
@@ -125,8 +164,11 @@ class Driver {
   Status (*wait_for_stream)(Handle stream) = library_["cuStreamSynchronize"];
   Status (*allocate)(Address* memory, std::size_t bytes) = library_["cuMemAlloc_v2"];
   Status (*release)(Address memory) = library_["cuMemFree_v2"];
-  Status (*allocate_in_stream)(Address* memory, std::size_t bytes,
-                               Handle stream) = library_["cuMemAllocAsync"];
+  Status (*create_pool)(Handle* pool, const PoolProperties*) = library_["cuMemPoolCreate"];
+  Status (*set_pool_attribute)(Handle pool, int which,
+                               void* value) = library_["cuMemPoolSetAttribute"];
+  Status (*allocate_in_stream)(Address* memory, std::size_t bytes, Handle pool,
+                               Handle stream) = library_["cuMemAllocFromPoolAsync"];
   Status (*release_in_stream)(Address memory, Handle stream) = library_["cuMemFreeAsync"];
   Status (*copy_in_stream)(Address to, Address from, std::size_t bytes,
                            Handle stream) = library_["cuMemcpyAsync"];
@@ -158,6 +200,29 @@ class Driver {
     check(retain_primary_context(&context, first), "make a context");
     return context;
   }
+
+  mutable std::mutex mutex_;
+  mutable std::map<int, Handle> pools_;
+};
+
+/// The context in which a resource was made. The thread that releases it may have another, or none.
+class OwningContext {
+ public:
+  explicit OwningContext(const Driver& driver) : driver_(&driver) { driver.get_context(&context_); }
+
+  template <std::invocable<const Driver&> Action>
+  void run(const Action& action) const {
+    Handle own = nullptr;
+    driver_->get_context(&own);
+    if (driver_->set_context(context_) == 0) {
+      action(*driver_);
+      driver_->set_context(own);
+    }
+  }
+
+ private:
+  const Driver* driver_;
+  Handle context_ = nullptr;
 };
 
 }  // namespace weft::detail::nvidia

@@ -64,7 +64,7 @@ class Kernel {
   std::size_t workspace_bytes(const std::vector<AnyArgument>& arguments) const;
 
   /// This kernel, keeping its scratch in `memory`, which is on the device. Without one, each call
-  /// takes its scratch from the stream's pool.
+  /// takes its scratch from a pool, in the order of the stream.
   [[nodiscard]] Kernel with(const Workspace& memory) const {
     Kernel changed = *this;
     changed.workspace_ = memory;

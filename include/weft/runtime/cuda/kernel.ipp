@@ -1,5 +1,5 @@
 // The JIT for GPUs: emits CUDA, compiles it with NVRTC unless it is cached, and loads it. Also
-// implements the call, which takes scratch memory from the stream's pool.
+// implements the call, which takes scratch memory from Weft's pool.
 #pragma once
 
 #include <memory>
@@ -29,7 +29,7 @@ inline std::string build_for_device(const std::string& source, const Target& tar
     throw_error({"the kernel needs compute capability ", needed, ", and this GPU has ", actual,
                  "; lower it for gpu::current_device()"});
   }
-  const Nvrtc nvrtc(options.compiler);
+  const Nvrtc nvrtc(options.compiler, nvidia::Driver::current().major_version());
   const Nvrtc::Output output =
       nvrtc.knows(actual) ? Nvrtc::Output::machine_code : Nvrtc::Output::ptx;
   const int oldest_with_all = is_ampere_or_later(target) ? 80 : needed;
@@ -49,18 +49,6 @@ inline std::string build_for_device(const std::string& source, const Target& tar
     cache.insert(key, *code);
   }
   return *code;
-}
-
-/// Stream-ordered memory. When it is released, it returns to the pool after the work queued by
-/// then.
-inline std::shared_ptr<void> allocate_in_stream(std::size_t bytes, gpu::Stream stream) {
-  const nvidia::Driver& driver = nvidia::Driver::current();
-  nvidia::Address memory = 0;
-  driver.check(driver.allocate_in_stream(&memory, bytes, stream.handle),
-               {"allocate ", bytes, " bytes of scratch"});
-  return {nvidia::pointer_to(memory), [&driver, stream](void* data) {
-            driver.release_in_stream(nvidia::address_of(data), stream.handle);
-          }};
 }
 
 }  // namespace weft::detail
@@ -104,8 +92,7 @@ WEFT_API void Kernel::call(const std::vector<AnyArgument>& arguments) const {
   const bool needs_scratch =
       !workspace_ && !program_->program->is_constant(program_->function.shared_bytes, 0);
   const std::size_t bytes = needs_scratch ? kernel.workspace_bytes(values) : 0;
-  const std::shared_ptr<void> scratch =
-      bytes == 0 ? nullptr : detail::allocate_in_stream(bytes, stream_);
+  const std::shared_ptr<void> scratch = detail::allocate_in_stream(bytes, stream_);
   kernel.with(workspace_.value_or(Workspace{scratch.get(), bytes})).call(values);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <climits>
 #include <memory>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 
 #include <weft/runtime/cuda/driver.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
+#include <weft/target/gpu.hpp>
 
 namespace weft::detail::nvidia {
 
@@ -17,15 +19,22 @@ inline Flags device_code_flags() { return {"-std=c++17", "--fmad=false"}; }
 
 class Nvrtc {
  public:
-  /// With no `wanted`, takes `$WEFT_NVRTC`, or else the first usual one that is there.
-  explicit Nvrtc(const std::string& wanted)
+  /// With no `wanted`, takes `$WEFT_NVRTC`, or else the first usual one that is there. A driver
+  /// loads no code from a later major version of CUDA than its own, which is `driver_major`.
+  explicit Nvrtc(const std::string& wanted, int driver_major = INT_MAX)
       : library_(
-            "NVRTC", candidates(wanted.empty() ? environment("WEFT_NVRTC") : wanted),
+            "NVRTC", candidates(wanted.empty() ? environment("WEFT_NVRTC") : wanted, driver_major),
             "install the CUDA toolkit, or name libnvrtc in WEFT_NVRTC or the option `compiler`") {
     version_(&major_, &minor_);
     if (std::pair(major_, minor_) < std::pair(12, 3)) {
       throw_error(
           {"NVRTC in ", identity(), " is too old; name one of CUDA 12.3 or later in WEFT_NVRTC"});
+    }
+    if (major_ > driver_major) {
+      throw_error({"NVRTC in ", identity(), " is newer than the driver, which is for CUDA ",
+                   driver_major,
+                   "; update the driver, or name an NVRTC of that version in "
+                   "WEFT_NVRTC"});
     }
   }
 
@@ -42,9 +51,11 @@ class Nvrtc {
   enum class Output : std::uint8_t { ptx, machine_code };
 
   static Flags flags_for(Output output, int compute_capability) {
-    return concatenated(
-        {device_code_flags(),
-         {join({"-arch=", output == Output::ptx ? "compute_" : "sm_", compute_capability})}});
+    std::string architecture = join({"compute_", compute_capability});
+    if (output == Output::machine_code) {
+      architecture = join({"sm_", compute_capability, has_wgmma(compute_capability) ? "a" : ""});
+    }
+    return concatenated({device_code_flags(), {"-arch=" + architecture}});
   }
 
   /// PTX ends in a null character, as the driver wants it.
@@ -75,11 +86,12 @@ class Nvrtc {
   }
 
  private:
-  static std::vector<std::string> candidates(const std::string& wanted) {
+  static std::vector<std::string> candidates(const std::string& wanted, int driver_major) {
     if (!wanted.empty()) {
       return {wanted};
     }
-    return {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"};
+    return {driver_major >= 13 ? "libnvrtc.so.13" : "libnvrtc.so.12", "libnvrtc.so.12",
+            "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"};
   }
 
   std::string fetch(Handle program, const char* what) const {

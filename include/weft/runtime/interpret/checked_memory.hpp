@@ -1,6 +1,6 @@
 // The interpreter's memory, which acts as a sanitizer. It faults on an access out of range, a read
 // of an element that was never written, a data race, and two live buffers that overlap in the
-// workspace.
+// workspace. Buffers in a GPU's shared memory may overlap, but none may read what another wrote.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <iterator>
 #include <map>
+#include <span>
 #include <vector>
 
 #include <weft/ir/visit.hpp>
@@ -59,11 +60,13 @@ class CheckedMemory : public Evaluator {
           bytes > part.size - start) {
         fault({buffer.name, " does not lie on a cache line within the workspace"});
       }
-      const auto after = part.live.lower_bound(start + bytes);
-      if (after != part.live.begin() && std::prev(after)->second > start) {
-        fault({buffer.name, " shares the workspace with a buffer that is still in use"});
+      if (!is_in_block(buffer.storage)) {
+        const auto after = part.live.lower_bound(start + bytes);
+        if (after != part.live.begin() && std::prev(after)->second > start) {
+          fault({buffer.name, " shares the workspace with a buffer that is still in use"});
+        }
+        part.live[start] = start + bytes;
       }
-      part.live[start] = start + bytes;
     }
     if (is_in_block(buffer.storage) && std::ssize(block_bytes_) < memory.offset + bytes) {
       block_bytes_.resize(static_cast<std::size_t>(memory.offset + bytes));
@@ -92,6 +95,10 @@ class CheckedMemory : public Evaluator {
     if (cell.uses.written == 0 && !may_be_unused) {
       report(access, position, "is read before it is written");
     }
+    if (std::ranges::any_of(shared_bytes_of(node, position),
+                            [&](const SharedByte& byte) { return byte.writer != node.buffer(); })) {
+      report(access, position, "is read after another buffer has taken its bytes");
+    }
     if (!use(node, position, cell, &RaceDetector::read)) {
       report(access, position,
              "is read by one iteration of a parallel loop and written by another");
@@ -109,6 +116,9 @@ class CheckedMemory : public Evaluator {
       report(access, position,
              "is written by one iteration of a parallel loop and used by another");
     }
+    for (SharedByte& byte : shared_bytes_of(node, position)) {
+      byte.writer = node.buffer();
+    }
     cell.bits = bits;
     if (program()[node.buffer()].storage == Storage::argument) {
       store_bits(node.type, element_address(memory.argument.real(), node.type, position), bits);
@@ -120,6 +130,11 @@ class CheckedMemory : public Evaluator {
   struct Cell {
     std::int64_t bits = 0;
     RaceDetector::Uses uses;
+  };
+
+  struct SharedByte {
+    RaceDetector::Uses uses;
+    BufferId writer = BufferId::none;
   };
 
   /// An input has no cells.
@@ -208,15 +223,20 @@ class CheckedMemory : public Evaluator {
   bool use(const ExprNode& access, std::int64_t position, Cell& cell,
            bool (RaceDetector::*action)(RaceDetector::Uses&) const) {
     bool is_race_free = (races_.*action)(cell.uses);
-    if (is_in_block(program()[access.buffer()].storage)) {
-      const std::int64_t start =
-          memory_[access.buffer()].offset + (position * size_of(access.type));
-      for (int i = 0; i < size_of(access.type); ++i) {
-        is_race_free =
-            (races_.*action)(block_bytes_[static_cast<std::size_t>(start + i)]) && is_race_free;
-      }
+    for (SharedByte& byte : shared_bytes_of(access, position)) {
+      is_race_free = (races_.*action)(byte.uses) && is_race_free;
     }
     return is_race_free;
+  }
+
+  /// Those of one element; none unless it is in shared memory.
+  std::span<SharedByte> shared_bytes_of(const ExprNode& access, std::int64_t position) {
+    if (!is_in_block(program()[access.buffer()].storage)) {
+      return {};
+    }
+    const std::int64_t start = memory_[access.buffer()].offset + (position * size_of(access.type));
+    return std::span(block_bytes_)
+        .subspan(static_cast<std::size_t>(start), static_cast<std::size_t>(size_of(access.type)));
   }
 
   Part& part_of(const Buffer& buffer) {
@@ -274,7 +294,7 @@ class CheckedMemory : public Evaluator {
   Part shared_;
   Part task_;
   Part block_;
-  std::vector<RaceDetector::Uses> block_bytes_;
+  std::vector<SharedByte> block_bytes_;
   RaceDetector races_;
 };
 

@@ -1,0 +1,95 @@
+// Selects the instructions that bring tiles from shared memory to the tensor cores, and gives their
+// buffers the layout that those need (swizzle.hpp):
+//
+//   load_rows(A[first : 16 by 64, 16])  →  load_matrices(A[swizzled(first + lane % 16 * 64 + ..) :
+//   8])
+//
+// A tile that `ldmatrix` cannot read keeps its general load. On Hopper, warpgroups.hpp comes first.
+#pragma once
+
+#include <weft/lower/gpu/warpgroups.hpp>
+
+namespace weft::detail {
+
+class TileInstructionSelector {
+ public:
+  constexpr TileInstructionSelector(Program& program, const Launch& launch)
+      : program_(program),
+        launch_(launch),
+        swizzles_(program, launch.body),
+        relocate_(program, Relocate{swizzles_}) {}
+
+  constexpr StmtId run(const Target& target) {
+    StmtId body = launch_.body;
+    if (has_wgmma(target.device.compute_capability) && warp_counter(launch_) != VarId::none) {
+      body = WarpgroupSelector(program_, launch_, swizzles_).visit(body);
+    }
+    return with_body(program_, launch_, visit(body));
+  }
+
+ private:
+  struct Relocate {
+    const Swizzles& swizzles;
+
+    constexpr ExprId operator()(ExprId access) const { return swizzles.relocated(access); }
+  };
+
+  constexpr StmtId visit(StmtId id) {
+    StmtNode node = program_[id];
+    if (instruction_of(program_, node).op == WarpOp::wgmma) {
+      return id;
+    }
+    if (const int factor = loaded_factor(program_, node); factor >= 0) {
+      const TileView tile(program_, node.children[0]);
+      if (has_aligned_rows(program_, tile)) {
+        return load_matrices(tile, factor, node.children[1]);
+      }
+    }
+    if (node.children.count == 0 || node.kind == StmtKind::call) {
+      return map_expressions(program_, id, relocate_);
+    }
+    node.operand = relocate_(node.operand);
+    Vector<StmtId> children;
+    for (const StmtId child : node.children) {
+      children.push_back(visit(child));
+    }
+    return remake(program_, node, children);
+  }
+
+  /// Each eight lanes give the rows in memory of the quarter for one word.
+  constexpr StmtId load_matrices(const TileView& tile, int factor, StmtId fragment) {
+    const ExprId lane = program_.use(launch_.var(LoopKind::thread_x));
+    const auto digit = [&](std::int64_t unit, std::int64_t count) {
+      return binary(program_, Op::floor_mod, divide_down(program_, lane, unit),
+                    program_.index(count));
+    };
+    const ExprId low_bit = digit(quarter_side, 2);
+    const ExprId high_bit = digit(tile_side, 2);
+    const bool is_row_first = rows_come_first(factor, tile);
+    Linear offset = linear(program_, program_[tile.first].index(0));
+    offset.add(program_, digit(1, quarter_side), tile.row);
+    offset.add(program_, is_row_first ? low_bit : high_bit, quarter_side * tile.row);
+    offset.add(program_, is_row_first ? high_bit : low_bit, quarter_side);
+    const ExprId row =
+        relocate_(program_.load(program_[tile.first].buffer(), {offset.to_expr(program_)}));
+    const WarpOp op = tile.is_transposed ? WarpOp::load_transposed_matrices : WarpOp::load_matrices;
+    return warp_call(program_, find_instruction(op),
+                     {flat_view(program_, row, {quarter_side, 1}), fragment});
+  }
+
+  Program& program_;
+  const Launch& launch_;
+  Swizzles swizzles_;
+  LoadRewriter<Relocate> relocate_;
+};
+
+constexpr StmtId select_tile_instructions(Program& program, const Target& target, StmtId body) {
+  return map_launches(program, body, [&](StmtId id) {
+    const Launch launch(program, id);
+    const auto loads_tile = [&](const StmtNode& node) { return loaded_factor(program, node) >= 0; };
+    return any_stmt(program, id, loads_tile) ? TileInstructionSelector(program, launch).run(target)
+                                             : id;
+  });
+}
+
+}  // namespace weft::detail
