@@ -96,7 +96,10 @@ inline AnyPlan tiled_gemm(const GemmOptions& options) {
         .bind(bx, gpu::block_x)
         .bind(ty, gpu::thread_y)
         .bind(tx, gpu::thread_x);
-    s[C].vectorize(lane).cache_write(tx).pragma(slice, "pipeline_stages", options.stages);
+    s[C].vectorize(lane).cache_write(tx);
+    if (options.stages != 2) {
+      s[C].pragma(slice, "pipeline_stages", options.stages);
+    }
     for (const Stage<>& operand : s[C].inputs()) {
       const Stage<> copy = s[C].cache_read(operand).compute_at(s[C], slice);
       const auto [pair, in_pair] = copy.split(copy.axis(1), 2);

@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <string>
 
+#include <weft/dsl/steps.hpp>
+#include <weft/ops/attention.hpp>
 #include <weft/support/files.hpp>
 
 #include "blur_plan.hpp"
@@ -133,4 +135,16 @@ TEST_CASE("a wrong trace is refused, with the place") {
 TEST_CASE("a save that fails says why") {
   CHECK_THROWS_WITH(save(trace_of(blur::plan), "/dev/full"), says("the disk is full"));
   CHECK_THROWS_WITH(save(lower(blur::plan), "/no such/file.json"), says("/no such: No such file"));
+}
+
+TEST_CASE("a trace of version 2 loads, with its online softmax") {
+  const auto Q = placeholder<float16>("Q", 4, 16);
+  const auto K = placeholder<float16>("K", 7, 16);
+  const auto out = ops::attention(Q, K, K);
+  const auto by_steps = steps::args(Q, K, out) | steps::on(out, steps::online_softmax(2, 3));
+  const auto replayed = [&](Schedule& s) {
+    s.args(Q, K, out);
+    load_trace(WEFT_TEST_DIR "/text/version2/attention.trace.json").replay(s);
+  };
+  CHECK(structural_equal(lower(replayed), lower(by_steps)));
 }

@@ -219,6 +219,16 @@ constexpr auto rfactor(const detail::LoopChoice& loop, int position = 0,
   });
 }
 
+/// `for_merged` schedules the new stage that merges the tiles of keys.
+template <class Action = detail::NoAction>
+constexpr auto online_softmax(std::int64_t queries, std::int64_t keys,
+                              const StageStep<Action>& for_merged = {},
+                              detail::SourceLocation where = detail::SourceLocation::here()) {
+  return detail::stage_step([=](Schedule& schedule, const Stage<>& stage) {
+    for_merged.action(schedule, stage.online_softmax(queries, keys, where));
+  });
+}
+
 // The other steps are made from the table of primitives, whose rows choose among these signatures.
 // Each takes what the method of its name takes, and keeps a copy of that.
 // NOLINTBEGIN(bugprone-macro-parentheses): a name cannot be in parentheses.
