@@ -75,7 +75,10 @@ struct dim3 : emulator::Size {
   dim3(unsigned x, unsigned y, unsigned z) : Size{x, y, z} {}
 };
 
+enum cudaMemoryType { cudaMemoryTypeUnregistered, cudaMemoryTypeDevice = 2 };
+
 struct cudaPointerAttributes {
+  cudaMemoryType type;
   const void* devicePointer;
 };
 
@@ -86,6 +89,7 @@ inline cudaError_t cudaMallocAsync(void** p, size_t bytes, cudaStream_t) { retur
 inline cudaError_t cudaFreeAsync(void* p, cudaStream_t) { return emulator::release(p); }
 
 inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* p) {
+  attributes->type = emulator::is_on_device(p) ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
   attributes->devicePointer = emulator::is_on_device(p) ? p : nullptr;
   return cudaSuccess;
 }

@@ -132,6 +132,8 @@ TEST_CASE("attention is found by its structure") {
   CHECK(launches_in(plan) == 1);
   Attention(plan, gpu::cuda(), 32).check(20, 37);
 
+  CHECK(launches_in(automatic(Q, K, V, ops::relu(ops::attention(Q, K, V)))) == 2);
+
   const auto W = placeholder<float16>("W", 20, 32);
   const auto over_queries = ops::softmax(ops::matmul(Q, W, {.transpose_b = true}), 0);
   CHECK(launches_in(automatic(Q, W, ops::matmul(over_queries, W))) > 1);

@@ -19,6 +19,7 @@ TEST_CASE("the driver's interface is as <cuda.h> has it") {
     static_assert(most_shared_bytes_attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     static_assert(dynamic_shared_bytes_attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     static_assert(device_pointer_attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER);
+    static_assert(memory_type_attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
     static_assert(pageable_memory_attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
     static_assert(release_threshold_attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
     static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include <weft/ops/all.hpp>
 
 #include "gpu/plans.hpp"
@@ -35,6 +37,23 @@ TEST_CASE("a pipeline of several stages waits only for its oldest copies") {
 
   const Module module = lower(plan, gpu::cuda());
   CHECK(structural_equal(module_from_json(to_json(module)), module));
+}
+
+TEST_CASE("the interpreter reports a read of a copy that is still in flight") {
+  const AnyPlan plan = tiled_gemm({.double_buffers = true, .stages = 3});
+  const harness::Lowered lowered(plan, gpu::cuda());
+  nlohmann::json saved = nlohmann::json::parse(to_json(lower(plan, gpu::cuda())));
+  nlohmann::json& function = saved["functions"][0];
+  for (nlohmann::json& statement : function["statements"]) {
+    if (statement["kind"] == "barrier" && statement.contains("value")) {
+      statement["value"] = function["expressions"].size();
+    }
+  }
+  function["expressions"].push_back(nlohmann::json::parse(
+      R"({"op": "constant", "type": "index", "lanes": 1, "operands": [], "bits": 2})"));
+  CHECK_THROWS_WITH(
+      lowered.run(interpret(module_from_json(saved.dump())), {{"M", 16}, {"N", 16}, {"K", 40}}),
+      says("is read before its asynchronous store is complete"));
 }
 
 TEST_CASE("a large GEMM has three stages, swizzled operands and no padding") {
@@ -83,7 +102,8 @@ TEST_CASE("an elementwise reader of a product is in its launch, and in its share
   CHECK(launches_in(with_relu(float{}, 4096, 4096, 4096)) == 1);
   const std::string source = emit_cuda(with_relu(float16{}, 4096, 4096, 4096));
   CHECK(count_in(source, "__global__") == 1);
-  CHECK_THAT(source, says("op::store<8, op::aligned>") && says("98304, stream"));
+  CHECK_THAT(source, says(" 98304,"));  // The bytes of the operands
+  CHECK_THAT(loops_of(with_relu(float16{}, 4096, 4096, 4096)), says(" : 8] = per_lane("));
   CHECK(is_right(with_relu(float{}, 19, 40, 35)));
   CHECK(is_right(with_relu(float16{}, 65, 64, 71), {{}}, gpu::cuda(90)));
 }
@@ -97,4 +117,51 @@ TEST_CASE("a product of few tiles splits K among blocks") {
   CHECK_THAT(loops_of(deep(128, 65'536)), says("block_x < 256:") && says("weft.mma"));
   CHECK(launches_in(deep(16, 1040)) == 2);
   CHECK(is_right(deep(16, 1040)));
+}
+
+TEST_CASE("a fused GEMM fits in shared memory without the optional passes") {
+  const auto A = placeholder<float16>("A", 4096, 4096);
+  const auto B = placeholder<float16>("B", 4096, 4096);
+  CHECK(refusal([&](Schedule& s) {
+          s.options().remove_unit_loops = false;
+          automatic(A, B, ops::relu(ops::matmul(A, B)))(s);
+        }).empty());
+}
+
+TEST_CASE("a copy of all of K is not padded to a whole tile of rows") {
+  const auto plan = [](Schedule& s) {
+    const auto A = placeholder<float16>("A", 4, 4096);
+    const auto B = placeholder<float16>("B", 4096, 16);
+    const auto C = ops::matmul(A, B);
+    s.args(A, B, C);
+    const Stage<> c = s[C];
+    const auto [block, row] = c.split(c.axis(0), 16);
+    const auto [slice, term] = c.split(c.reduce_axis(0), 16);
+    c.reorder(block, slice, term, row, c.axis(1))
+        .bind(block, gpu::block_x)
+        .tensorize(term, gpu::tensor_cores);
+    c.cache_read(c.inputs()[0]).compute_at(c, block).set_scope(MemoryScope::shared);
+    c.cache_read(c.inputs()[1]).compute_at(c, slice).set_scope(MemoryScope::shared);
+  };
+  CHECK_THAT(loops_of(plan), says("A.cache: float16[4, 4096]"));
+}
+
+TEST_CASE("virtual threads share a warp's stage, however it is laid out") {
+  const auto spread = [](const Stage<>& stage) {
+    const Axis rows = stage.axis(stage.dimensions() - 2);
+    const Axis lane = stage.fuse(rows, stage.split(stage.axis(stage.dimensions() - 1), 2)[0]);
+    stage.bind(lane, gpu::thread_x);
+    return lane;
+  };
+  CHECK(is_right([&](Schedule& s) {
+    const auto X = placeholder<float>("X", 8, 8);
+    const auto own = compute("own", X.shape(), [&](auto i, auto j) { return X(i, j) * 2; });
+    const auto tile = compute("tile", X.shape(), [&](auto i, auto j) { return own(i, j) + 1; });
+    const auto out = compute("out", shape(2, 8, 8),
+                             [&](auto v, auto i, auto j) { return tile(i, j) * X(0, v); });
+    s.args(X, out);
+    spread(s[out].bind(s[out].axis(0), gpu::virtual_thread));
+    s[tile].compute_at(s[out], s[out].axis(0)).set_scope(MemoryScope::warp);
+    s[own].compute_at(s[tile], spread(s[tile]));
+  }));
 }

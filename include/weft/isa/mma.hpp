@@ -115,6 +115,11 @@ constexpr int loaded_factor(const Program& program, const StmtNode& node) {
   return op == WarpOp::load_columns ? 1 : -1;
 }
 
+constexpr bool uses_tensor_cores(const Program& program, StmtId id) {
+  return any_stmt(program, id,
+                  [&](const StmtNode& node) { return loaded_factor(program, node) >= 0; });
+}
+
 /// A position in a tile, or among its quarters. `along` is along K, or the columns of a result.
 struct TilePosition {
   int across;

@@ -96,7 +96,7 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = serialize_inner_loops(in.program, in.function.body);
      }},
-    for_gpu({"keep_fragments", 1, on_device<&DeviceLowering::keep_fragments>}),
+    for_gpu({"keep_fragments", essential, on_device<&DeviceLowering::keep_fragments>}),
     {.name = "reuse_storage",
      .level = 1,
      .run = on_body<reuse_storage>,
@@ -131,6 +131,8 @@ inline constexpr LoweringPass lowering_passes[] = {
      }},
     for_gpu(
         {"inject_virtual_threads", essential, on_device<&DeviceLowering::inject_virtual_threads>}),
+    for_gpu(
+        {"pair_stores", 2, on_device<&DeviceLowering::pair_stores>, &LoweringOptions::vectorize}),
     {.name = "expand_markers",
      .level = essential,
      .run =
@@ -141,8 +143,6 @@ inline constexpr LoweringPass lowering_passes[] = {
            in.function.form = Form::scalars;
          },
      .next_phase = 0},
-    for_gpu(
-        {"pair_stores", 2, on_device<&DeviceLowering::pair_stores>, &LoweringOptions::vectorize}),
     {"partition_loops", 2, on_body<partition_loops>, &LoweringOptions::partition_loops},
     {"merge_equivalent_terms", 0, on_body<merge_equivalent_terms>,
      &LoweringOptions::merge_equivalent_terms},

@@ -79,7 +79,13 @@ class LaunchVerifier {
     }
     require(!has_storage_plan() || launch.threads() <= target_.device.threads,
             {"a block has more threads than the GPU allows"});
-    for_each_stmt(program_, launch.body, [&](const StmtNode& node) { on_device(node); });
+    const bool has_warpgroups = launch.threads(LoopKind::thread_x) == warp_size &&
+                                launch.threads() / warp_size % warps_in_group == 0;
+    for_each_stmt(program_, launch.body, [&](const StmtNode& node) {
+      require(has_warpgroups || instruction_of(program_, node).op != WarpOp::wgmma,
+              {"wgmma needs whole warpgroups, of warps along thread_x"});
+      on_device(node);
+    });
   }
 
   bool mentions_any(ExprId id, const Vector<VarId>& vars) const {
@@ -164,7 +170,7 @@ class LaunchVerifier {
       return false;
     }
     const TileView tile(program_, call.children[position]);
-    return is_in_block(program_[program_[tile.first].buffer()].storage) && tile.row > 0 &&
+    return program_[program_[tile.first].buffer()].storage == Storage::shared && tile.row > 0 &&
            tile.row % line_elements == 0 && tile.row <= longest_wgmma_row;
   }
 

@@ -83,7 +83,8 @@ class AttentionRule {
   constexpr void choose_sizes() {
     warps_ = pipeline_.choose(id_, "warps", KnobKind::tile,
                               power_for(blocks_in(queries_, tile_side), 8), {4, 8});
-    keys_ = pipeline_.choose(id_, "keys", KnobKind::tile, width_ <= 64 ? 128 : 64, {32, 64, 128});
+    // With 128 keys, the scores of two resident blocks spill.
+    keys_ = pipeline_.choose(id_, "keys", KnobKind::tile, 64, {32, 128});
     while (shared_bytes() > pipeline_.target.device.shared_bytes) {
       keys_ /= 2;
     }

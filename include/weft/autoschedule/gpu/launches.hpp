@@ -16,18 +16,18 @@ constexpr bool is_run_by_one_thread(const Job& job) {
   return scan != OperationId::none && state.stage(scan).host_loop != AxisId::none;
 }
 
-/// Split-K: if there are too few tiles, each takes only a part of K, and a second launch adds
-/// those.
+/// Split-K: with too few tiles, each takes only a part of K, and a second launch adds the parts.
 constexpr void tile_contraction(Job& job, const Contraction& contraction) {
-  const Chunks chunks = BlockTileRule(job, job, contraction).chunks_of_depth();
+  const BlockTile tile(job, contraction);
+  const Chunks chunks = tile.chunks_of_depth();
   if (chunks.length == 0) {
-    BlockTileRule(job, job, contraction).run();
+    BlockTileRule(job, job, tile).run();
     return;
   }
   const Stage<> partial = job.stage.rfactor(job.stage.split(chunks.loop, chunks.length)[0], 0);
   Job parts(job.pipeline, partial.reflect(job.pipeline.state));
   if (const Contraction of_parts = find_contraction(parts); of_parts.exists()) {
-    BlockTileRule(parts, parts, of_parts, enough_split_blocks).run();
+    BlockTileRule(parts, parts, {parts, of_parts, enough_split_blocks}).run();
   } else {
     reduce_in_one_launch(parts);
   }
@@ -38,12 +38,12 @@ constexpr void tile_contraction(Job& job, const Contraction& contraction) {
 /// Makes `host` the epilogue of a contraction that only it reads. Returns whether there is one.
 constexpr bool take_contraction(Job& host) {
   const OperationId under = find_contraction_under(host);
-  if (under == OperationId::none) {
+  if (under == OperationId::none || AttentionRule(host.pipeline, under).applies()) {
     return false;
   }
   Job job(host.pipeline, under);
   const Contraction contraction = find_contraction(job);
-  BlockTileRule rule(job, host, contraction);
+  BlockTileRule rule(job, host, {job, contraction});
   if (!rule.applies() || !rule.suits_epilogue() || !host.decide("takes_tiles", true)) {
     return false;
   }
@@ -62,7 +62,7 @@ constexpr void schedule_launch(Pipeline& pipeline, OperationId id) {
     attention.run();
   } else if (job.operation().reduces()) {
     const Contraction contraction = find_contraction(job);
-    if (contraction.exists() && BlockTileRule(job, job, contraction).applies()) {
+    if (contraction.exists() && BlockTileRule(job, job, {job, contraction}).applies()) {
       tile_contraction(job, contraction);
     } else {
       reduce_on_gpu(job);
@@ -85,7 +85,7 @@ constexpr ExprId unknown_row_length(ScheduleState& state) {
       continue;
     }
     const Job job(pipeline, id);
-    if (find_contraction(job).exists()) {
+    if (find_contraction(job).exists() || AttentionRule(pipeline, id).applies()) {
       return ExprId::none;
     }
     if (reduces_rows(job) && !job.spatial.empty() && !state.is_argument(id)) {

@@ -53,7 +53,8 @@ int report(cudaError_t error, char* message) {
 int check_is_on_device(const char* name, const void* data, char* message) {
   cudaPointerAttributes attributes;
   if (const int status = report(cudaPointerGetAttributes(&attributes, data), message)) return status;
-  if (attributes.devicePointer == data || attribute(cudaDevAttrPageableMemoryAccess)) return WEFT_OK;
+  if (attributes.devicePointer == data) return WEFT_OK;
+  if (attributes.type == cudaMemoryTypeUnregistered && attribute(cudaDevAttrPageableMemoryAccess)) return WEFT_OK;
   return reject(WEFT_ERROR_LAYOUT, message, name, "the GPU cannot reach it; pass device memory");
 }
 

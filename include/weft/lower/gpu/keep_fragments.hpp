@@ -166,10 +166,16 @@ class FragmentKeeper {
 constexpr StmtId keep_fragments(Program& program, StmtId body) {
   return map_launches(program, body, [&](StmtId id) {
     const Launch launch(program, id);
+    // Virtual threads share a warp's stages, but would each get their own registers.
+    const auto is_virtual = [](const StmtNode& node) {
+      return node.loop_kind == LoopKind::virtual_thread;
+    };
+    if (launch.threads(LoopKind::thread_x) != warp_size || any_stmt(program, id, is_virtual)) {
+      return id;
+    }
     StmtId result = launch.body;
     for (const BufferId buffer : launch.shared_buffers()) {
-      if (program[buffer].storage == Storage::warp &&
-          launch.threads(LoopKind::thread_x) == warp_size) {
+      if (program[buffer].storage == Storage::warp) {
         result = FragmentKeeper(program, launch.var(LoopKind::thread_x), buffer).run(result);
       }
     }

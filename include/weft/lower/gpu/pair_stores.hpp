@@ -9,10 +9,12 @@
 #include <weft/isa/mma.hpp>
 #include <weft/lower/nest/instantiate.hpp>
 #include <weft/lower/nest/tails.hpp>
+#include <weft/lower/optimize/hoist_invariants.hpp>
 
 namespace weft::detail {
 
-/// Whether the loop is one store from registers to memory, at a multiple of 2 plus its parity.
+/// Whether the loop is one store to memory that it does not read, at a multiple of 2 plus its
+/// parity.
 constexpr bool stores_pairs(Program& program, const StmtNode& loop) {
   StmtId inner = loop.body();
   while (program[inner].kind == StmtKind::branch && program[inner].otherwise() == StmtId::none) {
@@ -28,11 +30,15 @@ constexpr bool stores_pairs(Program& program, const StmtNode& loop) {
   const ExprId parity = binary(program, Op::floor_mod, iteration, program.index(2));
   const ExprId column =
       add_scaled(program, parity, divide_down(program, iteration, 2), quarter_side);
-  return program[target.buffer()].storage != Storage::stack && !program[target.index(0)].reads &&
+  bool are_independent = true;
+  for_each_stmt(program, loop.body(), [&](const StmtNode& node) {
+    are_independent = are_independent && !reads_any(program, node.operand, {target.buffer()});
+  });
+  return are_independent && program[target.buffer()].storage != Storage::stack &&
+         !program[target.index(0)].reads &&
          !mentions(program, sub(program, target.index(0), column), loop.var);
 }
 
-/// Requires: `id` is in a launch that uses tensor cores, where only their columns have this form.
 constexpr StmtId pair_columns(Program& program, StmtId id) {
   const StmtNode& node = program[id];
   if (node.kind != StmtKind::loop || !stores_pairs(program, node)) {
@@ -50,10 +56,7 @@ constexpr StmtId pair_columns(Program& program, StmtId id) {
 
 constexpr StmtId pair_stores(Program& program, StmtId body) {
   return map_launches(program, body, [&](StmtId id) {
-    const bool multiplies_tiles = any_stmt(program, id, [&](const StmtNode& node) {
-      return instruction_of(program, node).op == WarpOp::mma;
-    });
-    return multiplies_tiles ? pair_columns(program, id) : id;
+    return uses_tensor_cores(program, id) ? pair_columns(program, id) : id;
   });
 }
 

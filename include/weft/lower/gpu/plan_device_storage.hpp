@@ -27,6 +27,7 @@ struct DeviceMemory {
   ExprId bytes_in_use = ExprId::none;  ///< Below those
   std::int64_t local_bytes = 0;
   std::int64_t virtual_threads = 1;
+  bool loads_tiles = false;  ///< The launch uses tensor cores.
 };
 
 /// Where a buffer in shared memory ends, in bytes.
@@ -41,7 +42,8 @@ constexpr void place_in_launch(Program& program, Buffer& buffer, DeviceMemory& u
   if (is_in_block(buffer.storage)) {
     // What may be swizzled starts at a whole square of that pattern.
     const bool has_squares =
-        suits_tensor_cores(buffer.type) && program[buffer.size].op == Op::constant &&
+        used.loads_tiles && suits_tensor_cores(buffer.type) &&
+        program[buffer.size].op == Op::constant &&
         program[buffer.size].bits() % (swizzle_bytes / size_of(buffer.type)) == 0;
     buffer.offset = has_squares
                         ? affine(program, divide_up(program, used.shared_bytes, swizzle_bytes),
@@ -107,10 +109,12 @@ constexpr void plan_device_storage(Program& program, StmtId id, DeviceMemory use
   const StmtNode& node = program[id];
   if (is_launched(node.loop_kind)) {
     used.shared_bytes = program.index(0);
+    used.loads_tiles = uses_tensor_cores(program, id);
   } else if (node.loop_kind == LoopKind::virtual_thread) {
     used.virtual_threads *= program[node.extent()].bits();
   }
-  if (node.kind == StmtKind::loop && touches_any(program, id, used.untouched)) {
+  if (node.kind == StmtKind::loop && !program.is_constant(node.extent(), 1) &&
+      touches_any(program, id, used.untouched)) {
     used.untouched = {};  // An earlier iteration may have.
   }
   if (used.shared_bytes != ExprId::none) {

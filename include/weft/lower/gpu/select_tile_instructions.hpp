@@ -1,8 +1,8 @@
 // Selects the instructions that bring tiles from shared memory to the tensor cores, and gives their
 // buffers the layout that those need (swizzle.hpp):
 //
-//   load_rows(A[first : 16 by 64, 16])  →  load_matrices(A[swizzled(first + lane % 16 * 64 + ..) :
-//   8])
+//   load_rows(A[first : 16 by 64, 16])
+//     →  load_matrices(A[swizzled(first + lane % 16 * 64 + lane / 16 * 8) : 8])
 //
 // A tile that `ldmatrix` cannot read keeps its general load. On Hopper, warpgroups.hpp comes first.
 #pragma once
@@ -59,15 +59,11 @@ class TileInstructionSelector {
   /// Each eight lanes give the rows in memory of the quarter for one word.
   constexpr StmtId load_matrices(const TileView& tile, int factor, StmtId fragment) {
     const ExprId lane = program_.use(launch_.var(LoopKind::thread_x));
-    const auto digit = [&](std::int64_t unit, std::int64_t count) {
-      return binary(program_, Op::floor_mod, divide_down(program_, lane, unit),
-                    program_.index(count));
-    };
-    const ExprId low_bit = digit(quarter_side, 2);
-    const ExprId high_bit = digit(tile_side, 2);
+    const ExprId low_bit = digit_of(program_, lane, quarter_side, 2);
+    const ExprId high_bit = digit_of(program_, lane, tile_side, 2);
     const bool is_row_first = rows_come_first(factor, tile);
     Linear offset = linear(program_, program_[tile.first].index(0));
-    offset.add(program_, digit(1, quarter_side), tile.row);
+    offset.add(program_, digit_of(program_, lane, 1, quarter_side), tile.row);
     offset.add(program_, is_row_first ? low_bit : high_bit, quarter_side * tile.row);
     offset.add(program_, is_row_first ? high_bit : low_bit, quarter_side);
     const ExprId row =
@@ -86,9 +82,8 @@ class TileInstructionSelector {
 constexpr StmtId select_tile_instructions(Program& program, const Target& target, StmtId body) {
   return map_launches(program, body, [&](StmtId id) {
     const Launch launch(program, id);
-    const auto loads_tile = [&](const StmtNode& node) { return loaded_factor(program, node) >= 0; };
-    return any_stmt(program, id, loads_tile) ? TileInstructionSelector(program, launch).run(target)
-                                             : id;
+    return uses_tensor_cores(program, id) ? TileInstructionSelector(program, launch).run(target)
+                                          : id;
   });
 }
 

@@ -22,6 +22,11 @@ constexpr bool is_multiple_of(Program& program, ExprId index, std::int64_t facto
   return program.is_constant(binary(program, Op::floor_mod, index, program.index(factor)), 0);
 }
 
+/// `id / unit % count`
+constexpr ExprId digit_of(Program& program, ExprId id, std::int64_t unit, std::int64_t count) {
+  return binary(program, Op::floor_mod, divide_down(program, id, unit), program.index(count));
+}
+
 /// An offset as `whole + rest`, where `whole` is a multiple of some period.
 struct SplitOffset {
   ExprId whole;
@@ -44,22 +49,20 @@ constexpr SplitOffset split_offset(Program& program, ExprId offset, std::int64_t
 /// Where `offset` goes, if rows have `row` elements. The terms that move by whole squares stay out
 /// of the xor, which is then the same in all iterations of a loop that only has such terms.
 constexpr ExprId swizzled(Program& program, ExprId offset, std::int64_t row) {
-  const auto digit = [&](ExprId id, std::int64_t unit, std::int64_t count) {
-    return binary(program, Op::floor_mod, divide_down(program, id, unit), program.index(count));
-  };
   const std::int64_t period = quarter_side * row;
   const auto [whole, rest] = split_offset(program, offset, period);
-  const ExprId line = digit(rest, row, quarter_side);
+  const ExprId line = digit_of(program, rest, row, quarter_side);
   const ExprId chunk =
       binary(program, Op::bit_xor, convert(program, Type::int32, line),
-             convert(program, Type::int32, digit(rest, chunk_elements, quarter_side)));
+             convert(program, Type::int32, digit_of(program, rest, chunk_elements, quarter_side)));
   Linear place;
   place.add(program, whole);
   place.add(program, divide_down(program, rest, period), period);
-  place.add(program, digit(rest, line_elements, row / line_elements), quarter_side * line_elements);
+  place.add(program, digit_of(program, rest, line_elements, row / line_elements),
+            quarter_side * line_elements);
   place.add(program, line, line_elements);
   place.add(program, convert(program, Type::index, chunk), chunk_elements);
-  place.add(program, digit(rest, 1, chunk_elements));
+  place.add(program, digit_of(program, rest, 1, chunk_elements));
   return place.to_expr(program);
 }
 

@@ -57,13 +57,24 @@ constexpr HalfFactors half_factors_of(const Program& program, ExprId term) {
   return are_alike ? HalfFactors{a, b} : HalfFactors{};
 }
 
+/// Whether the stage is computed for each slice of the reduction of `host`. A copy of all of K
+/// could be too large to pad.
+constexpr bool is_slice_for(const ScheduleState& state, OperationId id, OperationId host) {
+  const Site site = site_of(state, id);
+  bool is = false;
+  for (int i = 0; site.stage == host && i < site.depth; ++i) {
+    is = is || state.axes[state.stage(host).loops[i]].reduces;
+  }
+  return is;
+}
+
 constexpr bool can_pad_operands(ScheduleState& state, OperationId id) {
   Program& program = state.program;
   const auto [first, second] = half_factors_of(program, state.stage(id).formula.values[0]);
   bool can = first != ExprId::none && !has_store_predicate(state, id);
   for (const ExprId load : {first, second}) {
     can = can && can_pad_itself(state, state.producer(program[load].buffer())) &&
-          !state.stage(state.producer(program[load].buffer())).inlined;
+          is_slice_for(state, state.producer(program[load].buffer()), id);
     for (const Operand& index : program[load].operands) {
       can = can && (!program[index.expr].has_locals || is_plain_sum(program, index.expr));
       for (const Operand& term : program[index.expr].operands) {

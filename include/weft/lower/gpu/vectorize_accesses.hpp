@@ -4,9 +4,9 @@
 //   vectorized for l < 4:              let a = A[i : 4]
 //     B[i + l] = f(A[i + l])     →     B[i : 4] = per_lane(l, f(a[l]))
 //
-// A load becomes a vector only if it is contiguous and every lane is sure to make it, or if it is
-// a copy that is padded with zeros. Where the
-// lanes may disagree about a guard, an unrolled scalar loop is the fallback.
+// A load becomes a vector only if it is contiguous and every lane is sure to make it, or if it is a
+// copy that is padded with zeros. Where the lanes may disagree about a guard, an unrolled scalar
+// loop is the fallback.
 #pragma once
 
 #include <weft/lower/optimize/hoist_invariants.hpp>
@@ -67,7 +67,7 @@ class AccessVectorizer {
     return base == ExprId::none ? base : program_.load(node.buffer(), {base}, lanes_.count);
   }
 
-  /// How many of the first lanes the condition holds in, if it holds in no others; or none.
+  /// As `Lanes::leading`, but parts of the condition may be the same in all lanes.
   constexpr ExprId leading_lanes(ExprId condition) {
     const ExprNode& node = program_[condition];
     if (!lanes_.varies(condition)) {

@@ -190,7 +190,9 @@ class WarpgroupSelector {
   /// starts in the first of eight rows. Along a row it takes whole lines, or else stays inside one.
   constexpr StmtId operand(const TileView& tile, ExprId start, std::int64_t extent) {
     const BufferId buffer = program_[tile.first].buffer();
-    if (tile.row == 0 || swizzles_.row_of(buffer) != tile.row || tile.row > longest_wgmma_row ||
+    // A warp's own memory is ordered only by that warp's barriers.
+    if (program_[buffer].storage != Storage::shared || tile.row == 0 ||
+        swizzles_.row_of(buffer) != tile.row || tile.row > longest_wgmma_row ||
         !is_multiple_of(program_, program_[buffer].offset, swizzle_bytes)) {
       return StmtId::none;
     }

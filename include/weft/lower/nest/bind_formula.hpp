@@ -5,7 +5,8 @@
 //
 //   for ji < 8: if j < n: tile[ji] += B[k, j]    →    for ji < 8: tile[ji] += B[k, min(j, n - 1)]
 //
-// Every read stays in range, and the extra results are never written back.
+// Every read stays in range, and the extra results are never written back. On a GPU, a copy in the
+// launch is read past its end instead, and holds zeros there.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -70,7 +71,8 @@ class TilePadder {
   }
 
  private:
-  /// A tensor core reads whole tiles, so it is padded only where its operands can be overrun.
+  /// A tensor core cannot clamp its reads, and is padded only if all of them can be left as they
+  /// are.
   constexpr bool can_overrun(OperationId source, ExprId index, ExprId raw) {
     return can_pad_itself(state_, source) && is_plain_sum(program_, index) &&
            (has_tiles_ || (raw != clamped_(index) && proves_nonnegative(program_, raw)));

@@ -44,8 +44,8 @@ struct TensorCoreTile {
 struct UniformAccumulators {
   int depth = -1;  ///< -1 if none are
   Vector<bool> varies{};
-  Vector<ExprId>
-      elements{};  ///< Of all; those that do not vary, in the first iteration of those loops
+  /// Of all of them. Those that do not vary are at the first iteration of those loops.
+  Vector<ExprId> elements{};
 };
 
 class DeviceLowering {

@@ -27,6 +27,7 @@ inline constexpr int minor_version_attribute = 76;
 inline constexpr int pageable_memory_attribute = 88;
 inline constexpr int most_shared_bytes_attribute = 97;
 inline constexpr int dynamic_shared_bytes_attribute = 8;  ///< Of a kernel
+inline constexpr int memory_type_attribute = 2;           ///< Of a pointer
 inline constexpr int device_pointer_attribute = 3;        ///< Of a pointer
 inline constexpr int release_threshold_attribute = 4;     ///< Of a pool
 
@@ -131,7 +132,13 @@ class Driver {
     const Status status =
         get_pointer_attribute(&on_device, device_pointer_attribute, address_of(pointer));
     check(status == invalid_value ? 0 : status, "look up a pointer");
-    return (status == 0 && on_device == address_of(pointer)) || addresses_host_memory();
+    if (status == 0 && on_device == address_of(pointer)) {
+      return true;
+    }
+    // The driver knows the type of another GPU's memory, which is still out of reach.
+    unsigned type = 0;
+    return addresses_host_memory() &&
+           get_pointer_attribute(&type, memory_type_attribute, address_of(pointer)) != 0;
   }
 
   /// Weft's own pool on the current device. It keeps what is released, whereas the default pool

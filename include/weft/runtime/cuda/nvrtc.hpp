@@ -90,8 +90,12 @@ class Nvrtc {
     if (!wanted.empty()) {
       return {wanted};
     }
-    return {driver_major >= 13 ? "libnvrtc.so.13" : "libnvrtc.so.12", "libnvrtc.so.12",
-            "libnvrtc.so", "/usr/local/cuda/lib64/libnvrtc.so"};
+    std::vector<std::string> names{"libnvrtc.so.12", "libnvrtc.so",
+                                   "/usr/local/cuda/lib64/libnvrtc.so"};
+    if (driver_major >= 13) {
+      names.insert(names.begin(), "libnvrtc.so.13");
+    }
+    return names;
   }
 
   std::string fetch(Handle program, const char* what) const {

@@ -47,6 +47,11 @@ class CheckedMemory : public Evaluator {
     block_bytes_.clear();
   }
 
+  /// A barrier ends a group of asynchronous stores, and waits for all but the latest `pending`.
+  void end_group(std::int64_t pending) {
+    complete_group_ = greater(complete_group_, open_group_++ - pending);
+  }
+
   /// A local buffer has one copy for each of `threads`.
   WEFT_NOINLINE void allocate(BufferId id, int threads = 1) {
     const Buffer& buffer = program()[id];
@@ -95,9 +100,13 @@ class CheckedMemory : public Evaluator {
     if (cell.uses.written == 0 && !may_be_unused) {
       report(access, position, "is read before it is written");
     }
-    if (std::ranges::any_of(shared_bytes_of(node, position),
-                            [&](const SharedByte& byte) { return byte.writer != node.buffer(); })) {
-      report(access, position, "is read after another buffer has taken its bytes");
+    for (const SharedByte& byte : shared_bytes_of(node, position)) {
+      if (byte.writer != node.buffer()) {
+        report(access, position, "is read after another buffer has taken its bytes");
+      }
+      if (byte.group > complete_group_) {
+        report(access, position, "is read before its asynchronous store is complete");
+      }
     }
     if (!use(node, position, cell, &RaceDetector::read)) {
       report(access, position,
@@ -107,7 +116,8 @@ class CheckedMemory : public Evaluator {
     return cell.uses.written == 0 ? garbage : cell.bits;
   }
 
-  void write_at(ExprId access, exact::Wide offset, std::int64_t bits) {
+  void write_at(ExprId access, exact::Wide offset, std::int64_t bits,
+                StmtFlag flag = StmtFlag::plain) {
     const ExprNode& node = program()[access];
     const std::int64_t position = locate(access, offset);
     Memory& memory = memory_[node.buffer()];
@@ -118,6 +128,7 @@ class CheckedMemory : public Evaluator {
     }
     for (SharedByte& byte : shared_bytes_of(node, position)) {
       byte.writer = node.buffer();
+      byte.group = flag == StmtFlag::asynchronous ? open_group_ : 0;
     }
     cell.bits = bits;
     if (program()[node.buffer()].storage == Storage::argument) {
@@ -135,6 +146,7 @@ class CheckedMemory : public Evaluator {
   struct SharedByte {
     RaceDetector::Uses uses;
     BufferId writer = BufferId::none;
+    std::int64_t group = 0;  ///< Of the asynchronous store that wrote it; 0 for any other
   };
 
   /// An input has no cells.
@@ -294,6 +306,8 @@ class CheckedMemory : public Evaluator {
   Part shared_;
   Part task_;
   Part block_;
+  std::int64_t open_group_ = 1;
+  std::int64_t complete_group_ = 0;
   std::vector<SharedByte> block_bytes_;
   RaceDetector races_;
 };

@@ -7,51 +7,44 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <unordered_map>
 #include <vector>
 
-#include <weft/isa/mma.hpp>
-#include <weft/runtime/interpret/interpreter.hpp>
+#include <weft/runtime/interpret/warp_interpreter.hpp>
 
 namespace weft::detail {
 
-class GpuInterpreter : public Interpreter {
+class GpuInterpreter : public WarpInterpreter {
  public:
   GpuInterpreter(const Program& program, const Function& function, const c::Tensor* arguments,
                  const Target& target)
-      : Interpreter(program, function, arguments), shared_bytes_(target.device.shared_bytes) {}
+      : WarpInterpreter(program, function, arguments), shared_bytes_(target.device.shared_bytes) {}
 
  private:
-  using Threads = std::vector<int>;  ///< In order
-  using Tile = std::array<std::array<float, tile_side>, tile_side>;
-
-  /// A variable that has a value for each thread of the block.
-  struct PerThreadVariable {
-    VarId var;
-    std::vector<std::int64_t> values;
-  };
-
   void launch(StmtId id) override {
     const Launch launch(program(), id);
-    threads_.resize(static_cast<std::size_t>(launch.threads()));
-    std::iota(threads_.begin(), threads_.end(), 0);
+    threads.resize(static_cast<std::size_t>(launch.threads()));
+    std::iota(threads.begin(), threads.end(), 0);
     std::int64_t stride = 1;
     for (const StmtId loop : launch.loops) {
       if (const StmtNode& node = program()[loop]; is_thread(node.loop_kind)) {
         const std::int64_t count = launch.threads(node.loop_kind);
-        per_thread_.push_back({node.var, {}});
-        for (const int thread : threads_) {
-          per_thread_.back().values.push_back(thread / stride % count);
+        per_thread.push_back({node.var, {}});
+        for (const int thread : threads) {
+          per_thread.back().values.push_back(thread / stride % count);
         }
         stride *= count;
       }
     }
+    has_warp_copies_ = any_stmt(program(), id, [&](const StmtNode& node) {
+      return node.kind == StmtKind::store && node.flag() == StmtFlag::asynchronous &&
+             program()[program()[node.target].buffer()].storage == Storage::warp;
+    });
     races().begin_parallel();
     blocks(launch, id);
     races().end_parallel();
-    per_thread_.clear();
+    per_thread.clear();
   }
 
   void blocks(const Launch& launch, StmtId id) {
@@ -59,21 +52,13 @@ class GpuInterpreter : public Interpreter {
     if (!is_block(node.loop_kind)) {
       races().begin_block();
       clear_shared_memory(shared_bytes_);
-      execute_in_lockstep(launch.body, threads_);
+      execute_in_lockstep(launch.body, threads);
       return;
     }
     for (std::int64_t i = evaluate(node.extent()); i > 0; --i) {
       set(node.var, i - 1);
       blocks(launch, node.body());
     }
-  }
-
-  void switch_to(int thread) {
-    races().switch_to_thread(thread);
-    for (const PerThreadVariable& each : per_thread_) {
-      set(each.var, each.values[static_cast<std::size_t>(thread)]);
-    }
-    invalidate_memo();
   }
 
   bool is_collective(StmtId id) {
@@ -87,16 +72,6 @@ class GpuInterpreter : public Interpreter {
       });
     }
     return is_collective_[id];
-  }
-
-  /// For each thread of the block; 0 for those that are not among `active`.
-  std::vector<std::int64_t> values_of(ExprId id, const Threads& active) {
-    std::vector<std::int64_t> values(threads_.size());
-    for (const int thread : active) {
-      switch_to(thread);
-      values[static_cast<std::size_t>(thread)] = evaluate(id);
-    }
-    return values;
   }
 
   template <std::predicate<std::int64_t> Test>
@@ -124,6 +99,9 @@ class GpuInterpreter : public Interpreter {
         require_all(active);
       }
       races().barrier(node.flag() == StmtFlag::warp);
+      if (node.flag() != StmtFlag::warp || has_warp_copies_) {
+        end_group(node.value() == ExprId::none ? 0 : evaluate(node.value()));
+      }
     } else if (node.kind == StmtKind::call) {
       warp_calls(node, active);
     } else if (node.kind == StmtKind::loop || node.kind == StmtKind::branch ||
@@ -131,7 +109,7 @@ class GpuInterpreter : public Interpreter {
       control(node, active, values_of(node.operand, active));
     } else {
       for (const BufferId buffer : node.buffers) {
-        allocate(buffer, static_cast<int>(threads_.size()));
+        allocate(buffer, static_cast<int>(threads.size()));
       }
       std::ranges::for_each(node.children,
                             [&](StmtId child) { execute_in_lockstep(child, active); });
@@ -142,9 +120,9 @@ class GpuInterpreter : public Interpreter {
   void control(const StmtNode& node, const Threads& active,
                const std::vector<std::int64_t>& values) {
     if (node.kind == StmtKind::let) {
-      per_thread_.push_back({node.var, values});
+      per_thread.push_back({node.var, values});
       execute_in_lockstep(node.body(), active);
-      per_thread_.pop_back();
+      per_thread.pop_back();
     } else if (node.kind == StmtKind::branch) {
       execute_in_lockstep(
           node.body(), those_where(active, values, [](std::int64_t truth) { return truth != 0; }));
@@ -162,196 +140,13 @@ class GpuInterpreter : public Interpreter {
   }
 
   void require_all(const Threads& active) const {
-    if (active.size() != threads_.size()) {
-      fault({"only ", active.size(), " of ", threads_.size(), " threads reach a barrier"});
-    }
-  }
-
-  std::int64_t lanes_from(int first) const {
-    return lesser(std::ssize(threads_) - first, warp_size);
-  }
-
-  void require_whole_warps(const Threads& active) const {
-    for (std::int64_t i = 0; i < std::ssize(active); i += warp_size) {
-      const int first = active[static_cast<std::size_t>(i)];
-      const std::int64_t last = i + lanes_from(first) - 1;
-      if (first % warp_size != 0 || last >= std::ssize(active) ||
-          active[static_cast<std::size_t>(last)] != first + last - i) {
-        fault({"only a part of a warp reaches what its threads must do together"});
-      }
-    }
-  }
-
-  static void require_whole_warpgroup(int thread, const Threads& active) {
-    constexpr int size = warps_in_group * warp_size;
-    if (std::ranges::count(active, thread / size, [](int other) { return other / size; }) != size) {
-      fault({"only a part of a warpgroup reaches what its threads must do together"});
-    }
-  }
-
-  void warp_calls(const StmtNode& node, const Threads& active) {
-    require_whole_warps(active);
-    for (std::size_t i = 0; i < active.size(); i += warp_size) {
-      Threads warp(static_cast<std::size_t>(lanes_from(active[i])));
-      std::iota(warp.begin(), warp.end(), active[i]);
-      const WarpOp op = instruction_of(program(), node).op;
-      if (op == WarpOp::shuffle) {
-        shuffle(node, warp);
-      } else if (warp.size() != warp_size) {
-        fault({"tensor cores need all 32 threads of a warp"});
-      } else if (op == WarpOp::mma) {
-        multiply(node, warp);
-      } else if (op == WarpOp::wgmma) {
-        require_whole_warpgroup(warp[0], active);
-        multiply_in_warpgroup(node, warp);
-      } else if (loaded_factor(program(), node) >= 0) {
-        load_fragment(node, warp);
-      } else {
-        load_matrices(node, warp, op == WarpOp::load_transposed_matrices);
-      }
-    }
-  }
-
-  const StmtNode& argument(const StmtNode& call, int position) const {
-    return program()[call.children[position]];
-  }
-
-  exact::Wide start_of(const StmtNode& view) { return evaluate(program()[view.target].index(0)); }
-
-  void shuffle(const StmtNode& node, const Threads& warp) {
-    const std::vector<std::int64_t> given = values_of(argument(node, 1).value(), warp);
-    for (const int thread : warp) {
-      switch_to(thread);
-      const std::int64_t lane = evaluate(argument(node, 2).value());
-      if (lane < 0 || lane >= std::ssize(warp)) {
-        fault({"a shuffle reads lane ", lane, ", which no thread has"});
-      }
-      write_at(argument(node, 0).target, start_of(argument(node, 0)),
-               given[static_cast<std::size_t>(warp[0] + lane)]);
-    }
-  }
-
-  struct Place {
-    std::size_t row;
-    std::size_t column;
-  };
-
-  /// Where element `i` of a thread's fragment lies in the tile.
-  static Place place_of(int factor, int thread, int i) {
-    const auto [across, along] = position_of(factor, thread % warp_size, i);
-    return {static_cast<std::size_t>(across), static_cast<std::size_t>(along)};
-  }
-
-  template <std::invocable<int> Element>
-  void fill_fragment(const StmtNode& fragment, const Element& element) {
-    for (int word = 0; word < fragment_words; ++word) {
-      const std::int64_t low = wrap(Type::uint16, element(2 * word));
-      const std::int64_t high = wrap(Type::uint16, element((2 * word) + 1));
-      write_at(fragment.target, start_of(fragment) + word, low | high << 16);
-    }
-  }
-
-  void load_matrices(const StmtNode& node, const Threads& warp, bool transposes) {
-    const StmtNode& view = argument(node, 0);
-    const std::vector<std::int64_t> rows = values_of(program()[view.target].index(0), warp);
-    for (const int thread : warp) {
-      switch_to(thread);
-      fill_fragment(argument(node, 1), [&](int i) {
-        const auto [row, column] = position_of(0, thread % warp_size, i % 2);
-        const int giver = warp[0] + (i / 2 * quarter_side) + (transposes ? column : row);
-        const exact::Wide start = rows[static_cast<std::size_t>(giver)];
-        if (start % quarter_side != 0) {
-          fault({"a row of a matrix is not aligned to 16 bytes"});
-        }
-        return read_at(view.target, start + (transposes ? row : column));
-      });
-    }
-  }
-
-  void load_fragment(const StmtNode& node, const Threads& warp) {
-    const StmtNode& tile = argument(node, 0);
-    for (const int thread : warp) {
-      switch_to(thread);
-      fill_fragment(argument(node, 1), [&](int i) {
-        const auto [row, column] = place_of(loaded_factor(program(), node), thread, i);
-        const exact::Wide offset =
-            start_of(tile) + (static_cast<exact::Wide>(row) * evaluate(argument(tile, 2).value())) +
-            (static_cast<exact::Wide>(column) * evaluate(argument(tile, 3).value()));
-        return read_at(tile.target, offset);
-      });
-    }
-  }
-
-  Tile tile_of(const StmtNode& product, int factor, Type type, const Threads& warp) {
-    const StmtNode& fragment = argument(product, factor);
-    Tile tile{};
-    for (const int thread : warp) {
-      switch_to(thread);
-      for (int i = 0; i < fragment_elements; ++i) {
-        const auto [row, column] = place_of(factor, thread, i);
-        const std::int64_t word = read_at(fragment.target, start_of(fragment) + (i / 2));
-        tile[row][column] = static_cast<float>(real_of(type, wrap(type, word >> (i % 2 * 16))));
-      }
-    }
-    return tile;
-  }
-
-  /// The 16 rows of a swizzled operand from `first` on.
-  Tile tile_in_memory(StmtId view, int first, Type type) {
-    const TileView operand(program(), view);
-    const std::int64_t start = evaluate(program()[operand.first].index(0));
-    Tile tile{};
-    for (int row = 0; row < tile_side; ++row) {
-      for (int k = 0; k < tile_side; ++k) {
-        const TilePosition at =
-            operand.is_transposed ? TilePosition{k, first + row} : TilePosition{first + row, k};
-        const std::int64_t bits = read_at(operand.first, swizzled_offset(start, operand.row, at));
-        tile[static_cast<std::size_t>(row)][static_cast<std::size_t>(k)] =
-            static_cast<float>(real_of(type, bits));
-      }
-    }
-    return tile;
-  }
-
-  /// Adds the product to the fragment that starts `offset` elements into `accumulators`.
-  void accumulate(const Tile& a, const Tile& b, const StmtNode& accumulators, int offset,
-                  const Threads& warp) {
-    for (const int thread : warp) {
-      switch_to(thread);
-      const exact::Wide start = start_of(accumulators) + offset;
-      for (int i = 0; i < fragment_elements; ++i) {
-        const auto [row, column] = place_of(1, thread, i);
-        const auto before = from_bits<float>(read_at(accumulators.target, start + i));
-        const float after =
-            std::inner_product(a[row].begin(), a[row].end(), b[column].begin(), before);
-        write_at(accumulators.target, start + i, to_bits(after));
-      }
-    }
-  }
-
-  void multiply(const StmtNode& node, const Threads& warp) {
-    const Type type = instruction_of(program(), node).factor;
-    const Tile a = tile_of(node, 0, type, warp);
-    accumulate(a, tile_of(node, 1, type, warp), argument(node, 2), 0, warp);
-  }
-
-  void multiply_in_warpgroup(const StmtNode& node, const Threads& warp) {
-    const Type type = instruction_of(program(), node).factor;
-    switch_to(warp[0]);
-    const int first_row = warp[0] / warp_size % warps_in_group * tile_side;
-    const bool is_in_memory = program()[argument(node, 0).target].type == type;
-    const Tile a = is_in_memory ? tile_in_memory(node.children[0], first_row, type)
-                                : tile_of(node, 0, type, warp);
-    const std::int64_t tiles = evaluate(argument(argument(node, 1), 0).value()) / tile_side;
-    for (int i = 0; i < tiles; ++i) {
-      const Tile b = tile_in_memory(node.children[1], i * tile_side, type);
-      accumulate(a, b, argument(node, 2), i * fragment_elements, warp);
+    if (active.size() != threads.size()) {
+      fault({"only ", active.size(), " of ", threads.size(), " threads reach a barrier"});
     }
   }
 
   std::int64_t shared_bytes_;
-  Threads threads_;  ///< All of a block
-  std::vector<PerThreadVariable> per_thread_;
+  bool has_warp_copies_ = false;  ///< A barrier of a warp then waits for asynchronous stores too.
   std::unordered_map<StmtId, bool> is_collective_;
 };
 

@@ -104,7 +104,7 @@ class Interpreter : public CheckedMemory {
     const exact::Wide first = evaluate(target.index(0));
     const std::int64_t count = target.is_masked() ? evaluate(target.index(1)) : target.lanes;
     for (std::int64_t lane = 0; lane < lesser(count, target.lanes); ++lane) {
-      write_at(node.target, first + lane, values[static_cast<std::size_t>(lane)]);
+      write_at(node.target, first + lane, values[static_cast<std::size_t>(lane)], node.flag());
     }
   }
 
