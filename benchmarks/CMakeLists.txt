@@ -12,6 +12,7 @@ find_package(Threads REQUIRED)
 foreach(program IN ITEMS race resources)
   add_executable(weft_gpu_${program} gpu/${program}.cpp)
   target_link_libraries(weft_gpu_${program} PRIVATE weft_development weft::cuda_compiled Threads::Threads)
+  target_include_directories(weft_gpu_${program} PRIVATE .)
 endforeach()
 
 if(TARGET weft_openblas)

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "workloads.hpp"
+#include "gpu/workloads.hpp"
 
 namespace gpu_benchmarks {
 

@@ -9,7 +9,7 @@
 #include <weft/runtime/cuda/driver.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
 
-#include "harness.hpp"
+#include "gpu/harness.hpp"
 
 namespace gpu_benchmarks {
 

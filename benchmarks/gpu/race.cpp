@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "peers.hpp"
+#include "gpu/peers.hpp"
 
 using namespace weft;
 using namespace gpu_benchmarks;

@@ -5,7 +5,7 @@
 
 #include <weft/runtime/jit/system_compiler.hpp>
 
-#include "workloads.hpp"
+#include "gpu/workloads.hpp"
 
 using namespace weft;
 using namespace gpu_benchmarks;
@@ -38,27 +38,32 @@ bool report(const std::string& nvcc, const AnyPlan& plan, const Target& target) 
   return spilled > 0;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  const auto nvcc = detail::find_program(argc > 1 ? argv[1] : "nvcc");
-  if (!nvcc) {
-    std::cerr << "usage: weft_gpu_resources [NVCC]\n";
-    return 2;
-  }
+void print_table(const std::string& nvcc) {
   std::cout << "| kernel | registers | spilled bytes | registers with dims | spilled bytes |\n"
                "|---|---|---|---|---|\n";
   int spills = 0;
   for (const Workload& workload : workloads()) {
     const Target target = workload.is_portable ? gpu::cuda() : gpu::cuda(90);
     std::cout << "| `" << workload.name << "` |";
-    spills += report(*nvcc, workload.with_constants, target) ? 1 : 0;
-    spills += report(*nvcc, workload.with_dims, target) ? 1 : 0;
+    spills += report(nvcc, workload.with_constants, target) ? 1 : 0;
+    spills += report(nvcc, workload.with_dims, target) ? 1 : 0;
     std::cout << '\n' << std::flush;
   }
   std::cout << spills << " of these spill.\n";
-  return 0;
-} catch (const Error& error) {
-  std::cerr << error.what() << '\n';
-  return 1;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const auto nvcc = detail::find_program(argc > 1 ? argv[1] : "nvcc");
+  if (!nvcc) {
+    std::cerr << "usage: weft_gpu_resources [NVCC]\n";
+    return 2;
+  }
+  try {
+    print_table(*nvcc);
+  } catch (const Error& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
 }

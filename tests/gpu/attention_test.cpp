@@ -106,7 +106,7 @@ TEST_CASE("attention takes any numbers of queries and keys, with wgmma") {
 }
 
 TEST_CASE("a query gets zeros if its mask hides all keys, and NaN if a score is one") {
-  constexpr int keys = 135;
+  constexpr std::int64_t keys = 135;
   const auto Q = placeholder<float16>("Q", 5, 16);
   const auto K = placeholder<float16>("K", keys, 16);
   const auto V = placeholder<float16>("V", keys, 16);
@@ -154,8 +154,8 @@ TEST_CASE("online_softmax refuses what is not attention, and keeps the checks of
   CHECK_THAT(refusal(with_tiles(ops::attention(Q, K, V), 0)), says("size is out of range"));
 
   const RuntimeKernel on_cpu = interpret(with_tiles(ops::attention(Q, K, V), 3));
-  const Halves data = wavy(7 * 16, 0);
-  Halves got(4 * 16);
+  const Halves data = wavy(7L * 16, 0);
+  Halves got(4UL * 16);
   Halves wanted(got.size());
   const auto rows = [&](std::int64_t count) { return view(data.data(), count, 16); };
   on_cpu(rows(4), rows(7), rows(7), view(got, 4, 16));

@@ -71,6 +71,7 @@ constexpr void on_device(const PassInput& in) {
 /// The level of a pass that correctness needs.
 inline constexpr int essential = -1;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
 struct LoweringPass {
   const char* name;
   int level;  ///< The lowest level of optimisation at which it runs

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <weft/schedule/annotate_loops.hpp>
+#include <weft/schedule/attention/online_softmax.hpp>
 #include <weft/schedule/cache.hpp>
-#include <weft/schedule/online_softmax.hpp>
 #include <weft/schedule/place_stages.hpp>
 #include <weft/schedule/reshape_loops.hpp>
 #include <weft/schedule/rfactor.hpp>

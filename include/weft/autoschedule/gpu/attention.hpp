@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/gpu/staging.hpp>
-#include <weft/schedule/softmax_product.hpp>
+#include <weft/schedule/attention/softmax_product.hpp>
 
 namespace weft::detail::automatic {
 

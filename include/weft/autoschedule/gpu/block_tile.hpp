@@ -104,7 +104,7 @@ class BlockTile {
   constexpr std::int64_t result_bytes() const {
     const std::int64_t row =
         (steps_of(columns.loop) * size_of(program_[job_.operation().outputs[0]].type)) +
-        (4 * device_vector_bytes);
+        (std::int64_t{4} * device_vector_bytes);
     return row * rows.run * rows.teams * rows.repeats;
   }
 
@@ -169,6 +169,8 @@ class BlockTile {
   }
 
  private:
+  static constexpr int two_warpgroups = 2 * warps_in_group;
+
   constexpr void choose_sizes(bool on_tensor_cores) {
     rows = {rows.loop, rows.loop};
     columns = {columns.loop, columns.loop};
@@ -235,10 +237,10 @@ class BlockTile {
   constexpr void size_for_warpgroups() {
     rows.run = tile_side;
     columns.run = tile_side;
-    rows.teams = fit(job_.spatial[rows.loop], tile_side, 2 * warps_in_group);
+    rows.teams = fit(job_.spatial[rows.loop], tile_side, two_warpgroups);
     columns.repeats = fit(job_.spatial[columns.loop], tile_side, most_wgmma_columns / tile_side);
     terms = line_elements;
-    while (count_blocks() < wanted_blocks_ && rows.teams + columns.repeats > 2 * warps_in_group) {
+    while (count_blocks() < wanted_blocks_ && rows.teams + columns.repeats > two_warpgroups) {
       (columns.repeats > rows.teams ? columns.repeats : rows.teams) /= 2;
     }
   }

@@ -25,7 +25,7 @@ constexpr Axis deal_vectors(const Stage<>& stage, const List<Axis>& loops, std::
   const auto [vectors, lane] = stage.split(loops.back(), lanes);
   stage.vectorize(lane);
   Axis rest = vectors;
-  for (int i = static_cast<int>(loops.size()) - 2; i >= 0; --i) {
+  for (int i = loops.size() - 2; i >= 0; --i) {
     rest = stage.fuse(loops[i], rest);
   }
   const std::int64_t counts[] = {block.x, block.y, block.z};

@@ -226,24 +226,19 @@ class DeviceCode : public CppStatements {
 
   void warp_call(const StmtNode& node) {
     const WarpInstruction& instruction = instruction_of(program(), node);
-    switch (instruction.op) {
-      case WarpOp::shuffle:
-        return shuffle(node);
-      case WarpOp::load_rows:
-      case WarpOp::load_columns: {
-        const TileView tile(program(), node.children[0]);
-        return call(
-            prelude_.gather_fragment(loaded_factor(program(), node)),
-            {address(node, 1), address(node, 0), expression(tile.across), expression(tile.along)});
-      }
-      case WarpOp::load_matrices:
-      case WarpOp::load_transposed_matrices:
-        return call(prelude_.load_matrices(instruction), {address(node, 1), address(node, 0)});
-      case WarpOp::wgmma:
-        return start_product(node);
-      default:
-        return call(prelude_.multiply_tiles(instruction),
-                    {address(node, 2), address(node, 0), address(node, 1)});
+    if (instruction.op == WarpOp::shuffle) {
+      shuffle(node);
+    } else if (const int factor = loaded_factor(program(), node); factor >= 0) {
+      const TileView tile(program(), node.children[0]);
+      call(prelude_.gather_fragment(factor),
+           {address(node, 1), address(node, 0), expression(tile.across), expression(tile.along)});
+    } else if (instruction.op == WarpOp::wgmma) {
+      start_product(node);
+    } else if (instruction.op == WarpOp::mma) {
+      call(prelude_.multiply_tiles(instruction),
+           {address(node, 2), address(node, 0), address(node, 1)});
+    } else {
+      call(prelude_.load_matrices(instruction), {address(node, 1), address(node, 0)});
     }
   }
 

@@ -106,7 +106,7 @@ class FragmentKeeper {
     return is;
   }
 
-  constexpr Vector<ExprId> indices_of(const ExprNode& access) const {
+  static constexpr Vector<ExprId> indices_of(const ExprNode& access) {
     Vector<ExprId> indices;
     for (const Operand& index : access.operands) {
       indices.push_back(index.expr);

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <weft/arith/interval.hpp>
 #include <weft/lower/gpu/swizzle.hpp>
 #include <weft/lower/optimize/hoist_invariants.hpp>
 
@@ -149,7 +150,7 @@ class WarpgroupSelector {
     return depends_on(program_, start, var) ? ExprId::none : start;
   }
 
-  constexpr std::int64_t tile_step(const TileView& tile) const {
+  static constexpr std::int64_t tile_step(const TileView& tile) {
     return tile_side * (tile.is_transposed ? 1 : tile.row);
   }
 

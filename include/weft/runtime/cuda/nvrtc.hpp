@@ -32,9 +32,7 @@ class Nvrtc {
     }
     if (major_ > driver_major) {
       throw_error({"NVRTC in ", identity(), " is newer than the driver, which is for CUDA ",
-                   driver_major,
-                   "; update the driver, or name an NVRTC of that version in "
-                   "WEFT_NVRTC"});
+                   driver_major, "; update the driver, or name an older NVRTC in WEFT_NVRTC"});
     }
   }
 

@@ -24,15 +24,15 @@ class GpuInterpreter : public WarpInterpreter {
  private:
   void launch(StmtId id) override {
     const Launch launch(program(), id);
-    threads.resize(static_cast<std::size_t>(launch.threads()));
-    std::iota(threads.begin(), threads.end(), 0);
+    threads_.resize(static_cast<std::size_t>(launch.threads()));
+    std::iota(threads_.begin(), threads_.end(), 0);
     std::int64_t stride = 1;
     for (const StmtId loop : launch.loops) {
       if (const StmtNode& node = program()[loop]; is_thread(node.loop_kind)) {
         const std::int64_t count = launch.threads(node.loop_kind);
-        per_thread.push_back({node.var, {}});
-        for (const int thread : threads) {
-          per_thread.back().values.push_back(thread / stride % count);
+        per_thread_.push_back({node.var, {}});
+        for (const int thread : threads_) {
+          per_thread_.back().values.push_back(thread / stride % count);
         }
         stride *= count;
       }
@@ -44,7 +44,7 @@ class GpuInterpreter : public WarpInterpreter {
     races().begin_parallel();
     blocks(launch, id);
     races().end_parallel();
-    per_thread.clear();
+    per_thread_.clear();
   }
 
   void blocks(const Launch& launch, StmtId id) {
@@ -52,7 +52,7 @@ class GpuInterpreter : public WarpInterpreter {
     if (!is_block(node.loop_kind)) {
       races().begin_block();
       clear_shared_memory(shared_bytes_);
-      execute_in_lockstep(launch.body, threads);
+      execute_in_lockstep(launch.body, threads_);
       return;
     }
     for (std::int64_t i = evaluate(node.extent()); i > 0; --i) {
@@ -109,7 +109,7 @@ class GpuInterpreter : public WarpInterpreter {
       control(node, active, values_of(node.operand, active));
     } else {
       for (const BufferId buffer : node.buffers) {
-        allocate(buffer, static_cast<int>(threads.size()));
+        allocate(buffer, static_cast<int>(threads_.size()));
       }
       std::ranges::for_each(node.children,
                             [&](StmtId child) { execute_in_lockstep(child, active); });
@@ -120,9 +120,9 @@ class GpuInterpreter : public WarpInterpreter {
   void control(const StmtNode& node, const Threads& active,
                const std::vector<std::int64_t>& values) {
     if (node.kind == StmtKind::let) {
-      per_thread.push_back({node.var, values});
+      per_thread_.push_back({node.var, values});
       execute_in_lockstep(node.body(), active);
-      per_thread.pop_back();
+      per_thread_.pop_back();
     } else if (node.kind == StmtKind::branch) {
       execute_in_lockstep(
           node.body(), those_where(active, values, [](std::int64_t truth) { return truth != 0; }));
@@ -140,8 +140,8 @@ class GpuInterpreter : public WarpInterpreter {
   }
 
   void require_all(const Threads& active) const {
-    if (active.size() != threads.size()) {
-      fault({"only ", active.size(), " of ", threads.size(), " threads reach a barrier"});
+    if (active.size() != threads_.size()) {
+      fault({"only ", active.size(), " of ", threads_.size(), " threads reach a barrier"});
     }
   }
 

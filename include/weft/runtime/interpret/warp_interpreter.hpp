@@ -26,7 +26,7 @@ class WarpInterpreter : public Interpreter {
 
   void switch_to(int thread) {
     races().switch_to_thread(thread);
-    for (const PerThreadVariable& each : per_thread) {
+    for (const PerThreadVariable& each : per_thread_) {
       set(each.var, each.values[static_cast<std::size_t>(thread)]);
     }
     invalidate_memo();
@@ -34,7 +34,7 @@ class WarpInterpreter : public Interpreter {
 
   /// For each thread of the block; 0 for those that are not among `active`.
   std::vector<std::int64_t> values_of(ExprId id, const Threads& active) {
-    std::vector<std::int64_t> values(threads.size());
+    std::vector<std::int64_t> values(threads_.size());
     for (const int thread : active) {
       switch_to(thread);
       values[static_cast<std::size_t>(thread)] = evaluate(id);
@@ -43,7 +43,7 @@ class WarpInterpreter : public Interpreter {
   }
 
   std::int64_t lanes_from(int first) const {
-    return lesser(std::ssize(threads) - first, warp_size);
+    return lesser(std::ssize(threads_) - first, warp_size);
   }
 
   void require_whole_warps(const Threads& active) const {
@@ -87,8 +87,8 @@ class WarpInterpreter : public Interpreter {
     }
   }
 
-  Threads threads;  ///< All of a block
-  std::vector<PerThreadVariable> per_thread;
+  Threads threads_;  ///< All of a block
+  std::vector<PerThreadVariable> per_thread_;
 
  private:
   using Tile = std::array<std::array<float, tile_side>, tile_side>;

@@ -75,7 +75,10 @@ class SoftmaxMatcher {
     const ExprNode& term = program_[peeled(formula.values[0])];
     const bool matches = term.op == Op::mul &&
                          (match_term(term.lhs(), term.rhs()) || match_term(term.rhs(), term.lhs()));
-    return matches ? found_ : SoftmaxProduct{};
+    if (!matches) {
+      return {};
+    }
+    return found_;
   }
 
  private:

@@ -16,8 +16,8 @@
 #include <numbers>
 
 #include <weft/arith/builtins.hpp>
-#include <weft/schedule/legality.hpp>
-#include <weft/schedule/softmax_product.hpp>
+#include <weft/schedule/attention/softmax_product.hpp>
+#include <weft/schedule/reshape_loops.hpp>
 #include <weft/te/definition.hpp>
 
 namespace weft::detail::primitives {
@@ -137,10 +137,10 @@ class OnlineSoftmax {
 
   constexpr ExprId as_float(ExprId id) const { return convert(program_, Type::float32, id); }
 
-  /// exp(scale * (score - maximum)), flushed to 0 where it is subnormal. A GPU has that
+  /// exp(scale * (score - greatest)), flushed to 0 where it is subnormal. A GPU has that
   /// instruction.
-  constexpr ExprId power_of(ExprId score, ExprId maximum) const {
-    const ExprId exponent = mul(program_, sub(program_, score, maximum),
+  constexpr ExprId power_of(ExprId score, ExprId greatest) const {
+    const ExprId exponent = mul(program_, sub(program_, score, greatest),
                                 mul(program_, scale_, number(std::numbers::log2e)));
     const ExprId is_tiny =
         less(program_, exponent, number(std::numeric_limits<float>::min_exponent - 1));
