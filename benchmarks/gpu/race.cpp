@@ -17,7 +17,7 @@ namespace {
 
 /// With constants, with dims, and with the plain schedule.
 std::vector<std::future<gpu::Kernel>> start_building(const Workload& workload) {
-  const gpu::CudaTarget target = workload.is_portable ? gpu::cuda() : gpu::current_device();
+  const gpu::CudaTarget target = gpu::current_device();
   const AnyPlan plain = [=](Schedule& s) {
     workload.with_constants(s);
     schedule_injective(s);

@@ -23,13 +23,13 @@ int greatest_before(const std::string& text, const char* label) {
 }
 
 /// Prints two cells of the table, and returns whether any launch of the plan spills.
-bool report(const std::string& nvcc, const AnyPlan& plan, const Target& target) {
+bool report(const std::string& nvcc, const AnyPlan& plan) {
   const detail::TemporaryDirectory scratch(detail::system_temporary_directory());
   const std::string path = scratch.path() / "kernel.cu";
-  detail::write_file(path, emit_cuda(automatic(plan), "kernel", target));
+  detail::write_file(path, emit_cuda(automatic(plan), "kernel", gpu::cuda(90)));
   const detail::Finished finished =
-      detail::run_program({nvcc, "-std=c++17", "-gencode=arch=compute_90a,code=sm_90a",
-                           "--fmad=false", "-cubin", "-Xptxas", "-v", path, "-o", path + "bin"});
+      detail::run_program({nvcc, "-std=c++17", "-arch=sm_90", "--fmad=false", "-cubin", "-Xptxas",
+                           "-v", path, "-o", path + "bin"});
   if (!finished.succeeded) {
     detail::throw_error({finished.output});
   }
@@ -43,10 +43,9 @@ void print_table(const std::string& nvcc) {
                "|---|---|---|---|---|\n";
   int spills = 0;
   for (const Workload& workload : workloads()) {
-    const Target target = workload.is_portable ? gpu::cuda() : gpu::cuda(90);
     std::cout << "| `" << workload.name << "` |";
-    spills += report(nvcc, workload.with_constants, target) ? 1 : 0;
-    spills += report(nvcc, workload.with_dims, target) ? 1 : 0;
+    spills += report(nvcc, workload.with_constants) ? 1 : 0;
+    spills += report(nvcc, workload.with_dims) ? 1 : 0;
     std::cout << '\n' << std::flush;
   }
   std::cout << spills << " of these spill.\n";

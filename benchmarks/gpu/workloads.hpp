@@ -24,7 +24,6 @@ struct Workload {
   std::vector<Extents> shapes;  ///< Of the inputs, and then of the result
   AnyPlan with_constants;       ///< These two call `args`, and schedule nothing.
   AnyPlan with_dims;
-  bool is_portable = false;  ///< It is lowered for `gpu::cuda()`, and so has no `wgmma`.
   bool transposes_b = false;
   bool is_causal = false;
 };
@@ -64,7 +63,6 @@ struct Gemm {
   std::int64_t m = 4096;
   std::int64_t k = 4096;
   std::int64_t n = 4096;
-  bool is_portable = false;
   bool transposes_b = false;
   bool has_relu = false;  ///< cuBLAS's time does not include it.
 };
@@ -86,7 +84,6 @@ Workload gemm(const char* name, const Gemm& form) {
           .shapes = {{form.m, form.k}, b, {form.m, form.n}},
           .with_constants = over(form.m, form.k, form.n),
           .with_dims = over(dim("M"), dim("K"), dim("N")),
-          .is_portable = form.is_portable,
           .transposes_b = form.transposes_b};
 }
 
@@ -119,7 +116,6 @@ inline std::vector<Workload> workloads() {
       pass_over_memory("softmax", 2, [](const auto& A) { return ops::softmax(A); }),
       pass_over_memory("layer_norm", 2, [](const auto& A) { return ops::layer_norm(A); }),
       gemm<float>("gemm_float32", {}),
-      gemm<float16>("gemm_float16_mma", {.is_portable = true}),
       gemm<float16>("gemm_float16", {}),
       gemm<float16>("gemm_float16_relu", {.has_relu = true}),
       gemm<float16>("gemm_float16_ragged", {.m = 3000, .k = 5000, .n = 4200}),

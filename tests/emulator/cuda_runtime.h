@@ -9,7 +9,6 @@
 
 #include "machine.hpp"
 
-#define __CUDA_ARCH_FEAT_SM90_ALL
 #define __global__ __attribute__((visibility("default")))
 #define __device__
 #define __host__

@@ -44,7 +44,7 @@ struct Thread {
   State state = State::ready;
   fiber suspended;
   fiber scheduler;
-  std::map<Queue, Pending> queues;
+  Pending pending;
 };
 
 class Block;
@@ -82,7 +82,7 @@ class Block {
       thread.suspended = {std::allocator_arg, device().stacks, [=, &thread](fiber&& scheduler) {
                             thread.scheduler = std::move(scheduler);
                             entry(kernel, arguments);
-                            thread.queues.clear();
+                            thread.pending = {};
                             thread.state = Thread::State::done;
                             return std::move(thread.scheduler);
                           }};
@@ -279,17 +279,15 @@ std::byte* shared_bytes_at(std::uint32_t address, std::size_t bytes) {
   return reinterpret_cast<std::byte*>(&weft_shared[address]);
 }
 
-void start(Queue queue, Effect effect) {
-  block().current().queues[queue].loose.push_back(std::move(effect));
-}
+void start(Effect effect) { block().current().pending.loose.push_back(std::move(effect)); }
 
-void commit(Queue queue) {
-  Pending& pending = block().current().queues[queue];
+void commit() {
+  Pending& pending = block().current().pending;
   pending.groups.push_back(std::exchange(pending.loose, {}));
 }
 
-void finish(Queue queue, int pending_groups) {
-  auto& groups = block().current().queues[queue].groups;
+void finish(int pending_groups) {
+  auto& groups = block().current().pending.groups;
   for (; std::ssize(groups) > pending_groups; groups.pop_front()) {
     for (const Effect& effect : groups.front()) {
       effect();

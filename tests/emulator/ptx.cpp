@@ -35,9 +35,9 @@ class Instruction {
     } else if (name_ == "cvt.rn.bf16.f32") {
       set(0, weft::bfloat16(get<float>(1)));
     } else if (name_ == "cp.async.commit_group") {
-      commit(Queue::copies);
+      commit();
     } else if (name_ == "cp.async.wait_group") {
-      finish(Queue::copies, get<int>(0));
+      finish(get<int>(0));
     } else if (name_ == "cp.async.cg.shared.global" &&
                text_.find("], 16, ") != std::string_view::npos) {
       copy(16, get<int>(2));
@@ -51,15 +51,7 @@ class Instruction {
       multiply(false);
     } else if (name_ == "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32") {
       multiply(true);
-    } else if (name_.starts_with("wgmma.mma_async.sync.aligned.m64n")) {
-      start_warpgroup_product();
-    } else if (name_ == "wgmma.commit_group.sync.aligned") {
-      commit(Queue::products);
-    } else if (name_ == "wgmma.wait_group.sync.aligned") {
-      finish(Queue::products, get<int>(0));
-      wait_for_warp(all_lanes);
-    } else if (name_ != "//" && name_ != "wgmma.fence.sync.aligned" &&
-               name_ != "fence.proxy.async.shared::cta") {
+    } else {
       fault("an instruction is unknown");
     }
   }
@@ -84,12 +76,10 @@ class Instruction {
                      : static_cast<float>(std::bit_cast<weft::float16>(bits));
   }
 
-  static unsigned thread_number() {
+  static unsigned lane() {
     const auto [thread, block, threads] = position;
-    return thread.x + threads.x * (thread.y + threads.y * thread.z);
+    return (thread.x + threads.x * (thread.y + threads.y * thread.z)) % 32;
   }
-
-  static unsigned lane() { return thread_number() % 32; }
 
   static const Instruction& in_lane(const void* const* warp, unsigned lane) {
     return *static_cast<const Instruction*>(warp[lane]);
@@ -103,8 +93,7 @@ class Instruction {
       fault("a copy's source is misaligned, or outside device memory");
     }
     std::memset(to, poison, bytes);
-    start(Queue::copies,
-          [=] { std::fill(std::copy_n(from, real_bytes, to), to + bytes, std::byte{0}); });
+    start([=] { std::fill(std::copy_n(from, real_bytes, to), to + bytes, std::byte{0}); });
   }
 
   /// Lanes 8i to 8i + 7 give the rows of matrix i, and each four lanes in a row receive one row.
@@ -139,66 +128,6 @@ class Instruction {
       set(i, sum);
     }
     wait_for_warp(all_lanes);
-  }
-
-  /// An element of an operand of `wgmma`, with the swizzle of 128 bytes. `across` is its row of A
-  /// or its column of B.
-  static std::uint16_t described(std::uint64_t descriptor, bool is_transposed, unsigned across,
-                                 unsigned k) {
-    const auto field = [&](unsigned first_bit) {
-      return static_cast<std::uint32_t>((descriptor >> first_bit & 0x3fffU) << 4U);
-    };
-    if (descriptor >> 62U != 1) {
-      fault("a descriptor has another swizzle");
-    }
-    const std::uint32_t leading = field(16);
-    const std::uint32_t stride = field(32);
-    std::uint32_t address = field(0) + (across / 8 * stride) + (across % 8 * 128) + (k * 2);
-    if (is_transposed) {
-      address =
-          field(0) + (across / 64 * leading) + (across % 64 * 2) + (k / 8 * stride) + (k % 8 * 128);
-    }
-    std::uint16_t bits = 0;
-    std::memcpy(&bits, shared_bytes_at(address ^ (address >> 7U & 7U) << 4U, 2), 2);
-    return bits;
-  }
-
-  /// The operands are D, then A as a descriptor or four registers, and then B. The text ends with
-  /// whether A, if it has a descriptor, and B are transposed. Shared memory is read only at the
-  /// wait.
-  void start_warpgroup_product() const {
-    const auto count =
-        static_cast<unsigned>(std::strtoul(&name_[name_.find("m64n") + 4], nullptr, 10) / 2);
-    const bool has_fragment = operands_.size() == count + 5;
-    const bool is_bfloat = name_.ends_with(".bf16.bf16");
-    const bool transposes_a = text_[text_.size() - 5] == '1';
-    const bool transposes_b = text_[text_.size() - 2] == '1';
-    const auto a = has_fragment ? 0 : get<std::uint64_t>(count);
-    const auto b = get<std::uint64_t>(operands_.size() - 1);
-    const unsigned first_row = (thread_number() / 32 % 4 * 16) + (lane() / 4);
-    const unsigned first_column = lane() % 4 * 2;
-
-    std::array<std::array<std::uint16_t, 16>, 2> rows{};
-    const void* const* warp = meet(all_lanes, this);
-    for (unsigned i = 0; has_fragment && i < 32; ++i) {
-      const unsigned k = i % 16;
-      rows[i / 16][k] =
-          in_lane(warp, lane() / 4 * 4 + k % 8 / 2).get<Pair>(count + i / 16 + k / 8 * 2)[k % 2];
-    }
-    wait_for_warp(all_lanes);
-    start(Queue::products, [=, sums = operands_] {
-      for (unsigned i = 0; i < count; ++i) {
-        const unsigned half = i / 2 % 2;
-        for (unsigned k = 0; k < 16; ++k) {
-          const std::uint16_t left =
-              has_fragment ? rows[half][k] : described(a, transposes_a, first_row + 8 * half, k);
-          const std::uint16_t right =
-              described(b, transposes_b, first_column + i / 4 * 8 + i % 2, k);
-          *static_cast<float*>(const_cast<void*>(sums[i])) +=
-              number(left, is_bfloat) * number(right, is_bfloat);
-        }
-      }
-    });
   }
 
   std::string_view text_;

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include <weft/ops/matmul.hpp>
 #include <weft/runtime/cuda/driver.hpp>
 #include <weft/runtime/cuda/nvrtc.hpp>
 
@@ -103,23 +102,4 @@ TEST_CASE("a kernel asks for its shared memory once") {
   const int before = grants;
   CHECK(is_right(plan));  // It calls one kernel three times.
   CHECK(grants == before + 1);
-}
-
-TEST_CASE("a kernel with wgmma runs its recipe where that is missing") {
-  constexpr std::int64_t size = 64;
-  const auto A = placeholder<float16>("A", size, size);
-  const auto B = placeholder<float16>("B", size, size);
-  const AnyPlan plan = automatic(A, B, ops::matmul(A, B));
-  const std::vector<float16> numbers = harness::numbers<float16>(size * size);
-  std::vector<float16> expected(numbers.size());
-  reference(plan)(view(numbers, size, size), view(numbers, size, size), view(expected, size, size));
-
-  const std::string source = emit_cuda(plan, "kernel", gpu::cuda(90));
-  CHECK_THAT(source, says("wgmma.mma_async"));
-  const gpu::Array a(numbers);
-  const gpu::Array<float16> c(size * size);
-  const Launcher::Tensor factor{a.device_data(), {size, size}, DataType::float16};
-  const Launcher multiply = built("#undef __CUDA_ARCH_FEAT_SM90_ALL\n" + source);
-  CHECK(multiply(factor, factor, {c.device_data(), {size, size}, DataType::float16}).empty());
-  CHECK(c.to_vector() == expected);
 }

@@ -1,4 +1,4 @@
-// GEMMs on tensor cores: swizzles, deep pipelines, padded tiles, epilogues, split-K and `wgmma`.
+// GEMMs on tensor cores: swizzles, deep pipelines, padded tiles, epilogues and split-K.
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -60,32 +60,26 @@ TEST_CASE("a large GEMM has three stages, swizzled operands and no padding") {
   const std::string loops = loops_of(square_product<float16>(4096));
   CHECK_THAT(loops, says("A.cache: float16[128, 64, 3]") && says("bit_xor") &&
                         says("weft.load_transposed_matrices") && !says("weft.load_rows"));
-  CHECK_THAT(loops, !says("wgmma"));
-  CHECK_THAT(loops_of(square_product<bfloat16>(4096), gpu::cuda(90)),
-             says("weft.wgmma_bfloat16") && says(": 256, 16 by 256]") && !says("weft.mma"));
 }
 
 TEST_CASE("ragged tiles are padded with zeros as they are copied") {
   const auto A = placeholder<float16>("A", dim("M"), dim("K"));
   const auto B = placeholder<float16>("B", dim("K"), dim("N"));
   const AnyPlan plan = automatic(A, B, ops::matmul(A, B));
-  const Target target = GENERATE(Target(gpu::cuda()), Target(gpu::cuda(90)));
-  CHECK_THAT(loops_of(plan, target), !says("reinterpret<uint16>"));
+  CHECK_THAT(loops_of(plan), !says("reinterpret<uint16>"));
   // The harness adds an element to each row, so those of the first call are aligned.
-  CHECK(is_right(plan,
-                 {{{"M", 5}, {"N", 23}, {"K", 71}},
-                  {{"M", 18}, {"N", 4}, {"K", 6}},
-                  {{"M", 2}, {"N", 2}, {"K", 0}}},
-                 target));
+  CHECK(is_right(plan, {{{"M", 5}, {"N", 23}, {"K", 71}},
+                        {{"M", 18}, {"N", 4}, {"K", 6}},
+                        {{"M", 2}, {"N", 2}, {"K", 0}}}));
 }
 
-TEST_CASE("wgmma takes either operand transposed") {
+TEST_CASE("tensor cores take either operand transposed") {
   const auto [flips_a, flips_b] = GENERATE(std::pair{false, true}, std::pair{true, false});
   const auto A = placeholder<bfloat16>("A", 64, 64);
   const auto B = placeholder<bfloat16>("B", 64, 64);
   const AnyPlan plan =
       automatic(A, B, ops::matmul(A, B, {.transpose_a = flips_a, .transpose_b = flips_b}));
-  CHECK_THAT(loops_of(plan, gpu::cuda(90)), says("weft.wgmma") && !says("fragments"));
+  CHECK_THAT(loops_of(plan, gpu::cuda(90)), says("weft.mma") && says("bit_xor"));
   CHECK(is_right(plan, {{}}, gpu::cuda(90)));
 
   const Module module = lower(plan, gpu::cuda(90));

@@ -21,11 +21,6 @@ inline constexpr int quad_lanes = 4;  ///< That hold one row of a quarter
 inline constexpr int fragment_words = 4;
 inline constexpr int fragment_elements = 8;
 
-inline constexpr int warps_in_group = 4;
-inline constexpr int wgmma_rows = warps_in_group * tile_side;
-inline constexpr int most_wgmma_columns = 256;
-inline constexpr int longest_wgmma_row = 8192;  ///< A descriptor has 14 bits for a stride.
-
 /// The arguments of each are given in parentheses.
 enum class WarpOp : std::uint8_t {
   none,
@@ -41,9 +36,6 @@ enum class WarpOp : std::uint8_t {
   load_transposed_matrices,
   /// (fragment, fragment, inout 8 floats): adds the first tile times the transpose of the second.
   mma,
-  /// (A, B, inout n / 2 floats), which four warps call together. B is n by 16, in swizzled shared
-  /// memory. A is 64 by 16 there, of which each warp takes 16 rows; or else a fragment.
-  wgmma,
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are the columns of a table.
@@ -67,9 +59,6 @@ inline constexpr WarpInstruction warp_instructions[] = {
      Type::float16},
     {"weft.mma_bfloat16", WarpOp::mma, 3, "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32",
      Type::bfloat16},
-    // These follow the shape, in the name of the instruction.
-    {"weft.wgmma_float16", WarpOp::wgmma, 3, ".f32.f16.f16", Type::float16},
-    {"weft.wgmma_bfloat16", WarpOp::wgmma, 3, ".f32.bf16.bf16", Type::bfloat16},
 };
 
 /// Its `op` is `none` if the table has no such row.
@@ -180,15 +169,5 @@ inline constexpr std::int64_t swizzle_bytes = quarter_side * bank_line_bytes;
 // These two count 16-bit elements.
 inline constexpr std::int64_t chunk_elements = 8;
 inline constexpr std::int64_t line_elements = bank_line_bytes / 2;
-
-/// Where `wgmma` finds an element of a tile that starts at `first`, in rows of `row` elements. The
-/// position counts the rows and the columns of memory.
-constexpr std::int64_t swizzled_offset(std::int64_t first, std::int64_t row, TilePosition at) {
-  const std::int64_t square =
-      (at.across / quarter_side * row / line_elements) + (at.along / line_elements);
-  const std::int64_t line = (square * quarter_side) + (at.across % quarter_side);
-  const std::int64_t plain = first + (line * line_elements) + (at.along % line_elements);
-  return plain ^ (plain / line_elements % quarter_side * chunk_elements);
-}
 
 }  // namespace weft::detail

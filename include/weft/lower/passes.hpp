@@ -179,8 +179,7 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"hoist_branches", 2, on_body<hoist_branches>},
     for_gpu({"select_tile_instructions", 1,
              [](const PassInput& in) {
-               in.function.body =
-                   in.device->select_tile_instructions(in.program, in.target, in.function.body);
+               in.function.body = in.device->select_tile_instructions(in.program, in.function.body);
              }}),
     {"transpose_blocks", 2,
      [](const PassInput& in) {

@@ -79,13 +79,7 @@ class LaunchVerifier {
     }
     require(!has_storage_plan() || launch.threads() <= target_.device.threads,
             {"a block has more threads than the GPU allows"});
-    const bool has_warpgroups = launch.threads(LoopKind::thread_x) == warp_size &&
-                                launch.threads() / warp_size % warps_in_group == 0;
-    for_each_stmt(program_, launch.body, [&](const StmtNode& node) {
-      require(has_warpgroups || instruction_of(program_, node).op != WarpOp::wgmma,
-              {"wgmma needs whole warpgroups, of warps along thread_x"});
-      on_device(node);
-    });
+    for_each_stmt(program_, launch.body, [&](const StmtNode& node) { on_device(node); });
   }
 
   bool mentions_any(ExprId id, const Vector<VarId>& vars) const {
@@ -165,28 +159,6 @@ class LaunchVerifier {
     return is_view(call, position, Type::uint32, flag, {fragment_words});
   }
 
-  bool is_swizzled_tile(const StmtNode& call, int position, Type type, int extent) const {
-    if (!is_view(call, position, type, StmtFlag::plain, {extent, tile_side})) {
-      return false;
-    }
-    const TileView tile(program_, call.children[position]);
-    return program_[program_[tile.first].buffer()].storage == Storage::shared && tile.row > 0 &&
-           tile.row % line_elements == 0 && tile.row <= longest_wgmma_row;
-  }
-
-  bool is_warpgroup_product(const StmtNode& call, Type factor) const {
-    for (int columns = tile_side; columns <= most_wgmma_columns; columns += tile_side) {
-      if (is_view(call, 2, Type::float32, StmtFlag::updates, {columns / 2})) {
-        return program_[program_[program_[call.children[2]].target].buffer()].storage ==
-                   Storage::stack &&
-               is_swizzled_tile(call, 1, factor, columns) &&
-               (is_fragment(call, 0, StmtFlag::plain) ||
-                is_swizzled_tile(call, 0, factor, wgmma_rows));
-      }
-    }
-    return false;
-  }
-
   bool is_warp_call(const StmtNode& node) const {
     const WarpInstruction& instruction = instruction_of(program_, node);
     if (instruction.op == WarpOp::none || node.children.count != instruction.arguments) {
@@ -206,8 +178,6 @@ class LaunchVerifier {
         return suits_tensor_cores(first.type) && is_fragment(node, 1, StmtFlag::writes) &&
                is_view(node, 0, first.type, StmtFlag::plain, {quarter_side}) &&
                is_in_block(program_[first.buffer()].storage);
-      case WarpOp::wgmma:
-        return is_warpgroup_product(node, instruction.factor);
       default:
         return is_fragment(node, 0, StmtFlag::plain) && is_fragment(node, 1, StmtFlag::plain) &&
                is_view(node, 2, Type::float32, StmtFlag::updates, {fragment_elements});

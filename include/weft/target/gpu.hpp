@@ -20,9 +20,6 @@ constexpr bool is_ampere_or_later(const Target& target) {
   return target.device.compute_capability >= 80;
 }
 
-/// Only Hopper has `wgmma`, and only in code that is built for sm_90a.
-constexpr bool has_wgmma(int compute_capability) { return compute_capability == 90; }
-
 /// The most shared memory that a block can opt in to, in KiB. A GPU that is not listed gets the
 /// least of its generation.
 constexpr std::int64_t most_shared_memory(int compute_capability) {

@@ -110,7 +110,7 @@ class BlockTile {
 
   /// Tensor cores finish a slice in less time than the next takes to arrive.
   constexpr std::int64_t pipeline_stages(std::int64_t slice_bytes, std::int64_t room) const {
-    const std::int64_t usual = 2 + (uses_tensor_cores ? 1 : 0) + (uses_warpgroups_ ? 1 : 0);
+    const std::int64_t usual = uses_tensor_cores ? 3 : 2;
     const std::int64_t fitting = greater(room / greater(slice_bytes, 1), 2);
     return job_.choose_size("stages", lesser(usual, fitting), {2, 3, 4, 5, 6}, fitting);
   }
@@ -124,11 +124,6 @@ class BlockTile {
   constexpr void adjust_sizes() {
     if (uses_tensor_cores && !job_.decide("tensor_cores", true)) {
       choose_sizes(false);
-    }
-    if (uses_warpgroups_) {
-      rows.teams = job_.choose_size("row_teams", rows.teams, {4, 8});
-      columns.repeats = job_.choose_size("columns", columns.repeats, {4, 8, 12, 16});
-      return;
     }
     const std::int64_t most_teams = uses_tensor_cores ? 4 : 32;
     rows.teams = job_.choose_size("row_teams", rows.teams, {1, 2, 4, 8, 16, 32}, most_teams);
@@ -169,17 +164,10 @@ class BlockTile {
   }
 
  private:
-  static constexpr int two_warpgroups = 2 * warps_in_group;
-
   constexpr void choose_sizes(bool on_tensor_cores) {
     rows = {rows.loop, rows.loop};
     columns = {columns.loop, columns.loop};
     uses_tensor_cores = on_tensor_cores;
-    uses_warpgroups_ = on_tensor_cores && suits_warpgroups();
-    if (uses_warpgroups_) {
-      size_for_warpgroups();
-      return;
-    }
     if (on_tensor_cores) {
       size_for_warps();
     } else {
@@ -218,31 +206,6 @@ class BlockTile {
            factors.first != ExprId::none && job_.reducing[depth].size >= tile_side &&
            has_tiles(by_row, rows) && has_tiles(by_column, columns) &&
            job_.pipeline.target.device.shared_bytes >= gpu::cuda().device.shared_bytes;
-  }
-
-  /// Lowering selects `wgmma` for whole lines of swizzled shared memory.
-  constexpr bool suits_warpgroups() const {
-    const auto has_lines = [&](const Read& read, const Side& side) {
-      const int last = program_[read.load].operands.count - 1;
-      return job_.can_copy(read) && job_.spatial[side.loop].size >= line_elements &&
-             (dimension_along(read, job_.spatial[side.loop]) == last ||
-              dimension_along(read, job_.reducing[depth]) == last);
-    };
-    return has_wgmma(job_.pipeline.target.device.compute_capability) &&
-           job_.reducing[depth].size >= line_elements && has_lines(by_row, rows) &&
-           has_lines(by_column, columns);
-  }
-
-  /// Two warpgroups with 64 by 256 sums each, or as many as leave no multiprocessor idle.
-  constexpr void size_for_warpgroups() {
-    rows.run = tile_side;
-    columns.run = tile_side;
-    rows.teams = fit(job_.spatial[rows.loop], tile_side, two_warpgroups);
-    columns.repeats = fit(job_.spatial[columns.loop], tile_side, most_wgmma_columns / tile_side);
-    terms = line_elements;
-    while (count_blocks() < wanted_blocks_ && rows.teams + columns.repeats > two_warpgroups) {
-      (columns.repeats > rows.teams ? columns.repeats : rows.teams) /= 2;
-    }
   }
 
   /// The least power of two that covers `loop` in steps of `unit`, up to `most`.
@@ -327,7 +290,6 @@ class BlockTile {
   const Job& job_;
   Program& program_;
   double wanted_blocks_;
-  bool uses_warpgroups_ = false;
 };
 
 }  // namespace weft::detail::automatic

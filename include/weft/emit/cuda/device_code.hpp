@@ -8,14 +8,12 @@
 // such accesses is emitted twice, under one test of the arguments, on which all threads agree.
 #pragma once
 
-#include <algorithm>
 #include <set>
 #include <string>
 #include <vector>
 
 #include <weft/emit/cpp_statements.hpp>
 #include <weft/emit/cuda/operators.hpp>
-#include <weft/emit/cuda/wgmma.hpp>
 #include <weft/isa/mma.hpp>
 #include <weft/lower/nest/markers.hpp>
 
@@ -38,7 +36,6 @@ class DeviceCode : public CppStatements {
       if (writes_target(node)) {
         operators_.read_only.erase(program()[node.target].buffer());
       }
-      has_wgmma_ = has_wgmma_ || is_wgmma(node);
       if (is_async_copy(node)) {
         copied_to_.insert(program()[program()[node.target].buffer()].storage);
       }
@@ -63,70 +60,7 @@ class DeviceCode : public CppStatements {
     return lines.text();
   }
 
-  /// `wgmma` is asynchronous, so unrolled loops that do nothing else wait for it only once.
-  void statement(StmtId id) override {
-    StmtId inner = id;
-    while (program()[inner].loop_kind == LoopKind::unrolled) {
-      inner = program()[inner].body();
-    }
-    const StmtNode& product = program()[inner];
-    if (in_products_ || !is_wgmma(product)) {
-      CppStatements::statement(id);
-      return;
-    }
-    pin_registers(product);
-    call(wgmma_.begin_products(), {});
-    in_products_ = true;
-    CppStatements::statement(id);
-    in_products_ = false;
-    call(wgmma_.commit_products(), {});
-    call(wgmma_.finish_products() + "<0>", {});
-    pin_registers(product);
-  }
-
  private:
-  bool is_wgmma(const StmtNode& node) const {
-    return instruction_of(program(), node).op == WarpOp::wgmma;
-  }
-
-  BufferId buffer_of(const StmtNode& call, int position) const {
-    return program()[argument(call, position).target].buffer();
-  }
-
-  void pin_registers(const StmtNode& product) {
-    for (const BufferId buffer : {buffer_of(product, 0), buffer_of(product, 2)}) {
-      if (program()[buffer].storage == Storage::stack) {
-        call(wgmma_.pin(), {names().use(buffer)});
-      }
-    }
-  }
-
-  /// A buffer, and an offset into it in chunks. Dividing each term leaves the compiler a sum, whose
-  /// constant part it adds to one descriptor.
-  std::string swizzled_operand(const StmtNode& call, int position) {
-    const ExprId offset = program()[argument(call, position).target].index(0);
-    const ExprNode& sum = program()[offset];
-    const auto is_whole = [](const Operand& term) { return term.scale % chunk_elements == 0; };
-    std::string chunks;
-    if (sum.op == Op::affine && std::ranges::all_of(sum.operands, is_whole)) {
-      chunks = std::to_string(sum.offset() / chunk_elements);
-      for (const Operand& term : sum.operands) {
-        chunks +=
-            join({" + uint32_t(", expression(term.expr), ") * ", term.scale / chunk_elements});
-      }
-    } else {
-      chunks = join({"uint32_t(", expression(offset), ") / ", chunk_elements});
-    }
-    return join({names().use(buffer_of(call, position)), ", ", chunks});
-  }
-
-  void start_product(const StmtNode& node) {
-    const WarpgroupProduct product(program(), node);
-    call(wgmma_.start_product(product),
-         {address(node, 2), product.a ? swizzled_operand(node, 0) : address(node, 0),
-          swizzled_operand(node, 1)});
-  }
-
   void threads_body() {
     const AlignmentAnalysis::Facts facts = operators_.alignment.wanted_by(launch_.body);
     if (facts.empty()) {
@@ -180,14 +114,8 @@ class DeviceCode : public CppStatements {
     constexpr const char* indices[] = {"blockIdx.x",  "blockIdx.y",  "blockIdx.z",
                                        "threadIdx.x", "threadIdx.y", "threadIdx.z"};
     const StmtNode& node = program()[id];
-    const int position = grid_position(node.loop_kind);
-    std::string index = indices[position];
-    if (has_wgmma_ && is_thread(node.loop_kind) && node.loop_kind != LoopKind::thread_x &&
-        launch_.threads(LoopKind::thread_x) == warp_size) {
-      // The shuffle shows ptxas that all lanes agree, so descriptors stay in uniform registers.
-      index = "__shfl_sync(0xffffffff, " + index + ", 0)";
-    }
-    lines.add({"const int64_t ", names().bind(node.var), " = ", index, ";"});
+    lines.add({"const int64_t ", names().bind(node.var), " = ",
+               indices[grid_position(node.loop_kind)], ";"});
     if (node.body() == launch_.body) {
       threads_body();
     } else {
@@ -232,8 +160,6 @@ class DeviceCode : public CppStatements {
       const TileView tile(program(), node.children[0]);
       call(prelude_.gather_fragment(factor),
            {address(node, 1), address(node, 0), expression(tile.across), expression(tile.along)});
-    } else if (instruction.op == WarpOp::wgmma) {
-      start_product(node);
     } else if (instruction.op == WarpOp::mma) {
       call(prelude_.multiply_tiles(instruction),
            {address(node, 2), address(node, 0), address(node, 1)});
@@ -285,9 +211,6 @@ class DeviceCode : public CppStatements {
           node.value() == ExprId::none ? 0 : program()[node.value()].bits();
       lines.add({prelude_.finish_copies(), "<", pending, ">();"});
     }
-    if (has_wgmma_ && !is_in_warp) {
-      call(wgmma_.show_stores(), {});
-    }
     lines.add({is_in_warp ? "__syncwarp(" + warp_mask() + ");" : "__syncthreads();"});
   }
 
@@ -315,9 +238,6 @@ class DeviceCode : public CppStatements {
   const Target& target_;
   CudaOperators& operators_;
   CudaPrelude& prelude_;
-  WgmmaHelpers wgmma_{prelude_};
-  bool has_wgmma_ = false;
-  bool in_products_ = false;        ///< Inside a statement that waits for its `wgmma` at its end
   std::set<Storage> copied_to_;     ///< By `cp.async`
   bool in_unaligned_copy_ = false;  ///< Inside the copy for unaligned arguments
 };

@@ -12,8 +12,6 @@ namespace weft::detail {
 /// Each returns how to refer to its function.
 class CudaPrelude : public CppPrelude {
  public:
-  using CppPrelude::add;
-
   /// The maths library is CUDA's.
   std::string library_call(const std::string& name, Type type, int arity) {
     const char* const parameters[] = {"$T a", "$T a, $T b", "$T a, $T b, $T c"};

@@ -115,9 +115,8 @@ class GpuLowering final : public DeviceLowering {
     return AccessVectorizer(program, lanes).statement(body);
   }
 
-  StmtId select_tile_instructions(Program& program, const Target& target,
-                                  StmtId body) const override {
-    return detail::select_tile_instructions(program, target, body);
+  StmtId select_tile_instructions(Program& program, StmtId body) const override {
+    return detail::select_tile_instructions(program, body);
   }
 
   void check_kernel_arguments(Program& program, const Target& target, StmtId body) const override {

@@ -4,10 +4,10 @@
 //   load_rows(A[first : 16 by 64, 16])
 //     →  load_matrices(A[swizzled(first + lane % 16 * 64 + lane / 16 * 8) : 8])
 //
-// A tile that `ldmatrix` cannot read keeps its general load. On Hopper, warpgroups.hpp comes first.
+// A tile that `ldmatrix` cannot read keeps its general load.
 #pragma once
 
-#include <weft/lower/gpu/warpgroups.hpp>
+#include <weft/lower/gpu/swizzle.hpp>
 
 namespace weft::detail {
 
@@ -19,13 +19,7 @@ class TileInstructionSelector {
         swizzles_(program, launch.body),
         relocate_(program, Relocate{swizzles_}) {}
 
-  constexpr StmtId run(const Target& target) {
-    StmtId body = launch_.body;
-    if (has_wgmma(target.device.compute_capability) && warp_counter(launch_) != VarId::none) {
-      body = WarpgroupSelector(program_, launch_, swizzles_).visit(body);
-    }
-    return with_body(program_, launch_, visit(body));
-  }
+  constexpr StmtId run() { return with_body(program_, launch_, visit(launch_.body)); }
 
  private:
   struct Relocate {
@@ -36,9 +30,6 @@ class TileInstructionSelector {
 
   constexpr StmtId visit(StmtId id) {
     StmtNode node = program_[id];
-    if (instruction_of(program_, node).op == WarpOp::wgmma) {
-      return id;
-    }
     if (const int factor = loaded_factor(program_, node); factor >= 0) {
       const TileView tile(program_, node.children[0]);
       if (has_aligned_rows(program_, tile)) {
@@ -79,11 +70,10 @@ class TileInstructionSelector {
   LoadRewriter<Relocate> relocate_;
 };
 
-constexpr StmtId select_tile_instructions(Program& program, const Target& target, StmtId body) {
+constexpr StmtId select_tile_instructions(Program& program, StmtId body) {
   return map_launches(program, body, [&](StmtId id) {
     const Launch launch(program, id);
-    return uses_tensor_cores(program, id) ? TileInstructionSelector(program, launch).run(target)
-                                          : id;
+    return uses_tensor_cores(program, id) ? TileInstructionSelector(program, launch).run() : id;
   });
 }
 

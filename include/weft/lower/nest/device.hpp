@@ -95,8 +95,7 @@ class DeviceLowering {
   /// Only accesses to memory limit the lanes of a thread's vectors.
   virtual Type widest_access(const Program& program, StmtId body) const = 0;
   virtual StmtId vectorize_accesses(Program& program, Lanes& lanes, StmtId body) const = 0;
-  virtual StmtId select_tile_instructions(Program& program, const Target& target,
-                                          StmtId body) const = 0;
+  virtual StmtId select_tile_instructions(Program& program, StmtId body) const = 0;
   virtual void check_kernel_arguments(Program& program, const Target& target,
                                       StmtId body) const = 0;
 

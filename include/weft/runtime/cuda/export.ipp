@@ -4,7 +4,6 @@
 #include <string>
 
 #include <weft/emit/cuda/emit_cuda.hpp>
-#include <weft/emit/cuda/function.hpp>
 #include <weft/runtime/cuda/export.hpp>
 #include <weft/runtime/cuda/nvrtc.hpp>
 #include <weft/runtime/export/export_files.hpp>
@@ -30,10 +29,11 @@ inline void export_with_nvcc(const Module& module, const fs::path& path,
                              const gpu::ExportOptions& options, const char* kind) {
   const ExportFiles files(path);
   const std::string source = emit_cuda(module);
-  const Flags flags = concatenated({nvidia::device_code_flags(),
-                                    architecture_flags(gpu_target_of(module)),
-                                    {"-x", "cu", "-O2", "-Xcompiler", "-fPIC", kind},
-                                    options.flags});
+  const Flags flags =
+      concatenated({nvidia::Nvrtc::flags_for(nvidia::Nvrtc::Output::machine_code,
+                                             gpu_target_of(module).device.compute_capability),
+                    {"-x", "cu", "-O2", "-Xcompiler", "-fPIC", kind},
+                    options.flags});
   const TemporaryDirectory scratch(system_temporary_directory());
   const fs::path built =
       SystemCompiler(find_nvcc(options.compiler).string()).build(source, flags, scratch);

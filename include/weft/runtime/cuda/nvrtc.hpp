@@ -10,7 +10,6 @@
 
 #include <weft/runtime/cuda/driver.hpp>
 #include <weft/runtime/jit/system_compiler.hpp>
-#include <weft/target/gpu.hpp>
 
 namespace weft::detail::nvidia {
 
@@ -49,11 +48,9 @@ class Nvrtc {
   enum class Output : std::uint8_t { ptx, machine_code };
 
   static Flags flags_for(Output output, int compute_capability) {
-    std::string architecture = join({"compute_", compute_capability});
-    if (output == Output::machine_code) {
-      architecture = join({"sm_", compute_capability, has_wgmma(compute_capability) ? "a" : ""});
-    }
-    return concatenated({device_code_flags(), {"-arch=" + architecture}});
+    return concatenated(
+        {device_code_flags(),
+         {join({"-arch=", output == Output::ptx ? "compute_" : "sm_", compute_capability})}});
   }
 
   /// PTX ends in a null character, as the driver wants it.

@@ -2,7 +2,6 @@
 // after another.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
@@ -57,13 +56,6 @@ class WarpInterpreter : public Interpreter {
     }
   }
 
-  static void require_whole_warpgroup(int thread, const Threads& active) {
-    constexpr int size = warps_in_group * warp_size;
-    if (std::ranges::count(active, thread / size, [](int other) { return other / size; }) != size) {
-      fault({"only a part of a warpgroup reaches what its threads must do together"});
-    }
-  }
-
   void warp_calls(const StmtNode& node, const Threads& active) {
     require_whole_warps(active);
     for (std::size_t i = 0; i < active.size(); i += warp_size) {
@@ -76,9 +68,6 @@ class WarpInterpreter : public Interpreter {
         fault({"tensor cores need all 32 threads of a warp"});
       } else if (op == WarpOp::mma) {
         multiply(node, warp);
-      } else if (op == WarpOp::wgmma) {
-        require_whole_warpgroup(warp[0], active);
-        multiply_in_warpgroup(node, warp);
       } else if (loaded_factor(program(), node) >= 0) {
         load_fragment(node, warp);
       } else {
@@ -177,29 +166,14 @@ class WarpInterpreter : public Interpreter {
     return tile;
   }
 
-  /// The 16 rows of a swizzled operand from `first` on.
-  Tile tile_in_memory(StmtId view, int first, Type type) {
-    const TileView operand(program(), view);
-    const std::int64_t start = evaluate(program()[operand.first].index(0));
-    Tile tile{};
-    for (int row = 0; row < tile_side; ++row) {
-      for (int k = 0; k < tile_side; ++k) {
-        const TilePosition at =
-            operand.is_transposed ? TilePosition{k, first + row} : TilePosition{first + row, k};
-        const std::int64_t bits = read_at(operand.first, swizzled_offset(start, operand.row, at));
-        tile[static_cast<std::size_t>(row)][static_cast<std::size_t>(k)] =
-            static_cast<float>(real_of(type, bits));
-      }
-    }
-    return tile;
-  }
-
-  /// Adds the product to the fragment that starts `offset` elements into `accumulators`.
-  void accumulate(const Tile& a, const Tile& b, const StmtNode& accumulators, int offset,
-                  const Threads& warp) {
+  void multiply(const StmtNode& node, const Threads& warp) {
+    const Type type = instruction_of(program(), node).factor;
+    const Tile a = tile_of(node, 0, type, warp);
+    const Tile b = tile_of(node, 1, type, warp);
+    const StmtNode& accumulators = argument(node, 2);
     for (const int thread : warp) {
       switch_to(thread);
-      const exact::Wide start = start_of(accumulators) + offset;
+      const exact::Wide start = start_of(accumulators);
       for (int i = 0; i < fragment_elements; ++i) {
         const auto [row, column] = place_of(1, thread, i);
         const auto before = from_bits<float>(read_at(accumulators.target, start + i));
@@ -207,26 +181,6 @@ class WarpInterpreter : public Interpreter {
             std::inner_product(a[row].begin(), a[row].end(), b[column].begin(), before);
         write_at(accumulators.target, start + i, to_bits(after));
       }
-    }
-  }
-
-  void multiply(const StmtNode& node, const Threads& warp) {
-    const Type type = instruction_of(program(), node).factor;
-    const Tile a = tile_of(node, 0, type, warp);
-    accumulate(a, tile_of(node, 1, type, warp), argument(node, 2), 0, warp);
-  }
-
-  void multiply_in_warpgroup(const StmtNode& node, const Threads& warp) {
-    const Type type = instruction_of(program(), node).factor;
-    switch_to(warp[0]);
-    const int first_row = warp[0] / warp_size % warps_in_group * tile_side;
-    const bool is_in_memory = program()[argument(node, 0).target].type == type;
-    const Tile a = is_in_memory ? tile_in_memory(node.children[0], first_row, type)
-                                : tile_of(node, 0, type, warp);
-    const std::int64_t tiles = evaluate(argument(argument(node, 1), 0).value()) / tile_side;
-    for (int i = 0; i < tiles; ++i) {
-      const Tile b = tile_in_memory(node.children[1], i * tile_side, type);
-      accumulate(a, b, argument(node, 2), i * fragment_elements, warp);
     }
   }
 };
