@@ -78,7 +78,8 @@ TEST_CASE("attention is one launch, with no scratch and its scores in registers"
   const AnyPlan plan = automatic(Q, K, V, ops::attention(Q, K, V));
   const std::string source = emit_cuda(plan);
   CHECK(count_in(source, "__global__") == 1);
-  CHECK_THAT(source, says("mma.sync") && says("bytes[0] = 0;") && says("online_scores[64];") &&
+  // A warp's 16 queries by 64 keys are 32 scores for each lane.
+  CHECK_THAT(source, says("mma.sync") && says("bytes[0] = 0;") && says("online_scores[32];") &&
                          says("op::flushed_exp2("));
 
   Trace trace;
