@@ -61,6 +61,7 @@ int main(int argc, char** argv) {
   }
   try {
     print_table(*nvcc);
+    return 0;
   } catch (const Error& error) {
     std::cerr << error.what() << '\n';
     return 1;

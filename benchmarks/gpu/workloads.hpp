@@ -22,8 +22,8 @@ struct Workload {
   Peer peer;
   DataType type;
   std::vector<Extents> shapes;  ///< Of the inputs, and then of the result
-  AnyPlan with_constants;       ///< These two call `args`, and schedule nothing.
-  AnyPlan with_dims;
+  AnyPlan with_constants{};     ///< These two call `args`, and schedule nothing.
+  AnyPlan with_dims{};
   bool transposes_b = false;
   bool is_causal = false;
 };
@@ -55,8 +55,10 @@ Workload pass_over_memory(const char* name, int result_rank, const Define& defin
   };
   std::vector<Extents> shapes(inputs, {size, size});
   shapes.emplace_back(result_rank, size);
-  return {name,   Peer::device_copy, DataType::float32,
-          shapes, over(size, size),  over(dim("M"), dim("N"))};
+  Workload workload{name, Peer::device_copy, DataType::float32, shapes};
+  workload.with_constants = over(size, size);
+  workload.with_dims = over(dim("M"), dim("N"));
+  return workload;
 }
 
 struct Gemm {
@@ -78,13 +80,12 @@ Workload gemm(const char* name, const Gemm& form) {
     return form.transposes_b ? with(placeholder<T>("B", n, k)) : with(placeholder<T>("B", k, n));
   };
   const Extents b = form.transposes_b ? Extents{form.n, form.k} : Extents{form.k, form.n};
-  return {.name = name,
-          .peer = Peer::cublas,
-          .type = detail::type_of<T>,
-          .shapes = {{form.m, form.k}, b, {form.m, form.n}},
-          .with_constants = over(form.m, form.k, form.n),
-          .with_dims = over(dim("M"), dim("K"), dim("N")),
-          .transposes_b = form.transposes_b};
+  Workload workload{
+      name, Peer::cublas, detail::type_of<T>, {{form.m, form.k}, b, {form.m, form.n}}};
+  workload.with_constants = over(form.m, form.k, form.n);
+  workload.with_dims = over(dim("M"), dim("K"), dim("N"));
+  workload.transposes_b = form.transposes_b;
+  return workload;
 }
 
 /// With dims, the width of a head stays a constant, as it does in a model.
@@ -98,13 +99,12 @@ inline Workload attention(const char* name, std::int64_t width, bool is_causal) 
     const auto V = placeholder<float16>("V", sequences, heads, positions, width);
     return arguments(Q, K, V, ops::attention(Q, K, V, {.causal = is_causal}));
   };
-  return {.name = name,
-          .peer = Peer::pytorch,
-          .type = DataType::float16,
-          .shapes = std::vector<Extents>(4, {batch, heads, length, width}),
-          .with_constants = over(batch, length),
-          .with_dims = over(dim("batch"), dim("length")),
-          .is_causal = is_causal};
+  Workload workload{name, Peer::pytorch, DataType::float16,
+                    std::vector<Extents>(4, {batch, heads, length, width})};
+  workload.with_constants = over(batch, length);
+  workload.with_dims = over(dim("batch"), dim("length"));
+  workload.is_causal = is_causal;
+  return workload;
 }
 
 inline std::vector<Workload> workloads() {
