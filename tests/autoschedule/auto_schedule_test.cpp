@@ -84,6 +84,40 @@ TEST_CASE("an output of unknown size is streamed by a test, not by a copy of the
              says("non_temporal_if") && !says("specialize"));
 }
 
+TEST_CASE("an output of exactly 16 MiB streams, whether or not its size is known") {
+  const auto known = placeholder<float>("known", 4096, 1024);
+  const Target target{.vector_bytes = 32, .l3_bytes = 32 << 20};
+  CHECK_THAT(decisions([&](Schedule& s) { s.args(known, known + 1); }, target),
+             says("non_temporal"));
+  const auto unknown = placeholder<float>("unknown", n);
+  CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(unknown, unknown + 1); }), target).text(),
+             says("floordiv(4194303, max(1, n)) <= 0"));
+}
+
+TEST_CASE("an expensive stage is computed once for the sum of its row and for the row itself") {
+  const auto powers = compute("powers", A.shape(), [](auto i, auto j) { return exp(A(i, j)); });
+  const auto total = compute("total", shape(m), [=](auto i) { return sum(powers(i, k), k); });
+  const auto shares =
+      compute("shares", A.shape(), [=](auto i, auto j) { return powers(i, j) / total(i); });
+  for (const Target& target : {cpu::avx2(), cpu::avx512()}) {
+    CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(A, shares); }), target).text(),
+               says("allocate powers_1: float[1, n]"));
+  }
+}
+
+TEST_CASE("a second reduction of a row prefetches the next, and what both share is kept") {
+  const auto first = compute("first", shape(m), [](auto i) { return select(n > 0, A(i, 0), 0); });
+  const auto total = compute("total", shape(m), [=](auto i) { return sum(A(i, k) - first(i), k); });
+  const auto spread = compute("spread", shape(m),
+                              [=](auto i) { return sum(abs(A(i, k) - first(i) - total(i)), k); });
+  const Lowered lowered(automatic([&](Schedule& s) { s.args(A, spread); }));
+  CHECK_THAT(lowered.text(), says("prefetch A[") && says("allocate first"));
+  for (const int width : {0, 5, 43}) {
+    CHECK(lowered.is_right({{"m", 3}, {"n", width}}));
+  }
+  CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(A, S); })).text(), !says("prefetch"));
+}
+
 TEST_CASE("a ragged reduction along memory ends in a masked vector") {
   const Lowered lowered(automatic([](Schedule& s) { s.args(A, S); }));
   CHECK_THAT(lowered.text(), says(" of 8]") && !says(".lane"));

@@ -48,6 +48,8 @@ void* weft_emulated_stream = nullptr;
 /// How often a kernel has been granted shared memory.
 int weft_emulated_grants = 0;
 
+int weft_emulated_launches = 0;
+
 Status cuInit(unsigned /*flags*/) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   return visible != nullptr && *visible == '\0' ? emulator::no_device : success;
@@ -150,6 +152,7 @@ Status cuLaunchKernel(LoadedKernel* kernel, unsigned blocks_x, unsigned blocks_y
     return emulator::invalid_context;
   }
   weft_emulated_stream = stream;
+  ++weft_emulated_launches;
   return emulator::launch(kernel->entry, kernel->function, {blocks_x, blocks_y, blocks_z},
                           {threads_x, threads_y, threads_z}, shared_bytes, arguments);
 }

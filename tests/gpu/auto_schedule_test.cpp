@@ -78,6 +78,7 @@ TEST_CASE("softmax and the norms are one launch each") {
   const auto rows = placeholder<float>("rows", M, 8192);
   CHECK(launches_in(automatic(rows, ops::softmax(rows))) == 1);
   CHECK(launches_in(automatic(rows, ops::layer_norm(rows))) == 1);
+  CHECK(launches_in(automatic(rows, ops::rms_norm(rows))) == 1);
 }
 
 TEST_CASE("products are tiled, and those of 16-bit floats get tensor cores") {

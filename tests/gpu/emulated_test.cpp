@@ -27,8 +27,7 @@ Launcher built(const std::string& source) {
 }
 
 /// It has whole blocks and ragged ones, and whole slices and a ragged one.
-bool multiplies(const std::string& source) {
-  constexpr std::int64_t size = 42;
+bool multiplies(const std::string& source, std::int64_t size) {
   const std::vector<float> numbers = harness::numbers<float>(size * size);
   std::vector<float> expected(numbers.size());
   reference(tiled_gemm({}))(view(numbers, size, size), view(numbers, size, size),
@@ -42,21 +41,28 @@ bool multiplies(const std::string& source) {
          c.to_vector() == expected;
 }
 
+int emulated_count(const char* counter) {
+  const detail::OptionalLibrary driver("the driver", {harness::emulator()}, "");
+  return *static_cast<int*>(driver[counter].address);
+}
+
 }  // namespace
 
 TEST_CASE("the tiled product needs each of its barriers") {
   const std::string barrier = "__syncthreads();";
   for (const bool double_buffers : {false, true}) {
     const std::string source = emit_cuda(tiled_gemm({double_buffers}));
-    CHECK(multiplies(source));
+    CHECK(multiplies(source, 42));
+    CHECK(multiplies(source, 43));
     int barriers = 0;
-    // The second half are those of the copy for unaligned arguments.
-    for (std::size_t at = source.find(barrier); barriers < count_in(source, barrier) / 2;
+    for (std::size_t at = source.find(barrier); at != std::string::npos;
          at = source.find(barrier, at + 1)) {
-      INFO("barrier " << ++barriers << (double_buffers ? ", with double buffers" : ""));
-      CHECK_FALSE(multiplies(std::string(source).erase(at, barrier.size())));
+      // The second half are those of the copy for unaligned arguments.
+      const std::int64_t size = barriers++ < count_in(source, barrier) / 2 ? 42 : 43;
+      INFO("barrier " << barriers << (double_buffers ? ", with double buffers" : ""));
+      CHECK_FALSE(multiplies(std::string(source).erase(at, barrier.size()), size));
     }
-    CHECK(barriers >= 2);
+    CHECK(barriers >= 4);
   }
 }
 
@@ -74,6 +80,21 @@ TEST_CASE("the launcher checks its call, and launches nothing for no elements") 
   CHECK_THAT(add(term, term, {c.device_data(), {2}}), says("argument C"));
   CHECK(add(term, term, {c.device_data(), {3}}).empty());
   CHECK(c.to_vector() == std::vector<float>{2, 4, 6});
+}
+
+TEST_CASE("a call of softmax or a norm makes one launch, for short rows and for long ones") {
+  const auto X = placeholder<float>("X", dim("M"), dim("N"));
+  for (const AnyPlan& plan : {automatic(X, ops::softmax(X)), automatic(X, ops::layer_norm(X)),
+                              automatic(X, ops::rms_norm(X))}) {
+    const harness::OnGpu kernel(lower(plan, gpu::cuda()));
+    for (const std::int64_t length : {100, 4000}) {
+      const std::vector<float> x = harness::numbers<float>(length);
+      std::vector<float> y(x.size());
+      const int before = emulated_count("weft_emulated_launches");
+      kernel({view(x, 1, length), view(y, 1, length)});
+      CHECK(emulated_count("weft_emulated_launches") == before + 1);
+    }
+  }
 }
 
 TEST_CASE("a driver with no GPU says so") {
@@ -97,9 +118,7 @@ TEST_CASE("a kernel asks for its shared memory once") {
     s[Y].bind(s[Y].axis(0), gpu::block_x);
     s[Y].cache_read(s[X]).compute_at(s[Y], s[Y].axis(0)).set_scope(MemoryScope::shared);
   };
-  const detail::OptionalLibrary driver("the driver", {harness::emulator()}, "");
-  const int& grants = *static_cast<int*>(driver["weft_emulated_grants"].address);
-  const int before = grants;
+  const int before = emulated_count("weft_emulated_grants");
   CHECK(is_right(plan));  // It calls one kernel three times.
-  CHECK(grants == before + 1);
+  CHECK(emulated_count("weft_emulated_grants") == before + 1);
 }

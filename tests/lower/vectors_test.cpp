@@ -437,3 +437,13 @@ TEST_CASE("the hot loop of a long masked sum has no branch, and its accumulators
     CHECK(lowered.is_right({{"length", count}}));
   }
 }
+
+TEST_CASE("a maths function has its limit second, where the test for NaN folds") {
+  const auto A = placeholder<float>("A", 2, 8);
+  const auto powers = compute("powers", A.shape(), [&](auto i, auto j) { return exp(A(i, j)); });
+  const harness::Lowered lowered([&](Schedule& s) {
+    s.args(A, powers);
+    s[powers].vectorize(s[powers].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says(", broadcast(89.0))") && !says("min(broadcast(89.0)"));
+}

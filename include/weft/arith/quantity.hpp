@@ -80,11 +80,11 @@ class Quantity {
     return combine(Op::equal, *this, other);
   }
 
-  /// NaN stays. With the constant first, this is one instruction.
-  constexpr Quantity at_most(const Quantity& limit) const { return combine(Op::min, limit, *this); }
+  /// NaN stays. With the constant second, this is one instruction.
+  constexpr Quantity at_most(const Quantity& limit) const { return combine(Op::min, *this, limit); }
 
   constexpr Quantity at_least(const Quantity& limit) const {
-    return combine(Op::max, limit, *this);
+    return combine(Op::max, *this, limit);
   }
 
   constexpr Quantity operator-() const { return make(Op::negate, type(), {id_}); }

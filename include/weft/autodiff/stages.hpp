@@ -44,14 +44,6 @@ constexpr OperationId define_stage(Graph& graph, const Name& name, const Vector<
       graph);
 }
 
-constexpr Vector<ExprId> indices_of(const ExprNode& load) {
-  Vector<ExprId> indices;
-  for (const Operand& index : load.operands) {
-    indices.push_back(index.expr);
-  }
-  return indices;
-}
-
 constexpr Vector<ExprId> uses_of(Program& program, const Vector<VarId>& vars) {
   Vector<ExprId> uses;
   for (const VarId var : vars) {

@@ -125,6 +125,9 @@ class InliningRule {
     if (job.reads_scan()) {
       return false;  // The scan can then be computed in this stage's loops.
     }
+    if (readers.size() > 1 && !job.reads.empty() && is_hoisted_by_readers(id)) {
+      return false;  // Their prices leave it out, but each would compute it again.
+    }
     double apart = time_of(job) + (can_be_fused(id) ? 0 : round_trip(job));
     double inlined = 0;
     for (const OperationId reader : readers) {
@@ -136,14 +139,24 @@ class InliningRule {
     return inlined <= apart;
   }
 
+  /// Whether no read of it moves with its reader's innermost loop.
+  constexpr bool is_hoisted_by_readers(OperationId id) const {
+    for (const Use& use : pipeline_.uses_of(id)) {
+      Vector<VarId> loops = state_[use.reader].axes;
+      loops.append(state_.stage(use.reader).formula.reduce_axes);
+      if (use.load == ExprId::none || loops.empty() ||
+          access_along(program_, use.load, loops.back()) != Access::fixed) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /// Not into a scan's steps, and not into readers that go through its rows at different rates.
   constexpr bool can_be_fused(OperationId id) const {
     const Vector<Use>& uses = pipeline_.uses_of(id);
-    const auto elements = [&](const Use& use) {
-      return pipeline_.points_of(state_[use.reader].axes);
-    };
     for (const Use& use : uses) {
-      const double ratio = (elements(use) + 1) / (elements(uses[0]) + 1);
+      const double ratio = (elements_along_rows(use) + 1) / (elements_along_rows(uses[0]) + 1);
       const bool is_resampled = ratio > 1.5 || ratio < 1 / 1.5;
       if (is_resampled ||
           (state_[use.reader].scan != OperationId::none && state_[id].scan == OperationId::none)) {
@@ -151,6 +164,21 @@ class InliningRule {
       }
     }
     return true;
+  }
+
+  /// The reader's own elements. One that reduces a whole row, as the sum of a softmax does, stands
+  /// for all of that row.
+  constexpr double elements_along_rows(const Use& use) const {
+    Vector<VarId> loops = state_[use.reader].axes;
+    const int rank = use.load == ExprId::none ? 0 : program_[use.load].operands.count;
+    for (const VarId var : state_.stage(use.reader).formula.reduce_axes) {
+      for (int i = 1; i < rank; ++i) {
+        if (program_[use.load].index(i) == program_.use(var) && !loops.contains(var)) {
+          loops.push_back(var);
+        }
+      }
+    }
+    return pipeline_.points_of(loops);
   }
 
   constexpr double count_reads(OperationId id) {

@@ -41,6 +41,19 @@ struct Read {
   bool is_plain = false;  ///< It comes to one read, with no test and no conversion.
 };
 
+/// The rows of an input that the next strip will read. The source is none for no rows.
+struct NextRows {
+  OperationId source = OperationId::none;
+  int dimension = 0;
+  std::int64_t distance = 0;
+
+  constexpr void prefetch(Pipeline& pipeline, const Stage<>& stage, Axis loop) const {
+    if (source != OperationId::none) {
+      stage.prefetch_along(pipeline.stage(source), loop, dimension, distance);
+    }
+  }
+};
+
 class Job {
  public:
   constexpr Job(Pipeline& pipeline, OperationId id)
@@ -72,6 +85,7 @@ class Job {
 
   bool is_outermost = true;  ///< No loop is around it, so it may take threads.
   Place task;                ///< Where to copy what does not change within a thread's share
+  NextRows next_rows;        ///< What it has time to prefetch
 
   constexpr const Operation& operation() const { return pipeline.state[id]; }
 

@@ -70,50 +70,6 @@ constexpr void vectorize_as(Job& job, const Proposal& proposal, int inner) {
   }
 }
 
-/// Whether all reads of the source of `read` have its index in that dimension. Other rows are
-/// either in the cache already, or anywhere at all.
-constexpr bool reads_one_row(const Job& job, const Read& read, int dimension) {
-  const Program& program = job.pipeline.program;
-  for (const Read& other : job.reads) {
-    for (const ExprId load : other.loads) {
-      if (program[load].buffer() == program[read.load].buffer() &&
-          program[load].index(dimension) != program[read.load].index(dimension)) {
-        return false;
-      }
-    }
-  }
-  return true;
-}
-
-/// A stage that does much with each element hides the wait for the next row of its inputs. `row` is
-/// the axis along which its group goes. Returns whether it found an input to ask for.
-constexpr bool vectorize_and_prefetch(Job& job, VarId row, std::int64_t rows) {
-  // With less of either, the row is done before the next one has arrived.
-  constexpr int fewest_operations = 8;
-  constexpr std::int64_t fewest_columns = 256;
-  if (job.operations < fewest_operations || job.lanes == 1 || job.spatial.empty() ||
-      job.spatial.back().var == row || job.spatial.back().size < fewest_columns) {
-    return false;
-  }
-  const Program& program = job.pipeline.program;
-  for (const Read& read : job.reads) {
-    const int dimension = job.dimension_of(read, {.axis = {}, .var = row});
-    if (dimension >= 0 && job.pipeline.stage(read.source).is_placeholder() &&
-        reads_one_row(job, read, dimension) &&
-        job.access(read, job.spatial.back()) == Access::contiguous) {
-      if (!job.decide("prefetches", true)) {
-        return false;
-      }
-      const Loop lines = cut(job, job.spatial.back(),
-                             greater(line_bytes / size_of(program[read.load].type), job.lanes));
-      job.stage.prefetch_along(job.pipeline.stage(read.source), lines.axis, dimension, rows);
-      vectorize_last(job);
-      return true;
-    }
-  }
-  return false;
-}
-
 /// Lowering does not know that the variant's dim is short, and would prepare its sums to be long.
 constexpr void waive_carries(const Job& job) {
   const Assumptions& assumptions = job.pipeline.assumptions;

@@ -117,6 +117,7 @@ class AlongRule {
     const Stage<> partial = factor_into_lanes(
         job_.stage, along_.axis, std::int64_t{vectors} * job_.lanes, vector_tail(job_, along_));
     place.receive(job_.pipeline, partial);
+    job_.next_rows.prefetch(job_.pipeline, partial, partial.reduce_axis(0));
     if (rows > 1) {
       interleave_rows(partial);
     }

@@ -31,7 +31,7 @@ constexpr std::int64_t streaming_bytes(const Target& target) {
 /// Whether a call's `output` is that large and has rows to stream; none if that is too
 /// intricate to test. It divides, since the product of the extents might overflow.
 constexpr ExprId outgrows_caches(Program& program, const Target& target, const Buffer& output) {
-  ExprId room = program.index(streaming_bytes(target) / size_of(output.type));
+  ExprId room = program.index((streaming_bytes(target) - 1) / size_of(output.type));
   for (const ExprId extent : output.shape) {
     if (program[extent].depth > 2 || output.shape.size() > 8) {
       return ExprId::none;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/fuse_producers.hpp>
+#include <weft/autoschedule/prefetch_rows.hpp>
 #include <weft/autoschedule/reduce_across.hpp>
 #include <weft/lower/nest/region.hpp>
 #include <weft/lower/nest/scans/carry_state.hpp>
@@ -91,6 +92,9 @@ class StripRule {
       root_.study_formula();
     }
     host_scans(root_, fusion_.members[0], strips);
+    if (root_.operation().reduces()) {
+      root_.next_rows = rows_to_prefetch(root_, fusion_, fusion_.members[0], sharing_.strip);
+    }
     shape_loops(root_);
     for (int i = 1; i < fusion_.members.size(); ++i) {
       const Member& member = fusion_.members[i];
@@ -101,9 +105,11 @@ class StripRule {
         attach(job, member, strips);
       }
       host_scans(job, member, strips);
-      if (job.operation().reduces() || !member.is_exact ||
-          !vectorize_and_prefetch(job, member.follows.back(), sharing_.strip)) {
+      job.next_rows = rows_to_prefetch(job, fusion_, member, sharing_.strip);
+      if (job.operation().reduces() || job.next_rows.source == OperationId::none) {
         shape_loops(job);
+      } else {
+        vectorize_and_prefetch(job);
       }
     }
   }

@@ -13,6 +13,14 @@ concept Mapping = requires(F& map, Id id) {
   { map(id) } -> std::same_as<Id>;
 };
 
+constexpr Vector<ExprId> indices_of(const ExprNode& load) {
+  Vector<ExprId> indices;
+  for (const Operand& index : load.operands) {
+    indices.push_back(index.expr);
+  }
+  return indices;
+}
+
 /// The distinct loads of some expressions, inner ones first.
 class LoadCollector {
  public:
@@ -150,6 +158,16 @@ constexpr void for_each_stmt(const Program& program, StmtId id, const Visit& vis
   for (int i = 0; i < node.children.count; ++i) {
     for_each_stmt(program, node.children.first[i], visit);
   }
+}
+
+/// The distinct loads and store targets of a statement, and of all that are inside it.
+constexpr Vector<ExprId> accesses_of(const Program& program, StmtId id) {
+  LoadCollector accesses(program);
+  for_each_stmt(program, id, [&](const StmtNode& node) {
+    accesses.visit(node.target);
+    accesses.visit(node.operand);
+  });
+  return accesses.loads();
 }
 
 /// Whether it is a store, or a view that its call writes.

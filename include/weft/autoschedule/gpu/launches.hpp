@@ -17,13 +17,7 @@ constexpr bool is_run_by_one_thread(const Job& job) {
 }
 
 /// Split-K: with too few tiles, each takes only a part of K, and a second launch adds the parts.
-constexpr void tile_contraction(Job& job, const Contraction& contraction) {
-  const BlockTile tile(job, contraction);
-  const Chunks chunks = tile.chunks_of_depth();
-  if (chunks.length == 0) {
-    BlockTileRule(job, job, tile).run();
-    return;
-  }
+constexpr void split_contraction(Job& job, const Chunks& chunks) {
   const Stage<> partial = job.stage.rfactor(job.stage.split(chunks.loop, chunks.length)[0], 0);
   Job parts(job.pipeline, partial.reflect(job.pipeline.state));
   if (const Contraction of_parts = find_contraction(parts); of_parts.exists()) {
@@ -33,6 +27,25 @@ constexpr void tile_contraction(Job& job, const Contraction& contraction) {
   }
   Job totals(job.pipeline, job.id);
   reduce_in_one_launch(totals);
+}
+
+/// Returns whether the stage is a contraction that can be tiled.
+constexpr bool tile_contraction(Job& job) {
+  const Contraction contraction = find_contraction(job);
+  if (!contraction.exists()) {
+    return false;
+  }
+  const BlockTile tile(job, contraction);
+  BlockTileRule rule(job, job, tile);
+  if (!rule.applies()) {
+    return false;
+  }
+  if (const Chunks chunks = tile.chunks_of_depth(); chunks.length > 0) {
+    split_contraction(job, chunks);
+  } else {
+    rule.run();
+  }
+  return true;
 }
 
 /// Makes `host` the epilogue of a contraction that only it reads. Returns whether there is one.
@@ -61,10 +74,7 @@ constexpr void schedule_launch(Pipeline& pipeline, OperationId id) {
   if (AttentionRule attention(pipeline, id); attention.applies() && job.decide("is_online", true)) {
     attention.run();
   } else if (job.operation().reduces()) {
-    const Contraction contraction = find_contraction(job);
-    if (contraction.exists() && BlockTileRule(job, job, {job, contraction}).applies()) {
-      tile_contraction(job, contraction);
-    } else {
+    if (!tile_contraction(job)) {
       reduce_on_gpu(job);
     }
   } else if (job.spatial.size() > 1 && RowRule(job).has_totals() &&
@@ -104,8 +114,8 @@ constexpr void schedule_for_gpu(Schedule& s, SourceLocation where) {
   constexpr std::int64_t shortest_long_row = 3072;
   constexpr std::int64_t typical_long_row = 8192;
   ScheduleState& state = state_of(s);
-  if (const ExprId length = unknown_row_length(state);
-      length != ExprId::none && state.trace.empty()) {
+  if (const ExprId length = state.trace.empty() ? unknown_row_length(state) : ExprId::none;
+      length != ExprId::none) {
     const ExprId is_long = at_most(state.program, state.program.index(shortest_long_row), length);
     s.specialize(
         Untyped::value(state, is_long),

@@ -106,14 +106,6 @@ class FragmentKeeper {
     return is;
   }
 
-  static constexpr Vector<ExprId> indices_of(const ExprNode& access) {
-    Vector<ExprId> indices;
-    for (const Operand& index : access.operands) {
-      indices.push_back(index.expr);
-    }
-    return indices;
-  }
-
   constexpr ExprId in_registers(const ExprNode& access, TilePosition step = {}) const {
     Vector<ExprId> indices = indices_of(access);
     const ExprId column = plus(program_, indices[rows_ + 1], step.along);

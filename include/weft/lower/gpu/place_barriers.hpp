@@ -79,15 +79,13 @@ class BarrierPlacer {
 
   constexpr Accesses accesses_in(StmtId id) const {
     Accesses all;
-    LoadCollector collector(program_);
     for_each_stmt(program_, id, [&](const StmtNode& node) {
-      collector.visit(node.operand);
-      collector.visit(node.target);
       if (writes_target(node)) {
         note(all, program_[node.target].buffer(), true);
       }
     });
-    for (const ExprId load : collector.loads()) {
+    const Vector<ExprId> loads = accesses_of(program_, id);
+    for (const ExprId load : loads) {
       note(all, program_[load].buffer(), false);
     }
     return all;

@@ -72,11 +72,9 @@ constexpr void place_in_launch(Program& program, Buffer& buffer, DeviceMemory& u
 }
 
 constexpr bool touches_any(const Program& program, StmtId id, const Vector<BufferId>& buffers) {
-  LoadCollector accesses(program);
-  for_each_stmt(program, id,
-                [&](const StmtNode& node) { accesses.visit({node.operand, node.target}); });
+  const Vector<ExprId> accesses = accesses_of(program, id);
   bool found = false;
-  for (const ExprId access : accesses.loads()) {
+  for (const ExprId access : accesses) {
     const BufferId buffer = program[access].buffer();
     found = found || buffers.contains(buffer) || buffers.contains(program[buffer].home);
   }
@@ -114,7 +112,7 @@ constexpr void plan_device_storage(Program& program, StmtId id, DeviceMemory use
     used.virtual_threads *= program[node.extent()].bits();
   }
   if (node.kind == StmtKind::loop && !program.is_constant(node.extent(), 1) &&
-      touches_any(program, id, used.untouched)) {
+      !used.untouched.empty() && touches_any(program, id, used.untouched)) {
     used.untouched = {};  // An earlier iteration may have.
   }
   if (used.shared_bytes != ExprId::none) {

@@ -77,15 +77,13 @@ constexpr bool has_aligned_rows(Program& program, const TileView& tile) {
 class Swizzles {
  public:
   constexpr Swizzles(Program& program, StmtId body) : program_(program) {
-    LoadCollector accesses(program);
     for_each_stmt(program, body, [&](const StmtNode& node) {
-      accesses.visit(node.operand);
-      accesses.visit(node.target);
       if (loaded_factor(program, node) >= 0) {
         note_tile(TileView(program, node.children[0]));
       }
     });
-    for (const ExprId id : accesses.loads()) {
+    const Vector<ExprId> accesses = accesses_of(program, body);
+    for (const ExprId id : accesses) {
       const ExprNode& access = program[id];
       if (row_of(access.buffer()) > 0 && !stays_in_chunk(access)) {
         rows_.set(access.buffer(), ruled_out);

@@ -17,11 +17,9 @@ namespace weft::detail {
 
 /// The widest type that `body` moves to or from memory.
 constexpr Type widest_access(const Program& program, StmtId body) {
-  LoadCollector accesses(program);
-  for_each_stmt(program, body,
-                [&](const StmtNode& node) { accesses.visit({node.operand, node.target}); });
+  const Vector<ExprId> accesses = accesses_of(program, body);
   Type widest = Type::uint8;
-  for (const ExprId id : accesses.loads()) {
+  for (const ExprId id : accesses) {
     const Buffer& buffer = program[program[id].buffer()];
     if (buffer.storage != Storage::stack && size_of(buffer.type) > size_of(widest)) {
       widest = buffer.type;

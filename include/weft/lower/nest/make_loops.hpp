@@ -46,10 +46,11 @@ class LoopMaker {
     for (const AxisId axis : stage_.loops) {
       add_loop(axis);
     }
-    place_accumulators();
-    if (has_pipeline_pragma_) {
-      read_pipeline_stages();
+    for (const int position : pipelines_) {
+      const Call& call = state_.trace[position];
+      nest_.loops[stage_.loops.find(call.loops[0])].pipeline_stages = call.factors[0];
     }
+    place_accumulators();
     for (int i = stage_.relations.size() - 1; i >= 0; --i) {
       pass_values_up(stage_.relations[i]);
     }
@@ -130,16 +131,7 @@ class LoopMaker {
       } else if (call.primitive == Primitive::pragma && call.text.view() == carry_pragma) {
         nest_.carry_period = call.factors[0];
       } else if (call.primitive == Primitive::pragma && call.text.view() == pipeline_pragma) {
-        has_pipeline_pragma_ = true;
-      }
-    }
-  }
-
-  constexpr void read_pipeline_stages() {
-    for (const int position : stage_.settings) {
-      if (const Call& call = state_.trace[position];
-          call.primitive == Primitive::pragma && call.text.view() == pipeline_pragma) {
-        nest_.loops[stage_.loops.find(call.loops[0])].pipeline_stages = call.factors[0];
+        pipelines_.push_back(position);
       }
     }
   }
@@ -447,9 +439,9 @@ class LoopMaker {
   AxisAlgebra algebra_{program_};
   Vector<Limit> limits_;
   std::int64_t copies_ = 1;
-  int first_unrolled_ = 0;  ///< By a pragma
-  int sides_ = 0;           ///< Of a tile for tensor cores, so far
-  bool has_pipeline_pragma_ = false;
+  int first_unrolled_ = 0;      ///< By a pragma
+  int sides_ = 0;               ///< Of a tile for tensor cores, so far
+  Vector<int> pipelines_;       ///< The positions in the trace of its `pipeline_stages` pragmas
   bool pads_operands_ = false;  ///< Tensor cores read copies, which can be padded to whole tiles.
 };
 

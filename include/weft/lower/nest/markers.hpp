@@ -161,10 +161,11 @@ constexpr StmtId pipeline_with_prologue(Program& program, const StmtNode& loop) 
   const Span<StmtId> body = sequence_in(program, loop);
   const StmtNode& marker = program[body[1]];
   const std::int64_t ahead = lookahead_of(program, loop);
+  const int fill_count = leading_fills(program, loop);
   Vector<StmtId> fills;
   Vector<StmtId> rest;
   for (int i = 1; i < body.size(); ++i) {
-    if (i <= leading_fills(program, loop)) {
+    if (i <= fill_count) {
       fills.push_back(expand_markers(program, program[body[i]].body()));
     } else {
       rest.push_back(expand_markers(program, body[i]));

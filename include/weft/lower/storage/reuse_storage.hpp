@@ -60,12 +60,8 @@ class StorageReuse {
   static constexpr int max_slots_searched = 32;
 
   constexpr void note_uses(StmtId statement, int time) {
-    LoadCollector collector(program_);
-    for_each_stmt(program_, statement, [&](const StmtNode& node) {
-      collector.visit(node.target);
-      collector.visit(node.operand);
-    });
-    for (const ExprId load : collector.loads()) {
+    const Vector<ExprId> accesses = accesses_of(program_, statement);
+    for (const ExprId load : accesses) {
       const LiveRange live = live_ranges_.get(program_[load].buffer());
       live_ranges_.set(program_[load].buffer(), {live.first == 0 ? time : live.first, time});
     }

@@ -52,7 +52,7 @@ class LoopVectorizer {
   constexpr bool has_vectors() const { return has_vectors_; }
 
   constexpr bool touches_accumulator(StmtId body) const {
-    const Vector<ExprId> accesses = accesses_of(body);
+    const Vector<ExprId> accesses = accesses_of(program_, body);
     bool touches = false;
     for (const ExprId access : accesses) {
       touches = touches || program_[program_[access].buffer()].scope == Scope::local;
@@ -234,7 +234,7 @@ class LoopVectorizer {
 
   /// Whether each access of `body` is fixed, or is contiguous and has a masked form.
   constexpr bool can_mask(StmtId body, int lanes) const {
-    const Vector<ExprId> accesses = accesses_of(body);
+    const Vector<ExprId> accesses = accesses_of(program_, body);
     for (const ExprId access : accesses) {
       const ExprId moving = varying_part(program_, program_[access].index(0), loop_.var);
       if (!program_.is_constant(moving, 0) &&
@@ -371,13 +371,6 @@ class LoopVectorizer {
   /// makes shuffles of the gathers under an unrolled loop.
   constexpr bool may_stay_scalar(StmtId body) const {
     return !touches_accumulator(body) && !context_.may_transpose;
-  }
-
-  constexpr Vector<ExprId> accesses_of(StmtId body) const {
-    LoadCollector accesses(program_);
-    for_each_stmt(program_, body,
-                  [&](const StmtNode& node) { accesses.visit({node.target, node.operand}); });
-    return accesses.loads();
   }
 
   /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
