@@ -95,13 +95,16 @@ TEST_CASE("an output of exactly 16 MiB streams, whether or not its size is known
 }
 
 TEST_CASE("an expensive stage is computed once for the sum of its row and for the row itself") {
-  const auto powers = compute("powers", A.shape(), [](auto i, auto j) { return exp(A(i, j)); });
-  const auto total = compute("total", shape(m), [=](auto i) { return sum(powers(i, k), k); });
+  const auto X = placeholder<float>("X", m, 1024);
+  const auto along = reduce_axis("along", 1024);
+  const auto powers = compute("powers", X.shape(), [=](auto i, auto j) { return exp(X(i, j)); });
+  const auto total =
+      compute("total", shape(m), [=](auto i) { return sum(powers(i, along), along); });
   const auto shares =
-      compute("shares", A.shape(), [=](auto i, auto j) { return powers(i, j) / total(i); });
+      compute("shares", X.shape(), [=](auto i, auto j) { return powers(i, j) / total(i); });
   for (const Target& target : {cpu::avx2(), cpu::avx512()}) {
-    CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(A, shares); }), target).text(),
-               says("allocate powers_1: float[1, n]"));
+    CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(X, shares); }), target).text(),
+               says("allocate powers: float[1, 1024]"));
   }
 }
 
@@ -116,6 +119,33 @@ TEST_CASE("a second reduction of a row prefetches the next, and what both share 
     CHECK(lowered.is_right({{"m", 3}, {"n", width}}));
   }
   CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(A, S); })).text(), !says("prefetch"));
+}
+
+TEST_CASE("a reduction that reads a row in two places prefetches nothing") {
+  const auto rows = placeholder<float>("rows", m, 2048);
+  const auto half = reduce_axis("half", 1024);
+  const auto total = compute("total", shape(m), [=](auto i) { return sum(rows(i, half), half); });
+  const auto with_lag = [=](int lag) {
+    const auto products = compute("products", shape(m), [=](auto i) {
+      return sum((rows(i, half) - total(i)) * rows(i, half + lag), half);
+    });
+    return decisions([=](Schedule& s) { s.args(rows, products); });
+  };
+  CHECK_THAT(with_lag(1), says("prefetch_along"));
+  CHECK_THAT(with_lag(1024), !says("prefetch_along"));
+}
+
+TEST_CASE("the mean of a long row does not make a strip taller than one row") {
+  const auto X = placeholder<float>("X", m, 1024);
+  const auto along = reduce_axis("along", 1024);
+  const auto total = compute("total", shape(m), [=](auto i) { return sum(X(i, along), along); });
+  const auto mean = compute("mean", shape(m), [=](auto i) { return total(i) / 1024; });
+  const auto spread =
+      compute("spread", shape(m), [=](auto i) { return sum(abs(X(i, along) - mean(i)), along); });
+  const auto out =
+      compute("out", X.shape(), [=](auto i, auto j) { return (X(i, j) - mean(i)) / spread(i); });
+  CHECK_THAT(Lowered(automatic([&](Schedule& s) { s.args(X, out); })).text(),
+             says("allocate mean: float[1]"));
 }
 
 TEST_CASE("a ragged reduction along memory ends in a masked vector") {

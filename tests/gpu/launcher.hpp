@@ -18,7 +18,6 @@ class Launcher {
   struct Tensor {
     const void* data;
     std::vector<std::int64_t> extents;
-    weft::DataType type = weft::DataType::float32;
   };
 
   explicit Launcher(const std::filesystem::path& path) : library_("the export", {path}, "") {}
@@ -45,7 +44,7 @@ class Launcher {
   };
 
   static CTensor described(const Tensor& tensor) {
-    return {const_cast<void*>(tensor.data), weft::detail::c::code_of(tensor.type),
+    return {const_cast<void*>(tensor.data), weft::detail::c::code_of(weft::DataType::float32),
             static_cast<std::int32_t>(tensor.extents.size()), tensor.extents.data(), nullptr};
   }
 

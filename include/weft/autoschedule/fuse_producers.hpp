@@ -165,7 +165,7 @@ class Fusion {
         return;
       }
       const double rows = static_cast<double>(vectors_in_run * job.lanes) / member.rate;
-      fewest_rows = rows > fewest_rows ? rows : fewest_rows;
+      fewest_rows = rows > fewest_rows && !is_negligible(job) ? rows : fewest_rows;
     }
     has_contraction = has_contraction || contraction.exists();
     window_bytes_ += window;
@@ -175,6 +175,10 @@ class Fusion {
     }
     add(member, job);
   }
+
+  /// Whether it would take under a tenth of the group's time even with no vectors, as the mean of a
+  /// long row does once its sum is known.
+  constexpr bool is_negligible(const Job& job) const { return 10 * job.work() * job.lanes < work; }
 
   /// A scan can follow along time, by resuming, or along an axis whose elements are independent.
   constexpr void consider_scan(OperationId id) {

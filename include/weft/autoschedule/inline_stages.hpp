@@ -126,7 +126,7 @@ class InliningRule {
       return false;  // The scan can then be computed in this stage's loops.
     }
     if (readers.size() > 1 && !job.reads.empty() && is_hoisted_by_readers(id)) {
-      return false;  // Their prices leave it out, but each would compute it again.
+      return false;  // Each would compute it again, and none would gain a pass over memory.
     }
     double apart = time_of(job) + (can_be_fused(id) ? 0 : round_trip(job));
     double inlined = 0;
@@ -167,7 +167,7 @@ class InliningRule {
   }
 
   /// The reader's own elements. One that reduces a whole row, as the sum of a softmax does, stands
-  /// for all of that row.
+  /// for all of that row. Strips cut the first dimension, so a reduction of that is no row's.
   constexpr double elements_along_rows(const Use& use) const {
     Vector<VarId> loops = state_[use.reader].axes;
     const int rank = use.load == ExprId::none ? 0 : program_[use.load].operands.count;

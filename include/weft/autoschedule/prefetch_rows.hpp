@@ -14,37 +14,41 @@
 
 namespace weft::detail::automatic {
 
-/// Whether all reads of the source of `read` have its index in that dimension. Other rows are
-/// either in the cache already, or anywhere at all.
-constexpr bool reads_one_row(const Job& job, const Read& read, int dimension) {
-  const Program& program = job.pipeline.program;
+/// Whether all that `job` reads of that source is within a cache line of `read`. A prefetch covers
+/// the hull of the reads in every iteration.
+constexpr bool reads_one_place(const Job& job, const Read& read) {
+  Program& program = job.pipeline.program;
+  const ExprNode& own = program[read.load];
+  const auto is_near = [&](const ExprNode& load, int dimension) {
+    const bool is_last = dimension + 1 == own.operands.count;
+    const std::int64_t reach = is_last ? line_bytes / size_of(own.type) : 0;
+    const ExprNode& gap = program[sub(program, load.index(dimension), own.index(dimension))];
+    return gap.range.min >= -reach && gap.range.max <= reach;
+  };
+  bool does = true;
   for (const Read& other : job.reads) {
     for (const ExprId load : other.loads) {
-      if (program[load].buffer() == program[read.load].buffer() &&
-          program[load].index(dimension) != program[read.load].index(dimension)) {
-        return false;
+      for (int i = 0; program[load].buffer() == own.buffer() && i < own.operands.count; ++i) {
+        does = does && is_near(program[load], i);
       }
     }
   }
-  return true;
+  return does;
 }
 
-/// Whether all that `job` reads of that source moves along `loop`. A prefetch covers the hull of
-/// the reads, which would otherwise be most of the row in every iteration.
-constexpr bool reads_in_step(const Job& job, OperationId source, const Loop& loop) {
-  for (const Read& read : job.reads) {
-    for (const ExprId load : read.loads) {
-      if (job.pipeline.state.producer(job.pipeline.program[load].buffer()) == source &&
-          access_along(job.pipeline.program, load, loop.var) != Access::contiguous) {
-        return false;
-      }
-    }
+/// Whether `read` is the only place at which `job` goes through an input, in order along `loop`.
+constexpr bool streams_input(const Job& job, const Read& read, const Loop& loop) {
+  const Program& program = job.pipeline.program;
+  if (!job.pipeline.stage(read.source).is_placeholder() ||
+      job.access(read, loop) != Access::contiguous) {
+    return false;
   }
-  return true;
+  const ExprId column = program[read.load].index(program[read.load].operands.count - 1);
+  return !cost::slope_of(program, column, loop.var).wraps && reads_one_place(job, read);
 }
 
 /// Whether a member of the group that is computed before `job` reduces the rows of `source`.
-constexpr bool is_read_before(const Job& job, const Fusion& fusion, OperationId source) {
+constexpr bool is_reduced_before(const Job& job, const Fusion& fusion, OperationId source) {
   const Vector<OperationId> readers = job.pipeline.readers_of(source);
   for (int i = fusion.members.size() - 1; fusion.members[i].id != job.id; --i) {
     if (const OperationId id = fusion.members[i].id;
@@ -55,25 +59,32 @@ constexpr bool is_read_before(const Job& job, const Fusion& fusion, OperationId 
   return false;
 }
 
+constexpr bool leaves_memory_idle(const Job& job, const Fusion& fusion, OperationId source) {
+  constexpr int fewest_operations = 8;  // With fewer, the row is done before the next has arrived.
+  if (!job.operation().reduces()) {
+    return job.operations >= fewest_operations;
+  }
+  return job.reducing.size() == 1 && is_reduced_before(job, fusion, source) &&
+         best_proposal(job).rule == Rule::along;
+}
+
 /// What `job`, which is `member` of a group with strips of that many `rows`, should prefetch.
 constexpr NextRows rows_to_prefetch(const Job& job, const Fusion& fusion, const Member& member,
                                     std::int64_t rows) {
-  // With less of either, the row is done before the next one has arrived.
-  constexpr int fewest_operations = 8;
-  constexpr std::int64_t fewest_columns = 256;
-  const bool reduces = job.operation().reduces();
-  const Vector<Loop>& loops = reduces ? job.reducing : job.spatial;
+  constexpr std::int64_t fewest_columns = 256;  // A shorter row is done too soon as well.
+  const Vector<Loop>& loops = job.operation().reduces() ? job.reducing : job.spatial;
+  if (!member.is_exact || job.lanes == 1 || loops.empty()) {
+    return {};
+  }
+  const Loop& columns = loops.back();
   const VarId row = member.follows.back();
-  if (!member.is_exact || job.lanes == 1 || loops.empty() || loops.back().var == row ||
-      loops.back().size < fewest_columns || job.reducing.size() > 1) {
+  if (columns.var == row || columns.size < fewest_columns) {
     return {};
   }
   for (const Read& read : job.reads) {
     const int dimension = job.dimension_of(read, {.axis = {}, .var = row});
-    if (dimension >= 0 && job.pipeline.stage(read.source).is_placeholder() &&
-        reads_one_row(job, read, dimension) && reads_in_step(job, read.source, loops.back()) &&
-        (reduces ? is_read_before(job, fusion, read.source)
-                 : job.operations >= fewest_operations)) {
+    if (dimension >= 0 && streams_input(job, read, columns) &&
+        leaves_memory_idle(job, fusion, read.source)) {
       return job.decide("prefetches", true) ? NextRows{read.source, dimension, rows} : NextRows{};
     }
   }

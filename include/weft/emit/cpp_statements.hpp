@@ -35,7 +35,7 @@ class CppStatements {
 
   Lines lines;
 
-  virtual void statement(StmtId id) {
+  void statement(StmtId id) {
     const StmtNode& node = program_[id];
     switch (node.kind) {
       case StmtKind::block:

@@ -27,13 +27,8 @@ constexpr ExprId digit_of(Program& program, ExprId id, std::int64_t unit, std::i
   return binary(program, Op::floor_mod, divide_down(program, id, unit), program.index(count));
 }
 
-/// An offset as `whole + rest`, where `whole` is a multiple of some period.
-struct SplitOffset {
-  ExprId whole;
-  ExprId rest;
-};
-
-constexpr SplitOffset split_offset(Program& program, ExprId offset, std::int64_t period) {
+/// The terms of `offset` that are multiples of `period`.
+constexpr ExprId whole_periods_in(Program& program, ExprId offset, std::int64_t period) {
   const Linear sum = linear(program, offset);
   Linear whole;
   whole.add_constant(sum.offset / period * period);
@@ -42,15 +37,15 @@ constexpr SplitOffset split_offset(Program& program, ExprId offset, std::int64_t
       whole.add(program, term.expr, term.scale);
     }
   }
-  const ExprId periods = whole.to_expr(program);
-  return {periods, sub(program, offset, periods)};
+  return whole.to_expr(program);
 }
 
 /// Where `offset` goes, if rows have `row` elements. The terms that move by whole squares stay out
 /// of the xor, which is then the same in all iterations of a loop that only has such terms.
 constexpr ExprId swizzled(Program& program, ExprId offset, std::int64_t row) {
   const std::int64_t period = quarter_side * row;
-  const auto [whole, rest] = split_offset(program, offset, period);
+  const ExprId whole = whole_periods_in(program, offset, period);
+  const ExprId rest = sub(program, offset, whole);
   const ExprId line = digit_of(program, rest, row, quarter_side);
   const ExprId chunk =
       binary(program, Op::bit_xor, convert(program, Type::int32, line),
