@@ -46,6 +46,9 @@ class CppExpressions {
 
   std::string operator()(ExprId id) { return fragment(id).text; }
 
+  /// Adds the line of a let.
+  void declare(VarId var, ExprId value) { bind(var, value, fragment(value)); }
+
   /// `&buffer[offset]`: the address of a load, without the load.
   std::string address(ExprId access) {
     const ExprNode& node = program_[access];
@@ -72,7 +75,7 @@ class CppExpressions {
     }
     const ExprNode& node = program_[id];
     if (node.op == Op::let) {
-      bind(node.var(), fragment(node.value()));
+      declare(node.var(), node.value());
       return fragment(node.body());
     }
     if (node.op == Op::per_lane) {
@@ -127,10 +130,10 @@ class CppExpressions {
     return {name};
   }
 
-  WEFT_NOINLINE void bind(VarId var, const Fragment& value) {
+  WEFT_NOINLINE void bind(VarId var, ExprId id, const Fragment& value) {
     const Var& info = program_[var];
     lines_.add({"const ", prelude_.type(info.type, info.lanes), " ", names_.rebind(var), " = ",
-                value.text, ";"});
+                operators_.held(id, value).text, ";"});
   }
 
   WEFT_NOINLINE Fragment per_lane(const ExprNode& node) {

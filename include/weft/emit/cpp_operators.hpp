@@ -46,6 +46,15 @@ class CppOperators {
     }
   }
 
+  /// The `value` of `id`, where it may have several users. A loaded vector is pinned in a register,
+  /// so that it is loaded once.
+  virtual Fragment held(ExprId id, const Fragment& value) {
+    const ExprNode& node = program_[id];
+    const bool is_loaded =
+        node.op == Op::load && node.type != Type::boolean && node.lanes * size_of(node.type) >= 16;
+    return is_loaded ? call(prelude_.in_register(node.type, node.lanes), {value}) : value;
+  }
+
   /// Requires: the node binds no variable.
   virtual Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) {
     switch (node.op) {
@@ -80,8 +89,8 @@ class CppOperators {
       case Op::lane:
         return lane(node, operands);
       case Op::fma:
-        return helper(
-            node, {factor(node.lhs(), operands[0]), factor(node.rhs(), operands[1]), operands[2]});
+        return helper(node,
+                      {held(node.lhs(), operands[0]), held(node.rhs(), operands[1]), operands[2]});
       case Op::dot_pairs:
       case Op::dot_quads:
       case Op::machine_op:
@@ -191,14 +200,6 @@ class CppOperators {
   static Fragment lane(const ExprNode& node, const std::vector<Fragment>& operands) {
     const Fragment value{operands[0].within(Fragment::tightest) + '[' + operands[1].text + ']'};
     return node.type == Type::boolean ? infix(Op::not_equal, value, {"0"}) : value;
-  }
-
-  /// An operand of a multiply-add. A loaded vector is pinned in a register, so that it is loaded
-  /// once.
-  Fragment factor(ExprId id, const Fragment& value) {
-    const ExprNode& node = program_[id];
-    const bool is_loaded = node.op == Op::load && node.lanes * size_of(node.type) >= 16;
-    return is_loaded ? call(prelude_.in_register(node.type, node.lanes), {value}) : value;
   }
 
   std::string define_machine_op(MachineOp operation, int lanes) const {

@@ -79,7 +79,7 @@ class CppPrelude : public CppDefinitions {
               suffix, "(x, y);\n}"}));
   }
 
-  /// Left to itself, g++ loads a vector again for each multiply-add that takes it.
+  /// Left to itself, g++ loads a vector again for each multiply-add or shuffle that takes it.
   std::string in_register(Type element, int lanes) {
     const char* feature = size_of(element) * lanes == 64 ? "__AVX512F__" : "__FMA__";
     return define("held", element, lanes,

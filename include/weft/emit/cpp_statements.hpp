@@ -131,12 +131,7 @@ class CppStatements {
     }
   }
 
-  WEFT_NOINLINE void let(const StmtNode& node) {
-    const std::string value = expression_(node.value());
-    const Var& var = program_[node.var];
-    lines.add({"const ", prelude_.type(var.type, var.lanes), " ", names_.rebind(node.var), " = ",
-               value, ";"});
-  }
+  WEFT_NOINLINE void let(const StmtNode& node) { expression_.declare(node.var, node.value()); }
 
   void loop(const StmtNode& node) {
     std::string end = expression_(node.extent());

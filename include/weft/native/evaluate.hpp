@@ -73,6 +73,8 @@ WEFT_INLINE void assign(Frame<C>& frame) {
   if constexpr (node.type == Type::boolean && node.lanes > 1) {
     constexpr int bytes = size_of(C::function.banks[slot.bank].type);
     frame.template at<slot>() = resize_mask<bytes, node.lanes>(ExprAt<C, Id>::evaluate(frame));
+  } else if constexpr (node.op == Op::load && node.lanes > 1) {
+    frame.template at<slot>() = in_register(ExprAt<C, Id>::evaluate(frame));
   } else {
     frame.template at<slot>() = ExprAt<C, Id>::evaluate(frame);
   }

@@ -111,7 +111,12 @@ struct PlainSimd {
       return op == Op::min ? _mm512_maskz_min_pd(0xff, a, b) : _mm512_maskz_max_pd(0xff, a, b);
     }
 #endif
-    return compare<Op::less>(op == Op::min ? a : b, op == Op::min ? b : a) ? a : b;
+    // g++ finds a minimum or a maximum only if the comparison is written in the selection.
+    if constexpr (op == Op::min) {
+      return a < b ? a : b;
+    } else {
+      return b < a ? a : b;
+    }
   }
   // NOLINTEND(portability-simd-intrinsics)
 

@@ -31,6 +31,8 @@ class CudaOperators : public CppOperators {
     lines.add({"#pragma unroll"});
   }
 
+  Fragment held(ExprId /*id*/, const Fragment& value) override { return value; }
+
   Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) override {
     if (node.op == Op::load) {
       return load(node, operands);
