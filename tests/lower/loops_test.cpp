@@ -100,3 +100,23 @@ TEST_CASE("a chain of inlined diamonds stays linear") {
   };
   CHECK(length(60) < 3 * length(30));
 }
+
+TEST_CASE("a specialized copy knows the bounds that its condition puts on a dim") {
+  const auto X = placeholder<std::int32_t>("X", n);
+  const auto Y = compute("Y", shape(n), [=](auto i) { return X(i) + X(min(i + 8, n - 1)); });
+  const auto specialized_copy = [&](const auto& condition) {
+    const harness::Lowered lowered([&](Schedule& s) {
+      s.args(X, Y);
+      s[Y].split(s[Y].axis(0), 8, Tail::shift_inwards);
+      s[Y].specialize(condition);
+    });
+    for (const std::int64_t extent : {1, 7, 8, 9, 20}) {
+      CHECK(lowered.is_right({{"n", extent}}));
+    }
+    const std::string text = lowered.text();
+    return text.substr(0, text.find("\nelse:"));
+  };
+  CHECK_THAT(specialized_copy(n >= 8), says("< 8:") && !says("max(0, n - 8)"));
+  CHECK_THAT(specialized_copy(n >= 7), says("max(0, n - 8)"));
+  CHECK_THAT(specialized_copy(n > 0 && !(n > 8)), says("i.o < 1:") && says("X[n - 1]"));
+}

@@ -14,7 +14,7 @@
 #include <utility>
 #include <vector>
 
-#include <weft/lower/nest/instantiate.hpp>
+#include <weft/arith/instantiate.hpp>
 #include <weft/module/rebinding.hpp>
 
 namespace weft::detail {

@@ -6,8 +6,8 @@
 //                                                      C[first + pair * 8 + l] = tile[pair * 2 + l]
 #pragma once
 
+#include <weft/arith/instantiate.hpp>
 #include <weft/isa/mma.hpp>
-#include <weft/lower/nest/instantiate.hpp>
 #include <weft/lower/nest/tails.hpp>
 #include <weft/lower/optimize/hoist_invariants.hpp>
 

@@ -9,8 +9,8 @@
 // Each local buffer that they write differently gets a copy for each, so they stay independent.
 #pragma once
 
+#include <weft/arith/instantiate.hpp>
 #include <weft/ir/launch.hpp>
-#include <weft/lower/nest/instantiate.hpp>
 #include <weft/lower/optimize/hoist_invariants.hpp>
 
 namespace weft::detail {

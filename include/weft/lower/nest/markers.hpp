@@ -16,8 +16,9 @@
 
 #include <string_view>
 
+#include <weft/arith/assume.hpp>
+#include <weft/arith/instantiate.hpp>
 #include <weft/ir/launch.hpp>
-#include <weft/lower/nest/instantiate.hpp>
 #include <weft/schedule/options.hpp>
 
 namespace weft::detail {
@@ -49,48 +50,6 @@ constexpr StmtId never_partitioned(Program& program, StmtId body) {
 
 constexpr bool has_label(const Program& program, const StmtNode& node, std::string_view label) {
   return node.kind == StmtKind::annotation && program[node.label()].view() == label;
-}
-
-/// Adds to `substitute` what follows from `condition` having the value `truth`. From `n == 8`, `n`
-/// becomes 8. From `n % 4 == 0`, it becomes `n / 4 * 4`, which shows the simplifier its alignment.
-constexpr void learn(Program& program, Substitution& substitute, ExprId condition, bool truth) {
-  const ExprNode& node = program[condition];
-  if (node.op == Op::logical_not) {
-    learn(program, substitute, node.value(), !truth);
-    return;
-  }
-  if (node.op == (truth ? Op::logical_and : Op::logical_or)) {
-    learn(program, substitute, node.lhs(), truth);
-    learn(program, substitute, node.rhs(), truth);
-    return;
-  }
-  substitute.replace(condition, program.boolean(truth));
-  if (node.op != (truth ? Op::equal : Op::not_equal)) {
-    return;
-  }
-  const bool is_reversed = program[node.lhs()].op == Op::constant;
-  const ExprId known = is_reversed ? node.lhs() : node.rhs();
-  const ExprId unknown = is_reversed ? node.rhs() : node.lhs();
-  const ExprNode& value = program[known];
-  // Either zero of a float equals the other.
-  if (value.op != Op::constant ||
-      (is_float(value.type) && real_of(value.type, value.bits()) == 0)) {
-    return;
-  }
-  substitute.replace(unknown, known);
-  if (const ExprNode& rest = program[unknown];
-      rest.op == Op::floor_mod && rest.type == Type::index &&
-      program[rest.lhs()].op == Op::variable && rules::positive_divisor(program, rest.rhs()) != 0) {
-    const ExprId multiple =
-        mul(program, binary(program, Op::floor_div, rest.lhs(), rest.rhs()), rest.rhs());
-    substitute.replace(rest.lhs(), add(program, multiple, known));
-  }
-}
-
-constexpr StmtId assuming(Program& program, ExprId condition, StmtId body) {
-  Substitution substitute(program);
-  learn(program, substitute, condition, true);
-  return instantiate(program, body, substitute);
 }
 
 constexpr StmtId at_iteration(Program& program, const StmtNode& marker, StmtId body,

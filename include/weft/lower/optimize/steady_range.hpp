@@ -12,9 +12,9 @@
 #include <cstdint>
 
 #include <weft/arith/estimate.hpp>
+#include <weft/arith/instantiate.hpp>
 #include <weft/arith/rewrite.hpp>
 #include <weft/ir/launch.hpp>
-#include <weft/lower/nest/instantiate.hpp>
 #include <weft/lower/nest/region.hpp>
 
 namespace weft::detail {

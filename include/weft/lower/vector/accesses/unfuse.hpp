@@ -7,7 +7,7 @@
 // The iterations keep their order. The loop may start and end anywhere in a row.
 #pragma once
 
-#include <weft/lower/nest/instantiate.hpp>
+#include <weft/arith/instantiate.hpp>
 #include <weft/lower/vector/lanes.hpp>
 
 namespace weft::detail {
