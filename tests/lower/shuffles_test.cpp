@@ -149,6 +149,22 @@ TEST_CASE("a loop whose lanes would only be moved one by one stays scalar") {
   CHECK(lowered.is_right({{"n", 9}}));
 }
 
+TEST_CASE("a loop that stays scalar is not copied for a stride that only inner loops cross") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rows = placeholder<float>("rows", n, dim("width") + 3);
+    const auto weights = placeholder<float>("weights", 2, 2);
+    const auto j = reduce_axis("j", 2);
+    const auto k = reduce_axis("k", 2);
+    const auto out = compute("out", shape(n, dim("width")), [=](auto y, auto x) {
+      return sum(rows(y, x + 2 * j + k) * weights(j, k), j, k);
+    });
+    s.args(rows, weights, out);
+    s[out].vectorize(s[out].axis(0));
+  });
+  CHECK_THAT(lowered.text(), !says(": 8]") && !says("weights.stride0 == 2"));
+  CHECK(lowered.is_right({{"n", 9}, {"width", 5}}));
+}
+
 TEST_CASE("the last vector overlaps the one before, unless the loop reads what it writes") {
   const auto with_args = [](bool is_in_place) {
     return Lowered([=](Schedule& s) {

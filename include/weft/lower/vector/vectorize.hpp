@@ -116,7 +116,7 @@ class Vectorizer {
     if (!vectorizer.has_vectors()) {
       // Sunk, the loop would only lose locality. Dense views still spare it products and
       // divisions.
-      if (nest != id || (dense_facts == 0 && dense.fused_column == ExprId::none)) {
+      if (nest != id || (!dense.lanes_cross_stride && dense.fused_column == ExprId::none)) {
         return serialize_vector_loops(program_, nest);
       }
       context.assumptions.facts.truncate(dense_facts);

@@ -47,6 +47,7 @@ class DenseAccesses {
 
   bool has_small_divisions = false;  ///< Of an index that varies by lane, as in `x / 2`
   bool has_math = false;
+  bool lanes_cross_stride = false;     ///< A dense one. Otherwise only inner loops cross those.
   ExprId fused_column = ExprId::none;  ///< The last remainder that has been put back together
 
   constexpr ExprId operator()(ExprId id) {
@@ -118,6 +119,7 @@ class DenseAccesses {
         substitute.replace(stride, dense);
       }
     }
+    lanes_cross_stride = lanes_cross_stride || (is_dense && depends_on(program_, offset, lane_));
     return substitute(offset);
   }
 
