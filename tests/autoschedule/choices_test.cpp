@@ -244,6 +244,19 @@ TEST_CASE("results share the loop of a reduction over a short dim") {
   CHECK_THAT(schedule_of(rows, ops::sum(rows, 1)), says(".unroll(") && says(".cache_write("));
 }
 
+TEST_CASE("a sum over one dim reads four chunks at a time, whatever its length") {
+  const auto terms = placeholder<std::int32_t>("terms", w);
+  const auto total = ops::sum(terms);
+  CHECK_THAT(schedule_of(terms, total), says(", 4)") && says(".cache_write("));
+  const Lowered lowered([&](Schedule& s) {
+    s.args(terms, total);
+    auto_schedule(s);
+  });
+  for (const std::int64_t length : {0, 1, 63, 64, 65, 1000, 65'537}) {
+    CHECK(lowered.is_right({{"w", length}}));
+  }
+}
+
 TEST_CASE("the reader of a scan takes each step in the loop that computes it") {
   const auto rows = placeholder<float>("rows", h, w.about(1000));
   CHECK_THAT(schedule_of(rows, ops::cumsum(rows, 1)), says("_scan_stage.store_at("));

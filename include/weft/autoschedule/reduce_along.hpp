@@ -52,14 +52,15 @@ constexpr Place last_spatial_loop(const Job& job, int channels = 0) {
   return place;
 }
 
+/// Memory gives more to several streams than to one: on Zen 3, four get 1.5 times as much.
+inline constexpr int rows_together = 4;
+
 class AlongRule {
  public:
   constexpr AlongRule(Job& job, int along) : job_(job), along_(job.reducing[along]) {}
 
   constexpr void run() {
     straighten_shared_reads(job_, along_);
-    // Memory gives more to several streams than to one.
-    constexpr int rows_together = 4;
     const bool has_rows = job_.is_outermost && !job_.spatial.empty() &&
                           job_.spatial.back().size >= std::int64_t{4} * rows_together &&
                           has_simple_extents() && job_.operation().scan == OperationId::none;
@@ -73,6 +74,12 @@ class AlongRule {
       place = last_spatial_loop(job_);
     }
     factor(place, rows);
+  }
+
+  /// Requires: the last spatial loop counts the chunks of `even_chunk`. Each group is a task.
+  constexpr void run_on_even_chunks() {
+    const auto rows = static_cast<int>(job_.choose_size("rows", rows_together, {1, 2, 4}));
+    factor(share_out(job_, {job_.spatial.size(), rows, 1, job_.work()}), rows);
   }
 
  private:
@@ -146,36 +153,62 @@ class AlongRule {
   Loop along_;
 };
 
-/// With too few elements to share among threads, the terms are shared instead. Returns the stage of
-/// the partial results, or none.
-constexpr OperationId factor_for_threads(Job& job) {
-  constexpr std::int64_t chunk = 1 << 14;
-  bool is_few = job.is_outermost && points_of(job.spatial) < 4;
-  for (const Loop& loop : job.spatial) {
-    is_few = is_few && loop.is_static;
-  }
+inline constexpr std::int64_t longest_chunk = 1 << 14;
+
+/// The length of a chunk of a dim, in pairs of vectors, at which the chunks make whole groups of
+/// `rows_together`. A group runs to the end of its chunks, so a half-empty one would waste its
+/// time.
+constexpr ExprId even_chunk(const Job& job, ExprId extent) {
+  Program& program = job.pipeline.program;
+  const std::int64_t pair = std::int64_t{2} * job.lanes;
+  const ExprId terms = maximum(program, extent, program.index(1));
+  const ExprId groups = divide_up(program, terms, rows_together * longest_chunk);
+  const ExprId steps = divide_up(program, terms, rows_together * pair);
+  const ExprId pairs = AxisAlgebra::blocks_in(program, steps, groups);
+  return affine(program, maximum(program, pairs, program.index(1)), pair, 0);
+}
+
+/// Whether `job` has too few elements to share among threads, so that its terms are shared instead.
+constexpr bool shares_terms(const Job& job) {
   const Loop& first = job.reducing[0];
-  const bool is_flat = job.reducing.size() == 1;
-  if (!is_few || (job.work() < 2 * grain && first.is_static) || (!is_flat && first.size < 4) ||
-      (!is_flat && points_of(job.reducing, 1) < 256)) {
-    return OperationId::none;
-  }
-  Axis shared = first.axis;
-  if (is_flat) {
-    shared = job.stage.split(first.axis, job.pipeline.value(chunk_of(job, first, chunk)))[0];
-  }
-  return job.stage.rfactor(shared, job.stage.dimensions()).reflect(job.pipeline.state);
+  const bool is_few =
+      job.is_outermost && points_of(job.spatial) < 4 && cost::are_static(job.spatial);
+  const bool is_small = first.is_static && job.work() < 2 * grain;
+  const bool has_chunks =
+      job.reducing.size() == 1 || (first.size >= 4 && points_of(job.reducing, 1) >= 256);
+  return is_few && !is_small && has_chunks;
+}
+
+/// Whether `job` goes through one dim with one accumulator, which leaves registers for more
+/// streams.
+constexpr bool takes_even_chunks(const Job& job) {
+  const Loop& loop = job.reducing[0];
+  return job.reducing.size() == 1 && !loop.is_static && loop.extent != ExprId::none &&
+         !job.pipeline.program[loop.extent].has_locals && job.spatial.empty() &&
+         job.operation().reducer.left.size() == 1 && job.operation().scan == OperationId::none;
 }
 
 constexpr void reduce_along(Job& job, int along) {
-  const OperationId partial = factor_for_threads(job);
-  if (partial == OperationId::none) {
+  if (!shares_terms(job)) {
     AlongRule(job, along).run();
     return;
   }
-  Job chunks(job.pipeline, partial);
-  if (!chunks.spatial.empty() && !chunks.spatial.back().is_static) {
-    // Chunks that went together would all run to their ends, however few terms there were.
+  const Loop& first = job.reducing[0];
+  const bool is_even = takes_even_chunks(job);
+  Axis shared = first.axis;
+  if (job.reducing.size() == 1) {
+    const ExprId chunk =
+        is_even ? even_chunk(job, first.extent) : chunk_of(job, first, longest_chunk);
+    shared = job.stage.split(first.axis, job.pipeline.value(chunk))[0];
+  }
+  const Stage<> partial = job.stage.rfactor(shared, job.stage.dimensions());
+  Job chunks(job.pipeline, partial.reflect(job.pipeline.state));
+  if (is_even) {
+    AlongRule(chunks, 0).run_on_even_chunks();
+    return;
+  }
+  if (job.reducing.size() == 1 && !first.is_static) {
+    // Uneven chunks that went together would all run to their ends, however few terms there were.
     chunks.spatial.back().size = fewest_tasks;
   }
   AlongRule(chunks,
