@@ -257,6 +257,34 @@ TEST_CASE("a sum over one dim reads four chunks at a time, whatever its length")
   }
 }
 
+TEST_CASE("a product is inlined into a stencil that loads its factors anyway") {
+  const auto image = placeholder<float>("image", h + 3, w + 3);
+  const auto slope = [&](const char* name, int down) {
+    return compute(name, shape(h + 2, w + 2), [=](auto y, auto x) {
+      return exp(image(y + down, x + 1 - down) - image(y, x));
+    });
+  };
+  const auto box_of_product = [](const std::string& name, const auto& a, const auto& b) {
+    const auto product =
+        compute(name, a.shape(), [=](auto y, auto x) { return a(y, x) * b(y, x); });
+    return compute(name + ".box", shape(h, w), [=](auto y, auto x) {
+      const auto row = [=](int i) {
+        return product(y + i, x) + product(y + i, x + 1) + product(y + i, x + 2);
+      };
+      return row(0) + row(1) + row(2);
+    });
+  };
+  const auto dx = slope("dx", 0);
+  const auto dy = slope("dy", 1);
+  const auto total =
+      box_of_product("xx", dx, dx) + box_of_product("yy", dy, dy) + box_of_product("xy", dx, dy);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(image, total);
+    auto_schedule(s);
+  });
+  CHECK_THAT(lowered.text(), says("allocate dx") && !says("allocate xy"));
+}
+
 TEST_CASE("the reader of a scan takes each step in the loop that computes it") {
   const auto rows = placeholder<float>("rows", h, w.about(1000));
   CHECK_THAT(schedule_of(rows, ops::cumsum(rows, 1)), says("_scan_stage.store_at("));

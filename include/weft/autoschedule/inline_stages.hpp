@@ -17,14 +17,25 @@ class InliningRule {
   constexpr InliningRule(Pipeline& pipeline, Inlining policy)
       : pipeline_(pipeline), state_(pipeline.state), program_(pipeline.program), policy_(policy) {}
 
-  /// Readers come first, so each stage is judged by the reads that it will really have.
+  /// Readers come first, so each stage is judged by the reads that it will really have. A stage
+  /// with several inputs waits as long as it can: `a * b` adds no loads to a reader into which
+  /// `a * a` and `b * b` have been inlined.
   constexpr void run() {
     find_bound_stages();
     for (int i = pipeline_.order.size() - 1; i >= 0; --i) {
-      if (const OperationId id = pipeline_.order[i]; pipeline_.is_live(id)) {
-        decide(id);
-        note_reads_of(id);
+      const OperationId id = pipeline_.order[i];
+      settle_readers_of(id);
+      if (!pipeline_.is_live(id)) {
+        continue;
       }
+      if (combines_inputs(id)) {
+        waiting_.push_back(id);
+      } else {
+        settle(id);
+      }
+    }
+    for (const OperationId id : waiting_) {
+      settle(id);
     }
   }
 
@@ -56,6 +67,27 @@ class InliningRule {
         }
       }
     }
+  }
+
+  constexpr bool combines_inputs(OperationId id) const {
+    return state_.stage(id).formula.inputs.size() > 1 && !state_[id].reduces() &&
+           pipeline_.can_move(id);
+  }
+
+  constexpr void settle_readers_of(OperationId source) {
+    for (int i = 0; i < waiting_.size();) {
+      if (const OperationId id = waiting_[i]; state_.stage(id).formula.inputs.contains(source)) {
+        waiting_.erase(i);
+        settle(id);
+      } else {
+        ++i;
+      }
+    }
+  }
+
+  constexpr void settle(OperationId id) {
+    decide(id);
+    note_reads_of(id);
   }
 
   constexpr void decide(OperationId id) {
@@ -301,6 +333,7 @@ class InliningRule {
   ScheduleState& state_;
   Program& program_;
   Inlining policy_;
+  Vector<OperationId> waiting_;
   IdMap<OperationId, Bound> bounds_;
   IdMap<OperationId, int> depths_;  ///< Of the expressions that a stage is read from
 };
