@@ -172,3 +172,20 @@ TEST_CASE("an outer loop whose vectors cannot pay stays where it is") {
   };
   CHECK(Lowered(plan(true)).text() == Lowered(plan(false)).text());
 }
+
+TEST_CASE("a guard on the channel keeps a wider type's load inside its buffer") {
+  const auto pairs = placeholder<std::int32_t>("pairs", n, 2);
+  const auto out = compute("out", shape(n, 2), [=](auto i, auto c) {
+    return select(c + 1 < 2, cast<float16>(pairs(i, c + 1)), float16(1)) + cast<float16>(c);
+  });
+  for (const Target& target : {Target{.vector_bytes = 16}, cpu::sse4(), cpu::avx2()}) {
+    const Lowered lowered(
+        [&](Schedule& s) {
+          s.args(pairs, out);
+          s[out].vectorize(s[out].axis(0)).unroll(s[out].axis(1));
+        },
+        target);
+    CHECK(lowered.is_right({{"n", 8}}, harness::dense));
+    CHECK(lowered.is_right({{"n", 37}}, harness::dense));
+  }
+}

@@ -160,25 +160,47 @@ class MixedWidths {
     }
     const bool are_wide = divide_.is_wide(program_[program_[stores[0]].target].type);
     Vector<StmtId> rest;
+    IdMap<ExprId, bool> seen;
     for (const StmtId id : stores) {
+      if (reads_under_guard(program_[id].value(), seen)) {
+        return in_parts(stores, vectorize);  // A value that was taken out would lose its guard.
+      }
       certain_.push_back(program_[id].value());
     }
     for (const StmtId id : stores) {
       const StmtNode& store = program_[id];
       rest.push_back(program_.store(store.target, rewrite(store.value(), are_wide), store.flag()));
     }
-    Vector<StmtId> parts;
-    if (are_wide) {
-      for_each_part([&](Lanes& lanes, Substitution& move) {
-        parts.push_back(
-            vectorize(lanes, wide_, map_expressions(program_, program_.block(rest), move)));
-      });
-    }
-    return lets_.bind_around(are_wide ? program_.block(parts)
+    return lets_.bind_around(are_wide ? in_parts(rest, vectorize)
                                       : vectorize(lanes_, narrow_, program_.block(rest)));
   }
 
  private:
+  template <std::invocable<Lanes&, const VectorShape&, StmtId> Vectorize>
+  constexpr StmtId in_parts(const Vector<StmtId>& stores, const Vectorize& vectorize) {
+    Vector<StmtId> parts;
+    for_each_part([&](Lanes& lanes, Substitution& move) {
+      parts.push_back(
+          vectorize(lanes, wide_, map_expressions(program_, program_.block(stores), move)));
+    });
+    return program_.block(parts);
+  }
+
+  /// The shape may have been chosen for the channels of a pixel, in each of which a guard on the
+  /// channel is decided. It is still there if their loop is kept after all.
+  constexpr bool reads_under_guard(ExprId id, IdMap<ExprId, bool>& seen) const {
+    const ExprNode& node = program_[id];
+    if (!node.reads || !lanes_.varies(id) || seen.get(id)) {
+      return false;
+    }
+    seen.set(id, true);
+    bool does = node.guards();
+    for (const Operand& operand : node.operands) {
+      does = does || reads_under_guard(operand.expr, seen);
+    }
+    return does;
+  }
+
   /// Gives `use` the lanes of each part, and what moves an expression to them.
   template <std::invocable<Lanes&, Substitution&> Use>
   constexpr void for_each_part(const Use& use) {
