@@ -71,6 +71,30 @@ TEST_CASE("32-bit products of short numbers are multiplied in pairs") {
   CHECK(lowered.is_right({{"n", 77}}, harness::any_bits));
 }
 
+TEST_CASE("a 64-bit product of 32-bit factors multiplies only the halves of its lanes") {
+  const auto word = [](auto high, auto low) { return (wide(high) << 24) - wide(low); };
+  const auto of_words = [=]<class Half, class Whole>(Half, Whole) {
+    return elementwise([=](auto i) {
+      return cast<Whole>(cast<Half>(word(a(i), b(i)))) * cast<Whole>(cast<Half>(word(b(i), a(i))));
+    });
+  };
+  const AnyPlan too_wide = elementwise([=](auto i) {
+    return widening_mul(word(a(i), b(i)), wide(b(i))) * cast<std::int64_t>(a(i));
+  });
+  for (const Target& target : targets) {
+    for (const auto& [plan, instruction] :
+         {std::pair{of_words(std::int32_t{}, std::int64_t{}), "multiply_halves_i64"},
+          std::pair{of_words(std::int32_t{}, std::uint64_t{}), " * "},
+          std::pair{of_words(std::uint32_t{}, std::int64_t{}), "multiply_halves_u64"},
+          std::pair{of_words(std::uint32_t{}, std::uint64_t{}), "multiply_halves_u64"},
+          std::pair{too_wide, " * "}}) {
+      const Lowered lowered(plan, target);
+      CHECK_THAT(lowered.text(), says(instruction));
+      CHECK(lowered.is_right({{"n", 77}}, harness::any_bits));
+    }
+  }
+}
+
 TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes") {
   const auto signed_b = wide(cast<std::int8_t>(b(k)));
   for (const int lanes : {8, 16, 32, 64}) {
@@ -78,7 +102,7 @@ TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes
          {std::pair{factored(sum(abs(wide(a(k)) - wide(b(k))), k), lanes), "sum_absdiff_u8"},
           std::pair{factored(sum(wide(absdiff(a(k), b(k))), k), lanes), "sum_absdiff_u8"},
           std::pair{factored(sum(cast<std::int64_t>(a(k)), k), lanes), "sum_absdiff_u8"},
-          std::pair{factored(sum((wide(a(k)) - 128) * signed_b, k), lanes), "dot_pairs"}}) {
+          std::pair{factored(sum((wide(a(k)) - 128) * signed_b, k), lanes), "_pairs("}}) {
       for (const Target& target : targets) {
         const Lowered lowered(plan, target);
         CHECK_THAT(lowered.text(), says(instruction));

@@ -190,6 +190,7 @@ TEST_CASE("matmul of bytes takes four at a time where the target has an instruct
   CHECK_THAT(lowered(i8, i8, cpu::neon_dotprod()), says("= dot_quads_i8("));
   CHECK_THAT(lowered(u8, u8, cpu::neon_dotprod()), says("= dot_quads_u8("));
   CHECK_THAT(lowered(i8, i8, cpu::avx_vnni()), says("= dot_pairs("));
+  CHECK_THAT(lowered(i8, i8, cpu::avx2()), says("multiply_pairs("));
   CHECK_THAT(lowered(u8, i8, cpu::neon()), says("= dot_pairs("));
 }
 

@@ -14,6 +14,9 @@
 #define WEFT_NEON_BINARY(X, name, mnemonic, lanes) \
   X(name, neon, fresh, mnemonic " %0." lanes ", %1." lanes ", %2." lanes)
 
+#define WEFT_NEON_HALVES(X, name, mnemonic) \
+  X(name, neon, borrows, "xtn %0.2s, %1.2d\nxtn v31.2s, %2.2d\n" mnemonic " %0.2d, %0.2s, v31.2s")
+
 #define WEFT_NEON_DOT(X, name, set, mnemonic) \
   X(name, set, accumulates, mnemonic " %0.4s, %1.16b, %2.16b")
 
@@ -47,6 +50,8 @@
   WEFT_NEON_UNARY(X, saturate_i16_i8,  "sqxtn",  "8b", "8h")               \
   WEFT_NEON_UNARY(X, saturate_i32_i16, "sqxtn",  "4h", "4s")               \
   X(saturate_i32_u8, neon, fresh, "sqxtn %0.4h, %1.4s\nsqxtun %0.8b, %0.8h") \
+  WEFT_NEON_HALVES(X, multiply_halves_u64, "umull")                        \
+  WEFT_NEON_HALVES(X, multiply_halves_i64, "smull")                        \
   WEFT_NEON_DOT(X, dot_quads_i8, neon_dotprod, "sdot")                     \
   WEFT_NEON_DOT(X, dot_quads_u8, neon_dotprod, "udot")                     \
   WEFT_NEON_DOT(X, dot_quads,    neon_i8mm,    "usdot")                    \

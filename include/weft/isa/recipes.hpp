@@ -22,6 +22,18 @@ struct Ingredients {
   Type result;
 };
 
+/// A call of the machine operation `key`. The operands decide how many lanes it has.
+constexpr ExprId call_by_key(Program& program, const char* key, Type result,
+                             const Vector<ExprId>& operands) {
+  Vector<Operand> list;
+  for (const ExprId operand : operands) {
+    list.push_back({operand, 1});
+  }
+  const auto label = static_cast<std::int64_t>(program.add_label({key}));
+  return program.intern(Op::machine_op, result, program[operands[0]].lanes, label, list.begin(),
+                        list.size());
+}
+
 namespace recipes {
 
 constexpr Quantity convert(const Ingredients& in) { return in.a.to(in.result); }
@@ -45,6 +57,12 @@ constexpr Quantity named(const Ingredients& in) {
 constexpr Quantity multiply_high(const Ingredients& in) {
   const Type wide = integer_type(2 * size_of(in.result), is_unsigned(in.result));
   return ((in.a.to(wide) * in.b.to(wide)) >> 8 * size_of(in.result)).to(in.result);
+}
+
+/// Of the low half of each lane, which is as signed as the lane.
+constexpr Quantity multiply_halves(const Ingredients& in) {
+  const int half = 4 * size_of(in.result);
+  return ((in.a << half) >> half) * ((in.b << half) >> half);
 }
 
 /// Of the eight bytes in each lane.
@@ -113,7 +131,12 @@ constexpr Quantity multiply_pairs(const Ingredients& in) {
   return ((in.a << 16) >> 16) * ((in.b << 16) >> 16) + (in.a >> 16) * (in.b >> 16);
 }
 
-constexpr Quantity dot_pairs(const Ingredients& in) { return in.c + multiply_pairs(in); }
+/// The addition stays outside the instruction, so that the accumulator keeps its register.
+constexpr Quantity dot_pairs(const Ingredients& in) {
+  Program& program = in.a.program();
+  const ExprId products = call_by_key(program, "multiply_pairs", in.result, {in.a.id(), in.b.id()});
+  return in.c + Quantity(program, products);
+}
 
 /// Two `dot_pairs`: of the even bytes, and of the odd ones.
 constexpr Quantity dot_quads(const Ingredients& in) {
@@ -181,6 +204,8 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
   X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(multiply_halves_u64, uint64, 2, uint64, machine_op, multiply_halves)                 \
+  X(multiply_halves_i64, int64,  2, int64,  machine_op, multiply_halves)                 \
   X(multiply_pairs, int32, 2, int32, machine_op, multiply_pairs)                         \
   X(shift_left_u32,  uint32, 2, uint32, shift_left,  shift_left)                         \
   X(shift_left_i32,  int32,  2, int32,  shift_left,  shift_left)                         \
@@ -265,13 +290,7 @@ constexpr bool is_dot_product(const Program& program, const ExprNode& node) {
 constexpr ExprId call_machine_op(Program& program, MachineOp operation,
                                  const Vector<ExprId>& operands) {
   const MachineOpDescription& row = description_of(operation);
-  Vector<Operand> list;
-  for (const ExprId operand : operands) {
-    list.push_back({operand, 1});
-  }
-  const auto label = static_cast<std::int64_t>(program.add_label({row.key}));
-  return program.intern(Op::machine_op, row.result, program[operands[0]].lanes, label, list.begin(),
-                        list.size());
+  return call_by_key(program, row.key, row.result, operands);
 }
 
 constexpr ExprId apply_recipe(Program& program, MachineOp operation,

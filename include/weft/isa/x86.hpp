@@ -34,8 +34,6 @@
   X(name, avx2,     fresh, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define WEFT_X86_MADD WEFT_X86_3("vpmaddwd", "%0", "%1", "%2") WEFT_X86_3("vpaddd", "%0", "%0", "%3")
-
 // Without the prefix, an assembler chooses the encoding of AVX-512.
 #define WEFT_X86_AVX_VNNI(X, name, mnemonic)                                             \
   X(name, avx_vnni,     accumulates, WEFT_X86_3("%{vex%} " mnemonic, "%0", "%1", "%2")) \
@@ -68,6 +66,8 @@
   WEFT_X86_BINARY(X, multiply_high_u16, "pmulhuw")                                        \
   WEFT_X86_BINARY(X, multiply_high_i16, "pmulhw")                                         \
   WEFT_X86_BINARY(X, sum_absdiff_u8, "psadbw")                                            \
+  WEFT_X86_BINARY(X, multiply_halves_u64, "pmuludq")                                      \
+  WEFT_X86_BINARY_FROM(X, multiply_halves_i64, sse4, "pmuldq")                            \
   WEFT_X86_BINARY(X, multiply_pairs, "pmaddwd")                                           \
   WEFT_X86_VEX_BINARY(X, shift_left_u32,  "vpsllvd")                                      \
   WEFT_X86_VEX_BINARY(X, shift_left_i32,  "vpsllvd")                                      \
@@ -95,10 +95,5 @@
   X(dot_pairs, avx512_vnni, accumulates, WEFT_X86_3("vpdpwssd", "%0", "%1", "%2"))        \
   X(dot_quads, avx512_vnni, accumulates, WEFT_X86_3("vpdpbusd", "%0", "%1", "%2"))        \
   WEFT_X86_AVX_VNNI(X, dot_pairs, "vpdpwssd")                                             \
-  WEFT_X86_AVX_VNNI(X, dot_quads, "vpdpbusd")                                             \
-  X(dot_pairs, avx512,   fresh, WEFT_X86_MADD)                                            \
-  X(dot_pairs, avx2,     fresh, WEFT_X86_MADD)                                            \
-  X(dot_pairs, avx2_128, fresh, WEFT_X86_MADD)                                            \
-  X(dot_pairs, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1")                          \
-    WEFT_X86_2("pmaddwd", "%0", "%2") WEFT_X86_2("paddd", "%0", "%3"))
+  WEFT_X86_AVX_VNNI(X, dot_quads, "vpdpbusd")
 // clang-format on

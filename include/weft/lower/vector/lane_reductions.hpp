@@ -172,7 +172,8 @@ class NeighbourSums {
     return (holds(Type::uint8, a) && holds(Type::int8, b) &&
             take(MachineOp::dot_quads, Type::uint8, a, b)) ||
            (holds(Type::int16, a) && holds(Type::int16, b) &&
-            take(MachineOp::dot_pairs, Type::uint16, a, b));
+            (take(MachineOp::dot_pairs, Type::uint16, a, b) ||
+             take(MachineOp::multiply_pairs, Type::uint16, a, b)));
   }
 
   /// The instruction, on the terms from `first` on.

@@ -2,6 +2,7 @@
 // safely, is spelled out lane by lane.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include <weft/arith/data_ranges.hpp>
@@ -85,7 +86,7 @@ class ValueVectorizer {
       case Op::machine_op:
         return on_vectors(node);
       case Op::mul:
-        return size_of(node.type) == 4 && is_integer(node.type) ? product(node) : on_vectors(node);
+        return product(node);
       case Op::fma:
         return shape_.context->target.has_fma ? on_vectors(node) : by_lanes(node);
       case Op::math:
@@ -234,27 +235,49 @@ class ValueVectorizer {
     return from_scalars(id);
   }
 
-  /// x86 multiplies pairs of 16-bit numbers in half the time of 32-bit ones. One factor gets zeros
-  /// for its upper half, and so the other's does not count.
+  /// Factors that fit in half a lane have cheaper instructions. Before AVX-512, a product of whole
+  /// 64-bit lanes takes three of those.
   WEFT_NOINLINE constexpr ExprId product(const ExprNode& node) {
-    const Range first = ranges_(node.lhs());
-    const Range second = ranges_(node.rhs());
-    const bool is_shift = second.min == second.max && (second.min & (second.min - 1)) == 0;
-    if (!DataRanges::holds(Type::int16, hull(first, second)) || is_shift ||
-        !has_instruction(MachineOp::multiply_pairs, lanes_.count,
-                         instruction_sets_of(shape_.context->target))) {
+    if (!is_integer(node.type) || node.type == Type::index || size_of(node.type) < 4) {
       return on_vectors(node);
     }
+    const Range first = ranges_(node.lhs());
+    const Range second = ranges_(node.rhs());
+    if (second.min == second.max && std::has_single_bit(static_cast<std::uint64_t>(second.min))) {
+      return on_vectors(node);  // It becomes a shift.
+    }
+    const auto suits = [&](MachineOp operation, Type half) {
+      return size_of(node.type) == 2 * size_of(half) &&
+             DataRanges::holds(half, hull(first, second)) &&
+             has_instruction(operation, lanes_.count, instruction_sets_of(shape_.context->target));
+    };
+    if (suits(MachineOp::multiply_halves_u64, Type::uint32)) {
+      return product_by(MachineOp::multiply_halves_u64, node.lhs(), node.rhs());
+    }
+    if (suits(MachineOp::multiply_halves_i64, Type::int32)) {
+      return product_by(MachineOp::multiply_halves_i64, node.lhs(), node.rhs());
+    }
+    if (suits(MachineOp::multiply_pairs, Type::int16)) {
+      return product_of_pairs(node, first.min >= 0 || second.min >= 0);
+    }
+    return on_vectors(node);
+  }
+
+  /// One factor needs zeros for its upper half, so that the other's does not count.
+  constexpr ExprId product_of_pairs(const ExprNode& node, bool has_zeros) {
     const bool masks_first = !lanes_.varies(node.lhs());
     const ExprId masked = masks_first ? node.lhs() : node.rhs();
     const ExprId low_half =
-        first.min >= 0 || second.min >= 0
-            ? masked
-            : binary(program_, Op::bit_and, masked, program_.constant(node.type, 0xffff));
-    const ExprId a = regroup(program_, Type::int32, (*this)(masks_first ? node.rhs() : node.lhs()));
-    const ExprId b = regroup(program_, Type::int32, (*this)(low_half));
-    return regroup(program_, node.type,
-                   call_machine_op(program_, MachineOp::multiply_pairs, {a, b}));
+        has_zeros ? masked
+                  : binary(program_, Op::bit_and, masked, program_.constant(node.type, 0xffff));
+    return product_by(MachineOp::multiply_pairs, masks_first ? node.rhs() : node.lhs(), low_half);
+  }
+
+  constexpr ExprId product_by(MachineOp operation, ExprId first, ExprId second) {
+    const Type operand = description_of(operation).operand;
+    const ExprId a = regroup(program_, operand, (*this)(first));
+    const ExprId b = regroup(program_, operand, (*this)(second));
+    return regroup(program_, program_[first].type, call_machine_op(program_, operation, {a, b}));
   }
 
   /// Shifts serve for a power of two, and the C++ compiler multiplies for any other constant.
