@@ -123,6 +123,8 @@ TEST_CASE("each cause of lost speed is named, with the read that causes it") {
              says("Each term of `sums` waits for the one before it"));
   CHECK_THAT(of(compute("gamma", in.shape(), [](auto y, auto x) { return cbrt(in(y, x)); }), 1),
              says("calls the C library's cbrt"));
+  CHECK_THAT(of(compute("wave", in.shape(), [](auto y, auto x) { return sin(in(y, x)); })),
+             says("one element at a time") && !says("C library"));
   const auto few = [](Schedule& s) { s.args(in, root); };
   CHECK_THAT(to_string(explained(few, {{"h", 9000}, {"w", 2}})), says("average extent of 2"));
 }

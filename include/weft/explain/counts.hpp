@@ -167,13 +167,11 @@ class IterationCounter {
     traffic.bytes += runs() * bytes;
     traffic.single_lanes += iteration.weight * singles;
     own().accesses += iteration.weight * (singles > 0 ? singles * prices::gathered_lane : price);
-    if (bytes < cost::line_bytes &&
-        !cost::fits(iteration.extent * cost::line_bytes, tally_.target.l1_bytes) &&
-        jump_of(access) >= cost::line_bytes) {
-      const std::int64_t line =
-          values_(access.index(0)) / (cost::line_bytes / size_of(access.type));
+    if (bytes < line_bytes && !cost::fits(iteration.extent * line_bytes, tally_.target.l1_bytes) &&
+        jump_of(access) >= line_bytes) {
+      const std::int64_t line = values_(access.index(0)) / (line_bytes / size_of(access.type));
       const bool is_new = lines_.emplace(access.buffer(), line).second;
-      traffic.unused_bytes += runs() * ((is_new ? double{cost::line_bytes} : 0) - bytes);
+      traffic.unused_bytes += runs() * ((is_new ? double{line_bytes} : 0) - bytes);
     }
   }
 
@@ -244,6 +242,9 @@ class IterationCounter {
     if (node.operands.count == 0 || node.op == Op::reinterpret || node.op == Op::broadcast ||
         node.op == Op::per_lane || node.type == Type::index) {
       return;
+    }
+    if (node.op == Op::math && is_expanded(node.function()) && !tally_.target.is_gpu()) {
+      return;  // What an expansion leaves to the C library is rare, such as a huge angle.
     }
     const double bytes = node.lanes * size_of(node.type);
     const double registers = std::ceil(bytes / std::max(tally_.target.vector_bytes, 8));
