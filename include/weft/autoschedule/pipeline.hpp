@@ -20,7 +20,6 @@ using cost::Access;
 using cost::access_along;
 using cost::blocks_in;
 using cost::Effort;
-using cost::line_bytes;
 using cost::Loop;
 using cost::points_of;
 using cost::step_of;

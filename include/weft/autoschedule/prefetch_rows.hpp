@@ -71,7 +71,8 @@ constexpr bool leaves_memory_idle(const Job& job, const Fusion& fusion, Operatio
 /// What `job`, which is `member` of a group with strips of that many `rows`, should prefetch.
 constexpr NextRows rows_to_prefetch(const Job& job, const Fusion& fusion, const Member& member,
                                     std::int64_t rows) {
-  constexpr std::int64_t fewest_columns = 256;  // A shorter row is done too soon as well.
+  // A shorter row is done before the next has arrived.
+  constexpr std::int64_t fewest_columns = 256;
   const Vector<Loop>& loops = job.operation().reduces() ? job.reducing : job.spatial;
   if (!member.is_exact || job.lanes == 1 || loops.empty()) {
     return {};

@@ -64,6 +64,7 @@ class AlongRule {
     const bool has_rows = job_.is_outermost && !job_.spatial.empty() &&
                           job_.spatial.back().size >= std::int64_t{4} * rows_together &&
                           has_simple_extents() && job_.operation().scan == OperationId::none;
+    // A hardware prefetcher follows one stream in each page.
     const bool is_long = along_.size * job_.element_bytes >= page_bytes && accumulators() == 1;
     const auto rows = static_cast<int>(job_.choose_size(
         "rows", has_rows && is_long ? rows_together : 1, {1, 2, 4, 6, 8}, has_rows ? 8 : 1));
@@ -83,9 +84,6 @@ class AlongRule {
   }
 
  private:
-  /// A hardware prefetcher follows one stream in each page.
-  static constexpr std::int64_t page_bytes = 4096;
-
   constexpr int accumulators() const { return job_.operation().reducer.left.size(); }
 
   constexpr bool is_plain_merge() const {
@@ -182,10 +180,9 @@ constexpr bool shares_terms(const Job& job) {
 /// Whether `job` goes through one dim with one accumulator, which leaves registers for more
 /// streams.
 constexpr bool takes_even_chunks(const Job& job) {
-  const Loop& loop = job.reducing[0];
-  return job.reducing.size() == 1 && !loop.is_static && loop.extent != ExprId::none &&
-         !job.pipeline.program[loop.extent].has_locals && job.spatial.empty() &&
-         job.operation().reducer.left.size() == 1 && job.operation().scan == OperationId::none;
+  return job.reducing.size() == 1 && has_extent_in_dims(job, job.reducing[0]) &&
+         job.spatial.empty() && job.operation().reducer.left.size() == 1 &&
+         job.operation().scan == OperationId::none;
 }
 
 constexpr void reduce_along(Job& job, int along) {

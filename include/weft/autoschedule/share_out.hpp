@@ -22,11 +22,17 @@ constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Ta
   return blocks;
 }
 
+/// Whether the extent of `loop` is a formula in the dims alone, which a split's factor may use.
+constexpr bool has_extent_in_dims(const Job& job, const Loop& loop) {
+  return !loop.is_static && loop.extent != ExprId::none &&
+         !job.pipeline.program[loop.extent].has_locals;
+}
+
 /// A factor of `most` for `loop`, or all of a dim that is shorter. A split runs to the end of its
 /// last block, however little of that is real.
 constexpr ExprId chunk_of(const Job& job, const Loop& loop, std::int64_t most) {
   Program& program = job.pipeline.program;
-  if (loop.is_static || loop.extent == ExprId::none || program[loop.extent].has_locals) {
+  if (!has_extent_in_dims(job, loop)) {
     return program.index(most);
   }
   return minimum(program, maximum(program, loop.extent, program.index(1)), program.index(most));

@@ -69,7 +69,6 @@ constexpr Stage<> copy_transposed(const Job& job, const Read& read, int dimensio
 /// Memory is fast only in long runs. So a large tile is read a page at a time into a transposed
 /// copy, from which its rows are then written whole.
 constexpr void transpose_in_tiles(Job& job, const Crossing& crossing) {
-  constexpr std::int64_t page_bytes = 4096;
   const Read& read = job.reads[crossing.read];
   Loop rows = job.spatial[crossing.loop];
   Loop columns = job.spatial.back();

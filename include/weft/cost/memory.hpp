@@ -8,8 +8,6 @@
 
 namespace weft::detail::cost {
 
-inline constexpr std::int64_t line_bytes = 64;
-
 /// What a dim with no estimate is taken to be, unless a variant has found it to be short.
 inline constexpr std::int64_t typical_extent = 1024;
 

@@ -24,7 +24,8 @@ using Pack = typename PackOf<T, Count>::type;
 template <int Bytes, int Count>
 using Mask = Pack<Native<integer_type(Bytes, false)>, Count>;
 
-/// Left to itself, g++ loads a vector again for each multiply-add or shuffle that takes it.
+/// Left to itself, g++ loads a vector again for each multiply-add or shuffle that takes it. It
+/// does so where an instruction can take an unaligned operand from memory, which FMA implies.
 template <class V>
 WEFT_INLINE V in_register(V value) {
 #if defined(__FMA__) && !defined(__clang__)

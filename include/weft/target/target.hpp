@@ -7,6 +7,14 @@
 
 namespace weft {
 
+namespace detail {
+
+/// The usual sizes of a cache line and of a page. Only speed depends on them.
+inline constexpr std::int64_t line_bytes = 64;
+inline constexpr std::int64_t page_bytes = 4096;
+
+}  // namespace detail
+
 /// What a GPU allows one launch. For a CPU, all are 0.
 struct DeviceLimits {
   int compute_capability = 0;  ///< 90 for 9.0

@@ -6,7 +6,8 @@
 //                                               .. and three more
 //
 // Each value that passes between the two widths costs a shuffle for each part, so this pays only if
-// there is more narrow work than that. All values are computed before any is stored, as in a group.
+// there is more narrow work than that. One part may be stored before the next is computed, which is
+// safe because the lanes of a vectorized loop are independent.
 #pragma once
 
 #include <concepts>
@@ -56,6 +57,30 @@ struct WidthDivide {
   }
 };
 
+constexpr bool reads_under_guard(const Program& program, ExprId id, VarId lane,
+                                 IdMap<ExprId, bool>& seen) {
+  const ExprNode& node = program[id];
+  if (!node.reads || node.last_var < lane || seen.get(id)) {
+    return false;
+  }
+  seen.set(id, true);
+  bool does = node.guards();
+  for (const Operand& operand : node.operands) {
+    does = does || reads_under_guard(program, operand.expr, lane, seen);
+  }
+  return does;
+}
+
+/// Whether a value of `stores` loads under a guard. Work that is taken out of it would lose that.
+constexpr bool reads_under_guard(const Program& program, const Vector<StmtId>& stores, VarId lane) {
+  IdMap<ExprId, bool> seen;
+  bool does = false;
+  for (const StmtId id : stores) {
+    does = does || reads_under_guard(program, program[id].value(), lane, seen);
+  }
+  return does;
+}
+
 /// Estimates the instructions that each part saves, if the narrow work has whole registers.
 class NarrowWork {
  public:
@@ -63,16 +88,17 @@ class NarrowWork {
       : program_(program), divide_{program, lane, bytes}, lane_(lane) {}
 
   constexpr bool pays_in(const Vector<StmtId>& stores) {
+    bool stores_vectors = true;
     for (const StmtId id : stores) {
       const Type type = program_[program_[id].target].type;
       const bool is_wide = divide_.is_wide(type);
       const ExprId place = varying_part(program_, program_[program_[id].target].index(0), lane_);
-      is_plain_ =
-          is_plain_ && type != Type::boolean && (stores.size() > 1 || is_nearly_dense(place));
+      stores_vectors =
+          stores_vectors && type != Type::boolean && (stores.size() > 1 || is_nearly_dense(place));
       saved_ += stores.size() > 1 && !is_wide ? shuffles_for_stride : 0;
       visit(program_[id].value(), is_wide);
     }
-    return is_plain_ && saved_ > 0;
+    return stores_vectors && saved_ > 0 && !reads_under_guard(program_, stores, lane_);
   }
 
  private:
@@ -99,7 +125,6 @@ class NarrowWork {
       return;
     }
     seen_.set(id, true);
-    is_plain_ = is_plain_ && !(node.guards() && node.reads);
     const bool is_wide_work = divide_.is_wide_work(id);
     if (node.op == Op::load) {
       const bool is_dense = is_nearly_dense(varying_part(program_, node.index(0), lane_));
@@ -125,7 +150,6 @@ class NarrowWork {
   WidthDivide divide_;
   VarId lane_;
   int saved_ = 0;
-  bool is_plain_ = true;  ///< It stores vectors of numbers, and computes none under a guard.
   IdMap<ExprId, bool> seen_;
 };
 
@@ -158,13 +182,14 @@ class MixedWidths {
     if (lanes_.count <= wide_.lanes_in_register()) {
       return vectorize(lanes_, wide_, program_.block(stores));
     }
+    // The shape may have been chosen for the channels of a pixel, in each of which a guard on the
+    // channel is decided. The guard is still there if their loop is kept after all.
+    if (reads_under_guard(program_, stores, lanes_.var)) {
+      return in_parts(stores, vectorize);
+    }
     const bool are_wide = divide_.is_wide(program_[program_[stores[0]].target].type);
     Vector<StmtId> rest;
-    IdMap<ExprId, bool> seen;
     for (const StmtId id : stores) {
-      if (reads_under_guard(program_[id].value(), seen)) {
-        return in_parts(stores, vectorize);  // A value that was taken out would lose its guard.
-      }
       certain_.push_back(program_[id].value());
     }
     for (const StmtId id : stores) {
@@ -184,21 +209,6 @@ class MixedWidths {
           vectorize(lanes, wide_, map_expressions(program_, program_.block(stores), move)));
     });
     return program_.block(parts);
-  }
-
-  /// The shape may have been chosen for the channels of a pixel, in each of which a guard on the
-  /// channel is decided. It is still there if their loop is kept after all.
-  constexpr bool reads_under_guard(ExprId id, IdMap<ExprId, bool>& seen) const {
-    const ExprNode& node = program_[id];
-    if (!node.reads || !lanes_.varies(id) || seen.get(id)) {
-      return false;
-    }
-    seen.set(id, true);
-    bool does = node.guards();
-    for (const Operand& operand : node.operands) {
-      does = does || reads_under_guard(operand.expr, seen);
-    }
-    return does;
   }
 
   /// Gives `use` the lanes of each part, and what moves an expression to them.

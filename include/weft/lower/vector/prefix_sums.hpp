@@ -47,7 +47,7 @@ class PrefixSum {
   /// None unless the loop has that form, and its accesses are contiguous. Requires:
   /// `may_be_running_sum`.
   constexpr StmtId run() {
-    if (!list_stores(loop_.body()) || stores_.size() != 2 || !find_term() || !is_independent()) {
+    if (!collect_stores(loop_.body()) || stores_.size() != 2 || !find_term() || !is_independent()) {
       return StmtId::none;
     }
     const VectorShape shape{&context_, WidestType(program_, loop_.var).of(program_.block(stores_))};
@@ -74,7 +74,7 @@ class PrefixSum {
  private:
   /// Notes the stores of `id`, with the lets put in their places. Returns whether that is all of
   /// it. A let of the sum would show the wrong step after that.
-  constexpr bool list_stores(StmtId id) {
+  constexpr bool collect_stores(StmtId id) {
     const StmtNode& node = program_[id];
     if (node.kind == StmtKind::store) {
       stores_.push_back(id);
@@ -83,13 +83,13 @@ class PrefixSum {
     if (node.kind == StmtKind::let) {
       const int before = stores_.size();
       lets_.bind(node.var, lets_(node.value()));
-      return list_stores(node.body()) &&
+      return collect_stores(node.body()) &&
              (stores_.size() == before + 1 ||
               !reads_any(program_, node.value(), changed_buffers(program_, id)));
     }
     bool is_all = node.kind == StmtKind::block;
     for (const StmtId child : node.children) {
-      is_all = is_all && list_stores(child);
+      is_all = is_all && collect_stores(child);
     }
     return is_all;
   }

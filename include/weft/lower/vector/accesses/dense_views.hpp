@@ -47,7 +47,7 @@ class DenseAccesses {
 
   bool has_small_divisions = false;  ///< Of an index that varies by lane, as in `x / 2`
   bool has_math = false;
-  bool lanes_cross_stride = false;     ///< A dense one. Otherwise only inner loops cross those.
+  bool lanes_cross_stride = false;  ///< Whether an offset that was made dense depends on the lane
   ExprId fused_column = ExprId::none;  ///< The last remainder that has been put back together
 
   constexpr ExprId operator()(ExprId id) {

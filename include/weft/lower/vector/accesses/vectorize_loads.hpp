@@ -105,7 +105,6 @@ class LoadVectorizer {
   /// A load of 64 bytes that is not aligned always straddles two cache lines, and so takes twice as
   /// long as the shuffle. Otherwise the result is `plain`.
   constexpr ExprId between_taps(const ExprNode& load, ExprId base, ExprId plain) const {
-    constexpr int line_bytes = 64;
     constexpr int fewest_taps = 4;
     if (lanes_.count * size_of(load.type) < line_bytes || size_of(load.type) < 4 ||
         shape_.is_masked()) {
