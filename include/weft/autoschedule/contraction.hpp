@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/share_out.hpp>
+#include <weft/isa/instructions.hpp>
 
 namespace weft::detail::automatic {
 
@@ -72,10 +73,20 @@ constexpr double cost_of_step(std::int64_t height, std::int64_t vectors) {
 /// Rows that are a power of two apart all fall in one set of the first cache.
 inline constexpr std::int64_t cache_ways = 8;
 
+/// Whether a product of integers waits in a register of its own until it is added. A tile that
+/// leaves the C++ compiler no register to spare has an accumulator spilled, which on Zen 3 makes an
+/// int8 GEMM take 1.5 times as long.
+constexpr bool holds_products(const Job& job) {
+  return is_integer(job.pipeline.program[job.operation().reducer.merged[0]].type) &&
+         !has_instruction(MachineOp::dot_pairs, job.lanes,
+                          instruction_sets_of(job.pipeline.target));
+}
+
 /// With `cuts_rows`, the last rows get a tile of just their height.
 constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop& columns,
                                    std::int64_t given_width, bool cuts_rows) {
   const int registers = job.pipeline.target.vector_registers;
+  const int product_registers = holds_products(job) ? 1 : 0;
   const int totals = job.operation().reducer.left.size();
   const std::int64_t count = rows.is_static ? greater(rows.size, 1) : 0;
   // Of an unknown number of columns, a wide tile could waste much.
@@ -85,7 +96,7 @@ constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop&
     const std::int64_t width = vectors * (columns.is_static && given_width == 0 && vectors == 1
                                               ? job.lanes_for(columns.size)
                                               : job.lanes);
-    const std::int64_t spare = registers - greater(vectors + 1, 4);
+    const std::int64_t spare = registers - greater(vectors + 1, 4) - product_registers;
     const std::int64_t most = greater(lesser(spare / vectors / totals, cache_ways), 1);
     for (std::int64_t height = 1; height <= most && (given_width == 0 || given_width == width);
          ++height) {
