@@ -51,6 +51,13 @@ struct Build {
 
 }  // namespace
 
+TEST_CASE("only a row of several instructions keeps its result apart from its operands") {
+  CHECK(!has_several_steps(WEFT_X86_3("vpavgb", "%0", "%1", "%2")));
+  CHECK(has_several_steps(WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2("pavgb", "%0", "%2")));
+  CHECK(!has_several_steps("abs %0.8h, %1.8h"));
+  CHECK(has_several_steps("uxtl %0.8h, %1.8b\nuxtl %0.4s, %0.4h"));
+}
+
 TEST_CASE("each instruction of this processor computes its recipe") {
   std::vector<Build> builds{{cpu::host()}, {cpu::sse2()}, {cpu::avx2()}, {cpu::avx512()}};
 #ifdef __x86_64__

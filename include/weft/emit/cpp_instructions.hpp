@@ -4,7 +4,7 @@
 //   u8x16 average_u8_u8x16(u8x16 a, u8x16 b) {
 //   #if defined(__AVX2__)
 //     u8x16 result;
-//     __asm__("vpavgb %2, %1, %0" : "=&x"(result) : "x"(a), "x"(b));
+//     __asm__("vpavgb %2, %1, %0" : "=x"(result) : "x"(a), "x"(b));
 //     return result;
 //   #else
 //     return (a | b) - ((a ^ b) >> 1);
@@ -87,6 +87,7 @@ class CppInstructions {
     const char* registers = description_of(instruction.set).registers;
     const bool accumulates = instruction.destination == Destination::accumulates;
     const bool borrows = instruction.destination == Destination::borrows;
+    const bool is_early = !accumulates && has_several_steps(instruction.text);
     std::vector<std::string> inputs;
     inputs.reserve(row_.arity);
     for (int i = 0; i < row_.arity; ++i) {
@@ -95,7 +96,7 @@ class CppInstructions {
                              operand_names[i], "))"}));
     }
     return join({"  ", in_register(row_.result), " result;\n  __asm__(",
-                 string_literal(instruction.text), "\n          : \"=", accumulates ? "" : "&",
+                 string_literal(instruction.text), "\n          : \"=", is_early ? "&" : "",
                  registers, "\"(result) : ", comma_separated(inputs),
                  borrows ? " : \"" WEFT_BORROWED_REGISTER "\"" : "",
                  ");\n  return __builtin_bit_cast($T, result);\n"});

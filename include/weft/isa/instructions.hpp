@@ -4,7 +4,7 @@
 // A row has these columns.
 // 1. The machine operation that it computes (recipes.hpp).
 // 2. Its instruction set, which decides the width of its widest operand.
-// 3. `fresh` if it writes a register of its own, or `accumulates` if it overwrites its last
+// 3. `fresh` if it can write any register, or `accumulates` if it overwrites its last
 // operand. `borrows` is `fresh`, and also overwrites WEFT_BORROWED_REGISTER.
 // 4. Its text, as inline assembly, where %0 is the result and the operands follow.
 //
@@ -14,6 +14,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 #include <weft/isa/arm.hpp>
 #include <weft/isa/recipes.hpp>
@@ -104,6 +105,13 @@ struct Instruction {
   Destination destination;
   const char* text;
 };
+
+/// Whether the text of a row has several instructions, of which the first may write the result
+/// while another still needs the operands. Otherwise the result can take an operand's register,
+/// which a tile that fills all the registers depends on.
+constexpr bool has_several_steps(std::string_view text) {
+  return text.find_first_of(";\n") < text.find_last_not_of("; ");
+}
 
 #define WEFT_ROW(operation, set, destination, text) \
   {MachineOp::operation, InstructionSet::set, Destination::destination, text},
