@@ -215,8 +215,11 @@ constexpr void reduce_in_streams(Job& job, int vector_loop) {
                            .axis;
   // A stream that runs on from one row into the next need not be found again by the hardware.
   Loop& last = job.reducing.back();
+  // Long rows that are a power of two apart crowd one set of L1: on Zen 3, eight take a tenth
+  // longer than four.
+  const bool may_be_long = is_wide || !columns.is_static;
   const std::int64_t count =
-      job.choose_size("streams", is_wide ? streams / 2 : streams, {1, 2, 4, 6, 8, 12, 16});
+      job.choose_size("streams", may_be_long ? streams / 2 : streams, {1, 2, 4, 6, 8, 12, 16});
   const bool keeps_order =
       job.operation().reducer.is_ordered || job.decide("takes_neighbours", false);
   const auto [first, second] =
