@@ -91,7 +91,8 @@ struct Options {
     if (is_library_seed(seed)) {
       const std::int64_t period = numbers.at("library-jit-every");
       const std::int64_t ordinal = seed / (is_gpu_seed(seed) ? 2 * library_period : library_period);
-      return {.jit = period > 0 && ordinal % period == 0, .compiler = tools.compiler};
+      const bool can_run = !is_gpu_seed(seed) || numbers.at("emulate-every") > 0;
+      return {.jit = can_run && period > 0 && ordinal % period == 0, .compiler = tools.compiler};
     }
     if (is_gpu_seed(seed)) {
       const std::int64_t period = numbers.at("emulate-every");
