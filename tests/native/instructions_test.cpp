@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <numeric>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <weft/emit/fragment.hpp>
@@ -51,11 +52,15 @@ struct Build {
 
 }  // namespace
 
-TEST_CASE("only a row of several instructions keeps its result apart from its operands") {
-  CHECK(!has_several_steps(WEFT_X86_3("vpavgb", "%0", "%1", "%2")));
-  CHECK(has_several_steps(WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2("pavgb", "%0", "%2")));
-  CHECK(!has_several_steps("abs %0.8h, %1.8h"));
-  CHECK(has_several_steps("uxtl %0.8h, %1.8b\nuxtl %0.4s, %0.4h"));
+TEST_CASE("a row of several instructions keeps its result apart from its operands") {
+  for (const Instruction& row : instructions) {
+    const std::string_view text = row.text;
+    const bool has_steps = text.find_first_of(";\n") < text.find_last_not_of("; ");
+    CAPTURE(text);
+    const bool is_apart =
+        row.destination == Destination::stepwise || row.destination == Destination::borrows;
+    CHECK((is_apart || !has_steps));
+  }
 }
 
 TEST_CASE("each instruction of this processor computes its recipe") {

@@ -87,7 +87,7 @@ class CppInstructions {
     const char* registers = description_of(instruction.set).registers;
     const bool accumulates = instruction.destination == Destination::accumulates;
     const bool borrows = instruction.destination == Destination::borrows;
-    const bool is_early = !accumulates && has_several_steps(instruction.text);
+    const bool is_early = borrows || instruction.destination == Destination::stepwise;
     std::vector<std::string> inputs;
     inputs.reserve(row_.arity);
     for (int i = 0; i < row_.arity; ++i) {

@@ -4,8 +4,10 @@
 // A row has these columns.
 // 1. The machine operation that it computes (recipes.hpp).
 // 2. Its instruction set, which decides the width of its widest operand.
-// 3. `fresh` if it can write any register, or `accumulates` if it overwrites its last
-// operand. `borrows` is `fresh`, and also overwrites WEFT_BORROWED_REGISTER.
+// 3. Where its result goes. `fresh` is one instruction, which can write any register, even an
+//    operand's. `stepwise` is several, so its result needs a register of its own. `borrows` is
+//    `stepwise`, and also overwrites WEFT_BORROWED_REGISTER. `accumulates` overwrites its last
+//    operand.
 // 4. Its text, as inline assembly, where %0 is the result and the operands follow.
 //
 // Assembly needs no header, and is the same for g++ and clang. Of the rows that suit, the first
@@ -14,7 +16,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <string_view>
 
 #include <weft/isa/arm.hpp>
 #include <weft/isa/recipes.hpp>
@@ -97,7 +98,7 @@ constexpr InstructionSets instruction_sets_of(const Target& target) {
   return sets;
 }
 
-enum class Destination : std::uint8_t { fresh, accumulates, borrows };
+enum class Destination : std::uint8_t { fresh, stepwise, accumulates, borrows };
 
 struct Instruction {
   MachineOp operation;
@@ -105,13 +106,6 @@ struct Instruction {
   Destination destination;
   const char* text;
 };
-
-/// Whether the text of a row has several instructions, of which the first may write the result
-/// while another still needs the operands. Otherwise the result can take an operand's register,
-/// which a tile that fills all the registers depends on.
-constexpr bool has_several_steps(std::string_view text) {
-  return text.find_first_of(";\n") < text.find_last_not_of("; ");
-}
 
 #define WEFT_ROW(operation, set, destination, text) \
   {MachineOp::operation, InstructionSet::set, Destination::destination, text},

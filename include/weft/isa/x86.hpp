@@ -20,18 +20,18 @@
   X(name, avx2,     fresh, WEFT_X86_3(mnemonic, "%0", "%1", "%2"))    \
   X(name, avx512,   fresh, WEFT_X86_3(mnemonic, "%0", "%1", "%2"))
 
-#define WEFT_X86_BINARY_FROM(X, name, oldest, mnemonic)                                     \
-  X(name, oldest, fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
+#define WEFT_X86_BINARY_FROM(X, name, oldest, mnemonic)                                        \
+  X(name, oldest, stepwise, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
   WEFT_X86_VEX_BINARY(X, name, "v" mnemonic)
 
 #define WEFT_X86_BINARY(X, name, mnemonic) WEFT_X86_BINARY_FROM(X, name, sse2, mnemonic)
 
 // A pack narrows two vectors of 16 bytes into one. `then` narrows that again.
 // NOLINTBEGIN(bugprone-macro-parentheses): string literals are joined.
-#define WEFT_X86_PACK(X, name, mnemonic, then, vex_then)                                           \
-  X(name, sse2,     fresh, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%0") then) \
-  X(name, avx2_128, fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%1") vex_then)                    \
-  X(name, avx2,     fresh, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
+#define WEFT_X86_PACK(X, name, mnemonic, then, vex_then)                                              \
+  X(name, sse2,     stepwise, WEFT_X86_2("movdqa", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%0") then) \
+  X(name, avx2_128, stepwise, WEFT_X86_3("v" mnemonic, "%0", "%1", "%1") vex_then)                    \
+  X(name, avx2,     stepwise, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
 // NOLINTEND(bugprone-macro-parentheses)
 
 // Without the prefix, an assembler chooses the encoding of AVX-512.

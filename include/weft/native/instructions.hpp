@@ -30,12 +30,10 @@ template <MachineOp wanted, InstructionSet wanted_set, class Result, class Opera
 WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
   Result result;
 // NOLINTBEGIN(bugprone-macro-parentheses): assembly takes bare string literals.
-#define WEFT_fresh(registers, text)                                                    \
-  if constexpr (has_several_steps(text)) {                                             \
-    __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c)); \
-  } else {                                                                             \
-    __asm__(text : "=" registers(result) : registers(a), registers(b), registers(c));  \
-  }
+#define WEFT_fresh(registers, text) \
+  __asm__(text : "=" registers(result) : registers(a), registers(b), registers(c))
+#define WEFT_stepwise(registers, text) \
+  __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c))
 #define WEFT_accumulates(registers, text) \
   __asm__(text : "=" registers(result) : registers(a), registers(b), "0"(c))
 #define WEFT_borrows(registers, text)                \
@@ -56,6 +54,7 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
 #undef WEFT_CASE
 #undef WEFT_borrows
 #undef WEFT_accumulates
+#undef WEFT_stepwise
 #undef WEFT_fresh
   return result;
 }

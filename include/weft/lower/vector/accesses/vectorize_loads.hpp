@@ -106,7 +106,7 @@ class LoadVectorizer {
   /// long as the shuffle. Otherwise the result is `plain`.
   constexpr ExprId between_taps(const ExprNode& load, ExprId base, ExprId plain) const {
     constexpr int fewest_taps = 4;
-    if (lanes_.count * size_of(load.type) < line_bytes || size_of(load.type) < 4 ||
+    if (lanes_.count < line_bytes / size_of(load.type) || size_of(load.type) < 4 ||
         shape_.is_masked()) {
       return plain;
     }
