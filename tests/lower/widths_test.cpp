@@ -98,12 +98,14 @@ TEST_CASE("a 64-bit product of 32-bit factors multiplies only the halves of its 
 TEST_CASE("partial sums of bytes and of short products add up neighbouring lanes") {
   const auto signed_b = wide(cast<std::int8_t>(b(k)));
   for (const int lanes : {8, 16, 32, 64}) {
-    for (const auto& [plan, instruction] :
-         {std::pair{factored(sum(abs(wide(a(k)) - wide(b(k))), k), lanes), "sum_absdiff_u8"},
-          std::pair{factored(sum(wide(absdiff(a(k), b(k))), k), lanes), "sum_absdiff_u8"},
-          std::pair{factored(sum(cast<std::int64_t>(a(k)), k), lanes), "sum_absdiff_u8"},
-          std::pair{factored(sum((wide(a(k)) - 128) * signed_b, k), lanes), "_pairs("}}) {
-      for (const Target& target : targets) {
+    for (const Target& target : targets) {
+      const bool has_dot = target == cpu::neon() || (target.has_dot_quads && lanes >= 32);
+      const char* pairs = has_dot ? "dot_pairs" : "multiply_pairs";
+      for (const auto& [plan, instruction] :
+           {std::pair{factored(sum(abs(wide(a(k)) - wide(b(k))), k), lanes), "sum_absdiff_u8"},
+            std::pair{factored(sum(wide(absdiff(a(k), b(k))), k), lanes), "sum_absdiff_u8"},
+            std::pair{factored(sum(cast<std::int64_t>(a(k)), k), lanes), "sum_absdiff_u8"},
+            std::pair{factored(sum((wide(a(k)) - 128) * signed_b, k), lanes), pairs}}) {
         const Lowered lowered(plan, target);
         CHECK_THAT(lowered.text(), says(instruction));
         CHECK(lowered.is_right({{"n", 150}}, harness::any_bits));
