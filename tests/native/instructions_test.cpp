@@ -57,8 +57,7 @@ TEST_CASE("a row of several instructions keeps its result apart from its operand
     const std::string_view text = row.text;
     const bool has_steps = text.find_first_of(";\n") < text.find_last_not_of("; ");
     CAPTURE(text);
-    const bool is_apart =
-        row.destination == Destination::stepwise || row.destination == Destination::borrows;
+    const bool is_apart = row.form == OperandForm::stepwise || row.form == OperandForm::borrows;
     CHECK((is_apart || !has_steps));
   }
 }

@@ -27,12 +27,16 @@ class InstructionCases {
  public:
   bool has(InstructionSet set) const { return sets_.contains(set); }
 
-  void add(InstructionSet set, const std::string& code) {
+  /// `unless` is a macro that rules the code out, or empty.
+  void add(InstructionSet set, const std::string& code, std::string_view unless = {}) {
     const InstructionSetDescription& row = description_of(set);
-    const bool has_contrary = std::string_view(row.contrary_macro) != "WEFT_NEVER";
-    text_ +=
-        join({text_.empty() ? "#if" : "#elif", " defined(", row.macro, ")",
-              has_contrary ? join({" && !defined(", row.contrary_macro, ")"}) : "", "\n", code});
+    text_ += join({text_.empty() ? "#if" : "#elif", " defined(", row.macro, ")"});
+    for (const std::string_view macro : {std::string_view(row.contrary_macro), unless}) {
+      if (!macro.empty() && macro != "WEFT_NEVER") {
+        text_ += join({" && !defined(", macro, ")"});
+      }
+    }
+    text_ += "\n" + code;
     sets_.insert(set);
   }
 
@@ -64,7 +68,7 @@ class CppInstructions {
     for (const Instruction& each : instructions) {
       if (each.operation == row_.value &&
           description_of(each.set).bytes == register_bytes(row_.value, lanes_)) {
-        cases.add(each.set, assembly(each));
+        cases.add(each.set, assembly(each), each.form == OperandForm::converts ? "__clang__" : "");
       }
     }
     const std::string plain = join({"  return ", recipe, ";\n"});
@@ -85,13 +89,14 @@ class CppInstructions {
 
   std::string assembly(const Instruction& instruction) const {
     const char* registers = description_of(instruction.set).registers;
-    const bool accumulates = instruction.destination == Destination::accumulates;
-    const bool borrows = instruction.destination == Destination::borrows;
-    const bool is_early = borrows || instruction.destination == Destination::stepwise;
+    const bool accumulates = instruction.form == OperandForm::accumulates;
+    const bool borrows = instruction.form == OperandForm::borrows;
+    const bool is_early = borrows || instruction.form == OperandForm::stepwise;
+    const char* or_memory = instruction.form == OperandForm::converts ? "m" : "";
     std::vector<std::string> inputs;
     inputs.reserve(row_.arity);
     for (int i = 0; i < row_.arity; ++i) {
-      inputs.push_back(join({"\"", accumulates && i + 1 == row_.arity ? "0" : registers,
+      inputs.push_back(join({"\"", accumulates && i + 1 == row_.arity ? "0" : registers, or_memory,
                              "\"(__builtin_bit_cast(", in_register(row_.operand), ", ",
                              operand_names[i], "))"}));
     }

@@ -4,10 +4,7 @@
 // A row has these columns.
 // 1. The machine operation that it computes (recipes.hpp).
 // 2. Its instruction set, which decides the width of its widest operand.
-// 3. Where its result goes. `fresh` is one instruction, which can write any register, even an
-//    operand's. `stepwise` is several, so its result needs a register of its own. `borrows` is
-//    `stepwise`, and also overwrites WEFT_BORROWED_REGISTER. `accumulates` overwrites its last
-//    operand.
+// 3. Its form, which says where its operands and its result may be.
 // 4. Its text, as inline assembly, where %0 is the result and the operands follow.
 //
 // Assembly needs no header, and is the same for g++ and clang. Of the rows that suit, the first
@@ -98,17 +95,29 @@ constexpr InstructionSets instruction_sets_of(const Target& target) {
   return sets;
 }
 
-enum class Destination : std::uint8_t { fresh, stepwise, accumulates, borrows };
+enum class OperandForm : std::uint8_t {
+  /// One instruction, which can write any register, even an operand's.
+  fresh,
+  /// A cast, whose operand may be in memory: to widen a register takes Zen 3 twice the work. Clang
+  /// would spill a register to meet that constraint, so it gets the cast, and selects well.
+  converts,
+  /// Several instructions, so the result needs a register of its own.
+  stepwise,
+  /// As `stepwise`, and it also overwrites WEFT_BORROWED_REGISTER.
+  borrows,
+  /// It overwrites its last operand.
+  accumulates,
+};
 
 struct Instruction {
   MachineOp operation;
   InstructionSet set;
-  Destination destination;
+  OperandForm form;
   const char* text;
 };
 
-#define WEFT_ROW(operation, set, destination, text) \
-  {MachineOp::operation, InstructionSet::set, Destination::destination, text},
+#define WEFT_ROW(operation, set, form, text) \
+  {MachineOp::operation, InstructionSet::set, OperandForm::form, text},
 inline constexpr Instruction instructions[] = {WEFT_INSTRUCTIONS(WEFT_ROW)};
 #undef WEFT_ROW
 

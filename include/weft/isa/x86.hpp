@@ -8,11 +8,11 @@
 
 // clang-format off
 // Most instructions have the same name in every width, with a "v" before it from AVX on.
-#define WEFT_X86_UNARY(X, name, oldest, mnemonic)             \
-  X(name, oldest,   fresh, WEFT_X86_2(mnemonic, "%0", "%1"))     \
-  X(name, avx2_128, fresh, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
-  X(name, avx2,     fresh, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
-  X(name, avx512,   fresh, WEFT_X86_2("v" mnemonic, "%0", "%1"))
+#define WEFT_X86_UNARY(X, name, form, mnemonic)                 \
+  X(name, sse4,     form, WEFT_X86_2(mnemonic, "%0", "%1"))     \
+  X(name, avx2_128, form, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
+  X(name, avx2,     form, WEFT_X86_2("v" mnemonic, "%0", "%1")) \
+  X(name, avx512,   form, WEFT_X86_2("v" mnemonic, "%0", "%1"))
 
 // From AVX2 on.
 #define WEFT_X86_VEX_BINARY(X, name, mnemonic)                        \
@@ -40,17 +40,17 @@
   X(name, avx_vnni_128, accumulates, WEFT_X86_3("%{vex%} " mnemonic, "%0", "%1", "%2"))
 
 #define WEFT_X86_INSTRUCTIONS(X)                                                          \
-  WEFT_X86_UNARY(X, widen_u8_u16,  sse4, "pmovzxbw")                                      \
-  WEFT_X86_UNARY(X, widen_i8_i16,  sse4, "pmovsxbw")                                      \
-  WEFT_X86_UNARY(X, widen_u8_u32,  sse4, "pmovzxbd")                                      \
-  WEFT_X86_UNARY(X, widen_i8_i32,  sse4, "pmovsxbd")                                      \
-  WEFT_X86_UNARY(X, widen_u16_u32, sse4, "pmovzxwd")                                      \
-  WEFT_X86_UNARY(X, widen_i16_i32, sse4, "pmovsxwd")                                      \
-  WEFT_X86_UNARY(X, widen_u32_u64, sse4, "pmovzxdq")                                      \
-  WEFT_X86_UNARY(X, widen_i32_i64, sse4, "pmovsxdq")                                      \
-  WEFT_X86_UNARY(X, abs_i8,  sse4, "pabsb")                                               \
-  WEFT_X86_UNARY(X, abs_i16, sse4, "pabsw")                                               \
-  WEFT_X86_UNARY(X, abs_i32, sse4, "pabsd")                                               \
+  WEFT_X86_UNARY(X, widen_u8_u16,  converts, "pmovzxbw")                                  \
+  WEFT_X86_UNARY(X, widen_i8_i16,  converts, "pmovsxbw")                                  \
+  WEFT_X86_UNARY(X, widen_u8_u32,  converts, "pmovzxbd")                                  \
+  WEFT_X86_UNARY(X, widen_i8_i32,  converts, "pmovsxbd")                                  \
+  WEFT_X86_UNARY(X, widen_u16_u32, converts, "pmovzxwd")                                  \
+  WEFT_X86_UNARY(X, widen_i16_i32, converts, "pmovsxwd")                                  \
+  WEFT_X86_UNARY(X, widen_u32_u64, converts, "pmovzxdq")                                  \
+  WEFT_X86_UNARY(X, widen_i32_i64, converts, "pmovsxdq")                                  \
+  WEFT_X86_UNARY(X, abs_i8,  fresh, "pabsb")                                              \
+  WEFT_X86_UNARY(X, abs_i16, fresh, "pabsw")                                              \
+  WEFT_X86_UNARY(X, abs_i32, fresh, "pabsd")                                              \
   WEFT_X86_BINARY(X, saturating_add_u8,  "paddusb")                                       \
   WEFT_X86_BINARY(X, saturating_add_i8,  "paddsb")                                        \
   WEFT_X86_BINARY(X, saturating_add_u16, "paddusw")                                       \

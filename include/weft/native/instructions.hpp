@@ -27,11 +27,13 @@ using InRegister = std::conditional_t<sizeof(V) == sizeof(float), float,
 
 /// The operands that the machine operation lacks are ignored.
 template <MachineOp wanted, InstructionSet wanted_set, class Result, class Operand>
-WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
+WEFT_INLINE Result run_instruction(Operand a, [[maybe_unused]] Operand b,
+                                   [[maybe_unused]] Operand c) {
   Result result;
 // NOLINTBEGIN(bugprone-macro-parentheses): assembly takes bare string literals.
 #define WEFT_fresh(registers, text) \
   __asm__(text : "=" registers(result) : registers(a), registers(b), registers(c))
+#define WEFT_converts(registers, text) __asm__(text : "=" registers(result) : registers "m"(a))
 #define WEFT_stepwise(registers, text) \
   __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c))
 #define WEFT_accumulates(registers, text) \
@@ -42,9 +44,9 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
           : registers(a), registers(b), registers(c) \
           : WEFT_BORROWED_REGISTER)
 // NOLINTEND(bugprone-macro-parentheses)
-#define WEFT_CASE(operation, set, destination, text)                                   \
+#define WEFT_CASE(operation, set, form, text)                                          \
   if constexpr (wanted == MachineOp::operation && wanted_set == InstructionSet::set) { \
-    WEFT_##destination(WEFT_REGISTERS_##set, text);                                    \
+    WEFT_##form(WEFT_REGISTERS_##set, text);                                           \
   }
 #if defined(__x86_64__) || defined(__i386__)
   WEFT_X86_INSTRUCTIONS(WEFT_CASE)
@@ -55,6 +57,7 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
 #undef WEFT_borrows
 #undef WEFT_accumulates
 #undef WEFT_stepwise
+#undef WEFT_converts
 #undef WEFT_fresh
   return result;
 }
@@ -63,12 +66,16 @@ WEFT_INLINE Result run_instruction(Operand a, Operand b, Operand c) {
 template <MachineOp operation, class V, class Operand>
 WEFT_INLINE V run_machine_op(Operand a, Operand b, Operand c) {
   constexpr int lanes = sizeof(V) / size_of(description_of(operation).result);
-  constexpr InstructionSet set =
-      instructions[find_instruction(operation, lanes, native_instruction_sets())].set;
-  using Held = InRegister<Operand>;
-  return __builtin_bit_cast(V, run_instruction<operation, set, InRegister<V>>(
-                                   __builtin_bit_cast(Held, a), __builtin_bit_cast(Held, b),
-                                   __builtin_bit_cast(Held, c)));
+  constexpr Instruction row =
+      instructions[find_instruction(operation, lanes, native_instruction_sets())];
+  if constexpr (row.form == OperandForm::converts && WEFT_DIGIT(__clang__) == 1) {
+    return __builtin_convertvector(a, V);
+  } else {
+    using Held = InRegister<Operand>;
+    return __builtin_bit_cast(V, run_instruction<operation, row.set, InRegister<V>>(
+                                     __builtin_bit_cast(Held, a), __builtin_bit_cast(Held, b),
+                                     __builtin_bit_cast(Held, c)));
+  }
 }
 
 template <MachineOp operation, class V, class Operand>
