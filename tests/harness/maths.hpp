@@ -96,8 +96,8 @@ std::vector<T> partners(weft::detail::Math function, const std::vector<T>& first
     if (random() % 2 == 0) {
       continue;
     }
-    const T exponent =
-        std::numeric_limits<T>::max_exponent * uniform(random) / std::log2(std::abs(firsts[i]));
+    const T largest = std::numeric_limits<T>::max_exponent / std::log2(std::abs(firsts[i]));
+    const T exponent = uniform(random) * (random() % 2 == 0 ? largest : 10);
     const T for_pow = firsts[i] < 0 ? std::round(exponent) : exponent;
     values[i] = function == weft::detail::Math::pow ? for_pow : firsts[i] * uniform(random) * 2;
   }

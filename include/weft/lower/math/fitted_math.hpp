@@ -66,19 +66,19 @@ class FittedMath : FloatSteps {
     return x.equals(0).picks(x, in_log_domain(u, mul_add(n, fit_.ln2_high, f + small)));
   }
 
-  /// A vector skips the special cases, which are half of the work, unless a lane may be one. Both
-  /// ways give the same bits, so no result depends on its neighbours.
+  /// Most powers need neither the special cases nor a long logarithm, which are two thirds of the
+  /// work. Each lane takes the same way whatever its neighbours are, so no result depends on them.
   constexpr Quantity pow(const Quantity& x, const Quantity& y) const {
-    if (x.node().lanes == 1) {
-      return any_power(x, y);
-    }
     const Normalized base = normalize_normal(x, x.like(unit_spacing(type_) + fit_.bias));
-    // A base that is negative, 0, denormal or not finite has an `n` beyond the type's exponents.
-    const Quantity binades = mul_add(fabs(y), fabs(base.n) + 1, fabs(base.n));
     // Even a quarter of the result's last place must be a normal number, with a binade to spare.
-    const Quantity is_moderate = binades < fit_.bias - fraction_bits(type_) - 4;
-    return lazily(is_any_set(is_moderate.picks(0, x.bits().like(1))), any_power(x, y),
-                  moderate_power(base, y));
+    const double most_binades = fit_.bias - fraction_bits(type_) - 4;
+    // One test also catches a large exponent, and a base that is negative, 0, denormal or not
+    // finite, whose `n` is beyond the type's exponents.
+    const Quantity per_unit = (fabs(base.n) + 1).at_least(most_binades / moderate_exponent);
+    const Quantity is_moderate = mul_add(fabs(y), per_unit, fabs(base.n)) < most_binades;
+    const Quantity moderate = moderate_power(base, y);
+    return lazily(is_any_set(is_moderate.picks(0, x.bits().like(1))),
+                  is_moderate.picks(moderate, any_power(x, y)), moderate);
   }
 
   /// (e^2x - 1) / (e^2x + 1)
@@ -108,6 +108,9 @@ class FittedMath : FloatSteps {
   }
 
  private:
+  /// The exponent multiplies the logarithm's error. Up to this, that stays under half an ULP.
+  static constexpr int moderate_exponent = 8;
+
   /// e^x = 2ⁿ eʳ. The low bits of `shifted` hold n plus a bias.
   struct Reduced {
     Quantity shifted;
@@ -118,6 +121,13 @@ class FittedMath : FloatSteps {
   struct Normalized {
     Quantity n;
     Quantity f;
+  };
+
+  /// log(1 + f) = 2 atanh(s), where s = f / (2 + f). What rounding s takes from that logarithm is
+  /// `residue` / (1 + s).
+  struct Quotient {
+    Quantity s;
+    Quantity residue;  ///< f - (2 + f) s
   };
 
   /// e^(y log |x|). The exponent can be in the hundreds, so it is computed in twice the precision.
@@ -143,13 +153,26 @@ class FittedMath : FloatSteps {
     return y.equals(0).picks(1, x.equals(1).picks(x, result));
   }
 
-  /// Requires: the base is positive and normal, and the power is far from the ends of the range.
+  /// The logarithm's terms from s³ on are under 0.004, so they are summed in plain precision.
+  /// Requires: the base is positive and normal, the exponent is moderate, and the power is far from
+  /// the ends of the range.
   constexpr Quantity moderate_power(const Normalized& base, const Quantity& y) const {
-    const DoubleWord log = long_log(base);
-    const DoubleWord product = exact_product(y, log.high);
-    const Reduced reduced = reduce(product.high, 0);
-    const Quantity significand = excess(reduced.r + mul_add(y, log.low, product.low)) + 1;
-    return (significand.bits() + (reduced.shifted.bits() << fraction_bits(type_))).as(type_);
+    const auto [s, residue] = atanh_argument(base.f);
+    const Quantity z = s * s;
+    const Quantity cube = s * z;
+    const DoubleWord head = log_head(base.n, s);
+    const Quantity small = mul_add(residue, 1 - s, mul_add(base.n, fit_.ln2_low, head.low));
+    const Quantity tail = mul_add(cube, evaluate(fit_.log, z), small);
+
+    // A rough logarithm finds the power of two, which then need not wait for the polynomial.
+    const Quantity rough = mul_add(cube, 2.0 / 3, head.high);
+    const Quantity shifted = mul_add(rough, y * std::numbers::log2e, shifter() + fit_.bias);
+    const Quantity k = shifted - (shifter() + fit_.bias);
+    const DoubleWord product = exact_product(y, head.high);
+    const Quantity r = mul_add(k, -fit_.ln2_high, product.high) +
+                       mul_add(k, -fit_.ln2_low, mul_add(y, tail, product.low));
+    const Quantity scale = power_of_two(shifted.bits());
+    return mul_add(excess(r), scale, scale);
   }
 
   constexpr Reduced reduce(const Quantity& x, int bias) const {
@@ -222,14 +245,21 @@ class FittedMath : FloatSteps {
     return (0 < x).picks((x < infinite_like(x)).picks(result, x), undefined);
   }
 
+  constexpr Quotient atanh_argument(const Quantity& f) const {
+    const Quantity s = f / (f + 2);
+    return {s, exact_residue(f - (s + s), s, f)};  // f - 2s is exact.
+  }
+
+  /// n `ln2_high` + 2s, in which the product is exact.
+  constexpr DoubleWord log_head(const Quantity& n, const Quantity& s) const {
+    const Quantity head = mul_add(n, fit_.ln2_high, s + s);
+    return {head, mul_add(n, fit_.ln2_high, -head) + (s + s)};
+  }
+
   /// n ln 2 + 2s + s³ (2/3 + s² P(s²)), with every step but the polynomial in twice the precision.
   constexpr DoubleWord long_log(const Normalized& x) const {
     const auto [n, f] = x;
-    const Quantity inverse = 1 / (f + 2);
-    const Quantity s = f * inverse;
-    // What the division has left is f - 2s - s f, and f - 2s is exact.
-    const Quantity s_low = exact_residue(f - (s + s), s, f) * inverse;
-
+    const auto [s, residue] = atanh_argument(f);
     const DoubleWord square = exact_product(s, s);
     const DoubleWord cube = exact_product(s, square.high);
     const Quantity cube_low = mul_add(s, square.low, cube.low);
@@ -239,12 +269,11 @@ class FittedMath : FloatSteps {
     const Quantity tail_low = mul_add(cube.high, factor.low + fit_.two_thirds_low,
                                       mul_add(cube_low, factor.high, tail.low));
 
-    const Quantity head = mul_add(n, fit_.ln2_high, s + s);  // The product is exact.
-    const Quantity head_low = mul_add(n, fit_.ln2_high, -head) + (s + s);
+    const auto [head, head_low] = log_head(n, s);
     const DoubleWord sum = exact_sum(head, tail.high);
-    const Quantity slope = mul_add(square.high, 2, 2);
+    const Quantity slope = (1 - s) + (square.high - cube.high);
     return {sum.high,
-            mul_add(n, fit_.ln2_low, head_low + sum.low + mul_add(s_low, slope, tail_low))};
+            mul_add(n, fit_.ln2_low, head_low + sum.low + mul_add(residue, slope, tail_low))};
   }
 };
 

@@ -103,7 +103,14 @@ class FloatSteps {
 
   /// Whether any lane of the unsigned `flags` is not 0.
   static constexpr Quantity is_any_set(const Quantity& flags) {
-    return 0 < Quantity(flags.program(), reduce_lanes(flags.program(), Op::bit_or, flags.id()));
+    if (flags.node().lanes == 1) {
+      return 0 < flags;
+    }
+    Program& program = flags.program();
+    const ExprId words = regroup(program, Type::uint64, flags.id());
+    return 0 < Quantity(program, program[words].lanes == 1
+                                     ? words
+                                     : reduce_lanes(program, Op::bit_or, words));
   }
 
   Type type_;
