@@ -105,7 +105,9 @@ class RuntimeKernel {
   /// No kernel, until one is assigned.
   RuntimeKernel() = default;
   explicit RuntimeKernel(std::shared_ptr<const detail::Backend> backend)
-      : backend_(std::move(backend)) {}
+      : backend_(std::move(backend)),
+        parameters_(backend_->parameters()),
+        is_parallel_(backend_->is_parallel()) {}
 
   std::vector<KernelParameter> parameters() const;
 
@@ -161,11 +163,7 @@ class RuntimeKernel {
 
   /// Null unless there is a kernel, and it takes so many arguments.
   const detail::ParameterInfo* parameters_for(std::size_t count) const {
-    if (!backend_) {
-      return nullptr;
-    }
-    const std::span<const detail::ParameterInfo> all = backend_->parameters();
-    return all.size() == count ? all.data() : nullptr;
+    return backend_ && parameters_.size() == count ? parameters_.data() : nullptr;
   }
 
   template <Mode mode, class... As>
@@ -207,6 +205,9 @@ class RuntimeKernel {
   std::int64_t workspace_tasks() const { return executor_.workspace_tasks(executor_.object.get()); }
 
   std::shared_ptr<const detail::Backend> backend_;
+  // The back end's answers, kept here to spare each call two virtual ones.
+  std::span<const detail::ParameterInfo> parameters_;
+  bool is_parallel_ = false;
   detail::AnyExecutor executor_ = detail::AnyExecutor::referring_to(detail::default_executor);
   std::optional<Workspace> workspace_;
 };

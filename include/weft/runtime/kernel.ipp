@@ -134,7 +134,7 @@ WEFT_API void RuntimeKernel::run_direct(Mode mode, const detail::c::Tensor* tens
 WEFT_API void RuntimeKernel::run(const detail::c::Tensor* tensors,
                                  const detail::ScratchNeeds& needs) const {
   const void* executor = executor_.object.get();
-  std::int64_t tasks = backend_->is_parallel() ? executor_.wanted_tasks(executor) : 1;
+  std::int64_t tasks = is_parallel_ ? executor_.wanted_tasks(executor) : 1;
   if (workspace_ && needs.task_bytes > 0) {
     tasks = detail::lesser(tasks, workspace_tasks());
   }
