@@ -29,18 +29,24 @@ constexpr std::int64_t streaming_bytes(const Target& target) {
 }
 
 /// Whether a call's `output` is that large and has rows to stream; none if that is too
-/// intricate to test. It divides, since the product of the extents might overflow.
+/// intricate to test. It divides, since the product of the extents might overflow. The answer is in
+/// one quotient, because every tile tests it, and a second test costs a blur 5% on Zen 3.
 constexpr ExprId outgrows_caches(Program& program, const Target& target, const Buffer& output) {
   ExprId room = program.index((streaming_bytes(target) - 1) / size_of(output.type));
+  if (output.shape.size() != 1) {
+    const ExprId has_rows = has_rows_to_stream(program, output);
+    if (program.is_false(has_rows)) {
+      return has_rows;
+    }
+    room = choose(program, has_rows, room, program.index(max_extent));
+  }
   for (const ExprId extent : output.shape) {
     if (program[extent].depth > 2 || output.shape.size() > 8) {
       return ExprId::none;
     }
     room = binary(program, Op::floor_div, room, maximum(program, extent, program.index(1)));
   }
-  const ExprId is_large = at_most(program, room, program.index(0));
-  return output.shape.size() == 1 ? is_large
-                                  : both(program, is_large, has_rows_to_stream(program, output));
+  return at_most(program, room, program.index(0));
 }
 
 /// An output that would only push other data out of the caches goes past them.
