@@ -35,12 +35,15 @@ template <auto function, class Result, class First, class... Rest>
 struct Precompiled<function, Result(First, Rest...)> {
   static constexpr Result call(First first, Rest... rest) {
 #ifdef WEFT_SEPARATE_COMPILATION
-    // Unlike the standard function, the builtin is folded even with no optimisation.
-    if (!__builtin_is_constant_evaluated()) {
-      return call_compiled(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
+    // g++ drops the dead side before it compiles what that calls, but only if the condition is the
+    // bare builtin: not the standard function, and not negated.
+    if (__builtin_is_constant_evaluated()) {
+      return call_inline(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
     }
-#endif
+    return call_compiled(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
+#else
     return call_inline(static_cast<First&&>(first), static_cast<Rest&&>(rest)...);
+#endif
   }
 
   static constexpr Result call_inline(First&& first, Rest&&... rest) {
