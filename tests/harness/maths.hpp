@@ -84,8 +84,8 @@ std::vector<T> sample(std::int64_t count, std::mt19937_64& random) {
 }
 
 /// A second argument for each of `firsts`. Half are as `sample` gives them. The others are where
-/// the function is hardest: near the first, or for `pow`, such that the result is anywhere in the
-/// type.
+/// the function is hardest: near the first, or for `pow`, up to 10 or such that the result is
+/// anywhere in the type.
 template <std::floating_point T>
 std::vector<T> partners(weft::detail::Math function, const std::vector<T>& firsts,
                         std::mt19937_64& random) {
@@ -97,7 +97,8 @@ std::vector<T> partners(weft::detail::Math function, const std::vector<T>& first
       continue;
     }
     const T largest = std::numeric_limits<T>::max_exponent / std::log2(std::abs(firsts[i]));
-    const T exponent = uniform(random) * (random() % 2 == 0 ? largest : 10);
+    const T limit = random() % 2 == 0 ? largest : 10;
+    const T exponent = limit * uniform(random);
     const T for_pow = firsts[i] < 0 ? std::round(exponent) : exponent;
     values[i] = function == weft::detail::Math::pow ? for_pow : firsts[i] * uniform(random) * 2;
   }

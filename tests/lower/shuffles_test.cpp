@@ -179,3 +179,34 @@ TEST_CASE("the last vector overlaps the one before, unless the loop reads what i
   check_values(with_args(false));
   check_values(with_args(true));
 }
+
+TEST_CASE("unrolled channels that do the same work need no shuffles") {
+  const auto pixels = placeholder<std::uint8_t>("pixels", n, 3);
+  const auto lowered = [&](const auto& element, bool are_channels_outside) {
+    const auto out = compute("out", shape(n, 3), element);
+    return Lowered(
+        [=](Schedule& s) {
+          s.args(pixels, out);
+          const auto [x, c] = s[out].axes();
+          s[out].vectorize(x).unroll(c);
+          if (are_channels_outside) {
+            s[out].reorder(c, x);
+          }
+        },
+        cpu::avx2());
+  };
+  for (const bool are_channels_outside : {false, true}) {
+    const Lowered alike =
+        lowered([=](auto x, auto c) { return pixels(x, c) * 3 + 1; }, are_channels_outside);
+    CHECK_THAT(alike.text(), says(" : 32]") && !says("shuffle"));
+    check_values(alike);
+  }
+  check_values(lowered(
+      [=](auto x, auto c) { return pixels(min(x + 1, n - 1), c) - pixels(max(x - 1, 0), c); },
+      false));
+  check_values(
+      lowered([=](auto x, auto c) { return pixels(x, c) + cast<std::uint8_t>(c); }, false));
+  check_values(
+      lowered([=](auto x, auto c) { return pixels(x, c) + cast<std::uint8_t>(x); }, false));
+  check_values(lowered([=](auto x, auto c) { return pixels(x, c) - pixels(x, 0); }, false));
+}

@@ -12,6 +12,7 @@
 
 #include "harness/catch.hpp"
 #include "harness/everywhere.hpp"
+#include "harness/fenced.hpp"
 #include "harness/lowered.hpp"
 
 using namespace weft;
@@ -88,6 +89,29 @@ TEST_CASE("each instruction of this processor computes its recipe") {
     CHECK(lowered.run(jit(AnyPlan(by_name), target, options), {{"n", 500}}, harness::any_bits) ==
           lowered.run(recipes, {{"n", 500}}, harness::any_bits));
   }
+}
+
+TEST_CASE("to widen part of a register reads no more than its lanes") {
+  // A float makes the vectors of 16 bits half a register, and those of bytes a quarter.
+  static constexpr auto plan = [](Schedule& s) {
+    const auto in = placeholder<std::uint8_t>("in", dim("n"));
+    const auto out = compute("out", in.shape(), [=](auto i) {
+      return cast<float>((cast<std::uint16_t>(in(i)) * 77 + 5) / 3);
+    });
+    s.args(in, out);
+    s[out].vectorize(s[out].split(s[out].axis(0), 4)[1]);
+  };
+  std::vector<std::uint8_t> bytes(64, 200);
+  const harness::FencedCopy<std::uint8_t> fenced(bytes, harness::Fence::after);
+  const auto check = [&](const auto& kernel) {
+    std::vector<float> out(bytes.size());
+    kernel(view(fenced.data(), bytes.size()), view(out, out.size()));
+    CHECK(out == std::vector<float>(bytes.size(), 5135));
+  };
+  check(compile(plan));
+  JitOptions optimised = harness::jit_options();
+  optimised.flags = {"-O2"};
+  check(jit(plan, optimised));
 }
 
 #ifdef __x86_64__

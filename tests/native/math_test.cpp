@@ -64,6 +64,7 @@ std::vector<T> edges() {
                                                2.5,
                                                4,
                                                6,
+                                               8,
                                                10,
                                                20,
                                                89,
@@ -164,12 +165,13 @@ TEMPLATE_TEST_CASE("pow, atan2 and hypot are right at the edges and between them
       }
     }
     for (const Target& target : {cpu::sse2(), cpu::host()}) {
-      const std::vector<T> got =
-          results<T>(jit(math_plan(function, data_type<T>), target, jit_options()), a, b);
+      const RuntimeKernel kernel = jit(math_plan(function, data_type<T>), target, jit_options());
+      const std::vector<T> got = results<T>(kernel, a, b);
       for (std::size_t i = 0; i < a.size(); ++i) {
-        if (ulp_error(got[i], exact(a[i], b[i])) > 2) {
+        const T alone = results<T>(kernel, std::vector{a[i]}, std::vector{b[i]})[0];
+        if (ulp_error(got[i], exact(a[i], b[i])) > 2 || !same(alone, got[i])) {
           FAIL(name_of(function) << "(" << std::hexfloat << a[i] << ", " << b[i] << ") is "
-                                 << got[i]);
+                                 << got[i] << " in a vector and " << alone << " alone");
         }
       }
     }

@@ -38,7 +38,7 @@ constexpr ExprId outgrows_caches(Program& program, const Target& target, const B
     if (program.is_false(has_rows)) {
       return has_rows;
     }
-    room = choose(program, has_rows, room, program.index(max_extent));
+    room = choose(program, has_rows, room, program.index(max_extent));  // No output fills that.
   }
   for (const ExprId extent : output.shape) {
     if (program[extent].depth > 2 || output.shape.size() > 8) {

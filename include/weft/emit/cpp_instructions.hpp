@@ -92,7 +92,8 @@ class CppInstructions {
     const bool accumulates = instruction.form == OperandForm::accumulates;
     const bool borrows = instruction.form == OperandForm::borrows;
     const bool is_early = borrows || instruction.form == OperandForm::stepwise;
-    const char* or_memory = instruction.form == OperandForm::converts ? "m" : "";
+    const char* or_memory =
+        may_read_memory(instruction.form, size_of(row_.result) * lanes_) ? "m" : "";
     std::vector<std::string> inputs;
     inputs.reserve(row_.arity);
     for (int i = 0; i < row_.arity; ++i) {

@@ -12,6 +12,7 @@
 #pragma once
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 
 #include <weft/isa/arm.hpp>
@@ -130,6 +131,12 @@ constexpr int register_bytes(MachineOp operation, int lanes) {
     return 0;
   }
   return static_cast<int>(greater(greater(sizes[0], sizes[1]), narrowest_register));
+}
+
+/// Whether a row of that form may take its operand from memory. Where the result is less than a
+/// register, the instruction would read more than the operand.
+constexpr bool may_read_memory(OperandForm form, std::size_t result_bytes) {
+  return form == OperandForm::converts && result_bytes >= narrowest_register;
 }
 
 /// For each machine operation, the sets that have a row for it. To search the table each time would

@@ -33,7 +33,12 @@ WEFT_INLINE Result run_instruction(Operand a, [[maybe_unused]] Operand b,
 // NOLINTBEGIN(bugprone-macro-parentheses): assembly takes bare string literals.
 #define WEFT_fresh(registers, text) \
   __asm__(text : "=" registers(result) : registers(a), registers(b), registers(c))
-#define WEFT_converts(registers, text) __asm__(text : "=" registers(result) : registers "m"(a))
+#define WEFT_converts(registers, text)                                    \
+  if constexpr (may_read_memory(OperandForm::converts, sizeof(Result))) { \
+    __asm__(text : "=" registers(result) : registers "m"(a));             \
+  } else {                                                                \
+    WEFT_fresh(registers, text);                                          \
+  }
 #define WEFT_stepwise(registers, text) \
   __asm__(text : "=&" registers(result) : registers(a), registers(b), registers(c))
 #define WEFT_accumulates(registers, text) \

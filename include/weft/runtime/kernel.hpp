@@ -104,6 +104,7 @@ class RuntimeKernel {
  public:
   /// No kernel, until one is assigned.
   RuntimeKernel() = default;
+  /// Requires: `backend` is not null.
   explicit RuntimeKernel(std::shared_ptr<const detail::Backend> backend)
       : backend_(std::move(backend)),
         parameters_(backend_->parameters()),

@@ -72,10 +72,10 @@ class FittedMath : FloatSteps {
     const Normalized base = normalize_normal(x, x.like(unit_spacing(type_) + fit_.bias));
     // Even a quarter of the result's last place must be a normal number, with a binade to spare.
     const double most_binades = fit_.bias - fraction_bits(type_) - 4;
-    // One test also catches a large exponent, and a base that is negative, 0, denormal or not
-    // finite, whose `n` is beyond the type's exponents.
-    const Quantity per_unit = (fabs(base.n) + 1).at_least(most_binades / moderate_exponent);
-    const Quantity is_moderate = mul_add(fabs(y), per_unit, fabs(base.n)) < most_binades;
+    // The lower limit makes the same test fail for an exponent that is not moderate. So does a base
+    // that is negative, 0, denormal or not finite, whose `n` is beyond the type's exponents.
+    const Quantity log_bound = (fabs(base.n) + 1).at_least(most_binades / moderate_exponent);
+    const Quantity is_moderate = mul_add(fabs(y), log_bound, fabs(base.n)) < most_binades;
     const Quantity moderate = moderate_power(base, y);
     return lazily(is_any_set(is_moderate.picks(0, x.bits().like(1))),
                   is_moderate.picks(moderate, any_power(x, y)), moderate);
@@ -271,9 +271,8 @@ class FittedMath : FloatSteps {
 
     const auto [head, head_low] = log_head(n, s);
     const DoubleWord sum = exact_sum(head, tail.high);
-    const Quantity slope = (1 - s) + (square.high - cube.high);
     return {sum.high,
-            mul_add(n, fit_.ln2_low, head_low + sum.low + mul_add(residue, slope, tail_low))};
+            mul_add(n, fit_.ln2_low, head_low + sum.low + (residue / (1 + s) + tail_low))};
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include <weft/lower/optimize/settle_loops.hpp>
 #include <weft/lower/vector/accesses/dense_views.hpp>
+#include <weft/lower/vector/accesses/merge_channels.hpp>
 #include <weft/lower/vector/accesses/unfuse.hpp>
 #include <weft/lower/vector/lane_reductions.hpp>
 #include <weft/lower/vector/prefix_sums.hpp>
@@ -112,8 +113,8 @@ class Vectorizer {
     context.may_have_phases = dense.has_small_divisions && (dense.fused_column == ExprId::none ||
                                                             still_divides(rewritten, loop.var));
     const int dense_facts = context.assumptions.facts.size();
-    StmtId usual = vectorizer.sink_into(rewritten);
-    if (!vectorizer.has_vectors()) {
+    StmtId usual = vectors_for(context, loop, rewritten);
+    if (usual == StmtId::none) {
       // Sunk, the loop would only lose locality. Dense views still spare it products and
       // divisions.
       if (nest != id || (!dense.lanes_cross_stride && dense.fused_column == ExprId::none)) {
@@ -140,6 +141,19 @@ class Vectorizer {
     const StmtId other =
         keeps_vectors ? vectorizer.sink_into(body) : serialize_vector_loops(program_, nest);
     return program_.branch(condition, usual, other);
+  }
+
+  /// None if no statement of `body`, which stands for that of `loop`, gains by vectors.
+  constexpr StmtId vectors_for(VectorContext& context, const StmtNode& loop, StmtId body) const {
+    LoopVectorizer vectorizer(program_, context, device_, loop);
+    // An accumulator stays in registers only if all its accesses have the same lanes.
+    if (is_short_loop(program_, program_[body]) && !vectorizer.touches_accumulator(body)) {
+      if (const StmtId merged = merge_channels(program_, loop, body); merged != StmtId::none) {
+        return vectors_for(context, program_[merged], program_[merged].body());
+      }
+    }
+    const StmtId vectors = vectorizer.sink_into(body);
+    return vectorizer.has_vectors() ? vectors : StmtId::none;
   }
 
   /// Whether `column` is the inner index of `loop`, and that may be long enough for vectors of its
