@@ -10,7 +10,7 @@ set(WEFT_TEST_FLAGS "" CACHE STRING "Flags for the tests' own sources, but not f
 set(WEFT_TEST_KERNEL_FLAGS "" CACHE STRING "More flags for the tests of static kernels")
 # What judges the library runs for long, so only a release build's -O3 is taken down for it.
 set(checker_flags $<$<CONFIG:Release>:${WEFT_TEST_FLAGS}>)
-foreach(layer IN ITEMS cuda tune graph)  # Their time goes to lowering and to the interpreter.
+foreach(layer IN ITEMS cuda tune)  # Their time goes to lowering and to the interpreter.
   target_compile_options(weft_${layer}_compiled PRIVATE $<$<CONFIG:>:${WEFT_TEST_FLAGS}>)
 endforeach()
 

@@ -12,7 +12,6 @@
 #pragma once
 
 #include <bit>
-#include <cstddef>
 #include <cstdint>
 
 #include <weft/isa/arm.hpp>
@@ -135,7 +134,7 @@ constexpr int register_bytes(MachineOp operation, int lanes) {
 
 /// Whether a row of that form may take its operand from memory. Where the result is less than a
 /// register, the instruction would read more than the operand.
-constexpr bool may_read_memory(OperandForm form, std::size_t result_bytes) {
+constexpr bool may_read_memory(OperandForm form, int result_bytes) {
   return form == OperandForm::converts && result_bytes >= narrowest_register;
 }
 
