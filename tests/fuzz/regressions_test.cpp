@@ -1,5 +1,6 @@
 // Programs that the fuzzer has found, made small.
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -220,4 +221,41 @@ TEST_CASE("a copy that a padded tile overruns has a finite size, however intrica
   std::vector<double> out(x.size());
   interpret(plan, gpu::cuda(90))(view(x, 3, 2), view(out, 3, 2));
   CHECK(out == std::vector<double>{1, 1, 3, 3, 5, 5});
+}
+
+TEST_CASE("an axis of a static tensor can be unrolled, however intricate its region") {
+  const auto plan = [](Schedule& s) {
+    const auto H = dim("H");
+    const auto X = placeholder<double>("X", shape(H, dim("W")));
+    const auto corner = compute("corner", shape(3, 3), [&](auto i, auto j) {
+      return cast<std::uint8_t>(X(j, 0)) + cast<std::uint8_t>(i);
+    });
+    const auto wide =
+        compute("wide", shape(3, H + 2), [&](auto i, auto j) { return corner(i, min(i + j, 1)); });
+    const auto out = compute("out", shape(H), [&](auto i) { return wide(0, 0) + wide(1, i + 2); });
+    s.args(X, out);
+    const Axis blocks = s[wide].split(s[wide].axis(1), 16)[0];
+    s[wide].fuse(s[wide].axis(0), blocks);
+    s[corner].unroll(s[corner].axis(0));
+  };
+  const std::vector<double> x{1, 20, 3};
+  std::vector<std::uint8_t> out(x.size());
+  interpret(plan)(view(x, 3, 1), view(out, 3));
+  CHECK(out == std::vector<std::uint8_t>(3, 22));
+}
+
+TEST_CASE("maths functions with a slow path run on vectors of two floats") {
+  const auto plan = [](Schedule& s) {
+    const auto x = placeholder<float>("x", 2);
+    const auto out =
+        compute("out", x.shape(), [&](auto i) { return cast<double>(pow(x(i), x(i))); });
+    s.args(x, out);
+    s[out].vectorize(s[out].axis(0));
+  };
+  const std::vector<float> x{2, -2};
+  std::vector<double> out(x.size());
+  const Module module = lower(plan, cpu::sse4());
+  CHECK_NOTHROW(verify(module));
+  interpret(module)(view(x, 2), view(out, 2));
+  CHECK(out == std::vector<double>{4, 0.25});
 }

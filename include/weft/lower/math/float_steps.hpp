@@ -103,14 +103,14 @@ class FloatSteps {
 
   /// Whether any lane of the unsigned `flags` is not 0.
   static constexpr Quantity is_any_set(const Quantity& flags) {
-    if (flags.node().lanes == 1) {
+    const int lanes = flags.node().lanes;
+    if (lanes == 1) {
       return 0 < flags;
     }
+    // Wider lanes spare a shuffle, but two floats would make no vector of them.
     Program& program = flags.program();
-    const ExprId words = regroup(program, Type::uint64, flags.id());
-    return 0 < Quantity(program, program[words].lanes == 1
-                                     ? words
-                                     : reduce_lanes(program, Op::bit_or, words));
+    const ExprId words = lanes > 2 ? regroup(program, Type::uint64, flags.id()) : flags.id();
+    return 0 < Quantity(program, reduce_lanes(program, Op::bit_or, words));
   }
 
   Type type_;

@@ -101,9 +101,20 @@ class LoopMaker {
     return greatest <= largest_tile ? program_.index(greater(greatest, 0)) : extent;
   }
 
+  /// A region lies within the tensor, but its formula may hide that. An axis of a static tensor
+  /// must still have a constant bound, so that it can be unrolled.
+  constexpr ExprId with_known_bound(ExprId extent, int dimension) {
+    const ExprId declared = state_[id_].shape[dimension];
+    if (program_[declared].op != Op::constant || program_[extent].range.max != plus_infinity ||
+        !nest_.overruns.empty() || greatest_value(program_, extent) != plus_infinity) {
+      return extent;
+    }
+    return program_.make(Op::min, Type::index, 1, {extent, declared});
+  }
+
   constexpr void seed_extents(const Region& region) {
     for (int i = 0; i < region.size(); ++i) {
-      algebra_.extents.set(stage_.axes[i], extent_to_cover(region[i]));
+      algebra_.extents.set(stage_.axes[i], with_known_bound(extent_to_cover(region[i]), i));
     }
     nest_.no_terms = program_.boolean(false);
     for (int i = 0; i < stage_.reduce_axes.size(); ++i) {
