@@ -229,7 +229,9 @@ std::string to_source(const Program& program, const std::string& back_end) {
        ";\n",
        definition,
        is_fenced ? "\nint run(harness::Fence fence) {\n" : "\nint main() {\n",
-       is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; });\n" : "",
+       is_packed ? "  register_function(\"same\", [](PackedValue x) { return x; }, "
+                   "IfTaken::replace);\n"
+                 : "",
        arrays,
        "  ",
        back_end,
