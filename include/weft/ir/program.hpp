@@ -133,8 +133,9 @@ class Program : public Diagnostics,
   /// Hash-conses: returns the existing node with these fields, or else adds one.
   constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
                           const Operand* operands, int count) {
-    Hash hash = (static_cast<Hash>(op) << 8U | static_cast<Hash>(type)) << 8U;
-    hash = (hash + static_cast<Hash>(lanes)) * 0x9e3779b97f4a7c15U;
+    Hash hash = ((static_cast<Hash>(op) << 16U | static_cast<Hash>(type) << 8U) +
+                 static_cast<Hash>(lanes)) *
+                0x9e3779b97f4a7c15U;
     for (int i = 0; i < count; ++i) {
       hash = (hash * 0x2545f4914f6cdd1dU + (*this)[operands[i].expr].hash) * 0x2545f4914f6cdd1dU +
              static_cast<Hash>(operands[i].scale);
@@ -348,7 +349,7 @@ class Program : public Diagnostics,
     // In constant evaluation, clearing buckets costs more than following chains, so the table runs
     // at a load factor of up to 4. At run time it is the other way round, and the limit is 1/2.
     if (static_cast<Hash>(id) >
-        (std::is_constant_evaluated() ? 4 * bucket_mask_ : bucket_mask_ / 2)) {
+        (__builtin_is_constant_evaluated() ? 4 * bucket_mask_ : bucket_mask_ / 2)) {
       rehash((std::is_constant_evaluated() ? 8 : 4) * buckets_.size());
     } else {
       link(id);

@@ -113,7 +113,7 @@ class Vectorizer {
     context.may_have_phases = dense.has_small_divisions && (dense.fused_column == ExprId::none ||
                                                             still_divides(rewritten, loop.var));
     const int dense_facts = context.assumptions.facts.size();
-    StmtId usual = vectors_for(context, loop, rewritten);
+    StmtId usual = vectors_for(vectorizer, context, loop, rewritten);
     if (usual == StmtId::none) {
       // Sunk, the loop would only lose locality. Dense views still spare it products and
       // divisions.
@@ -144,12 +144,14 @@ class Vectorizer {
   }
 
   /// None if no statement of `body`, which stands for that of `loop`, gains by vectors.
-  constexpr StmtId vectors_for(VectorContext& context, const StmtNode& loop, StmtId body) const {
-    LoopVectorizer vectorizer(program_, context, device_, loop);
+  constexpr StmtId vectors_for(LoopVectorizer& vectorizer, VectorContext& context,
+                               const StmtNode& loop, StmtId body) const {
     // An accumulator stays in registers only if all its accesses have the same lanes.
     if (is_short_loop(program_, program_[body]) && !vectorizer.touches_accumulator(body)) {
-      if (const StmtId merged = merge_channels(program_, loop, body); merged != StmtId::none) {
-        return vectors_for(context, program_[merged], program_[merged].body());
+      if (const StmtId id = merge_channels(program_, loop, body); id != StmtId::none) {
+        const StmtNode& merged = program_[id];
+        LoopVectorizer of_merged(program_, context, device_, merged);
+        return vectors_for(of_merged, context, merged, merged.body());
       }
     }
     const StmtId vectors = vectorizer.sink_into(body);
