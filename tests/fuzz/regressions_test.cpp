@@ -259,3 +259,23 @@ TEST_CASE("maths functions with a slow path run on vectors of two floats") {
   interpret(module)(view(x, 2), view(out, 2));
   CHECK(out == std::vector<double>{4, 0.25});
 }
+
+TEST_CASE("masked partial results whose number is not constant touch only their own lanes") {
+  const int window = GENERATE(3, 1000);
+  const auto plan = [&](Schedule& s) {
+    const auto H = dim("H");
+    const auto x = placeholder<double>("x", H);
+    const auto out = compute("out", shape(H), [&](auto i) {
+      const auto k = reduce_axis("k", max(i - window, 0), i);
+      return sum(x(k), k);
+    });
+    s.args(x, out);
+    const auto partial = s[out].rfactor(s[out].reduce_axis(0), 1);
+    partial.split(partial.axis(0), 1, Tail::masked);
+    partial.vectorize(partial.axis(1));
+  };
+  const std::vector<double> x{5, 7};
+  std::vector<double> out(x.size());
+  interpret(plan, cpu::avx512())(view(x, 2), view(out, 2));
+  CHECK(out == std::vector<double>{0, 5});
+}

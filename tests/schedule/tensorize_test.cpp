@@ -71,6 +71,14 @@ TEST_CASE("a ragged tile keeps its plain loops") {
   calls = 0;
   CHECK(Lowered(add_plan(131, 128, 128, plain_add)).is_right());
   CHECK(calls == 1);
+  CHECK(Lowered(add_plan(3, 16, 16, plain_add)).is_right());
+  CHECK(calls == 1);
+}
+
+TEST_CASE("a factor past the extent matches an intrinsic of that extent") {
+  calls = 0;
+  CHECK(Lowered(add_plan(16, 128, 16, plain_add)).is_right());
+  CHECK(calls == 1);
 }
 
 TEST_CASE("a blocked reduction is reset once and updated for each block") {

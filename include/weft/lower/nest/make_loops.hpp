@@ -15,6 +15,7 @@
 #include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/tails.hpp>
 #include <weft/schedule/axis_algebra.hpp>
+#include <weft/schedule/settings.hpp>
 
 namespace weft::detail {
 
@@ -136,6 +137,8 @@ class LoopMaker {
         pads_operands_ = nests_.device->can_pad_operands(state_, id_);
       } else if (call.primitive == Primitive::tensorize && call.text.view() != gpu::tensor_cores) {
         nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
+        keep_factors_for(
+            state_.intrinsics[primitives::find_intrinsic(state_, call.text)].computation);
       } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
         unroll_innermost(stage_.loops.find(call.loops[0]),
                          lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
@@ -144,6 +147,19 @@ class LoopMaker {
       } else if (call.primitive == Primitive::pragma && call.text.view() == pipeline_pragma) {
         pipelines_.push_back(position);
       }
+    }
+  }
+
+  /// A region that is smaller than the intrinsic is one ragged tile. So a split by one of the
+  /// extents of the intrinsic's `computation` keeps its factor, where another would shrink.
+  constexpr void keep_factors_for(OperationId computation) {
+    Vector<ExprId> extents = state_[computation].shape;
+    for (const VarId axis : state_[computation].formula.reduce_axes) {
+      extents.push_back(extent_of(program_, {program_[axis].min, program_[axis].max}));
+    }
+    for (const AxisRelation& relation : stage_.relations) {
+      algebra_.keeps_factors = extents.contains(relation.factor);
+      algebra_.pass_extents_down(relation);
     }
   }
 
@@ -198,7 +214,8 @@ class LoopMaker {
   }
 
   /// Whether the loop over a factored axis has no other stage inside it, and either combines the
-  /// partial results or computes all of them, for no other reader.
+  /// partial results or computes all of them, for no other reader. Their number must be constant:
+  /// otherwise a guard or a tail leaves some lanes of a vector unwritten.
   constexpr bool may_regroup(int position) const {
     for (int inner = position; inner < stage_.loops.size(); ++inner) {
       if (state_.axes[stage_.loops[inner]].attached_stages > 0) {
@@ -209,7 +226,8 @@ class LoopMaker {
     const ExprId extent = algebra_.extents.get(stage_.loops[position]);
     return stage_.formula.values.size() == 1 &&
            (axis.reduces ||
-            (extent == state_[id_].shape[axis.position] && !state_.is_argument(id_)));
+            (program_[extent].op == Op::constant && extent == state_[id_].shape[axis.position] &&
+             !state_.is_argument(id_)));
   }
 
   /// Accumulators stay in registers, and threads in step, only under loops of constant extents.
