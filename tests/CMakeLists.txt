@@ -153,13 +153,29 @@ if(has_threads)
 endif()
 
 if(has_diagnostics)
-  # Wrong programs, and what the compiler says about them.
+  # Wrong programs, and what the compiler says about them. Most of their time would go to parsing
+  # the library, so those that include all of it start from a precompiled header.
+  set(precompiled ${CMAKE_CURRENT_BINARY_DIR}/precompiled)
+  file(MAKE_DIRECTORY ${precompiled}/weft)
+  set(precompile_Clang -fpch-instantiate-templates)
+  set(use_precompiled_Clang -include-pch ${precompiled}/weft/weft.hpp.gch)
+  set(use_precompiled_GNU -I${precompiled})
+  add_test(NAME precompile COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 ${include_flags}
+    ${precompile_${CMAKE_CXX_COMPILER_ID}} -x c++-header ${PROJECT_SOURCE_DIR}/include/weft/weft.hpp
+    -o ${precompiled}/weft/weft.hpp.gch)
+  set_tests_properties(precompile PROPERTIES FIXTURES_SETUP precompiled)
   file(GLOB wrong_programs CONFIGURE_DEPENDS compile_errors/*.cpp)
   foreach(source IN LISTS wrong_programs)
     cmake_path(GET source STEM name)
+    file(STRINGS ${source} includes_all REGEX "^#include <weft/weft.hpp>")
+    set(compiler ${check_syntax})
+    if(includes_all)
+      list(INSERT compiler 1 ${use_precompiled_${CMAKE_CXX_COMPILER_ID}})
+    endif()
     add_test(NAME compile_error/${name}
-      COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${check_syntax}" -DSOURCE=${source}
+      COMMAND ${CMAKE_COMMAND} "-DCOMPILER=${compiler}" -DSOURCE=${source}
               -P ${CMAKE_CURRENT_SOURCE_DIR}/compile_errors/expect_error.cmake)
+    set_tests_properties(compile_error/${name} PROPERTIES FIXTURES_REQUIRED precompiled)
   endforeach()
 
   # Under UBSan, g++ takes fewer expressions as constant: no test of a pointer for null, for one.

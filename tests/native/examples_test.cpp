@@ -17,20 +17,29 @@ using namespace weft;
 namespace {
 
 template <class T>
-bool gemm_is_right(const auto& kernel, std::int64_t m, std::int64_t n, std::int64_t k) {
-  const auto a = numbers<T>(m * k);
-  const auto b = numbers<T>(k * n);
-  auto c = poison<T>(m * n);
-  kernel(view(a, m, k), view(b, k, n), view(c, m, n));
-  const auto expected = tabulate<T>(m * n, [&](std::int64_t i) {
+struct Gemm {
+  std::int64_t m;
+  std::int64_t n;
+  std::int64_t k;
+  std::vector<T> a = numbers<T>(m * k);
+  std::vector<T> b = numbers<T>(k * n);
+  std::vector<T> expected = tabulate<T>(m * n, [&](std::int64_t i) {
+    const T* row = a.data() + i / n * k;
+    const T* matrix = b.data();
+    const std::int64_t column = i % n;
     T total = 0;
     for (std::int64_t p = 0; p < k; ++p) {
-      total += a[i / n * k + p] * b[p * n + i % n];
+      total += row[p] * matrix[p * n + column];
     }
     return total;
   });
-  return c == expected;
-}
+
+  bool is_right(const auto& kernel) const {
+    auto c = poison<T>(m * n);
+    kernel(view(a, m, k), view(b, k, n), view(c, m, n));
+    return c == expected;
+  }
+};
 
 /// Compares every node, name and message.
 template <Plan P>
@@ -57,19 +66,20 @@ TEST_CASE("the GEMM is right on empty, tiny, prime and ragged extents") {
     for (const int n : {0, 1, 7, 8, 9, 15, 16, 17, 31, 32, 33, 127, 128, 129, 255, 256, 257}) {
       for (const int k : {0, 1, 7, 8, 9, 511, 512, 513, 1031}) {
         INFO(m << " x " << n << " x " << k);
-        REQUIRE(gemm_is_right<float>(compile(gemm_plan<float>), m, n, k));
-        REQUIRE(gemm_is_right<float>(built, m, n, k));
+        const Gemm<float> gemm{m, n, k};
+        REQUIRE(gemm.is_right(compile(gemm_plan<float>)));
+        REQUIRE(gemm.is_right(built));
       }
     }
   }
 }
 
 TEST_CASE("the GEMM plan serves other element types and targets") {
-  CHECK(gemm_is_right<double>(compile(gemm_plan<double>), 13, 67, 515));
-  CHECK(gemm_is_right<std::int32_t>(compile(gemm_plan<std::int32_t>), 7, 131, 515));
-  CHECK(gemm_is_right<float>(compile<cpu::generic()>(gemm_plan<float>), 7, 131, 515));
-  CHECK(gemm_is_right<double>(jit(gemm_plan<double>, cpu::avx512(), jit_options()), 13, 67, 515));
-  CHECK(gemm_is_right<float>(interpret(gemm_plan<float>), 7, 19, 515));
+  CHECK(Gemm<double>{13, 67, 515}.is_right(compile(gemm_plan<double>)));
+  CHECK(Gemm<std::int32_t>{7, 131, 515}.is_right(compile(gemm_plan<std::int32_t>)));
+  CHECK(Gemm<float>{7, 131, 515}.is_right(compile<cpu::generic()>(gemm_plan<float>)));
+  CHECK(Gemm<double>{13, 67, 515}.is_right(jit(gemm_plan<double>, cpu::avx512(), jit_options())));
+  CHECK(Gemm<float>{7, 19, 515}.is_right(interpret(gemm_plan<float>)));
 }
 
 TEST_CASE("the GEMM's scratch does not grow with M") {
