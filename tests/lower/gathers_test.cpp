@@ -97,6 +97,11 @@ TEMPLATE_TEST_CASE("the channels of a pixel share a gather, which stays inside i
   }
 }
 
+TEST_CASE("with AVX2, runs of 8 bytes are gathered so that no word crosses a block") {
+  const Lowered lowered(resample<std::uint8_t>(3), cpu::avx2());
+  CHECK_THAT(lowered.dense_path(), says("[0 2 8 10 4 6 12 14]") && !says("[0 2 4 6 8 10 12 14]"));
+}
+
 TEST_CASE("coordinates of any size are clamped before they lose their high bits") {
   static constexpr auto image = placeholder<float>("image", m, m);
   static constexpr auto xs = placeholder<float>("xs", n);

@@ -143,6 +143,47 @@ TEST_CASE("a loop that is fused over two dims is one run if its arguments are de
   }
 }
 
+TEST_CASE("a fused loop that cannot be one run is taken apart") {
+  static constexpr auto m = dim("m");
+  static constexpr auto in = placeholder<float>("in", m, 2 * n, 3);
+  const auto check = [](const auto& definition) {
+    const auto plan = [&](bool fuses) -> AnyPlan {
+      return [=](Schedule& s) {
+        const auto out = compute("out", shape(m, n, 3), definition);
+        s.args(in, out);
+        const auto [y, x, c] = s[out].axes();
+        s[out].vectorize(fuses ? s[out].fuse(s[out].fuse(y, x), c) : x);
+      };
+    };
+    const Lowered fused(plan(true));
+    CHECK(fused.text() == Lowered(plan(false)).text());
+    CHECK(fused.is_right({{"m", 3}, {"n", 21}}, harness::dense));
+    CHECK(fused.is_right({{"m", 2}, {"n", 1}}));
+  };
+  check([](auto y, auto x, auto c) { return in(y, max(x - 1, 0), c); });
+  check([](auto y, auto x, auto c) { return in(max(y - 1, 0), x, c); });
+  check([](auto y, auto x, auto c) { return in(y, x / 2, c); });
+  check([](auto y, auto x, auto c) { return in(y, n - 1 - x, c); });
+  check([](auto y, auto x, auto c) { return in(y, 2 * x, c); });
+  check([](auto y, auto x, auto c) { return in(y, x, c) + cast<float>(x); });
+}
+
+TEST_CASE("between the edges, a block that shifts inwards has no clamp and no guard") {
+  const Lowered lowered([](Schedule& s) {
+    const auto rgb = placeholder<std::uint8_t>("rgb", n, 3);
+    const auto out = compute("out", shape(n, 3), [=](auto x, auto c) {
+      return rgb(max(x - 1, 0), c) + rgb(min(x + 1, n - 1), c);
+    });
+    s.args(rgb, out);
+    const auto [block, lane] = s[out].split(s[out].axis(0), 32, Tail::shift_inwards);
+    s[out].vectorize(lane).unroll(s[out].axis(1));
+  });
+  // Only a block with neither has its channels fused with its pixels.
+  CHECK_THAT(lowered.text(), says(".element"));
+  check_values(lowered);
+  CHECK(lowered.is_right({{"n", 131}}, harness::dense));
+}
+
 TEST_CASE("a loop whose lanes would only be moved one by one stays scalar") {
   const Lowered lowered(gather<float>(100, [](auto i) { return i * 100; }));
   CHECK_THAT(lowered.text(), !says(": 8]"));

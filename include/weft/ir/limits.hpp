@@ -38,6 +38,9 @@ inline constexpr std::int64_t max_rigid_lanes = 256;
 /// partitioned.
 inline constexpr std::int64_t short_vector_loop = 64;
 
+/// The most channels that are unrolled and stored together. Each takes a shuffle of every other.
+inline constexpr int most_channels = 8;
+
 /// All of a kernel's stack buffers together take no more than this, on any one thread.
 inline constexpr std::int64_t max_stack_bytes = std::int64_t{32} << 10;
 

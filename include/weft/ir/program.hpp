@@ -133,6 +133,7 @@ class Program : public Diagnostics,
   /// Hash-conses: returns the existing node with these fields, or else adds one.
   constexpr ExprId intern(Op op, Type type, int lanes, std::int64_t payload,
                           const Operand* operands, int count) {
+    // One full `mix`, at the end: a call for each field would be dear in constant evaluation.
     Hash hash = ((static_cast<Hash>(op) << 16U | static_cast<Hash>(type) << 8U) +
                  static_cast<Hash>(lanes)) *
                 0x9e3779b97f4a7c15U;

@@ -101,9 +101,11 @@ class Vector {
   constexpr void assign(int count, const T& item) {
     size_ = 0;
     reserve(count);
-    for (; size_ < count; ++size_) {
-      items_[size_] = item;
+    T* const items = items_;
+    for (int i = 0; i < count; ++i) {
+      items[i] = item;
     }
+    size_ = count;
   }
 
   constexpr void insert(int position, T item) {

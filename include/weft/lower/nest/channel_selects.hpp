@@ -45,8 +45,6 @@ class ChannelSelects {
   }
 
  private:
-  static constexpr int most_channels = 8;
-
   constexpr void find_axes(const Operation& operation, const LoopNest& nest, VarId lane) {
     for (int i = 0; i < operation.axes.size(); ++i) {
       if (program_[nest.coordinates[i]].last_var == lane) {

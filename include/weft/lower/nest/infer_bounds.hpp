@@ -19,6 +19,7 @@
 #include <weft/lower/nest/scans/scan_regions.hpp>
 #include <weft/lower/nest/scans/scan_window.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
+#include <weft/lower/nest/undo_fusion.hpp>
 #include <weft/lower/nest/write_out.hpp>
 
 namespace weft::detail {
@@ -122,6 +123,7 @@ class BoundInference {
     if (state_[id].reduces() && ReductionWriter(state_, id).applies()) {
       ReductionWriter(state_, id).run();
     }
+    undo_needless_fusion(state_, id, expand_);
     Region region = region_of(id);
     Region stored = region;
     if (!state_.stage(id).settings.empty() && !program_.failed()) {

@@ -311,7 +311,7 @@ class LoopMaker {
   }
 
   constexpr void pass_values_up(const AxisRelation& relation) {
-    const AxisLimit limit = algebra_.pass_values_up(relation);
+    AxisLimit limit = algebra_.pass_values_up(relation);
     nest_.masks = nest_.masks || relation.tail == Tail::masked;
     if (limit.value == ExprId::none) {
       return;
@@ -322,6 +322,11 @@ class LoopMaker {
     }
     if (relation.tail == Tail::shift_inwards) {
       shift_tail(state_, relation, algebra_, grid_, nest_);
+      // The same guard, in the form that partitioning can take out of the steady state.
+      if (state_.axes[relation.inner].kind == LoopKind::vectorized &&
+          !proves_less(program_, limit.value, limit.extent)) {
+        limit.value = algebra_.values.get(relation.whole);
+      }
     }
     const AxisState& whole = state_.axes[relation.whole];
     const bool is_zero_beyond = pads_operands_ && whole.reduces && whole.position >= 0 &&

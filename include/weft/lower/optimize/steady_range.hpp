@@ -85,8 +85,8 @@ class SteadyRange {
   constexpr void visit(StmtId id, VarId row) {
     const StmtNode& node = program_[id];
     if (node.kind != StmtKind::prefetch) {
+      visit(node.target, row, false);  // The loads' clamps may rest on its shifted block.
       visit(node.operand, row, false);
-      visit(node.target, row, false);
     }
     const bool is_long = node.kind == StmtKind::loop && condition == ExprId::none &&
                          program_[node.extent()].range.max > short_vector_loop;
@@ -285,6 +285,12 @@ class SteadyRange {
   /// The sum is the lesser of two, and both must hold; or the greater, and the likely one will do.
   constexpr bool narrow_min_max(Interval& range, Linear& sum, int position, int level) {
     const Operand term = sum.take(position);
+    for (const Simplification& known : simplifications) {
+      if (known.original == term.expr) {
+        sum.add(program_, known.likely, term.scale);
+        return narrow(range, sum, level + 1);
+      }
+    }
     const ExprNode& node = program_[term.expr];
     const bool needs_both = (node.op == Op::min) == (term.scale > 0);
     const bool is_first_likely = estimate_(term.expr) == estimate_(node.lhs());

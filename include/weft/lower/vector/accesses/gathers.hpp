@@ -68,8 +68,13 @@ class Gather {
       offsets = starts;
     }
     const std::int64_t byte = -run.first * size_of(type_);
-    Quantity word =
-        word_of(words(run, base, offsets.id(), excess_bits), byte / GatherRun::word_bytes);
+    const Vector<LaneList> hands = deal_lanes(run, offsets.node().lanes);
+    Vector<ExprId> parts;
+    for (const LaneList& hand : hands) {
+      parts.push_back(
+          words(run, base, offsets.id(), excess_bits, hand, parts.size() * hand.size()));
+    }
+    Quantity word = word_of(parts, hands, byte / GatherRun::word_bytes);
     if (byte % GatherRun::word_bytes != 0) {
       word = word >> 8 * (byte % GatherRun::word_bytes);
     }
@@ -79,43 +84,74 @@ class Gather {
   }
 
  private:
-  /// The runs as unsigned numbers, in as many registers as they fill.
-  constexpr Vector<ExprId> words(const GatherRun& run, ExprId base, ExprId offsets,
-                                 ExprId excess_bits) const {
-    const Type word = integer_type(run.length * size_of(type_), true);
-    const int lanes = program_[offsets].lanes;
-    const auto each = static_cast<int>(lesser(lanes, target_.vector_bytes / size_of(word)));
-    Vector<ExprId> parts;
-    for (int first = 0; first < lanes; first += each) {
-      const auto part_of = [&](ExprId all) {
-        return shuffle(program_, all, all, consecutive(first, each));
-      };
-      const ExprId runs = program_.load(
-          buffer_, {base, plus(program_, count_, -first), part_of(offsets)}, each * run.length);
-      Quantity part(program_, regroup(program_, word, runs));
-      if (excess_bits != ExprId::none) {
-        const Quantity bits = Quantity(program_, part_of(excess_bits)).as(Type::uint32);
-        part = part >> (word == Type::uint32 ? bits : bits.to(word));
-      }
-      parts.push_back(part.id());
-    }
-    return parts;
+  /// Whether two registers of 8-byte runs take the lanes two at a time, as `0 1 4 5` and `2 3 6 7`.
+  /// The halves of their words then come together within blocks, which takes one cheap shuffle.
+  /// Lanes that may be inactive must stay in order.
+  constexpr bool deals_in_pairs(const GatherRun& run, int lanes) const {
+    return run.length * size_of(type_) == GatherRun::most_bytes &&
+           lanes * GatherRun::word_bytes == target_.vector_bytes &&
+           block_lanes(target_, Type::uint32) < lanes && program_.is_constant(count_, lanes);
   }
 
-  /// The low or the high 32 bits of each of the words.
-  constexpr Quantity word_of(Vector<ExprId> parts, std::int64_t half) const {
+  /// For each register of runs, the lanes whose runs it holds.
+  constexpr Vector<LaneList> deal_lanes(const GatherRun& run, int lanes) const {
+    const auto each =
+        static_cast<int>(lesser(lanes, target_.vector_bytes / (run.length * size_of(type_))));
+    const int in_a_row = deals_in_pairs(run, lanes) ? 2 : each;
+    Vector<LaneList> hands;
+    hands.assign(lanes / each, {});
+    for (int lane = 0; lane < lanes; ++lane) {
+      hands[lane / in_a_row % hands.size()].push_back(lane);
+    }
+    return hands;
+  }
+
+  /// The runs of the lanes in `hand`, as unsigned numbers. `dealt` lanes come before them.
+  constexpr ExprId words(const GatherRun& run, ExprId base, ExprId offsets, ExprId excess_bits,
+                         const LaneList& hand, int dealt) const {
+    const Type word = integer_type(run.length * size_of(type_), true);
+    const ExprId runs = program_.load(
+        buffer_, {base, plus(program_, count_, -dealt), shuffle(program_, offsets, offsets, hand)},
+        hand.size() * run.length);
+    const Quantity part(program_, regroup(program_, word, runs));
+    if (excess_bits == ExprId::none) {
+      return part.id();
+    }
+    if (word == Type::uint64 && hand.back() - hand[0] >= hand.size()) {
+      return (part >> with_zeros_between(excess_bits, hand)).id();
+    }
+    const Quantity bits =
+        Quantity(program_, shuffle(program_, excess_bits, excess_bits, hand)).as(Type::uint32);
+    return (part >> (word == Type::uint32 ? bits : bits.to(word))).id();
+  }
+
+  /// Widens those lanes of `vector` to 64 bits, where a conversion would move them between blocks.
+  constexpr Quantity with_zeros_between(ExprId vector, const LaneList& hand) const {
+    LaneList from;
+    for (const auto lane : hand) {
+      from.push_back(lane);
+      from.push_back(program_[vector].lanes + lane);
+    }
+    const ExprId zeros = Quantity(program_, vector).like(0).id();
+    return {program_, regroup(program_, Type::uint64, shuffle(program_, vector, zeros, from))};
+  }
+
+  /// The low or the high 32 bits of each of the words, in the order of their lanes.
+  constexpr Quantity word_of(Vector<ExprId> parts, const Vector<LaneList>& hands,
+                             std::int64_t half) const {
     if (program_[parts[0]].type == Type::uint32) {
       return {program_, parts[0]};
     }
-    const int each = program_[parts[0]].lanes;
     Vector<Pick> picks;
-    for (int lane = 0; lane < each * parts.size(); ++lane) {
-      picks.push_back({lane / each, 2 * (lane % each) + static_cast<int>(half)});
+    picks.assign(hands.size() * hands[0].size(), {});
+    for (int part = 0; part < hands.size(); ++part) {
+      for (int i = 0; i < hands[part].size(); ++i) {
+        picks[static_cast<int>(hands[part][i])] = {part, 2 * i + static_cast<int>(half)};
+      }
+      parts[part] = regroup(program_, Type::float32, parts[part]);
     }
-    for (ExprId& part : parts) {
-      part = regroup(program_, Type::uint32, part);
-    }
-    return {program_, Shuffler(program_).gather(parts, picks)};
+    // x86 takes lanes from two registers in one instruction only if they are floats.
+    return Quantity(program_, Shuffler(program_).gather(parts, picks)).as(Type::uint32);
   }
 
   Program& program_;

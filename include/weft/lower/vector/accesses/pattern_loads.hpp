@@ -19,9 +19,6 @@ namespace weft::detail {
 /// Beyond this stride, the windows and their shuffles cost more than a load for each lane.
 inline constexpr int max_window_stride = 16;
 
-/// The most channels that are unrolled and stored together. Each takes a shuffle of every other.
-inline constexpr int most_channels = 8;
-
 class PatternLoad {
  public:
   constexpr PatternLoad(Program& program, BufferId buffer, const LanePattern& pattern)
