@@ -279,3 +279,21 @@ TEST_CASE("masked partial results whose number is not constant touch only their 
   interpret(plan, cpu::avx512())(view(x, 2), view(out, 2));
   CHECK(out == std::vector<double>{0, 5});
 }
+
+TEST_CASE("a window may hold the padding of scratch, where its offset has a let of its own") {
+  const auto plan = [](Schedule& s) {
+    const auto in = placeholder<std::uint8_t>("in", dim("b"), dim("m"), dim("n"), 2);
+    const auto copy =
+        compute("copy", in.shape(), [&](auto t, auto y, auto x, auto c) { return in(t, y, x, c); });
+    const auto out = compute("out", in.shape(), [&](auto t, auto y, auto x, auto c) {
+      return copy(t, y, dim("n") - 1 - x, c) + copy(max(t - 1, 0), y, x, c);
+    });
+    s.args(in, out);
+    s[copy].storage_align(s[copy].axis(2), 8, 1);
+    s[out].vectorize(s[out].axis(2)).unroll(s[out].axis(3));
+  };
+  const std::vector<std::uint8_t> in(74, 3);
+  std::vector<std::uint8_t> out(in.size());
+  interpret(plan, cpu::avx2())(view(in, 1, 1, 37, 2), view(out, 1, 1, 37, 2));
+  CHECK(out == std::vector<std::uint8_t>(in.size(), 6));
+}

@@ -166,6 +166,7 @@ TEST_CASE("a fused loop that cannot be one run is taken apart") {
   check([](auto y, auto x, auto c) { return in(y, n - 1 - x, c); });
   check([](auto y, auto x, auto c) { return in(y, 2 * x, c); });
   check([](auto y, auto x, auto c) { return in(y, x, c) + cast<float>(x); });
+  check([](auto y, auto x, auto c) { return select(c < 2, in(y, x, 1 - c), 1.0F); });
 }
 
 TEST_CASE("between the edges, a block that shifts inwards has no clamp and no guard") {

@@ -81,6 +81,27 @@ TEST_CASE("a factor past the extent matches an intrinsic of that extent") {
   CHECK(calls == 1);
 }
 
+TEST_CASE("a factor that shrinks to match the intrinsic may equal another of its extents") {
+  const auto plan = [](Schedule& s) {
+    const auto block = placeholder<float>("block", 4, 16);
+    const auto copy = tensor_intrinsic(
+        "copy", compute("copied", shape(4, 16), [&](auto i, auto j) { return block(i, j); }),
+        std::tuple(block), [](View<const float, 2> from, View<float, 2> to) {
+          ++calls;
+          for (int i = 0; i < 64; ++i) {
+            to(i / 16, i % 16) = from(i / 16, i % 16);
+          }
+        });
+    const auto in = placeholder<float>("in", 4, 32);
+    const auto out = compute("out", in.shape(), [&](auto i, auto j) { return in(i, j); });
+    s.args(in, out);
+    s[out].tensorize(s[out].tile(s[out].axis(0), s[out].axis(1), 16, 16)[2], copy);
+  };
+  calls = 0;
+  CHECK(Lowered(plan).is_right());
+  CHECK(calls == 2);
+}
+
 TEST_CASE("a blocked reduction is reset once and updated for each block") {
   for (const bool accumulates : {false, true}) {
     const Lowered lowered([&](Schedule& s) {

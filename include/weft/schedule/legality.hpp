@@ -250,7 +250,7 @@ constexpr bool check_vector_nesting(ScheduleState& state, const Call& call,
       return refuse(
           state, call,
           {"the ", name_of(kind), " loop ", axis.name, " would be inside the vectorized loop ",
-           vectorized->name, "; vectorize only the inner one"});
+           vectorized->name, "; fuse the two, or vectorize one and unroll the other"});
     }
     if (kind == LoopKind::vectorized) {
       vectorized = &axis;

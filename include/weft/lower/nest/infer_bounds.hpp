@@ -123,7 +123,7 @@ class BoundInference {
     if (state_[id].reduces() && ReductionWriter(state_, id).applies()) {
       ReductionWriter(state_, id).run();
     }
-    undo_needless_fusion(state_, id, expand_);
+    undo_harmful_fusion(state_, id, expand_);
     Region region = region_of(id);
     Region stored = region;
     if (!state_.stage(id).settings.empty() && !program_.failed()) {

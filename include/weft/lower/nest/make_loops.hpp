@@ -137,8 +137,7 @@ class LoopMaker {
         pads_operands_ = nests_.device->can_pad_operands(state_, id_);
       } else if (call.primitive == Primitive::tensorize && call.text.view() != gpu::tensor_cores) {
         nest_.intrinsic_depth = stage_.loops.find(call.loops[0]);
-        keep_factors_for(
-            state_.intrinsics[primitives::find_intrinsic(state_, call.text)].computation);
+        restore_factors(call);
       } else if (call.primitive == Primitive::pragma && call.text.view() == unroll_pragma) {
         unroll_innermost(stage_.loops.find(call.loops[0]),
                          lesser(call.factors[0], max_unrolled_copies / greater(copies_, 1)));
@@ -150,17 +149,33 @@ class LoopMaker {
     }
   }
 
-  /// A region that is smaller than the intrinsic is one ragged tile. So a split by one of the
-  /// extents of the intrinsic's `computation` keeps its factor, where another would shrink.
-  constexpr void keep_factors_for(OperationId computation) {
-    Vector<ExprId> extents = state_[computation].shape;
-    for (const VarId axis : state_[computation].formula.reduce_axes) {
-      extents.push_back(extent_of(program_, {program_[axis].min, program_[axis].max}));
+  /// A split's factor shrinks to the extent that it splits. If that leaves the loops of `call` with
+  /// fewer points than its intrinsic has, they get their factors back, and are one ragged tile.
+  constexpr void restore_factors(const Call& call) {
+    const Intrinsic& intrinsic = state_.intrinsics[primitives::find_intrinsic(state_, call.text)];
+    std::int64_t points = 1;
+    for (int i = nest_.intrinsic_depth; i < stage_.loops.size(); ++i) {
+      points =
+          saturating_mul(points, greatest_value(program_, algebra_.extents.get(stage_.loops[i])));
+    }
+    if (points >= points_of(state_[intrinsic.computation])) {
+      return;
     }
     for (const AxisRelation& relation : stage_.relations) {
-      algebra_.keeps_factors = extents.contains(relation.factor);
+      algebra_.keeps_factors = stage_.loops.find(relation.inner) >= nest_.intrinsic_depth;
       algebra_.pass_extents_down(relation);
     }
+  }
+
+  constexpr std::int64_t points_of(const Operation& operation) const {
+    Vector<VarId> axes = operation.axes;
+    axes.append(operation.formula.reduce_axes);
+    std::int64_t points = 1;
+    for (const VarId axis : axes) {
+      const ExprId extent = extent_of(program_, {program_[axis].min, program_[axis].max});
+      points = saturating_mul(points, program_[extent].range.max);
+    }
+    return points;
   }
 
   /// As many loops from `outermost` inwards as have constant extents and at most `steps` iterations

@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include <weft/arith/interval.hpp>
+#include <weft/arith/prove.hpp>
 #include <weft/lower/nest/inline.hpp>
 
 namespace weft::detail {
@@ -31,7 +32,8 @@ class AxisUses {
   bool is_clamped = false;
   bool is_divided = false;
   bool is_reversed = false;
-  bool is_strided = false;
+  bool is_strided = false;   ///< As in `2 * x + 1`, but not in the sum of axes that a reshape has
+  bool needs_guard = false;  ///< An index may leave its tensor, as in `select(c < 3, rgb(x, c), 1)`
 
  private:
   /// In the indices of one load.
@@ -47,19 +49,30 @@ class AxisUses {
     }
     seen_.set(id, true);
     is_value = is_value || id == axis_;
-    Divisions divisions;
+    if (program_[id].op == Op::load) {
+      visit_load(program_[id]);
+      return;
+    }
     for (const Operand& operand : program_[id].operands) {
-      if (program_[id].op == Op::load) {
-        visit_index(operand.expr, divisions);
-      } else {
-        visit_value(operand.expr);
+      visit_value(operand.expr);
+    }
+  }
+
+  constexpr void visit_load(const ExprNode& load) {
+    Divisions divisions;
+    const Vector<ExprId>& shape = program_[load.buffer()].shape;
+    for (int i = 0; i < shape.size(); ++i) {
+      const ExprId index = load.index(i);
+      visit_index(index, divisions);
+      if (!program_[index].reads && analysis_.varies(index)) {
+        needs_guard = needs_guard || !proves_nonnegative(program_, index) ||
+                      !proves_less(program_, index, shape[i]);
       }
     }
     // A reshape has both, and the vectorizer puts them together again.
     is_divided = is_divided || divisions.quotient != divisions.remainder;
   }
 
-  /// An index from data makes a gather, whether the loop is fused or not.
   constexpr void visit_index(ExprId id, Divisions& divisions) {
     const ExprNode& node = program_[id];
     if (node.op == Op::load) {
@@ -69,7 +82,7 @@ class AxisUses {
       return;
     }
     divisions.seen.set(id, true);
-    if (!node.reads) {
+    if (!node.reads) {  // An index from data makes a gather, whether the loop is fused or not.
       note_index(node, divisions);
     }
     for (const Operand& operand : node.operands) {
@@ -107,26 +120,31 @@ class FusedVectorLoop {
     take_apart(loop);
   }
 
-  constexpr void undo_if_needless(Inliner& expand) {
-    // Accumulators stay in registers only if their tile keeps the shape that it was given.
-    if (!is_all_axes_ || state_.axes[loop_].has_setting || state_.has_accumulators(id_) ||
-        state_.target.is_gpu() || points() <= short_vector_loop) {
+  constexpr void undo_if_harmful(Inliner& expand) {
+    if (!is_all_axes_ || state_.target.is_gpu() || !may_undo()) {
       return;
     }
     Vector<ExprId> values;
     for (const ExprId value : stage_.formula.values) {
       values.push_back(expand(value));
     }
-    const int columns = innermost_long_axis();
-    for (int position = 0; position <= columns; ++position) {
-      if (breaks_run(position, columns, values)) {
-        restore_loops(axes_[columns]);
+    const int pixel_position = innermost_long_axis();
+    for (int position = 0; position < axes_.size(); ++position) {
+      if (breaks_run(position, pixel_position, values)) {
+        restore_loops(axes_[pixel_position]);
         return;
       }
     }
   }
 
  private:
+  /// A pragma or a prefetch needs its loop. A few vectors are all patterns, and so is a tile of
+  /// accumulators, which stays in registers only in the shape that it was given.
+  constexpr bool may_undo() const {
+    const bool is_tile = points() <= short_vector_loop || state_.has_accumulators(id_);
+    return !is_tile && !state_.axes[loop_].has_setting;
+  }
+
   constexpr void take_apart(AxisId axis) {
     for (const AxisRelation& relation : stage_.relations) {
       if (relation.kind == AxisRelation::Kind::fuse && relation.whole == axis) {
@@ -152,19 +170,24 @@ class FusedVectorLoop {
     return product;
   }
 
-  /// Of the axis at `position`; the vectors would run along that at `columns`.
-  constexpr bool breaks_run(int position, int columns, const Vector<ExprId>& values) const {
+  /// Whether the uses of the axis at `position` keep the loop from being one run. The axes before
+  /// `pixel_position` are rows, and those after it are channels.
+  constexpr bool breaks_run(int position, int pixel_position, const Vector<ExprId>& values) const {
     const VarId axis = state_[id_].axes[state_.axes[axes_[position]].position];
     const AxisUses uses(state_.program, axis, values);
-    const bool is_pair = axes_.size() == 2;
-    if (uses.is_divided || uses.is_reversed) {
-      return true;
+    const bool is_pixel = position == pixel_position;
+    if (position > pixel_position) {
+      return uses.is_value && uses.needs_guard;  // Any other use of a channel is a pattern.
     }
-    if (is_pair && position == 0) {
-      return false;  // It is a quotient alone, from which partitioning removes clamps and tests.
+    if (position == 0 && axes_.size() == 2) {
+      // Partitioning removes the clamps and tests of a plain quotient, and reversed pixels are a
+      // pattern.
+      return uses.is_divided || (uses.is_reversed && !is_pixel);
     }
-    const bool strides_pixels = uses.is_strided && !is_pair;
-    return uses.is_clamped || (position == columns && (uses.is_value || strides_pixels));
+    // Every other element of whole rows is still one stride, but every other pixel is not.
+    const bool skips_pixels = uses.is_strided && axes_.size() > 2;
+    const bool needs_column = is_pixel && (uses.is_value || skips_pixels);
+    return uses.is_divided || uses.is_reversed || uses.is_clamped || needs_column;
   }
 
   /// Its position, or 0 if all are as short as channels.
@@ -199,12 +222,12 @@ class FusedVectorLoop {
   bool is_all_axes_ = true;  ///< Whether they are all the stage's own, and none comes of a split
 };
 
-constexpr void undo_needless_fusion(ScheduleState& state, OperationId id, Inliner& expand) {
+constexpr void undo_harmful_fusion(ScheduleState& state, OperationId id, Inliner& expand) {
   for (const AxisRelation& relation : state.stage(id).relations) {
     if (relation.kind == AxisRelation::Kind::fuse &&
         state.axes[relation.whole].kind == LoopKind::vectorized &&
         state.stage(id).loops.contains(relation.whole)) {
-      FusedVectorLoop(state, id, relation.whole).undo_if_needless(expand);
+      FusedVectorLoop(state, id, relation.whole).undo_if_harmful(expand);
       return;
     }
   }

@@ -85,7 +85,8 @@ class SteadyRange {
   constexpr void visit(StmtId id, VarId row) {
     const StmtNode& node = program_[id];
     if (node.kind != StmtKind::prefetch) {
-      visit(node.target, row, false);  // The loads' clamps may rest on its shifted block.
+      // The target is first, so that the start of a shifted block is known when a clamp has it.
+      visit(node.target, row, false);
       visit(node.operand, row, false);
     }
     const bool is_long = node.kind == StmtKind::loop && condition == ExprId::none &&
@@ -283,6 +284,7 @@ class SteadyRange {
   }
 
   /// The sum is the lesser of two, and both must hold; or the greater, and the likely one will do.
+  /// If the steady state has already settled which side the term takes, only that side counts.
   constexpr bool narrow_min_max(Interval& range, Linear& sum, int position, int level) {
     const Operand term = sum.take(position);
     for (const Simplification& known : simplifications) {

@@ -111,6 +111,7 @@ class Evaluator {
   }
 
   WEFT_NOINLINE void bind(VarId var, ExprId value) {
+    value = inside_lets(value);
     std::uint64_t unset = 0;
     for (int lane = 0; program_[value].lanes > 1 && lane < program_[value].lanes; ++lane) {
       unset |= has_value(value, lane) ? 0 : std::uint64_t{1} << lane;
@@ -123,9 +124,7 @@ class Evaluator {
 
   /// The lanes whose bits are in `skipped` are left 0.
   std::vector<std::int64_t> all_lanes(ExprId id, std::uint64_t skipped = 0) {
-    for (; program_[id].op == Op::let; id = program_[id].body()) {
-      bind(program_[id].var(), program_[id].value());
-    }
+    id = inside_lets(id);
     const std::int64_t outer = std::exchange(sweep_, ++sweeps_);
     std::vector<std::int64_t> lanes(static_cast<std::size_t>(program_[id].lanes));
     for (int lane = 0; std::int64_t& bits : lanes) {
@@ -163,6 +162,14 @@ class Evaluator {
       throw_error({requirement.message});
     }
     reject(requirement.message.view(), evaluate(requirement.got), evaluate(requirement.need));
+  }
+
+  /// Binds the lets that `id` starts with, and returns their body.
+  ExprId inside_lets(ExprId id) {
+    for (; program_[id].op == Op::let; id = program_[id].body()) {
+      bind(program_[id].var(), program_[id].value());
+    }
+    return id;
   }
 
   std::int64_t variable(VarId var, int lane) {

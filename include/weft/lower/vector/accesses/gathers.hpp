@@ -68,13 +68,13 @@ class Gather {
       offsets = starts;
     }
     const std::int64_t byte = -run.first * size_of(type_);
-    const Vector<LaneList> hands = deal_lanes(run, offsets.node().lanes);
+    const Vector<LaneList> groups = lanes_by_register(run, offsets.node().lanes);
     Vector<ExprId> parts;
-    for (const LaneList& hand : hands) {
+    for (const LaneList& group : groups) {
       parts.push_back(
-          words(run, base, offsets.id(), excess_bits, hand, parts.size() * hand.size()));
+          words(run, base, offsets.id(), excess_bits, group, parts.size() * group.size()));
     }
-    Quantity word = word_of(parts, hands, byte / GatherRun::word_bytes);
+    Quantity word = word_of(parts, groups, byte / GatherRun::word_bytes);
     if (byte % GatherRun::word_bytes != 0) {
       word = word >> 8 * (byte % GatherRun::word_bytes);
     }
@@ -87,48 +87,49 @@ class Gather {
   /// Whether two registers of 8-byte runs take the lanes two at a time, as `0 1 4 5` and `2 3 6 7`.
   /// The halves of their words then come together within blocks, which takes one cheap shuffle.
   /// Lanes that may be inactive must stay in order.
-  constexpr bool deals_in_pairs(const GatherRun& run, int lanes) const {
+  constexpr bool interleaves_pairs(const GatherRun& run, int lanes) const {
     return run.length * size_of(type_) == GatherRun::most_bytes &&
            lanes * GatherRun::word_bytes == target_.vector_bytes &&
            block_lanes(target_, Type::uint32) < lanes && program_.is_constant(count_, lanes);
   }
 
   /// For each register of runs, the lanes whose runs it holds.
-  constexpr Vector<LaneList> deal_lanes(const GatherRun& run, int lanes) const {
+  constexpr Vector<LaneList> lanes_by_register(const GatherRun& run, int lanes) const {
     const auto each =
         static_cast<int>(lesser(lanes, target_.vector_bytes / (run.length * size_of(type_))));
-    const int in_a_row = deals_in_pairs(run, lanes) ? 2 : each;
-    Vector<LaneList> hands;
-    hands.assign(lanes / each, {});
+    const int consecutive_lanes = interleaves_pairs(run, lanes) ? 2 : each;
+    Vector<LaneList> groups;
+    groups.assign(lanes / each, {});
     for (int lane = 0; lane < lanes; ++lane) {
-      hands[lane / in_a_row % hands.size()].push_back(lane);
+      groups[lane / consecutive_lanes % groups.size()].push_back(lane);
     }
-    return hands;
+    return groups;
   }
 
-  /// The runs of the lanes in `hand`, as unsigned numbers. `dealt` lanes come before them.
+  /// The runs of the lanes in `group`, as unsigned numbers. `earlier` lanes come before them.
   constexpr ExprId words(const GatherRun& run, ExprId base, ExprId offsets, ExprId excess_bits,
-                         const LaneList& hand, int dealt) const {
+                         const LaneList& group, int earlier) const {
     const Type word = integer_type(run.length * size_of(type_), true);
     const ExprId runs = program_.load(
-        buffer_, {base, plus(program_, count_, -dealt), shuffle(program_, offsets, offsets, hand)},
-        hand.size() * run.length);
+        buffer_,
+        {base, plus(program_, count_, -earlier), shuffle(program_, offsets, offsets, group)},
+        group.size() * run.length);
     const Quantity part(program_, regroup(program_, word, runs));
     if (excess_bits == ExprId::none) {
       return part.id();
     }
-    if (word == Type::uint64 && hand.back() - hand[0] >= hand.size()) {
-      return (part >> with_zeros_between(excess_bits, hand)).id();
+    if (interleaves_pairs(run, program_[offsets].lanes)) {
+      return (part >> with_zeros_between(excess_bits, group)).id();
     }
     const Quantity bits =
-        Quantity(program_, shuffle(program_, excess_bits, excess_bits, hand)).as(Type::uint32);
+        Quantity(program_, shuffle(program_, excess_bits, excess_bits, group)).as(Type::uint32);
     return (part >> (word == Type::uint32 ? bits : bits.to(word))).id();
   }
 
   /// Widens those lanes of `vector` to 64 bits, where a conversion would move them between blocks.
-  constexpr Quantity with_zeros_between(ExprId vector, const LaneList& hand) const {
+  constexpr Quantity with_zeros_between(ExprId vector, const LaneList& group) const {
     LaneList from;
-    for (const auto lane : hand) {
+    for (const auto lane : group) {
       from.push_back(lane);
       from.push_back(program_[vector].lanes + lane);
     }
@@ -137,16 +138,16 @@ class Gather {
   }
 
   /// The low or the high 32 bits of each of the words, in the order of their lanes.
-  constexpr Quantity word_of(Vector<ExprId> parts, const Vector<LaneList>& hands,
+  constexpr Quantity word_of(Vector<ExprId> parts, const Vector<LaneList>& groups,
                              std::int64_t half) const {
     if (program_[parts[0]].type == Type::uint32) {
       return {program_, parts[0]};
     }
     Vector<Pick> picks;
-    picks.assign(hands.size() * hands[0].size(), {});
-    for (int part = 0; part < hands.size(); ++part) {
-      for (int i = 0; i < hands[part].size(); ++i) {
-        picks[static_cast<int>(hands[part][i])] = {part, 2 * i + static_cast<int>(half)};
+    picks.assign(groups.size() * groups[0].size(), {});
+    for (int part = 0; part < groups.size(); ++part) {
+      for (int i = 0; i < groups[part].size(); ++i) {
+        picks[static_cast<int>(groups[part][i])] = {part, 2 * i + static_cast<int>(half)};
       }
       parts[part] = regroup(program_, Type::float32, parts[part]);
     }
