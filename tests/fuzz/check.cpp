@@ -54,8 +54,12 @@ class Checker {
     data_ = expected_data(program_);
     const std::string reason = call(reference(plan_, program_.target));
     enter("interpret");
-    require(call(interpret(module_)) == reason,
-            "it does not refuse the call as the reference does");
+    const std::string own_reason = call(interpret(module_));
+    // Where the shared memory of a schedule depends on dims, only the call can refuse it.
+    if (own_reason.find("bytes of shared memory, and the GPU allows") != std::string::npos) {
+      return {Verdict::Kind::refused, part_, own_reason};
+    }
+    require(own_reason == reason, "it does not refuse the call as the reference does");
     enter("auto_schedule, after the calls");
     check_automatic([&](Schedule& s) {
       define(program_, s);

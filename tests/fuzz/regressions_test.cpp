@@ -297,3 +297,29 @@ TEST_CASE("a window may hold the padding of scratch, where its offset has a let 
   interpret(plan, cpu::avx2())(view(in, 1, 1, 37, 2), view(out, 1, 1, 37, 2));
   CHECK(out == std::vector<std::uint8_t>(in.size(), 6));
 }
+
+TEST_CASE("the first fill of a double buffer waits for a barrier, although nothing reads it") {
+  const auto plan = [](Schedule& s) {
+    const auto in = placeholder<float>("in", dim("n"));
+    const auto out = compute("out", in.shape(), [&](auto) {
+      const auto k = reduce_axis("k", 2);
+      const auto r = reduce_axis("r", 3);
+      return argmax(in(0), k, r, where(cast<IndexType>(0) == cast<IndexType>(8)));
+    });
+    s.args(in, out);
+    const auto stage = s.stage("out");
+    const Axis single = stage.split(stage.reduce_axis(0), 1)[1];
+    stage.split(stage.reduce_axis(1), 2);
+    const auto partial = stage.rfactor(single, 0);
+    partial.bind(partial.split(partial.reduce_axis(0), 33)[1], gpu::thread_y);
+    const auto cache = partial.cache_read(s.stage("in"));
+    cache.compute_at(partial, partial.reduce_axis(2));
+    cache.double_buffer();
+    cache.set_scope(MemoryScope::warp);
+    stage.bind(gpu::thread_x);
+  };
+  const std::vector<float> in{1, 2, 3};
+  std::vector<std::int64_t> out(in.size());
+  interpret(plan, gpu::cuda())(view(in, 3), view(out, 3));
+  CHECK(out == std::vector<std::int64_t>(3, -1));
+}

@@ -186,11 +186,11 @@ class BarrierPlacer {
   /// Double buffers may get their first fills before their loop.
   constexpr Accesses first_fills_of(const StmtNode& loop) const {
     Accesses all;
-    for (const StmtId child : sequence_in(program_, loop)) {
-      if (has_label(program_, program_[child], ahead_marker)) {
-        add(all, accesses_in(child));
+    for_each_stmt(program_, loop.body(), [&](const StmtNode& node) {
+      if (has_label(program_, node, ahead_marker) && node.var == loop.var) {
+        add(all, accesses_in(node.body()));
       }
-    }
+    });
     return all;
   }
 
