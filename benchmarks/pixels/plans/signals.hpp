@@ -79,7 +79,7 @@ inline constexpr auto sin_plan = [](Schedule& s) {
 /// Two vectors in each iteration, which is faster than one where the compiler has only `-O2`.
 inline constexpr auto pow_plan = [](Schedule& s) {
   s.args(first_operand, second_operand, powers);
-  s[powers].vectorize(s[powers].split(s[powers].axis(0), 2 * s.target().lanes<float>())[1]);
+  s[powers].vectorize(s[powers].split(s[powers].axis(0), 2L * s.target().lanes<float>())[1]);
 };
 
 inline constexpr auto atan2_plan = [](Schedule& s) {
