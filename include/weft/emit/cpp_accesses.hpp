@@ -8,6 +8,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <weft/emit/cpp_definitions.hpp>
@@ -35,7 +36,7 @@ class CppAccesses {
 
   std::string masked_load() {
     return define("load_some", join({"$T $N(const $E* p, int64_t count) {\n  $T value = {};\n",
-                                     cases(AccessKind::masked_load, by_lanes("value[i] = p[i]")),
+                                     cases(AccessKind::masked_load, load_in_pieces()),
                                      "  return value;\n}"}));
   }
 
@@ -71,7 +72,7 @@ class CppAccesses {
   std::string masked_store() {
     return define("store_some",
                   join({"void $N($E* p, int64_t count, $T value) {\n",
-                        cases(AccessKind::masked_store, by_lanes("p[i] = value[i]")), "}"}));
+                        cases(AccessKind::masked_store, store_in_pieces()), "}"}));
   }
 
   /// Only a whole register at an aligned address can bypass the caches.
@@ -99,8 +100,61 @@ class CppAccesses {
   }
 
  private:
-  std::string by_lanes(const char* assignment) const {
-    return join({"  for (int i = 0; i < ", lanes_, "; ++i) if (i < count) ", assignment, ";\n"});
+  /// Declares `n`, the bytes that take part.
+  std::string count_bytes() const {
+    return join({"  const int64_t n = (count < 0 ? 0 : count > ", lanes_, " ? ", lanes_,
+                 " : count) * ", size_of(element_), ";\n"});
+  }
+
+  /// The piece of `size` bytes is there if that bit of `n` is set, and follows the larger pieces.
+  static std::string piece_in(std::string_view memory, int size) {
+    return join({"(", memory, " + (n & ", -2 * size, "))"});
+  }
+
+  std::string store_in_pieces() const {
+    std::string text = count_bytes();
+    for (int size = bytes_; size >= size_of(element_); size /= 2) {
+      text += join({"  if (n & ", size, ") __builtin_memcpy(", piece_in("(char*)p", size), ", ",
+                    piece_in("(char*)&value", size), ", ", size, ");\n"});
+    }
+    return text;
+  }
+
+  /// From the last piece to the first, in registers. A vector that was put together in memory
+  /// could not be loaded until the stores had retired.
+  std::string load_in_pieces() {
+    constexpr int word_bytes = 8;
+    std::string text = count_bytes() + join({"  if (n == ", bytes_, ") return ", load(), "(p);\n",
+                                             "  uint64_t words1 = 0;\n"});
+    int words = 1;
+    for (int size = size_of(element_); size < bytes_; size *= 2) {
+      const std::string piece = piece_in("(const char*)p", size);
+      if (size < word_bytes) {
+        text += join({"  if (n & ", size, ") { uint", 8 * size, "_t piece; __builtin_memcpy(&piece, ",
+                      piece, ", ", size, "); words1 = words1 << ", 8 * size, " | piece; }\n"});
+        continue;
+      }
+      const std::string half = definitions_.inner_type(Type::uint64, words);
+      const std::string rest = join({"words", words});
+      text += join({"  ", definitions_.inner_type(Type::uint64, 2 * words), " words", 2 * words,
+                    " = ", concatenation(rest, half + "{}", words), ";\n  if (n & ", size, ") { ",
+                    half, " piece; __builtin_memcpy(&piece, ", piece, ", ", size, "); words",
+                    2 * words, " = ", concatenation("piece", rest, words), "; }\n"});
+      words *= 2;
+    }
+    return text + join({"  __builtin_memcpy(&value, &words", words, ", sizeof value);\n"});
+  }
+
+  /// Of two vectors that have so many `words` each.
+  std::string concatenation(const std::string& low, const std::string& high, int words) {
+    if (words == 1) {
+      return join({definitions_.inner_type(Type::uint64, 2), "{", low, ", ", high, "}"});
+    }
+    std::vector<std::string> operands{low, high};
+    for (int i = 0; i < 2 * words; ++i) {
+      operands.push_back(std::to_string(i));
+    }
+    return join({"__builtin_shufflevector(", comma_separated(operands), ")"});
   }
 
   std::string cases(AccessKind kind, const std::string& plain) {

@@ -1,6 +1,6 @@
 // The table of instructions that touch memory: masked, gathering and non-temporal accesses. What
-// each computes is a load or a store of the IR, and a processor with no row for one gets a loop
-// over its lanes.
+// each computes is a load or a store of the IR, and a processor with no row for one gets plain
+// C++. A masked access then moves one piece for each bit of its length.
 //
 // A row has these columns.
 // 1. The kind of access, which decides the names of its operands.
@@ -34,9 +34,9 @@
   X(masked_load,  set, unit, WEFT_X86_2(mnemonic, WEFT_X86_UNDER_MASK("%[value]") "%{z%}", "%[memory]")) \
   X(masked_store, set, unit, WEFT_X86_2(mnemonic, WEFT_X86_UNDER_MASK("%[memory]"), "%[value]"))
 
-#define WEFT_AVX_MOVES(X, set)                                                       \
-  X(masked_load,  set, 4, WEFT_X86_3("vmaskmovps", "%[value]", "%[mask]", "%[memory]")) \
-  X(masked_store, set, 4, WEFT_X86_3("vmaskmovps", "%[memory]", "%[mask]", "%[value]"))
+// AVX's masked store has no row. It is microcode on AMD's processors, and slower than its pieces.
+#define WEFT_AVX_MOVES(X, set) \
+  X(masked_load, set, 4, WEFT_X86_3("vmaskmovps", "%[value]", "%[mask]", "%[memory]"))
 
 #define WEFT_AVX512_GATHER(mnemonic)                                                            \
   mnemonic " {(%[address],%[offsets],%c[scale]), " WEFT_X86_UNDER_MASK("%[value]")              \

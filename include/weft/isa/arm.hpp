@@ -46,6 +46,8 @@
   WEFT_NEON_UNARY(X, widen_i32_i64, "sxtl", "2d", "2s")                         \
   X(widen_u8_u32, neon, stepwise, "uxtl %0.8h, %1.8b\nuxtl %0.4s, %0.4h")       \
   X(widen_i8_i32, neon, stepwise, "sxtl %0.8h, %1.8b\nsxtl %0.4s, %0.4h")       \
+  WEFT_NEON_UNARY(X, widen_f16_f32, "fcvtl", "4s", "4h")                        \
+  WEFT_NEON_UNARY(X, round_f32_f16, "fcvtn", "4h", "4s")                        \
   WEFT_NEON_UNARY(X, saturate_i16_u8,  "sqxtun", "8b", "8h")                    \
   WEFT_NEON_UNARY(X, saturate_i16_i8,  "sqxtn",  "8b", "8h")                    \
   WEFT_NEON_UNARY(X, saturate_i32_i16, "sqxtn",  "4h", "4s")                    \

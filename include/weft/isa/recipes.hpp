@@ -11,6 +11,7 @@
 #include <weft/arith/builtins.hpp>
 #include <weft/arith/quantity.hpp>
 #include <weft/ir/lane_list.hpp>
+#include <weft/isa/half_casts.hpp>
 
 namespace weft::detail {
 
@@ -45,6 +46,14 @@ constexpr Quantity shift_right(const Ingredients& in) { return in.a >> in.b; }
 constexpr Quantity saturate(const Ingredients& in) {
   const Range range = range_of(in.result);
   return in.a.at_least(range.min).at_most(range.max).to(in.result);
+}
+
+constexpr Quantity widen_float16(const Ingredients& in) {
+  return expansions::float16_bits_to_float(in.a.to(Type::int32));
+}
+
+constexpr Quantity round_to_float16(const Ingredients& in) {
+  return expansions::float_to_float16_bits(in.a);
 }
 
 /// The same form as the named function has, so that lowering finds that.
@@ -183,6 +192,8 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
   X(widen_i16_i32, int32,  1, int16,  cast, convert)                                     \
   X(widen_u32_u64, uint64, 1, uint32, cast, convert)                                     \
   X(widen_i32_i64, int64,  1, int32,  cast, convert)                                     \
+  X(widen_f16_f32, float32, 1, uint16,  machine_op, widen_float16)                       \
+  X(round_f32_f16, uint16,  1, float32, machine_op, round_to_float16)                    \
   X(saturate_i16_u8,  uint8, 1, int16, cast, saturate)                                   \
   X(saturate_i16_i8,  int8,  1, int16, cast, saturate)                                   \
   X(saturate_i32_u8,  uint8, 1, int32, cast, saturate)                                   \

@@ -34,6 +34,11 @@
   X(name, avx2,     stepwise, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// These are F16C's, which every processor with AVX2 has. The 0 rounds to the nearest.
+#define WEFT_X86_HALF_CASTS(X, set)                                 \
+  X(widen_f16_f32, set, fresh, WEFT_X86_2("vcvtph2ps", "%0", "%1")) \
+  X(round_f32_f16, set, fresh, "vcvtps2ph {$0, %1, %0|%0, %1, 0}; ")
+
 // Without the prefix, an assembler chooses the encoding of AVX-512.
 #define WEFT_X86_AVX_VNNI(X, name, mnemonic)                                             \
   X(name, avx_vnni,     accumulates, WEFT_X86_3("%{vex%} " mnemonic, "%0", "%1", "%2")) \
@@ -48,6 +53,9 @@
   WEFT_X86_UNARY(X, widen_i16_i32, converts, "pmovsxwd")                                  \
   WEFT_X86_UNARY(X, widen_u32_u64, converts, "pmovzxdq")                                  \
   WEFT_X86_UNARY(X, widen_i32_i64, converts, "pmovsxdq")                                  \
+  WEFT_X86_HALF_CASTS(X, avx2_128)                                                        \
+  WEFT_X86_HALF_CASTS(X, avx2)                                                            \
+  WEFT_X86_HALF_CASTS(X, avx512)                                                          \
   WEFT_X86_UNARY(X, abs_i8,  fresh, "pabsb")                                              \
   WEFT_X86_UNARY(X, abs_i16, fresh, "pabsw")                                              \
   WEFT_X86_UNARY(X, abs_i32, fresh, "pabsd")                                              \

@@ -54,9 +54,13 @@ struct VectorMemory {
     if constexpr (row_for<AccessKind::masked_load> >= 0) {
       return run<AccessKind::masked_load>(address, count, V{});
     } else {
-      T lanes[Count] = {};
-      copy(&lanes[0], address, count);
-      return Simd<T, Count>::load(&lanes[0]);
+      if (count >= Count) {
+        return Simd<T, Count>::load(address);
+      }
+      const auto words = load_pieces<sizeof(V)>(static_cast<const char*>(address), bytes_in(count));
+      V value;
+      __builtin_memcpy(&value, &words, sizeof(V));
+      return value;
     }
   }
 
@@ -80,7 +84,8 @@ struct VectorMemory {
     if constexpr (row_for<AccessKind::masked_store> >= 0) {
       run<AccessKind::masked_store>(address, count, value);
     } else {
-      copy(address, &value, count);
+      store_pieces<sizeof(V)>(static_cast<char*>(address), reinterpret_cast<const char*>(&value),
+                              bytes_in(count));
     }
   }
 
@@ -129,13 +134,55 @@ struct VectorMemory {
     return Pack<Unit, sizeof...(Lane)>{Lane...} < Unit{count};
   }
 
-  /// The fixed bound keeps the compiler from making a call of `memcpy` out of it.
-  WEFT_INLINE static void copy(void* to, const void* from, std::int64_t count) {
-    for (std::size_t lane = 0; lane < Count; ++lane) {
-      if (static_cast<std::int64_t>(lane) < count) {
-        __builtin_memcpy(static_cast<char*>(to) + (lane * sizeof(T)),
-                         static_cast<const char*>(from) + (lane * sizeof(T)), sizeof(T));
+  WEFT_INLINE static std::size_t bytes_in(std::int64_t count) {
+    return static_cast<std::size_t>(lesser(greater(count, 0), Count)) * sizeof(T);
+  }
+
+  /// The piece of `size` bytes is there if that bit of `bytes` is set, and follows the larger ones.
+  WEFT_INLINE static std::size_t start_of_piece(std::size_t size, std::size_t bytes) {
+    return bytes & ~((2 * size) - 1);
+  }
+
+  template <std::size_t size>
+  WEFT_INLINE static void store_pieces(char* to, const char* from, std::size_t bytes) {
+    if ((bytes & size) != 0) {
+      __builtin_memcpy(to + start_of_piece(size, bytes), from + start_of_piece(size, bytes), size);
+    }
+    if constexpr (size > sizeof(T)) {
+      store_pieces<size / 2>(to, from, bytes);
+    }
+  }
+
+  /// The pieces that are shorter than `limit`, as words of 64 bits. They come together in
+  /// registers, since a vector in memory could not be loaded until its stores had retired.
+  template <std::size_t limit>
+  WEFT_INLINE static auto load_pieces(const char* from, std::size_t bytes) {
+    if constexpr (limit == sizeof(T)) {
+      return std::uint64_t{0};
+    } else {
+      constexpr std::size_t size = limit / 2;
+      using Words = decltype(load_pieces<size>(from, bytes));
+      const Words rest = load_pieces<size>(from, bytes);
+      if ((bytes & size) == 0) {
+        return concatenate<size>(rest, Words{});
       }
+      Words piece{};
+      __builtin_memcpy(&piece, from + start_of_piece(size, bytes), size);
+      return concatenate<size>(piece, rest);
+    }
+  }
+
+  /// The first `size` bytes of each.
+  template <std::size_t size, class Words>
+  WEFT_INLINE static auto concatenate(Words low, Words high) {
+    if constexpr (size < 8) {
+      return low | high << (8 * size);
+    } else if constexpr (size == 8) {
+      return Pack<std::uint64_t, 2>{low, high};
+    } else if constexpr (size == 16) {
+      return __builtin_shufflevector(low, high, 0, 1, 2, 3);
+    } else {
+      return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
     }
   }
 };

@@ -2,7 +2,7 @@
 //
 //   rsqrt(x)           →  1 / sqrt(x)
 //   exp(x)             →  a range reduction and a polynomial (fitted_math.hpp)
-//   float(bfloat16 x)  →  the bits of x, shifted left by 16 (half_casts.hpp)
+//   float(bfloat16 x)  →  the bits of x, shifted left by 16 (isa/half_casts.hpp)
 //
 // A call of libm would not vectorize. And since every back end gets the same expansion, none needs
 // a version of its own, and scalars and vectors agree.
@@ -10,8 +10,8 @@
 
 #include <weft/ir/function.hpp>
 #include <weft/ir/visit.hpp>
+#include <weft/isa/instructions.hpp>
 #include <weft/lower/math/fitted_math.hpp>
-#include <weft/lower/math/half_casts.hpp>
 #include <weft/lower/math/promote_halves.hpp>
 #include <weft/lower/math/trigonometry.hpp>
 #include <weft/target/gpu.hpp>
@@ -28,6 +28,7 @@ class Expander {
  public:
   constexpr Expander(Program& program, const Target& target, bool keeps_casts = false)
       : program_(program),
+        sets_(instruction_sets_of(target)),
         has_fma_(target.has_fma),
         is_for_gpu_(target.is_gpu()),
         has_halves_(has_halves(program) && !keeps_casts) {}
@@ -54,6 +55,14 @@ class Expander {
       return id;
     }
     const Quantity x(program_, node.value());
+    if (node.type == Type::float16 &&
+        has_instruction(MachineOp::round_f32_f16, node.lanes, sets_)) {
+      const ExprId bits = call_machine_op(program_, MachineOp::round_f32_f16, {x.id()});
+      return Quantity(program_, bits).as(Type::float16).id();
+    }
+    if (x.type() == Type::float16 && has_instruction(MachineOp::widen_f16_f32, node.lanes, sets_)) {
+      return call_machine_op(program_, MachineOp::widen_f16_f32, {x.bits().id()});
+    }
     if (is_half(node.type)) {
       return expansions::float_to_half(x, node.type).id();
     }
@@ -131,6 +140,7 @@ class Expander {
   }
 
   Program& program_;
+  InstructionSets sets_;
   bool has_fma_;
   bool is_for_gpu_;
   bool has_halves_;

@@ -137,7 +137,7 @@ class DenseAccesses {
       }
       for (const Operand& other : sum.terms) {
         if (const Remainder own = remainder_in(other.expr);
-            own.id != ExprId::none && has_term(index, quotient_for(program_[own.id]))) {
+            own.id != ExprId::none && has_quotient_for(index, own.id)) {
           return true;
         }
       }
@@ -176,8 +176,9 @@ class DenseAccesses {
     return node.lhs() == factor ? node.rhs() : node.lhs();
   }
 
-  constexpr ExprId quotient_for(const ExprNode& remainder) const {
-    return binary(program_, Op::floor_div, remainder.lhs(), remainder.rhs());
+  constexpr bool has_quotient_for(ExprId sum, ExprId remainder) const {
+    const ExprId dividend = dividend_in(linear(program_, sum), remainder);
+    return has_term(sum, binary(program_, Op::floor_div, dividend, program_[remainder].rhs()));
   }
 
   constexpr bool has_term(ExprId sum, ExprId wanted) const {
