@@ -143,12 +143,21 @@ class InliningRule {
     }
     const ExprNode& load = program_[uses[0].load];
     const Vector<VarId>& axes = state_[uses[0].reader].axes;
-    bool is = load.operands.count == axes.size();
+    bool is = load.operands.count == axes.size() && !gathers(uses[0].reader);
     for (int i = 0; is && i < axes.size(); ++i) {
       is = load.index(i) == program_.use(axes[i]) &&
            state_[id].shape[i] == state_[uses[0].reader].shape[i];
     }
     return is;
+  }
+
+  /// A stage that gathers has few lanes or none, and so would its inlined producers.
+  constexpr bool gathers(OperationId id) const {
+    bool does = false;
+    for (const ExprId value : state_.stage(id).formula.values) {
+      does = does || program_[value].gathers;
+    }
+    return does;
   }
 
   /// Prices the readers both ways.

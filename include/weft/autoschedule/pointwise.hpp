@@ -5,13 +5,15 @@
 //   vectorized for fuse(x, c)     Each channel does the same, as in a blur
 //   vectorized for x: unroll c    The channels mix, or some tensor is planar
 //   for x: unroll c               No vector pays
+//
+// An upsampling treats the phases of `x` as such channels.
 #pragma once
 
 #include <cstdint>
 
 #include <weft/autoschedule/proposals.hpp>
 #include <weft/autoschedule/stream_outputs.hpp>
-#include <weft/lower/nest/long_sums.hpp>
+#include <weft/lower/nest/reductions/long_sums.hpp>
 
 namespace weft::detail::automatic {
 
@@ -128,6 +130,39 @@ constexpr void vectorize_as_one_run(Job& job, int first) {
   vectorize_last(job);
 }
 
+/// The factor by which `job` upsamples all that it reads along its last loop, if that divides the
+/// loop's extent; otherwise 1.
+constexpr std::int64_t upsampling_of(const Job& job) {
+  Program& program = job.pipeline.program;
+  const Loop& last = job.spatial.back();
+  std::int64_t factor = 0;
+  for (const Read& read : job.reads) {
+    for (const ExprId load : read.loads) {
+      const cost::Slope stride = cost::stride_of(program, load, last.var);
+      if (!stride.moves()) {
+        continue;
+      }
+      const std::int64_t own = stride.step > 0 ? to_count(1 / stride.step) : 0;
+      if (!stride.is_regular || own != stride.period || (factor != 0 && own != factor)) {
+        return 1;
+      }
+      factor = own;
+    }
+  }
+  if (factor < 2 || factor > longest_period || last.extent == ExprId::none ||
+      last.size < factor * job.lanes) {
+    return 1;
+  }
+  const ExprId rest = binary(program, Op::floor_mod, last.extent, program.index(factor));
+  return program.is_constant(rest, 0) ? factor : 1;
+}
+
+/// Each phase is computed from contiguous loads, and the phases are interleaved as they are stored.
+constexpr void vectorize_phases(const Job& job, std::int64_t factor) {
+  const auto [coarse, phase] = job.stage.split(job.spatial.back().axis, factor);
+  job.stage.vectorize(coarse).unroll(phase);
+}
+
 /// Requires: the proposal has no vectors, or the stage's reduction can be written out.
 constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
   const bool is_written_out = can_write_out(job);
@@ -153,6 +188,10 @@ constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
   const int inner = job.spatial.size() - proposal.vectors.loop;
   const bool is_one_vector = inner == 1 && job.spatial.back().size <= job.lanes;
   share_out_alone(job, is_one_vector ? job.short_static_loops() + 1 : inner, line_bytes);
+  if (const std::int64_t factor = inner == 1 ? upsampling_of(job) : 1; factor > 1) {
+    vectorize_phases(job, factor);
+    return;
+  }
   vectorize_as(job, proposal, inner);
   if (proposal.vectors.channels != Channels::unrolled) {
     stream_if_large(job);

@@ -7,7 +7,7 @@
 #include <weft/autoschedule/contraction.hpp>
 #include <weft/autoschedule/transpose.hpp>
 #include <weft/cost/stage.hpp>
-#include <weft/lower/nest/write_out.hpp>
+#include <weft/lower/nest/reductions/write_out.hpp>
 
 namespace weft::detail::automatic {
 

@@ -350,9 +350,12 @@ constexpr bool outgrows_tile(const Job& job) {
          times(job.terms(), tile_height(job)) > most_unrolled_copies;
 }
 
-/// At a border, a whole tile would go lane by lane, where a row has only a few single elements.
+/// At a border, a whole tile would go lane by lane, where a row has only a few single elements. And
+/// the masked tiles at the end of a dim cost more than the other tiles save, where a row would end
+/// with an overlapping vector.
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  return can_tile_rows(job, proposal) && !proposal.estimate.has_border && !outgrows_tile(job) &&
+  return can_tile_rows(job, proposal) && job.spatial.back().is_static &&
+         !proposal.estimate.has_border && !outgrows_tile(job) &&
          (job.operation().reduces() || is_dense_stencil(job));
 }
 

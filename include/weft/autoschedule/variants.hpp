@@ -43,8 +43,13 @@ class CaseFinder {
   static constexpr std::int64_t longest_short_row = 16;
   static constexpr std::int64_t typical_short_row = 4;
 
-  /// How many times slower the usual schedule must be to earn a copy.
+  /// The commonest short row, and one that is no whole vector.
+  static constexpr std::int64_t pixel_channels = 3;
+
+  // To earn a copy, the usual schedule must take so many times as long as the copy's, or as plain
+  // loops.
   static constexpr double least_gain = 2;
+  static constexpr double most_loss = 1.1;
 
   constexpr bool is_unknown_dim(ExprId extent) const {
     return program_[extent].op == Op::variable && program_[program_[extent].var()].estimate == 0;
@@ -72,35 +77,59 @@ class CaseFinder {
     cases_.truncate(contractions == 1 ? cases_.size() : 0);
   }
 
-  /// Of the last extents of the arguments, the first that has much to gain.
-  constexpr void find_short_rows() {
-    Vector<ExprId> tried;
-    for (const KernelArgument& argument : state_.arguments) {
-      const Vector<ExprId>& shape = program_[argument.tensor].shape;
-      if (shape.size() < 2 || !is_unknown_dim(shape.back()) || tried.contains(shape.back())) {
-        continue;
+  /// The dims with no estimate that are the last extent of some tensor; those of arguments first.
+  constexpr Vector<ExprId> row_lengths() const {
+    Vector<ExprId> lengths;
+    const auto add = [&](const Vector<ExprId>& shape) {
+      if (shape.size() > 1 && is_unknown_dim(shape.back()) && !lengths.contains(shape.back())) {
+        lengths.push_back(shape.back());
       }
-      tried.push_back(shape.back());
-      const Assumptions is_short{shape.back(), typical_short_row};
-      if (gain_at(typical_short_row, is_short) > least_gain) {
+    };
+    for (const KernelArgument& argument : state_.arguments) {
+      add(program_[argument.tensor].shape);
+    }
+    for (const OperationId id : stages_) {
+      if (scan_of(state_, id) == OperationId::none) {
+        add(state_[id].shape);
+      }
+    }
+    return lengths;
+  }
+
+  /// The first length that has much to gain, or at which the usual schedule loses to plain loops.
+  constexpr void find_short_rows() {
+    const Vector<ExprId> lengths = row_lengths();
+    for (const ExprId length : lengths) {
+      const Assumptions is_short{length, typical_short_row};
+      if (const Times times = times_at(pixel_channels, is_short);
+          times.usual > least_gain * times.own || times.usual > most_loss * times.plain) {
         std::int64_t longest = longest_short_row;
-        while (longest < 4 * longest_short_row && gain_at((3 * longest / 2) + 1, is_short) > 1) {
+        while (longest < 4 * longest_short_row &&
+               times_at((3 * longest / 2) + 1, is_short).gains()) {
           longest *= 2;
         }
-        cases_.push_back({at_most(program_, shape.back(), program_.index(longest)),
-                          {shape.back(), typical_short_row, longest}});
+        cases_.push_back({at_most(program_, length, program_.index(longest)),
+                          {length, typical_short_row, longest}});
         return;
       }
     }
   }
 
-  /// How many times faster the schedule for `assumptions` is than the usual one, if its dim is
-  /// `size`.
-  constexpr double gain_at(std::int64_t size, const Assumptions& assumptions) {
+  /// In slots, with the usual schedule, with a case's own, and with plain loops.
+  struct Times {
+    double usual = 0;
+    double own = 1;
+    double plain = 1;
+
+    constexpr bool gains() const { return usual > most_loss * own; }
+  };
+
+  /// For the case of `assumptions`, if its dim is `size`.
+  constexpr Times times_at(std::int64_t size, const Assumptions& assumptions) {
     Pipeline special(state_, assumptions);
     Pipeline actual(state_, {assumptions.short_extent, size});
-    double with_usual = 0;
-    double with_own = 0;
+    Times times;
+    bool is_one_run = true;
     for (const OperationId id : stages_) {
       const Job job(actual, id);
       const Proposals proposals(job);
@@ -109,14 +138,14 @@ class CaseFinder {
       const Proposal own = best_proposal(Job(special, id));
       if (state_[id].scan != OperationId::none && job.spatial.size() == 1 &&
           job.spatial[0].extent == assumptions.short_extent) {
-        with_usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
+        times.usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
       }
-      // One run has no rows to be short.
-      const bool is_one_run = stages_.size() == 1 && joins_rows(as_usual, usual);
-      with_usual += proposals.price(is_one_run ? own : usual).slots * job.elements();
-      with_own += proposals.price(own).slots * job.elements();
+      is_one_run = is_one_run && joins_rows(as_usual, usual);
+      times.usual += proposals.price(usual).slots * job.elements();
+      times.own += proposals.price(own).slots * job.elements();
+      times.plain += proposals.price({}).slots * job.elements();
     }
-    return with_usual / (with_own + 1);
+    return is_one_run ? Times{} : times;  // One run has no rows to be short.
   }
 
   ScheduleState& state_;

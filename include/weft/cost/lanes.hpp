@@ -74,10 +74,11 @@ class LaneCost {
       : program_(program), target_(target), loops_(loops) {}
 
   bool is_dense = true;  ///< Each access so far is a plain vector or a broadcast.
-  bool can_mask = true;  ///< And has a masked instruction
+  bool can_mask = true;  ///< And the rest of the formula is no worse in a partial vector
   bool has_border = false;
   bool is_merge = false;  ///< Its variables are a reducer's values, and no indices.
   int dense_accesses = 0;
+  int pieced_accesses = 0;  ///< Those of them that have no masked instruction
   bool needs_alignment =
       false;  ///< A pattern repeats only in vectors that start at a multiple of their lanes.
 
@@ -134,8 +135,11 @@ class LaneCost {
     const bool is_contiguous =
         loops_.are_fused ? run == 1 : stride.is_unit() || is_in_panels(element);
     if (is_contiguous) {
-      can_mask = can_mask && find_access(AccessKind::masked_load, size_of(node.type), loops_.lanes,
-                                         instruction_sets_of(target_)) >= 0;
+      const AccessKind kind =
+          plain == prices::load ? AccessKind::masked_load : AccessKind::masked_store;
+      if (find_access(kind, size_of(node.type), loops_.lanes, instruction_sets_of(target_)) < 0) {
+        ++pieced_accesses;
+      }
       ++dense_accesses;
       return plain;
     }
@@ -162,6 +166,14 @@ class LaneCost {
         stride.is_regular && channel.is_regular && channel.step <= 1 && channel.step >= -1;
     if (loops_.is_block && is_in_block(element)) {
       return plain + prices::shuffle;
+    }
+    if (has_whole_pixels() && stride.is_regular && stride.period == 1) {
+      if (stride.step == 0) {
+        return plain;  // Every vector has the same pattern, as of a weight for each channel.
+      }
+      if (stride.step == points_of(loops_.channels)) {
+        return plain + (prices::shuffle / 2.0);  // No lane leaves its pixel, so any port will do.
+      }
     }
     // Such windows are narrow, and each phase has its own.
     return 2 * shuffled(node, over_fused_lanes(stride), plain, false);
@@ -305,6 +317,15 @@ class LaneCost {
       }
     }
     return is_whole ? stride : 0;
+  }
+
+  /// Whether each 16 bytes of a fused vector start with the first channel of a pixel.
+  constexpr bool has_whole_pixels() const {
+    const std::int64_t block =
+        std::int64_t{loops_.lanes} * narrowest_register / target_.vector_bytes;
+    const Loop& channels = loops_.channels[0];
+    return loops_.channels.size() == 1 && channels.is_static && channels.size > 0 &&
+           block % channels.size == 0;
   }
 
   /// Whether each vector of a block takes the elements of `load` from a small matrix of its own.

@@ -74,15 +74,24 @@ class StageCost {
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
     const double accesses = (cost.dense_accesses * points_of(reducing)) + 1;
+    const int pieced_in_term = cost.pieced_accesses;
     const double rest = of_results(cost) + cost.access(element_, prices::store);
+    const double pieced = cost.pieced_accesses + (pieced_in_term * (points_of(reducing) - 1));
+    cost.can_mask = cost.can_mask && pieced <= most_pieced_accesses;
     const double body = (points_of(reducing) * term) + rest;
     // Two narrower vectors that overlap can also cover a short row.
     if (run.is_static && run.size < lanes_ && run.size > narrowest_lanes() &&
         accesses * prices::mask > body) {
       cost.can_mask = false;
     }
-    return {per_element(run, body, cost, scalar({}, reducing)), cost.is_dense, cost.can_mask,
-            cost.needs_alignment, cost.has_border};
+    double masks = of_masks(run, cost, accesses, pieced, true);
+    if (!run.is_static && !cost.can_mask && !are_static(reducing)) {
+      // Accumulators cannot overlap, so each term of the last vector is filled lane by lane.
+      masks += (body + times(points_of(reducing), prices::stalled_load)) /
+               static_cast<double>(greater(run.size, 1));
+    }
+    return {per_element(run, body, cost, scalar({}, reducing)) + masks, cost.is_dense,
+            cost.can_mask, cost.needs_alignment, cost.has_border};
   }
 
   /// The share of a row's work that is left in a tile of `height` rows, whose stencil shares some.
@@ -122,8 +131,10 @@ class StageCost {
     const double tree =
         (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_)))) +
         (2 * prices::loop);
+    const Loop& loop = reducing[position];
+    const double masks = of_masks(loop, cost, cost.dense_accesses, cost.pieced_accesses, false);
     const double terms =
-        per_element(reducing[position], term, cost, scalar_term()) * points_of(reducing);
+        (per_element(loop, term, cost, scalar_term()) + masks) * points_of(reducing);
     // A vector at a border goes lane by lane, where a loop of results would only lose its end.
     const double edges = cost.has_border
                              ? 2 * lanes_ * (scalar_term() + prices::inserted_lane) *
@@ -174,9 +185,10 @@ class StageCost {
     };
     const double whole = covered(rows) * covered(columns);
     const double single = scalar({}, {});
-    // Memory gains by the tiles even at their ragged edges.
+    // Memory gains by the tiles even at their ragged edges. With dims, those are also copied twice.
+    const double edge = rows.is_static && columns.is_static ? single : 1.5 * single;
     return (whole * (single + (levels * prices::shuffle)) / static_cast<double>(side)) +
-           ((1 - whole) * single);
+           ((1 - whole) * edge);
   }
 
  private:
@@ -239,6 +251,20 @@ class StageCost {
     return slots;
   }
 
+  /// What the partial vector at the end of `loop` adds to each element. Of its `accesses`, some are
+  /// `pieced`. With `may_overlap`, only a loop that is shorter than a vector has one.
+  constexpr double of_masks(const Loop& loop, const LaneCost& cost, double accesses, double pieced,
+                            bool may_overlap) const {
+    const auto left = static_cast<std::uint64_t>(loop.size % lanes_);
+    if (!cost.can_mask || left == 0 || (may_overlap && loop.size > lanes_)) {
+      return 0;
+    }
+    const int levels = std::countr_zero(static_cast<unsigned>(lanes_));
+    const double pieces = loop.is_static ? std::popcount(left) - 1 : (levels + 1) / 2.0 + 1;
+    const double tests = loop.is_static ? 0 : prices::mask + accesses;
+    return (tests + (pieced * pieces * prices::piece)) / static_cast<double>(loop.size);
+  }
+
   /// Of a loop whose vectors cost `vector`, and whose single elements `single`.
   constexpr double per_element(const Loop& loop, double vector, const LaneCost& cost,
                                double single) const {
@@ -253,7 +279,7 @@ class StageCost {
       singles = size % greater(narrowest, 1);
     }
     singles += cost.has_border ? 2 : 0;
-    const int overhead = loop.is_static && size <= lanes_ ? 1 : prices::loop;
+    const int overhead = loop.is_static && vectors <= 2 ? 1 : prices::loop;  // Those are unrolled.
     return (times(vector, vectors) + times(single, singles) + overhead) / static_cast<double>(size);
   }
 

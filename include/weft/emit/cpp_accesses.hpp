@@ -35,9 +35,9 @@ class CppAccesses {
   }
 
   std::string masked_load() {
-    return define("load_some", join({"$T $N(const $E* p, int64_t count) {\n  $T value = {};\n",
-                                     cases(AccessKind::masked_load, load_in_pieces()),
-                                     "  return value;\n}"}));
+    return define("load_some",
+                  join({"$T $N(const $E* p, int64_t count) {\n  $T value = {};\n",
+                        cases(AccessKind::masked_load, load_in_pieces()), "  return value;\n}"}));
   }
 
   /// Each offset is that of one of the `runs` of neighbouring elements.
@@ -58,9 +58,8 @@ class CppAccesses {
     }
     // To load each offset is cheaper than to extract it from a register.
     const std::string plain =
-        join({"  int32_t each[", runs, "];\n  __builtin_memcpy(each, &offsets, sizeof each);\n",
-              "  __asm__(\"\" : \"+m\"(each));\n  value = ", words, "{", comma_separated(lanes),
-              "};\n"});
+        join({"  __asm__(\"\" : \"+m\"(offsets));\n  const auto* each = (const ", any_int32(),
+              "*)&offsets;\n  value = ", words, "{", comma_separated(lanes), "};\n"});
     return define(
         join({"gather", runs}),
         join({"$T $N(const $E* p, int64_t count, ", definitions_.inner_type(Type::int32, runs),
@@ -70,9 +69,8 @@ class CppAccesses {
   }
 
   std::string masked_store() {
-    return define("store_some",
-                  join({"void $N($E* p, int64_t count, $T value) {\n",
-                        cases(AccessKind::masked_store, store_in_pieces()), "}"}));
+    return define("store_some", join({"void $N($E* p, int64_t count, $T value) {\n",
+                                      cases(AccessKind::masked_store, store_in_pieces()), "}"}));
   }
 
   /// Only a whole register at an aligned address can bypass the caches.
@@ -100,6 +98,10 @@ class CppAccesses {
   }
 
  private:
+  std::string any_int32() {
+    return definitions_.add("any_int32", "typedef int32_t any_int32 __attribute__((may_alias));\n");
+  }
+
   /// Declares `n`, the bytes that take part.
   std::string count_bytes() const {
     return join({"  const int64_t n = (count < 0 ? 0 : count > ", lanes_, " ? ", lanes_,
@@ -130,8 +132,9 @@ class CppAccesses {
     for (int size = size_of(element_); size < bytes_; size *= 2) {
       const std::string piece = piece_in("(const char*)p", size);
       if (size < word_bytes) {
-        text += join({"  if (n & ", size, ") { uint", 8 * size, "_t piece; __builtin_memcpy(&piece, ",
-                      piece, ", ", size, "); words1 = words1 << ", 8 * size, " | piece; }\n"});
+        text +=
+            join({"  if (n & ", size, ") { uint", 8 * size, "_t piece; __builtin_memcpy(&piece, ",
+                  piece, ", ", size, "); words1 = words1 << ", 8 * size, " | piece; }\n"});
         continue;
       }
       const std::string half = definitions_.inner_type(Type::uint64, words);

@@ -139,13 +139,26 @@ class CppExpressions {
   WEFT_NOINLINE Fragment per_lane(const ExprNode& node) {
     const std::string result = names_.fresh("lanes");
     const std::string lane = names_.rebind(node.var());
-    lines_.add({declared_type(node), " ", result, " = {};"});
+    const bool is_joined = operators_.joins_lanes(node);
+    if (is_joined) {
+      lines_.add({c_type(node.type), " ", result, "[", node.lanes, "];"});
+    } else {
+      lines_.add({declared_type(node), " ", result, " = {};"});
+    }
     operators_.begin_lanes(lines_, node);
     lines_.open({"for (int64_t ", lane, " = 0; ", lane, " < ", node.lanes, "; ++", lane, ")"});
     lines_.add(
         {result, "[", lane, "] = ", CppOperators::as_lane(node, fragment(node.value())).text, ";"});
     lines_.close();
-    return {result};
+    if (!is_joined) {
+      return {result};
+    }
+    std::vector<std::string> scalars;
+    scalars.reserve(static_cast<std::size_t>(node.lanes));
+    for (int i = 0; i < node.lanes; ++i) {
+      scalars.push_back(join({result, "[", i, "]"}));
+    }
+    return {join({declared_type(node), "{", comma_separated(scalars), "}"})};
   }
 
   /// A lazy node is first emitted as an `if`. If neither side adds a line, the `if` is removed

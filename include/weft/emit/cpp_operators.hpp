@@ -46,6 +46,12 @@ class CppOperators {
     }
   }
 
+  /// Whether the lanes are computed as scalars, and then joined. g++ assigns to the lanes of a
+  /// vector in memory, from which the whole cannot be loaded until those stores have retired.
+  virtual bool joins_lanes(const ExprNode& per_lane) const {
+    return per_lane.type != Type::boolean && is_better_unrolled(program_, per_lane);
+  }
+
   /// The `value` of `id`, where it may have several users. A loaded vector is pinned in a register,
   /// so that it is loaded once.
   virtual Fragment held(ExprId id, const Fragment& value) {

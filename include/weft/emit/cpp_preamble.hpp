@@ -22,9 +22,11 @@ inline std::string cpp_preamble() {
 #pragma GCC optimize("no-finite-math-only,signed-zeros,fp-contract=off,no-allow-store-data-races")
 #endif
 // The first would write old values back between a loop's stores, where another thread may be
-// writing. The second would drop the stores after an address that g++ itself has based on 0.
+// writing. The second would drop the stores after an address that g++ itself has based on 0. The
+// third would call memcpy for a row of one or two vectors.
 #if !defined(__clang__)
 #pragma GCC optimize("no-predictive-commoning,no-delete-null-pointer-checks")
+#pragma GCC optimize("no-tree-loop-distribute-patterns")
 #endif
 // These versions can turn guarded loads into a blend that reads a whole vector.
 #if defined(__AVX512F__) && !defined(__clang__) && __GNUC__ < 14

@@ -52,8 +52,8 @@ class Program : public Diagnostics,
         buckets_(other.buckets_),
         bucket_mask_(other.bucket_mask_),
         types_(other.types_),
-        has_casts_(other.has_casts_),
-        has_remainders_(other.has_remainders_) {
+        index_ops_(other.index_ops_),
+        data_ops_(other.data_ops_) {
     for (int id = 1; id < count<ExprId>(); ++id) {
       Span<Operand>& operands = (*this)[static_cast<ExprId>(id)].operands;
       operands = operand_lists_.add(operands.first, operands.count);
@@ -126,8 +126,9 @@ class Program : public Diagnostics,
 
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
-  constexpr bool has_casts() const { return has_casts_; }
-  constexpr bool has_remainders() const { return has_remainders_; }
+  constexpr bool has_casts() const { return has_op(Op::cast); }
+  constexpr bool has_remainders() const { return has_op(Op::floor_mod); }
+  constexpr bool has_any_on_data(EnumSet<Op> ops) const { return (data_ops_ & ops.bits) != 0; }
   constexpr bool has_any_type(EnumSet<Type> types) const { return (types_ & types.bits) != 0; }
 
   /// Hash-conses: returns the existing node with these fields, or else adds one.
@@ -314,6 +315,10 @@ class Program : public Diagnostics,
   }
 
  private:
+  constexpr bool has_op(Op op) const {
+    return ((index_ops_ | data_ops_) >> static_cast<int>(op) & 1U) != 0;
+  }
+
   static constexpr bool has_operands(const ExprNode& node, const Operand* operands, int count) {
     bool same = node.operands.count == count;
     for (int i = 0; same && i < count; ++i) {
@@ -341,8 +346,8 @@ class Program : public Diagnostics,
   constexpr ExprId add_node(ExprNode&& node) {
     derive_fields(*this, node);
     types_ |= std::uint64_t{1} << static_cast<int>(node.type);
-    has_casts_ |= node.op == Op::cast;
-    has_remainders_ |= node.op == Op::floor_mod;
+    (node.type == Type::index ? index_ops_ : data_ops_) |= std::uint64_t{1}
+                                                           << static_cast<int>(node.op);
     if (node.depth > max_expression_depth) {
       refuse_depth();
     }
@@ -369,8 +374,8 @@ class Program : public Diagnostics,
   ExprId small_[most_memoized + 2]{};  ///< A memo of `index`, from -1 on
   ExprId booleans_[2]{};               ///< A memo of `boolean`
   std::uint64_t types_ = 0;            ///< A bit for each type that a node has
-  bool has_casts_ = false;
-  bool has_remainders_ = false;
+  std::uint64_t index_ops_ = 0;        ///< And for each operation that gives an index
+  std::uint64_t data_ops_ = 0;         ///< Or anything else
 };
 
 }  // namespace weft::detail

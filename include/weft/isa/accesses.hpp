@@ -104,6 +104,10 @@ inline constexpr AccessInstruction access_instructions[] = {WEFT_X86_ACCESSES(WE
 #undef WEFT_EXPANDED_AND_QUOTED
 #undef WEFT_QUOTED
 
+/// A masked access with no row is some twenty instructions, so a statement with more of them than
+/// this is better left to single elements.
+inline constexpr int most_pieced_accesses = 4;
+
 /// The position of the first row of `sets` that makes such an access, or -1.
 constexpr int find_access(AccessKind kind, int element_bytes, int lanes, InstructionSets sets) {
   for (int position = 0; const AccessInstruction& row : access_instructions) {

@@ -22,6 +22,10 @@ inline constexpr int library_math = 40;
 /// rows of 12 floats takes 1.6 times as long with masks as with two narrower vectors.
 inline constexpr int mask = 4;
 
+/// What each piece adds to a masked access that has no instruction. If the length is not a
+/// constant, each possible piece is tested for, and costs half as much whether or not it is there.
+inline constexpr int piece = 3;
+
 /// With an instruction and without. A loop that only gathers is better left scalar.
 inline constexpr int gathered_lane = 5;
 inline constexpr int inserted_lane = gathered_lane - load;

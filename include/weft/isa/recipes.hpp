@@ -48,6 +48,16 @@ constexpr Quantity saturate(const Ingredients& in) {
   return in.a.at_least(range.min).at_most(range.max).to(in.result);
 }
 
+constexpr Quantity pick_less(const Ingredients& in) { return (in.a < in.b).picks(in.a, in.b); }
+constexpr Quantity pick_greater(const Ingredients& in) { return (in.b < in.a).picks(in.a, in.b); }
+
+/// All ones if either operand is NaN, and otherwise 0.
+constexpr Quantity unordered(const Ingredients& in) {
+  const Quantity zero = in.a.as(integer_type(size_of(in.result), false)).like(0);
+  const Quantity for_second = in.b.equals(in.b).picks(zero, -1);
+  return in.a.equals(in.a).picks(for_second, -1).as(in.result);
+}
+
 constexpr Quantity widen_float16(const Ingredients& in) {
   return expansions::float16_bits_to_float(in.a.to(Type::int32));
 }
@@ -211,6 +221,12 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
   X(abs_i8,  int8,  1, int8,  max, named<Builtin::abs>)                                  \
   X(abs_i16, int16, 1, int16, max, named<Builtin::abs>)                                  \
   X(abs_i32, int32, 1, int32, max, named<Builtin::abs>)                                  \
+  X(pick_less_f32,    float32, 2, float32, machine_op, pick_less)                        \
+  X(pick_less_f64,    float64, 2, float64, machine_op, pick_less)                        \
+  X(pick_greater_f32, float32, 2, float32, machine_op, pick_greater)                     \
+  X(pick_greater_f64, float64, 2, float64, machine_op, pick_greater)                     \
+  X(unordered_f32,    float32, 2, float32, machine_op, unordered)                        \
+  X(unordered_f64,    float64, 2, float64, machine_op, unordered)                        \
   X(multiply_u16, uint16, 2, uint16, mul, multiply)                                      \
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \

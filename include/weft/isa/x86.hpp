@@ -34,6 +34,14 @@
   X(name, avx2,     stepwise, WEFT_X86_UPPER_HALF WEFT_X86_3("v" mnemonic, "%x0", "%x1", "%x0") vex_then)
 // NOLINTEND(bugprone-macro-parentheses)
 
+// On floats and on doubles, up to AVX. AVX-512 compares into a mask, which needs no blend.
+#define WEFT_X86_FLOAT(X, name, mnemonic)                                                    \
+  X(name, sse2, stepwise, WEFT_X86_2("movaps", "%0", "%1") WEFT_X86_2(mnemonic, "%0", "%2")) \
+  X(name, avx_128, fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))                        \
+  X(name, avx,     fresh, WEFT_X86_3("v" mnemonic, "%0", "%1", "%2"))
+#define WEFT_X86_FLOATS(X, name, mnemonic) \
+  WEFT_X86_FLOAT(X, name##_f32, mnemonic "ps") WEFT_X86_FLOAT(X, name##_f64, mnemonic "pd")
+
 // These are F16C's, which every processor with AVX2 has. The 0 rounds to the nearest.
 #define WEFT_X86_HALF_CASTS(X, set)                                 \
   X(widen_f16_f32, set, fresh, WEFT_X86_2("vcvtph2ps", "%0", "%1")) \
@@ -56,6 +64,9 @@
   WEFT_X86_HALF_CASTS(X, avx2_128)                                                        \
   WEFT_X86_HALF_CASTS(X, avx2)                                                            \
   WEFT_X86_HALF_CASTS(X, avx512)                                                          \
+  WEFT_X86_FLOATS(X, pick_less,    "min")                                                 \
+  WEFT_X86_FLOATS(X, pick_greater, "max")                                                 \
+  WEFT_X86_FLOATS(X, unordered,    "cmpunord")                                            \
   WEFT_X86_UNARY(X, abs_i8,  fresh, "pabsb")                                              \
   WEFT_X86_UNARY(X, abs_i16, fresh, "pabsw")                                              \
   WEFT_X86_UNARY(X, abs_i32, fresh, "pabsd")                                              \

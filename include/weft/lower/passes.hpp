@@ -24,6 +24,7 @@
 #include <weft/lower/storage/plan_storage.hpp>
 #include <weft/lower/storage/reuse_storage.hpp>
 #include <weft/lower/vector/accesses/transpose_blocks.hpp>
+#include <weft/lower/vector/extremum_trees.hpp>
 #include <weft/lower/vector/integers/prepare_integers.hpp>
 #include <weft/lower/vector/select_instructions.hpp>
 #include <weft/lower/vector/vectorize.hpp>
@@ -199,7 +200,11 @@ inline constexpr LoweringPass lowering_passes[] = {
        }
      }},
     {"select_instructions", essential,
-     [](const PassInput& in) { select_instructions(in.program, in.repertoire(), in.function); }},
+     [](const PassInput& in) {
+       const Repertoire repertoire = in.repertoire();
+       in.function.body = regroup_extrema(in.program, repertoire, in.function.body);
+       select_instructions(in.program, repertoire, in.function);
+     }},
     {"expand", essential,
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);

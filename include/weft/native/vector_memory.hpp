@@ -73,9 +73,9 @@ struct VectorMemory {
       return run<AccessKind::gather, scale>(address, count, V{}, offsets);
     } else {
       // To load each offset is cheaper than to extract it from a register.
-      std::int32_t each[Count];
-      __builtin_memcpy(&each[0], &offsets, sizeof(each));
-      __asm__("" : "+m"(each));
+      __asm__("" : "+m"(offsets));
+      using Offset [[gnu::may_alias]] = std::int32_t;
+      const auto* each = reinterpret_cast<const Offset*>(&offsets);
       return V{(Lane < count ? element<scale>(address, each[Lane]) : T{})...};
     }
   }

@@ -31,6 +31,8 @@ class CudaOperators : public CppOperators {
     lines.add({"#pragma unroll"});
   }
 
+  bool joins_lanes(const ExprNode& /*per_lane*/) const override { return false; }
+
   Fragment held(ExprId /*id*/, const Fragment& value) override { return value; }
 
   Fragment operator()(const ExprNode& node, const std::vector<Fragment>& operands) override {

@@ -11,9 +11,10 @@
 #pragma once
 
 #include <weft/lower/nest/device.hpp>
-#include <weft/lower/nest/long_sums.hpp>
 #include <weft/lower/nest/markers.hpp>
 #include <weft/lower/nest/nest.hpp>
+#include <weft/lower/nest/reductions/ascending_positions.hpp>
+#include <weft/lower/nest/reductions/long_sums.hpp>
 #include <weft/lower/nest/store_all.hpp>
 #include <weft/lower/nest/tensorize.hpp>
 #include <weft/lower/nest/tiles.hpp>
@@ -270,9 +271,15 @@ class StageAssembler {
     if (uniform_.depth >= 0) {
       return update_some(true);
     }
-    const StmtId merge =
-        store_all(targets_, operation_.reducer.merge(program_, targets_.elements, formula.values));
+    const StmtId merge = store_all(targets_, merged_terms());
     return formula.predicate == ExprId::none ? merge : program_.branch(formula.predicate, merge);
+  }
+
+  constexpr Vector<ExprId> merged_terms() {
+    if (operation_.reducer.merged_in_order.empty()) {
+      return operation_.reducer.merge(program_, targets_.elements, nest_.formula.values);
+    }
+    return AscendingPositions(program_, operation_.reducer, nest_).merge(targets_.elements);
   }
 
   /// Of the accumulators that vary within the tile's inner loops, or of the others.

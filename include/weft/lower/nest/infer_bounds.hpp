@@ -15,12 +15,12 @@
 #include <weft/lower/nest/device.hpp>
 #include <weft/lower/nest/make_loops.hpp>
 #include <weft/lower/nest/prefetch.hpp>
+#include <weft/lower/nest/reductions/write_out.hpp>
 #include <weft/lower/nest/scans/carry_state.hpp>
 #include <weft/lower/nest/scans/scan_regions.hpp>
 #include <weft/lower/nest/scans/scan_window.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
 #include <weft/lower/nest/undo_fusion.hpp>
-#include <weft/lower/nest/write_out.hpp>
 
 namespace weft::detail {
 

@@ -82,6 +82,9 @@ class DivisionHoister {
   /// The outermost scope in which `id` has a value and is safe to compute, or one past them all.
   constexpr int level_of(ExprId id, int depth = 0) const {
     const ExprNode& node = program_[id];
+    if (!node.has_locals && !node.costly) {
+      return 0;
+    }
     if (node.op == Op::checked || depth > shallow) {
       return scopes_.size();
     }

@@ -13,6 +13,7 @@
 #include <cstdint>
 
 #include <weft/lower/nest/markers.hpp>
+#include <weft/lower/optimize/fixed_edges.hpp>
 #include <weft/lower/optimize/rotation.hpp>
 #include <weft/lower/optimize/steady_range.hpp>
 #include <weft/schedule/options.hpp>
@@ -162,6 +163,15 @@ class Partitioner {
   /// An epilogue with no prologue is the tail of a split, and may be much of the work. So its inner
   /// loops are partitioned too, and those in the two edges of a stencil are not.
   constexpr StmtId partition(const StmtNode& loop, const SteadyRange& range, int copies) {
+    if (FixedEdges edges(program_, loop, range); edges.condition != ExprId::none) {
+      const StmtId prologue = edges.prologue();
+      const StmtId steady = piece(loop, steady_body(loop.body(), range), {range.begin, range.end},
+                                  Part::steady, copies);
+      const StmtId apart = program_.block({prologue, steady, edges.epilogue()});
+      const StmtId short_row =
+          program_.loop(LoopKind::serial, loop.var, loop.extent(), loop.body());
+      return program_.branch(edges.condition, apart, short_row);
+    }
     const ExprId begin = minimum(program_, range.begin, at_least_zero(program_, loop.extent()));
     const ExprId end = maximum(program_, range.end, begin);
     const bool partitions_tail = program_.is_constant(begin, 0) && copies < max_copies;

@@ -59,13 +59,17 @@ class Vectorizer {
     return PrefixSum(program_, context, loop).run();
   }
 
-  /// Whether dense accesses have left a division of `lane` by a constant. Those of a fused loop
-  /// usually cancel.
-  constexpr bool still_divides(StmtId body, VarId lane) const {
+  /// What is left in the body of a fused loop after its dense accesses have been put together.
+  struct Divisions {
+    bool by_constant = false;
+    bool by_row_length = false;  ///< Some access skips part of each row, as a crop does.
+  };
+
+  constexpr Divisions divisions_in(StmtId body, VarId lane, ExprId column) const {
     VectorContext unused{target_, function_, parallel_loop_, false};
     DenseAccesses again(program_, unused, lane);
     map_expressions(program_, body, again);
-    return again.has_small_divisions;
+    return {again.has_small_divisions, again.has_seen(column)};
   }
 
   /// If `node` is short loops over channels, directly around a vectorized loop that is one strided
@@ -110,8 +114,14 @@ class Vectorizer {
     }
     DenseAccesses dense(program_, context, loop.var);
     const StmtId rewritten = map_expressions(program_, body, dense);
-    context.may_have_phases = dense.has_small_divisions && (dense.fused_column == ExprId::none ||
-                                                            still_divides(rewritten, loop.var));
+    context.may_have_phases = dense.has_small_divisions;
+    if (dense.fused_column != ExprId::none) {
+      const Divisions left = divisions_in(rewritten, loop.var, dense.fused_column);
+      if (left.by_row_length && nest == id && has_long_rows(loop, dense.fused_column)) {
+        return by_rows(loop, dense.fused_column);
+      }
+      context.may_have_phases = dense.has_small_divisions && left.by_constant;
+    }
     const int dense_facts = context.assumptions.facts.size();
     StmtId usual = vectors_for(vectorizer, context, loop, rewritten);
     if (usual == StmtId::none) {

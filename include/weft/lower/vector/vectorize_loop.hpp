@@ -67,7 +67,7 @@ class LoopVectorizer {
   static constexpr std::int64_t most_unrolled = 8;
 
   /// With fewer lanes, the single elements of a tail take no longer than another vector.
-  static constexpr int fewest_to_overlap = 8;
+  static constexpr int fewest_to_overlap = 4;
 
   /// The stores of `id`, if it is nothing but stores that one vector should do together.
   constexpr Vector<StmtId> stores_of(StmtId id) const {
@@ -214,8 +214,7 @@ class LoopVectorizer {
                            cover_short_loop(body, shape));
   }
 
-  /// With fewer iterations than lanes: masked vectors if all accesses have those, or else single
-  /// elements.
+  /// With fewer iterations than lanes: masked vectors where they pay, or else single elements.
   constexpr StmtId cover_short_loop(StmtId body, const VectorShape& shape) {
     const VectorShape wide{&context_, shape.in_parts};
     const int lanes = wide.lanes_in_register();
@@ -232,19 +231,24 @@ class LoopVectorizer {
                          remainder(body, wide, start, sub(program_, loop_.extent(), start), lanes));
   }
 
-  /// Whether each access of `body` is fixed, or is contiguous and has a masked form.
+  /// Whether each access of `body` is fixed or contiguous, and most have a masked instruction.
   constexpr bool can_mask(StmtId body, int lanes) const {
     const Vector<ExprId> accesses = accesses_of(program_, body);
+    int pieced = 0;
     for (const ExprId access : accesses) {
       const ExprId moving = varying_part(program_, program_[access].index(0), loop_.var);
-      if (!program_.is_constant(moving, 0) &&
-          (moving != program_.use(loop_.var) ||
-           find_access(AccessKind::masked_load, size_of(program_[access].type), lanes,
-                       instruction_sets_of(target_)) < 0)) {
+      if (program_.is_constant(moving, 0)) {
+        continue;
+      }
+      if (moving != program_.use(loop_.var)) {
         return false;
       }
+      if (find_access(AccessKind::masked_load, size_of(program_[access].type), lanes,
+                      instruction_sets_of(target_)) < 0) {
+        ++pieced;
+      }
     }
-    return true;
+    return pieced <= most_pieced_accesses;
   }
 
   /// A store that straddles two cache lines costs as much as two. Rows usually start aligned, but
@@ -279,6 +283,17 @@ class LoopVectorizer {
                                                                              : 0;
   }
 
+  /// In bytes. A whole row of narrow elements that is less than a register may fill half of one.
+  constexpr int narrowest_vector(const VectorShape& shape, bool is_constant) const {
+    const int size = size_of(shape.widest);
+    if (target_.is_gpu()) {
+      return 2 * size;
+    }
+    const bool is_short_row = is_constant && size <= 2 && !is_masked() &&
+                              program_[loop_.extent()].bits() < narrowest_register / size;
+    return is_short_row ? narrowest_register / 2 : narrowest_register;
+  }
+
   /// The widest vectors first, then narrower ones, then one masked vector or else single elements.
   constexpr StmtId cover_in_pieces(StmtId body, const VectorShape& shape) {
     const ExprId extent = at_least_zero(program_, loop_.extent());
@@ -292,7 +307,7 @@ class LoopVectorizer {
     ExprId start = program_.index(0);
     int lanes = 1;
     int bytes = target_.vector_bytes;
-    const int narrowest_bytes = target_.is_gpu() ? 2 * size_of(shape.widest) : narrowest_register;
+    const int narrowest_bytes = narrowest_vector(shape, constant);
     for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : bytes_for_rest(lanes)) {
       lanes = bytes / size_of(shape.widest);
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);

@@ -50,6 +50,9 @@ class DenseAccesses {
   bool lanes_cross_stride = false;  ///< Whether an offset that was made dense depends on the lane
   ExprId fused_column = ExprId::none;  ///< The last remainder that has been put back together
 
+  /// Whether `id`, which varies by lane and is no variable, is part of what has been rewritten.
+  constexpr bool has_seen(ExprId id) const { return results_.get(id) != ExprId::none; }
+
   constexpr ExprId operator()(ExprId id) {
     const ExprNode& node = program_[id];
     if (node.last_var < lane_ || node.op == Op::variable || is_plain_load(node)) {
