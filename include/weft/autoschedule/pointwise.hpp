@@ -34,6 +34,42 @@ constexpr void unroll_short_loops(const Job& job, int end) {
   }
 }
 
+/// The number of iterations of `loop` after which all indices repeat their steps.
+constexpr std::int64_t period_along(const Job& job, const Loop& loop) {
+  cost::Slope all;
+  for (const Read& read : job.reads) {
+    for (const ExprId load : read.loads) {
+      for (const Operand& index : job.pipeline.program[load].operands) {
+        all.add(cost::slope_of(job.pipeline.program, index.expr, loop.var), 0);
+      }
+    }
+  }
+  return all.period;
+}
+
+/// Unrolls the long scalar loop that is outside the last `channels`. A resampling by a fraction
+/// then has constant offsets and weights, and a lookup spends less of its time on the loop itself.
+constexpr void unroll_scalar_row(Job& job, int channels) {
+  constexpr std::int64_t usual_copies = 4;
+  constexpr double largest_body = 512;  // In slots. More would only add to the compile time.
+  const int position = job.spatial.size() - channels - 1;
+  if (position < 0 || job.lanes == 1) {
+    return;
+  }
+  Loop& row = job.spatial[position];
+  const double slots = model_of(job).across({}, job.reducing, {}).slots *
+                       points_of(job.spatial, position + 1);
+  std::int64_t copies = period_along(job, row);
+  if (copies == 1 && slots < prices::loop + prices::loop) {
+    copies = usual_copies;
+  }
+  if (copies > 1 && copies <= most_unrolled_copies && times(slots, copies) <= largest_body &&
+      row.size > 2 * copies) {
+    const Axis groups = cut(job, row, copies).axis;
+    job.stage.unroll(row.axis).pragma(groups, "partition");
+  }
+}
+
 /// With `can_mask`, a ragged row may end with a masked vector.
 constexpr void vectorize_last(const Job& job, bool can_mask = true) {
   if (job.spatial.empty() || job.lanes == 1) {
@@ -174,6 +210,7 @@ constexpr void schedule_pointwise(Job& job, const Proposal& proposal) {
     share_out_alone(job, job.short_static_loops() + (is_written_out || may_jam ? 1 : 0));
     if (is_written_out) {
       unroll_short_loops(job, job.spatial.size());
+      unroll_scalar_row(job, job.short_static_loops());
     } else {
       jam_short_reductions(job);
     }

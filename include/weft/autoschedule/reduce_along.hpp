@@ -61,8 +61,13 @@ class AlongRule {
 
   constexpr void run() {
     straighten_shared_reads(job_, along_);
-    const bool has_rows = job_.is_outermost && !job_.spatial.empty() &&
-                          job_.spatial.back().size >= std::int64_t{4} * rows_together &&
+    // A dim of a few columns, as in a GEMM that is nearly a GEMV, stays inside the group of rows.
+    const int count = job_.spatial.size();
+    const bool has_columns = count > 1 && !job_.spatial.back().is_static &&
+                             job_.spatial.back().size < fewest_rows;
+    const int last_row = count - (has_columns ? 2 : 1);
+    const bool has_rows = job_.is_outermost && count > 0 &&
+                          job_.spatial[last_row].size >= std::int64_t{4} * rows_together &&
                           has_simple_extents() && job_.operation().scan == OperationId::none;
     // A hardware prefetcher follows one stream in each page.
     const bool is_long = along_.size * job_.element_bytes >= page_bytes && accumulators() == 1;
@@ -70,7 +75,7 @@ class AlongRule {
         "rows", has_rows && is_long ? rows_together : 1, {1, 2, 4, 6, 8}, has_rows ? 8 : 1));
     Place place;
     if (job_.is_outermost && !job_.spatial.empty()) {
-      place = share_out(job_, {job_.spatial.size(), rows, 0, job_.work()});
+      place = share_out(job_, {rows > 1 ? last_row + 1 : count, rows, 0, job_.work()});
     } else {
       place = last_spatial_loop(job_);
     }
@@ -142,9 +147,18 @@ class AlongRule {
     place.receive(job_.pipeline, folded.unroll(folded.reduce_axis(0)));
   }
 
+  /// Requires: the job's first spatial loop is over the rows of one group.
   constexpr void interleave_rows(const Stage<>& partial) const {
-    const Axis row = partial.axis(job_.operation().axes.find(job_.spatial.back().var));
-    move_inside_reduction(partial, row).unroll(row).cache_write();
+    const auto axis_of = [&](const Loop& loop) {
+      return partial.axis(job_.operation().axes.find(loop.var));
+    };
+    const Axis row = axis_of(job_.spatial[0]);
+    if (job_.spatial.size() == 1) {
+      move_inside_reduction(partial, row).unroll(row).cache_write();
+      return;
+    }
+    const Axis column = axis_of(job_.spatial[1]);
+    move_inside_reduction(partial.reorder(column, row), row).unroll(row).cache_write(column);
   }
 
   Job& job_;

@@ -42,6 +42,9 @@ class ContractionRule {
   /// A tile does this many times the work of a simple operation in the time of one.
   static constexpr double speed = 8;
 
+  /// With 6 rows of floats in a tile, these are three whole cache lines.
+  static constexpr std::int64_t tiles_packed_together = 8;
+
   constexpr Axis innermost_tiles() const { return is_panel_outside_ ? row_tiles_ : column_tiles_; }
   constexpr bool is_fused() const { return &host_ != &job_; }
   constexpr const Loop& own_columns() const { return job_.spatial[contraction_.column]; }
@@ -117,6 +120,16 @@ class ContractionRule {
            job_.access(by_column_, own_columns()) != Access::contiguous;
   }
 
+  /// Whether the rows' operand is stored transposed, and is large enough to be cut into blocks. One
+  /// tile's rows are then only part of a cache line, so those of several tiles are packed at once.
+  constexpr bool should_pack_rows() const {
+    const Loop& rows = job_.spatial[contraction_.row];
+    return !term_blocks_.empty() && job_.reducing.size() == 1 && more_rows_.empty() &&
+           row_length_ == 0 && job_.access(by_row_, rows) == Access::contiguous &&
+           job_.access(by_row_, job_.reducing.back()) == Access::strided &&
+           job_.dimension_of(by_row_, rows) >= 0 && job_.can_copy(by_row_);
+  }
+
   /// Whether several loops of terms cross the rows' operand, as in the gradient of a convolution's
   /// weights.
   constexpr bool sums_over_image() const {
@@ -182,6 +195,9 @@ class ContractionRule {
     has_short_tile_ = host_.is_outermost && !is_fused() && rows_.is_static &&
                       rows_.size % tile_.rows != 0 &&
                       job_.decide("short_tile", can_cut_rows() || is_tuned, KnobKind::unroll);
+    if (should_pack_rows()) {
+      row_panels_.push_back(cut(host_, rows_, tiles_packed_together * tile_.rows));
+    }
     row_tiles_ = cut(host_, rows_, tile_.rows).axis;
     column_tiles_ = cut(host_, columns_, tile_.columns, vector_tail(job_, own_columns())).axis;
 
@@ -199,6 +215,7 @@ class ContractionRule {
     if (has_row_blocks_inside()) {
       append_axes(order, row_blocks_);
     }
+    append_axes(order, row_panels_);
     is_panel_outside_ = job_.decide("keeps_panel", false, KnobKind::tile);
     order.push_back(is_panel_outside_ ? column_tiles_ : row_tiles_);
     order.push_back(innermost_tiles());
@@ -311,7 +328,9 @@ class ContractionRule {
   constexpr void copy_operands() {
     const bool is_strided = job_.access(by_row_, job_.reducing.back()) == Access::strided &&
                             job_.reducing.size() == 1 && total_work_ >= speed * grain;
-    if (job_.can_copy(by_row_) && (strip_place_.host != OperationId::none || host_.is_outermost) &&
+    if (!row_panels_.empty()) {
+      pack_panels(job_, by_row_, job_.spatial[contraction_.row], tile_.rows, {host_.id, row_panels_[0].axis});
+    } else if (job_.can_copy(by_row_) && (strip_place_.host != OperationId::none || host_.is_outermost) &&
         job_.decide("copies_rows", !by_row_.is_plain || is_strided)) {
       const bool is_whole = host_.is_outermost && job_.decide("copies_all_rows", is_image_shared());
       const Stage<> copy = stage_plainly(job_, by_row_, is_whole ? Place{} : strip_place_);
@@ -360,7 +379,8 @@ class ContractionRule {
   bool shares_rows_ = false;
   Vector<Loop> batch_;
   Vector<Loop> more_rows_;
-  Vector<Loop> row_blocks_;  ///< These three hold one loop or none.
+  Vector<Loop> row_blocks_;  ///< These four hold one loop or none.
+  Vector<Loop> row_panels_;
   Vector<Loop> column_blocks_;
   Vector<Loop> term_blocks_;
   Axis row_tiles_;
