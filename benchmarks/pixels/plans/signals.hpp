@@ -21,7 +21,8 @@ inline constexpr auto product = compute("product", shape(length, 2), [](auto i, 
 /// The numbers stay interleaved, so no lane leaves its pair.
 inline constexpr auto complex_multiply_plan = [](Schedule& s) {
   s.args(first_factor, second_factor, product);
-  s[product].vectorize(s[product].fuse(s[product].axis(0), s[product].axis(1)));
+  const Axis two_vectors = s[product].split(s[product].axis(0), s.target().lanes<float>())[1];
+  s[product].vectorize(s[product].fuse(two_vectors, s[product].axis(1)));
 };
 
 inline constexpr int tap_count = 16;

@@ -64,7 +64,7 @@ constexpr void unroll_scalar_row(Job& job, int channels) {
     copies = usual_copies;
   }
   if (copies > 1 && copies <= most_unrolled_copies && times(slots, copies) <= largest_body &&
-      row.size > 2 * copies) {
+      row.size > 2 * most_unrolled_copies) {
     const Axis groups = cut(job, row, copies).axis;
     job.stage.unroll(row.axis).pragma(groups, "partition");
   }

@@ -12,6 +12,15 @@
 
 namespace weft::detail {
 
+/// How many indices of `dimension` share a cache line if the buffer is dense, as pixels do.
+constexpr std::int64_t indices_in_line(const Program& program, const Buffer& buffer, int dimension) {
+  std::int64_t bytes = size_of(buffer.type);
+  for (int i = dimension + 1; i < buffer.shape.size(); ++i) {
+    bytes = saturating_mul(bytes, greater(program[buffer.shape[i]].range.max, 1));
+  }
+  return greater(scratch_alignment / bytes, 1);
+}
+
 /// One request for each cache line of `region`, moved as `call` says.
 constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region& region,
                                  const Iterations& iterations, const Call& call) {
@@ -19,8 +28,7 @@ constexpr StmtId prefetch_region(Program& program, BufferId buffer, const Region
   Vector<ExprId> counts;
   Vector<ExprId> indices;
   for (const Interval& interval : region) {
-    const bool is_last = vars.size() + 1 == region.size();
-    const int step = is_last ? scratch_alignment / size_of(program[buffer].type) : 1;
+    const std::int64_t step = indices_in_line(program, program[buffer], vars.size());
     counts.push_back(divide_up(program, extent_of(program, interval), step));
     vars.push_back(add_counter(program, {"ahead", vars.size()}, counts.back()));
     const std::int64_t distance = call.factors.back();
