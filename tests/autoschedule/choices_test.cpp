@@ -339,3 +339,51 @@ TEST_CASE("a step that is said to be short has no parallel loop") {
   CHECK_THAT(schedule_of(samples, scan("filtered", first, step, state)),
              !says("step_stage.parallel"));
 }
+
+TEST_CASE("an upsampling computes its phases apart") {
+  const auto doubled = compute("doubled", shape(h, 2 * w.about(1000)),
+                               [](auto y, auto x) { return grey(y, x / 2) * 2; });
+  CHECK_THAT(schedule_of(grey, doubled), says("split(doubled_stage.axis(1), 2)") &&
+                                             says("vectorize(i1_o)") && says("unroll(i1_i)"));
+}
+
+TEST_CASE("a resampling by a fraction is unrolled by its period") {
+  const auto shrunk = compute("shrunk", shape(h, w.about(1000) * 16 / 21),
+                              [](auto y, auto x) { return grey(y, x * 21 / 16); });
+  CHECK_THAT(schedule_of(grey, shrunk), says("split(shrunk_stage.axis(1), 16)"));
+}
+
+TEST_CASE("a stencil over channels that are a dim has a variant that fuses them") {
+  const auto image = placeholder<float>("image", h + 1, 9, w);
+  const auto summed = compute("summed", shape(h, 8, w), [&](auto y, auto x, auto c) {
+    return image(y, x, c) + image(y + 1, x + 1, c);
+  });
+  CHECK_THAT(schedule_of(image, summed), says("specialize") && says("summed_stage.fuse("));
+}
+
+TEST_CASE("a GEMM packs the rows of a transposed operand, and a GEMV takes four rows together") {
+  const auto depth = dim("depth");
+  const auto r = reduce_axis("r", depth);
+  const auto right = placeholder<float>("right", depth, w);
+  for (const bool is_transposed : {false, true}) {
+    const auto left = placeholder<float>("left", h, depth);
+    const auto crossed = placeholder<float>("crossed", depth, h);
+    const AnyPlan plan = [&](Schedule& s) {
+      if (is_transposed) {
+        s.args(crossed, right, compute("product", shape(h, w), [&](auto i, auto j) {
+                 return sum(crossed(r, i) * right(r, j), r);
+               }));
+      } else {
+        s.args(left, right, compute("product", shape(h, w), [&](auto i, auto j) {
+                 return sum(left(i, r) * right(r, j), r);
+               }));
+      }
+      auto_schedule(s);
+    };
+    CHECK_THAT(to_cpp(trace_of(plan, cpu::avx2())),
+               says(is_transposed ? "blocks_of(1, 6)" : "unroll(product_partial"));
+    const Lowered lowered(plan);
+    CHECK(lowered.is_right({{"h", 53}, {"w", 17}, {"depth", 9}}));
+    CHECK(lowered.is_right({{"h", 7}, {"w", 2}, {"depth", 21}}));
+  }
+}

@@ -92,3 +92,16 @@ TEMPLATE_TEST_CASE("a division by what the lanes share is a multiplication", "",
   CHECK(lowered.is_right({{"m", 40}, {"n", 40}}, harness::any_bits));
   CHECK(lowered.is_right({{"m", 40}, {"n", 40}}));
 }
+
+TEST_CASE("the terms of a sum that have the same weight share one multiplication") {
+  const auto in = placeholder<std::uint16_t>("in", n + 3);
+  const auto out = compute("out", shape(n), [&](auto i) {
+    return in(i) * 7 + in(i + 1) * 11 + in(i + 2) * 11 + in(i + 3) * 7;
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(in, out);
+    s[out].vectorize(s[out].split(s[out].axis(0), 16, Tail::masked)[1]);
+  });
+  CHECK_THAT(lowered.text(), says("(in[i.o * 16 : 16] + in[i.o * 16 + 3 : 16], broadcast(7))"));
+  CHECK(lowered.is_right({{"n", 50}}, harness::any_bits));
+}

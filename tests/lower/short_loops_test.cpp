@@ -247,3 +247,38 @@ TEST_CASE("conditions are stored interleaved as bytes are") {
   CHECK_THAT(lowered.dense_path(), says("shuffle"));
   CHECK(lowered.is_right({{"m", 2}, {"n", 77}}, harness::dense));
 }
+
+TEST_CASE("three fused loops of constant extents are one run, whichever two are fused first") {
+  const auto cube = placeholder<float>("cube", 5, 25, 46);
+  const auto doubled = compute("doubled", cube * 2);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(cube, doubled);
+    const auto [i, j, c] = s[doubled].axes();
+    s[doubled].vectorize(s[doubled].fuse(i, s[doubled].fuse(j, c)));
+  });
+  CHECK_THAT(lowered.dense_path(), says(" : 8]") && !says("floormod"));
+  CHECK(lowered.is_right({}, harness::dense));
+  CHECK(lowered.is_right());
+}
+
+TEST_CASE("a fused loop over a crop goes by rows") {
+  const auto padded = placeholder<float>("padded", m, n + 2);
+  const auto crop = compute("crop", shape(m, n), [&](auto y, auto x) { return padded(y, x); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(padded, crop);
+    s[crop].vectorize(s[crop].fuse(s[crop].axis(0), s[crop].axis(1)));
+  });
+  CHECK_THAT(lowered.text(), says(" : 8]") && !says("per_lane"));
+  CHECK(lowered.is_right({{"m", 3}, {"n", 19}}, harness::dense));
+}
+
+TEST_CASE("a row of bytes that is less than a register takes two halves that overlap") {
+  const auto rows = placeholder<std::uint8_t>("rows", m, 11);
+  const auto raised = compute("raised", rows + 1);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(rows, raised);
+    s[raised].vectorize(s[raised].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("+ 3 : 8]"));
+  CHECK(lowered.is_right({{"m", 3}}, harness::any_bits));
+}

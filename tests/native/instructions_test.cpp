@@ -114,6 +114,29 @@ TEST_CASE("to widen part of a register reads no more than its lanes") {
   check(jit(plan, optimised));
 }
 
+TEMPLATE_TEST_CASE("a masked tail of any length touches only its own elements", "", std::uint8_t,
+                   std::int16_t, double) {
+  static constexpr auto plan = [](Schedule& s) {
+    const auto in = placeholder<TestType>("in", dim("n"));
+    const auto out = compute("out", in + 1);
+    s.args(in, out);
+    s[out].vectorize(s[out].split(s[out].axis(0), 64 / sizeof(TestType), Tail::masked)[1]);
+  };
+  const auto check = [](const auto& kernel) {
+    for (std::size_t length = 1; length <= 64; ++length) {
+      std::vector<TestType> numbers(length);
+      std::iota(numbers.begin(), numbers.end(), TestType{1});
+      const harness::FencedCopy<TestType> in(numbers, harness::Fence::after);
+      const harness::FencedCopy<TestType> out(numbers, harness::Fence::after);
+      kernel(view(in.data(), length), view(out.data(), length));
+      std::iota(numbers.begin(), numbers.end(), TestType{2});
+      CHECK(std::vector<TestType>(out.data(), out.data() + length) == numbers);
+    }
+  };
+  check(compile(plan));
+  check(jit(plan, harness::jit_options()));
+}
+
 #ifdef __x86_64__
 TEMPLATE_TEST_CASE("each masked, streaming and gathering instruction makes its access", "",
                    std::uint8_t, float) {

@@ -217,3 +217,14 @@ TEST_CASE("a store predicate leaves out only what nothing reads") {
       reason([](Schedule& s) { s[Q].set_store_predicate([](auto i, auto) { return i > 0; }); }),
       says("needs every element"));
 }
+
+TEST_CASE("a prefetch of a row of pixels makes one request for each cache line") {
+  const auto rgba = placeholder<std::uint8_t>("rgba", m, 1600, 4);
+  const auto raised = compute("raised", rgba + 1);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(rgba, raised);
+    s[raised].prefetch(rgba, s[raised].axis(0), 1);
+  });
+  CHECK_THAT(lowered.text(), says("for ahead1 < 100:"));
+  CHECK(lowered.is_right({{"m", 2}}));
+}

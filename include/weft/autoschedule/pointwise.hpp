@@ -57,8 +57,8 @@ constexpr void unroll_scalar_row(Job& job, int channels) {
     return;
   }
   Loop& row = job.spatial[position];
-  const double slots = model_of(job).across({}, job.reducing, {}).slots *
-                       points_of(job.spatial, position + 1);
+  const double slots =
+      model_of(job).across({}, job.reducing, {}).slots * points_of(job.spatial, position + 1);
   std::int64_t copies = period_along(job, row);
   if (copies == 1 && slots < prices::loop + prices::loop) {
     copies = usual_copies;
@@ -160,7 +160,7 @@ constexpr void vectorize_as_one_run(Job& job, int first) {
   job.spatial.truncate(first - 1);
   job.spatial.push_back(run);
   if (!job.has_static_loops_from(0) || work >= 2 * grain) {
-    const std::int64_t lines = to_count(grain / job.work(first)) / line_bytes;
+    const std::int64_t lines = to_count(task_work(run.is_static) / job.work(first)) / line_bytes;
     share_out(job, {.depth = first, .strip = greater(lines, 1) * line_bytes, .work = work});
   }
   vectorize_last(job);

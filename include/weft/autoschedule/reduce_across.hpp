@@ -350,12 +350,29 @@ constexpr bool outgrows_tile(const Job& job) {
          times(job.terms(), tile_height(job)) > most_unrolled_copies;
 }
 
-/// At a border, a whole tile would go lane by lane, where a row has only a few single elements. And
-/// the masked tiles at the end of a dim cost more than the other tiles save, where a row would end
-/// with an overlapping vector.
+/// Whether some read is a stencil over the rows, and no read meets a border above or below.
+constexpr bool is_unpadded_stencil(const Job& job) {
+  const Program& program = job.pipeline.program;
+  const Loop& rows = job.spatial[job.spatial.size() - 2];
+  bool is_stencil = false;
+  for (const Read& read : job.reads) {
+    for (const ExprId load : read.loads) {
+      const cost::Slope stride = cost::stride_of(program, load, rows.var);
+      if (stride.has_border || stride.wraps) {
+        return false;
+      }
+      is_stencil = is_stencil || spans_rows(job, load, rows);
+    }
+  }
+  return is_stencil && !job.has_guards;
+}
+
+/// At a border, a whole tile would go lane by lane, where a row has only a few single elements. A
+/// dim also leaves masked tiles at the end of each row. Those are repaid only by shared loads, and
+/// the tiles near a border above or below share none.
 constexpr bool suits_tile_of_rows(const Job& job, const Proposal& proposal) {
-  return can_tile_rows(job, proposal) && job.spatial.back().is_static &&
-         !proposal.estimate.has_border && !outgrows_tile(job) &&
+  return can_tile_rows(job, proposal) && !proposal.estimate.has_border && !outgrows_tile(job) &&
+         (job.spatial.back().is_static || is_unpadded_stencil(job)) &&
          (job.operation().reduces() || is_dense_stencil(job));
 }
 

@@ -10,6 +10,10 @@ namespace weft::detail::automatic {
 /// The least work that pays for waking a thread, in simple operations on one element.
 inline constexpr std::int64_t grain = 1 << 16;
 
+/// The work in one task of a long run. A dim may leave next to nothing for the second task, and the
+/// first must then be long enough to hide the time of waking its thread.
+constexpr double task_work(bool is_static) { return is_static ? grain : 2 * grain; }
+
 /// With fewer tasks than this, threads would wait for the last of them.
 inline constexpr std::int64_t fewest_tasks = 8;
 
@@ -212,7 +216,8 @@ constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   // There are few rows or none, so the next loop is cut too.
   const int first = depth > 0 ? depth : 0;
   if (first < job.spatial.size() && (!job.spatial[first].is_static || job.work() >= 2 * grain)) {
-    const std::int64_t steps = to_count(grain / (job.work(first + 1) + 1e-3));
+    const std::int64_t steps =
+        to_count(task_work(job.spatial[first].is_static) / (job.work(first + 1) + 1e-3));
     const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : height;
     share_out(job, {first + 1, greater(steps / unit, 1) * unit, 0, job.work()});
   }

@@ -45,9 +45,14 @@ class ExtremumTrees {
             MachineOp::unordered_f64};
   }
 
-  /// The test of a constant is free as it is, so a clamp gains nothing.
+  /// The test of a constant is free as it is, so a clamp gains nothing. And a reduction across
+  /// lanes needs each of its levels whole, to shuffle it.
   constexpr bool is_inner(const ExprNode& node, Op op) const {
-    return node.op == op && program_[program_.without_broadcast(node.rhs())].op != Op::constant;
+    if (node.op != op) {
+      return false;
+    }
+    const ExprNode& second = program_[program_.without_broadcast(node.rhs())];
+    return second.op != Op::constant && (second.op != Op::shuffle || second.lhs() != node.lhs());
   }
 
   constexpr bool is_tree(const ExprNode& node) const {

@@ -1,0 +1,42 @@
+// The edges of stencils, whose lengths lowering makes constant.
+#include <cstdint>
+
+#include "harness/catch.hpp"
+#include "harness/lowered.hpp"
+#include "harness/tensors.hpp"
+
+using namespace tensors;
+using harness::Lowered;
+
+TEST_CASE("the edges of a wide stencil are unrolled, and a row in which they meet is one loop") {
+  const Border border = GENERATE(Border::clamp, Border::mirror, Border::reflect, Border::wrap);
+  const auto wide = compute("wide", A.shape(), [&](auto y, auto x) {
+    const auto padded = with_border(A, border);
+    return padded(y, x - 3) + padded(y, x - 1) * 3 + padded(y, x + 2) * 7;
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, wide);
+    s[wide].vectorize(s[wide].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("if 5 <= n") && says("unrolled for"));
+  for (const std::int64_t width : {1, 2, 4, 5, 6, 12, 13, 37}) {
+    CHECK(lowered.is_right({{"m", 2}, {"n", width}}));
+  }
+}
+
+TEST_CASE("the edges of fused channels are whole pixels") {
+  const auto rgb = placeholder<std::uint8_t>("rgb", m, n, 3);
+  const auto eroded = compute("eroded", rgb.shape(), [&](auto y, auto x, auto c) {
+    const auto clamped = with_border(rgb, Border::clamp);
+    return min(clamped(y, x - 2, c), clamped(y, x + 1, c));
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(rgb, eroded);
+    s[eroded].vectorize(s[eroded].fuse(s[eroded].axis(1), s[eroded].axis(2)));
+  });
+  CHECK_THAT(lowered.text(), says("< 6:") && says("< 3:") && says("unrolled for"));
+  for (const std::int64_t width : {1, 2, 3, 4, 14, 30}) {
+    CHECK(lowered.is_right({{"m", 2}, {"n", width}}, harness::dense));
+    CHECK(lowered.is_right({{"m", 2}, {"n", width}}));
+  }
+}
