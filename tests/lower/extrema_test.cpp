@@ -37,17 +37,6 @@ TEMPLATE_TEST_CASE("a tree of maxima passes on a NaN from any of its operands", 
   }
 }
 
-TEST_CASE("a position that is known to be small takes 32 bits") {
-  const auto text_for = [](const auto& length) {
-    const auto in = placeholder<float>("in", length);
-    const auto r = reduce_axis("r", length);
-    const auto at = compute("at", shape(), [&] { return argmax(in(r), r); });
-    return Lowered([&](Schedule& s) { s.args(in, at); }).text();
-  };
-  CHECK_THAT(text_for(1000), says("int32[") && !says("9223372036854775807"));
-  CHECK_THAT(text_for(n), !says("int32[") && says("9223372036854775807"));
-}
-
 TEST_CASE("lanes that take ascending positions find the first of equal maxima") {
   const auto in = placeholder<float>("in", n);
   const auto at = compute("at", shape(), [&] { return argmax(in(k), k); });

@@ -251,31 +251,18 @@ struct NamedReduction {
     Program& program = graph.program;
     const Type held = is_half(type) ? Type::float32 : stored_type(type);
     Vector<ExprId> terms{convert(program, held, term)};
+    if (finds_position(kind)) {
+      terms.push_back(convert(program, Type::int64, position(program, domain)));
+    }
+    const ExprId result = reduce(graph, make_reducer(program, kind, held), terms, domain).back();
     if (!finds_position(kind)) {
-      const ExprId result = reduce(graph, make_reducer(program, kind, held), terms, domain).back();
       return convert(program, result_type(), result);
     }
-    const Type at = position_type(program, domain, held);
-    terms.push_back(convert(program, at, position(program, domain)));
-    const ExprId best = reduce(graph, make_reducer(program, kind, held, at), terms, domain).back();
-    const ExprId found_none = equal(program, best, program.constant(at, extreme_of(at, true)));
-    const ExprId result = choose(program, found_none, program.constant(at, -1), best, Guarding::no);
-    return convert(program, Type::int64, result);
+    const ExprId found_none = equal(program, result, program.constant(Type::int64, INT64_MAX));
+    return choose(program, found_none, program.constant(Type::int64, -1), result, Guarding::no);
   }
 
  private:
-  /// Positions that are known to fit in 32 bits take no more lanes than values of the type `held`.
-  static constexpr Type position_type(const Program& program, const ReduceDomain& domain,
-                                      Type held) {
-    std::int64_t most = 1;
-    for (int i = 0; i < domain.vars.size(); ++i) {
-      const std::int64_t begin = magnitude(program[domain.ends[2 * i]].range);
-      const std::int64_t end = magnitude(program[domain.ends[(2 * i) + 1]].range);
-      most = saturating_mul(most, saturating_mul(greater(greater(begin, end), 1), 2));
-    }
-    return most < INT32_MAX && size_of(held) <= size_of(Type::int32) ? Type::int32 : Type::int64;
-  }
-
   static constexpr bool is_box(const Graph& graph, const ReduceDomain& domain) {
     FreeVariables used(graph);
     for (const ExprId end : domain.ends) {

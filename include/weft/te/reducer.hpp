@@ -110,16 +110,14 @@ constexpr const char* name_of(Reduction reduction) {
 
 /// Reduces pairs of a value and its position. A NaN beats any number, and the lower position wins
 /// a tie. With no terms, the position is the greatest there is.
-constexpr Reducer position_reducer(Program& program, Type type, bool finds_least,
-                                   Type position = Type::int64) {
+constexpr Reducer position_reducer(Program& program, Type type, bool finds_least) {
   Reducer reducer;
   reducer.name = finds_least ? "argmin" : "argmax";
   const ExprId best =
       reducer.add_accumulator(program, program.constant(type, extreme_of(type, finds_least)));
-  const ExprId best_at =
-      reducer.add_accumulator(program, program.constant(position, extreme_of(position, true)));
+  const ExprId best_at = reducer.add_accumulator(program, program.constant(Type::int64, INT64_MAX));
   const ExprId next = reducer.add_term(program, type);
-  const ExprId next_at = reducer.add_term(program, position);
+  const ExprId next_at = reducer.add_term(program, Type::int64);
   const auto holds = [&](ExprId a, ExprId b) {  // Whether `a` is at least as good as `b`
     const ExprId ordered = finds_least ? at_most(program, a, b) : at_most(program, b, a);
     if (!is_float(type)) {
@@ -140,11 +138,9 @@ constexpr Reducer position_reducer(Program& program, Type type, bool finds_least
   return reducer;
 }
 
-/// `position` is the type of a position, for a reduction that finds one.
-constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type,
-                               Type position = Type::int64) {
+constexpr Reducer make_reducer(Program& program, Reduction reduction, Type type) {
   if (finds_position(reduction)) {
-    return position_reducer(program, type, reduction == Reduction::argmin, position);
+    return position_reducer(program, type, reduction == Reduction::argmin);
   }
   constexpr Op ops[] = {Op::add, Op::mul, Op::max, Op::min, Op::logical_or, Op::logical_and};
   const Op op = ops[static_cast<int>(reduction)];
