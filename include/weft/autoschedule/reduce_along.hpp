@@ -63,8 +63,8 @@ class AlongRule {
     straighten_shared_reads(job_, along_);
     // A dim of a few columns, as in a GEMM that is nearly a GEMV, stays inside the group of rows.
     const int count = job_.spatial.size();
-    const bool has_columns = count > 1 && !job_.spatial.back().is_static &&
-                             job_.spatial.back().size < fewest_rows;
+    const bool has_columns =
+        count > 1 && !job_.spatial.back().is_static && job_.spatial.back().size < fewest_rows;
     const int last_row = count - (has_columns ? 2 : 1);
     const bool has_rows = job_.is_outermost && count > 0 &&
                           job_.spatial[last_row].size >= std::int64_t{4} * rows_together &&

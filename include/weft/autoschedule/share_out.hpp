@@ -47,11 +47,11 @@ constexpr Tail vector_tail(const Job& job, const Loop& loop) {
   const bool is_ragged = !loop.is_static || loop.size % job.lanes != 0;
   const bool has_masks = find_access(AccessKind::masked_load, job.narrowest_bytes, job.lanes,
                                      instruction_sets_of(job.pipeline.target)) >= 0;
-  int loads = 0;
+  int accesses = 1;  // The store
   for (const Read& read : job.reads) {
-    loads += job.moves(read, loop) ? read.loads.size() : 0;
+    accesses += job.moves(read, loop) ? read.loads.size() : 0;
   }
-  return is_ragged && (has_masks || loads < most_pieced_accesses) ? Tail::masked : Tail::guard;
+  return is_ragged && (has_masks || accesses <= most_pieced_accesses) ? Tail::masked : Tail::guard;
 }
 
 constexpr void append_axes(List<Axis>& order, const Vector<Loop>& loops) {

@@ -329,9 +329,11 @@ class ContractionRule {
     const bool is_strided = job_.access(by_row_, job_.reducing.back()) == Access::strided &&
                             job_.reducing.size() == 1 && total_work_ >= speed * grain;
     if (!row_panels_.empty()) {
-      pack_panels(job_, by_row_, job_.spatial[contraction_.row], tile_.rows, {host_.id, row_panels_[0].axis});
-    } else if (job_.can_copy(by_row_) && (strip_place_.host != OperationId::none || host_.is_outermost) &&
-        job_.decide("copies_rows", !by_row_.is_plain || is_strided)) {
+      pack_panels(job_, by_row_, job_.spatial[contraction_.row], tile_.rows,
+                  {host_.id, row_panels_[0].axis});
+    } else if (job_.can_copy(by_row_) &&
+               (strip_place_.host != OperationId::none || host_.is_outermost) &&
+               job_.decide("copies_rows", !by_row_.is_plain || is_strided)) {
       const bool is_whole = host_.is_outermost && job_.decide("copies_all_rows", is_image_shared());
       const Stage<> copy = stage_plainly(job_, by_row_, is_whole ? Place{} : strip_place_);
       if (is_whole && copy.dimensions() > 3 && is_worth_threads()) {

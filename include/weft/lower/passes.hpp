@@ -209,7 +209,8 @@ inline constexpr LoweringPass lowering_passes[] = {
      [](const PassInput& in) {
        in.function.body = expand(in.program, in.target, in.function.body);
        expand_checks(in.program, in.target, in.function);
-       if (has_halves(in.program)) {  // Their casts have become casts of integers.
+       // Casts of halves have become integer casts, or instructions that the compiler may lack.
+       if (has_halves(in.program)) {
          select_instructions(in.program, in.repertoire(), in.function);
        }
      }},

@@ -13,7 +13,8 @@
 namespace weft::detail {
 
 /// How many indices of `dimension` share a cache line if the buffer is dense, as pixels do.
-constexpr std::int64_t indices_in_line(const Program& program, const Buffer& buffer, int dimension) {
+constexpr std::int64_t indices_in_line(const Program& program, const Buffer& buffer,
+                                       int dimension) {
   std::int64_t bytes = size_of(buffer.type);
   for (int i = dimension + 1; i < buffer.shape.size(); ++i) {
     bytes = saturating_mul(bytes, greater(program[buffer.shape[i]].range.max, 1));

@@ -26,8 +26,8 @@ class FixedEdges {
     const Linear tail = difference(program, loop.extent(), range.end);
     before_ = program[range.begin].bits();
     after_ = tail.offset;
-    if (tail.terms.empty() && after_ >= 0 && greater(before_, after_) > 1 &&
-        greater(before_, after_) <= longest) {
+    const std::int64_t length = greater(before_, after_);
+    if (tail.terms.empty() && after_ >= 0 && length >= shortest && length <= longest) {
       find_condition();
     }
   }
@@ -39,8 +39,14 @@ class FixedEdges {
   constexpr StmtId epilogue() { return edge(plus(program_, loop_.extent(), -after_), after_); }
 
  private:
+  /// Edges of one element have too few clamps to repay a copy of the loop for short rows.
+  static constexpr std::int64_t shortest = 2;
+
   /// That of a stencil of 9 taps on RGBA. Longer edges would cost too much code.
   static constexpr std::int64_t longest = 16;
+
+  /// Of an extent from its dim, and of an index from its clamp. No sum of such offsets overflows.
+  static constexpr std::int64_t largest_offset = 256;
 
   /// The extent must be a constant, or go with one dim. That dim is then written as a new variable
   /// with a higher minimum, so that the simplifier can tell which clamps are out of reach.
@@ -53,7 +59,7 @@ class FixedEdges {
     }
     const auto [dim, scale] = extent.terms[0];
     if (extent.terms.size() > 1 || program_[dim].op != Op::variable || program_[dim].has_locals ||
-        scale <= 0 || magnitude({extent.offset, extent.offset}) > longest * longest) {
+        scale <= 0 || magnitude({extent.offset, extent.offset}) > largest_offset) {
       return;
     }
     const std::int64_t least = -floor_div(extent.offset - before_ - after_, scale);
@@ -104,7 +110,7 @@ class FixedEdges {
         return id;
       }
       const ExprId gap = sub(program, node.lhs(), node.rhs());
-      if (magnitude(program[gap].range) > longest * longest) {
+      if (magnitude(program[gap].range) > largest_offset) {
         return id;
       }
       return add(program, node.rhs(), binary(program, node.op, gap, program.index(0)));

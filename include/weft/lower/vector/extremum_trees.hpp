@@ -35,6 +35,7 @@ class ExtremumTrees {
     MachineOp unordered;
   };
 
+  /// Requires: arithmetic on halves has been promoted to float32.
   static constexpr Instructions instructions_for(const ExprNode& node) {
     const bool is_min = node.op == Op::min;
     if (node.type == Type::float32) {
@@ -67,10 +68,12 @@ class ExtremumTrees {
     Vector<ExprId> leaves;
     IdMap<ExprId, ExprId> picked;
     const Quantity number(program_, pick(id, root.op, leaves, picked));
+    if (leaves.size() == 1) {
+      return leaves[0];
+    }
     ExprId has_nan = leaves[0];
-    for (int i = 1; i < greater(leaves.size(), 2); ++i) {
-      has_nan = call_machine_op(program_, instructions_for(root).unordered,
-                                {has_nan, leaves[i % leaves.size()]});
+    for (int i = 1; i < leaves.size(); ++i) {
+      has_nan = call_machine_op(program_, instructions_for(root).unordered, {has_nan, leaves[i]});
     }
     return (number.bits() | Quantity(program_, has_nan).bits()).as(root.type).id();
   }

@@ -231,7 +231,8 @@ class LoopVectorizer {
                          remainder(body, wide, start, sub(program_, loop_.extent(), start), lanes));
   }
 
-  /// Whether each access of `body` is fixed or contiguous, and most have a masked instruction.
+  /// Whether each access of `body` is fixed or contiguous, and few have no masked instruction.
+  /// Elements that have a masked load count as having one, since their stores have few pieces.
   constexpr bool can_mask(StmtId body, int lanes) const {
     const Vector<ExprId> accesses = accesses_of(program_, body);
     int pieced = 0;

@@ -41,7 +41,7 @@ class WeightFactorer {
     return {(*this)(id), ExprId::none};
   }
 
-  /// Only a chain of additions is taken apart, so that shared sums stay shared.
+  /// Takes apart the chain of additions in the left operands, which is how `a + b + c` parses.
   constexpr ExprId factor(ExprId id) {
     Vector<Term> terms;
     bool has_merged = false;
@@ -51,13 +51,22 @@ class WeightFactorer {
     }
     has_merged |= add_term(terms, as_term(rest));
     if (!has_merged) {
-      return map_verbatim(program_, id, *this);
+      return with_factored_terms(id);
     }
     ExprId sum = weighted(terms.back());
     for (int i = terms.size() - 2; i >= 0; --i) {
       sum = binary(program_, Op::add, sum, weighted(terms[i]));
     }
     return sum;
+  }
+
+  /// If no weight repeats in a chain, none does in its prefixes.
+  constexpr ExprId with_factored_terms(ExprId chain) {
+    const ExprId prefix = program_[chain].lhs();
+    if (program_[prefix].op == Op::add && results_.get(prefix) == ExprId::none) {
+      results_.set(prefix, with_factored_terms(prefix));
+    }
+    return map_verbatim(program_, chain, *this);
   }
 
   /// Returns whether an earlier term had the same weight.

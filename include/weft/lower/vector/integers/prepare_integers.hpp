@@ -1,5 +1,6 @@
 // Rewrites the integer arithmetic of vectorized stores into what vectors do well: narrow types, few
-// multiplications and no division. It runs while each value is still whole, before lets take it apart.
+// multiplications and no division. It runs while each value is still whole, before lets take it
+// apart.
 #pragma once
 
 #include <weft/lower/vector/integers/factor_weights.hpp>
