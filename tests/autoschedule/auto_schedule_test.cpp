@@ -204,8 +204,9 @@ TEST_CASE("a stencil's producer slides if it is too costly to inline") {
     return across(y, x) + across(y + 1, x) + across(y + 2, x);
   });
   const Lowered lowered(automatic([&](Schedule& s) { s.args(A, down); }));
-  // A strip of five rows reads seven, and a window is a power of two.
-  CHECK_THAT(lowered.text(), says("allocate across: float[8, "));
+  // A strip of five rows reads seven, and a window is a power of two. The first copy of the loops
+  // is for short rows.
+  CHECK_THAT(lowered.text(), says("allocate across_1: float[8, "));
   CHECK(lowered.is_right({{"m", 70}, {"n", 13}}));
 }
 
