@@ -52,6 +52,14 @@ class DataRanges {
     Range range;
   };
 
+  /// Whether `node` is max(a, b) - min(a, b).
+  constexpr bool is_distance(const ExprNode& node) const {
+    const ExprNode& high = program_[node.lhs()];
+    const ExprNode& low = program_[node.rhs()];
+    return node.op == Op::sub && high.op == Op::max && low.op == Op::min &&
+           high.lhs() == low.lhs() && high.rhs() == low.rhs();
+  }
+
   constexpr Range of_binary(const ExprNode& node) {
     Range a = (*this)(node.lhs());
     const Range b = (*this)(node.rhs());
@@ -63,7 +71,7 @@ class DataRanges {
     }
     if (node.op == Op::add || node.op == Op::sub) {
       accumulate(a, node.op == Op::add ? 1 : -1, b);
-      return a;
+      return is_distance(node) ? Range{0, a.max} : a;
     }
     if (is_bit_logic(node.op) && a.min >= 0 && b.min >= 0) {
       accumulate(a, 1, b);

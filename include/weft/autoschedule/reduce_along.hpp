@@ -117,7 +117,9 @@ class AlongRule {
     }
     if (!is_float(job_.pipeline.program[job_.operation().reducer.merged[0]].type) &&
         !along_.is_static && accumulators() == 1) {
-      vectors = 1;  // A merge of integers takes one cycle, so there is no latency to hide.
+      // A merge of integers takes one cycle, so there is no latency to hide. But the instructions
+      // that sum narrow terms take more of those than a vector has sums.
+      vectors = job_.narrowest_bytes < job_.element_bytes ? 2 : 1;
     }
     while (vectors > 1 && along_.size < std::int64_t{2} * vectors * job_.lanes) {
       vectors /= 2;

@@ -140,6 +140,11 @@ class CaseFinder {
           job.spatial[0].extent == assumptions.short_extent) {
         times.usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
       }
+      if (!state_.is_argument(id) && !job.spatial.empty()) {
+        // It is usually fused by rows, and the partial vector of each is read just after its store.
+        times.usual += 2 * prices::stalled_load * job.elements() /
+                       static_cast<double>(greater(job.spatial.back().size, 1));
+      }
       is_one_run = is_one_run && joins_rows(as_usual, usual);
       times.usual += proposals.price(usual).slots * job.elements();
       times.own += proposals.price(own).slots * job.elements();

@@ -78,6 +78,11 @@ constexpr Quantity multiply_high(const Ingredients& in) {
   return ((in.a.to(wide) * in.b.to(wide)) >> 8 * size_of(in.result)).to(in.result);
 }
 
+/// The product of two numbers in Q15, rounded to the nearest.
+constexpr Quantity multiply_q15(const Ingredients& in) {
+  return ((in.a.to(Type::int32) * in.b.to(Type::int32) + (1 << 14)) >> 15).to(in.result);
+}
+
 /// Of the low half of each lane, which is as signed as the lane.
 constexpr Quantity multiply_halves(const Ingredients& in) {
   const int half = 4 * size_of(in.result);
@@ -231,6 +236,7 @@ constexpr Quantity dot_bytes(const Ingredients& in) {
   X(multiply_i16, int16,  2, int16,  mul, multiply)                                      \
   X(multiply_high_u16, uint16, 2, uint16, cast, multiply_high)                           \
   X(multiply_high_i16, int16,  2, int16,  cast, multiply_high)                           \
+  X(multiply_q15_i16,  int16,  2, int16,  cast, multiply_q15)                            \
   X(multiply_halves_u64, uint64, 2, uint64, machine_op, multiply_halves)                 \
   X(multiply_halves_i64, int64,  2, int64,  machine_op, multiply_halves)                 \
   X(multiply_pairs, int32, 2, int32, machine_op, multiply_pairs)                         \

@@ -84,6 +84,7 @@
   WEFT_X86_BINARY(X, multiply_i16, "pmullw")                                              \
   WEFT_X86_BINARY(X, multiply_high_u16, "pmulhuw")                                        \
   WEFT_X86_BINARY(X, multiply_high_i16, "pmulhw")                                         \
+  WEFT_X86_BINARY_FROM(X, multiply_q15_i16, sse4, "pmulhrsw")                             \
   WEFT_X86_BINARY(X, sum_absdiff_u8, "psadbw")                                            \
   WEFT_X86_BINARY(X, multiply_halves_u64, "pmuludq")                                      \
   WEFT_X86_BINARY_FROM(X, multiply_halves_i64, sse4, "pmuldq")                            \

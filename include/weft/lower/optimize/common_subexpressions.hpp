@@ -58,30 +58,34 @@ class CseRewriter {
   struct Uses {
     int statements;  ///< That are sure to evaluate it
     int last;
+    bool is_shuffled;
   };
 
   /// A statement stops at what an earlier one has, so just the largest shared nodes count twice.
-  constexpr void count(ExprId id, int statement) {
+  constexpr void count(ExprId id, int statement, bool is_shuffled = false) {
     const ExprNode& node = program_[id];
     const Uses uses = uses_.get(id);
     if (node.depth == 0 || uses.last == statement) {
       return;
     }
-    uses_.set(id, {uses.statements + 1, statement});
+    uses_.set(id, {uses.statements + 1, statement, is_shuffled});
     const int operands = is_shared(id) || is_binder(node.op) ? 0 : node.operands.count;
     for (int i = 0; i < operands && is_unconditional(node, i); ++i) {
-      count(node.operands[i].expr, statement);
+      count(node.operands[i].expr, statement, node.op == Op::shuffle);
     }
   }
 
-  static constexpr bool is_vector_work(const ExprNode& node) {
+  /// A plain load is an operand in memory, which needs no register. But the channels of a pixel
+  /// would each load all of its windows, and wait for the same cache lines.
+  constexpr bool is_vector_work(ExprId id) const {
+    const ExprNode& node = program_[id];
     return node.type != Type::boolean && node.op != Op::broadcast &&
-           (node.op != Op::load || node.is_gather());
+           (node.op != Op::load || node.is_gather() || uses_.get(id).is_shuffled);
   }
 
   constexpr bool is_shared(ExprId id) const {
     return uses_.get(id).statements > 1 && program_[id].last_var < first_var_ &&
-           (program_[id].lanes > 1 ? is_vector_work(program_[id])
+           (program_[id].lanes > 1 ? is_vector_work(id)
                                    : is_worth_naming(program_, program_[id])) &&
            (changed_.empty() || !reads_any(program_, id, changed_));
   }

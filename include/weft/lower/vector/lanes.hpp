@@ -75,11 +75,27 @@ class Lanes {
     if (is_leaf(node.op)) {
       return node.type == Type::index && (node.op == Op::constant || node.var() == var);
     }
-    bool is_alone = node.depth < shallow && (node.op == Op::affine || is_binary(node.op));
+    bool is_alone = node.depth < shallow &&
+                    (node.op == Op::affine || node.op == Op::select || is_binary(node.op));
     for (int i = 0; is_alone && i < node.operands.count; ++i) {
       is_alone = is_lane_alone(node.operands[i].expr);
     }
     return is_alone;
+  }
+
+  /// Whether `id` has a clamp or a test of indices that the lane alone decides.
+  constexpr bool has_known_edge(ExprId id, IdMap<ExprId, bool>& seen) const {
+    const ExprNode& node = program_[id];
+    if (node.depth == 0 || !varies(id) || seen.get(id)) {
+      return false;
+    }
+    seen.set(id, true);
+    bool has = (class_of(node.op) == OpClass::extremum || is_comparison(node.op)) &&
+               !node.reads && is_lane_alone(id);
+    for (int i = 0; !has && i < node.operands.count; ++i) {
+      has = has_known_edge(node.operands[i].expr, seen);
+    }
+    return has;
   }
 
   /// Requires: `is_lane_alone(id)`.
@@ -160,6 +176,10 @@ class Lanes {
   constexpr std::int64_t value_in(const ExprNode& node, int lane) const {
     if (is_leaf(node.op)) {
       return node.op == Op::constant ? node.bits() : lane;
+    }
+    if (node.op == Op::select) {
+      const bool holds = value_in(program_[node.condition()], lane) != 0;
+      return value_in(program_[holds ? node.if_true() : node.if_false()], lane);
     }
     if (node.op != Op::affine) {
       const std::int64_t first = value_in(program_[node.lhs()], lane);

@@ -84,8 +84,8 @@ constexpr bool reads_under_guard(const Program& program, const Vector<StmtId>& s
 /// Estimates the instructions that each part saves, if the narrow work has whole registers.
 class NarrowWork {
  public:
-  constexpr NarrowWork(Program& program, VarId lane, int bytes)
-      : program_(program), divide_{program, lane, bytes}, lane_(lane) {}
+  constexpr NarrowWork(Program& program, const Target& target, VarId lane, int bytes)
+      : program_(program), target_(target), divide_{program, lane, bytes}, lane_(lane) {}
 
   constexpr bool pays_in(const Vector<StmtId>& stores) {
     bool stores_vectors = true;
@@ -109,6 +109,11 @@ class NarrowWork {
   /// What packs save over narrowing each part alone.
   static constexpr int packing = 1;
 
+  /// With AVX-512, one permutation of two registers fills a part.
+  constexpr int shuffles_for_load(Type type) const {
+    return block_lanes(target_, type) * size_of(type) > narrowest_register ? 1 : shuffles_for_stride;
+  }
+
   /// Whether `offset` is the lane, but for clamps.
   constexpr bool is_nearly_dense(ExprId offset) const {
     const ExprNode& node = program_[offset];
@@ -128,8 +133,9 @@ class NarrowWork {
     const bool is_wide_work = divide_.is_wide_work(id);
     if (node.op == Op::load) {
       const bool is_dense = is_nearly_dense(varying_part(program_, node.index(0), lane_));
-      saved_ +=
-          is_wide_work || is_dense ? 0 : shuffles_for_stride - (is_for_wide_work ? crossing : 0);
+      if (!is_wide_work && !is_dense) {
+        saved_ += shuffles_for_load(node.type) - (is_for_wide_work ? crossing : 0);
+      }
       return;
     }
     if (is_wide_work && !is_for_wide_work && node.op == Op::cast &&
@@ -147,6 +153,7 @@ class NarrowWork {
   }
 
   Program& program_;
+  const Target& target_;
   WidthDivide divide_;
   VarId lane_;
   int saved_ = 0;
@@ -158,7 +165,7 @@ class NarrowWork {
 constexpr VectorShape with_whole_registers(Program& program, const Vector<StmtId>& stores,
                                            VarId lane, VectorShape shape) {
   for (int bytes = 1; bytes < size_of(shape.widest); bytes *= 2) {
-    if (NarrowWork(program, lane, bytes).pays_in(stores)) {
+    if (NarrowWork(program, shape.context->target, lane, bytes).pays_in(stores)) {
       shape.widest = integer_type(bytes, true);
       break;
     }

@@ -109,12 +109,22 @@ class Shuffler {
 
   /// An odd one out is paired with itself.
   constexpr Vector<ExprId> in_pairs(const Vector<ExprId>& parts) const {
-    const LaneList both = consecutive(0, 2 * program_[parts[0]].lanes);
     Vector<ExprId> pairs;
     for (int i = 0; i < parts.size(); i += 2) {
-      pairs.push_back(shuffle(program_, parts[i], parts[i + 1 < parts.size() ? i + 1 : i], both));
+      pairs.push_back(join(parts[i], parts[i + 1 < parts.size() ? i + 1 : i]));
     }
     return pairs;
+  }
+
+  /// g++ 12 joins two halves of 32 bytes with a permutation of each of their narrow lanes.
+  constexpr ExprId join(ExprId low, ExprId high) const {
+    const ExprNode& half = program_[low];
+    const bool as_words = size_of(half.type) < 4 && half.lanes * size_of(half.type) == 32;
+    const Type type = as_words ? Type::uint64 : half.type;
+    low = regroup(program_, type, low);
+    high = regroup(program_, type, high);
+    return regroup(program_, half.type,
+                   shuffle(program_, low, high, consecutive(0, 2 * program_[low].lanes)));
   }
 
   /// Leaves each lane where it is, and takes it from its owner; from any source if that is -1.

@@ -66,6 +66,9 @@ class LoopVectorizer {
 
   static constexpr std::int64_t most_unrolled = 8;
 
+  /// Only narrow types leave more single elements than this, and so repay another copy of the body.
+  static constexpr int most_single_elements = 16;
+
   /// With fewer lanes, the single elements of a tail take no longer than another vector.
   static constexpr int fewest_to_overlap = 4;
 
@@ -138,7 +141,8 @@ class LoopVectorizer {
     const int facts = context_.assumptions.facts.size();
     verdict_ = Verdict::open;
     const StmtId vectors =
-        can_overlap(body, shape) ? cover_with_overlap(body, shape) : cover_in_pieces(body, shape);
+        can_overlap(body, shape) ? cover_with_overlap(body, shape, shape.lanes_in_register())
+                                 : cover_in_pieces(body, shape);
     if (verdict_ != Verdict::scalars) {
       return vectors;
     }
@@ -185,9 +189,9 @@ class LoopVectorizer {
 
   /// Whole vectors, and then one that ends with the loop. If the whole ones have to start later to
   /// be aligned, one more starts with the loop. All share their code, as the rounds of a loop.
-  constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape) {
-    const int lanes = shape.lanes_in_register();
-    const std::int64_t skip = iterations_until_aligned(body, lanes);
+  constexpr StmtId cover_with_overlap(StmtId body, const VectorShape& shape, int lanes) {
+    const bool is_long = lanes == shape.lanes_in_register();
+    const std::int64_t skip = is_long ? iterations_until_aligned(body, lanes) : 0;
     const ExprId zero = program_.index(0);
     const ExprId one = program_.index(1);
     const ExprId last = plus(program_, loop_.extent(), -lanes);
@@ -211,14 +215,18 @@ class LoopVectorizer {
     const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
     return program_.branch(at_most(program_, zero, last),
                            program_.loop(LoopKind::serial, round, rounds, vectors),
-                           cover_short_loop(body, shape));
+                           cover_short_loop(body, shape, lanes));
   }
 
-  /// With fewer iterations than lanes: masked vectors where they pay, or else single elements.
-  constexpr StmtId cover_short_loop(StmtId body, const VectorShape& shape) {
+  /// With fewer than `most` iterations: masked vectors where they pay, or else narrower vectors if
+  /// single elements would be many.
+  constexpr StmtId cover_short_loop(StmtId body, const VectorShape& shape, int most) {
     const VectorShape wide{&context_, shape.in_parts};
     const int lanes = wide.lanes_in_register();
     if (verdict_ == Verdict::scalars || !can_mask(body, lanes)) {
+      if (verdict_ != Verdict::scalars && most > most_single_elements) {
+        return cover_with_overlap(body, wide, static_cast<int>(lesser(most / 4, lanes)));
+      }
       return piece(body, shape, program_.index(0), loop_.extent(), 1);
     }
     if (lanes == shape.lanes_in_register()) {
@@ -276,10 +284,8 @@ class LoopVectorizer {
     return number;
   }
 
-  /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none. Only
-  /// narrow types leave so many single elements that another copy of the body pays.
+  /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none.
   constexpr int bytes_for_rest(int lanes) const {
-    constexpr int most_single_elements = 16;
     return lanes > most_single_elements && !is_masked() && !target_.is_gpu() ? narrowest_register
                                                                              : 0;
   }
@@ -348,6 +354,15 @@ class LoopVectorizer {
     if (lanes > 1 && program_.is_constant(loop_.extent(), lanes) && is_innermost(program_[body])) {
       return vectorize_body(body, shape, loop_.var, lanes);
     }
+    const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
+    if (few && lanes > 1 && program_[count].bits() > 1 && has_known_edges(body, lanes)) {
+      Vector<StmtId> vectors;
+      for (std::int64_t i = 0; i < program_[count].bits(); ++i) {
+        vectors.push_back(
+            piece(body, shape, plus(program_, start, i * lanes), program_.index(1), lanes));
+      }
+      return program_.block(vectors);
+    }
     const VarId part = counter(".part", count);
     const VarId lane = counter(".lane", program_.index(lanes));
     Linear iteration = linear(program_, start);
@@ -357,8 +372,17 @@ class LoopVectorizer {
     if (program_.is_constant(count, 1)) {
       return body;
     }
-    const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
     return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
+  }
+
+  /// Whether the loop is a whole short row with borders. If each of its vectors is made apart, the
+  /// lanes at a border are a shuffle, and not loaded one by one.
+  constexpr bool has_known_edges(StmtId body, int lanes) const {
+    if (program_[body].kind != StmtKind::store || target_.is_gpu()) {
+      return false;
+    }
+    IdMap<ExprId, bool> seen;
+    return Lanes(program_, loop_.var, lanes).has_known_edge(program_[body].value(), seen);
   }
 
   constexpr StmtId vectorize_body(StmtId body, const VectorShape& shape, VarId lane, int lanes) {

@@ -5,7 +5,8 @@
 //
 // The low bits of a sum, a product or bit logic depend only on the low bits of the operands, so
 // those narrow freely. A right shift, a division or a comparison narrows only if the ranges of its
-// operands show that they fit. Unless all of the store narrows, it is left as it was.
+// operands show that they fit. Where the whole store cannot narrow, the values that it casts
+// to narrow types may, as those of inlined stages do.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include <weft/arith/data_ranges.hpp>
 #include <weft/arith/rewrite.hpp>
 #include <weft/arith/simplify.hpp>
+#include <weft/lower/vector/integers/fixed_point_gain.hpp>
 #include <weft/lower/vector/integers/integer_idioms.hpp>
 #include <weft/lower/vector/widest_type.hpp>
 
@@ -128,12 +130,18 @@ class Narrower {
   constexpr ExprId as_idiom(const ExprNode& node) {
     const Idiom idiom = IdiomFinder(program_, ranges_, bytes_).find(node);
     if (idiom.empty()) {
-      return ExprId::none;
+      return bytes_ == 2 ? as_gain(node) : ExprId::none;
     }
     const Vector<ExprId> operands{converted(idiom.type, (*this)(idiom.a)),
                                   converted(idiom.type, (*this)(idiom.b))};
     return operands.contains(ExprId::none) ? ExprId::none
                                            : converted(low_type(), idiom.apply(program_, operands));
+  }
+
+  constexpr ExprId as_gain(const ExprNode& node) {
+    const FixedPointGain gain(program_, ranges_, node);
+    const ExprId x = gain.x == ExprId::none ? gain.x : converted(Type::int16, (*this)(gain.x));
+    return x == ExprId::none ? x : converted(low_type(), gain.apply(program_, x));
   }
 
   constexpr bool is_small_count(ExprId count) {
@@ -182,6 +190,44 @@ constexpr ExprId narrow_indices(Program& program, ExprId id, VarId lane) {
   return rewrite(id);
 }
 
+/// Narrows each largest part of a value that is cast to bytes or to 16 bits, and can be computed so.
+class PartNarrower {
+ public:
+  constexpr PartNarrower(Program& program, DataRanges& ranges, VarId lane)
+      : program_(program),
+        lane_(lane),
+        to_bytes_(program, ranges, lane, 1),
+        to_words_(program, ranges, lane, 2) {}
+
+  constexpr ExprId operator()(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.last_var < lane_ || node.type == Type::index || node.op == Op::load) {
+      return id;
+    }
+    if (results_.get(id) == ExprId::none) {
+      const ExprId narrow = narrowed(id, node);
+      results_.set(id, narrow == ExprId::none ? map_verbatim(program_, id, *this) : narrow);
+    }
+    return results_.get(id);
+  }
+
+ private:
+  constexpr ExprId narrowed(ExprId id, const ExprNode& node) {
+    if (node.op != Op::cast || !is_integer(node.type) || size_of(node.type) > 2 ||
+        size_of(program_[node.value()].type) <= 2) {
+      return ExprId::none;
+    }
+    const ExprId in_bytes = size_of(node.type) == 1 ? to_bytes_(id) : ExprId::none;
+    return in_bytes == ExprId::none ? to_words_(id) : in_bytes;
+  }
+
+  Program& program_;
+  VarId lane_;
+  Narrower to_bytes_;
+  Narrower to_words_;
+  IdMap<ExprId, ExprId> results_;
+};
+
 /// The store `id` of the loop over `lane`, as narrow as it can be.
 constexpr StmtId narrow_store(Program& program, StmtId id, VarId lane) {
   const StmtNode& store = program[id];
@@ -198,7 +244,11 @@ constexpr StmtId narrow_store(Program& program, StmtId id, VarId lane) {
       }
     }
   }
-  return id;
+  if (widest <= 2 || !program.has_casts()) {
+    return id;
+  }
+  const ExprId value = PartNarrower(program, ranges, lane)(store.value());
+  return value == store.value() ? id : program.store(store.target, value, store.flag());
 }
 
 }  // namespace weft::detail
