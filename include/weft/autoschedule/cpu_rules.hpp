@@ -38,18 +38,21 @@ constexpr void shape_loops(Job& job) {
   }
 }
 
-/// A few planes that come from interleaved pixels are cheaper together, with their loop innermost.
+/// A few planes that come from interleaved pixels, or that share work, may be cheaper together, with
+/// their loop innermost.
 constexpr void move_planes_inside(Job& job) {
   for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job); ++i) {
     const Loop planes = job.spatial[i];
-    if (!planes.is_static || planes.size > most_channels ||
-        job.count_reads(planes, Access::contiguous) == 0) {
+    if (!planes.is_static || planes.size > most_channels) {
       continue;
     }
     Job moved = job;
     moved.spatial.erase(i);
     moved.spatial.push_back(planes);
-    if (best_proposal(moved).estimate.slots < best_proposal(job).estimate.slots) {
+    // Planes that are written together are more streams for memory, so a small gain is none.
+    constexpr double least_gain = 1.25;
+    const double gain = job.count_reads(planes, Access::contiguous) > 0 ? 1 : least_gain;
+    if (gain * best_proposal(moved).estimate.slots < best_proposal(job).estimate.slots) {
       List<Axis> order;
       append_axes(order, moved.spatial);
       job.stage.reorder(order);

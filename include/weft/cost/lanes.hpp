@@ -89,31 +89,13 @@ class LaneCost {
       return 0;
     }
     seen_.set(id, true);
-    if (node.op == Op::load) {
-      return access(id, prices::load) + (node.gathers ? of_operands(node) : 0);
+    if (!is_sharing_ && is_shared_by_channels(id)) {
+      is_sharing_ = true;
+      const double once = of_node(id, node);
+      is_sharing_ = false;
+      return once / points_of(loops_.channels);
     }
-    if (node.type == Type::index && !node.reads) {
-      return 0;
-    }
-    if (node.op == Op::cast && program_[node.value()].type == Type::index && !node.reads) {
-      return index_as_data(node.value()) + divisions_in(node.value());
-    }
-    if (node.op == Op::select && !program_[node.condition()].reads && !is_merge) {
-      return choice(node);
-    }
-    if (is_division(node.op) && size_of(node.type) == 8 && is_integer(node.type) &&
-        loops_.lanes > 1) {
-      return (loops_.lanes * (prices::division + prices::inserted_lane)) + of_operands(node);
-    }
-    if (loops_.lanes == 1 && node.op == Op::select && is_float(node.type)) {
-      return prices::guessed_branch + of_operands(node);
-    }
-    if (loops_.lanes == 1 && !is_float(node.type)) {  // Twice as many ports do scalar integers.
-      return (node.op == Op::cast ? 0 : price_of(program_, node) / 2.0) + of_operands(node);
-    }
-    const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type) &&
-                           program_[node.rhs()].op != Op::constant;
-    return price_of(program_, node) + (keeps_nan ? 1 : 0) + of_operands(node);
+    return of_node(id, node);
   }
 
   constexpr int lanes() const { return loops_.lanes; }
@@ -153,10 +135,7 @@ class LaneCost {
       return static_cast<double>(rows * (plain + prices::shuffle));
     }
     if (!loops_.are_fused) {
-      // Unrolled channels either have a load each in the same windows, or all use one load.
-      const bool has_own = moves_with_channels(element);
-      const std::int64_t users = has_own ? 1 : greater(to_count(points_of(loops_.channels)), 1);
-      return shuffled(node, stride, plain, has_own) / static_cast<double>(users);
+      return shuffled(node, stride, plain, moves_with_channels(element));
     }
     if (run > 0) {
       return shuffled(node, {.step = static_cast<double>(run)}, plain, false);
@@ -180,6 +159,56 @@ class LaneCost {
   }
 
  private:
+  enum class Use : std::uint8_t { unknown, none, some };
+
+  constexpr double of_node(ExprId id, const ExprNode& node) {
+    if (node.op == Op::load) {
+      return access(id, prices::load) + (node.gathers ? of_operands(node) : 0);
+    }
+    if (node.type == Type::index && !node.reads) {
+      return 0;
+    }
+    if (node.op == Op::cast && program_[node.value()].type == Type::index && !node.reads) {
+      return index_as_data(node.value()) + divisions_in(node.value());
+    }
+    if (node.op == Op::select && !program_[node.condition()].reads && !is_merge) {
+      return choice(node);
+    }
+    if (is_division(node.op) && size_of(node.type) == 8 && is_integer(node.type) &&
+        loops_.lanes > 1) {
+      return (loops_.lanes * (prices::division + prices::inserted_lane)) + of_operands(node);
+    }
+    if (loops_.lanes == 1 && node.op == Op::select && is_float(node.type)) {
+      return prices::guessed_branch + of_operands(node);
+    }
+    if (loops_.lanes == 1 && !is_float(node.type)) {  // Twice as many ports do scalar integers.
+      return (node.op == Op::cast ? 0 : price_of(program_, node) / 2.0) + of_operands(node);
+    }
+    const bool keeps_nan = class_of(node.op) == OpClass::extremum && is_float(node.type) &&
+                           program_[node.rhs()].op != Op::constant;
+    return price_of(program_, node) + (keeps_nan ? 1 : 0) + of_operands(node);
+  }
+
+  /// Whether unrolled channels compute `id` once for all of them.
+  constexpr bool is_shared_by_channels(ExprId id) {
+    return !loops_.are_fused && points_of(loops_.channels) > 1 && !is_merge && !uses_channel(id);
+  }
+
+  constexpr bool uses_channel(ExprId id) {
+    const ExprNode& node = program_[id];
+    if (node.type == Type::index && !node.reads) {
+      return moves_with_channels(id);
+    }
+    if (node.has_locals && channel_uses_.get(id) == Use::unknown) {
+      bool uses = false;
+      for (const Operand& operand : node.operands) {
+        uses = uses || uses_channel(operand.expr);
+      }
+      channel_uses_.set(id, uses ? Use::some : Use::none);
+    }
+    return channel_uses_.get(id) == Use::some;
+  }
+
   constexpr double of_operands(const ExprNode& node) {
     double sum = 0;
     for (const Operand& operand : node.operands) {
@@ -378,7 +407,8 @@ class LaneCost {
   constexpr double gather(ExprId id) const {
     const ExprNode& load = program_[id];
     constexpr int gathered_bytes = 4;
-    constexpr std::int64_t most_table_registers = 8;
+    const bool has_long_pages = block_lanes(target_, load.type) * size_of(load.type) == line_bytes;
+    const std::int64_t most_table_registers = has_long_pages ? greater(loops_.lanes / 2, 8) : 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
     const std::int64_t registers = bytes / target_.vector_bytes;
@@ -396,6 +426,8 @@ class LaneCost {
   const Target& target_;
   const LaneLoops& loops_;
   IdMap<ExprId, bool> seen_;
+  IdMap<ExprId, Use> channel_uses_;
+  bool is_sharing_ = false;  ///< The present node is part of one that the channels share.
 };
 
 }  // namespace weft::detail::cost

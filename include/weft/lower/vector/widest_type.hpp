@@ -48,19 +48,22 @@ class WidestType {
     }
   }
 
-  constexpr void visit(ExprId id) {
+  constexpr void visit(ExprId id, bool is_in_index = false) {
     const ExprNode& node = program_[id];
-    if ((node.type == Type::index && !indices_.has_data(id)) || seen_.get(id) || !varies(id)) {
+    if ((node.type == Type::index && !indices_.has_data(id)) || !varies(id)) {
+      return;
+    }
+    if (node.type != Type::index) {
+      note(node.type);
+    } else if (!is_in_index) {
+      note(integer_type(indices_.bytes_for_offset(id), false));
+    }
+    if (seen_.get(id)) {
       return;
     }
     seen_.set(id, true);
-    if (node.type != Type::index) {
-      note(node.type);
-    } else if (indices_.bytes_for_offset(id) > 1) {
-      note(Type::int32);
-    }
     for (const Operand& operand : node.operands) {
-      visit(operand.expr);
+      visit(operand.expr, node.type == Type::index);
     }
   }
 

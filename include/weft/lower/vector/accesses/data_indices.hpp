@@ -15,6 +15,9 @@
 
 namespace weft::detail {
 
+/// As many bytes as half of the registers of AVX-512 hold: a curve for pixels of 10 bits.
+inline constexpr std::int64_t most_table_entries = 1024;
+
 /// Finds the parts of indices that come from data which varies by lane.
 class DataIndices {
  public:
@@ -34,12 +37,12 @@ class DataIndices {
     return Type::int32;
   }
 
-  /// The bytes in a lane of what varies of `offset`, or 0 if that is no data. Only an offset into a
-  /// table of up to 256 entries stays a byte.
+  /// The bytes in a lane of what varies of `offset`, or 0 if that is no data. A gather needs 4,
+  /// so only an offset into a table that registers may hold is narrower.
   constexpr int bytes_for_offset(ExprId offset) {
     const ExprNode& sum = program_[offset];
     if (!has_data(offset) || sum.op != Op::affine) {
-      return has_data(offset) ? bytes_for(type_for(offset)) : 0;
+      return has_data(offset) ? bytes_for(type_for(offset), sum.range) : 0;
     }
     Range range{0, 0};
     bool is_of_bytes = true;
@@ -53,7 +56,9 @@ class DataIndices {
   }
 
  private:
-  static constexpr int bytes_for(Type type) { return size_of(type) == 1 ? 1 : 4; }
+  static constexpr int bytes_for(Type type, const Range& range) {
+    return size_of(type) == 1 || magnitude(range) < most_table_entries ? size_of(type) : 4;
+  }
 
   struct Within {
     bool is_known;

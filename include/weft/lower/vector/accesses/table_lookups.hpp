@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include <weft/isa/instructions.hpp>
+#include <weft/lower/vector/accesses/data_indices.hpp>
 #include <weft/lower/vector/accesses/pattern_loads.hpp>
 
 namespace weft::detail {
@@ -65,14 +66,19 @@ class TableLookup {
   constexpr bool pays_for(int lanes) const {
     return page_ > 0 && program_[buffer_].type != Type::boolean && range_.min < range_.max &&
            magnitude(range_) < std::int64_t{1} << 31 && entries() <= page_ * lanes / 2 &&
-           entries() - 1 <= range_of(word_ == Type::uint8 ? word_ : Type::uint16).max;
+           entries() <= most_table_entries;
   }
 
   /// The entries at `base` plus each lane of `distances`. Requires: it pays.
   constexpr ExprId build(ExprId base, ExprId distances) const {
     const int lanes = program_[distances].lanes;
-    Quantity positions(program_, resized(convert(program_, word_, distances), width_));
-    positions = range_.min == 0 ? positions : positions - positions.with_bits(range_.min);
+    Quantity from_first(program_, distances);
+    from_first = range_.min == 0 ? from_first : from_first - from_first.with_bits(range_.min);
+    from_first = from_first.as(integer_type(size_of(from_first.type()), true));
+    const auto in_words = [&](const Quantity& number) {
+      return Quantity(program_, resized(convert(program_, word_, number.id()), width_));
+    };
+    const Quantity positions = in_words(from_first);
     const Quantity low_bits = ignores_high_bits() ? positions : positions & (page_ - 1);
     Vector<ExprId> results;
     for (std::int64_t first = range_.min; first <= range_.max; first += page_) {
@@ -80,7 +86,9 @@ class TableLookup {
       results.push_back(call_machine_op(program_, operation_, {table, low_bits.id()}));
     }
     for (std::int64_t bit = page_; results.size() > 1; bit *= 2) {
-      results = select_in_pairs(results, (positions & bit).equals(bit));
+      const int shift = word_ == Type::uint8 && bit > UINT8_MAX ? 8 : 0;
+      const Quantity bits = shift == 0 ? positions : in_words(from_first >> shift);
+      results = select_in_pairs(results, (bits & (bit >> shift)).equals(bit >> shift));
     }
     return regroup(program_, program_[buffer_].type, resized(results[0], lanes));
   }
