@@ -291,6 +291,12 @@ constexpr void reduce_many(Job& job, int vector_loop) {
   reduce_columns(chunks, vector_loop + chunks.spatial.size() - job.spatial.size());
   // The totals are few, and all in the first cache.
   const Job totals(job.pipeline, job.id);
+  if (const int count = totals.spatial.size() - vector_loop;
+      count > 1 && totals.can_fuse_from(vector_loop)) {
+    const Axis run = fuse_spatial(totals, vector_loop, count);
+    totals.stage.reorder(totals.reducing[0].axis, run).vectorize(run);
+    return;
+  }
   totals.stage.reorder(totals.reducing[0].axis, totals.spatial.back().axis);
   vectorize_last(totals);
 }
