@@ -38,8 +38,8 @@ constexpr void shape_loops(Job& job) {
   }
 }
 
-/// A few planes that come from interleaved pixels, or that share work, may be cheaper together, with
-/// their loop innermost.
+/// A few planes that come from interleaved pixels, or that share work, may be cheaper together,
+/// with their loop innermost.
 constexpr void move_planes_inside(Job& job) {
   for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job); ++i) {
     const Loop planes = job.spatial[i];

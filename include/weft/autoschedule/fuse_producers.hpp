@@ -137,6 +137,9 @@ class Fusion {
         return;
       }
     }
+    if (goes_down_columns(job, member)) {
+      return;
+    }
     if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {
       return;
     }
@@ -174,6 +177,14 @@ class Fusion {
       tile_rows_ = greater(tile_rows_, tile_height(job));
     }
     add(member, job);
+  }
+
+  /// Whether each strip would take a column of a tall stage, and so one element of each cache line.
+  constexpr bool goes_down_columns(const Job& job, const Member& member) const {
+    return job.spatial.size() > depth && job.spatial.back().var == member.follows.back() &&
+           job.count_reads(job.spatial.back(), Access::contiguous) > 0 && !job.reads_scan() &&
+           points_of(job.spatial) >
+               times(most_channels, to_count(pipeline_.points_of(member.follows)));
   }
 
   /// Whether it would take under a tenth of the group's time even with no vectors, as the mean of a

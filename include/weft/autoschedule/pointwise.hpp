@@ -153,6 +153,12 @@ constexpr bool joins_rows(const Job& job, const Proposal& proposal) {
 /// The run is cut into tasks wherever that falls, so they are even, and all start aligned.
 constexpr void vectorize_as_one_run(Job& job, int first) {
   const double work = job.work();
+  // A few short rows, as of a small matrix, are still a short run.
+  while (first > 1 && job.spatial[first - 1].is_static &&
+         job.spatial[first - 1].size < vectors_in_run && job.can_fuse_from(first - 2) &&
+         job.continues_row(first - 1)) {
+    --first;
+  }
   Loop run = cost::run_of(job.spatial, {first - 1, Channels::fused});
   const Axis row = fuse_spatial(job, first, job.spatial.size() - first);
   run.axis = fuse_all(job, {run.axis, row});

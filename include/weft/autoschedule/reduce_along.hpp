@@ -137,7 +137,7 @@ class AlongRule {
       fold_to(job_.lanes, place);
     }
     // Lowering merges the lanes of a plain sum or extremum in a tree.
-    if (job_.lanes > 8 && !is_plain_merge()) {
+    if ((job_.lanes > 8 || job_.pipeline.target.vector_bytes > 32) && !is_plain_merge()) {
       fold_to(job_.lanes / 4, place);
     }
     job_.stage.unroll(job_.stage.reduce_axis(0));

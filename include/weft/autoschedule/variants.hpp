@@ -124,6 +124,15 @@ class CaseFinder {
     constexpr bool gains() const { return usual > most_loss * own; }
   };
 
+  /// Whether it is scratch that is unlikely to be inlined: a reduction, or what one reads.
+  constexpr bool is_kept_for_reduction(OperationId id) const {
+    bool is = state_[id].reduces();
+    for (const OperationId reader : stages_) {
+      is = is || (state_[reader].reduces() && state_.stage(reader).formula.inputs.contains(id));
+    }
+    return is && !state_.is_argument(id);
+  }
+
   /// For the case of `assumptions`, if its dim is `size`.
   constexpr Times times_at(std::int64_t size, const Assumptions& assumptions) {
     Pipeline special(state_, assumptions);
@@ -140,9 +149,9 @@ class CaseFinder {
           job.spatial[0].extent == assumptions.short_extent) {
         times.usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
       }
-      if (!state_.is_argument(id) && !job.spatial.empty()) {
+      if (is_kept_for_reduction(id) && !job.spatial.empty()) {
         // It is usually fused by rows, and the partial vector of each is read just after its store.
-        times.usual += 2 * prices::stalled_load * job.elements() /
+        times.usual += prices::stalled_mask * job.elements() /
                        static_cast<double>(greater(job.spatial.back().size, 1));
       }
       is_one_run = is_one_run && joins_rows(as_usual, usual);

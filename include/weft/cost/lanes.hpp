@@ -14,6 +14,7 @@
 #include <weft/cost/strides.hpp>
 #include <weft/isa/accesses.hpp>
 #include <weft/isa/prices.hpp>
+#include <weft/lower/vector/accesses/data_indices.hpp>
 #include <weft/lower/vector/accesses/pattern_loads.hpp>
 #include <weft/lower/vector/phases.hpp>
 #include <weft/schedule/axis.hpp>
@@ -391,7 +392,8 @@ class LaneCost {
   /// With `is_shared`, the unrolled channels use the other elements of its windows.
   constexpr double shuffled(const ExprNode& load, const Slope& stride, int plain, bool is_shared) {
     const double distance = stride.step < 0 ? -stride.step : stride.step;
-    const int block = block_lanes(target_, load.type);
+    const bool is_stored_as_bytes = load.type == Type::boolean && plain == prices::store;
+    const int block = block_lanes(target_, is_stored_as_bytes ? Type::uint8 : load.type);
     const bool is_scattered = plain == prices::store && !is_shared && distance > 1;
     if (!is_pattern(stride) || distance > max_window_stride || block == 1 || is_scattered) {
       return lane_by_lane();
@@ -408,11 +410,12 @@ class LaneCost {
     const ExprNode& load = program_[id];
     constexpr int gathered_bytes = 4;
     const bool has_long_pages = block_lanes(target_, load.type) * size_of(load.type) == line_bytes;
-    const std::int64_t most_table_registers = has_long_pages ? greater(loops_.lanes / 2, 8) : 8;
+    const std::int64_t most_table_registers = has_long_pages ? loops_.lanes : 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
     const std::int64_t registers = bytes / target_.vector_bytes;
-    const bool is_table = shape.size() == 1 && registers <= most_table_registers;
+    const bool is_table = shape.size() == 1 && registers <= most_table_registers &&
+                          bytes <= most_table_entries * size_of(load.type);
     if (is_table) {
       return static_cast<double>(greater(registers, 1)) * prices::shuffle;
     }

@@ -128,9 +128,9 @@ class StageCost {
     const double term = of_term(cost) + (straightened.size() * prices::load);
     // Each level of the tree waits for the one before, which doubles the price of its merges.
     const int levels = std::countr_zero(static_cast<unsigned>(lanes_));
-    const double tree =
-        (levels * ((prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_)))) +
-        (2 * prices::loop);
+    const double level = (prices::shuffle * reducer_.merged.size()) + (2 * of_merge(lanes_));
+    // A tuple is merged by several stages, through memory, and with masks of several widths.
+    const double tree = (levels * level * reducer_.merged.size()) + (2 * prices::loop);
     const Loop& loop = reducing[position];
     const double masks = of_masks(loop, cost, cost.dense_accesses, cost.pieced_accesses, false);
     const double terms =
@@ -271,7 +271,10 @@ class StageCost {
     const std::int64_t size = greater(loop.size, 1);
     std::int64_t vectors = blocks_in(size, lanes_);
     std::int64_t singles = 0;
-    if (!cost.can_mask && (loop.is_static || size < lanes_)) {
+    if (!cost.can_mask && !loop.is_static && size < lanes_ && size >= lanes_ / 4 &&
+        has_narrower_vectors(target_, lanes_)) {
+      vectors = blocks_in(size, lanes_ / 4);
+    } else if (!cost.can_mask && (loop.is_static || size < lanes_)) {
       // Narrower vectors take what is left of a constant extent.
       const int narrowest = loop.is_static ? narrowest_lanes() : lanes_;
       const auto left = static_cast<std::uint64_t>(size % lanes_ / greater(narrowest, 1));

@@ -33,6 +33,10 @@ inline constexpr int inserted_lane = gathered_lane - load;
 /// A vector that was written lane by lane cannot be read until all those stores have retired.
 inline constexpr int stalled_load = 12;
 
+/// The same holds for a masked or overlapping store. On Zen 5, a row of 9 floats that is stored and
+/// summed takes 16 ns, and not 6.
+inline constexpr int stalled_mask = 48;
+
 /// The latency of a float addition, which the next term of the same sum waits for.
 inline constexpr int float_latency = 4 * slots_in_cycle;
 

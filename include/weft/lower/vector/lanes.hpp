@@ -90,8 +90,8 @@ class Lanes {
       return false;
     }
     seen.set(id, true);
-    bool has = (class_of(node.op) == OpClass::extremum || is_comparison(node.op)) &&
-               !node.reads && is_lane_alone(id);
+    bool has = (class_of(node.op) == OpClass::extremum || is_comparison(node.op)) && !node.reads &&
+               is_lane_alone(id);
     for (int i = 0; !has && i < node.operands.count; ++i) {
       has = has_known_edge(node.operands[i].expr, seen);
     }

@@ -111,7 +111,8 @@ class NarrowWork {
 
   /// With AVX-512, one permutation of two registers fills a part.
   constexpr int shuffles_for_load(Type type) const {
-    return block_lanes(target_, type) * size_of(type) > narrowest_register ? 1 : shuffles_for_stride;
+    return block_lanes(target_, type) * size_of(type) > narrowest_register ? 1
+                                                                           : shuffles_for_stride;
   }
 
   /// Whether `offset` is the lane, but for clamps.

@@ -66,9 +66,6 @@ class LoopVectorizer {
 
   static constexpr std::int64_t most_unrolled = 8;
 
-  /// Only narrow types leave more single elements than this, and so repay another copy of the body.
-  static constexpr int most_single_elements = 16;
-
   /// With fewer lanes, the single elements of a tail take no longer than another vector.
   static constexpr int fewest_to_overlap = 4;
 
@@ -140,9 +137,9 @@ class LoopVectorizer {
     const VectorShape shape = shape_for(body);
     const int facts = context_.assumptions.facts.size();
     verdict_ = Verdict::open;
-    const StmtId vectors =
-        can_overlap(body, shape) ? cover_with_overlap(body, shape, shape.lanes_in_register())
-                                 : cover_in_pieces(body, shape);
+    const StmtId vectors = can_overlap(body, shape)
+                               ? cover_with_overlap(body, shape, shape.lanes_in_register())
+                               : cover_in_pieces(body, shape);
     if (verdict_ != Verdict::scalars) {
       return vectors;
     }
@@ -224,7 +221,8 @@ class LoopVectorizer {
     const VectorShape wide{&context_, shape.in_parts};
     const int lanes = wide.lanes_in_register();
     if (verdict_ == Verdict::scalars || !can_mask(body, lanes)) {
-      if (verdict_ != Verdict::scalars && most > most_single_elements) {
+      if (verdict_ != Verdict::scalars && most == shape.lanes_in_register() &&
+          has_narrower_vectors(target_, most)) {
         return cover_with_overlap(body, wide, static_cast<int>(lesser(most / 4, lanes)));
       }
       return piece(body, shape, program_.index(0), loop_.extent(), 1);
@@ -284,8 +282,10 @@ class LoopVectorizer {
     return number;
   }
 
-  /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none.
+  /// The vectors for what is left of an unknown extent after those of `lanes`, or 0 for none. Only
+  /// narrow types leave so many single elements that another copy of the body pays.
   constexpr int bytes_for_rest(int lanes) const {
+    constexpr int most_single_elements = 16;
     return lanes > most_single_elements && !is_masked() && !target_.is_gpu() ? narrowest_register
                                                                              : 0;
   }
@@ -340,7 +340,18 @@ class LoopVectorizer {
                                    bool is_narrowest) const {
     const std::int64_t left = program_[loop_.extent()].bits() - done;
     return left + done > lanes && left > (is_narrowest ? 1 : lanes / 2) && !is_masked() &&
-           !target_.is_gpu() && !touches_accumulator(body) && is_idempotent(body);
+           !target_.is_gpu() && !touches_accumulator(body) && !touches_carry(body) &&
+           is_idempotent(body);
+  }
+
+  /// A scan's step cannot overlap its vectors, and a load that spans several of its stores stalls.
+  constexpr bool touches_carry(StmtId body) const {
+    const Vector<ExprId> accesses = accesses_of(program_, body);
+    bool touches = false;
+    for (const ExprId access : accesses) {
+      touches = touches || program_[program_[access].buffer()].is_carry;
+    }
+    return touches;
   }
 
   constexpr bool is_masked() const { return loop_.flag() == StmtFlag::masked && !target_.is_gpu(); }

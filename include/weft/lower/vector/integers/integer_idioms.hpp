@@ -20,13 +20,16 @@ struct Idiom {
   Type type{};
   ExprId a = ExprId::none;
   ExprId b = ExprId::none;
+  Range limits = unbounded;  ///< That its result is clamped to, where `type` has values beyond them
 
   constexpr bool empty() const { return a == ExprId::none; }
 
   /// The operands are `a` and `b`, as `type`.
   constexpr ExprId apply(Program& program, const Vector<ExprId>& operands) const {
     if (builtin != Builtin::widening_mul) {
-      return apply_builtin(program, builtin, operands);
+      Quantity result(program, apply_builtin(program, builtin, operands));
+      result = limits.min > range_of(type).min ? result.at_least(limits.min) : result;
+      return (limits.max < range_of(type).max ? result.at_most(limits.max) : result).id();
     }
     return call_machine_op(
         program, is_unsigned(type) ? MachineOp::multiply_high_u16 : MachineOp::multiply_high_i16,
@@ -79,8 +82,7 @@ class IdiomFinder {
     return {builtin, type, step.lhs(), step.rhs()};
   }
 
-  /// A sum or a difference inside constant limits, which must be those of the narrow type wherever
-  /// they can be reached.
+  /// A sum or a difference inside constant limits, which must keep it within the narrow type.
   constexpr Idiom saturation(const ExprNode& outermost) {
     Range limits = unbounded;
     const ExprNode* node = &outermost;
@@ -96,16 +98,19 @@ class IdiomFinder {
     if ((node->op != Op::add && node->op != Op::sub) || node->type == Type::uint64) {
       return {};
     }
-    const Idiom idiom =
+    Idiom idiom =
         of(node->op == Op::add ? Builtin::saturating_add : Builtin::saturating_sub, *node);
     if (idiom.empty()) {
       return {};
     }
     const Range values = ranges_.without_wrapping(*node);
-    const Range held = range_of(idiom.type);
-    const bool is_same = greater(values.min, limits.min) == greater(values.min, held.min) &&
-                         lesser(values.max, limits.max) == lesser(values.max, held.max);
-    return is_same ? idiom : Idiom{};
+    const Range results{greater(values.min, limits.min), lesser(values.max, limits.max)};
+    if (results.min > results.max || !DataRanges::holds(idiom.type, results)) {
+      return {};
+    }
+    idiom.limits = {limits.min > values.min ? limits.min : unbounded.min,
+                    limits.max < values.max ? limits.max : unbounded.max};
+    return idiom;
   }
 
   const Program& program_;

@@ -190,7 +190,8 @@ constexpr ExprId narrow_indices(Program& program, ExprId id, VarId lane) {
   return rewrite(id);
 }
 
-/// Narrows each largest part of a value that is cast to bytes or to 16 bits, and can be computed so.
+/// Narrows each largest part of a value that is cast to bytes or to 16 bits, and can be computed
+/// so.
 class PartNarrower {
  public:
   constexpr PartNarrower(Program& program, DataRanges& ranges, VarId lane)
