@@ -23,6 +23,7 @@ SOURCES = (
     Source("examples/gemm.cpp"),
     Source("examples/auto_matmul.cpp"),
     Source("benchmarks/compile_time/integral_image.cpp"),
+    Source("benchmarks/compile_time/pyramid.cpp"),
     Source("examples/jit.cpp", ("-DWEFT_SEPARATE_COMPILATION",)),
 )
 

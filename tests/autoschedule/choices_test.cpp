@@ -387,3 +387,28 @@ TEST_CASE("a GEMM packs the rows of a transposed operand, and a GEMV takes four 
     CHECK(lowered.is_right({{"h", 7}, {"w", 2}, {"depth", 21}}));
   }
 }
+
+TEST_CASE("planes that share costly work are computed together") {
+  const auto colour = placeholder<float>("colour", 3, h, w.about(1000));
+  const auto scaled = compute("scaled", colour.shape(), [&](auto c, auto y, auto x) {
+    return colour(c, y, x) * floor(sqrt(abs(colour(0, y, x) + colour(1, y, x))));
+  });
+  CHECK_THAT(schedule_of(colour, scaled), says(".unroll(scaled_stage.axis(0))"));
+}
+
+TEST_CASE("a producer is not computed by columns for a transposed reader") {
+  const auto tall = placeholder<float>("tall", h, 11);
+  const auto roots =
+      compute("roots", tall.shape(), [&](auto y, auto x) { return floor(sqrt(abs(tall(y, x)))); });
+  const auto y = reduce_axis("y", h);
+  const auto squares = compute("squares", shape(11),
+                               [&](auto x) { return sum(roots(y, x) * roots(h - 1 - y, x), y); });
+  CHECK_THAT(schedule_of(tall, squares), !says("roots_stage.compute_at"));
+}
+
+TEST_CASE("a batch of small matrices is one run, even if their width is a dim") {
+  const auto batch = placeholder<float>("batch", h, 3, w);
+  const auto doubled =
+      compute("doubled", batch.shape(), [&](auto i, auto y, auto x) { return batch(i, y, x) * 2; });
+  CHECK_THAT(schedule_of(batch, doubled), says("fuse(doubled_stage.axis(0), i1_i2)"));
+}

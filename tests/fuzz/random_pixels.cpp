@@ -15,7 +15,7 @@ class PixelGenerator {
     const Node wide = apply(Op::mul, {width_, constant(2)});
     add({Stage::Kind::input,
          "T",
-         {constant(random_.pick({3, 9, 16, 17, 33, 100, 129, 256}))},
+         {constant(random_.pick({3, 9, 16, 17, 33, 100, 129, 256, 300, 1024}))},
          {{random_.one_in(2) ? type_
                              : random_.pick({DataType::float32, DataType::float64, DataType::int16,
                                              DataType::uint8})}}});
@@ -127,10 +127,11 @@ class PixelGenerator {
   }
 
   Node looked_up(const Node& key) {
+    using enum DataType;
     const Node& size = program_.stages[table_].shape[0];
     const Node index =
         cast(DataType::index,
-             random_.one_in(2) ? cast(random_.pick({DataType::uint8, DataType::int8}), key) : key);
+             random_.one_in(2) ? cast(random_.pick({uint8, int8, int16, uint16}), key) : key);
     const Node place = random_.pick({clamped(index, size), apply(Op::floor_mod, {index, size}),
                                      clamped(apply(Op::floor_div, {index, constant(4)}), size)});
     return cast(working_, read(table_, {place}));
@@ -152,8 +153,34 @@ class PixelGenerator {
 
   Node number(int value) const { return constant(value, working_); }
 
+  Node with_sign_by_channel(const Node& x) {
+    const Node is_first = apply(Op::equal, {c_, constant(random_.below(2))});
+    const Node negated = apply(Op::negate, {x});
+    return random_.one_in(2) ? apply(Op::select, {is_first, negated, x})
+                             : apply(Op::select, {is_first, x, negated});
+  }
+
+  /// A product in fixed point, which may be rounded.
+  Node with_gain(const Node& x) {
+    const int shift = random_.pick({1, 4, 8, 15});
+    const Node product = apply(Op::mul, {x, number(random_.pick({300, 127, 23170, -77}))});
+    const Node rounded = apply(Op::add, {product, number(1 << (shift - 1))});
+    return apply(Op::shift_right, {random_.one_in(2) ? rounded : product, number(shift)});
+  }
+
+  /// What an inlined stage of a narrow type leaves.
+  Node as_narrow_stage(const Node& x) {
+    const Node other = pixel();
+    const Node distance = apply(Op::sub, {apply(Op::max, {x, other}), apply(Op::min, {x, other})});
+    const Node raised =
+        apply(Op::min, {apply(Op::add, {x, other}), number(random_.pick({9, 127}))});
+    const Node lowered =
+        apply(Op::max, {apply(Op::sub, {x, other}), number(random_.pick({0, 16}))});
+    return cast(working_, cast(any_integer(), random_.pick({x, distance, raised, lowered})));
+  }
+
   Node term(int depth) {
-    switch (depth > 0 ? random_.below(weft::detail::is_integer(working_) ? 13 : 4) : 0) {
+    switch (depth > 0 ? random_.below(weft::detail::is_integer(working_) ? 16 : 5) : 0) {
       case 0:
         return pixel();
       case 1:
@@ -164,7 +191,13 @@ class PixelGenerator {
       case 3:
         return apply(Op::add, {term(depth - 1), cast(working_, random_.pick({x_, c_}))});
       case 4:
+        return with_sign_by_channel(term(depth - 1));
+      case 11:
         return apply(Op::mul, {term(depth - 1), number(random_.pick({2, 3, 77, 255, -1}))});
+      case 12:
+        return with_gain(term(depth - 1));
+      case 13:
+        return as_narrow_stage(term(depth - 1));
       case 5:
         return apply(Op::shift_right,
                      {apply(Op::mul, {pixel(), pixel()}), number(random_.pick({8, 16}))});

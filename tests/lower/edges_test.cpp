@@ -40,3 +40,20 @@ TEST_CASE("the edges of fused channels are whole pixels") {
     CHECK(lowered.is_right({{"m", 2}, {"n", width}}));
   }
 }
+
+TEST_CASE("a static row of a few vectors has shuffles at its borders, even in its corners") {
+  const Border border = GENERATE(Border::constant, Border::clamp, Border::mirror, Border::reflect);
+  const auto image = placeholder<float>("image", m, 32);
+  const auto diagonal = compute("diagonal", image.shape(), [&](auto y, auto x) {
+    const auto padded = with_border(image, border);
+    return padded(y - 1, x - 2) + padded(y + 1, x + 2) * 3;
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(image, diagonal);
+    s[diagonal].vectorize(s[diagonal].axis(1));
+  });
+  CHECK_THAT(lowered.text(), says("shuffle") && !says("per_lane"));
+  for (const std::int64_t height : {1, 2, 5}) {
+    CHECK(lowered.is_right({{"m", height}}));
+  }
+}

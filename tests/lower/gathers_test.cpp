@@ -65,6 +65,25 @@ TEMPLATE_TEST_CASE("a small table of wider elements is too", "", std::int16_t, f
   }
 }
 
+TEMPLATE_TEST_CASE("with VBMI, a curve for 10 bits is looked up in registers", "", std::int16_t,
+                   std::uint16_t) {
+  for (const int entries : {257, 700, 1024}) {
+    const auto levels = placeholder<TestType>("levels", n);
+    const auto curve = placeholder<std::uint8_t>("curve", entries);
+    const auto out = compute("out", shape(n), [=](auto i) {
+      return curve(clamp(cast<IndexType>(levels(i) >> 5), 0, entries - 1));
+    });
+    const AnyPlan plan = [=](Schedule& s) {
+      s.args(levels, curve, out);
+      s[out].vectorize(s[out].axis(0));
+    };
+    const Lowered lowered(plan, cpu::avx512_vbmi());
+    CHECK_THAT(lowered.text(), says("lookup_u8") && says(": 32]"));
+    CHECK(lowered.is_right({{"n", 531}}, harness::any_bits));
+    CHECK(Lowered(plan).is_right({{"n", 531}}, harness::any_bits));
+  }
+}
+
 TEST_CASE("a loop that only gathers stays scalar") {
   CHECK_THAT(Lowered(look_up<float>(256)).text(), !says(" : "));
 }

@@ -59,8 +59,41 @@ TEST_CASE("the plain spellings of the named functions become their instructions"
              says("pack_i16_u8"));
 }
 
+TEST_CASE("a sum that is clamped within a narrow type saturates first") {
+  CHECK_THAT(vectorized<u8>([](auto a, auto b) { return min(a + b, 254); }),
+             says("min(saturating_add_u8(") && !says("int16"));
+  CHECK_THAT(vectorized<std::int8_t>([](auto a, auto b) { return clamp(a - b, -100, 27); }),
+             says("saturating_sub_i8") && !says("int16"));
+}
+
+TEST_CASE("a gain in fixed point stays in 16 bits, and is rounded as it is written") {
+  CHECK_THAT(vectorized<u8>([](auto a, auto) { return min((a * 300 + 128) >> 8, 255); }),
+             says("multiply_q15_i16") && !says("int32"));
+  for (const int weight : {-32768, -23170, -1, 3, 16384, 23170, 32767, 49152}) {
+    for (const int shift : {1, 8, 15}) {
+      const int half = 1 << (shift - 1);
+      CHECK_THAT(
+          vectorized<std::int16_t>([=](auto a, auto) { return (a * weight + half) >> shift; }),
+          !says("int32"));
+      CHECK_THAT(vectorized<std::int16_t>([=](auto a, auto) { return (a * weight) >> shift; }),
+                 !says("int32"));
+    }
+  }
+  // This product wraps.
+  CHECK_THAT(vectorized<std::int16_t>([](auto a, auto) { return (a * 70001) >> 15; }),
+             says("int32"));
+}
+
+TEST_CASE("a narrow part of a wide value is computed in its own type") {
+  const auto formula = [](auto a, auto b) {
+    const auto distance = cast<std::int32_t>(cast<u8>(max(a, b) - min(a, b)));
+    return (distance * 40000 + a * 30000) >> 17;
+  };
+  CHECK_THAT(vectorized<u8>(formula), says("max(t") && !says("broadcast(255)"));
+}
+
 TEST_CASE("what only looks like a named function is left alone") {
-  CHECK_THAT(vectorized<u8>([](auto a, auto b) { return min(a + b, 254); }), !says("saturating"));
+  CHECK_THAT(vectorized<u8>([](auto a, auto b) { return min(a + b, 256); }), !says("saturating"));
   CHECK_THAT(vectorized<std::int8_t>([](auto a, auto b) { return min(a + b, 127); }),
              !says("saturating"));
   CHECK_THAT(vectorized<std::int8_t>([](auto a, auto b) { return (a + b + 1) / 2; }),

@@ -282,3 +282,33 @@ TEST_CASE("a row of bytes that is less than a register takes two halves that ove
   CHECK_THAT(lowered.text(), says("+ 3 : 8]"));
   CHECK(lowered.is_right({{"m", 3}}, harness::any_bits));
 }
+
+TEST_CASE("a short row that cannot be masked gets narrower vectors") {
+  const auto rows = placeholder<std::uint8_t>("rows", m, n);
+  const auto flipped =
+      compute("flipped", rows.shape(), [&](auto y, auto x) { return rows(y, n - 1 - x); });
+  const Lowered lowered(
+      [&](Schedule& s) {
+        s.args(rows, flipped);
+        s[flipped].vectorize(s[flipped].axis(1));
+      },
+      cpu::avx512_vbmi());
+  CHECK_THAT(lowered.text(), says(": 64]") && says(": 16]"));
+  for (const std::int64_t width : {1, 15, 16, 17, 48, 63, 64, 70}) {
+    CHECK(lowered.is_right({{"m", 2}, {"n", width}}, harness::any_bits));
+  }
+}
+
+TEMPLATE_TEST_CASE("a sign that goes by the channel is a constant pattern of bits", "", float,
+                   double) {
+  const auto numbers = placeholder<TestType>("numbers", n, 2);
+  const auto conjugates = compute("conjugates", numbers.shape(), [&](auto i, auto part) {
+    return select(part == 0, numbers(i, part), -numbers(i, part));
+  });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(numbers, conjugates);
+    s[conjugates].vectorize(s[conjugates].fuse(s[conjugates].axis(0), s[conjugates].axis(1)));
+  });
+  CHECK_THAT(lowered.text(), says("bit_xor"));
+  CHECK(lowered.is_right({{"n", 21}}, harness::dense));
+}

@@ -340,16 +340,19 @@ class LoopVectorizer {
                                    bool is_narrowest) const {
     const std::int64_t left = program_[loop_.extent()].bits() - done;
     return left + done > lanes && left > (is_narrowest ? 1 : lanes / 2) && !is_masked() &&
-           !target_.is_gpu() && !touches_accumulator(body) && !touches_carry(body) &&
+           !target_.is_gpu() && !touches_accumulator(body) && !touches_short_scratch(body) &&
            is_idempotent(body);
   }
 
-  /// A scan's step cannot overlap its vectors, and a load that spans several of its stores stalls.
-  constexpr bool touches_carry(StmtId body) const {
+  /// Scratch of just one row is read as soon as it is written, and a load that spans several stores
+  /// would wait for them to retire.
+  constexpr bool touches_short_scratch(StmtId body) const {
     const Vector<ExprId> accesses = accesses_of(program_, body);
     bool touches = false;
     for (const ExprId access : accesses) {
-      touches = touches || program_[program_[access].buffer()].is_carry;
+      const Buffer& buffer = program_[program_[access].buffer()];
+      touches = touches || (buffer.storage != Storage::argument && buffer.size == loop_.extent() &&
+                            program_[buffer.size].bits() <= short_vector_loop);
     }
     return touches;
   }
