@@ -103,6 +103,10 @@ class Fusion {
   static constexpr int most_members = 32;
   static constexpr int longest_search = 256;
 
+  /// A coarser level of a pyramid has under a tenth of the traffic to save. But it would widen the
+  /// halo of all its producers, and their bounds would double the time to compile.
+  static constexpr double slowest_rate = 1.0 / 3;
+
   /// The rows of a producer that one row of a reader takes, relative to the reader's own.
   struct Window {
     double first = 1e30;
@@ -137,7 +141,7 @@ class Fusion {
         return;
       }
     }
-    if (goes_down_columns(job, member)) {
+    if (member.rate < slowest_rate || goes_down_columns(job, member)) {
       return;
     }
     if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {

@@ -272,7 +272,7 @@ class StageCost {
     std::int64_t vectors = blocks_in(size, lanes_);
     std::int64_t singles = 0;
     if (!cost.can_mask && !loop.is_static && size < lanes_ && size >= lanes_ / 4 &&
-        has_narrower_vectors(target_, lanes_)) {
+        lanes_ >= fewest_lanes_to_quarter) {
       vectors = blocks_in(size, lanes_ / 4);
     } else if (!cost.can_mask && (loop.is_static || size < lanes_)) {
       // Narrower vectors take what is left of a constant extent.

@@ -108,11 +108,9 @@ inline constexpr AccessInstruction access_instructions[] = {WEFT_X86_ACCESSES(WE
 /// this is better left to single elements.
 inline constexpr int most_pieced_accesses = 4;
 
-/// Whether a row that is shorter than a vector of `lanes`, and cannot be masked, gets vectors of a
+/// A row that is shorter than a vector of so many lanes, and cannot be masked, gets vectors of a
 /// quarter of those. With fewer lanes, its single elements would not repay that copy of the code.
-constexpr bool has_narrower_vectors(const Target& target, int lanes) {
-  return lanes >= (target.vector_bytes == line_bytes ? 16 : 32);
-}
+inline constexpr int fewest_lanes_to_quarter = 32;
 
 /// The position of the first row of `sets` that makes such an access, or -1.
 constexpr int find_access(AccessKind kind, int element_bytes, int lanes, InstructionSets sets) {

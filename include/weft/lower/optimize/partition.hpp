@@ -42,7 +42,7 @@ class Partitioner {
     }
     if (node.kind == StmtKind::loop && is_worth_partitioning(node, is_asked)) {
       const SteadyRange range(program_, estimate_, node, threads_);
-      if (!range.simplifications.empty()) {
+      if (!range.simplifications.empty() && !only_evens_out_runs(node, range)) {
         return node.loop_kind == LoopKind::parallel ? branch_inside(node, range, copies)
                                                     : partition(node, range, copies);
       }
@@ -71,6 +71,16 @@ class Partitioner {
     return loop.loop_kind != LoopKind::unrolled &&
            longest > (loop.loop_kind == LoopKind::vectorized ? short_vector_loop : 1) &&
            (is_asked || !allocates(loop.body()));
+  }
+
+  /// Whether the steady state would only give the serial loop inside another extent that is not a
+  /// constant, as in the tasks of a split by a dim. A copy of the body would be no faster for that.
+  constexpr bool only_evens_out_runs(const StmtNode& loop, const SteadyRange& range) const {
+    const StmtNode& inner = program_[loop.body()];
+    const auto [original, likely] = range.simplifications[0];
+    return range.simplifications.size() == 1 && inner.kind == StmtKind::loop &&
+           inner.loop_kind == LoopKind::serial && original == inner.extent() &&
+           program_[likely].op != Op::constant;
   }
 
   constexpr bool is_one_long_run(StmtId id) const {

@@ -221,8 +221,7 @@ class LoopVectorizer {
     const VectorShape wide{&context_, shape.in_parts};
     const int lanes = wide.lanes_in_register();
     if (verdict_ == Verdict::scalars || !can_mask(body, lanes)) {
-      if (verdict_ != Verdict::scalars && most == shape.lanes_in_register() &&
-          has_narrower_vectors(target_, most)) {
+      if (verdict_ != Verdict::scalars && most >= fewest_lanes_to_quarter) {
         return cover_with_overlap(body, wide, static_cast<int>(lesser(most / 4, lanes)));
       }
       return piece(body, shape, program_.index(0), loop_.extent(), 1);
