@@ -352,7 +352,7 @@ class ScheduleGenerator {
     if (is_in_scan(stage) && !random_.one_in(8)) {
       return false;
     }
-    if (random_.one_in(6)) {
+    if (random_.one_in(program_.stages[stage.stage].kind == Stage::Kind::scan ? 3 : 6)) {
       add({Primitive::compute_inline, stage});
       return false;
     }

@@ -127,11 +127,10 @@ class PixelGenerator {
   }
 
   Node looked_up(const Node& key) {
-    using enum DataType;
+    const DataType narrow =
+        random_.pick({DataType::uint8, DataType::int8, DataType::int16, DataType::uint16});
     const Node& size = program_.stages[table_].shape[0];
-    const Node index =
-        cast(DataType::index,
-             random_.one_in(2) ? cast(random_.pick({uint8, int8, int16, uint16}), key) : key);
+    const Node index = cast(DataType::index, random_.one_in(2) ? cast(narrow, key) : key);
     const Node place = random_.pick({clamped(index, size), apply(Op::floor_mod, {index, size}),
                                      clamped(apply(Op::floor_div, {index, constant(4)}), size)});
     return cast(working_, read(table_, {place}));

@@ -212,8 +212,9 @@ class Fusion {
     for (int loop = 0; loop < depth; ++loop) {
       const int dimension = job.operation().axes.find(step.follows[loop]);
       const bool is_last = loop + 1 == depth;
-      if (dimension == 0 ? !is_last
-                         : !is_independent(job, dimension) || !is_read_in_place(id, dimension)) {
+      if (dimension == 0
+              ? !is_last
+              : !job.is_independent_along(dimension) || !is_read_in_place(id, dimension)) {
         return;
       }
       scan.dimensions.push_back(dimension);
@@ -233,19 +234,6 @@ class Fusion {
     scans.push_back(scan);
     add(step, job);
     add(initial, Job(pipeline_, initial.id));
-  }
-
-  /// Whether the step reads its state only at its own index of that dimension.
-  constexpr bool is_independent(const Job& step, int dimension) const {
-    const Vector<ExprId> loads = loads_in(state_.program, step.formula);
-    for (const ExprId id : loads) {
-      const ExprNode& load = state_.program[id];
-      if (state_[state_.producer(load.buffer())].kind == OperationKind::state &&
-          load.index(dimension) != state_.program.use(step.operation().axes[dimension])) {
-        return false;
-      }
-    }
-    return true;
   }
 
   /// A scan has no window but over time, so its readers must not reach into other strips.

@@ -91,6 +91,10 @@ class InliningRule {
   }
 
   constexpr void decide(OperationId id) {
+    if (state_[id].kind == OperationKind::scan && policy_ == Inlining::where_cheap &&
+        runs_along_channels(id) && pipeline_.decide(id, "inline", true)) {
+      pipeline_.stage(id).compute_inline();
+    }
     if (bounds_.get(id) == Bound::to_inline && pipeline_.can_leave_root(id) &&
         !state_.is_argument(id) && !lives_in_scan(program_, state_[id])) {
       pipeline_.stage(id).compute_inline();
@@ -112,6 +116,28 @@ class InliningRule {
     } else if (state_[id].prefers_inlining) {
       pipeline_.stage(id).compute_root();
     }
+  }
+
+  /// Whether `scan` takes a few steps along its reader's last axis, and nothing else reads it. Its
+  /// buffer would have to be transposed twice, and inlined it is work on unrolled channels.
+  constexpr bool runs_along_channels(OperationId scan) {
+    const Vector<Use>& uses = pipeline_.uses_of(scan);
+    if (uses.size() != 1 || uses[0].load == ExprId::none || !pipeline_.can_move_scan(scan) ||
+        !why_scan_cannot_be_inlined(state_, scan).empty() || !pipeline_.is_free(uses[0].reader) ||
+        scan_of(state_, uses[0].reader) != OperationId::none) {
+      return false;
+    }
+    const Job reader(pipeline_, uses[0].reader);
+    const Job step(pipeline_, state_.producer(state_[scan].states[0].update));
+    for (int i = 1; i < step.operation().axes.size(); ++i) {
+      if (!step.is_independent_along(i)) {
+        return false;
+      }
+    }
+    const Vector<Loop>& loops =
+        can_write_out(reader) && !reader.reducing.empty() ? reader.reducing : reader.spatial;
+    return !loops.empty() && loops.back().is_static && loops.back().size <= most_channels &&
+           cost::slope_of(program_, program_[uses[0].load].index(0), loops.back().var).is_unit();
   }
 
   constexpr bool is_better_inlined(OperationId id, const Effort& effort) {
@@ -310,6 +336,10 @@ class InliningRule {
 
   constexpr void note_reads_of(OperationId id) {
     const Formula& formula = state_.stage(id).formula;
+    if (state_[id].kind == OperationKind::scan && state_.stage(id).inlined) {
+      note_reads_of_steps(id);
+      return;
+    }
     if (!state_[id].has_formula()) {
       for (const OperationId input : formula.inputs) {
         pipeline_.add_use(input, {id, ExprId::none});
@@ -334,6 +364,18 @@ class InliningRule {
       for (const ExprId load : loads) {
         pipeline_.add_use(state_.producer(program_[load].buffer()),
                           {use.reader, follows ? substitute(load) : ExprId::none});
+      }
+    }
+  }
+
+  /// The parts of an inlined scan get no uses, so no rule schedules them.
+  constexpr void note_reads_of_steps(OperationId scan) {
+    Inliner inline_steps(state_);
+    for (const Use& use : pipeline_.uses_of(scan)) {
+      LoadCollector collector(program_);
+      collector.visit(use.load == ExprId::none ? use.load : inline_steps(use.load));
+      for (const ExprId load : collector.loads()) {
+        pipeline_.add_use(state_.producer(program_[load].buffer()), {use.reader, load});
       }
     }
   }

@@ -167,6 +167,19 @@ class Job {
     return found;
   }
 
+  /// Whether this step of a scan reads its state only at its own index of that dimension.
+  constexpr bool is_independent_along(int dimension) const {
+    const Vector<ExprId> loads = loads_in(program_, formula);
+    for (const ExprId read : loads) {
+      const ExprNode& load = program_[read];
+      if (pipeline.state[pipeline.state.producer(load.buffer())].kind == OperationKind::state &&
+          load.index(dimension) != program_.use(operation().axes[dimension])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /// Of the last spatial loops, as far out as they have at most so many points.
   constexpr int count_static_loops(std::int64_t most_points) const {
     int first = spatial.size();

@@ -38,10 +38,9 @@ struct Proposal {
 /// Whether lowering makes its reduction one expression, if that is unrolled.
 constexpr bool can_write_out(const Job& job) {
   constexpr double largest_body = 1024;  // In slots. A larger one would outgrow the decoded cache.
-  const auto most =
-      static_cast<double>(most_terms_written_out(job.pipeline.program, job.operation().reducer));
-  return cost::are_static(job.reducing) && job.formula.predicate == ExprId::none &&
-         job.terms() > 0 && job.terms() <= most &&
+  const auto most = static_cast<double>(
+      most_terms_written_out(job.pipeline.program, job.operation().reducer, job.formula.predicate));
+  return cost::are_static(job.reducing) && job.terms() > 0 && job.terms() <= most &&
          (job.terms() == 1 || job.terms() * job.operations <= largest_body);
 }
 

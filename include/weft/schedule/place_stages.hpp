@@ -13,6 +13,7 @@
 #pragma once
 
 #include <weft/schedule/legality.hpp>
+#include <weft/schedule/scan_parts.hpp>
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail::primitives {
@@ -74,6 +75,12 @@ constexpr Outcome compute_at(ScheduleState& state, const Call& call) {
 constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
   if (!check_not_output(state, call)) {
     return {};
+  }
+  if (state[call.stage].kind == OperationKind::scan) {
+    if (const Text reason = why_scan_cannot_be_inlined(state, call.stage); !reason.empty()) {
+      refuse(state, call, {reason});
+      return {};
+    }
   }
   if (state[call.stage].reduces()) {
     refuse(state, call,

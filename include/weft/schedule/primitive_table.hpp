@@ -25,7 +25,7 @@
   X(parallel, annotate_as<LoopKind::parallel>, on_loop, .least_loops = 1)                         \
   X(compute_at, compute_at, at_host, .least_loops = 1, .other = OtherStage::host,                 \
     .suits_scan = true, .suits_inlined = true)                                                    \
-  X(compute_inline, compute_inline, on_stage, .suits_inlined = true)                              \
+  X(compute_inline, compute_inline, on_stage, .suits_scan = true, .suits_inlined = true)          \
   X(compute_root, compute_root, on_stage, .suits_scan = true, .suits_inlined = true)              \
   X(cache_read, cache_read, by_hand, .extra = Extra::layout, .other = OtherStage::source,         \
     .stage_made = "_cache", .suits_inlined = true)                                                \

@@ -3,10 +3,15 @@
 //   P[i] = A[i] * 2;  Q[i] = P[i] + P[i + 1]    →    Q[i] = A[i] * 2 + A[i + 1] * 2
 //
 // A definition is pure, and is in range at any point of its domain, which is where it is read.
+//
+// A read of an inlined scan becomes the initial value or the update of its step, whose reads of the
+// state become those of earlier steps:
+//
+//   S[0] = A[0];  S[t] = S[t - 1] + A[t]        →    S[2] = A[0] + A[1] + A[2]
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/schedule/state.hpp>
+#include <weft/schedule/scan_parts.hpp>
 
 namespace weft::detail {
 
@@ -27,16 +32,12 @@ class Inliner {
   constexpr ExprId expand(ExprId id) {
     const ExprNode& load = state_.program[id];
     const OperationId producer = state_.producer(load.buffer());
-    if (!state_.stage(producer).inlined) {
+    const Operation& operation = state_[producer];
+    if (!state_.stage(producer).inlined && !is_in_inlined_scan(producer)) {
       return id;
     }
-    const Operation& operation = state_[producer];
-    Substitution substitute(state_.program);
-    for (int i = 0; i < operation.axes.size(); ++i) {
-      substitute.bind(operation.axes[i], load.index(i));
-    }
-    const int output = operation.outputs.find(load.buffer());
-    const ExprId value = substitute(state_.stage(producer).formula.values[output]);
+    const ExprId value = operation.has_formula() ? definition_at(producer, load)
+                                                 : step_at(scan_of(state_, producer), load);
     // The recursion goes down before any deep node is made, so it keeps its own count.
     const int levels = static_cast<int>(greater(state_.program[value].depth, 2));
     depth_ += levels;
@@ -53,6 +54,51 @@ class Inliner {
     const ExprId result = rewriter_(value);
     depth_ -= levels;
     return result;
+  }
+
+  constexpr bool is_in_inlined_scan(OperationId id) const {
+    const OperationId scan = id == OperationId::none ? id : scan_of(state_, id);
+    return scan != OperationId::none && state_.stage(scan).inlined;
+  }
+
+  constexpr ExprId definition_at(OperationId producer, const ExprNode& load) const {
+    const Operation& operation = state_[producer];
+    Substitution substitute(state_.program);
+    for (int i = 0; i < operation.axes.size(); ++i) {
+      substitute.bind(operation.axes[i], load.index(i));
+    }
+    return substitute(state_.stage(producer).formula.values[operation.outputs.find(load.buffer())]);
+  }
+
+  /// `load` is of a result or a state of `scan`. All steps are in range wherever one is, so the
+  /// choice among them guards nothing, and they share their work.
+  constexpr ExprId step_at(OperationId scan, const ExprNode& load) const {
+    Program& program = state_.program;
+    const Operation& operation = state_[scan];
+    int output = 0;
+    while (operation.outputs[output] != load.buffer() &&
+           operation.states[output].state != load.buffer()) {
+      ++output;
+    }
+    const ScanState& parts = operation.states[output];
+    const ExprId time = load.index(0);
+    const std::int64_t final_step = program[program[load.buffer()].shape[0]].bits() - 1;
+    const std::int64_t last = greater(lesser(program[time].range.max, final_step), 0);
+    Vector<ExprId> indices;
+    for (const Operand& index : load.operands) {
+      indices.push_back(index.expr);
+    }
+    ExprId value = ExprId::none;
+    for (std::int64_t step = last; step >= lesser(greater(program[time].range.min, 0), last);
+         --step) {
+      indices[0] = program.index(step);
+      const bool is_initial = step < program[operation.first_step].bits();
+      const ExprId own = program.load(is_initial ? parts.initial : parts.update, indices);
+      value = step == last
+                  ? own
+                  : choose(program, equal(program, time, indices[0]), own, value, Guarding::no);
+    }
+    return value;
   }
 
   ScheduleState& state_;

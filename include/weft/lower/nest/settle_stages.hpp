@@ -8,26 +8,9 @@
 #pragma once
 
 #include <weft/schedule/legality.hpp>
+#include <weft/schedule/scan_parts.hpp>
 
 namespace weft::detail {
-
-/// Whether the stage is stored in a scan's buffer, as an initial value or an update is.
-constexpr bool lives_in_scan(const Program& program, const Operation& operation) {
-  bool found = false;
-  for (const BufferId output : operation.outputs) {
-    found = found || program[output].home != BufferId::none;
-  }
-  return found;
-}
-
-/// The scan that the stage is, or is a part of; or none.
-constexpr OperationId scan_of(const ScheduleState& state, OperationId id) {
-  const BufferId home = state.program[state[id].outputs[0]].home;
-  if (home != BufferId::none) {
-    return state.producer(home);
-  }
-  return state[id].kind == OperationKind::scan ? id : state[id].scan;
-}
 
 /// An initial value goes where its scan does, and a step's stage inside the loop over time.
 constexpr void place_in_scan(ScheduleState& state, OperationId id) {

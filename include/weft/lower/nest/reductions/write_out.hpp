@@ -30,7 +30,12 @@ constexpr bool is_one_operation(const Program& program, const Reducer& reducer) 
 
 /// A longer expression would cost more in compile time than an accumulator does at run time. A
 /// merge with a `select` may double in size with each term.
-constexpr std::int64_t most_terms_written_out(const Program& program, const Reducer& reducer) {
+/// A condition on the terms must be of indices, which unrolled loops may decide.
+constexpr std::int64_t most_terms_written_out(const Program& program, const Reducer& reducer,
+                                              ExprId predicate) {
+  if (predicate != ExprId::none) {
+    return is_one_operation(program, reducer) && !program[predicate].reads ? 16 : 0;
+  }
   if (is_one_operation(program, reducer)) {
     return 64;
   }
@@ -49,8 +54,7 @@ class ReductionWriter {
 
   constexpr bool applies() const {
     if (stage_.reduce_axes.empty() || first_loop_ < 0 || stage_.accumulates ||
-        stage_.formula.predicate != ExprId::none || state_.target.is_gpu() ||
-        state_.setting(id_, Primitive::tensorize) >= 0) {
+        state_.target.is_gpu() || state_.setting(id_, Primitive::tensorize) >= 0) {
       return false;
     }
     std::int64_t terms = 1;
@@ -62,7 +66,8 @@ class ReductionWriter {
       }
       terms = saturating_mul(terms, extent_at(i));
     }
-    return terms > 0 && terms <= most_terms_written_out(program_, reducer_);
+    return terms > 0 &&
+           terms <= most_terms_written_out(program_, reducer_, stage_.formula.predicate);
   }
 
   constexpr void run() {
@@ -78,6 +83,7 @@ class ReductionWriter {
       formula.values = totals_;
     }
     formula.results = {};
+    formula.predicate = ExprId::none;
     formula.reduce_axes = {};
     stage_.reduce_axes = {};
     stage_.loops.truncate(first_loop_);
@@ -150,6 +156,9 @@ class ReductionWriter {
     for (const ExprId value : stage_.formula.values) {
       terms_.push_back(substitute(value));
     }
+    if (stage_.formula.predicate != ExprId::none) {
+      conditions_.push_back(substitute(stage_.formula.predicate));
+    }
   }
 
   constexpr void merge_terms() {
@@ -159,7 +168,10 @@ class ReductionWriter {
     for (int first = 0; first < terms_.size(); first += width) {
       Vector<ExprId> term;
       term.append(terms_.begin() + first, width);
-      if (first == 0 && (is_in_order_ || is_identity_needless())) {
+      if (!conditions_.empty()) {
+        const ExprId more = reducer_.apply(program_, merged, totals_, term)[0];
+        totals_[0] = choose(program_, conditions_[first], more, totals_[0]);
+      } else if (first == 0 && (is_in_order_ || is_identity_needless())) {
         totals_ = term;
       } else {
         totals_ = reducer_.apply(program_, merged, totals_, term);
@@ -187,7 +199,8 @@ class ReductionWriter {
   const Reducer& reducer_;
   StageState& stage_;
   int first_loop_;
-  Vector<ExprId> terms_;  ///< Those of each point in turn
+  Vector<ExprId> terms_;       ///< Those of each point in turn
+  Vector<ExprId> conditions_;  ///< One for each point, or none
   Vector<ExprId> totals_;
   bool is_in_order_ = false;
 };
