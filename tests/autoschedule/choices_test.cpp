@@ -412,3 +412,30 @@ TEST_CASE("a batch of small matrices is one run, even if their width is a dim") 
       compute("doubled", batch.shape(), [&](auto i, auto y, auto x) { return batch(i, y, x) * 2; });
   CHECK_THAT(schedule_of(batch, doubled), says("fuse(doubled_stage.axis(0), i1_i2)"));
 }
+
+TEST_CASE("a running sum along the channels is inlined") {
+  const auto sums = ops::cumsum(rgb, 2);
+  CHECK_THAT(schedule_of(rgb, sums), says("scan_stage.compute_inline()") && says(".vectorize("));
+}
+
+TEST_CASE("a short reduction with a condition on its indices is written out") {
+  const auto rows = placeholder<float>("rows", h, 5);
+  const auto k = reduce_axis("k", 5);
+  const auto tails = compute("tails", rows.shape(), [&](auto y, auto x) {
+    return sum(rows(y, k + x), k, where(k + x < 5));
+  });
+  CHECK_THAT(schedule_of(rows, tails), says(".unroll(tails_stage.reduce_axis(0))"));
+}
+
+TEST_CASE("the coarse levels of a pyramid are not computed inside the finest") {
+  const auto doubled = [](const char* name, const auto& coarse, int size) {
+    return compute(name, shape(size * h, size * w), [=](auto y, auto x) {
+      return floor(
+          sqrt(abs(coarse(y / 2, x / 2) + coarse(min(y / 2 + 1, size / 2 * h - 1), x / 2))));
+    });
+  };
+  const auto coarsest = placeholder<float>("coarsest", h, w);
+  const auto finest = doubled("finest", doubled("fine", doubled("coarse", coarsest, 2), 4), 8);
+  CHECK_THAT(schedule_of(coarsest, finest),
+             says("compute_at(finest_stage") && !says("coarse_stage.compute_at(finest_stage"));
+}

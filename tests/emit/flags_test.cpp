@@ -119,3 +119,12 @@ TEST_CASE("threads whose stores interleave leave each other's alone") {
   }
   CHECK(wrong == 0);
 }
+
+TEST_CASE("a maximum of bytes under a mask builds, for this machine") {
+  const auto bytes = placeholder<std::uint8_t>("bytes", 2, 1, 15);
+  const AnyPlan plan = [=](Schedule& s) {
+    s.args(bytes, ops::max_pool(bytes, {.size = 4, .stride = 1, .padding = 2}));
+    auto_schedule(s);
+  };
+  CHECK(harness::Lowered(plan, cpu::host()).agrees(built_with(plan, {})));
+}

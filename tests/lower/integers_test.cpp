@@ -81,7 +81,7 @@ TEST_CASE("a gain in fixed point stays in 16 bits, and is rounded as it is writt
   }
   // This product wraps.
   CHECK_THAT(vectorized<std::int16_t>([](auto a, auto) { return (a * 70001) >> 15; }),
-             says("int32"));
+             says("widen_i16_i32"));
 }
 
 TEST_CASE("a narrow part of a wide value is computed in its own type") {

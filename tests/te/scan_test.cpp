@@ -149,3 +149,53 @@ TEST_CASE("a schedule cannot disturb time, or take a step out of its scan") {
   CHECK_THAT(refusal([](Schedule& s) { s.args(A, scan("wrong", first, step, twice)); }),
              says("must be a placeholder"));
 }
+
+TEST_CASE("a scan of a few steps can be inlined, at steps that are constants or not") {
+  const auto rows = placeholder<float>("rows", n, 6);
+  const auto earlier = placeholder<float>("earlier", 6, n);
+  const auto start = compute("start", shape(2, n), [&](auto t, auto i) { return rows(i, t); });
+  const auto older =
+      compute("older", shape(6, n), [&](auto t, auto i) { return earlier(t - 2, n - 1 - i) * 2; });
+  const auto next = compute("next", shape(6, n), [&](auto t, auto i) {
+    return earlier(t - 1, i) + older(t, i) + rows(i, t);
+  });
+  const auto sums = scan("sums", start, next, earlier);
+  const auto out = compute("out", rows.shape(), [&](auto i, auto t) { return sums(t, i); });
+  for (const bool unrolls : {false, true}) {
+    const harness::Lowered lowered([&](Schedule& s) {
+      s.args(rows, out);
+      s[sums].compute_inline();
+      s[start].compute_inline();
+      if (unrolls) {
+        s[out].vectorize(s[out].axis(0)).unroll(s[out].axis(1));
+      }
+    });
+    CHECK_THAT(lowered.text(), !says("allocate"));
+    CHECK(lowered.is_right({{"n", 19}}, harness::dense));
+  }
+}
+
+TEST_CASE("a scan is not inlined if its steps are many, or need loops") {
+  CHECK_THAT(refusal([](Schedule& s) {
+               s.args(A, last);
+               s[running].compute_inline();
+             }),
+             says("only a scan of a constant number of steps, up to 16, can be inlined"));
+  const auto reason = [](const auto& update) {
+    const auto earlier = placeholder<float>("earlier", 4, n);
+    const auto next =
+        compute("next", shape(4, n), [&](auto t, auto j) { return update(earlier, t, j); });
+    const auto few =
+        scan("few", compute("ones", shape(1, n), [](auto, auto) { return 1.0F; }), next, earlier);
+    const auto end = compute("end", shape(n), [&](auto j) { return few(3, j); });
+    return refusal([&](Schedule& s) {
+      s.args(end);
+      s[few].compute_inline();
+    });
+  };
+  const auto k = reduce_axis("k", n);
+  CHECK_THAT(reason([&](auto earlier, auto t, auto) { return sum(earlier(t - 1, k), k); }),
+             says("needs loops of its own"));
+  CHECK_THAT(reason([](auto earlier, auto t, auto j) { return earlier((t - 1) / 2, j); }),
+             says("not a constant distance back"));
+}

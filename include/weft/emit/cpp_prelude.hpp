@@ -228,10 +228,15 @@ class CppPrelude : public CppDefinitions {
                  "(a[i]);\n  return a;\n#endif\n}"});
   }
 
+  /// g++ 12 can crash where it folds a selection of narrow lanes into a masked maximum.
   std::string selection(Type element, int lanes) {
+    const bool is_pinned = size_of(element) < 4 && size_of(element) * lanes >= narrowest_register;
+    const char* pin =
+        "\n#if defined(__AVX512BW__) && !defined(__clang__) && __GNUC__ < 13\n"
+        "  __asm__(\"\" : \"+v\"(a), \"+v\"(b));\n#endif\n ";
     return define("select", element, lanes,
-                  "$T $N(M mask, $T a, $T b) { return " + resize_mask(size_of(element), lanes) +
-                      "(mask) ? a : b; }",
+                  join({"$T $N(M mask, $T a, $T b) {", is_pinned ? pin : "", " return ",
+                        resize_mask(size_of(element), lanes), "(mask) ? a : b; }"}),
                   "template <class M>\n");
   }
 

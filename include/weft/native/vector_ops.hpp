@@ -52,6 +52,12 @@ struct PlainSimd {
 
   template <class AnyMask>
   WEFT_INLINE static V select(AnyMask mask, V a, V b) {
+#if defined(__AVX512BW__) && !defined(__clang__) && __GNUC__ < 13
+    if constexpr (sizeof(T) < 4) {  // g++ can crash where it folds these into a masked maximum.
+      a = in_register(a);
+      b = in_register(b);
+    }
+#endif
     return resize_mask<sizeof(T), Count>(mask) ? a : b;
   }
 

@@ -210,6 +210,9 @@ class LoopVectorizer {
         by_round(zero, program_.index(skip / unit), divide_down(program_, last, unit));
     const ExprId first = affine(program_, program_.use(start), unit, 0);
     const StmtId vectors = program_.let(start, units, piece(body, shape, first, count, lanes));
+    if (!is_long && context_.has_scalarized) {
+      return piece(body, shape, zero, loop_.extent(), 1);
+    }
     return program_.branch(at_most(program_, zero, last),
                            program_.loop(LoopKind::serial, round, rounds, vectors),
                            cover_short_loop(body, shape, lanes));
