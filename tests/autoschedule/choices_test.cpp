@@ -439,3 +439,36 @@ TEST_CASE("the coarse levels of a pyramid are not computed inside the finest") {
   CHECK_THAT(schedule_of(coarsest, finest),
              says("compute_at(finest_stage") && !says("coarse_stage.compute_at(finest_stage"));
 }
+
+TEST_CASE("padding that is written with where makes no more code than with select") {
+  const auto dy = reduce_axis("dy", 4);
+  const auto dx = reduce_axis("dx", 4);
+  const auto size_of_code = [&](const auto& reduce) {
+    const auto box = compute("box", grey.shape(), [&](auto y, auto x) {
+      const auto is_inside = y + dy >= 1 && y + dy <= h && x + dx >= 1 && x + dx <= w;
+      return reduce(grey(y + dy - 1, x + dx - 1), is_inside);
+    });
+    const Lowered lowered([&](Schedule& s) {
+      s.args(grey, box);
+      auto_schedule(s);
+    });
+    CHECK(lowered.is_right({{"h", 5}, {"w", 21}}));
+    return lowered.text().size();
+  };
+  CHECK(size_of_code([&](auto term, auto counts) { return sum(term, dy, dx, where(counts)); }) <=
+        2 * size_of_code(
+                [&](auto term, auto counts) { return sum(select(counts, term, 0), dy, dx); }));
+}
+
+TEST_CASE("a scan whose step has guards is not inlined") {
+  const auto terms = placeholder<float>("terms", w, 8);
+  const auto state = placeholder<float>("state", 8, w);
+  const auto first = compute("first", shape(1, w), [&](auto, auto x) { return terms(x, 0); });
+  const auto step = compute("step", shape(8, w), [&](auto t, auto x) {
+    return select(x >= t, state(t - 1, x) + terms(x - t, t), 0) +
+           select(x + t < w, state(t - 1, x) - terms(x + t, t), 0);
+  });
+  const auto steps = scan("steps", first, step, state);
+  const auto out = compute("out", terms.shape(), [&](auto x, auto t) { return steps(t, x); });
+  CHECK_THAT(schedule_of(terms, out), !says("steps_stage.compute_inline"));
+}

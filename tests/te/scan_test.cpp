@@ -173,6 +173,12 @@ TEST_CASE("a scan of a few steps can be inlined, at steps that are constants or 
     CHECK_THAT(lowered.text(), !says("allocate"));
     CHECK(lowered.is_right({{"n", 19}}, harness::dense));
   }
+  CHECK_THAT(refusal([&](Schedule& s) {
+               s.args(rows, out);
+               s[sums].compute_inline();
+               s[next].vectorize(s[next].axis(1));
+             }),
+             says("next is part of the inlined scan sums"));
 }
 
 TEST_CASE("a scan is not inlined if its steps are many, or need loops") {
@@ -180,7 +186,7 @@ TEST_CASE("a scan is not inlined if its steps are many, or need loops") {
                s.args(A, last);
                s[running].compute_inline();
              }),
-             says("only a scan of a constant number of steps, up to 16, can be inlined"));
+             says("only if its number of steps is a constant"));
   const auto reason = [](const auto& update) {
     const auto earlier = placeholder<float>("earlier", 4, n);
     const auto next =

@@ -93,7 +93,7 @@ class InliningRule {
   constexpr void decide(OperationId id) {
     if (state_[id].kind == OperationKind::scan && policy_ == Inlining::where_cheap &&
         runs_along_channels(id) && pipeline_.decide(id, "inline", true)) {
-      pipeline_.stage(id).compute_inline();
+      inline_scan(id);
     }
     if (bounds_.get(id) == Bound::to_inline && pipeline_.can_leave_root(id) &&
         !state_.is_argument(id) && !lives_in_scan(program_, state_[id])) {
@@ -118,17 +118,40 @@ class InliningRule {
     }
   }
 
+  constexpr OperationId update_of(OperationId scan) const {
+    return state_.producer(state_[scan].states[0].update);
+  }
+
+  /// Of the expression that all its steps make, within those that read it.
+  constexpr int depth_of_steps(OperationId scan) const {
+    const auto steps = static_cast<int>(program_[state_[update_of(scan)].shape[0]].bits());
+    return depths_.get(scan) +
+           (steps * Effort(program_, state_.stage(update_of(scan)).formula).depth);
+  }
+
+  constexpr void inline_scan(OperationId scan) {
+    pipeline_.stage(scan).compute_inline();
+    for (const OperationId input : state_.stage(update_of(scan)).formula.inputs) {
+      depths_.set(input, static_cast<int>(greater(depths_.get(input), depth_of_steps(scan))));
+    }
+  }
+
   /// Whether `scan` takes a few steps along its reader's last axis, and nothing else reads it. Its
   /// buffer would have to be transposed twice, and inlined it is work on unrolled channels.
   constexpr bool runs_along_channels(OperationId scan) {
     const Vector<Use>& uses = pipeline_.uses_of(scan);
     if (uses.size() != 1 || uses[0].load == ExprId::none || !pipeline_.can_move_scan(scan) ||
-        !why_scan_cannot_be_inlined(state_, scan).empty() || !pipeline_.is_free(uses[0].reader) ||
+        !primitives::why_scan_cannot_be_inlined(state_, scan).empty() ||
+        !pipeline_.is_free(uses[0].reader) ||
         scan_of(state_, uses[0].reader) != OperationId::none) {
       return false;
     }
     const Job reader(pipeline_, uses[0].reader);
-    const Job step(pipeline_, state_.producer(state_[scan].states[0].update));
+    const Job step(pipeline_, update_of(scan));
+    // Each guard in a step would get its own copy of all the steps before.
+    if (step.has_guards || depth_of_steps(scan) > deepest) {
+      return false;
+    }
     for (int i = 1; i < step.operation().axes.size(); ++i) {
       if (!step.is_independent_along(i)) {
         return false;
@@ -338,7 +361,9 @@ class InliningRule {
     const Formula& formula = state_.stage(id).formula;
     if (state_[id].kind == OperationKind::scan && state_.stage(id).inlined) {
       note_reads_of_steps(id);
-      return;
+      if (!is_read_by_opaque_stage(id)) {
+        return;
+      }
     }
     if (!state_[id].has_formula()) {
       for (const OperationId input : formula.inputs) {
@@ -366,6 +391,15 @@ class InliningRule {
                           {use.reader, follows ? substitute(load) : ExprId::none});
       }
     }
+  }
+
+  /// Such a stage reads memory, so the tensor is computed for it even if it is inlined.
+  constexpr bool is_read_by_opaque_stage(OperationId id) const {
+    bool is = false;
+    for (const Use& use : pipeline_.uses_of(id)) {
+      is = is || use.load == ExprId::none;
+    }
+    return is;
   }
 
   /// The parts of an inlined scan get no uses, so no rule schedules them.

@@ -238,10 +238,10 @@ class Pipeline {
   /// Those that the stage reads from memory, as the plan stands.
   constexpr void pin_inputs(OperationId id) {
     for (const OperationId input : state.stage(id).formula.inputs) {
-      const bool is_inlined = state.stage(input).inlined ||
-                              (state[input].prefers_inlining && !state.stage(input).scheduled &&
-                               !state.is_argument(input));
-      if (!is_inlined) {
+      const bool will_be_inlined =
+          is_inlined(state, input) || (state[input].prefers_inlining &&
+                                       !state.stage(input).scheduled && !state.is_argument(input));
+      if (!will_be_inlined) {
         notes_[input].is_pinned = true;
       } else if (!notes_[input].leads_to_pinned) {
         notes_[input].leads_to_pinned = true;

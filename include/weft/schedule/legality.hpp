@@ -7,6 +7,30 @@
 
 namespace weft::detail {
 
+/// Whether the stage is stored in a scan's buffer, as an initial value or an update is.
+constexpr bool lives_in_scan(const Program& program, const Operation& operation) {
+  bool found = false;
+  for (const BufferId output : operation.outputs) {
+    found = found || program[output].home != BufferId::none;
+  }
+  return found;
+}
+
+/// The scan that the stage is, or is a part of; or none.
+constexpr OperationId scan_of(const ScheduleState& state, OperationId id) {
+  const BufferId home = state.program[state[id].outputs[0]].home;
+  if (home != BufferId::none) {
+    return state.producer(home);
+  }
+  return state[id].kind == OperationKind::scan ? id : state[id].scan;
+}
+
+/// Whether it is inlined itself, or as a part of a scan.
+constexpr bool is_inlined(const ScheduleState& state, OperationId id) {
+  const OperationId scan = id == OperationId::none ? id : scan_of(state, id);
+  return state.stage(id).inlined || (scan != OperationId::none && state.stage(scan).inlined);
+}
+
 /// Whether a stage is attached to one of its loops, or a setting names one.
 constexpr bool has_attached_stages(const ScheduleState& state, OperationId id) {
   bool found = false;
@@ -170,6 +194,11 @@ constexpr bool check_has_loops(ScheduleState& state, const Call& call, Operation
     return refuse(
         state, call,
         {operation.name, " is inlined, so it has no loops; call compute_root on it first"});
+  }
+  if (is_inlined(state, id)) {
+    return refuse(state, call,
+                  {operation.name, " is part of the inlined scan ", state[scan_of(state, id)].name,
+                   ", so it has no loops; call compute_root on the scan first"});
   }
   return true;
 }

@@ -12,8 +12,9 @@
 // choice: bound inference finds the region that each iteration needs.
 #pragma once
 
+#include <cstdint>
+
 #include <weft/schedule/legality.hpp>
-#include <weft/schedule/scan_parts.hpp>
 #include <weft/schedule/state.hpp>
 
 namespace weft::detail::primitives {
@@ -70,8 +71,58 @@ constexpr Outcome compute_at(ScheduleState& state, const Call& call) {
   return {};
 }
 
-/// P[i] = f(i), Q[i] = P[i + 1]  →  Q[i] = f(i + 1).
-/// Requires: the stage is no output and no reduction; nothing is placed in its loops.
+/// Initial ones, or those after them. Each read of an inlined scan may be a copy of all of them.
+inline constexpr std::int64_t most_inlined_steps = 16;
+
+/// Whether `part` of a scan reads its states only a constant number of steps back, so that each
+/// step is an expression of earlier ones.
+constexpr bool has_constant_lags(ScheduleState& state, OperationId part) {
+  Program& program = state.program;
+  const Vector<ExprId> loads = loads_in(program, state.stage(part).formula);
+  bool has = true;
+  for (const ExprId load : loads) {
+    if (state[state.producer(program[load].buffer())].kind == OperationKind::state) {
+      const ExprId lag = sub(program, program.use(state[part].axes[0]), program[load].index(0));
+      has = has && program[lag].op == Op::constant && program[lag].bits() > 0;
+    }
+  }
+  return has;
+}
+
+/// Empty if it can be.
+constexpr Text why_scan_cannot_be_inlined(ScheduleState& state, OperationId scan) {
+  const ExprNode& steps = state.program[state.program[state[scan].outputs[0]].shape[0]];
+  const ExprNode& first = state.program[state[scan].first_step];
+  if (steps.op != Op::constant || first.op != Op::constant) {
+    return {"a scan can be inlined only if its number of steps is a constant; use compute_at"};
+  }
+  const std::int64_t later = steps.bits() - first.bits();
+  if (first.bits() < 1 || later < 0 || greater(first.bits(), later) > most_inlined_steps) {
+    return {"it has ",
+            first.bits(),
+            " initial steps and ",
+            later,
+            " more, and can be inlined with up to ",
+            most_inlined_steps,
+            " of each; use compute_at"};
+  }
+  for (const OperationId id : state.order) {
+    if (id == scan || scan_of(state, id) != scan || !state[id].has_formula()) {
+      continue;
+    }
+    if (state[id].reduces() || has_attached_stages(state, id)) {
+      return {"its stage ", state[id].name, " needs loops of its own; use compute_at"};
+    }
+    if (state[id].scan == scan && !has_constant_lags(state, id)) {
+      return {"its stage ", state[id].name,
+              " reads a step that is not a constant distance back; use compute_at"};
+    }
+  }
+  return {};
+}
+
+/// P[i] = f(i), Q[i] = P[i + 1]  →  Q[i] = f(i + 1). A short scan is inlined with all of its
+/// stages. Requires: the stage is no output and no reduction; nothing is placed in its loops.
 constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
   if (!check_not_output(state, call)) {
     return {};

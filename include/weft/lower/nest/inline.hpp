@@ -11,7 +11,7 @@
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
-#include <weft/schedule/scan_parts.hpp>
+#include <weft/schedule/legality.hpp>
 
 namespace weft::detail {
 
@@ -33,7 +33,7 @@ class Inliner {
     const ExprNode& load = state_.program[id];
     const OperationId producer = state_.producer(load.buffer());
     const Operation& operation = state_[producer];
-    if (!state_.stage(producer).inlined && !is_in_inlined_scan(producer)) {
+    if (!is_inlined(state_, producer)) {
       return id;
     }
     const ExprId value = operation.has_formula() ? definition_at(producer, load)
@@ -54,11 +54,6 @@ class Inliner {
     const ExprId result = rewriter_(value);
     depth_ -= levels;
     return result;
-  }
-
-  constexpr bool is_in_inlined_scan(OperationId id) const {
-    const OperationId scan = id == OperationId::none ? id : scan_of(state_, id);
-    return scan != OperationId::none && state_.stage(scan).inlined;
   }
 
   constexpr ExprId definition_at(OperationId producer, const ExprNode& load) const {
@@ -84,13 +79,13 @@ class Inliner {
     const ExprId time = load.index(0);
     const std::int64_t final_step = program[program[load.buffer()].shape[0]].bits() - 1;
     const std::int64_t last = greater(lesser(program[time].range.max, final_step), 0);
+    const std::int64_t first = lesser(greater(program[time].range.min, 0), last);
     Vector<ExprId> indices;
     for (const Operand& index : load.operands) {
       indices.push_back(index.expr);
     }
     ExprId value = ExprId::none;
-    for (std::int64_t step = last; step >= lesser(greater(program[time].range.min, 0), last);
-         --step) {
+    for (std::int64_t step = last; step >= first; --step) {
       indices[0] = program.index(step);
       const bool is_initial = step < program[operation.first_step].bits();
       const ExprId own = program.load(is_initial ? parts.initial : parts.update, indices);

@@ -55,10 +55,10 @@ constexpr bool has_in_formula(const ScheduleState& state, OperationId reader, Op
   Vector<OperationId> parts{reader};
   for (int i = 0; i < parts.size(); ++i) {
     for (const OperationId input : state.stage(parts[i]).formula.inputs) {
-      if (!state.stage(input).inlined && input == source) {
+      if (!is_inlined(state, input) && input == source) {
         return true;
       }
-      if (state.stage(input).inlined && !parts.contains(input)) {
+      if (is_inlined(state, input) && !parts.contains(input)) {
         parts.push_back(input);
       }
     }

@@ -8,7 +8,6 @@
 #pragma once
 
 #include <weft/schedule/legality.hpp>
-#include <weft/schedule/scan_parts.hpp>
 
 namespace weft::detail {
 

@@ -119,7 +119,8 @@ class Shuffler {
   /// g++ 12 joins two halves of 32 bytes with a permutation of each of their narrow lanes.
   constexpr ExprId join(ExprId low, ExprId high) const {
     const ExprNode& half = program_[low];
-    const bool as_words = size_of(half.type) < 4 && half.lanes * size_of(half.type) == 32;
+    const bool as_words = half.type != Type::boolean && size_of(half.type) < 4 &&
+                          half.lanes * size_of(half.type) == 32;
     const Type type = as_words ? Type::uint64 : half.type;
     low = regroup(program_, type, low);
     high = regroup(program_, type, high);

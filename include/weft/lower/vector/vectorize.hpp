@@ -147,7 +147,7 @@ class Vectorizer {
     // and for accumulators, which a scalar loop would keep in memory for the dense path too.
     context.may_have_phases = false;
     context.may_assume = false;
-    const bool keeps_vectors = dense.has_math || vectorizer.touches_accumulator(body);
+    const bool keeps_vectors = dense.has_math || vectorizer.traits().touches_accumulator(body);
     const StmtId other =
         keeps_vectors ? vectorizer.sink_into(body) : serialize_vector_loops(program_, nest);
     return program_.branch(condition, usual, other);
@@ -157,7 +157,7 @@ class Vectorizer {
   constexpr StmtId vectors_for(LoopVectorizer& vectorizer, VectorContext& context,
                                const StmtNode& loop, StmtId body) const {
     // An accumulator stays in registers only if all its accesses have the same lanes.
-    if (is_short_loop(program_, program_[body]) && !vectorizer.touches_accumulator(body)) {
+    if (is_short_loop(program_, program_[body]) && !vectorizer.traits().touches_accumulator(body)) {
       if (const StmtId id = merge_channels(program_, loop, body); id != StmtId::none) {
         const StmtNode& merged = program_[id];
         LoopVectorizer of_merged(program_, context, device_, merged);

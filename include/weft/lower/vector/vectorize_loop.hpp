@@ -7,6 +7,7 @@
 #include <weft/lower/nest/device.hpp>
 #include <weft/lower/optimize/hoist_invariants.hpp>
 #include <weft/lower/vector/lane_reductions.hpp>
+#include <weft/lower/vector/loop_traits.hpp>
 #include <weft/lower/vector/vector_cost.hpp>
 #include <weft/lower/vector/vectorize_statements.hpp>
 #include <weft/lower/vector/widest_type.hpp>
@@ -51,14 +52,7 @@ class LoopVectorizer {
   /// Whether any statement so far is better for its vectors.
   constexpr bool has_vectors() const { return has_vectors_; }
 
-  constexpr bool touches_accumulator(StmtId body) const {
-    const Vector<ExprId> accesses = accesses_of(program_, body);
-    bool touches = false;
-    for (const ExprId access : accesses) {
-      touches = touches || program_[program_[access].buffer()].scope == Scope::local;
-    }
-    return touches;
-  }
+  constexpr const LoopTraits& traits() const { return traits_; }
 
  private:
   /// Whether the vectors of the present statement pay. Its first and widest vector decides.
@@ -171,17 +165,7 @@ class LoopVectorizer {
                              0)) {
       return false;
     }
-    return is_idempotent(body);
-  }
-
-  constexpr bool is_idempotent(StmtId body) const {
-    const Vector<BufferId> written = changed_buffers(program_, body);
-    bool is = true;
-    for_each_stmt(program_, body, [&](const StmtNode& node) {
-      is = is && node.kind != StmtKind::call && !program_[node.target].gathers &&
-           !reads_any(program_, node.operand, written);
-    });
-    return is;
+    return traits_.is_idempotent(body);
   }
 
   /// Whole vectors, and then one that ends with the loop. If the whole ones have to start later to
@@ -223,7 +207,7 @@ class LoopVectorizer {
   constexpr StmtId cover_short_loop(StmtId body, const VectorShape& shape, int most) {
     const VectorShape wide{&context_, shape.in_parts};
     const int lanes = wide.lanes_in_register();
-    if (verdict_ == Verdict::scalars || !can_mask(body, lanes)) {
+    if (verdict_ == Verdict::scalars || !traits_.can_mask(body, lanes)) {
       if (verdict_ != Verdict::scalars && most >= fewest_lanes_to_quarter) {
         return cover_with_overlap(body, wide, static_cast<int>(lesser(most / 4, lanes)));
       }
@@ -237,27 +221,6 @@ class LoopVectorizer {
     const ExprId start = affine(program_, program_.use(part), lanes, 0);
     return program_.loop(LoopKind::serial, part, count,
                          remainder(body, wide, start, sub(program_, loop_.extent(), start), lanes));
-  }
-
-  /// Whether each access of `body` is fixed or contiguous, and few have no masked instruction.
-  /// Elements that have a masked load count as having one, since their stores have few pieces.
-  constexpr bool can_mask(StmtId body, int lanes) const {
-    const Vector<ExprId> accesses = accesses_of(program_, body);
-    int pieced = 0;
-    for (const ExprId access : accesses) {
-      const ExprId moving = varying_part(program_, program_[access].index(0), loop_.var);
-      if (program_.is_constant(moving, 0)) {
-        continue;
-      }
-      if (moving != program_.use(loop_.var)) {
-        return false;
-      }
-      if (find_access(AccessKind::masked_load, size_of(program_[access].type), lanes,
-                      instruction_sets_of(target_)) < 0) {
-        ++pieced;
-      }
-    }
-    return pieced <= most_pieced_accesses;
   }
 
   /// A store that straddles two cache lines costs as much as two. Rows usually start aligned, but
@@ -342,21 +305,8 @@ class LoopVectorizer {
                                    bool is_narrowest) const {
     const std::int64_t left = program_[loop_.extent()].bits() - done;
     return left + done > lanes && left > (is_narrowest ? 1 : lanes / 2) && !is_masked() &&
-           !target_.is_gpu() && !touches_accumulator(body) && !touches_short_scratch(body) &&
-           is_idempotent(body);
-  }
-
-  /// Scratch of just one row is read as soon as it is written, and a load that spans several stores
-  /// would wait for them to retire.
-  constexpr bool touches_short_scratch(StmtId body) const {
-    const Vector<ExprId> accesses = accesses_of(program_, body);
-    bool touches = false;
-    for (const ExprId access : accesses) {
-      const Buffer& buffer = program_[program_[access].buffer()];
-      touches = touches || (buffer.storage != Storage::argument && buffer.size == loop_.extent() &&
-                            program_[buffer.size].bits() <= short_vector_loop);
-    }
-    return touches;
+           !target_.is_gpu() && !traits_.touches_accumulator(body) &&
+           !traits_.touches_short_scratch(body) && traits_.is_idempotent(body);
   }
 
   constexpr bool is_masked() const { return loop_.flag() == StmtFlag::masked && !target_.is_gpu(); }
@@ -367,11 +317,12 @@ class LoopVectorizer {
     if (program_.is_constant(count, 0) || (lanes > 1 && verdict_ == Verdict::scalars)) {
       return StmtId::none;
     }
-    if (lanes > 1 && program_.is_constant(loop_.extent(), lanes) && is_innermost(program_[body])) {
+    if (lanes > 1 && program_.is_constant(loop_.extent(), lanes) &&
+        traits_.is_innermost(program_[body])) {
       return vectorize_body(body, shape, loop_.var, lanes);
     }
     const bool few = program_[count].op == Op::constant && program_[count].bits() <= most_unrolled;
-    if (few && lanes > 1 && program_[count].bits() > 1 && has_known_edges(body, lanes)) {
+    if (few && lanes > 1 && program_[count].bits() > 1 && traits_.has_known_edges(body, lanes)) {
       Vector<StmtId> vectors;
       for (std::int64_t i = 0; i < program_[count].bits(); ++i) {
         vectors.push_back(
@@ -389,16 +340,6 @@ class LoopVectorizer {
       return body;
     }
     return program_.loop(few ? LoopKind::unrolled : LoopKind::serial, part, count, body);
-  }
-
-  /// Whether the loop is a whole short row with borders. If each of its vectors is made apart, the
-  /// lanes at a border are a shuffle, and not loaded one by one.
-  constexpr bool has_known_edges(StmtId body, int lanes) const {
-    if (program_[body].kind != StmtKind::store || target_.is_gpu()) {
-      return false;
-    }
-    IdMap<ExprId, bool> seen;
-    return Lanes(program_, loop_.var, lanes).has_known_edge(program_[body].value(), seen);
   }
 
   constexpr StmtId vectorize_body(StmtId body, const VectorShape& shape, VarId lane, int lanes) {
@@ -426,16 +367,7 @@ class LoopVectorizer {
   /// Accumulators stay in registers only if all their accesses are vectors, and `transpose_blocks`
   /// makes shuffles of the gathers under an unrolled loop.
   constexpr bool may_stay_scalar(StmtId body) const {
-    return !touches_accumulator(body) && !context_.may_transpose;
-  }
-
-  /// Whether `node` is a store, perhaps under tests, in which no variable is newer than the loop's.
-  constexpr bool is_innermost(const StmtNode& node) const {
-    return program_[node.operand].last_var <= loop_.var &&
-           program_[node.target].last_var <= loop_.var &&
-           (node.kind == StmtKind::store ||
-            (node.kind == StmtKind::branch && node.otherwise() == StmtId::none &&
-             is_innermost(program_[node.body()])));
+    return !traits_.touches_accumulator(body) && !context_.may_transpose;
   }
 
   /// The last `left` iterations, from `start` on, as one vector.
@@ -463,6 +395,7 @@ class LoopVectorizer {
   const Target& target_;
   const DeviceLowering* device_;
   const StmtNode& loop_;
+  LoopTraits traits_{program_, target_, loop_};
   IntervalAnalysis lane_;
   Verdict verdict_ = Verdict::open;
   bool has_vectors_ = false;

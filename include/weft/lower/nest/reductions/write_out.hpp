@@ -28,13 +28,25 @@ constexpr bool is_one_operation(const Program& program, const Reducer& reducer) 
          merged.rhs() == program[reducer.right[0]].use;
 }
 
+/// Whether it is one operation, and merging its identity into a total changes nothing.
+constexpr bool has_neutral_identity(const Program& program, const Reducer& reducer) {
+  if (!is_one_operation(program, reducer)) {
+    return false;
+  }
+  const ExprNode& merged = program[reducer.merged[0]];
+  if (merged.op == Op::min || merged.op == Op::max) {
+    return program.is_constant(reducer.identity[0], extreme_of(merged.type, merged.op == Op::min));
+  }
+  return merged.op == Op::add && program.is_constant(reducer.identity[0], 0);
+}
+
 /// A longer expression would cost more in compile time than an accumulator does at run time. A
 /// merge with a `select` may double in size with each term.
 /// A condition on the terms must be of indices, which unrolled loops may decide.
 constexpr std::int64_t most_terms_written_out(const Program& program, const Reducer& reducer,
                                               ExprId predicate) {
   if (predicate != ExprId::none) {
-    return is_one_operation(program, reducer) && !program[predicate].reads ? 16 : 0;
+    return has_neutral_identity(program, reducer) && !program[predicate].reads ? 16 : 0;
   }
   if (is_one_operation(program, reducer)) {
     return 64;
@@ -157,7 +169,8 @@ class ReductionWriter {
       terms_.push_back(substitute(value));
     }
     if (stage_.formula.predicate != ExprId::none) {
-      conditions_.push_back(substitute(stage_.formula.predicate));
+      const ExprId counts = substitute(stage_.formula.predicate);
+      terms_.back() = choose(program_, counts, terms_.back(), reducer_.identity[0]);
     }
   }
 
@@ -168,10 +181,7 @@ class ReductionWriter {
     for (int first = 0; first < terms_.size(); first += width) {
       Vector<ExprId> term;
       term.append(terms_.begin() + first, width);
-      if (!conditions_.empty()) {
-        const ExprId more = reducer_.apply(program_, merged, totals_, term)[0];
-        totals_[0] = choose(program_, conditions_[first], more, totals_[0]);
-      } else if (first == 0 && (is_in_order_ || is_identity_needless())) {
+      if (first == 0 && (is_in_order_ || is_identity_needless())) {
         totals_ = term;
       } else {
         totals_ = reducer_.apply(program_, merged, totals_, term);
@@ -181,16 +191,9 @@ class ReductionWriter {
 
   /// Whether merging a term into the identity gives that term. A float sum turns -0 into 0.
   constexpr bool is_identity_needless() const {
-    if (!is_one_operation(program_, reducer_)) {
-      return false;
-    }
     const ExprNode& merged = program_[reducer_.merged[0]];
-    if (merged.op == Op::min || merged.op == Op::max) {
-      return program_.is_constant(reducer_.identity[0],
-                                  extreme_of(merged.type, merged.op == Op::min));
-    }
-    return merged.op == Op::add && is_integer(merged.type) &&
-           program_.is_constant(reducer_.identity[0], 0);
+    return has_neutral_identity(program_, reducer_) &&
+           (merged.op != Op::add || is_integer(merged.type));
   }
 
   ScheduleState& state_;
@@ -199,8 +202,7 @@ class ReductionWriter {
   const Reducer& reducer_;
   StageState& stage_;
   int first_loop_;
-  Vector<ExprId> terms_;       ///< Those of each point in turn
-  Vector<ExprId> conditions_;  ///< One for each point, or none
+  Vector<ExprId> terms_;  ///< Those of each point in turn
   Vector<ExprId> totals_;
   bool is_in_order_ = false;
 };

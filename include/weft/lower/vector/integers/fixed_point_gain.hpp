@@ -37,14 +37,15 @@ class FixedPointGain {
       if (weight.op == Op::constant && DataRanges::holds(Type::int32, weight.range) &&
           DataRanges::holds(Type::int16, ranges(other))) {
         weight_ = weight.bits();
-        x = other;
+        operand_ = other;
       }
     }
   }
 
-  ExprId x = ExprId::none;  ///< None if the node is not of that form
+  /// What is multiplied, or none if the node is not of that form.
+  constexpr ExprId operand() const { return operand_; }
 
-  /// The low 16 bits of the result, where `narrow` is `x` as int16.
+  /// The low 16 bits of the result, where `narrow` is the operand as int16.
   constexpr ExprId apply(Program& program, ExprId narrow) const {
     const std::int64_t whole = (weight_ + half()) >> shift_;
     const std::int64_t fraction = weight_ - (whole << shift_);
@@ -58,6 +59,7 @@ class FixedPointGain {
  private:
   constexpr std::int64_t half() const { return std::int64_t{1} << (shift_ - 1); }
 
+  ExprId operand_ = ExprId::none;
   int shift_ = 1;
   bool rounds_ = false;
   std::int64_t weight_ = 0;

@@ -140,7 +140,10 @@ class Narrower {
 
   constexpr ExprId as_gain(const ExprNode& node) {
     const FixedPointGain gain(program_, ranges_, node);
-    const ExprId x = gain.x == ExprId::none ? gain.x : converted(Type::int16, (*this)(gain.x));
+    if (gain.operand() == ExprId::none) {
+      return ExprId::none;
+    }
+    const ExprId x = converted(Type::int16, (*this)(gain.operand()));
     return x == ExprId::none ? x : converted(low_type(), gain.apply(program_, x));
   }
 
