@@ -25,7 +25,8 @@ inline constexpr double usual_strip_bytes = 8192;
 constexpr void keep_short_steps_scalar(Job& job) {
   const int first = !job.spatial.empty() && job.runs_once(job.spatial[0]) ? 1 : 0;
   if (job.has_static_loops_from(first) && job.reducing.empty() &&
-      points_of(job.spatial) * job.element_bytes < narrowest_register) {
+      points_of(job.spatial) < static_cast<double>(job.lanes_for(1)) &&
+      points_of(job.spatial) * job.element_bytes <= 2 * narrowest_register) {
     job.lanes = 1;
   }
 }

@@ -371,7 +371,7 @@ class LaneCost {
     const ExprNode& load = program_[id];
     constexpr int gathered_bytes = 4;
     const bool has_long_pages = block_lanes(target_, load.type) * size_of(load.type) == line_bytes;
-    const std::int64_t most_table_registers = has_long_pages ? loops_.lanes : 8;
+    const std::int64_t most_table_registers = has_long_pages ? greater(loops_.lanes / 2, 8) : 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
     const std::int64_t registers = bytes / target_.vector_bytes;

@@ -62,13 +62,11 @@ class TableLookup {
     }
   }
 
-  /// A page costs a lookup and a selection, which is about what a gather costs for two lanes. With
-  /// AVX-512 the selection is a mask on the lookup.
+  /// A page costs a lookup and a selection, which is about what a gather costs for two lanes.
   constexpr bool pays_for(int lanes) const {
-    const int most_pages = page_ * size_of(word_) == line_bytes ? lanes : lanes / 2;
     return page_ > 0 && program_[buffer_].type != Type::boolean && range_.min < range_.max &&
-           magnitude(range_) < std::int64_t{1} << 31 &&
-           entries() <= std::int64_t{page_} * most_pages && entries() <= most_table_entries;
+           magnitude(range_) < std::int64_t{1} << 31 && entries() <= page_ * lanes / 2 &&
+           entries() <= most_table_entries;
   }
 
   /// The entries at `base` plus each lane of `distances`. Requires: it pays.
