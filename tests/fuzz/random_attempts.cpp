@@ -352,7 +352,10 @@ class ScheduleGenerator {
     if (is_in_scan(stage) && !random_.one_in(8)) {
       return false;
     }
-    if (random_.one_in(program_.stages[stage.stage].kind == Stage::Kind::scan ? 3 : 6)) {
+    const Stage& defined = program_.stages[stage.stage];
+    const bool is_short_scan =
+        defined.kind == Stage::Kind::scan && defined.shape[0].kind == Node::Kind::constant;
+    if (random_.one_in(is_short_scan ? 2 : 6)) {
       add({Primitive::compute_inline, stage});
       return false;
     }

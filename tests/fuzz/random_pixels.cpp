@@ -162,7 +162,8 @@ class PixelGenerator {
   /// A product in fixed point, which may be rounded.
   Node with_gain(const Node& x) {
     const int shift = random_.pick({1, 4, 8, 15});
-    const Node product = apply(Op::mul, {x, number(random_.pick({300, 127, 23170, -77}))});
+    const Node product = apply(
+        Op::mul, {x, random_.one_in(4) ? pixel() : number(random_.pick({300, 127, 23170, -77}))});
     const Node rounded = apply(Op::add, {product, number(1 << (shift - 1))});
     return apply(Op::shift_right, {random_.one_in(2) ? rounded : product, number(shift)});
   }

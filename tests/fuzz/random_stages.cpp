@@ -204,8 +204,9 @@ class PipelineGenerator {
   void add_scan() {
     auto shape = random_.pick<Shape>({{w_}, {w_}, {w_}, {}, {w_, constant(3)}});
     const int first_steps = random_.between(1, 2);
+    const bool is_short = program_.seed % 3 == 2;  // And so it may be inlined
     const Node duration =
-        random_.pick({h_, plus(h_, 2), plus(h_, 2), constant(random_.between(2, 6))});
+        is_short ? constant(random_.between(2, 6)) : random_.pick({h_, plus(h_, 2), plus(h_, 2)});
     const auto outside = std::ssize(sources());
     Stage scan{Stage::Kind::scan};
     shape.insert(shape.begin(), constant(first_steps));
@@ -238,7 +239,8 @@ class PipelineGenerator {
     add(std::move(scan));
     if (duration != h_ && random_.one_in(2)) {
       sources().back().times = {plus(duration, -1)};
-    } else if (duration == plus(h_, 2) && shape.size() == 2) {  // A reader over which it can slide
+    } else if (duration != h_ && !is_short &&
+               shape.size() == 2) {  // A reader over which it can slide
       const Node early = take_newest({plus(axis(0), random_.below(2)), axis(1)});
       Node late = early;
       late.operands[0] = plus(axis(0), random_.between(1, 2));

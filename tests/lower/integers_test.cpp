@@ -79,6 +79,8 @@ TEST_CASE("a gain in fixed point stays in 16 bits, and is rounded as it is writt
                  !says("int32"));
     }
   }
+  CHECK_THAT(vectorized<std::int16_t>([](auto a, auto b) { return (a * b + 16384) >> 15; }),
+             says("multiply_q15_i16"));
   // This product wraps.
   CHECK_THAT(vectorized<std::int16_t>([](auto a, auto) { return (a * 70001) >> 15; }),
              says("widen_i16_i32"));

@@ -12,6 +12,7 @@
 
 #include <weft/emit/cpp_definitions.hpp>
 #include <weft/ir/expr.hpp>
+#include <weft/ir/lane_list.hpp>
 #include <weft/ir/literal.hpp>
 
 namespace weft::detail {

@@ -16,7 +16,9 @@ namespace weft::detail {
 
 /// A function of `a` and `b`, which both have values that `type` holds.
 struct Idiom {
-  Builtin builtin{};  ///< `widening_mul` stands for the high half of that.
+  /// `widening_mul` stands for the high half of that, and `rounding_mul_shift_right` for a product
+  /// in Q15, which wraps.
+  Builtin builtin{};
   Type type{};
   ExprId a = ExprId::none;
   ExprId b = ExprId::none;
@@ -26,6 +28,9 @@ struct Idiom {
 
   /// The operands are `a` and `b`, as `type`.
   constexpr ExprId apply(Program& program, const Vector<ExprId>& operands) const {
+    if (builtin == Builtin::rounding_mul_shift_right) {
+      return call_machine_op(program, MachineOp::multiply_q15_i16, operands);
+    }
     if (builtin != Builtin::widening_mul) {
       Quantity result(program, apply_builtin(program, builtin, operands));
       result = limits.min > range_of(type).min ? result.at_least(limits.min) : result;
@@ -64,6 +69,9 @@ class IdiomFinder {
       return rounds ? of(Builtin::rounding_halving_add, program_[inner.lhs()])
                     : of(Builtin::halving_add, inner);
     }
+    if (node.op == Op::shift_right && program_.is_constant(node.rhs(), 15) && bytes_ == 2) {
+      return product_in_q15(inner);
+    }
     const bool is_high_half = node.op == Op::shift_right && program_.is_constant(node.rhs(), 16);
     return is_high_half && bytes_ == 2 && inner.op == Op::mul ? of(Builtin::widening_mul, inner)
                                                               : Idiom{};
@@ -80,6 +88,21 @@ class IdiomFinder {
       return {};
     }
     return {builtin, type, step.lhs(), step.rhs()};
+  }
+
+  /// `sum` is what is shifted.
+  constexpr Idiom product_in_q15(const ExprNode& sum) {
+    if (sum.op != Op::add || !program_.is_constant(sum.rhs(), 1 << 14) ||
+        program_[sum.lhs()].op != Op::mul) {
+      return {};
+    }
+    const ExprNode& product = program_[sum.lhs()];
+    const bool fits =
+        DataRanges::holds(Type::int16, hull(ranges_(product.lhs()), ranges_(product.rhs()))) &&
+        DataRanges::holds(sum.type, ranges_.without_wrapping(product));
+    return fits
+               ? Idiom{Builtin::rounding_mul_shift_right, Type::int16, product.lhs(), product.rhs()}
+               : Idiom{};
   }
 
   /// A sum or a difference inside constant limits, which must keep it within the narrow type.
