@@ -7,6 +7,8 @@
 
 using namespace weft;
 
+namespace {
+
 constexpr int levels = 5;
 
 // The dims are those of the coarsest level.
@@ -61,6 +63,8 @@ constexpr auto sharpen = compile([](Schedule& s) {
   s.args(image, sharpened(s, s.tensor(image), scale));
   auto_schedule(s);
 });
+
+}  // namespace
 
 int main() {
   constexpr int rows = 2 * scale;

@@ -136,12 +136,8 @@ class Fusion {
     const Job job(pipeline_, id);
     const Proposal proposal = best_proposal(job);
     const Contraction& contraction = proposal.contraction;
-    for (int i = job.spatial.size() - proposal.channels; i < job.spatial.size(); ++i) {
-      if (member.follows.contains(job.spatial[i].var)) {
-        return;
-      }
-    }
-    if (member.rate < slowest_rate || goes_down_columns(job, member)) {
+    if (member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
+        goes_down_columns(job, member)) {
       return;
     }
     if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {
@@ -181,6 +177,16 @@ class Fusion {
       tile_rows_ = greater(tile_rows_, tile_height(job));
     }
     add(member, job);
+  }
+
+  /// Whether the strips would part channels that share their vectors.
+  static constexpr bool cuts_channels(const Job& job, const Proposal& proposal,
+                                      const Member& member) {
+    bool cuts = false;
+    for (int i = job.spatial.size() - proposal.channels; i < job.spatial.size(); ++i) {
+      cuts = cuts || member.follows.contains(job.spatial[i].var);
+    }
+    return cuts;
   }
 
   /// Whether each strip would take a column of a tall stage, and so one element of each cache line.

@@ -69,7 +69,7 @@ class LaneCost {
     if (loops_.lanes == 1) {
       return plain;
     }
-    Slope stride = stride_of(program_, element, loops_.along);
+    const Slope stride = stride_of(program_, element, loops_.along);
     const bool moves = stride.moves() || (loops_.are_fused && moves_with_channels(element));
     if (!moves) {
       return plain;
@@ -102,6 +102,14 @@ class LaneCost {
     if (run > 0) {
       return shuffled(node, {.step = static_cast<double>(run)}, plain, false);
     }
+    return across_fused_channels(element, stride, plain);
+  }
+
+ private:
+  enum class Use : std::uint8_t { unknown, none, some };
+
+  /// An access that is no plain run of the fused loops. `stride` is along the outer one.
+  constexpr double across_fused_channels(ExprId element, Slope stride, int plain) {
     const Slope channel = stride_of(program_, element, loops_.channels.back().var);
     stride.is_regular =
         stride.is_regular && channel.is_regular && channel.step <= 1 && channel.step >= -1;
@@ -117,11 +125,8 @@ class LaneCost {
       }
     }
     // Such windows are narrow, and each phase has its own.
-    return 2 * shuffled(node, over_fused_lanes(stride), plain, false);
+    return 2 * shuffled(program_[element], over_fused_lanes(stride), plain, false);
   }
-
- private:
-  enum class Use : std::uint8_t { unknown, none, some };
 
   constexpr double of_node(ExprId id, const ExprNode& node) {
     if (node.op == Op::load) {
@@ -370,7 +375,7 @@ class LaneCost {
   constexpr double gather(ExprId id) const {
     const ExprNode& load = program_[id];
     constexpr int gathered_bytes = 4;
-    const bool has_long_pages = block_lanes(target_, load.type) * size_of(load.type) == line_bytes;
+    const bool has_long_pages = block_lanes(target_, load.type) == line_bytes / size_of(load.type);
     const std::int64_t most_table_registers = has_long_pages ? greater(loops_.lanes / 2, 8) : 8;
     const Vector<ExprId>& shape = program_[load.buffer()].shape;
     const std::int64_t bytes = saturating_mul(program_[shape.back()].range.max, size_of(load.type));
