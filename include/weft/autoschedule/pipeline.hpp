@@ -65,8 +65,8 @@ class Pipeline {
       notes_.add({});
     }
     for (const OperationId id : order) {
-      notes_[id].is_free =
-          state[id].has_formula() && !state.stage(id).scheduled && !has_attached_stages(state, id);
+      notes_[id].is_free = state[id].has_formula() && !state.stage(id).scheduled &&
+                           !is_inlined(state, id) && !has_attached_stages(state, id);
     }
     for (const Call& call : state.trace) {
       if (form_of(call.primitive).other == OtherStage::pinned_source) {
