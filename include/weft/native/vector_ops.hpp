@@ -34,6 +34,16 @@ struct PlainSimd {
   WEFT_INLINE static V to_memory(V value) { return value; }
 
   // The elements may be another spelling of `T`. Vector accesses may alias anything.
+#if !defined(__clang__) && !defined(__NVCC__)
+  // g++ takes a memcpy for a move of 64-bit lanes. It then copies each accumulator of a tile to
+  // another register and back in every iteration, or keeps the tile in memory.
+  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = V;
+
+  WEFT_INLINE static V load(const void* address) { return *static_cast<const Unaligned*>(address); }
+  WEFT_INLINE static void store(void* address, V value) {
+    *static_cast<Unaligned*>(address) = value;
+  }
+#else
   WEFT_INLINE static V load(const void* address) {
     V value;
     __builtin_memcpy(&value, address, sizeof(V));
@@ -43,6 +53,7 @@ struct PlainSimd {
   WEFT_INLINE static void store(void* address, V value) {
     __builtin_memcpy(address, &value, sizeof(V));
   }
+#endif
 
   WEFT_INLINE static T lane(V value, std::int64_t position) {
     T lanes[Count];
@@ -156,14 +167,7 @@ struct Simd<T, Count> : PlainSimd<T, Count> {
   using Register = typename Batch::register_type;
 
 #ifdef WEFT_HAS_OWN_FLAGS
-  // g++ takes a memcpy for a move of integers, and then keeps a tile in memory too.
-  using Unaligned [[gnu::aligned(1), gnu::may_alias]] = V;
-
   WEFT_INLINE static V broadcast(T value) { return value - V{}; }
-  WEFT_INLINE static V load(const void* address) { return *static_cast<const Unaligned*>(address); }
-  WEFT_INLINE static void store(void* address, V value) {
-    *static_cast<Unaligned*>(address) = value;
-  }
 #else
   WEFT_INLINE static V broadcast(T value) { return V(Batch(value).data); }
 
