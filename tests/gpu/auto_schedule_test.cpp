@@ -153,3 +153,18 @@ TEST_CASE("long sums across and along memory keep their small terms") {
   CHECK(
       std::ranges::all_of(totals, [=](float got) { return std::abs(got - exact) < 1e-4 * exact; }));
 }
+
+TEST_CASE("a tile that is clamped at both ends still has a constant size") {
+  const auto wide = placeholder<float>("wide", M + 2, N + 2);
+  const auto k = reduce_axis("k", N);
+  const auto sums = compute("sums", shape(N + 2, 3), [=](auto i, auto j) {
+    return sum(select(i < 2, 1.0F, X(i - 2, k)) + wide(j, k), k);
+  });
+  const auto out =
+      compute("out", shape(M, N), [=](auto i, auto j) { return sums(i, 0) + wide(0, j); });
+  const auto plan = [=](Schedule& s) {
+    s.args(X, wide, out);
+    auto_schedule(s);
+  };
+  CHECK(is_right(plan, {{{"M", 70}, {"N", 69}}, {{"M", 5}, {"N", 5}}}));
+}

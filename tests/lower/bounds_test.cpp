@@ -126,3 +126,14 @@ TEST_CASE("the GEMM plan is right for each target") {
     CHECK(lowered.is_right({{"M", 2}, {"N", 3}, {"K", 0}}));
   }
 }
+
+TEST_CASE("a region keeps its constant end when its reader is split by a value") {
+  const auto pairs = compute("pairs", shape(m, min(n, 2)), [](auto i, auto j) { return P(i, j); });
+  const harness::Lowered lowered([&](Schedule& s) {
+    s.args(A, pairs);
+    s[P].unroll(s[P].axis(1));
+    s[pairs].split(s[pairs].axis(1), floordiv(100, max(m, 1)));
+  });
+  CHECK(lowered.allocation("P") == "m, 2");
+  check_sizes(lowered);
+}

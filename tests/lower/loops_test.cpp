@@ -120,3 +120,20 @@ TEST_CASE("a specialized copy knows the bounds that its condition puts on a dim"
   CHECK_THAT(specialized_copy(n >= 7), says("max(0, n - 8)"));
   CHECK_THAT(specialized_copy(n > 0 && !(n > 8)), says("i.o < 1:") && says("X[n - 1]"));
 }
+
+TEST_CASE("narrow tiles have a steady state, though each allocates a stage") {
+  const auto smooth = compute("smooth", shape(m, 2 * n), [](auto i, auto j) {
+    return P(i, j / 2) + P(i, clamp(j / 2 - 1 + 2 * (j % 2), 0, n - 1));
+  });
+  const harness::Lowered lowered([=](Schedule& s) {
+    s.args(A, smooth);
+    const auto [tile, column] = s[smooth].split(s[smooth].axis(1), 64);
+    const auto [pair, parity] = s[smooth].split(column, 2);
+    s[smooth].vectorize(pair).unroll(parity);
+    s[P].compute_at(s[smooth], tile);
+  });
+  CHECK_THAT(lowered.text(), says("shuffle("));
+  for (const int columns : {1, 32, 33, 97, 128}) {
+    CHECK(lowered.is_right({{"m", 2}, {"n", columns}}));
+  }
+}

@@ -252,3 +252,19 @@ TEST_CASE("unrolled channels that do the same work need no shuffles") {
       lowered([=](auto x, auto c) { return pixels(x, c) + cast<std::uint8_t>(x); }, false));
   check_values(lowered([=](auto x, auto c) { return pixels(x, c) - pixels(x, 0); }, false));
 }
+
+TEST_CASE("windows that are joined as words may take in padding that nothing has written") {
+  const auto in = placeholder<std::int8_t>("in", 1, 44, 5);
+  const auto out = compute("out", shape(22, 3), [=](auto x, auto) { return in(0, x, 3); });
+  const Lowered lowered(
+      [=](Schedule& s) {
+        s.args(in, out);
+        s[out].vectorize(s[out].fuse(s[out].axis(0), s[out].axis(1)));
+        s[out]
+            .cache_read(s[in], layout(2, 1, 0))
+            .transform_layout(layout(blocks_of(0, 2), 2, 1, in_block(0)));
+      },
+      Target{.vector_bytes = 64, .has_fma = true});
+  CHECK_THAT(lowered.text(), says("reinterpret<uint64>"));
+  CHECK(lowered.is_right({}, harness::dense));
+}

@@ -111,13 +111,19 @@ class Prover {
     if (either && !rest.terms.empty()) {
       const Operand next = rest.terms.back();
       const ExprNode& neighbour = program_[next.expr];
-      if (neighbour.op == (next.scale > 0 ? Op::max : Op::min) &&
-          neighbour.last_var == node.last_var) {
+      const Op needs_both = next.scale > 0 ? Op::max : Op::min;
+      if (neighbour.last_var == node.last_var && is_or_clamps(neighbour, needs_both)) {
         rest.terms.back() = term;
-        return bound_cases(rest, next.scale, neighbour.operands.first, false);
+        return bound_cases(rest, next.scale, neighbour.operands.first, neighbour.op != needs_both);
       }
     }
     return bound_cases(rest, term.scale, node.operands.first, either);
+  }
+
+  /// Whether `node` is an `op`, or the other of `min` and `max` around one.
+  constexpr bool is_or_clamps(const ExprNode& node, Op op) const {
+    return node.op == op || (node.op == (op == Op::min ? Op::max : Op::min) &&
+                             (program_[node.lhs()].op == op || program_[node.rhs()].op == op));
   }
 
   /// Splits `rest + scale * (one of two cases)`. With `either`, as for a `min`, the bound of

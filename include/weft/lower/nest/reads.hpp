@@ -7,6 +7,8 @@
 // computes more than is needed.
 #pragma once
 
+#include <cstdint>
+
 #include <weft/arith/tidy_bounds.hpp>
 #include <weft/lower/nest/nest.hpp>
 #include <weft/schedule/legality.hpp>
@@ -179,12 +181,31 @@ class ReadTable {
     }
     if (site.stage == OperationId::none) {
       simplify_bounds(program_, hull, limit);
+      keep_constant_ends(id, hull);
     }
     clip(hull, limit, site);
     return hull;
   }
 
  private:
+  /// Relaxing `block * size + i`, where the size is no constant, forgets that the last block is
+  /// short. The prover does not, and an unrolled loop over the region may need its bound.
+  constexpr void keep_constant_ends(OperationId id, Region& hull) const {
+    for (int i = 0; i < hull.size(); ++i) {
+      if (program_[hull[i].max].range.max != plus_infinity ||
+          !program_[reads_[id][0].box[i].max].costly) {
+        continue;
+      }
+      std::int64_t last = 0;
+      for (const Reads& reads : reads_[id]) {
+        last = greater(last, greatest_value(program_, reads.box[i].max));
+      }
+      if (last != plus_infinity) {
+        hull[i].max = minimum(program_, hull[i].max, program_.index(last));
+      }
+    }
+  }
+
   constexpr void note(OperationId consumer, const Vector<ExprId>& loads, bool is_in_epilogue) {
     for (const ExprId load : loads) {
       const BufferId buffer = program_[load].buffer();

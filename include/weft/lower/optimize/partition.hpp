@@ -70,7 +70,34 @@ class Partitioner {
     }
     return loop.loop_kind != LoopKind::unrolled &&
            longest > (loop.loop_kind == LoopKind::vectorized ? short_vector_loop : 1) &&
-           (is_asked || !allocates(loop.body()));
+           (is_asked || !allocates(loop.body()) || steps_through_narrow_tiles(loop));
+  }
+
+  /// Whether each iteration stores the next few vectors of a row, and accumulates nothing. Such a
+  /// tile has no loop further in that is long enough to be partitioned.
+  constexpr bool steps_through_narrow_tiles(const StmtNode& loop) const {
+    const bool accumulates = any_stmt(program_, loop.body(), [&](const StmtNode& node) {
+      return node.kind == StmtKind::allocate && program_[node.buffers[0]].scope == Scope::local;
+    });
+    return !accumulates && threads_.empty() &&
+           any_stmt(program_, loop.body(), [&](const StmtNode& inner) {
+             return inner.loop_kind == LoopKind::vectorized && is_split_from(loop.var, inner);
+           });
+  }
+
+  /// Whether a step of `outer` moves a store of the short loop `inner` past all of that loop.
+  constexpr bool is_split_from(VarId outer, const StmtNode& inner) const {
+    const ExprNode& extent = program_[inner.extent()];
+    if (extent.op != Op::constant || extent.bits() > short_vector_loop) {
+      return false;
+    }
+    Substitution next_tile(program_);
+    next_tile.bind(outer, plus(program_, program_.use(outer), 1));
+    Substitution past_tile(program_);
+    past_tile.bind(inner.var, plus(program_, program_.use(inner.var), extent.bits()));
+    return any_stmt(program_, inner.body(), [&](const StmtNode& node) {
+      return node.kind == StmtKind::store && next_tile(node.target) == past_tile(node.target);
+    });
   }
 
   /// Whether the steady state would only give the serial loop inside another extent that is not a

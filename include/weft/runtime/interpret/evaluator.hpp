@@ -47,7 +47,7 @@ class Evaluator {
   virtual ~Evaluator() = default;
 
   void set(VarId var, std::int64_t bits) {
-    vars_[var].assign(1, bits);
+    vars_[var].assign(1, {bits});
     invalidate_memo();
   }
 
@@ -59,10 +59,10 @@ class Evaluator {
       return node.op == Op::constant ? node.bits() : variable(node.var(), lane);
     }
     if (const Memo& memo = memo_[id]; memo.time == time_ && memo.lane == lane) {
-      return memo.bits;
+      return use(memo.value, id, lane);
     }
     const std::int64_t bits = compute(id, node, lane);
-    memo_[id] = {time_, lane, bits};
+    memo_[id] = {time_, lane, {bits}};
     return bits;
   }
 
@@ -111,35 +111,25 @@ class Evaluator {
   }
 
   WEFT_NOINLINE void bind(VarId var, ExprId value) {
-    value = inside_lets(value);
-    std::uint64_t unset = 0;
-    for (int lane = 0; program_[value].lanes > 1 && lane < program_[value].lanes; ++lane) {
-      unset |= has_value(value, lane) ? 0 : std::uint64_t{1} << lane;
-    }
-    std::vector<std::int64_t> lanes = all_lanes(value, unset);
+    std::vector<Lane> lanes = sweep(value, &Evaluator::move);
     vars_[var] = std::move(lanes);
-    unset_lanes_[var] = unset;
     invalidate_memo();
   }
 
-  /// The lanes whose bits are in `skipped` are left 0.
-  std::vector<std::int64_t> all_lanes(ExprId id, std::uint64_t skipped = 0) {
-    id = inside_lets(id);
-    const std::int64_t outer = std::exchange(sweep_, ++sweeps_);
-    std::vector<std::int64_t> lanes(static_cast<std::size_t>(program_[id].lanes));
-    for (int lane = 0; std::int64_t& bits : lanes) {
-      bits = (skipped >> lane & 1U) == 0 ? evaluate(id, lane) : 0;
-      ++lane;
-    }
-    sweep_ = outer;
-    return lanes;
-  }
+  std::vector<std::int64_t> all_lanes(ExprId id) { return sweep(id, &Evaluator::evaluate); }
 
  private:
+  /// A load may take in elements that were never written, between those that are wanted. Lets,
+  /// shuffles and reinterpretations may move their bytes about, but nothing else may use them.
+  struct Lane {
+    std::int64_t bits = 0;
+    unsigned unset = 0;  ///< A bit for each such byte
+  };
+
   struct Memo {
     std::int64_t time = 0;
     int lane = 0;
-    std::int64_t bits = 0;
+    Lane value;
   };
 
   /// The recipes of the machine operations that have run, in a program of their own.
@@ -172,15 +162,35 @@ class Evaluator {
     return id;
   }
 
-  std::int64_t variable(VarId var, int lane) {
-    const std::vector<std::int64_t>& lanes = vars_[var];
+  template <class T>
+  std::vector<T> sweep(ExprId id, T (Evaluator::*lane_of)(ExprId, int)) {
+    id = inside_lets(id);
+    const std::int64_t outer = std::exchange(sweep_, ++sweeps_);
+    std::vector<T> lanes(static_cast<std::size_t>(program_[id].lanes));
+    for (int lane = 0; T & each : lanes) {
+      each = (this->*lane_of)(id, lane++);
+    }
+    sweep_ = outer;
+    return lanes;
+  }
+
+  Lane held_by(VarId var, int lane) {
+    const std::vector<Lane>& lanes = vars_[var];
     if (lanes.empty()) {
       fault({program_[var].name, " has no value"});
     }
-    if (lanes.size() > 1 && (unset_lanes_[var] >> lane & 1U) != 0) {
-      fault({"lane ", lane, " of ", program_[var].name, " is read before it is written"});
-    }
     return lanes[static_cast<std::size_t>(lane)];
+  }
+
+  std::int64_t variable(VarId var, int lane) {
+    return use(held_by(var, lane), program_[var].use, lane);
+  }
+
+  std::int64_t use(const Lane& value, ExprId id, int lane) const {
+    if (value.unset != 0) {
+      fault({"lane ", lane, " of ", describe(program_, id), " is read before it is written"});
+    }
+    return value.bits;
   }
 
   std::int64_t compute(ExprId id, const ExprNode& node, int lane) {
@@ -230,7 +240,7 @@ class Evaluator {
       case Op::reinterpret:
         return program_[node.value()].lanes == node.lanes
                    ? exact::reinterpret(node.type, evaluate(node.value(), lane))
-                   : regrouped(node, lane);
+                   : use(regrouped(node, lane), id, lane);
       case Op::math:
         return exact::math(node.function(), node.type, evaluate(node.lhs(), lane),
                            node.operands.count == 2 ? evaluate(node.rhs(), lane) : 0);
@@ -265,22 +275,24 @@ class Evaluator {
     if (position < 0 || position >= program_[node.lhs()].lanes) {
       fault({"a vector has no lane ", position});
     }
-    if (program_[node.lhs()].op == Op::variable && unset_lanes_[program_[node.lhs()].var()] == 0) {
-      return variable(program_[node.lhs()].var(), static_cast<int>(position));
+    if (program_[node.lhs()].op == Op::variable) {
+      return evaluate(node.lhs(), static_cast<int>(position));
     }
     return all_lanes(node.lhs())[static_cast<std::size_t>(position)];
   }
 
   /// One lane of a vector whose bytes were lanes of another size, the least significant first.
-  WEFT_NOINLINE std::int64_t regrouped(const ExprNode& node, int lane) {
+  WEFT_NOINLINE Lane regrouped(const ExprNode& node, int lane) {
     const int size = size_of(node.type);
     const int old_size = size_of(program_[node.value()].type);
     std::uint64_t bits = 0;
+    unsigned unset = 0;
     for (int byte = (lane + 1) * size - 1; byte >= lane * size; --byte) {
-      const auto old = static_cast<std::uint64_t>(evaluate(node.value(), byte / old_size));
-      bits = bits << 8U | (old >> (8 * (byte % old_size)) & 255U);
+      const Lane old = move(node.value(), byte / old_size);
+      bits = bits << 8U | (static_cast<std::uint64_t>(old.bits) >> (8 * (byte % old_size)) & 255U);
+      unset = unset << 1U | (old.unset >> (byte % old_size) & 1U);
     }
-    return exact::reinterpret(node.type, static_cast<std::int64_t>(bits));
+    return {exact::reinterpret(node.type, static_cast<std::int64_t>(bits)), unset};
   }
 
   WEFT_NOINLINE std::int64_t by_recipe(ExprId id, int lane) {
@@ -311,8 +323,12 @@ class Evaluator {
       operands.push_back(lanes_of(operand.expr));
     }
     Evaluator& cook = *recipes_->evaluator;
-    for (int i = 0; std::vector<std::int64_t> & operand : operands) {
-      cook.vars_[recipes_->program[recipe.operands[i++]].var()] = std::move(operand);
+    for (int i = 0; const std::vector<std::int64_t>& operand : operands) {
+      std::vector<Lane>& held = cook.vars_[recipes_->program[recipe.operands[i++]].var()];
+      held.clear();
+      for (const std::int64_t bits : operand) {
+        held.push_back({bits});
+      }
     }
     cook.invalidate_memo();
     return cook.all_lanes(recipe.value);
@@ -334,29 +350,57 @@ class Evaluator {
     return {source < width ? node.lhs() : node.rhs(), source % width};
   }
 
-  WEFT_NOINLINE std::int64_t shuffled(ExprId id, int lane) {
-    // The processor loads the lanes that are not taken, too, so they must be in range.
-    for (const ExprId operand : {program_[id].lhs(), program_[id].rhs()}) {
+  /// The processor loads the lanes that a shuffle does not take, too, so they must be in range.
+  void check_loads_of(ExprId id, int lane) {
+    const ExprNode& node = program_[id];
+    if (is_shuffle(node.op)) {
+      const auto [operand, position] = source_of(id, lane);
+      check_loads_of(operand, position);
+    } else if (is_window(node)) {
+      was_written(id, lane);
+    }
+  }
+
+  static bool is_window(const ExprNode& node) {
+    return node.op == Op::load && node.lanes > 1 && !node.is_masked();
+  }
+
+  /// As `source_of`. The first lane also checks the loads.
+  WEFT_NOINLINE std::pair<ExprId, int> take(ExprId shuffle, int lane) {
+    for (const ExprId operand : {program_[shuffle].lhs(), program_[shuffle].rhs()}) {
       for (int i = 0; lane == 0 && i < program_[operand].lanes; ++i) {
-        has_value(operand, i);
+        check_loads_of(operand, i);
       }
     }
-    const auto [operand, position] = source_of(id, lane);
+    return source_of(shuffle, lane);
+  }
+
+  WEFT_NOINLINE std::int64_t shuffled(ExprId id, int lane) {
+    const auto [operand, position] = take(id, lane);
     return evaluate(operand, position);
   }
 
-  /// False for a lane that only moves an element which was never written. A load may take in such
-  /// elements between those that are wanted, as long as nothing uses them.
-  bool has_value(ExprId id, int lane) {
+  /// One lane, for a user that only moves it.
+  Lane move(ExprId id, int lane) {
     const ExprNode& node = program_[id];
     if (node.op == Op::variable) {
-      return (unset_lanes_[node.var()] >> lane & 1U) == 0;
+      return held_by(node.var(), node.lanes == 1 ? 0 : lane);
     }
     if (is_shuffle(node.op)) {
-      const auto [operand, position] = source_of(id, lane);
-      return has_value(operand, position);
+      const auto [operand, position] = take(id, lane);
+      return move(operand, position);
     }
-    return node.op != Op::load || node.lanes == 1 || node.is_masked() || was_written(id, lane);
+    if (node.op == Op::reinterpret && program_[node.value()].lanes != node.lanes) {
+      if (memo_[id].time != time_ || memo_[id].lane != lane) {
+        const Lane value = regrouped(node, lane);
+        memo_[id] = {time_, lane, value};
+      }
+      return memo_[id].value;
+    }
+    if (is_window(node) && !was_written(id, lane)) {
+      return {0, ~0U};
+    }
+    return {evaluate(id, lane)};
   }
 
   WEFT_NOINLINE std::int64_t checked_index(const ExprNode& node) {
@@ -403,14 +447,13 @@ class Evaluator {
   }
 
   const Program& program_;
-  TableOf<VarId, std::vector<std::int64_t>> vars_{program_};
-  TableOf<VarId, std::uint64_t> unset_lanes_{program_};
+  TableOf<VarId, std::vector<Lane>> vars_{program_};
   TableOf<ExprId, LaneList> lists_{program_};
   TableOf<ExprId, Memo> memo_{program_};
   TableOf<ExprId, LanesMemo> vectors_{program_};
   std::unique_ptr<Recipes> recipes_;
   std::int64_t time_ = 1;
-  std::int64_t sweep_ = 0;  ///< Names the innermost running call of `all_lanes`.
+  std::int64_t sweep_ = 0;  ///< Names the innermost running `sweep`.
   std::int64_t sweeps_ = 0;
 };
 
