@@ -137,7 +137,7 @@ class Fusion {
     const Proposal proposal = best_proposal(job);
     const Contraction& contraction = proposal.contraction;
     if (member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
-        goes_down_columns(job, member)) {
+        goes_down_columns(job, member) || cuts_squares(job, proposal, member)) {
       return;
     }
     if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {
@@ -187,6 +187,14 @@ class Fusion {
       cuts = cuts || member.follows.contains(job.spatial[i].var);
     }
     return cuts;
+  }
+
+  /// Whether the strips would part the rows that a transposition takes from one cache line.
+  static constexpr bool cuts_squares(const Job& job, const Proposal& proposal,
+                                     const Member& member) {
+    return proposal.rule == Rule::transposition &&
+           member.follows.contains(job.spatial[proposal.crossing.loop].var) &&
+           job.spatial.size() > 2;
   }
 
   /// Whether each strip would take a column of a tall stage, and so one element of each cache line.

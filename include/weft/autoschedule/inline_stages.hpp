@@ -100,10 +100,11 @@ class InliningRule {
       pipeline_.stage(id).compute_inline();
       pipeline_.claim(id);
     }
-    if (!pipeline_.can_move(id) || state_[id].reduces() || bounds_.get(id) == Bound::to_stay) {
+    if (!pipeline_.can_move(id) || bounds_.get(id) == Bound::to_stay ||
+        (state_[id].reduces() && !may_inline_reduction(id))) {
       return;
     }
-    const Effort effort(program_, state_.stage(id).formula);
+    const Effort effort(program_, as_inlined(id));
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
         pipeline_.decide(id, "inline", is_better_inlined(id, effort))) {
@@ -116,6 +117,29 @@ class InliningRule {
     } else if (state_[id].prefers_inlining) {
       pipeline_.stage(id).compute_root();
     }
+  }
+
+  /// A tile of registers shares loads between rows, which an inlined reduction would give up.
+  constexpr bool may_inline_reduction(OperationId id) {
+    const Vector<Use>& uses = pipeline_.uses_of(id);
+    if (policy_ != Inlining::where_cheap || pipeline_.target.is_gpu() || uses.size() != 1 ||
+        !pipeline_.is_free(uses[0].reader) ||
+        !can_write_out(program_, state_[id].reducer, state_.stage(id).formula) ||
+        count_reads(id) > pipeline_.points_of(state_[id].axes)) {
+      return false;
+    }
+    const Job job(pipeline_, id);
+    return can_write_out(job) && !match_contraction(job).exists() &&
+           !suits_tile_of_rows(job, best_proposal(job));
+  }
+
+  constexpr Formula as_inlined(OperationId id) const {
+    if (!state_[id].reduces()) {
+      return state_.stage(id).formula;
+    }
+    Formula written_out;
+    written_out.values = values_of_reduction(state_, id);
+    return written_out;
   }
 
   constexpr OperationId update_of(OperationId scan) const {
@@ -167,7 +191,8 @@ class InliningRule {
     if (policy_ == Inlining::where_read_once) {
       return repeats_little(id, effort);
     }
-    if (is_read_in_place(id) && (!needs_tiles(id) || Job(pipeline_, id).reads_scan())) {
+    if (!state_[id].reduces() && is_read_in_place(id) &&
+        (!needs_tiles(id) || Job(pipeline_, id).reads_scan())) {
       return true;
     }
     if (will_be_packed(id) || is_too_large_to_keep(id)) {
@@ -371,13 +396,14 @@ class InliningRule {
       }
       return;
     }
-    const Vector<ExprId> loads = loads_in(program_, formula);
     if (!state_.stage(id).inlined) {
+      const Vector<ExprId> loads = loads_in(program_, formula);
       for (const ExprId load : loads) {
         pipeline_.add_use(state_.producer(program_[load].buffer()), {id, load});
       }
       return;
     }
+    const Vector<ExprId> loads = loads_in(program_, as_inlined(id));
     for (const Use& use : pipeline_.uses_of(id)) {
       // What the user has inlined can have more reads than are worth following.
       const bool follows =

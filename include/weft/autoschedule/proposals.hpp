@@ -7,7 +7,7 @@
 #include <weft/autoschedule/contraction.hpp>
 #include <weft/autoschedule/transpose.hpp>
 #include <weft/cost/stage.hpp>
-#include <weft/lower/nest/reductions/write_out.hpp>
+#include <weft/te/write_out.hpp>
 
 namespace weft::detail::automatic {
 
@@ -121,7 +121,10 @@ class Proposals {
         channels != Channels::none && !proposal.estimate.is_dense &&
         !cost::is_block(job_.spatial, proposal.vectors, job_.lanes) &&
         cost::run_of(job_.spatial, {loop, Channels::unrolled, joined}).size < job_.lanes;
-    if (proposal.estimate.slots < best.estimate.slots && !has_narrow_windows) {
+    // Partitioning finds the border of a quotient, but not of the quotient of one.
+    const bool hides_border = channels == Channels::fused && loop + 2 < job_.spatial.size() &&
+                              proposal.estimate.has_border;
+    if (proposal.estimate.slots < best.estimate.slots && !has_narrow_windows && !hides_border) {
       best = proposal;
     }
   }

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include <weft/autoschedule/proposals.hpp>
+#include <weft/autoschedule/pointwise.hpp>
 
 namespace weft::detail::automatic {
 
@@ -239,15 +239,27 @@ constexpr void reduce_along_channels(Job& job, int channels) {
   const Place place = last_spatial_loop(job, channels);
   const int first = job.spatial.size() - channels;
   const std::int64_t count = to_count(points_of(job.spatial, first));
-  const std::int64_t pixels = job.lanes / common_divisor(count, job.lanes) * (count <= 2 ? 2 : 1);
+  std::int64_t pixels = job.lanes / common_divisor(count, job.lanes) * (count <= 2 ? 2 : 1);
   const int position = job.operation().axes.find(job.spatial[first].var);
-  const Stage<> partial =
-      job.stage.rfactor(job.stage.split(job.reducing.back().axis, pixels)[1], position);
-  Axis lanes = partial.axis(position);
-  for (int i = position + 1; i < partial.dimensions(); ++i) {
-    lanes = partial.fuse(lanes, partial.axis(i));
+  const auto factor = [&](Axis terms, std::int64_t width, Tail tail) {
+    const Stage<> partial = job.stage.rfactor(job.stage.split(terms, width, tail)[1], position);
+    Axis lanes = partial.axis(position);
+    for (int i = position + 1; i < partial.dimensions(); ++i) {
+      lanes = partial.fuse(lanes, partial.axis(i));
+    }
+    place.receive(job.pipeline, move_inside_reduction(partial, lanes).vectorize(lanes));
+    return partial;
+  };
+  factor(job.reducing.back().axis, pixels, vector_tail(job, job.reducing.back()));
+  constexpr std::int64_t quarters = 4;
+  if (pixels >= quarters * quarters) {
+    const Stage<> folded = factor(job.stage.reduce_axis(0), pixels / quarters, Tail::guard);
+    folded.unroll(folded.reduce_axis(0));
+    pixels /= quarters;
   }
-  place.receive(job.pipeline, move_inside_reduction(partial, lanes).vectorize(lanes));
+  if (pixels * count <= most_unrolled_copies) {
+    job.stage.unroll(job.stage.reduce_axis(0));
+  }
 }
 
 }  // namespace weft::detail::automatic

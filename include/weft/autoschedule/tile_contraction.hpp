@@ -45,6 +45,8 @@ class ContractionRule {
   /// With 6 rows of floats in a tile, these are three whole cache lines.
   static constexpr std::int64_t tiles_packed_together = 8;
 
+  static constexpr double fewest_terms_to_join = 16;
+
   constexpr Axis innermost_tiles() const { return is_panel_outside_ ? row_tiles_ : column_tiles_; }
   constexpr bool is_fused() const { return &host_ != &job_; }
   constexpr const Loop& own_columns() const { return job_.spatial[contraction_.column]; }
@@ -72,7 +74,9 @@ class ContractionRule {
   constexpr void join_ragged_rows() {
     const bool is_next = !more_rows_.empty() && contraction_.row > 0 &&
                          more_rows_.back().axis == host_.spatial[contraction_.row - 1].axis;
-    if (is_fused() || !is_next || !rows_.is_static || !more_rows_.back().is_static ||
+    // The tiles of a few terms would spend their time on dividing to find their rows.
+    if (is_fused() || !is_next || job_.terms() < fewest_terms_to_join || !rows_.is_static ||
+        !more_rows_.back().is_static ||
         job_.operation().axes.find(rows_.var) !=
             job_.operation().axes.find(more_rows_.back().var) + 1) {
       return;

@@ -154,7 +154,12 @@ class CaseFinder {
         times.usual += prices::stalled_mask * job.elements() /
                        static_cast<double>(greater(job.spatial.back().size, 1));
       }
-      is_one_run = is_one_run && joins_rows(as_usual, usual);
+      if (usual.rule == Rule::across && usual.vectors.loop >= 0 && as_usual.terms() > few_terms) {
+        // Its totals wait in memory between a few rows of terms, and a short row's have a mask.
+        times.usual += prices::stalled_mask * job.elements() * job.terms() /
+                       static_cast<double>(streams / 2 * greater(job.spatial.back().size, 1));
+      }
+      is_one_run = is_one_run && joins_rows(as_usual, usual) && !is_kept_for_reduction(id);
       times.usual += proposals.price(usual).slots * job.elements();
       times.own += proposals.price(own).slots * job.elements();
       times.plain += proposals.price({}).slots * job.elements();

@@ -7,6 +7,7 @@
 //   lanes over fuse(x, c)       a load
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include <weft/arith/rewrite.hpp>
@@ -25,9 +26,10 @@ namespace weft::detail::cost {
 struct LaneLoops {
   int lanes = 1;
   VarId along = VarId::none;
-  Vector<Loop> channels{};  ///< Short loops inside that one
-  bool are_fused = false;   ///< With it; otherwise they are unrolled.
-  bool is_block = false;    ///< All of them together are one or two whole vectors.
+  Vector<Loop> channels{};    ///< Short loops inside that one
+  bool are_fused = false;     ///< With it; otherwise they are unrolled.
+  bool is_block = false;      ///< All of them together are one or two whole vectors.
+  VarId terms = VarId::none;  ///< The last axis of a reduction that is written out
 };
 
 class LaneCost {
@@ -97,7 +99,9 @@ class LaneCost {
       return static_cast<double>(rows * (plain + prices::shuffle));
     }
     if (!loops_.are_fused) {
-      return shuffled(node, stride, plain, moves_with_channels(element));
+      const bool is_shared =
+          moves_with_channels(element) || (plain == prices::load && has_siblings(element, stride));
+      return shuffled(node, stride, plain, is_shared);
     }
     if (run > 0) {
       return shuffled(node, {.step = static_cast<double>(run)}, plain, false);
@@ -107,6 +111,31 @@ class LaneCost {
 
  private:
   enum class Use : std::uint8_t { unknown, none, some };
+
+  /// Whether other terms, or loads that have been priced, read the other channels of its pixels.
+  constexpr bool has_siblings(ExprId id, const Slope& stride) {
+    const ExprNode& load = program_[id];
+    const ExprId channel = load.index(load.operands.count - 1);
+    if (loops_.terms != VarId::none && slope_of(program_, channel, loops_.terms).is_unit()) {
+      return true;
+    }
+    for (const ExprId earlier : strided_loads_) {
+      const ExprNode& other = program_[earlier];
+      bool is_sibling = other.buffer() == load.buffer();
+      for (int i = 0; is_sibling && i + 1 < load.operands.count; ++i) {
+        is_sibling = other.index(i) == load.index(i);
+      }
+      if (is_sibling) {
+        const Linear distance = difference(program_, channel, other.index(load.operands.count - 1));
+        if (distance.terms.empty() && distance.offset > 0 &&
+            static_cast<double>(distance.offset) < stride.step) {
+          return true;
+        }
+      }
+    }
+    strided_loads_.push_back(id);
+    return false;
+  }
 
   /// An access that is no plain run of the fused loops. `stride` is along the outer one.
   constexpr double across_fused_channels(ExprId element, Slope stride, int plain) {
@@ -365,6 +394,11 @@ class LaneCost {
       return lane_by_lane();
     }
     const double windows = distance > 1 ? distance : 1;
+    if (const std::int64_t channels = to_count(windows);
+        is_shared && plain == prices::load && transposing_pays(channels, load.type)) {
+      const auto levels = std::bit_width(static_cast<std::uint64_t>(lesser(channels, block) - 1));
+      return (2 * plain) + (static_cast<double>(levels) * prices::shuffle);
+    }
     const double shuffles = (windows > 2 ? windows - 1 : 1) * (block < loops_.lanes ? 1.5 : 1);
     // A window starts anywhere, so one as long as a cache line takes two.
     const int lines =
@@ -396,7 +430,8 @@ class LaneCost {
   const LaneLoops& loops_;
   IdMap<ExprId, bool> seen_;
   IdMap<ExprId, Use> channel_uses_;
-  bool is_sharing_ = false;  ///< The present node is part of one that the channels share.
+  Vector<ExprId> strided_loads_;  ///< The first of each pixel
+  bool is_sharing_ = false;       ///< The present node is part of one that the channels share.
 };
 
 }  // namespace weft::detail::cost

@@ -7,7 +7,7 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/cost/lanes.hpp>
-#include <weft/te/operation.hpp>
+#include <weft/te/write_out.hpp>
 
 namespace weft::detail::cost {
 
@@ -71,6 +71,10 @@ class StageCost {
     }
     const Loop run = run_of(spatial, way);
     loops.is_block = is_block(spatial, way, lanes_);
+    const bool accumulates = !reducing.empty() && !can_write_out(program_, reducer_, formula_);
+    if (!reducing.empty() && !accumulates) {
+      loops.terms = reducing.back().var;
+    }
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
     const double accesses = (cost.dense_accesses * points_of(reducing)) + 1;
@@ -85,10 +89,8 @@ class StageCost {
       cost.can_mask = false;
     }
     double masks = of_masks(run, cost, accesses, pieced, true);
-    if (!run.is_static && !cost.can_mask && !are_static(reducing)) {
-      // Accumulators cannot overlap, so each term of the last vector is filled lane by lane.
-      masks += (body + times(points_of(reducing), prices::stalled_load)) /
-               static_cast<double>(greater(run.size, 1));
+    if (accumulates) {
+      masks += points_of(reducing) * of_edge_tiles(run, cost);
     }
     return {per_element(run, body, cost, scalar({}, reducing)) + masks, cost.is_dense,
             cost.can_mask, cost.needs_alignment, cost.has_border};
@@ -152,7 +154,10 @@ class StageCost {
     loops.channels = channels;
     LaneCost cost(program_, target_, loops);
     const double term = of_term(cost);
-    const double ends = lanes_ * (scalar_term() + of_merge(1)) /
+    // Half a block of terms is left over, and the partial results are first folded in vectors.
+    const auto count = greater(to_count(points_of(channels)), 1);
+    const auto pixels = static_cast<double>(lanes_ / common_divisor(count, lanes_));
+    const double ends = ((pixels * ((scalar_term() / 2) + (of_merge(1) / 4))) + prices::loop) /
                         static_cast<double>(greater(reducing.back().size, 1));
     return (points_of(reducing) * ((cost.is_dense ? term / lanes_ : term) + ends)) + scalar({}, {});
   }
@@ -263,6 +268,19 @@ class StageCost {
     const double pieces = loop.is_static ? std::popcount(left) - 1 : (levels + 1) / 2.0 + 1;
     const double tests = loop.is_static ? 0 : prices::mask + accesses;
     return (tests + (pieced * pieces * prices::piece)) / static_cast<double>(loop.size);
+  }
+
+  /// What each term of an element adds for the tiles of accumulators that are filled lane by lane:
+  /// those at a border, and a last one that cannot be masked, since accumulators cannot overlap.
+  constexpr double of_edge_tiles(const Loop& run, const LaneCost& cost) const {
+    const std::int64_t size = greater(run.size, 1);
+    std::int64_t tiles = !run.is_static && !cost.can_mask ? 1 : 0;
+    if (cost.has_border) {
+      tiles = lesser(blocks_in(size, lanes_), 2);
+    }
+    const double tile =
+        times(scalar_term() + prices::inserted_lane, lesser(size, lanes_)) + prices::stalled_load;
+    return times(tile, tiles) / static_cast<double>(size);
   }
 
   /// Of a loop whose vectors cost `vector`, and whose single elements `single`.

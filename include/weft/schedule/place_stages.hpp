@@ -16,6 +16,7 @@
 
 #include <weft/schedule/legality.hpp>
 #include <weft/schedule/state.hpp>
+#include <weft/te/write_out.hpp>
 
 namespace weft::detail::primitives {
 
@@ -122,7 +123,7 @@ constexpr Text why_scan_cannot_be_inlined(ScheduleState& state, OperationId scan
 }
 
 /// P[i] = f(i), Q[i] = P[i + 1]  →  Q[i] = f(i + 1). A short scan is inlined with all of its
-/// stages. Requires: the stage is no output and no reduction; nothing is placed in its loops.
+/// stages. Requires: the stage is no output and no long reduction; nothing is placed in its loops.
 constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
   if (!check_not_output(state, call)) {
     return {};
@@ -133,10 +134,11 @@ constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
       return {};
     }
   }
-  if (state[call.stage].reduces()) {
+  if (state[call.stage].reduces() &&
+      !can_write_out(state.program, state[call.stage].reducer, state.stage(call.stage).formula)) {
     refuse(state, call,
-           {"a reduction needs loops of its own; use compute_at on the innermost loop of its ",
-            "consumer"});
+           {"a reduction needs loops of its own, unless it has a small constant number of terms; ",
+            "use compute_at on the innermost loop of its consumer"});
     return {};
   }
   for (const AxisId loop : state.stage(call.stage).loops) {

@@ -120,8 +120,8 @@ class BoundInference {
   }
 
   constexpr void infer_formula(OperationId id) {
-    if (state_[id].reduces() && ReductionWriter(state_, id).applies()) {
-      ReductionWriter(state_, id).run();
+    if (state_[id].reduces()) {
+      write_out_if_unrolled(state_, id);
     }
     undo_harmful_fusion(state_, id, expand_);
     Region region = region_of(id);

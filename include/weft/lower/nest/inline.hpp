@@ -3,6 +3,7 @@
 //   P[i] = A[i] * 2;  Q[i] = P[i] + P[i + 1]    →    Q[i] = A[i] * 2 + A[i + 1] * 2
 //
 // A definition is pure, and is in range at any point of its domain, which is where it is read.
+// That of a short reduction is its terms, written out.
 //
 // A read of an inlined scan becomes the initial value or the update of its step, whose reads of the
 // state become those of earlier steps:
@@ -12,8 +13,18 @@
 
 #include <weft/arith/rewrite.hpp>
 #include <weft/schedule/legality.hpp>
+#include <weft/te/write_out.hpp>
 
 namespace weft::detail {
+
+/// Requires: it can be written out.
+constexpr Vector<ExprId> values_of_reduction(ScheduleState& state, OperationId id) {
+  const Formula& formula = state.stage(id).formula;
+  if (state.stage(id).is_written_out) {
+    return formula.values;
+  }
+  return ReductionWriter(state.program, state[id], formula).run(formula.reduce_axes);
+}
 
 /// Expands from the consumer down and remembers each read, so a chain of diamonds stays linear.
 class Inliner {
@@ -62,7 +73,11 @@ class Inliner {
     for (int i = 0; i < operation.axes.size(); ++i) {
       substitute.bind(operation.axes[i], load.index(i));
     }
-    return substitute(state_.stage(producer).formula.values[operation.outputs.find(load.buffer())]);
+    const int output = operation.outputs.find(load.buffer());
+    if (operation.reduces()) {
+      return substitute(values_of_reduction(state_, producer)[output]);
+    }
+    return substitute(state_.stage(producer).formula.values[output]);
   }
 
   /// `load` is of a result or a state of `scan`. All steps are in range wherever one is, so the

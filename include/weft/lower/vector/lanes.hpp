@@ -149,10 +149,13 @@ class Lanes {
         program_[node.lhs()].type != Type::index) {
       return ExprId::none;
     }
-    const ExprId base = contiguous_base(truth ? sub(program_, node.lhs(), node.rhs())
-                                              : sub(program_, node.rhs(), node.lhs()));
-    const bool is_strict = (node.op == Op::less) == truth;
-    return base == ExprId::none ? base : affine(program_, base, -1, is_strict ? 0 : 1);
+    const ExprId excess =
+        truth ? sub(program_, node.lhs(), node.rhs()) : sub(program_, node.rhs(), node.lhs());
+    const int margin = (node.op == Op::less) == truth ? 0 : 1;
+    if (const ExprId base = contiguous_base(excess); base != ExprId::none) {
+      return affine(program_, base, -1, margin);
+    }
+    return leading_pixels(plus(program_, excess, -margin));
   }
 
   /// Assumes that no lane reaches a clamp, that all lanes are in one row of a fused loop, and that
@@ -172,6 +175,25 @@ class Lanes {
  private:
   /// The offsets of a pattern are this small, so that a float holds them exactly.
   static constexpr std::int64_t largest_offset = std::int64_t{1} << 20;
+
+  /// The number of lanes in which `excess` is negative, if it counts the pixels of a fused loop:
+  /// `floordiv(lane, 3) - 5` is so in 15. Otherwise none.
+  constexpr ExprId leading_pixels(ExprId excess) const {
+    const ExprId pixel = varying_part(program_, excess, var);
+    const ExprNode& node = program_[pixel];
+    if (node.op != Op::floor_div || rules::positive_divisor(program_, node.rhs()) == 0 ||
+        program_[node.rhs()].bits() > largest_offset) {
+      return ExprId::none;
+    }
+    const ExprId first_lane = contiguous_base(node.lhs());
+    if (first_lane == ExprId::none || magnitude(program_[first_lane].range) > largest_offset) {
+      return ExprId::none;
+    }
+    const ExprId most = program_.index(2 * largest_offset);  // So the product cannot overflow.
+    const ExprId pixels = maximum(program_, minimum(program_, sub(program_, pixel, excess), most),
+                                  negate(program_, most));
+    return sub(program_, mul(program_, pixels, node.rhs()), first_lane);
+  }
 
   constexpr std::int64_t value_in(const ExprNode& node, int lane) const {
     if (is_leaf(node.op)) {

@@ -25,6 +25,14 @@ struct Assumptions {
       facts.push_back(fact);
     }
   }
+
+  constexpr ExprId condition(Program& program) const {
+    ExprId all = program.boolean(true);
+    for (const ExprId fact : facts) {
+      all = both(program, all, fact);
+    }
+    return all;
+  }
 };
 
 /// What the vectorizer knows of one vectorized loop and its surroundings.

@@ -34,7 +34,7 @@ class Vectorizer {
         return tree;
       }
     }
-    if (const StmtId sums = running_sum(node); sums != StmtId::none) {
+    if (const StmtId sums = running_sum(id); sums != StmtId::none) {
       return sums;
     }
     if (const StmtId inner = loop_over_pixels(node); inner != StmtId::none) {
@@ -50,13 +50,21 @@ class Vectorizer {
   }
 
  private:
-  constexpr StmtId running_sum(const StmtNode& loop) const {
+  constexpr StmtId running_sum(StmtId id) const {
+    const StmtNode& loop = program_[id];
     if (!may_be_running_sum(program_, target_, loop)) {
       return StmtId::none;
     }
     VectorContext context{target_, function_, parallel_loop_, false};
+    DenseAccesses dense(program_, context, loop.var);
+    const StmtId body = map_expressions(program_, loop.body(), dense);
     context.may_assume = false;
-    return PrefixSum(program_, context, loop).run();
+    const StmtId usual = program_.loop(loop.loop_kind, loop.var, loop.extent(), body);
+    const StmtId sums = PrefixSum(program_, context, program_[usual]).run();
+    if (sums == StmtId::none) {
+      return sums;
+    }
+    return program_.branch(context.assumptions.condition(program_), sums, id);
   }
 
   /// What is left in the body of a fused loop after its dense accesses have been put together.
@@ -136,10 +144,7 @@ class Vectorizer {
     if (context.assumptions.facts.empty()) {
       return usual;
     }
-    ExprId condition = program_.boolean(true);
-    for (const ExprId fact : context.assumptions.facts) {
-      condition = both(program_, condition, fact);
-    }
+    const ExprId condition = context.assumptions.condition(program_);
     if (nest == id && has_long_rows(loop, dense.fused_column)) {
       return program_.branch(condition, usual, by_rows(loop, dense.fused_column));
     }

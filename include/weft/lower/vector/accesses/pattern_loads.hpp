@@ -11,8 +11,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <weft/lower/vector/lanes.hpp>
-#include <weft/lower/vector/shuffles.hpp>
+#include <weft/lower/vector/accesses/transpose_pixels.hpp>
 
 namespace weft::detail {
 
@@ -87,6 +86,9 @@ class PatternLoad {
   /// Each `block` of the result's lanes has windows of its own, so that no lane leaves its block.
   /// Requires: the load is compact.
   constexpr ExprId build(int block) const {
+    if (reads_whole_pixels() && transposing_pays(channels_.size(), program_[buffer_].type)) {
+      return PixelTransposition(program_, buffer_, pattern_, reach_, block).build();
+    }
     const Range span = span_of(0, lanes());
     const auto length = static_cast<unsigned>(span.max - span.min + 1);
     const auto width = static_cast<int>(lesser(block, std::bit_floor(length)));
@@ -113,7 +115,7 @@ class PatternLoad {
       for (const std::int64_t first : firsts) {
         starts.push_back(lesser(first + std::int64_t{window} * width, last_start));
       }
-      windows.push_back(load_blocks(starts, width));
+      windows.push_back(load_pieces(program_, buffer_, pattern_.base, starts, width));
     }
     return shuffler.gather(windows, picks);
   }
@@ -121,16 +123,13 @@ class PatternLoad {
  private:
   constexpr int lanes() const { return pattern_.offsets.size(); }
 
-  /// Blocks that follow each other in memory are one load.
-  constexpr ExprId load_blocks(const LaneList& starts, int width) const {
-    bool is_one = true;
-    Vector<ExprId> blocks;
-    for (int i = 0; i < starts.size(); ++i) {
-      is_one = is_one && starts[i] == starts[0] + std::int64_t{i} * width;
-      blocks.push_back(program_.load(buffer_, {plus(program_, pattern_.base, starts[i])}, width));
+  /// Whether the lanes are at one stride, and the statement reads all that lies between them.
+  constexpr bool reads_whole_pixels() const {
+    bool does = lanes() > 1;
+    for (int lane = 1; lane < lanes(); ++lane) {
+      does = does && pattern_.offsets[lane] - pattern_.offsets[lane - 1] == channels_.size();
     }
-    return is_one ? program_.load(buffer_, {program_[blocks[0]].index(0)}, width * starts.size())
-                  : Shuffler(program_).concatenate(blocks);
+    return does;
   }
 
   /// The offsets that `count` lanes from `first` on cover, with the other channels of their pixels.
