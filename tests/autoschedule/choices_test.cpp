@@ -1,37 +1,10 @@
-// What the cost model makes `auto_schedule` choose for pixels, short rows, resampling and scans.
+// What the cost model makes `auto_schedule` choose for pixels, short rows and resampling.
+#include "autoschedule/choices.hpp"
+
 #include <cstdint>
 #include <string>
 
-#include <weft/explain.hpp>
-#include <weft/ops.hpp>
-
-#include "harness/catch.hpp"
-#include "harness/lowered.hpp"
-
-using namespace weft;
-using harness::Lowered;
-
-namespace {
-
-constexpr auto h = dim("h");
-constexpr auto w = dim("w");
-constexpr auto rgb = placeholder<std::uint8_t>("rgb", h, w, 3);
-constexpr auto grey = placeholder<float>("grey", h, w.about(1000));
-
-/// Checks the result on a small image, and returns the schedule.
-template <class... Arguments>
-std::string schedule_of(const Arguments&... arguments) {
-  const AnyPlan plan = [&](Schedule& s) {
-    s.args(arguments...);
-    auto_schedule(s);
-  };
-  const Lowered lowered(plan);
-  CHECK(lowered.is_right({{"h", 9}, {"w", 37}}, harness::dense));
-  CHECK(lowered.is_right({{"h", 4}, {"w", 3}}));
-  return to_cpp(trace_of(plan, cpu::avx2()));
-}
-
-}  // namespace
+using namespace choices;
 
 TEST_CASE("channels that each do the same are one run with their pixels") {
   const auto eroded = compute("eroded", rgb.shape(), [](auto y, auto x, auto c) {
@@ -46,21 +19,6 @@ TEST_CASE("planes that come from interleaved pixels are computed together") {
                               [](auto c, auto y, auto x) { return cast<float>(rgb(y, x, c)); });
   CHECK_THAT(schedule_of(rgb, planes),
              says(".unroll(planes_stage_1.axis(0))") && says(".vectorize(planes_stage_1.axis(2))"));
-}
-
-TEST_CASE("a short reduction is unrolled, and vectors go along the long axis") {
-  const auto c = reduce_axis("c", 3);
-  const auto brightest = compute("brightest", shape(h, w),
-                                 [&](auto y, auto x) { return reduce_max(rgb(y, x, c), c); });
-  CHECK_THAT(schedule_of(rgb, brightest),
-             says("unroll(brightest_stage.reduce_axis(0))") && !says("rfactor"));
-}
-
-TEST_CASE("the totals of interleaved channels share their vectors") {
-  const auto x = reduce_axis("x", w);
-  const auto totals = compute("totals", shape(h, 3),
-                              [&](auto y, auto c) { return sum<std::int32_t>(rgb(y, x, c), x); });
-  CHECK_THAT(schedule_of(rgb, totals), says("rfactor") && says("totals_partial.fuse("));
 }
 
 TEST_CASE("a dim with no estimate gets a variant for short rows, and one with an estimate none") {
@@ -101,50 +59,6 @@ TEST_CASE("a producer that is read with periodic borders stays at the root") {
     return wrapped(y - 1, x) + wrapped(y, x) + wrapped(y + 1, x);
   });
   CHECK_THAT(schedule_of(grey, around), !says("compute_at") && !says("compute_inline"));
-}
-
-TEST_CASE("an integral image keeps only rows, whichever axis is summed first") {
-  for (const int first : {0, 1}) {
-    const Lowered lowered([&](Schedule& s) {
-      s.args(grey, ops::cumsum(ops::cumsum(grey, first), 1 - first));
-      auto_schedule(s);
-    });
-    CHECK_THAT(lowered.text(), !says("[h, ") && !says("[h + 1, ") && !says(", h]"));
-    CHECK(lowered.is_right({{"h", 9}, {"w", 37}}));
-  }
-}
-
-TEST_CASE("a scan runs once, however its reader orders or clamps its axes") {
-  const auto check = [](const auto& input, const auto& result) {
-    const AnyPlan plan = [&](Schedule& s) {
-      s.args(input, result);
-      auto_schedule(s);
-    };
-    CHECK(Lowered(plan).is_right({{"h", 9}, {"w", 37}}));
-    for (const StageReport& stage : explain(plan, {{"h", 500}, {"w", 700}}, cpu::avx2()).stages) {
-      INFO(stage.name);
-      CHECK((stage.place == "inlined" || stage.evaluations < 1.5));
-    }
-  };
-  const auto down = ops::cumsum(grey, 0);
-  const auto turned = compute("turned", shape(w, h), [&](auto x, auto y) { return down(y, x); });
-  check(grey, ops::cumsum(turned, 1));
-
-  const auto of_pixels = ops::cumsum(rgb, 0);
-  check(rgb, compute("planes", shape(3, w, h),
-                     [&](auto c, auto x, auto y) { return of_pixels(y, x, c); }));
-
-  const auto k = reduce_axis("k", h);
-  const auto cube = placeholder<float>("cube", 17, h, w);
-  const auto inner = ops::cumsum(cube, 1);
-  check(cube,
-        compute("totals", shape(w, 17), [&](auto x, auto b) { return sum(inner(b, k, x), k); }));
-
-  const auto integral = ops::cumsum(down, 1);
-  check(grey, compute("box", grey.shape(), [&](auto y, auto x) {
-          return integral(min(y + 2, h - 1), min(x + 2, w - 1)) -
-                 integral(max(y - 2, 0), max(x - 2, 0));
-        }));
 }
 
 TEST_CASE("estimates saturate in a tensor of many dims") {
@@ -200,11 +114,6 @@ TEST_CASE("a costly table that an image indexes is computed once") {
   CHECK_THAT(schedule_of(rgb, toned), !says("compute_inline") && !says("compute_at"));
 }
 
-TEST_CASE("vectors go across rows of ten that are compared") {
-  const auto scores = placeholder<float>("scores", h, w.about(1000), 10);
-  CHECK_THAT(schedule_of(scores, ops::argmax(scores, 2)), says("vectorize") && !says("rfactor"));
-}
-
 TEST_CASE("a table of positions that divides by a dim is computed once") {
   const auto source =
       compute("source", shape(w), [](auto x) { return cast<std::int32_t>(x * h / w); });
@@ -239,24 +148,6 @@ TEST_CASE("a small matrix that is whole vectors is transposed by shuffles") {
   CHECK_THAT(schedule_of(matrices, turned), says(".fuse(") && says(".vectorize("));
 }
 
-TEST_CASE("results share the loop of a reduction over a short dim") {
-  const auto rows = placeholder<float>("rows", h, w.about(12));
-  CHECK_THAT(schedule_of(rows, ops::sum(rows, 1)), says(".unroll(") && says(".cache_write("));
-}
-
-TEST_CASE("a sum over one dim reads four chunks at a time, whatever its length") {
-  const auto terms = placeholder<std::int32_t>("terms", w);
-  const auto total = ops::sum(terms);
-  CHECK_THAT(schedule_of(terms, total), says(", 4)") && says(".cache_write("));
-  const Lowered lowered([&](Schedule& s) {
-    s.args(terms, total);
-    auto_schedule(s);
-  });
-  for (const std::int64_t length : {0, 1, 63, 64, 65, 1000, 65'537}) {
-    CHECK(lowered.is_right({{"w", length}}));
-  }
-}
-
 TEST_CASE("a product is inlined into a stencil that loads its factors anyway") {
   const auto image = placeholder<float>("image", h + 3, w + 3);
   const auto slope = [&](const char* name, int down) {
@@ -283,22 +174,6 @@ TEST_CASE("a product is inlined into a stencil that loads its factors anyway") {
     auto_schedule(s);
   });
   CHECK_THAT(lowered.text(), says("allocate dx") && !says("allocate xy"));
-}
-
-TEST_CASE("the reader of a scan takes each step in the loop that computes it") {
-  const auto rows = placeholder<float>("rows", h, w.about(1000));
-  CHECK_THAT(schedule_of(rows, ops::cumsum(rows, 1)), says("_scan_stage.store_at("));
-}
-
-TEST_CASE("a recurrence with a long reduction in its step is accepted") {
-  const auto weights = placeholder<float>("weights", w, w);
-  const auto state = placeholder<float>("state", 3, w);
-  const auto k = reduce_axis("k", w);
-  const auto first = compute("first", shape(1, w), [&](auto, auto i) { return weights(0, i); });
-  const auto step = compute("step", shape(3, w), [&](auto t, auto i) {
-    return min(abs(sum(weights(i, k) * state(t - 1, k), k)), 8);
-  });
-  CHECK_THAT(schedule_of(weights, scan("hidden", first, step, state)), says("rfactor"));
 }
 
 TEST_CASE("a window over pixels is accepted, however small L1 is") {
@@ -330,16 +205,6 @@ TEST_CASE("a constant for each channel leaves no remainder by the width") {
   CHECK_THAT(schedule_of(rgb, centred), says("vectorize") && !says("fuse(centred_stage.axis(0), "));
 }
 
-TEST_CASE("a step that is said to be short has no parallel loop") {
-  const auto samples = placeholder<float>("samples", h, w.about(6));
-  const auto state = placeholder<float>("state", samples.shape());
-  const auto first = compute("first", shape(1, w), [&](auto, auto c) { return samples(0, c); });
-  const auto step = compute("step", samples.shape(),
-                            [&](auto t, auto c) { return samples(t, c) - state(t - 1, c); });
-  CHECK_THAT(schedule_of(samples, scan("filtered", first, step, state)),
-             !says("step_stage.parallel"));
-}
-
 TEST_CASE("an upsampling computes its phases apart") {
   const auto doubled = compute("doubled", shape(h, 2 * w.about(1000)),
                                [](auto y, auto x) { return grey(y, x / 2) * 2; });
@@ -359,33 +224,6 @@ TEST_CASE("a stencil over channels that are a dim has a variant that fuses them"
     return image(y, x, c) + image(y + 1, x + 1, c);
   });
   CHECK_THAT(schedule_of(image, summed), says("specialize") && says("summed_stage.fuse("));
-}
-
-TEST_CASE("a GEMM packs the rows of a transposed operand, and a GEMV takes four rows together") {
-  const auto depth = dim("depth");
-  const auto r = reduce_axis("r", depth);
-  const auto right = placeholder<float>("right", depth, w);
-  for (const bool is_transposed : {false, true}) {
-    const auto left = placeholder<float>("left", h, depth);
-    const auto crossed = placeholder<float>("crossed", depth, h);
-    const AnyPlan plan = [&](Schedule& s) {
-      if (is_transposed) {
-        s.args(crossed, right, compute("product", shape(h, w), [&](auto i, auto j) {
-                 return sum(crossed(r, i) * right(r, j), r);
-               }));
-      } else {
-        s.args(left, right, compute("product", shape(h, w), [&](auto i, auto j) {
-                 return sum(left(i, r) * right(r, j), r);
-               }));
-      }
-      auto_schedule(s);
-    };
-    CHECK_THAT(to_cpp(trace_of(plan, cpu::avx2())),
-               says(is_transposed ? "blocks_of(1, 6)" : "unroll(product_partial"));
-    const Lowered lowered(plan);
-    CHECK(lowered.is_right({{"h", 53}, {"w", 17}, {"depth", 9}}));
-    CHECK(lowered.is_right({{"h", 7}, {"w", 2}, {"depth", 21}}));
-  }
 }
 
 TEST_CASE("planes that share costly work are computed together") {
@@ -411,20 +249,6 @@ TEST_CASE("a batch of small matrices is one run, even if their width is a dim") 
   const auto doubled =
       compute("doubled", batch.shape(), [&](auto i, auto y, auto x) { return batch(i, y, x) * 2; });
   CHECK_THAT(schedule_of(batch, doubled), says("fuse(doubled_stage.axis(0), i1_i2)"));
-}
-
-TEST_CASE("a running sum along the channels is inlined") {
-  const auto sums = ops::cumsum(rgb, 2);
-  CHECK_THAT(schedule_of(rgb, sums), says("scan_stage.compute_inline()") && says(".vectorize("));
-}
-
-TEST_CASE("a short reduction with a condition on its indices is written out") {
-  const auto rows = placeholder<float>("rows", h, 5);
-  const auto k = reduce_axis("k", 5);
-  const auto tails = compute("tails", rows.shape(), [&](auto y, auto x) {
-    return sum(rows(y, k + x), k, where(k + x < 5));
-  });
-  CHECK_THAT(schedule_of(rows, tails), says(".unroll(tails_stage.reduce_axis(0))"));
 }
 
 TEST_CASE("the coarse levels of a pyramid are not computed inside the finest") {
@@ -460,15 +284,12 @@ TEST_CASE("padding that is written with where makes no more code than with selec
                 [&](auto term, auto counts) { return sum(select(counts, term, 0), dy, dx); }));
 }
 
-TEST_CASE("a scan whose step has guards is not inlined") {
-  const auto terms = placeholder<float>("terms", w, 8);
-  const auto state = placeholder<float>("state", 8, w);
-  const auto first = compute("first", shape(1, w), [&](auto, auto x) { return terms(x, 0); });
-  const auto step = compute("step", shape(8, w), [&](auto t, auto x) {
-    return select(x >= t, state(t - 1, x) + terms(x - t, t), 0) +
-           select(x + t < w, state(t - 1, x) - terms(x + t, t), 0);
+TEST_CASE("a transposition of three axes is not cut into single rows for its reader") {
+  const auto cube = placeholder<std::uint8_t>("cube", 2, 70, 80);
+  const auto turned =
+      compute("turned", shape(80, 2, 70), [=](auto i, auto j, auto k) { return cube(j, k, i); });
+  const auto eroded = compute("eroded", shape(80, 2, 66), [=](auto i, auto j, auto k) {
+    return min(min(turned(i, j, k), turned(i, j, k + 2)), turned(i, j, k + 4));
   });
-  const auto steps = scan("steps", first, step, state);
-  const auto out = compute("out", terms.shape(), [&](auto x, auto t) { return steps(t, x); });
-  CHECK_THAT(schedule_of(terms, out), !says("steps_stage.compute_inline"));
+  CHECK_THAT(schedule_of(cube, eroded), says(".tile(") && !says("compute_at"));
 }

@@ -137,3 +137,19 @@ TEST_CASE("narrow tiles have a steady state, though each allocates a stage") {
     CHECK(lowered.is_right({{"m", 2}, {"n", columns}}));
   }
 }
+
+TEST_CASE("an inlined reduction is its terms, written out") {
+  const auto r = reduce_axis("r", 3);
+  const auto wide = placeholder<float>("wide", n, 3);
+  const auto best = compute("best", shape(n), [=](auto i) { return argmax(wide(i, r), r); });
+  const auto total = compute("total", shape(n), [=](auto i) { return sum(wide(i, r), r) * 2; });
+  const auto out =
+      compute("out", shape(n), [=](auto i) { return total(n - 1 - i) + cast<float>(best(i)); });
+  const harness::Lowered lowered([=](Schedule& s) {
+    s.args(wide, out);
+    s[best].compute_inline();
+    s[total].compute_inline();
+  });
+  CHECK_THAT(lowered.text(), !says("allocate"));
+  CHECK(lowered.is_right({{"n", 11}}));
+}

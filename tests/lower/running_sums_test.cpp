@@ -69,3 +69,22 @@ TEST_CASE("a cumsum of floats is regrouped only in double") {
   CHECK_THAT(cumsum_of(placeholder<float>("rows", m, 64)), !says("prefixes") && !says("double"));
   CHECK_THAT(cumsum_of(placeholder<double>("rows", m, 101)), !says("prefixes"));
 }
+
+TEST_CASE("the terms of a prefix sum may be a channel of dense pixels") {
+  const auto pixels = placeholder<std::int32_t>("pixels", n, 3);
+  const auto state = placeholder<std::int32_t>("state", n + 1);
+  const auto first = compute("first", shape(1), [](auto) { return 0; });
+  const auto step =
+      compute("step", shape(n + 1), [&](auto t) { return state(t - 1) + pixels(t - 1, 1); });
+  const auto totals = scan("totals", first, step, state);
+  const auto out = compute("out", shape(n), [&](auto t) { return totals(t + 1); });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(pixels, out);
+    s[totals].compute_at(s[out], s[out].axis(0)).store_root();
+  });
+  CHECK_THAT(lowered.text(), says("prefixes"));
+  for (const std::int64_t length : {0, 8, 21}) {
+    CHECK(lowered.is_right({{"n", length}}, harness::dense));
+    CHECK(lowered.is_right({{"n", length}}));
+  }
+}

@@ -268,3 +268,24 @@ TEST_CASE("windows that are joined as words may take in padding that nothing has
   CHECK_THAT(lowered.text(), says("reinterpret<uint64>"));
   CHECK(lowered.is_right({}, harness::dense));
 }
+
+TEMPLATE_TEST_CASE("the channels of a wide pixel share the levels of a transposition", "",
+                   std::uint8_t, std::int16_t, float, double) {
+  const int channels = GENERATE(4, 8, 9, 13, 16);
+  const auto pixels = placeholder<TestType>("pixels", n, channels);
+  const auto weights = placeholder<TestType>("weights", channels);
+  const auto c = reduce_axis("c", channels);
+  const auto out = compute("out", shape(n), [=](auto x) {
+    return sum<TestType>(cast<TestType>(pixels(x, c) * weights(c)), c);
+  });
+  for (const Target& target : targets) {
+    const Lowered lowered(
+        [=](Schedule& s) {
+          s.args(pixels, weights, out);
+          s[out].unroll(s[out].reduce_axis(0)).vectorize(s[out].axis(0));
+        },
+        target);
+    CHECK_THAT(lowered.dense_path(), says("shuffle("));
+    check_values(lowered);
+  }
+}

@@ -26,7 +26,7 @@ class Prover {
   /// Consumes `sum`.
   constexpr std::int64_t greatest(Linear& sum) {
     while (!sum.overflowed && !sum.terms.empty()) {
-      const Operand term = sum.take(sum.terms.size() - 1);
+      const Operand term = sum.terms.take_last();
       const ExprNode& node = program_[term.expr];
       if (node.op == Op::variable) {
         const ExprId limit = term.scale > 0 ? program_[node.var()].max : program_[node.var()].min;
@@ -111,19 +111,20 @@ class Prover {
     if (either && !rest.terms.empty()) {
       const Operand next = rest.terms.back();
       const ExprNode& neighbour = program_[next.expr];
-      const Op needs_both = next.scale > 0 ? Op::max : Op::min;
-      if (neighbour.last_var == node.last_var && is_or_clamps(neighbour, needs_both)) {
+      if ((neighbour.op == Op::min || neighbour.op == Op::max) &&
+          neighbour.last_var == node.last_var && needs_both_cases(neighbour, next.scale)) {
         rest.terms.back() = term;
-        return bound_cases(rest, next.scale, neighbour.operands.first, neighbour.op != needs_both);
+        return bound_cases(rest, next.scale, neighbour.operands.first,
+                           (neighbour.op == Op::min) == (next.scale > 0));
       }
     }
     return bound_cases(rest, term.scale, node.operands.first, either);
   }
 
-  /// Whether `node` is an `op`, or the other of `min` and `max` around one.
-  constexpr bool is_or_clamps(const ExprNode& node, Op op) const {
-    return node.op == op || (node.op == (op == Op::min ? Op::max : Op::min) &&
-                             (program_[node.lhs()].op == op || program_[node.rhs()].op == op));
+  /// Of a `min` or a `max`, or of the other of those directly inside it, as in a clamp.
+  constexpr bool needs_both_cases(const ExprNode& node, std::int64_t scale) const {
+    const Op op = scale > 0 ? Op::max : Op::min;
+    return node.op == op || program_[node.lhs()].op == op || program_[node.rhs()].op == op;
   }
 
   /// Splits `rest + scale * (one of two cases)`. With `either`, as for a `min`, the bound of

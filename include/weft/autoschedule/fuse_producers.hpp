@@ -192,9 +192,11 @@ class Fusion {
   /// Whether the strips would part the rows that a transposition takes from one cache line.
   static constexpr bool cuts_squares(const Job& job, const Proposal& proposal,
                                      const Member& member) {
-    return proposal.rule == Rule::transposition &&
-           member.follows.contains(job.spatial[proposal.crossing.loop].var) &&
-           job.spatial.size() > 2;
+    if (proposal.rule != Rule::transposition || job.spatial.size() == 2) {
+      return false;
+    }
+    const Loop& rows = job.spatial[proposal.crossing.loop];
+    return member.follows.contains(rows.var) && rows.size > line_bytes / job.element_bytes;
   }
 
   /// Whether each strip would take a column of a tall stage, and so one element of each cache line.

@@ -119,7 +119,8 @@ class InliningRule {
     }
   }
 
-  /// A tile of registers shares loads between rows, which an inlined reduction would give up.
+  /// Only a short one along one axis, each of whose elements is read once. A window of several
+  /// rows, or a contraction, would give up the loads that its tiles share.
   constexpr bool may_inline_reduction(OperationId id) {
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (policy_ != Inlining::where_cheap || pipeline_.target.is_gpu() || uses.size() != 1 ||
@@ -129,7 +130,7 @@ class InliningRule {
       return false;
     }
     const Job job(pipeline_, id);
-    return can_write_out(job) && !match_contraction(job).exists() &&
+    return job.reducing.size() == 1 && can_write_out(job) && !match_contraction(job).exists() &&
            !suits_tile_of_rows(job, best_proposal(job));
   }
 

@@ -100,7 +100,8 @@ class Proposals {
       case Rule::contraction: {
         const Effort own(job_.pipeline.program, job_.pipeline.state.stage(job_.id).formula);
         return {cost_.tiled(job_.spatial[proposal.contraction.row], job_.spatial.back(),
-                            job_.reducing, own.operations)};
+                            job_.reducing, own.operations,
+                            job_.narrowest_bytes < job_.element_bytes)};
       }
       case Rule::transposition: {
         const std::int64_t side =

@@ -162,7 +162,12 @@ class CaseFinder {
       is_one_run = is_one_run && joins_rows(as_usual, usual) && !is_kept_for_reduction(id);
       times.usual += proposals.price(usual).slots * job.elements();
       times.own += proposals.price(own).slots * job.elements();
-      times.plain += proposals.price({}).slots * job.elements();
+      // The C++ compiler vectorizes a plain loop over contiguous elements.
+      const bool is_simple = job.reducing.empty() && proposals.best.estimate.is_dense &&
+                             proposals.best.vectors.channels == Channels::none &&
+                             proposals.best.rule == Rule::across;
+      times.plain +=
+          (is_simple ? proposals.best.estimate : proposals.price({})).slots * job.elements();
     }
     return is_one_run ? Times{} : times;  // One run has no rows to be short.
   }

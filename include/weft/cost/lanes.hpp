@@ -395,7 +395,8 @@ class LaneCost {
     }
     const double windows = distance > 1 ? distance : 1;
     if (const std::int64_t channels = to_count(windows);
-        is_shared && plain == prices::load && transposing_pays(channels, load.type)) {
+        is_shared && plain == prices::load && transposing_pays(channels, load.type) &&
+        program_.is_constant(program_[load.buffer()].shape.back(), channels)) {
       const auto levels = std::bit_width(static_cast<std::uint64_t>(lesser(channels, block) - 1));
       return (2 * plain) + (static_cast<double>(levels) * prices::shuffle);
     }

@@ -164,10 +164,12 @@ class StageCost {
 
   /// In a tile of registers, whose loads are so well shared that only its arithmetic counts.
   constexpr double tiled(const Loop& rows, const Loop& columns, const Vector<Loop>& reducing,
-                         int operations) const {
+                         int operations, bool converts) const {
     const double terms = points_of(reducing);
+    // A tile that is one vector wide shares no broadcast, and that of a narrow type is a shuffle.
+    const int broadcast = columns.size <= lanes_ && converts ? prices::load + prices::shuffle : 0;
     const double vector =
-        (terms * static_cast<double>(greater(operations, 1))) + (2 * prices::loop);
+        (terms * static_cast<double>(greater(operations, 1) + broadcast)) + (2 * prices::loop);
     const double packing =
         terms * (prices::load + prices::store) / static_cast<double>(greater(rows.size, 1));
     const std::int64_t size = greater(columns.size, 1);

@@ -125,6 +125,8 @@ class Vector {
     }
   }
 
+  constexpr T take_last() { return static_cast<T&&>(items_[--size_]); }
+
   /// Keeps the first `size` elements.
   constexpr void truncate(int size) { size_ = size; }
 

@@ -20,7 +20,7 @@ class FixedEdges {
   constexpr FixedEdges(Program& program, const StmtNode& loop, const SteadyRange& range)
       : program_(program), loop_(loop) {
     if (loop.loop_kind != LoopKind::vectorized || program[range.begin].op != Op::constant ||
-        program[range.begin].bits() == 0 || program[loop.body()].kind != StmtKind::store) {
+        program[range.begin].bits() == 0 || !is_one_store(program[loop.body()])) {
       return;
     }
     const Linear tail = difference(program, loop.extent(), range.end);
@@ -47,6 +47,16 @@ class FixedEdges {
 
   /// Of an extent from its dim, and of an index from its clamp. No sum of such offsets overflows.
   static constexpr std::int64_t largest_offset = 256;
+
+  /// Or a choice between two kinds of store, as `non_temporal_if` makes.
+  constexpr bool is_one_store(const StmtNode& node) const {
+    if (node.kind != StmtKind::branch) {
+      return node.kind == StmtKind::store;
+    }
+    return !program_[node.condition()].has_locals &&
+           program_[node.body()].kind == StmtKind::store &&
+           program_[node.otherwise()].kind == StmtKind::store;
+  }
 
   /// The extent must be a constant, or go with one dim. That dim is then written as a new variable
   /// with a higher minimum, so that the simplifier can tell which clamps are out of reach.

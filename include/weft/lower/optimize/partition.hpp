@@ -6,8 +6,8 @@
 //            A[min(x + 1, n - 1)]            epilogue:  x = n - 1, as it was
 //
 // The three ranges cover the loop once and in order, and only the steady state is simplified, by
-// what steady_range.hpp has proved for it. A parallel loop gets a branch inside it instead, and a
-// launch a branch on its block.
+// what steady_range.hpp has proved for it. A parallel loop, or one over long rows, gets a branch
+// inside it instead, and a launch a branch on its block.
 #pragma once
 
 #include <cstdint>
@@ -42,9 +42,11 @@ class Partitioner {
     }
     if (node.kind == StmtKind::loop && is_worth_partitioning(node, is_asked)) {
       const SteadyRange range(program_, estimate_, node, threads_);
-      if (!range.simplifications.empty() && !only_evens_out_runs(node, range)) {
-        return node.loop_kind == LoopKind::parallel ? branch_inside(node, range, copies)
-                                                    : partition(node, range, copies);
+      // A few operations for each long row are worth no copy of its code.
+      const bool gains = is_asked || range.simplifies_rows || !range.stores_only_rows;
+      if (!range.simplifications.empty() && gains && !only_evens_out_runs(node, range)) {
+        const bool branches = node.loop_kind == LoopKind::parallel || has_two_edges_of_rows(range);
+        return branches ? branch_inside(node, range, copies) : partition(node, range, copies);
       }
     }
     // A pipelined loop is in a block, after its first fills.
@@ -76,13 +78,15 @@ class Partitioner {
   /// Whether each iteration stores the next few vectors of a row, and accumulates nothing. Such a
   /// tile has no loop further in that is long enough to be partitioned.
   constexpr bool steps_through_narrow_tiles(const StmtNode& loop) const {
+    if (loop.loop_kind != LoopKind::serial || !threads_.empty()) {
+      return false;
+    }
     const bool accumulates = any_stmt(program_, loop.body(), [&](const StmtNode& node) {
       return node.kind == StmtKind::allocate && program_[node.buffers[0]].scope == Scope::local;
     });
-    return !accumulates && threads_.empty() &&
-           any_stmt(program_, loop.body(), [&](const StmtNode& inner) {
-             return inner.loop_kind == LoopKind::vectorized && is_split_from(loop.var, inner);
-           });
+    return !accumulates && any_stmt(program_, loop.body(), [&](const StmtNode& inner) {
+      return inner.loop_kind == LoopKind::vectorized && is_split_from(loop.var, inner);
+    });
   }
 
   /// Whether a step of `outer` moves a store of the short loop `inner` past all of that loop.
@@ -108,6 +112,12 @@ class Partitioner {
     return range.simplifications.size() == 1 && inner.kind == StmtKind::loop &&
            inner.loop_kind == LoopKind::serial && original == inner.extent() &&
            program_[likely].op != Op::constant;
+  }
+
+  /// Such edges are whole rows, which have borders of their own. With one copy of the code for
+  /// both, that copy can be partitioned too.
+  constexpr bool has_two_edges_of_rows(const SteadyRange& range) const {
+    return range.stores_only_rows && !program_.is_constant(range.begin, 0) && threads_.empty();
   }
 
   constexpr bool is_one_long_run(StmtId id) const {
@@ -183,12 +193,13 @@ class Partitioner {
     return with_body(program_, launch, body);
   }
 
-  /// Partitions a parallel loop by a branch in its body. Three loops would each fork and join.
+  /// Partitions a loop by a branch in its body. Three parallel loops would each fork and join.
   constexpr StmtId branch_inside(const StmtNode& loop, const SteadyRange& range, int copies) {
     const ExprId iteration = program_.use(loop.var);
     const ExprId has_begun = at_most(program_, range.begin, iteration);
     const ExprId is_steady = both(program_, has_begun, less(program_, iteration, range.end));
-    const bool partitions_tail = program_.is_true(has_begun) && copies < max_copies;
+    const bool partitions_tail =
+        (program_.is_true(has_begun) || has_two_edges_of_rows(range)) && copies < max_copies;
     Substitution none(program_);
     const StmtId steady = visit(instantiate(program_, steady_body(loop.body(), range), none),
                                 partitions_tail ? 2 * copies : copies);

@@ -60,6 +60,9 @@ class SteadyRange {
   ExprId end = ExprId::none;    ///< At most the loop's extent, but perhaps below `begin`
   ExprId condition = ExprId::none;
 
+  bool stores_only_rows = true;  ///< Each store is in a long loop further in.
+  bool simplifies_rows = false;  ///< Some simplification is inside such a loop.
+
  private:
   // Past these limits, a guard or a clamp just stays in the steady state.
   static constexpr int max_simplifications = 64;
@@ -88,6 +91,7 @@ class SteadyRange {
       // The target is first, so that the start of a shifted block is known when a clamp has it.
       visit(node.target, row, false);
       visit(node.operand, row, false);
+      stores_only_rows = stores_only_rows && (row != VarId::none || node.kind != StmtKind::store);
     }
     const bool is_long = node.kind == StmtKind::loop && condition == ExprId::none &&
                          program_[node.extent()].range.max > short_vector_loop;
@@ -125,7 +129,9 @@ class SteadyRange {
     }
     seen_.set(id, true);
     if (!node.reads && node.op != Op::affine) {
+      const int known = simplifications.size() + wraps_.size();
       note(id, node, is_address);
+      simplifies_rows |= row != VarId::none && simplifications.size() + wraps_.size() > known;
     }
     const bool picks_index = node.op == Op::select && node.type == Type::index;
     const int wraps = picks_index ? wraps_.size() : 0;
