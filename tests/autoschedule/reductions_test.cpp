@@ -115,3 +115,17 @@ TEST_CASE("the totals of short columns stay in registers") {
   const auto most = compute("most", shape(w), [=](auto x) { return reduce_max(table(k, x), k); });
   CHECK_THAT(schedule_of(table, most), says("specialize"));
 }
+
+TEST_CASE("a bank of filters shares one tile of accumulators, inside the loop of its reader") {
+  const auto samples = placeholder<float>("samples", w + 7, 2);
+  const auto taps = placeholder<float>("taps", 8, 2);
+  const auto k = reduce_axis("k", 8);
+  const auto bank = compute("bank", shape(2, w, 2), [=](auto filter, auto i, auto part) {
+    return sum(samples(i + k, part) * taps(k, filter), k);
+  });
+  const auto out = compute("out", shape(w, 2),
+                           [=](auto i, auto part) { return bank(0, i, part) - bank(1, i, part); });
+  CHECK_THAT(schedule_of(samples, taps, out), says("bank_stage.compute_at(") &&
+                                                  says("bank_stage.unroll(bank_stage.axis(0))") &&
+                                                  says("bank_stage.cache_write("));
+}

@@ -64,14 +64,26 @@ constexpr double coverage(const Loop& loop, std::int64_t size) {
 /// In half cycles. A core starts two multiply-adds and two loads in a cycle, and a sum takes four
 /// to come back.
 constexpr double cost_of_step(std::int64_t height, std::int64_t vectors) {
+  // These two only break ties, in favour of larger tiles and of fewer loads.
+  constexpr double for_each_step = 1.0 / 8;
+  constexpr double for_each_load = 1.0 / 64;
+  if (height == 0) {
+    return 0;
+  }
   const std::int64_t loads = height + vectors;
-  return height == 0 ? 0
-                     : static_cast<double>(greater(greater(height * vectors, loads), 8)) + 0.125 +
-                           (static_cast<double>(loads) / 64);
+  const std::int64_t slots = greater(greater(height * vectors, loads), prices::float_latency);
+  return static_cast<double>(slots) + for_each_step + times(for_each_load, loads);
 }
 
 /// Rows that are a power of two apart all fall in one set of the first cache.
 inline constexpr std::int64_t cache_ways = 8;
+
+/// In vectors. With fewer registers, such a tile would have too few rows to repay its loads.
+inline constexpr int widest_tile = 4;
+inline constexpr int registers_of_wide_tile = 32;
+
+/// Those of one step's operands, and of the next, whose loads the C++ compiler starts early.
+inline constexpr int fewest_operand_registers = 4;
 
 /// Whether a product of integers waits in a register of its own until it is added. A tile that
 /// leaves the C++ compiler no register to spare has an accumulator spilled, which on Zen 3 makes an
@@ -90,13 +102,15 @@ constexpr RegisterTile choose_tile(const Job& job, const Loop& rows, const Loop&
   const int totals = job.operation().reducer.left.size();
   const std::int64_t count = rows.is_static ? greater(rows.size, 1) : 0;
   // Of an unknown number of columns, a wide tile could waste much.
-  const int widest = given_width > 0 || (registers >= 32 && columns.is_static) ? 4 : 2;
+  const bool has_room = registers >= registers_of_wide_tile && columns.is_static;
+  const int widest = given_width > 0 || has_room ? widest_tile : widest_tile / 2;
   RegisterTile best;
   for (std::int64_t vectors = 1; vectors <= widest; ++vectors) {
     const std::int64_t width = vectors * (columns.is_static && given_width == 0 && vectors == 1
                                               ? job.lanes_for(columns.size)
                                               : job.lanes);
-    const std::int64_t spare = registers - greater(vectors + 1, 4) - product_registers;
+    const std::int64_t spare =
+        registers - greater(vectors + 1, fewest_operand_registers) - product_registers;
     const std::int64_t most = greater(lesser(spare / vectors / totals, cache_ways), 1);
     for (std::int64_t height = 1; height <= most && (given_width == 0 || given_width == width);
          ++height) {

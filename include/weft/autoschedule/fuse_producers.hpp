@@ -163,8 +163,8 @@ class Fusion {
         loop >= 0 && member.follows.contains(job.spatial[loop].var)) {
       // Its vectors run along the strips, so those must be long. Its long reductions want whole
       // rows.
-      if (job.spatial[loop].var != member.follows.back() || loop >= depth ||
-          job.terms() > few_terms) {
+      const bool is_outer = loop < depth || (loop == depth && is_filter_bank(job, loop));
+      if (job.spatial[loop].var != member.follows.back() || !is_outer || job.terms() > few_terms) {
         return;
       }
       const double rows = static_cast<double>(vectors_in_run * job.lanes) / member.rate;
@@ -209,7 +209,10 @@ class Fusion {
 
   /// Whether it would take under a tenth of the group's time even with no vectors, as the mean of a
   /// long row does once its sum is known.
-  constexpr bool is_negligible(const Job& job) const { return 10 * job.work() * job.lanes < work; }
+  constexpr bool is_negligible(const Job& job) const {
+    constexpr double tenth = 0.1;
+    return job.work() * job.lanes < tenth * work;
+  }
 
   /// A scan can follow along time, by resuming, or along an axis whose elements are independent.
   constexpr void consider_scan(OperationId id) {

@@ -43,6 +43,9 @@ class InliningRule {
   static constexpr int most_uses = 32;
   static constexpr int deepest = 256;
 
+  /// Between the 1 of a stencil's readers and the 2 of a pyramid's
+  static constexpr double resampling_ratio = 1.5;
+
   /// What the user's own calls have settled about a stage that they did not name.
   enum class Bound : std::uint8_t {
     no,
@@ -273,7 +276,7 @@ class InliningRule {
     const Vector<Use>& uses = pipeline_.uses_of(id);
     for (const Use& use : uses) {
       const double ratio = (elements_along_rows(use) + 1) / (elements_along_rows(uses[0]) + 1);
-      const bool is_resampled = ratio > 1.5 || ratio < 1 / 1.5;
+      const bool is_resampled = ratio > resampling_ratio || ratio < 1 / resampling_ratio;
       if (is_resampled ||
           (state_[use.reader].scan != OperationId::none && state_[id].scan == OperationId::none)) {
         return false;
@@ -312,11 +315,15 @@ class InliningRule {
     const double reads = count_reads(id);
     const double elements = pipeline_.points_of(state_[id].axes);
     // A stage of its own costs a store, a load and a pass, which is worth a few operations. A
-    // product costs none, once it is fused into a sum.
+    // product costs none, once it is fused into a sum, and so may be read by a 3 × 3 window.
+    constexpr double worth_of_stage = 4.5;
+    constexpr double worth_of_product = 8.5;
+    constexpr double once_with_padding = 1.25;
     const bool is_product =
         effort.operations == 1 && program_[state_.stage(id).formula.values[0]].op == Op::mul;
-    return reads <= 1.25 * elements ||
-           effort.operations * (reads - elements) <= (is_product ? 8.5 : 4.5) * elements;
+    return reads <= once_with_padding * elements ||
+           effort.operations * (reads - elements) <=
+               (is_product ? worth_of_product : worth_of_stage) * elements;
   }
 
   /// A tensor over all pairs of its inputs dwarfs them. Computing it a few times costs less than
@@ -327,9 +334,11 @@ class InliningRule {
       return false;
     }
     const double elements = pipeline_.points_of(state_[id].axes);
-    bool is = count_reads(id) <= 4 * elements;
+    constexpr double most_reads = 4;
+    constexpr double times_largest_argument = 64;
+    bool is = count_reads(id) <= most_reads * elements;
     for (const KernelArgument& argument : state_.arguments) {
-      double size = 64;
+      double size = times_largest_argument;
       for (const ExprId extent : program_[argument.tensor].shape) {
         size = times(size, pipeline_.estimate(extent));
       }
@@ -362,6 +371,7 @@ class InliningRule {
 
   /// A transposition is better done in tiles of its own, unless a reduction will pack it.
   constexpr bool needs_tiles(OperationId id) {
+    constexpr double fewest_to_tile = 64 * 64;  // A smaller plane stays in L1 in any order.
     const Vector<VarId>& axes = state_[id].axes;
     bool only_reductions_read = true;
     for (const Use& use : pipeline_.uses_of(id)) {
@@ -375,7 +385,7 @@ class InliningRule {
       for (int i = 0; i + 1 < axes.size(); ++i) {
         if (access_along(program_, load, axes[i]) == Access::contiguous &&
             access_along(program_, load, axes.back()) == Access::strided &&
-            pipeline_.points_of({axes[i], axes.back()}) >= 4096) {
+            pipeline_.points_of({axes[i], axes.back()}) >= fewest_to_tile) {
           return true;
         }
       }

@@ -18,8 +18,14 @@ inline constexpr double long_row_bytes = 4 * line_bytes;
 /// A shorter run would spend over a tenth of its time on its ends.
 inline constexpr std::int64_t vectors_in_run = 16;
 
+/// A shorter one would spend most of its time there.
+inline constexpr std::int64_t vectors_in_short_row = 4;
+
 /// How many runs of memory the hardware fetches ahead at once.
 inline constexpr std::int64_t streams = 8;
+
+/// So many operations overlap with the load and the store of one element.
+inline constexpr double operations_in_access = 2.0 * prices::slots_in_cycle;
 
 /// A loop of some stage, or the root.
 struct Place {
@@ -238,7 +244,7 @@ class Job {
 
   /// In simple operations on one element, in the spatial loops from `first` inwards.
   constexpr double work(int first = 0) const {
-    return points_of(spatial, first) * terms() * (1 + (operations / 4.0));
+    return points_of(spatial, first) * terms() * (1 + (operations / operations_in_access));
   }
 
   /// Fills in all that is known of the formula, as the schedule now stands.

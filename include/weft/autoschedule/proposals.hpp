@@ -201,11 +201,13 @@ class Proposals {
 
   constexpr bool is_few_vectors(int first, int last) const {
     const Loop run = cost::run_of(job_.spatial, {first, Channels::unrolled, last - first});
-    return run.size < std::int64_t{4} * job_.lanes;
+    return run.size < vectors_in_short_row * job_.lanes;
   }
 
   constexpr void propose_vectors_along() {
-    if (job_.operation().reducer.is_ordered || job_.operation().axes.size() + 3 > max_rank) {
+    constexpr int added_axes = 3;  // By the `rfactor`s for threads, for lanes and for their fold
+    if (job_.operation().reducer.is_ordered ||
+        job_.operation().axes.size() + added_axes > max_rank) {
       return;
     }
     for (int i = job_.reducing.size() - 1; i >= 0; --i) {

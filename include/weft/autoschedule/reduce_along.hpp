@@ -55,6 +55,9 @@ constexpr Place last_spatial_loop(const Job& job, int channels = 0) {
 /// Memory gives more to several streams than to one: on Zen 3, four get 1.5 times as much.
 inline constexpr int rows_together = 4;
 
+/// Partial results are folded to a quarter, which for AVX-512 is the narrowest register.
+inline constexpr int vectors_in_fold = 4;
+
 class AlongRule {
  public:
   constexpr AlongRule(Job& job, int along) : job_(job), along_(job.reducing[along]) {}
@@ -104,12 +107,14 @@ class AlongRule {
         size += loop.is_static ? 0 : 1 + job_.pipeline.program[loop.extent].depth;
       }
     }
-    return size <= 4;
+    constexpr int two_plain_dims = 4;
+    return size <= two_plain_dims;
   }
 
   /// Several vectors hide the latency of each merge.
   constexpr void factor(const Place& place, int rows) {
-    int vectors = rows > 1 || accumulators() > 1 ? 2 : 4;
+    constexpr int latency = prices::float_latency / prices::slots_in_cycle;
+    int vectors = rows > 1 || accumulators() > 1 ? latency / 2 : latency;
     if (!along_.is_static) {
       // The row may be short. Two cache lines at a time keep up with L2.
       vectors =
@@ -137,8 +142,10 @@ class AlongRule {
       fold_to(job_.lanes, place);
     }
     // Lowering merges the lanes of a plain sum or extremum in a tree.
-    if ((job_.lanes > 8 || job_.pipeline.target.vector_bytes > 32) && !is_plain_merge()) {
-      fold_to(job_.lanes / 4, place);
+    const bool is_wide =
+        job_.lanes > 2 * vectors_in_fold || job_.pipeline.target.vector_bytes == line_bytes;
+    if (is_wide && !is_plain_merge()) {
+      fold_to(job_.lanes / vectors_in_fold, place);
     }
     job_.stage.unroll(job_.stage.reduce_axis(0));
   }
@@ -186,10 +193,10 @@ constexpr ExprId even_chunk(const Job& job, ExprId extent) {
 constexpr bool shares_terms(const Job& job) {
   const Loop& first = job.reducing[0];
   const bool is_few =
-      job.is_outermost && points_of(job.spatial) < 4 && cost::are_static(job.spatial);
+      job.is_outermost && points_of(job.spatial) < few_tasks && cost::are_static(job.spatial);
   const bool is_small = first.is_static && job.work() < 2 * grain;
-  const bool has_chunks =
-      job.reducing.size() == 1 || (first.size >= 4 && points_of(job.reducing, 1) >= 256);
+  const bool has_chunks = job.reducing.size() == 1 ||
+                          (first.size >= few_tasks && points_of(job.reducing, 1) >= 2 * few_terms);
   return is_few && !is_small && has_chunks;
 }
 
@@ -251,11 +258,10 @@ constexpr void reduce_along_channels(Job& job, int channels) {
     return partial;
   };
   factor(job.reducing.back().axis, pixels, vector_tail(job, job.reducing.back()));
-  constexpr std::int64_t quarters = 4;
-  if (pixels >= quarters * quarters) {
-    const Stage<> folded = factor(job.stage.reduce_axis(0), pixels / quarters, Tail::guard);
+  if (pixels / vectors_in_fold >= vectors_in_fold) {
+    const Stage<> folded = factor(job.stage.reduce_axis(0), pixels / vectors_in_fold, Tail::guard);
     folded.unroll(folded.reduce_axis(0));
-    pixels /= quarters;
+    pixels /= vectors_in_fold;
   }
   if (pixels * count <= most_unrolled_copies) {
     job.stage.unroll(job.stage.reduce_axis(0));

@@ -17,6 +17,9 @@ constexpr double task_work(bool is_static) { return is_static ? grain : 2 * grai
 /// With fewer tasks than this, threads would wait for the last of them.
 inline constexpr std::int64_t fewest_tasks = 8;
 
+/// A loop with fewer iterations leaves even a small processor idle, so another is shared too.
+inline constexpr std::int64_t few_tasks = 4;
+
 /// Splits `loop`, which becomes the inner one, and returns the outer.
 constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Tail::guard) {
   const auto [outer, inner] = job.stage.split(loop.axis, size, tail);
@@ -166,8 +169,11 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
   }
 
   // A loop that is not fused can still be partitioned.
-  const bool suffices = outer.back().is_static && outer.back().size >= 32 && !has_unknown_work &&
-                        sharing.work >= times(batch, 8 * grain);
+  constexpr std::int64_t ample_tasks = 32;  // They divide evenly enough among any few threads.
+  constexpr double grains_for_each_fork = 8;
+  const bool suffices = outer.back().is_static && outer.back().size >= ample_tasks &&
+                        !has_unknown_work &&
+                        sharing.work >= times(batch, grains_for_each_fork * grain);
   Axis task = outer.back().axis;
   if (is_worth_threads) {
     List<Axis> loops;
@@ -208,8 +214,8 @@ constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   if (!job.is_outermost || job.spatial.empty() || is_one_short_row || is_small_step(job)) {
     return;
   }
-  if (depth > 0 &&
-      (points_of(job.spatial) > 3 * points_of(job.spatial, depth) || job.work() < 2 * grain)) {
+  if (depth > 0 && (points_of(job.spatial) > times(points_of(job.spatial, depth), few_tasks - 1) ||
+                    job.work() < 2 * grain)) {
     share_out(job, {.depth = depth, .work = job.work()});
     return;
   }
@@ -218,7 +224,7 @@ constexpr void share_out_alone(Job& job, int inner, std::int64_t height = 8) {
   if (first < job.spatial.size() && (!job.spatial[first].is_static || job.work() >= 2 * grain)) {
     const std::int64_t steps =
         to_count(task_work(job.spatial[first].is_static) / (job.work(first + 1) + 1e-3));
-    const std::int64_t unit = first + 1 == job.spatial.size() ? 64 : height;
+    const std::int64_t unit = first + 1 == job.spatial.size() ? line_bytes : height;
     share_out(job, {first + 1, greater(steps / unit, 1) * unit, 0, job.work()});
   }
 }

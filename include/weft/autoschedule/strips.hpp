@@ -119,6 +119,9 @@ class StripRule {
   /// Four tiles of 6 rows, or three of 8
   static constexpr std::int64_t rows_of_contraction = 24;
 
+  /// A strip that does not slide computes its halo again, which this keeps to 3%.
+  static constexpr double rows_for_each_recomputed = 32;
+
   /// Even with a small halo, a task with fewer rows spends too long filling its windows.
   static constexpr double fewest_task_rows = 64;
 
@@ -163,7 +166,7 @@ class StripRule {
     // With one row, the region of `y / 2 + y % 2` would go back and forth, and could not slide.
     std::int64_t strip = fusion_.resamples ? 2 : 1;
     const double least =
-        fusion_.fewest_rows + (slides() ? 0 : 4 * fusion_.halo * rows_for_each_of_halo);
+        fusion_.fewest_rows + (slides() ? 0 : fusion_.halo * rows_for_each_recomputed);
     if (fusion_.row_bytes < fewest_strip_bytes || least > 1) {
       while ((times(fusion_.row_bytes + 1, strip) < usual_strip_bytes ||
               static_cast<double>(strip) < least) &&

@@ -45,7 +45,30 @@ class ContractionRule {
   /// With 6 rows of floats in a tile, these are three whole cache lines.
   static constexpr std::int64_t tiles_packed_together = 8;
 
+  // A tile of joined rows divides to find them, which a few terms or a small gain would not repay.
   static constexpr double fewest_terms_to_join = 16;
+  static constexpr double least_gain_of_joining = 1.03;
+
+  /// A block of terms is so deep that this many columns of it fill L2, and half as many are packed.
+  static constexpr std::int64_t columns_in_l2 = 256;
+
+  /// Accumulators that cannot wait in the result go in blocks only if there are this many.
+  static constexpr std::int64_t fewest_blocks_with_epilogue = 8;
+
+  /// A task of rows packs the panels again, which so many tiles repay many times over.
+  static constexpr std::int64_t most_tiles_in_task = 256;
+  static constexpr std::int64_t tiles_of_tall_matrix = 64;
+
+  /// With a few terms, the cache would hold more. These are already long runs of the result.
+  static constexpr std::int64_t most_panels = 64;
+
+  /// The joined rows of a smaller image are not cut into blocks.
+  static constexpr std::int64_t most_rows_of_small_image = 16;
+
+  static constexpr std::int64_t most_unrolled_terms = 8;
+
+  /// In terms, which take a tile about as long as a load from memory does.
+  static constexpr std::int64_t prefetch_distance = 16;
 
   constexpr Axis innermost_tiles() const { return is_panel_outside_ ? row_tiles_ : column_tiles_; }
   constexpr bool is_fused() const { return &host_ != &job_; }
@@ -74,7 +97,6 @@ class ContractionRule {
   constexpr void join_ragged_rows() {
     const bool is_next = !more_rows_.empty() && contraction_.row > 0 &&
                          more_rows_.back().axis == host_.spatial[contraction_.row - 1].axis;
-    // The tiles of a few terms would spend their time on dividing to find their rows.
     if (is_fused() || !is_next || job_.terms() < fewest_terms_to_join || !rows_.is_static ||
         !more_rows_.back().is_static ||
         job_.operation().axes.find(rows_.var) !=
@@ -84,7 +106,8 @@ class ContractionRule {
     Loop joined = rows_;
     joined.size = saturating_mul(rows_.size, more_rows_.back().size);
     const RegisterTile tile = choose_tile(job_, joined, columns_, given_width_, false);
-    if (job_.decide("joins_rows", tile.speed > 1.03 * tile_.speed, KnobKind::tile)) {
+    if (job_.decide("joins_rows", tile.speed > least_gain_of_joining * tile_.speed,
+                    KnobKind::tile)) {
       joined.axis = job_.stage.fuse(more_rows_.back().axis, rows_.axis);
       row_length_ = rows_.size;
       more_rows_.truncate(more_rows_.size() - 1);
@@ -99,8 +122,9 @@ class ContractionRule {
                                                   {1, 2, 3, 4, 5, 6, 8}, widest);
     const std::int64_t tallest =
         lesser((job_.pipeline.target.vector_registers - 2) / vectors, rows_.size);
-    const std::int64_t usual =
-        vectors * job_.lanes == tile_.columns ? tile_.rows : greater(lesser(tallest - 1, 8), 1);
+    const std::int64_t usual = vectors * job_.lanes == tile_.columns
+                                   ? tile_.rows
+                                   : greater(lesser(tallest - 1, cache_ways), 1);
     tile_.rows = job_.choose_size("rows", usual,
                                   {2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 13, 14, 16, 25, 28}, tallest);
     tile_.columns = vectors * job_.lanes;
@@ -144,12 +168,13 @@ class ContractionRule {
   /// The terms go in blocks only where totals can wait in the result itself.
   constexpr void cut_blocks() {
     const Target& target = job_.pipeline.target;
-    const std::int64_t deepest = greater(target.l2_bytes / 256 / job_.element_bytes, 1);
+    const std::int64_t deepest = greater(target.l2_bytes / columns_in_l2 / job_.element_bytes, 1);
     double depth = job_.terms();
     const bool can_wait = !is_fused() && job_.pipeline.state.stage(job_.id).formula.results.empty();
     if (Loop& terms = job_.reducing[0]; job_.is_outermost && !is_fused()) {
       std::int64_t size = 0;
-      if (job_.reducing.size() == 1 && (can_wait || terms.size > 8 * deepest) &&
+      if (job_.reducing.size() == 1 &&
+          (can_wait || terms.size > fewest_blocks_with_epilogue * deepest) &&
           (terms.size > deepest || !terms.is_static)) {
         size = terms.is_static ? blocks_in(terms.size, blocks_in(terms.size, deepest)) : deepest;
       }
@@ -175,20 +200,21 @@ class ContractionRule {
         job_.choose_size("panels", columns_.is_static ? even : greater(fitting, 1),
                          {1, 2, 3, 4, 6, 8, 12, 16, 32, 64}, 2 * columns_.size / tile_.columns);
     if (host_.is_outermost && (!columns_.is_static || columns_.size > panels * tile_.columns)) {
-      column_blocks_.push_back(cut(host_, columns_, lesser(panels, 64) * tile_.columns));
+      column_blocks_.push_back(cut(host_, columns_, lesser(panels, most_panels) * tile_.columns));
     }
   }
 
   constexpr void cut_tiles() {
     const double tasks = points_of(batch_) * points_of(column_blocks_);
-    const bool is_tall = rows_.is_static && tasks < 4 && rows_.size > 64 * tile_.rows;
-    if (row_length_ > 0 && rows_.size > 16 * row_length_) {
+    const bool is_tall =
+        rows_.is_static && tasks < few_tasks && rows_.size > tiles_of_tall_matrix * tile_.rows;
+    if (row_length_ > 0 && rows_.size > most_rows_of_small_image * row_length_) {
       // Whole rows of the image, so that what a block reads is a box.
       row_blocks_.push_back(cut(host_, rows_, row_length_ * tile_.rows));
     } else if (host_.is_outermost) {
-      const std::int64_t unless_tall = rows_.is_static ? 0 : 256;
+      const std::int64_t unless_tall = rows_.is_static ? 0 : most_tiles_in_task;
       const std::int64_t usual =
-          is_tall ? lesser(blocks_in(rows_.size, 2 * tile_.rows), 256) : unless_tall;
+          is_tall ? lesser(blocks_in(rows_.size, 2 * tile_.rows), most_tiles_in_task) : unless_tall;
       if (const std::int64_t tiles = job_.choose_size("row_tiles", usual, {0, 4, 8, 16, 32, 64},
                                                       rows_.size / tile_.rows - 1);
           tiles > 0) {
@@ -206,7 +232,7 @@ class ContractionRule {
     column_tiles_ = cut(host_, columns_, tile_.columns, vector_tail(job_, own_columns())).axis;
 
     // Each task packs its own block, unless one block is all there is.
-    shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && points_of(batch_) < 4;
+    shares_rows_ = column_blocks_.empty() && term_blocks_.empty() && points_of(batch_) < few_tasks;
     List<Axis> order;
     append_axes(order, batch_);
     if (!has_row_blocks_inside()) {
@@ -243,7 +269,7 @@ class ContractionRule {
     // Where there is nothing to pack, a few blocks of columns need not be all the tasks there are.
     const bool joins_strips = is_worth_threads() && !shares_rows_ && !strips.empty() &&
                               term_blocks_.empty() && packs_ && is_packed_ahead() &&
-                              points_of(column_blocks_) < 8;
+                              points_of(column_blocks_) < fewest_tasks;
     if (joins_strips) {
       append_axes(tasks_, outer_rows);
     }
@@ -283,7 +309,8 @@ class ContractionRule {
     for (int i = 1; i < loops.size(); ++i) {
       are_neighbours = are_neighbours || (loops[i - 1] == outer.axis && loops[i] == inner.axis);
     }
-    return are_neighbours && inner.is_static && inner.size <= 8 && outer.is_static && rank > 1 &&
+    return are_neighbours && inner.is_static && inner.size <= most_unrolled_terms &&
+           outer.is_static && rank > 1 &&
            load.index(rank - 1) == job_.pipeline.program.use(inner.var) &&
            step_of(program, load.index(rank - 2), outer.var) == 1;
   }
@@ -310,7 +337,7 @@ class ContractionRule {
     if (const int count = job_.reducing.size();
         count > 1 && continues_run(job_.reducing[count - 2], last)) {
       last.axis = job_.stage.fuse(job_.reducing[count - 2].axis, last.axis);
-    } else if (last.is_static && last.size <= 8) {
+    } else if (last.is_static && last.size <= most_unrolled_terms) {
       job_.stage.unroll(last.axis);
     } else if (const std::int64_t steps =
                    job_.pipeline.choose(job_.id, "unroll", KnobKind::unroll, 1, {2, 4, 8});
@@ -349,7 +376,8 @@ class ContractionRule {
     if (packs_ && is_packed_ahead()) {
       // Few tiles pass each panel of a product, so much of the time it comes from memory.
       const bool is_cold = job_.reducing.size() == 1 && !column_blocks_.empty();
-      prefetch(pack_panels(job_, by_column_, own_columns(), tile_.columns, {}), is_cold ? 16 : 0);
+      prefetch(pack_panels(job_, by_column_, own_columns(), tile_.columns, {}),
+               is_cold ? prefetch_distance : 0);
     } else if (packs_ && has_place) {
       pack_panels(job_, by_column_, own_columns(), tile_.columns, panel_place_);
     } else if (!by_column_.is_plain && job_.can_copy(by_column_) && has_place) {

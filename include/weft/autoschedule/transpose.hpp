@@ -20,7 +20,7 @@ constexpr Crossing find_crossing(const Job& job) {
     for (int loop = 0; loop + 1 < job.spatial.size(); ++loop) {
       if (job.access(job.reads[read], job.spatial.back()) == Access::strided &&
           job.access(job.reads[read], job.spatial[loop]) == Access::contiguous &&
-          job.spatial[loop].size >= 8 && job.spatial.back().size >= 8) {
+          job.spatial[loop].size >= most_channels && job.spatial.back().size >= most_channels) {
         return {read, loop};
       }
     }

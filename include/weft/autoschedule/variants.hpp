@@ -41,6 +41,7 @@ class CaseFinder {
   // The range of a short row, which grows if that pays, and the size that its schedule is chosen
   // for.
   static constexpr std::int64_t longest_short_row = 16;
+  static constexpr std::int64_t longest_variant_row = 64;
   static constexpr std::int64_t typical_short_row = 4;
 
   /// The commonest short row, and one that is no whole vector.
@@ -104,8 +105,7 @@ class CaseFinder {
       if (const Times times = times_at(pixel_channels, is_short);
           times.usual > least_gain * times.own || times.usual > most_loss * times.plain) {
         std::int64_t longest = longest_short_row;
-        while (longest < 4 * longest_short_row &&
-               times_at((3 * longest / 2) + 1, is_short).gains()) {
+        while (longest < longest_variant_row && times_at((3 * longest / 2) + 1, is_short).gains()) {
           longest *= 2;
         }
         cases_.push_back({at_most(program_, length, program_.index(longest)),
