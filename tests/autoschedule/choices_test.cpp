@@ -293,3 +293,16 @@ TEST_CASE("a transposition of three axes is not cut into single rows for its rea
   });
   CHECK_THAT(schedule_of(cube, eroded), says(".tile(") && !says("compute_at"));
 }
+
+TEST_CASE("elementwise work on many dims is one run, and on a view with gaps a run for each row") {
+  const auto cube = placeholder<float>("cube", dim("d"), h, w);
+  const auto twice =
+      compute("twice", cube.shape(), [=](auto z, auto y, auto x) { return cube(z, y, x) * 2; });
+  const Lowered lowered([=](Schedule& s) {
+    s.args(cube, twice);
+    auto_schedule(s);
+  });
+  CHECK_THAT(lowered.text(), says("i0.i1.i2") && says(".row"));
+  CHECK(lowered.is_right({{"d", 5}, {"h", 2}, {"w", 3}}, harness::dense));
+  CHECK(lowered.is_right({{"d", 2}, {"h", 3}, {"w", 19}}));
+}

@@ -159,9 +159,15 @@ constexpr void vectorize_as_one_run(Job& job, int first) {
          job.continues_row(first - 1)) {
     --first;
   }
+  const int columns = first;
+  // So may any dim be. A view with gaps is still taken row by row, since rows are fused last.
+  while (first > 1 && !job.spatial[first - 1].is_static && job.can_fuse_from(first - 2) &&
+         job.continues_row(first - 1)) {
+    --first;
+  }
   Loop run = cost::run_of(job.spatial, {first - 1, Channels::fused});
-  const Axis row = fuse_spatial(job, first, job.spatial.size() - first);
-  run.axis = fuse_all(job, {run.axis, row});
+  const Axis row = fuse_spatial(job, columns, job.spatial.size() - columns);
+  run.axis = fuse_all(job, {fuse_spatial(job, first - 1, columns + 1 - first), row});
   run.extent = ExprId::none;
   job.spatial.truncate(first - 1);
   job.spatial.push_back(run);

@@ -384,6 +384,16 @@ class LaneCost {
                    .period >= loops_.lanes;
   }
 
+  /// Whether its stride comes from the dimensions inside the lanes' own, and not from a step.
+  constexpr bool takes_every_pixel(const ExprNode& load) const {
+    bool does = true;
+    for (const Operand& index : load.operands) {
+      const Slope slope = slope_of(program_, index.expr, loops_.along);
+      does = does && (!slope.moves() || slope.is_unit());
+    }
+    return does;
+  }
+
   /// With `is_shared`, the unrolled channels use the other elements of its windows.
   constexpr double shuffled(const ExprNode& load, const Slope& stride, int plain, bool is_shared) {
     const double distance = stride.step < 0 ? -stride.step : stride.step;
@@ -394,9 +404,9 @@ class LaneCost {
       return lane_by_lane();
     }
     const double windows = distance > 1 ? distance : 1;
-    if (const std::int64_t channels = to_count(windows);
-        is_shared && plain == prices::load && transposing_pays(channels, load.type) &&
-        program_.is_constant(program_[load.buffer()].shape.back(), channels)) {
+    if (const std::int64_t channels = to_count(windows); is_shared && plain == prices::load &&
+                                                         transposing_pays(channels, load.type) &&
+                                                         takes_every_pixel(load)) {
       const auto levels = std::bit_width(static_cast<std::uint64_t>(lesser(channels, block) - 1));
       return (2 * plain) + (static_cast<double>(levels) * prices::shuffle);
     }
