@@ -201,7 +201,7 @@ TEST_CASE("a scan is not inlined if its steps are many, or need loops") {
   };
   const auto k = reduce_axis("k", n);
   CHECK_THAT(reason([&](auto earlier, auto t, auto) { return sum(earlier(t - 1, k), k); }),
-             says("needs loops of its own"));
+             says("reduces, or has a stage in its loops"));
   CHECK_THAT(reason([](auto earlier, auto t, auto j) { return earlier((t - 1) / 2, j); }),
              says("not a constant distance back"));
 }

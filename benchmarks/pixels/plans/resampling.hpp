@@ -97,15 +97,13 @@ inline constexpr auto doubled =
     });
 
 /// Even and odd pixels are computed apart, from contiguous loads, and interleaved as they are
-/// stored. Two rows share their loads.
+/// stored.
 inline constexpr auto pyramid_up_plan = [](Schedule& s) {
   s.args(coarse, doubled);
   const auto [y, x] = s[doubled].axes();
-  const auto [row_pair, row] = s[doubled].split(y, 2);
   const auto [pair, parity] = s[doubled].split(x, 2);
-  const auto [block, lane] = s[doubled].split(pair, s.target().vector_bytes / 4);
-  s[doubled].reorder(row_pair, block, row, lane, parity).unroll(row).vectorize(lane).unroll(parity);
-  s[doubled_down].compute_inline();
+  s[doubled].vectorize(pair).unroll(parity);
+  s[doubled_down].compute_at(s[doubled], y).vectorize(s[doubled_down].axis(1));
 };
 
 }  // namespace contest::plans

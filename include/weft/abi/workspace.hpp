@@ -8,6 +8,7 @@
 
 #include <weft/abi/view.hpp>
 #include <weft/ir/function.hpp>
+#include <weft/platform/memory.hpp>
 
 namespace weft {
 
@@ -56,7 +57,11 @@ inline std::byte* align_scratch(void* data) {
 /// Uninitialised memory from the heap, or nothing for zero bytes.
 class OwnedScratch {
  public:
-  explicit OwnedScratch(std::size_t bytes) : data_(bytes == 0 ? nullptr : ::operator new(bytes)) {}
+  explicit OwnedScratch(std::size_t bytes) : data_(bytes == 0 ? nullptr : ::operator new(bytes)) {
+    if (bytes >= unpooled_bytes) {
+      platform::prefer_huge_pages(data_, bytes);
+    }
+  }
   OwnedScratch(const OwnedScratch&) = delete;
   OwnedScratch& operator=(const OwnedScratch&) = delete;
   OwnedScratch(OwnedScratch&&) = delete;
@@ -71,6 +76,10 @@ class OwnedScratch {
   void* data() const { return data_; }
 
  private:
+  /// glibc gives a block of this size back to the system when it is freed, so each call would fault
+  /// on all of its pages.
+  static constexpr std::size_t unpooled_bytes = std::size_t{32} << 20U;
+
   void* data_;
 };
 

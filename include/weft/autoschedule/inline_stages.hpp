@@ -107,7 +107,7 @@ class InliningRule {
         (state_[id].reduces() && !may_inline_reduction(id))) {
       return;
     }
-    const Effort effort(program_, as_inlined(id));
+    const Effort effort(program_, inlined_formula(state_, id));
     const Vector<Use>& uses = pipeline_.uses_of(id);
     if (uses.size() <= most_uses && depths_.get(id) + effort.depth <= deepest &&
         pipeline_.decide(id, "inline", is_better_inlined(id, effort))) {
@@ -135,15 +135,6 @@ class InliningRule {
     const Job job(pipeline_, id);
     return job.reducing.size() == 1 && can_write_out(job) && !match_contraction(job).exists() &&
            !suits_tile_of_rows(job, best_proposal(job));
-  }
-
-  constexpr Formula as_inlined(OperationId id) const {
-    if (!state_[id].reduces()) {
-      return state_.stage(id).formula;
-    }
-    Formula written_out;
-    written_out.values = values_of_reduction(state_, id);
-    return written_out;
   }
 
   constexpr OperationId update_of(OperationId scan) const {
@@ -414,7 +405,7 @@ class InliningRule {
       }
       return;
     }
-    const Vector<ExprId> loads = loads_in(program_, as_inlined(id));
+    const Vector<ExprId> loads = loads_in(program_, inlined_formula(state_, id));
     for (const Use& use : pipeline_.uses_of(id)) {
       // What the user has inlined can have more reads than are worth following.
       const bool follows =

@@ -134,7 +134,8 @@ constexpr void reduce_many(Job& job, int vector_loop) {
 /// Whether the loop around the vectorized one is a bank of a few filters, which read the same data.
 constexpr bool is_filter_bank(const Job& job, int vector_loop) {
   constexpr std::int64_t most_filters = 4;  // Their accumulators must fit in the registers.
-  if (vector_loop == 0 || job.terms() < 2 * most_filters) {
+  constexpr double fewest_taps = 8;         // Fewer are better written out.
+  if (vector_loop == 0 || job.terms() < fewest_taps) {
     return false;
   }
   const Loop& filters = job.spatial[vector_loop - 1];

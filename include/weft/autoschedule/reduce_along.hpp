@@ -191,12 +191,13 @@ constexpr ExprId even_chunk(const Job& job, ExprId extent) {
 
 /// Whether `job` has too few elements to share among threads, so that its terms are shared instead.
 constexpr bool shares_terms(const Job& job) {
+  constexpr double shortest_chunk = 256;  // A shorter one is mostly the tree at its end.
   const Loop& first = job.reducing[0];
   const bool is_few =
       job.is_outermost && points_of(job.spatial) < few_tasks && cost::are_static(job.spatial);
   const bool is_small = first.is_static && job.work() < 2 * grain;
   const bool has_chunks = job.reducing.size() == 1 ||
-                          (first.size >= few_tasks && points_of(job.reducing, 1) >= 2 * few_terms);
+                          (first.size >= few_tasks && points_of(job.reducing, 1) >= shortest_chunk);
   return is_few && !is_small && has_chunks;
 }
 

@@ -7,8 +7,9 @@
 
 namespace weft::detail::automatic {
 
-/// The least work that pays for waking a thread, in simple operations on one element.
-inline constexpr std::int64_t grain = 1 << 16;
+/// The least work that pays for waking a thread, in simple operations on one element. On Zen 5,
+/// half of it takes 2 µs in vectors, and so does waking the thread.
+inline constexpr std::int64_t grain = 1 << 17;
 
 /// The work in one task of a long run. A dim may leave next to nothing for the second task, and the
 /// first must then be long enough to hide the time of waking its thread.

@@ -24,9 +24,13 @@ inline constexpr double usual_strip_bytes = 8192;
 /// longer.
 constexpr void keep_short_steps_scalar(Job& job) {
   const int first = !job.spatial.empty() && job.runs_once(job.spatial[0]) ? 1 : 0;
-  if (job.has_static_loops_from(first) && job.reducing.empty() &&
+  const bool is_short_dim = !job.spatial.empty() && job.pipeline.assumptions.longest <= job.lanes &&
+                            job.spatial.back().extent == job.pipeline.assumptions.short_extent;
+  const bool is_less_than_vector =
+      job.has_static_loops_from(first) &&
       points_of(job.spatial) < static_cast<double>(job.lanes_for(1)) &&
-      points_of(job.spatial) * job.element_bytes <= 2 * narrowest_register) {
+      points_of(job.spatial) * job.element_bytes <= 2 * narrowest_register;
+  if (job.reducing.empty() && (is_short_dim || is_less_than_vector)) {
     job.lanes = 1;
   }
 }
@@ -234,6 +238,11 @@ class StripRule {
     }
     reader.spatial.erase(0);
     keep_short_steps_scalar(reader);
+    // A vector that spanned the scalar stores of a step would wait for them.
+    Job step(pipeline_, pipeline_.state.producer(pipeline_.state[scan.id].states[0].update));
+    step.spatial = reader.spatial;
+    keep_short_steps_scalar(step);
+    reader.lanes = step.lanes == 1 ? 1 : reader.lanes;
   }
 
   /// Whether the reader's first loop takes the steps in order, and needs no vectors. Those would

@@ -16,11 +16,12 @@ struct Crossing {
 };
 
 constexpr Crossing find_crossing(const Job& job) {
+  constexpr std::int64_t shortest_side = 8;  // Fewer rows are channels, which windows separate.
   for (int read = 0; job.spatial.size() > 1 && read < job.reads.size(); ++read) {
     for (int loop = 0; loop + 1 < job.spatial.size(); ++loop) {
       if (job.access(job.reads[read], job.spatial.back()) == Access::strided &&
           job.access(job.reads[read], job.spatial[loop]) == Access::contiguous &&
-          job.spatial[loop].size >= most_channels && job.spatial.back().size >= most_channels) {
+          job.spatial[loop].size >= shortest_side && job.spatial.back().size >= shortest_side) {
         return {read, loop};
       }
     }

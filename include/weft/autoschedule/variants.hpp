@@ -124,11 +124,15 @@ class CaseFinder {
     constexpr bool gains() const { return usual > most_loss * own; }
   };
 
-  /// Whether it is scratch that is unlikely to be inlined: a reduction, or what one reads.
+  /// Whether it is scratch that is unlikely to be inlined: a reduction, a step of a scan, or what
+  /// one of those reads.
   constexpr bool is_kept_for_reduction(OperationId id) const {
-    bool is = state_[id].reduces();
+    const auto accumulates = [&](OperationId stage) {
+      return state_[stage].reduces() || state_[stage].scan != OperationId::none;
+    };
+    bool is = accumulates(id);
     for (const OperationId reader : stages_) {
-      is = is || (state_[reader].reduces() && state_.stage(reader).formula.inputs.contains(id));
+      is = is || (accumulates(reader) && state_.stage(reader).formula.inputs.contains(id));
     }
     return is && !state_.is_argument(id);
   }
@@ -149,7 +153,9 @@ class CaseFinder {
           job.spatial[0].extent == assumptions.short_extent) {
         times.usual += prices::parallel_loop * job.elements() / static_cast<double>(size);
       }
-      if (is_kept_for_reduction(id) && !job.spatial.empty()) {
+      if (is_kept_for_reduction(id) && !job.spatial.empty() &&
+          (state_[id].scan == OperationId::none ||
+           job.spatial.back().extent == assumptions.short_extent)) {
         // It is usually fused by rows, and the partial vector of each is read just after its store.
         times.usual += prices::stalled_mask * job.elements() /
                        static_cast<double>(greater(job.spatial.back().size, 1));

@@ -18,6 +18,7 @@
 #include <weft/explain/report.hpp>
 #include <weft/ir/describe.hpp>
 #include <weft/lower/checks/signature.hpp>
+#include <weft/lower/nest/inline.hpp>
 #include <weft/lower/nest/settle_stages.hpp>
 #include <weft/pass/applied_plan.hpp>
 
@@ -152,7 +153,11 @@ class Stages {
   void find_reads() {
     for (int i = needed_.size() - 1; i >= 0; --i) {
       const OperationId id = needed_[i];
-      const Vector<ExprId> loads = loads_in(program_, state_.stage(id).formula);
+      Formula formula = state_.stage(id).formula;
+      if (state_.stage(id).inlined) {
+        formula = inlined_formula(state_, id);
+      }
+      const Vector<ExprId> loads = loads_in(program_, formula);
       for (const ExprId load : loads) {
         auto& reads = reads_[state_.producer(program_[load].buffer())];
         if (!state_.stage(id).inlined) {

@@ -112,7 +112,8 @@ constexpr Text why_scan_cannot_be_inlined(ScheduleState& state, OperationId scan
       continue;
     }
     if (state[id].reduces() || has_attached_stages(state, id)) {
-      return {"its stage ", state[id].name, " needs loops of its own; use compute_at"};
+      return {"its stage ", state[id].name,
+              " reduces, or has a stage in its loops; use compute_at"};
     }
     if (state[id].scan == scan && !has_constant_lags(state, id)) {
       return {"its stage ", state[id].name,
@@ -136,9 +137,15 @@ constexpr Outcome compute_inline(ScheduleState& state, const Call& call) {
   }
   if (state[call.stage].reduces() &&
       !can_write_out(state.program, state[call.stage].reducer, state.stage(call.stage).formula)) {
+    const std::int64_t most = most_terms_written_out(state.program, state[call.stage].reducer,
+                                                     state.stage(call.stage).formula.predicate);
+    Text exception{" if it has such a condition on its terms"};
+    if (most > 0) {
+      exception = {" unless its number of terms is a constant from 1 to ", most};
+    }
     refuse(state, call,
-           {"a reduction needs loops of its own, unless it has a small constant number of terms; ",
-            "use compute_at on the innermost loop of its consumer"});
+           {"a reduction needs loops of its own", exception,
+            "; use compute_at on the innermost loop of its consumer"});
     return {};
   }
   for (const AxisId loop : state.stage(call.stage).loops) {

@@ -40,13 +40,16 @@ constexpr bool has_neutral_identity(const Program& program, const Reducer& reduc
 /// A condition on the terms must be of indices, which unrolled loops may decide.
 constexpr std::int64_t most_terms_written_out(const Program& program, const Reducer& reducer,
                                               ExprId predicate) {
+  constexpr std::int64_t of_one_operation = 64;
+  constexpr std::int64_t with_selects = 16;
+  constexpr std::int64_t of_any_reducer = 4;
   if (predicate != ExprId::none) {
-    return has_neutral_identity(program, reducer) && !program[predicate].reads ? 16 : 0;
+    return has_neutral_identity(program, reducer) && !program[predicate].reads ? with_selects : 0;
   }
   if (is_one_operation(program, reducer)) {
-    return 64;
+    return of_one_operation;
   }
-  return reducer.merged_in_order.empty() ? 4 : 16;
+  return reducer.merged_in_order.empty() ? of_any_reducer : with_selects;
 }
 
 /// 0 unless it is a positive constant.

@@ -17,13 +17,15 @@
 
 namespace weft::detail {
 
-/// Requires: it can be written out.
-constexpr Vector<ExprId> values_of_reduction(ScheduleState& state, OperationId id) {
+/// The formula that the readers of an inlined stage take. Requires: it can be inlined.
+constexpr Formula inlined_formula(ScheduleState& state, OperationId id) {
   const Formula& formula = state.stage(id).formula;
-  if (state.stage(id).is_written_out) {
-    return formula.values;
+  if (!state.has_accumulators(id)) {
+    return formula;
   }
-  return ReductionWriter(state.program, state[id], formula).run(formula.reduce_axes);
+  Formula written_out;
+  written_out.values = ReductionWriter(state.program, state[id], formula).run(formula.reduce_axes);
+  return written_out;
 }
 
 /// Expands from the consumer down and remembers each read, so a chain of diamonds stays linear.
@@ -67,17 +69,20 @@ class Inliner {
     return result;
   }
 
-  constexpr ExprId definition_at(OperationId producer, const ExprNode& load) const {
+  constexpr ExprId definition_at(OperationId producer, const ExprNode& load) {
     const Operation& operation = state_[producer];
     Substitution substitute(state_.program);
     for (int i = 0; i < operation.axes.size(); ++i) {
       substitute.bind(operation.axes[i], load.index(i));
     }
     const int output = operation.outputs.find(load.buffer());
-    if (operation.reduces()) {
-      return substitute(values_of_reduction(state_, producer)[output]);
+    if (!operation.reduces()) {
+      return substitute(state_.stage(producer).formula.values[output]);
     }
-    return substitute(state_.stage(producer).formula.values[output]);
+    if (written_out_.get(load.buffer()) == ExprId::none) {
+      written_out_.set(load.buffer(), inlined_formula(state_, producer).values[output]);
+    }
+    return substitute(written_out_.get(load.buffer()));
   }
 
   /// `load` is of a result or a state of `scan`. All steps are in range wherever one is, so the
@@ -113,6 +118,7 @@ class Inliner {
 
   ScheduleState& state_;
   LoadRewriter<Expand> rewriter_;
+  IdMap<BufferId, ExprId> written_out_;
   int depth_ = 0;
   int expansions_ = 0;
 };

@@ -22,6 +22,11 @@ struct Reads {
   BufferId buffer = BufferId::none;
   bool is_in_epilogue = false;  ///< After the consumer's reduction, and not inside it
   Region box;
+
+  /// None stands for any output.
+  constexpr bool are_of(BufferId wanted) const {
+    return wanted == BufferId::none || buffer == wanted;
+  }
 };
 
 class ReadTable {
@@ -172,8 +177,7 @@ class ReadTable {
     const Region& fallback = finite.empty() ? limit : finite;
     Region hull;
     for (const Reads& reads : reads_[id]) {
-      if ((buffer == BufferId::none || reads.buffer == buffer) &&
-          !add_to(hull, reads, site, fallback)) {
+      if (reads.are_of(buffer) && !add_to(hull, reads, site, fallback)) {
         refuse_placement(id, reads.consumer);
         return limit;
       }
@@ -181,7 +185,7 @@ class ReadTable {
     }
     if (site.stage == OperationId::none) {
       simplify_bounds(program_, hull, limit);
-      keep_constant_ends(id, hull);
+      keep_constant_ends(id, buffer, hull);
     }
     clip(hull, limit, site);
     return hull;
@@ -190,15 +194,19 @@ class ReadTable {
  private:
   /// Relaxing `block * size + i`, where the size is no constant, forgets that the last block is
   /// short. The prover does not, and an unrolled loop over the region may need its bound.
-  constexpr void keep_constant_ends(OperationId id, Region& hull) const {
+  constexpr void keep_constant_ends(OperationId id, BufferId buffer, Region& hull) const {
     for (int i = 0; i < hull.size(); ++i) {
-      if (program_[hull[i].max].range.max != plus_infinity ||
-          !program_[reads_[id][0].box[i].max].costly) {
+      bool divides = false;
+      for (const Reads& reads : reads_[id]) {
+        divides = divides || (reads.are_of(buffer) && program_[reads.box[i].max].costly);
+      }
+      if (!divides || program_[hull[i].max].range.max != plus_infinity) {
         continue;
       }
       std::int64_t last = 0;
       for (const Reads& reads : reads_[id]) {
-        last = greater(last, greatest_value(program_, reads.box[i].max));
+        last =
+            reads.are_of(buffer) ? greater(last, greatest_value(program_, reads.box[i].max)) : last;
       }
       if (last != plus_infinity) {
         hull[i].max = minimum(program_, hull[i].max, program_.index(last));

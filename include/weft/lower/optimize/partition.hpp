@@ -6,8 +6,8 @@
 //            A[min(x + 1, n - 1)]            epilogue:  x = n - 1, as it was
 //
 // The three ranges cover the loop once and in order, and only the steady state is simplified, by
-// what steady_range.hpp has proved for it. A parallel loop, or one over long rows, gets a branch
-// inside it instead, and a launch a branch on its block.
+// what steady_range.hpp has proved for it. A parallel loop, or one over long rows with a prologue,
+// gets a branch inside it instead, and a launch a branch on its block.
 #pragma once
 
 #include <cstdint>

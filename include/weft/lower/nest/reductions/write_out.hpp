@@ -4,10 +4,9 @@
 //          unrolled for k < 3: total += a[x + k]
 //          out[x] = total / 3
 //
-// The stage then needs no
-// accumulator, and the vectorizer can do all that it does for a stencil that was written out:
-// narrow the integers, share the loads of a pixel, interleave the stores, and overlap the last
-// vector.
+// The stage then needs no accumulator, and the vectorizer can do all that it does for a stencil
+// that was written out: narrow the integers, share the loads of a pixel, interleave the stores, and
+// overlap the last vector.
 #pragma once
 
 #include <weft/schedule/state.hpp>

@@ -12,6 +12,8 @@
 #include <cstdint>
 
 #include <weft/lower/vector/accesses/transpose_pixels.hpp>
+#include <weft/lower/vector/lanes.hpp>
+#include <weft/lower/vector/shuffles.hpp>
 
 namespace weft::detail {
 

@@ -1,4 +1,4 @@
-// Separates the channels of wide pixels by transposing them, where the statement reads most of
+// Separates the channels of wide pixels by transposing them, where the statement reads all of
 // those channels. Each level of shuffles doubles the pixels in a vector, and halves its channels:
 //
 //   a0 a1 a2 a3 | b0 b1 b2 b3    →    a0 b0 a1 b1    →    a0 b0 c0 d0
