@@ -23,8 +23,8 @@ inline constexpr std::int64_t fewest_rows = 4;
 
 constexpr Contraction match_contraction(const Job& job) {
   const int column = job.spatial.size() - 1;
-  if (column < 1 || job.terms() < 2 || job.spatial[column].size < 2 ||
-      job.operation().reducer.left.size() > 2) {
+  if (job.scatters || job.is_ragged || column < 1 || job.terms() < 2 ||
+      job.spatial[column].size < 2 || job.operation().reducer.left.size() > 2) {
     return {};
   }
   for (int row = column - 1; row >= 0; --row) {

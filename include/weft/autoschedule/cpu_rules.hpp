@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include <weft/autoschedule/inline_stages.hpp>
+#include <weft/autoschedule/irregular.hpp>
 #include <weft/autoschedule/reduce_along.hpp>
 #include <weft/autoschedule/strips.hpp>
 #include <weft/autoschedule/tile_contraction.hpp>
@@ -31,6 +32,12 @@ constexpr void shape_loops(Job& job) {
     case Rule::contraction:
       ContractionRule(job, job, proposal.contraction).run();
       break;
+    case Rule::scatter:
+      ScatterRule(job).run();
+      break;
+    case Rule::ragged:
+      reduce_ragged(job);
+      break;
     case Rule::transposition:
       transpose_in_tiles(job, proposal.crossing);
       stream_if_large(job);
@@ -41,7 +48,7 @@ constexpr void shape_loops(Job& job) {
 /// A few planes that come from interleaved pixels, or that share work, may be cheaper together,
 /// with their loop innermost.
 constexpr void move_planes_inside(Job& job) {
-  for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job); ++i) {
+  for (int i = 0; i + 1 < job.spatial.size() && can_write_out(job) && !job.scatters; ++i) {
     const Loop planes = job.spatial[i];
     if (!planes.is_static || planes.size > most_channels) {
       continue;
@@ -74,7 +81,8 @@ constexpr int deepest_fusion(const Job& root) {
     return static_cast<int>(
         greater(rank - 1, lesser(rank, 1)));  // Its strip decides the scan's strides.
   }
-  if (proposal.rule == Rule::transposition) {
+  if (proposal.rule == Rule::transposition || proposal.rule == Rule::scatter ||
+      proposal.rule == Rule::ragged) {
     return 0;
   }
   if (const Contraction& contraction = proposal.contraction; contraction.exists()) {
@@ -162,6 +170,7 @@ constexpr void schedule_each_alone(Schedule& s) {
   InliningRule(pipeline, Inlining::where_read_once).run();
   for (const OperationId id : pipeline.order) {
     if (pipeline.is_free(id) && pipeline.is_live(id)) {
+      pipeline.claim(id);
       Job job(pipeline, id);
       rule(job);
     }
@@ -169,6 +178,10 @@ constexpr void schedule_each_alone(Schedule& s) {
 }
 
 constexpr void parallelize_and_vectorize(Job& job) {
+  if (job.scatters || job.is_ragged) {
+    shape_loops(job);
+    return;
+  }
   share_out_alone(job, 1);
   vectorize_last(job, false);
 }

@@ -136,7 +136,7 @@ class Fusion {
     const Job job(pipeline_, id);
     const Proposal proposal = best_proposal(job);
     const Contraction& contraction = proposal.contraction;
-    if (member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
+    if (job.scatters || member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
         goes_down_columns(job, member) || cuts_squares(job, proposal, member)) {
       return;
     }

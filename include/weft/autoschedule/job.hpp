@@ -21,6 +21,9 @@ inline constexpr std::int64_t vectors_in_run = 16;
 /// A shorter one would spend most of its time there.
 inline constexpr std::int64_t vectors_in_short_row = 4;
 
+/// The rows of sparse matrices, and the neighbours in a graph, are mostly a few tens.
+inline constexpr std::int64_t typical_ragged_terms = 16;
+
 /// How many runs of memory the hardware fetches ahead at once.
 inline constexpr std::int64_t streams = 8;
 
@@ -73,6 +76,9 @@ class Job {
       reducing.push_back(loop_over(stage.reduce_axis(i), reduce_axes[i]));
     }
     study_formula();
+    if (formula.predicate != ExprId::none) {
+      study_predicate();
+    }
   }
 
   Pipeline& pipeline;
@@ -88,6 +94,8 @@ class Job {
   int narrowest_bytes = 1;  ///< Of what it loads or stores
   int lanes = 1;
   bool has_guards = false;
+  bool is_ragged = false;  ///< The range of its reduction comes from data.
+  bool scatters = false;
 
   bool is_outermost = true;  ///< No loop is around it, so it may take threads.
   Place task;                ///< Where to copy what does not change within a thread's share
@@ -287,6 +295,22 @@ class Job {
   }
 
  private:
+  constexpr void study_predicate() {
+    is_ragged = has_range_from_data(program_, formula);
+    if (is_ragged) {
+      reducing.back().size = typical_ragged_terms;
+      reducing.back().is_static = false;
+    }
+    const ScatterOrder order(program_, operation().axes, formula);
+    double choices = 1;
+    for (const int position : order.targets) {
+      choices *= pipeline.points_of({operation().axes[position]});
+    }
+    // With a few elements to choose from, vectors of terms can test them all.
+    scatters = choices > static_cast<double>(pipeline.lanes_of(sizeof(float))) &&
+               !order.targets.contains(operation().scan == OperationId::none ? -1 : 0);
+  }
+
   constexpr Loop loop_over(Axis axis, VarId var) const {
     const ExprId extent = pipeline.extent_of(var);
     return {axis, var, extent, pipeline.estimate(extent), program_[extent].op == Op::constant};

@@ -111,7 +111,22 @@ class Pipeline {
   constexpr bool is_free(OperationId id) const {
     return id < notes_.next_id() && notes_[id].is_free;
   }
-  constexpr void claim(OperationId id) { notes_[id].is_free = false; }
+
+  /// Each rule starts from the plain order of the loops, which a scatter does not have.
+  constexpr void claim(OperationId id) {
+    const StageState& own = state.stage(id);
+    if (notes_[id].is_free && state[id].reducer.scatters && !own.inlined) {
+      List<Axis> plain;
+      for (int i = state[id].scan == OperationId::none ? 0 : 1; i < own.axes.size(); ++i) {
+        plain.push_back(stage(id).axis(i));
+      }
+      for (int i = 0; i < own.reduce_axes.size(); ++i) {
+        plain.push_back(stage(id).reduce_axis(i));
+      }
+      stage(id).reorder(plain);
+    }
+    notes_[id].is_free = false;
+  }
 
   constexpr const Vector<Use>& uses_of(OperationId id) const { return notes_[id].uses; }
   constexpr Vector<OperationId> readers_of(OperationId id) const {

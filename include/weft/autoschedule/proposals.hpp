@@ -20,6 +20,8 @@ enum class Rule : std::uint8_t {
   along_channels,  ///< The same, where the terms of a few results are interleaved
   contraction,
   transposition,
+  scatter,
+  ragged,  ///< A range from data
 };
 
 /// With a vector for each, the partial results still take only a tenth of L1.
@@ -70,6 +72,10 @@ class Proposals {
  public:
   constexpr explicit Proposals(const Job& job) : job_(job), cost_(model_of(job)) {
     best.estimate = price(best);
+    if (job.scatters || job.is_ragged) {
+      best.rule = job.scatters ? Rule::scatter : Rule::ragged;
+      return;
+    }
     if (job.lanes > 1) {
       propose_vectors_across();
       propose_vectors_along();

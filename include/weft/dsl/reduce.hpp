@@ -51,6 +51,20 @@ struct WhereNode {
   }
 };
 
+template <class Axis, class Position>
+struct ScatterNode {
+  Axis axis;
+  Position position;
+
+  constexpr Hash hash() const { return mix(mix(axis.hash(), position.hash()), 2); }
+  constexpr void bind(Reflection& /*into*/, ReduceDomain& /*domain*/) const {}
+
+  constexpr void restrict(Reflection& into, ReduceDomain& domain) const {
+    const ExprId own = axis.reflect(into);
+    domain.scatter_to(into.graph.program, own, position.reflect(into));
+  }
+};
+
 /// The result of one accumulator of a reduction. `Kind` builds the reducer that combines `terms`.
 template <Element T, class Kind, class Terms, class... Clauses>
 struct ReduceNode {
@@ -130,10 +144,19 @@ struct Where {
   WhereNode<Condition> node;
 };
 
+template <class Axis, class Position>
+struct ScatterTo {
+  ScatterNode<Axis, Position> node;
+};
+
+/// An extent, or integer data.
+template <class T>
+concept Position = Extent<T> || (Expression<T> && IntegerType<typename T::value_type>);
+
 }  // namespace detail
 
 /// An axis to reduce over, from `begin` up to but not including `end`.
-template <detail::Extent Begin, detail::Extent End>
+template <detail::Position Begin, detail::Position End>
 constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   const auto first = detail::node_of<IndexType>(begin);
@@ -143,7 +166,7 @@ constexpr auto reduce_axis(const Name& name, const Begin& begin, const End& end,
   return TypedExpr<Node>{{name, first, last, origin}};
 }
 
-template <detail::Extent End>
+template <detail::Position End>
 constexpr auto reduce_axis(const Name& name, const End& extent,
                            detail::AxisOrigin origin = detail::AxisOrigin::here()) {
   return weft::reduce_axis(name, 0, extent, origin);
@@ -156,6 +179,15 @@ constexpr detail::Where<N> where(const TypedExpr<N>& condition) {
   static_assert(std::same_as<typename N::value_type, bool>,
                 "weft: where takes a condition; compare the value, as in x != 0");
   return {{condition.node}};
+}
+
+/// After the axes of a reduction, gives each term only to the element whose `axis` is `position`.
+template <class N, detail::Position Position>
+constexpr auto scatter_to(const TypedExpr<N>& axis, const Position& position) {
+  static_assert(std::same_as<typename N::value_type, IndexType>,
+                "weft: scatter_to takes an axis of the tensor, and then the position of a term");
+  using Node = decltype(detail::node_of<IndexType>(position));
+  return detail::ScatterTo<N, Node>{{axis.node, detail::node_of<IndexType>(position)}};
 }
 
 // Each takes its term, then its axes, and then any `where`. docs/language.md says what they give.

@@ -155,4 +155,13 @@ constexpr auto fold(Merge merge, const Initial& initial, const Term& term, const
                                      detail::PositionsOf<Term>{}, axis.node, clauses.node...);
 }
 
+/// The last term in the order of the axes, or `otherwise` if there is none.
+template <detail::Operable Term, detail::Operable Otherwise, detail::ReduceAxis Axis,
+          detail::ReduceClause... Clauses>
+constexpr auto reduce_last(const Term& term, const Otherwise& otherwise, const Axis& axis,
+                           const Clauses&... clauses) {
+  return weft::fold([](auto /*old*/, auto next) { return next; }, otherwise, term, axis,
+                    clauses...);
+}
+
 }  // namespace weft

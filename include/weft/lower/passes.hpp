@@ -9,6 +9,7 @@
 #include <weft/lower/math/promote_halves.hpp>
 #include <weft/lower/nest/assemble.hpp>
 #include <weft/lower/nest/infer_bounds.hpp>
+#include <weft/lower/optimize/bind_extents.hpp>
 #include <weft/lower/optimize/bind_shared.hpp>
 #include <weft/lower/optimize/block_periodic_loops.hpp>
 #include <weft/lower/optimize/common_subexpressions.hpp>
@@ -125,6 +126,12 @@ inline constexpr LoweringPass lowering_passes[] = {
      &LoweringOptions::check_bounds},
     {"profile_loops", 0, on_body<profile_loops>, &LoweringOptions::profile_loops},
     {"flatten", essential, on_body<flatten>},
+    {"bind_extents", essential,
+     [](const PassInput& in) {
+       if (in.program.has_casts()) {
+         on_body<bind_extents>(in);
+       }
+     }},
     {"pin_coordinates", essential,
      [](const PassInput& in) {
        if (in.target.has_fma && in.program.has_casts()) {

@@ -7,6 +7,7 @@
 #include <weft/ops/einsum.hpp>
 #include <weft/ops/elementwise.hpp>
 #include <weft/ops/gradient.hpp>
+#include <weft/ops/indexing.hpp>
 #include <weft/ops/matmul.hpp>
 #include <weft/ops/normalization.hpp>
 #include <weft/ops/pack.hpp>
@@ -14,3 +15,4 @@
 #include <weft/ops/rearrange.hpp>
 #include <weft/ops/reductions.hpp>
 #include <weft/ops/softmax.hpp>
+#include <weft/ops/sparse.hpp>

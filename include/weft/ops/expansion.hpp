@@ -52,6 +52,11 @@ constexpr Value narrowed(const Value& total, Type type) {
   return cast(is_half(type) ? type : total.type(), total);
 }
 
+/// Integer data as an index. A value that is too large for one stays outside every tensor.
+constexpr Value position_in(const Value& data) {
+  return cast(Type::index, data.type() == Type::uint64 ? saturating_cast(Type::int64, data) : data);
+}
+
 /// Reads `tensor` with NumPy's broadcasting: its leading dimensions line up with the last of
 /// `axes`, and an extent of 1 is read at 0. `own` indexes its remaining dimensions.
 constexpr Value broadcast_read(const Tensor& tensor, const Values& axes, const Values& own = {}) {
@@ -113,6 +118,11 @@ class Expansion : public te::Builder {
   constexpr bool check_floats(const Tensor& x) const {
     return check(is_float(x.type()), {x.name().view(), " holds ", name_of(x.type()),
                                       "; convert it to a float with cast"});
+  }
+
+  constexpr bool check_integers(const Tensor& x) const {
+    return check(is_integer(x.type()), {x.name().view(), " holds ", name_of(x.type()),
+                                        "; convert it to integers with cast"});
   }
 
   constexpr bool check_numbers(const Tensor& x) const {

@@ -194,10 +194,7 @@ constexpr Tensor define_broadcast(const Expansion& op, const Tensor& x, const Va
 
 constexpr Tensor define_gather(const Expansion& op, const Tensor& x, const Tensor& indices,
                                int axis) {
-  if (!op.normalize_axis(axis, x) ||
-      !op.check(is_integer(indices.type()),
-                {indices.name().view(), " holds ", name_of(indices.type()),
-                 "; convert it to integers with cast"})) {
+  if (!op.normalize_axis(axis, x) || !op.check_integers(indices)) {
     return x;
   }
   const Values whole = x.shape();
@@ -208,6 +205,36 @@ constexpr Tensor define_gather(const Expansion& op, const Tensor& x, const Tenso
     const Value given = saturating_cast(Type::int64, indices(part_of(at, axis, end)));
     const Value index = clamp(cast(Type::index, given), 0, whole[axis] - 1);
     return x(joined(joined(part_of(at, 0, axis), {index}), part_of(at, end, at.size())));
+  });
+}
+
+constexpr Tensor define_flip(const Expansion& op, const Tensor& x, int axis) {
+  if (!op.normalize_axis(axis, x)) {
+    return x;
+  }
+  return op.inlined("", x.shape(), [&](const Values& at) {
+    return x(replaced(at, axis, x.shape()[axis] - 1 - at[axis]));
+  });
+}
+
+constexpr Tensor define_tile(const Expansion& op, const Tensor& x, const List<int>& repeats) {
+  if (!op.check_rank(x, repeats.size(), repeats.size())) {
+    return x;
+  }
+  Values shape = x.shape();
+  for (int i = 0; i < shape.size(); ++i) {
+    if (!op.check(repeats[i] >= 0, {"a number of repeats is negative"})) {
+      return x;
+    }
+    shape[i] = shape[i] * repeats[i];
+  }
+  return op.inlined("", shape, [&](Values at) {
+    for (int i = 0; i < at.size(); ++i) {
+      if (repeats[i] > 1) {
+        at[i] = clamp(floormod(at[i], x.shape()[i]), 0, x.shape()[i] - 1);
+      }
+    }
+    return x(at);
   });
 }
 
@@ -313,6 +340,25 @@ constexpr te::Tensor pad(const te::Tensor& x, const List<int>& before, const Lis
                          Border border = Border::constant, const te::Value& fill = 0) {
   return detail::operators::make_operator<float, 0>("pad", detail::operators::define_pad, x, before,
                                                     after, border, fill);
+}
+
+/// Reverses the order along `axis`.
+template <Input X>
+constexpr auto flip(const X& x, int axis) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("flip", define_flip, x, axis);
+}
+
+/// Repeats `x` so many times along each dimension.
+template <AnyTensor X, std::size_t Rank>
+constexpr auto tile(const X& x, const int (&repeats)[Rank]) {
+  using namespace detail::operators;
+  return make_operator<ElementOf<X>, rank_v<X>>("tile", define_tile, x, std::to_array(repeats));
+}
+
+constexpr te::Tensor tile(const te::Tensor& x, const List<int>& repeats) {
+  return detail::operators::make_operator<float, 0>("tile", detail::operators::define_tile, x,
+                                                    repeats);
 }
 
 /// Replaces `axis` by the dimensions of `indices`. An index outside the axis counts as its nearer

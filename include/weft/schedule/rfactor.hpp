@@ -9,6 +9,8 @@
 // epilogue stays with the original stage.
 #pragma once
 
+#include <utility>
+
 #include <weft/schedule/axis_algebra.hpp>
 #include <weft/schedule/legality.hpp>
 #include <weft/te/definition.hpp>
@@ -82,7 +84,9 @@ constexpr OperationId define_partial(ScheduleState& state, const Call& call, Axi
   if (terms.predicate != ExprId::none) {
     partial.where(terms.predicate);
   }
-  partial.reduce_with(operation.reducer);
+  Reducer reducer = operation.reducer;
+  reducer.scatters = reducer.scatters && !state.axes[stage.loops.back()].reduces;
+  partial.reduce_with(std::move(reducer));
   partial.note_reads(terms.values);
   return partial.finish(terms.values);
 }

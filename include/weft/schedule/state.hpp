@@ -7,6 +7,7 @@
 #include <weft/support/precompiled.hpp>
 #include <weft/target/target.hpp>
 #include <weft/te/graph.hpp>
+#include <weft/te/irregular.hpp>
 
 namespace weft::detail {
 
@@ -215,9 +216,38 @@ class ScheduleState : public Graph, public Declarations {
     }
     stage.loops = stage.axes;
     stage.loops.append(stage.reduce_axes);
+    if (operation.reducer.scatters) {
+      order_as_scatter(stage, operation);
+    }
     order.push_back(id);
     if (operation.kind == OperationKind::scan) {
       check_steps_are_untouched(id);
+      put_time_first(id);
+    }
+  }
+
+  constexpr void order_as_scatter(StageState& stage, const Operation& operation) {
+    const ScatterOrder positions(program, operation.axes, operation.formula);
+    if (positions.targets.empty()) {
+      return;
+    }
+    stage.loops = {};
+    for (const int position : positions.outer) {
+      stage.loops.push_back(stage.axes[position]);
+    }
+    stage.loops.append(stage.reduce_axes);
+    for (const int position : positions.inner) {
+      stage.loops.push_back(stage.axes[position]);
+    }
+  }
+
+  /// A stage of a step may have taken its time for the target of a scatter.
+  constexpr void put_time_first(OperationId scan) {
+    for (const OperationId id : order) {
+      if (StageState& stage = stages_[id]; (*this)[id].scan == scan && !stage.axes.empty()) {
+        stage.loops.erase(stage.loops.find(stage.axes[0]));
+        stage.loops.insert(0, stage.axes[0]);
+      }
     }
   }
 

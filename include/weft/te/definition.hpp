@@ -41,11 +41,14 @@ class Definition {
     }
     IntervalAnalysis all(program_);
     all.relax_all();
-    const ExprId length = sub(program_, end, begin);
-    ExprId longest = program_[length].reads ? ExprId::none : all.bound(length, Side::upper);
-    if (longest == ExprId::none) {
-      fail({"the length of ", name.view(), " is not bounded by extents; reduce over the widest ",
-            "range with a where, or write the loop with imperative"});
+    ExprId length = sub(program_, end, begin);
+    const bool is_data = program_[length].reads;
+    length = is_data ? at_least_zero(program_, length) : length;
+    ExprId longest = all.bound(length, Side::upper);
+    // The largest int32 bounds any int32, but no one means that as a length.
+    if (longest == ExprId::none || (is_data && program_[longest].range.min >= INT32_MAX)) {
+      fail({"the length of ", name.view(), " is not bounded by extents; use ", name.view(),
+            " itself as an index of a tensor, or clamp both of its ends"});
       longest = program_.index(0);
     }
     const ExprId first = all.varies(begin) ? program_.index(0) : begin;

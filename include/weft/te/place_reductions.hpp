@@ -111,8 +111,11 @@ class ReductionPlacer {
       return substitute(id);
     };
     for (const VarId var : node.site.vars) {
-      const ExprId begin = on_axes(node.begin(axes.size()));
-      const ExprId end = on_axes(node.end(axes.size()));
+      ExprId begin = on_axes(node.begin(axes.size()));
+      ExprId end = on_axes(node.end(axes.size()));
+      if (program_[sub(program_, end, begin)].reads) {
+        cut_to_tensors(node, var, begin, end);
+      }
       axes.push_back(definition_.reduce_axis(program_[var].name.view(), begin, end));
     }
     definition_.where(on_axes(node.predicate()));
@@ -126,6 +129,29 @@ class ReductionPlacer {
       lift_inside(terms);
     }
     return conclude(terms, results, fingerprint);
+  }
+
+  /// A range from data may be anything, so it is cut to each dimension whose index is `var` itself.
+  constexpr void cut_to_tensors(const ReduceView& node, VarId var, ExprId& begin, ExprId& end) {
+    LoadCollector collector(program_);
+    collector.visit(node.predicate());
+    for (int i = 0; i < node.site.reducer.right.size(); ++i) {
+      collector.visit(node.term(i));
+    }
+    ExprId limit = ExprId::none;
+    for (const ExprId id : collector.loads()) {
+      const ExprNode& load = program_[id];
+      for (int i = 0; i < load.operands.count; ++i) {
+        if (load.index(i) == program_.use(var)) {
+          const ExprId extent = at_least_zero(program_, program_[load.buffer()].shape[i]);
+          limit = limit == ExprId::none ? extent : minimum(program_, limit, extent);
+        }
+      }
+    }
+    if (limit != ExprId::none) {
+      begin = minimum(program_, at_least_zero(program_, begin), limit);
+      end = minimum(program_, at_least_zero(program_, end), limit);
+    }
   }
 
   /// `values` in terms of the final accumulators; empty if they are just those.

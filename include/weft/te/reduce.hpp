@@ -13,16 +13,22 @@ struct ReduceDomain {
   Vector<VarId> vars;   ///< Made for this reduction alone, with no ranges
   Vector<ExprId> ends;  ///< For each variable, where it begins and where it ends
   ExprId predicate = ExprId::none;
+  bool scatters = false;
 
   constexpr ExprId add_axis(Program& program, const Name& name, ExprId begin, ExprId end) {
     vars.push_back(program.add_var({.name = {name.view()}}));
-    ends.push_back(begin);
-    ends.push_back(end);
+    ends.push_back(convert(program, Type::index, begin));
+    ends.push_back(convert(program, Type::index, end));
     return program.use(vars.back());
   }
 
   constexpr void require(Program& program, ExprId condition) {
     predicate = predicate == ExprId::none ? condition : both(program, predicate, condition);
+  }
+
+  constexpr void scatter_to(Program& program, ExprId axis, ExprId position) {
+    require(program, equal(program, axis, convert(program, Type::index, position)));
+    scatters = true;
   }
 };
 
@@ -125,6 +131,7 @@ constexpr Vector<ExprId> reduce(Graph& graph, Reducer reducer, const Vector<Expr
     accumulators.push_back(program.intern(Op::reduce, program[identity].type, 1, payload,
                                           operands.begin(), operands.size()));
   }
+  reducer.scatters = domain.scatters;
   graph.reductions.push_back({std::move(reducer), domain.vars});
   return accumulators;
 }

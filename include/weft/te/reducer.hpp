@@ -22,6 +22,7 @@ struct Reducer {
   /// True of a fold. Any other reducer is commutative and associative, and can merge two partial
   /// results as it does terms.
   bool is_ordered = false;
+  bool scatters = false;  ///< It has a `scatter_to`, and so its loops start in a scatter's order.
   const char* name = "reduce";  ///< Ends the name of a stage that is made for it.
 
   /// Each returns the value that stands for it in `merged`.

@@ -46,6 +46,16 @@ struct Where {
   Value condition;
 };
 
+struct ScatterTo {
+  Value axis;
+  Value position;
+};
+
+/// Among the axes of a reduction, gives each term only to the element whose `axis` is `position`.
+constexpr ScatterTo scatter_to(const Value& axis, const Value& position) {
+  return {axis, position};
+}
+
 /// Among the axes of a reduction, leaves out the terms at which `condition` is false.
 constexpr Where where(const Value& condition) { return {condition}; }
 
@@ -53,10 +63,10 @@ constexpr Where where(const Value& condition) { return {condition}; }
 
 namespace detail {
 
-/// An axis, a container of axes, or a `where`.
+/// An axis, a container of axes, a `where` or a `scatter_to`.
 template <class T>
-concept UntypedClause =
-    std::same_as<T, te::ReduceAxis> || std::same_as<T, te::Where> || RangeOf<T, te::ReduceAxis>;
+concept UntypedClause = std::same_as<T, te::ReduceAxis> || std::same_as<T, te::Where> ||
+                        std::same_as<T, te::ScatterTo> || RangeOf<T, te::ReduceAxis>;
 
 /// What follows the terms in a call of a reduction.
 class Clauses {
@@ -122,6 +132,7 @@ class Clauses {
 
   constexpr void add(const te::ReduceAxis& axis) { axes_.push_back(axis); }
   constexpr void add(const te::Where& clause) { conditions_.push_back(clause.condition); }
+  constexpr void add(const te::ScatterTo& clause) { scatters_.push_back(clause); }
 
   constexpr void add(const List<te::ReduceAxis>& axes) {
     for (const te::ReduceAxis& axis : axes) {
@@ -162,12 +173,16 @@ class Clauses {
         report(graph, {"it reduces over an axis that reduce_axis did not make"});
         return {};
       }
-      const ExprId begin = renamed(Untyped::extent(graph, axis.begin_));
-      domain.add_axis(program, axis.name_, begin, renamed(Untyped::extent(graph, axis.end_)));
+      const ExprId begin = renamed(integer(graph, axis.begin_));
+      domain.add_axis(program, axis.name_, begin, renamed(integer(graph, axis.end_)));
     }
     for (const te::Value& condition : conditions_) {
       domain.require(
           program, renamed(Untyped::expr_as(graph, "what where takes", condition, Type::boolean)));
+    }
+    for (const te::ScatterTo& clause : scatters_) {
+      const ExprId axis = renamed(Untyped::extent(graph, clause.axis));
+      domain.scatter_to(program, axis, renamed(integer(graph, clause.position)));
     }
     for (ExprId& term : terms) {
       term = renamed(term);
@@ -175,7 +190,17 @@ class Clauses {
     return domain;
   }
 
+  static constexpr ExprId integer(Graph& graph, const te::Value& value) {
+    const ExprId id = Untyped::expr(graph, value, Type::index);
+    if (!is_integer(graph.program[id].type)) {
+      report(graph, {"a position has the type ", name_of(value.type()), "; convert it with cast"});
+      return graph.program.index(0);
+    }
+    return id;
+  }
+
   Vector<te::ReduceAxis> axes_;
+  Vector<te::ScatterTo> scatters_;
   Vector<te::Value> conditions_;
 };
 
@@ -219,6 +244,13 @@ constexpr Value sum(DataType accumulator, const Value& term, const Each&... clau
 template <detail::UntypedClause... Each>
 constexpr Value prod(DataType accumulator, const Value& term, const Each&... clauses) {
   return detail::Clauses(clauses...).reduce({detail::Reduction::prod, accumulator, true}, term);
+}
+
+/// The last term in the order of the axes, or `otherwise` if there is none.
+template <detail::UntypedClause... Each>
+constexpr Value reduce_last(const Value& term, const Value& otherwise, const Each&... clauses) {
+  const auto take = [](const List<Value>& /*old*/, const List<Value>& next) { return next; };
+  return detail::Clauses(clauses...).reduce(take, {otherwise}, {term}, true)[0];
 }
 
 /// A reduction of lists, called as `sum` is. `merge` must be commutative and associative.

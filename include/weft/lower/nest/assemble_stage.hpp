@@ -15,6 +15,7 @@
 #include <weft/lower/nest/nest.hpp>
 #include <weft/lower/nest/reductions/ascending_positions.hpp>
 #include <weft/lower/nest/reductions/long_sums.hpp>
+#include <weft/lower/nest/reductions/narrow_loops.hpp>
 #include <weft/lower/nest/store_all.hpp>
 #include <weft/lower/nest/tensorize.hpp>
 #include <weft/lower/nest/tiles.hpp>
@@ -72,7 +73,8 @@ class StageAssembler {
       }
       const auto depth = static_cast<int>(greater(nest_.accumulator_depth, 0));
       term_carries_.plan(operation_.reducer, nest_, targets_,
-                         {depth, nest_.loops.size(), terms_between_carries});
+                         {depth, nest_.loops.size(), terms_between_carries, narrower_.scatters(),
+                          narrower_.last_from_data()});
       block_carries_.plan(operation_.reducer, nest_, partials_, {0, depth, blocks_between_carries});
     }
   }
@@ -204,7 +206,7 @@ class StageAssembler {
 
   constexpr StmtId main_loop(int position) {
     const NestLoop& loop = nest_.loops[position];
-    StmtId body = tiles_.in_loop(position, loop.kind, build(position + 1));
+    StmtId body = narrowed(position, build(position + 1));
     for (const int setting : state_.stage(id_).settings) {
       const Call& call = state_.trace[setting];
       if (call.primitive == Primitive::pragma && call.loops[0] == loop.axis &&
@@ -215,6 +217,18 @@ class StageAssembler {
       }
     }
     return program_.allocate(attached_[loop.axis].lasting, body);
+  }
+
+  constexpr StmtId narrowed(int position, StmtId body) const {
+    const NestLoop& loop = nest_.loops[position];
+    for (const NarrowLoop& narrow : narrower_.loops) {
+      if (narrow.position == position) {
+        body = loop.reduces ? program_.loop(loop.kind, loop.var, narrow.extent, body)
+                            : program_.let(loop.var, narrow.value, body);
+        return program_.branch(narrow.condition, body);
+      }
+    }
+    return tiles_.in_loop(position, loop.kind, body);
   }
 
   constexpr StmtId reset_targets(int depth) {
@@ -271,8 +285,8 @@ class StageAssembler {
     if (uniform_.depth >= 0) {
       return update_some(true);
     }
-    const StmtId merge = store_all(targets_, merged_terms());
-    return formula.predicate == ExprId::none ? merge : program_.branch(formula.predicate, merge);
+    const StmtId merge = term_carries_.with_update(store_all(targets_, merged_terms()));
+    return formula.predicate == ExprId::none ? merge : program_.branch(narrower_.predicate, merge);
   }
 
   constexpr Vector<ExprId> merged_terms() {
@@ -352,6 +366,8 @@ class StageAssembler {
   TileElements targets_;   ///< What the innermost loop writes
   ExprId streams_ = streaming_condition();
   Tiles tiles_{program_, operation_, nest_, streams_};
+  LoopNarrower narrower_{state_, nest_,
+                         nest_.formula.predicate == ExprId::none ? 0 : start_depth()};
   Carries term_carries_{program_, tiles_, whole_tile};
   Carries block_carries_{program_, tiles_, real_points_serially};
 };

@@ -36,7 +36,9 @@ inline constexpr std::int64_t blocks_between_carries = 512;
 struct ReductionLevel {
   int first;
   int end;
-  std::int64_t limit;  ///< On the additions between two carries
+  std::int64_t limit;       ///< On the additions between two carries
+  bool scatters = false;    ///< Each term goes to one accumulator among many.
+  int last_from_data = -1;  ///< The innermost loop whose end comes from data
 };
 
 /// When some of a nest's loops carry their sum.
@@ -85,7 +87,7 @@ constexpr int first_counted_loop(Program& program, const LoopNest& nest, int fir
 /// The carry goes in the innermost loop that could pass the limit.
 constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest,
                                         ReductionLevel level) {
-  const auto [first, end, limit] = level;
+  const auto [first, end, limit, scatters, last_from_data] = level;
   const auto is_opaque = [&](int position) {
     return (nest.intrinsic_depth >= 0 && position >= nest.intrinsic_depth) ||
            (nest.tensor_core_depth >= 0 && position >= nest.tensor_core_depth);
@@ -103,7 +105,8 @@ constexpr CarryPoints find_carry_points(Program& program, const LoopNest& nest,
     return {};
   }
   // The iterations of the outer reduction loops count too, or a short inner one would never carry.
-  const int first_counted = first_counted_loop(program, nest, first, position);
+  const auto first_counted = static_cast<int>(greater(
+      first_counted_loop(program, nest, first, position), lesser(last_from_data, position)));
   ExprId iteration = program.index(0);
   ExprId iterations = program.index(1);
   for (int i = first; i <= position; ++i) {
@@ -154,6 +157,7 @@ class Carries {
       return;
     }
     points_ = find_carry_points(program_, nest, level);
+    carries_each_term_ = level.scatters;
     if (!points_.exist()) {
       return;
     }
@@ -186,11 +190,24 @@ class Carries {
 
   /// What ends each iteration of the loop around `depth`, outside the guards on its terms.
   constexpr StmtId after(int depth) const {
-    if (!points_.exist() || depth != points_.depth) {
+    if (!points_.exist() || depth != points_.depth || carries_each_term_) {
       return StmtId::none;
     }
     const StmtId carries = where(points_.is_due, depth, &Carries::carry);
     return points_.restarts ? program_.branch(points_.is_reached, carries) : carries;
+  }
+
+  /// A sweep over all the accumulators of a scatter would take longer than its terms do, so each
+  /// update carries its own.
+  constexpr StmtId with_update(StmtId update) const {
+    if (!points_.exist() || !carries_each_term_) {
+      return update;
+    }
+    Vector<StmtId> steps;
+    for (const Sum sum : sums_) {
+      steps.push_back(carry(sum));
+    }
+    return program_.block({update, program_.branch(points_.is_reached, program_.block(steps))});
   }
 
  private:
@@ -256,6 +273,7 @@ class Carries {
   const Tiles& tiles_;
   Sweep sweep_;
   CarryPoints points_;
+  bool carries_each_term_ = false;
   int storage_depth_ = -1;
   Vector<Sum> sums_;
   Vector<BufferId> buffers_;
