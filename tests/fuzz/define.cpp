@@ -236,6 +236,11 @@ class Definer {
           builder_.reduce_axis(variable_name(node.number + i), begin, value(node.end(i))));
       variables_[node.number + i] = over.back();
     }
+    if (node.scatters()) {
+      const te::Value axis = value(node.predicate().operands[0]);
+      const te::ScatterTo target = te::scatter_to(axis, value(node.predicate().operands[1]));
+      return reduce(node, value(node.term()), over, target);
+    }
     const te::Where only = te::where(value(node.predicate()));
     return reduce(node, value(node.term()), over, only);
   }

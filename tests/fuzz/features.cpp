@@ -150,6 +150,8 @@ class Survey {
       note("reduction: several axes", node.axes() > 1);
       note("reduction: where", node.has_where());
       note("reduction: triangular", contains(node.end(0), Node::Kind::axis));
+      note("reduction: a range from data", contains(node.end(0), Node::Kind::read));
+      note("reduction: a scatter", node.scatters());
       note("reduction: nested", contains(node.term(), Node::Kind::reduce));
     }
   }

@@ -88,6 +88,8 @@ class ExpressionGenerator {
   Node inexact_function();
   Node classification();
   Node shift_into_guard(Index& index);
+  bool draws_irregular();
+  Node position();
   void add_reduce_axis(Node& reduction);
   Node term_for(Node& reduction, bool reads_newest);
   Node inner_reduction(DataType type);

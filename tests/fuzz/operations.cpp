@@ -82,8 +82,11 @@ te::Value call_function(Builtin builtin, const Values& all) {
   return functions[static_cast<int>(builtin)](all);
 }
 
-Values reduce(const Node& node, const te::Value& term, const List<te::ReduceAxis>& over,
-              const te::Where& only) {
+namespace {
+
+template <weft::detail::UntypedClause Each>
+Values reduce_with(const Node& node, const te::Value& term, const List<te::ReduceAxis>& over,
+                   const Each& only) {
   switch (node.reducer) {
     case Reducer::sum:
       return {sum(term, over, only)};
@@ -110,6 +113,14 @@ Values reduce(const Node& node, const te::Value& term, const List<te::ReduceAxis
     default:
       return te::fold(&fold_step, {1}, {term}, over, only);
   }
+}
+
+}  // namespace
+
+Values reduce(const Node& node, const te::Value& term, const List<te::ReduceAxis>& over,
+              const Clause& only) {
+  return std::visit([&](const auto& clause) { return reduce_with(node, term, over, clause); },
+                    only);
 }
 
 }  // namespace fuzz

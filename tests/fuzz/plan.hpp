@@ -4,12 +4,15 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <variant>
 
 #include <weft/jit.hpp>
 
 #include "fuzz/program.hpp"
 
 namespace fuzz {
+
+using Clause = std::variant<weft::te::Where, weft::te::ScatterTo>;
 
 /// The names of what a program uses.
 using Features = std::set<std::string>;
@@ -23,7 +26,7 @@ weft::te::Value call_function(Builtin builtin, const weft::List<weft::te::Value>
 /// The totals of the reduction that `node` names.
 weft::List<weft::te::Value> reduce(const Node& node, const weft::te::Value& term,
                                    const weft::List<weft::te::ReduceAxis>& over,
-                                   const weft::te::Where& only);
+                                   const Clause& only);
 
 /// `node` is made of constants, dims and `axes`.
 weft::te::Value value_of(const Node& node, const Program& program, weft::Schedule& schedule,

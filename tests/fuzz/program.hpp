@@ -74,6 +74,10 @@ struct Node {
   const Node& end(int axis) const { return operands[3 + 2 * axis]; }
   bool has_where() const { return predicate().kind != Kind::constant || predicate().number == 0; }
 
+  bool scatters() const {
+    return predicate().op == Op::equal && predicate().operands[0].kind == Kind::axis;
+  }
+
   friend bool operator==(const Node&, const Node&) = default;
 };
 

@@ -191,6 +191,17 @@ Node ExpressionGenerator::shift_into_guard(Index& index) {
                     : apply(Op::less, {index.variable, index.extent});
 }
 
+/// A fifth of the programs have scatters and ranges from data.
+bool ExpressionGenerator::draws_irregular() { return program_.seed % 5 == 1 && random_.one_in(2); }
+
+/// A small index from data, which may be outside any tensor.
+Node ExpressionGenerator::position() {
+  const int left = std::exchange(reductions_left, 0);
+  const Node data = bounded(number(DataType::int32, random_.below(2)), 20);
+  reductions_left = left;
+  return cast(DataType::index, data);
+}
+
 /// Only the first axis of an outermost reduction is long.
 void ExpressionGenerator::add_reduce_axis(Node& reduction) {
   const bool is_long = reduction.axes() == 0 && nesting_ == 1;
@@ -200,6 +211,16 @@ void ExpressionGenerator::add_reduce_axis(Node& reduction) {
   if (dependent) {
     end = any_index();
     begin = !is_long || random_.one_in(2) ? apply(Op::max, {plus(end, -3), constant(0)}) : begin;
+  }
+  if (!dependent && draws_irregular()) {
+    const Node extent = end;
+    const auto from_data = [&] {
+      return apply(Op::min, {apply(Op::max, {position(), constant(0)}), extent});
+    };
+    begin = random_.one_in(3) ? begin : from_data();
+    reduction.operands.insert(reduction.operands.end(), {begin, from_data()});
+    indices.push_back({new_variable(), extent});
+    return;
   }
   indices.push_back({new_variable(), dependent ? constant(-1) : end});
   reduction.operands.insert(reduction.operands.end(), {begin, end});
@@ -249,7 +270,12 @@ Node ExpressionGenerator::reduction(bool reads_newest) {
   for (int count = nesting_ == 1 ? random_.pick({1, 1, 2}) : 1; count > 0; --count) {
     add_reduce_axis(node);
   }
-  if (random_.one_in(5)) {
+  if (!outside.empty() && draws_irregular()) {
+    node.operands[1] = apply(Op::equal, {random_.pick(outside).variable, position()});
+    if (random_.one_in(4)) {
+      node.operands[1] = apply(Op::logical_and, {condition(0), node.operands[1]});
+    }
+  } else if (random_.one_in(5)) {
     node.operands[1] = random_.one_in(2) ? condition(0) : shift_into_guard(indices.back());
   }
   node.operands[0] = term_for(node, reads_newest);

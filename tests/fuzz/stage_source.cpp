@@ -132,7 +132,10 @@ class ExpressionWriter {
       arguments.push_back(names_[node.number + i] = variable_name(declared_++));
       declarations += join({"    const auto ", arguments.back(), " = ", definition, ";\n"});
     }
-    if (node.has_where()) {
+    if (node.scatters()) {
+      const std::vector<Node>& sides = node.predicate().operands;
+      arguments.push_back(called("scatter_to", {write(sides[0]), write(sides[1])}));
+    } else if (node.has_where()) {
       arguments.push_back(called("where", {write(node.predicate())}));
     }
     arguments.insert(arguments.begin(), write(node.term()));

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <weft/ir/expr.hpp>
+#include <weft/ir/program.hpp>
 #include <weft/ir/stmt.hpp>
 #include <weft/support/text.hpp>
 #include <weft/support/vector.hpp>
@@ -89,10 +90,10 @@ struct Function {
   }
 };
 
-/// Applies `map` to what a call evaluates before the body runs, which can have any function of the
-/// parameters.
+/// Applies `map` to what a call evaluates outside the statements: its checks, and the extents and
+/// places of its buffers. Those can have any function of the parameters.
 template <std::invocable<ExprId> Map>
-constexpr void map_checks(Function& function, Map& map) {
+constexpr void map_invariants(Program& program, Function& function, Map& map) {
   const auto rewrite = [&](ExprId& id) { id = id == ExprId::none ? id : map(id); };
   for (Requirement& requirement : function.requirements) {
     rewrite(requirement.condition);
@@ -101,6 +102,17 @@ constexpr void map_checks(Function& function, Map& map) {
   }
   rewrite(function.shared_bytes);
   rewrite(function.task_bytes);
+  // Only a cast brings anything but arithmetic on indices into an extent.
+  for (int i = 1; program.has_casts() && i < static_cast<int>(program.next_buffer()); ++i) {
+    Buffer& buffer = program[static_cast<BufferId>(i)];
+    for (Vector<ExprId>* list : {&buffer.shape, &buffer.extents, &buffer.strides}) {
+      for (ExprId& id : *list) {
+        rewrite(id);
+      }
+    }
+    rewrite(buffer.size);
+    rewrite(buffer.offset);
+  }
 }
 
 }  // namespace weft::detail

@@ -206,21 +206,27 @@ inline constexpr LoweringPass lowering_passes[] = {
          in.function.body = contract_multiply_adds(in.program, in.function.body);
        }
      }},
-    {"select_instructions", essential,
-     [](const PassInput& in) {
-       const Repertoire repertoire = in.repertoire();
-       in.function.body = regroup_extrema(in.program, repertoire, in.function.body);
-       select_instructions(in.program, repertoire, in.function);
-     }},
-    {"expand", essential,
-     [](const PassInput& in) {
-       in.function.body = expand(in.program, in.target, in.function.body);
-       expand_checks(in.program, in.target, in.function);
-       // Casts of halves have become integer casts, or instructions that the compiler may lack.
-       if (has_halves(in.program)) {
-         select_instructions(in.program, in.repertoire(), in.function);
-       }
-     }},
+    {.name = "select_instructions",
+     .level = essential,
+     .run =
+         [](const PassInput& in) {
+           const Repertoire repertoire = in.repertoire();
+           in.function.body = regroup_extrema(in.program, repertoire, in.function.body);
+           select_instructions(in.program, repertoire, in.function);
+         },
+     .changes_buffers = true},
+    {.name = "expand",
+     .level = essential,
+     .run =
+         [](const PassInput& in) {
+           in.function.body = expand(in.program, in.target, in.function.body);
+           expand_invariants(in.program, in.target, in.function);
+           // Casts of halves have become integer casts, or instructions that the compiler may lack.
+           if (has_halves(in.program)) {
+             select_instructions(in.program, in.repertoire(), in.function);
+           }
+         },
+     .changes_buffers = true},
     {"block_periodic_loops", 2,
      [](const PassInput& in) {
        if (!in.target.is_gpu() && in.program.has_carries()) {

@@ -20,7 +20,7 @@ class Vector {
     }
   }
 
-  constexpr Vector(const Vector& other) { append(other); }
+  constexpr Vector(const Vector& other) { append(other.items_, other.size_); }
 
   constexpr Vector(Vector&& other) noexcept
       : items_(other.items_), size_(other.size_), capacity_(other.capacity_) {
@@ -32,7 +32,7 @@ class Vector {
   constexpr Vector& operator=(const Vector& other) {
     if (this != &other) {
       size_ = 0;
-      append(other);
+      append(other.items_, other.size_);
     }
     return *this;
   }

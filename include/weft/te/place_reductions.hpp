@@ -133,24 +133,31 @@ class ReductionPlacer {
 
   /// A range from data may be anything, so it is cut to each dimension whose index is `var` itself.
   constexpr void cut_to_tensors(const ReduceView& node, VarId var, ExprId& begin, ExprId& end) {
-    LoadCollector collector(program_);
-    collector.visit(node.predicate());
-    for (int i = 0; i < node.site.reducer.right.size(); ++i) {
-      collector.visit(node.term(i));
-    }
     ExprId limit = ExprId::none;
-    for (const ExprId id : collector.loads()) {
-      const ExprNode& load = program_[id];
-      for (int i = 0; i < load.operands.count; ++i) {
-        if (load.index(i) == program_.use(var)) {
-          const ExprId extent = at_least_zero(program_, program_[load.buffer()].shape[i]);
-          limit = limit == ExprId::none ? extent : minimum(program_, limit, extent);
-        }
-      }
+    IdMap<ExprId, bool> seen;
+    find_limit(node.predicate(), var, limit, seen);
+    for (int i = 0; i < node.site.reducer.right.size(); ++i) {
+      find_limit(node.term(i), var, limit, seen);
     }
     if (limit != ExprId::none) {
       begin = minimum(program_, at_least_zero(program_, begin), limit);
       end = minimum(program_, at_least_zero(program_, end), limit);
+    }
+  }
+
+  /// A read under a guard, or in a reduction of its own, may be meant for only part of the range.
+  constexpr void find_limit(ExprId id, VarId var, ExprId& limit, IdMap<ExprId, bool>& seen) {
+    const ExprNode& node = program_[id];
+    if (!node.reads || node.op == Op::reduce || seen.get(id)) {
+      return;
+    }
+    seen.set(id, true);
+    for (int i = 0; i < (node.guards() ? 1 : node.operands.count); ++i) {
+      if (node.op == Op::load && node.index(i) == program_.use(var)) {
+        const ExprId extent = at_least_zero(program_, program_[node.buffer()].shape[i]);
+        limit = limit == ExprId::none ? extent : minimum(program_, limit, extent);
+      }
+      find_limit(node.operands[i].expr, var, limit, seen);
     }
   }
 

@@ -147,17 +147,20 @@ class Expander {
   IdMap<ExprId, ExprId> results_;
 };
 
-/// A GPU has instructions for the casts, but the host that launches it may not.
-constexpr StmtId expand_for_gpu(Program& program, StmtId id, Expander& on_host,
-                                Expander& on_device) {
-  StmtNode node = program[id];
-  if (id == StmtId::none || is_launched(node.loop_kind)) {
-    return map_expressions(program, id, on_device);
+/// A GPU has instructions for the casts, but the host may not, and that computes a launch's grid.
+constexpr StmtId expand_for_gpu(Program& program, StmtId id, Expander& on_host, Expander& on_device,
+                                bool is_in_launch = false) {
+  if (id == StmtId::none) {
+    return id;
   }
-  node.operand = node.operand == ExprId::none ? node.operand : on_host(node.operand);
+  StmtNode node = program[id];
+  const bool is_grid = is_launched(node.loop_kind);
+  Expander& expander = is_in_launch && !is_grid ? on_device : on_host;
+  node.operand = node.operand == ExprId::none ? node.operand : expander(node.operand);
+  node.target = node.target == ExprId::none ? node.target : expander(node.target);
   Vector<StmtId> children;
   for (const StmtId child : node.children) {
-    children.push_back(expand_for_gpu(program, child, on_host, on_device));
+    children.push_back(expand_for_gpu(program, child, on_host, on_device, is_in_launch || is_grid));
   }
   return remake(program, node, children);
 }
@@ -177,12 +180,12 @@ constexpr StmtId expand(Program& program, const Target& target, StmtId body) {
   return is_needed ? map_expressions(program, body, expander) : body;
 }
 
-constexpr void expand_checks(Program& program, const Target& target, Function& function) {
+constexpr void expand_invariants(Program& program, const Target& target, Function& function) {
   HalfPromoter promoter(program);
   Expander expander(program, target);
   const bool promotes = has_halves(program);
   auto rewrite = [&](ExprId id) { return expander(promotes ? promoter(id) : id); };
-  map_checks(function, rewrite);
+  map_invariants(program, function, rewrite);
 }
 
 }  // namespace weft::detail

@@ -172,7 +172,7 @@ constexpr void select_instructions(Program& program, const Repertoire& repertoir
   if (program.has_any_type(integer_data)) {
     InstructionSelector select(program, repertoire);
     function.body = map_expressions(program, function.body, select);
-    map_checks(function, select);
+    map_invariants(program, function, select);
   }
 }
 
