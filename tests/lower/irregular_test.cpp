@@ -92,7 +92,7 @@ TEST_CASE("the extent of scratch or of a grid may be computed in 16-bit floats")
       s[out].bind(s[out].axis(0), gpu::block_x);
     }
   };
-  for (const Target& target : {cpu::sse2(), gpu::cuda(90)}) {
+  for (const Target& target : {cpu::sse2(), Target(gpu::cuda(90))}) {
     Floats got(1);
     interpret(plan, target)(float16(2), view(got));
     CHECK(got == Floats{6});

@@ -102,7 +102,7 @@ constexpr auto one_hot(const Indices& indices, const Classes& classes) {
     return define_one_hot<detail::type_of<T>>(op, x, count);
   };
   return make_operator<T, rank_v<Indices> + 1>("one_hot", define, indices, classes,
-                                               Name(name_of(detail::type_of<T>)));
+                                               Name(detail::name_of(detail::type_of<T>)));
 }
 
 }  // namespace ops
