@@ -98,3 +98,22 @@ TEST_CASE("the extent of scratch or of a grid may be computed in 16-bit floats")
     CHECK(got == Floats{6});
   }
 }
+
+TEST_CASE("auto_schedule takes a reduction whose length is any function of a scalar") {
+  constexpr auto power = scalar<float>("power");
+  const auto k = reduce_axis("k", cast<std::int32_t>(floor(exp(power))));
+  const auto counts = compute("counts", shape(40), [=](auto i) {
+    return sum<std::int64_t>(k, k, scatter_to(i, floormod(k, 2)));
+  });
+  const auto total =
+      compute("total", shape(1), [=](auto /*i*/) { return sum<std::int64_t>(k, k); });
+  std::vector<std::int64_t> got(40);
+  std::int64_t all = 0;
+  interpret([&](Schedule& s) {
+    s.args(power, counts, total);
+    auto_schedule(s);
+  })(2.0F, view(got), view(&all, 1));
+  CHECK(got[0] == 12);
+  CHECK(got[1] == 9);
+  CHECK(all == 21);
+}

@@ -122,7 +122,8 @@ class ScatterRule {
            operation.axes.size() < max_rank && cost::are_static(job_.spatial) &&
            cost::fits(points_of(job_.spatial) * job_.element_bytes,
                       job_.pipeline.target.l2_bytes) &&
-           (has_extent_in_dims(job_, terms) || terms.size >= 2 * shortest_chunk());
+           has_plain_extent(job_, terms) &&
+           (!terms.is_static || terms.size >= 2 * shortest_chunk());
   }
 
   /// Each task scatters a chunk of the terms into a copy of its own, so threads need no atomics.

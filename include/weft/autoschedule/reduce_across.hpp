@@ -84,7 +84,7 @@ constexpr OperationId factor_rows(Job& job) {
   if (!job.is_outermost || job.operation().reducer.is_ordered || job.reducing.size() > 1 ||
       job.operation().scan != OperationId::none || job.operation().axes.size() == max_rank ||
       elements * job.element_bytes > static_cast<double>(job.pipeline.target.l1_bytes) ||
-      rows.size < 2 * chunk || job.pipeline.program[rows.extent].has_locals) {
+      rows.size < 2 * chunk || !has_plain_extent(job, rows)) {
     return OperationId::none;
   }
   Program& program = job.pipeline.program;

@@ -30,10 +30,15 @@ constexpr Loop cut(const Job& job, Loop& loop, std::int64_t size, Tail tail = Ta
   return blocks;
 }
 
-/// Whether the extent of `loop` is a formula in the dims alone, which a split's factor may use.
+/// Whether a split's factor may use the extent of `loop`, even a few times.
+constexpr bool has_plain_extent(const Job& job, const Loop& loop) {
+  int budget = max_traced_expression_nodes / 8;
+  return loop.extent != ExprId::none && !job.pipeline.program[loop.extent].has_locals &&
+         fits_in_trace(job.pipeline.program, loop.extent, budget);
+}
+
 constexpr bool has_extent_in_dims(const Job& job, const Loop& loop) {
-  return !loop.is_static && loop.extent != ExprId::none &&
-         !job.pipeline.program[loop.extent].has_locals;
+  return !loop.is_static && has_plain_extent(job, loop);
 }
 
 /// A factor of `most` for `loop`, or all of a dim that is shorter. A split runs to the end of its
