@@ -213,13 +213,12 @@ void ExpressionGenerator::add_reduce_axis(Node& reduction) {
     begin = !is_long || random_.one_in(2) ? apply(Op::max, {plus(end, -3), constant(0)}) : begin;
   }
   if (!dependent && draws_irregular()) {
-    const Node extent = end;
     const auto from_data = [&] {
-      return apply(Op::min, {apply(Op::max, {position(), constant(0)}), extent});
+      return apply(Op::min, {apply(Op::max, {position(), constant(0)}), end});
     };
     begin = random_.one_in(3) ? begin : from_data();
     reduction.operands.insert(reduction.operands.end(), {begin, from_data()});
-    indices.push_back({new_variable(), extent});
+    indices.push_back({new_variable(), end});
     return;
   }
   indices.push_back({new_variable(), dependent ? constant(-1) : end});

@@ -127,6 +127,18 @@ class Fusion {
     row_bytes = bytes > row_bytes ? bytes : row_bytes;
   }
 
+  constexpr bool can_go_in_strips(const Job& job, const Proposal& proposal,
+                                  const Member& member) const {
+    if (job.scatters || member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
+        goes_down_columns(job, member) || cuts_squares(job, proposal, member)) {
+      return false;
+    }
+    if (proposal.contraction.exists()) {
+      return suits(job, proposal.contraction, member);
+    }
+    return !rereads(job, member);
+  }
+
   constexpr void consider(OperationId id) {
     Member member{id};
     if (!pipeline_.can_move(id) || state_[id].scan != OperationId::none ||
@@ -136,11 +148,7 @@ class Fusion {
     const Job job(pipeline_, id);
     const Proposal proposal = best_proposal(job);
     const Contraction& contraction = proposal.contraction;
-    if (job.scatters || member.rate < slowest_rate || cuts_channels(job, proposal, member) ||
-        goes_down_columns(job, member) || cuts_squares(job, proposal, member)) {
-      return;
-    }
-    if (contraction.exists() ? !suits(job, contraction, member) : rereads(job, member)) {
+    if (!can_go_in_strips(job, proposal, member)) {
       return;
     }
     // A task's halo costs a share of the stage; memory costs a store and a load.

@@ -30,9 +30,9 @@ constexpr void reduce_ragged(Job& job) {
   }
   if (has_columns) {
     Loop columns = job.spatial.back();
-    const std::int64_t width = columns.is_static && columns.size < widest_tile * job.lanes
-                                   ? columns.size
-                                   : (columns.is_static ? widest_tile : 2) * job.lanes;
+    const std::int64_t vectors = columns.is_static ? widest_tile : 2;
+    const std::int64_t width =
+        lesser(vectors * job.lanes, columns.is_static ? columns.size : plus_infinity);
     const Axis tiles = cut(job, columns, greater(width, 1), vector_tail(job, columns)).axis;
     move_inside_reduction(job.stage, columns.axis).vectorize(columns.axis).cache_write(tiles);
     job.stage.pragma(tiles, "partition");
@@ -62,7 +62,7 @@ class ScatterRule {
       : job_(job), order_(job.pipeline.program, job.operation().axes, job.formula) {}
 
   constexpr void run() {
-    Vector<Loop> outer = loops_at(order_.outer);
+    const Vector<Loop> outer = loops_at(order_.outer);
     if (outer.empty() && gains_by_private_copies()) {
       scatter_in_chunks();
       return;

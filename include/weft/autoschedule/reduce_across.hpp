@@ -161,7 +161,7 @@ constexpr void reduce_in_fused_tiles(Job& job, int inner) {
   const bool is_wide = !filters.empty() && 2 * sums <= prices::float_latency;
   // A ragged tile would go lane by lane.
   const Axis tiles = cut(job, job.spatial[job.spatial.size() - inner],
-                         (is_wide ? 2 : 1) * job.lanes, Tail::shift_inwards)
+                         std::int64_t{is_wide ? 2 : 1} * job.lanes, Tail::shift_inwards)
                          .axis;
   const Axis lanes = fuse_spatial(job, job.spatial.size() - inner, inner);
   List<Axis> order;
@@ -204,7 +204,9 @@ constexpr void vectorize_across(Job& job, const Proposal& proposal) {
   const Channels channels = proposal.vectors.channels;
   if (suits_tile_of_filters(job, proposal)) {
     reduce_in_fused_tiles(job, job.spatial.size() - loop);
-  } else if (loop < 0 || can_write_out(job)) {
+    return;
+  }
+  if (loop < 0 || can_write_out(job)) {
     if (can_tile_rows(job, proposal) &&
         job.decide("tiles_rows", suits_tile_of_rows(job, proposal))) {
       reduce_in_registers(job);

@@ -176,7 +176,7 @@ constexpr Place share_out(Job& job, const Sharing& sharing) {
 
   // A loop that is not fused can still be partitioned.
   constexpr std::int64_t ample_tasks = 32;  // They divide evenly enough among any few threads.
-  constexpr double grains_for_each_fork = 8;
+  constexpr std::int64_t grains_for_each_fork = 8;
   const bool suffices = outer.back().is_static && outer.back().size >= ample_tasks &&
                         !has_unknown_work &&
                         sharing.work >= times(batch, grains_for_each_fork * grain);

@@ -162,8 +162,9 @@ class CaseFinder {
       }
       if (usual.rule == Rule::across && usual.vectors.loop >= 0 && as_usual.terms() > few_terms) {
         // Its totals wait in memory between a few rows of terms, and a short row's have a mask.
-        times.usual += prices::stalled_mask * job.elements() * job.terms() /
-                       static_cast<double>(streams / 2 * greater(job.spatial.back().size, 1));
+        const std::int64_t between = streams / 2 * greater(job.spatial.back().size, 1);
+        times.usual +=
+            prices::stalled_mask * job.elements() * job.terms() / static_cast<double>(between);
       }
       is_one_run = is_one_run && joins_rows(as_usual, usual) && !is_kept_for_reduction(id);
       times.usual += proposals.price(usual).slots * job.elements();

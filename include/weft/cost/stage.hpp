@@ -156,7 +156,7 @@ class StageCost {
     const double term = of_term(cost);
     // Half a block of terms is left over, and the partial results are first folded in vectors.
     const auto count = greater(to_count(points_of(channels)), 1);
-    const auto pixels = static_cast<double>(lanes_ / common_divisor(count, lanes_));
+    const auto pixels = lanes_ / static_cast<double>(common_divisor(count, lanes_));
     const double ends = ((pixels * ((scalar_term() / 2) + (of_merge(1) / 4))) + prices::loop) /
                         static_cast<double>(greater(reducing.back().size, 1));
     return (points_of(reducing) * ((cost.is_dense ? term / lanes_ : term) + ends)) + scalar({}, {});

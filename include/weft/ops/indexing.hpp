@@ -37,8 +37,8 @@ constexpr Tensor define_histogram(const Expansion& op, const Tensor& x, const Va
 
 constexpr Tensor define_scatter_add(const Expansion& op, const Tensor& updates,
                                     const Tensor& indices, const Value& extent, int axis) {
-  if (!op.check_integers(indices) || !op.check_numbers(updates) ||
-      !op.check_rank(updates, greater(rank_of(indices), 1)) || !op.normalize_axis(axis, updates)) {
+  if (!op.check_integers(indices) || !op.check_numbers(updates) || !op.check_rank(updates, 1) ||
+      !op.normalize_axis(axis, updates)) {
     return updates;
   }
   const Values whole = updates.shape();

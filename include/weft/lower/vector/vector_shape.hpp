@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <weft/arith/simplify.hpp>
 #include <weft/ir/function.hpp>
 #include <weft/ir/program.hpp>
 #include <weft/target/target.hpp>
