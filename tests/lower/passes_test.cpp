@@ -205,3 +205,29 @@ TEST_CASE("a fused loop divides once in each of its iterations") {
   CHECK(lowered.is_right({{"m", 3}, {"n", 2}}));
   CHECK(lowered.is_right({{"m", 3}, {"n", 0}}));
 }
+
+TEST_CASE("two outputs may share more values than statements can be nested") {
+  const AnyPlan plan = [](Schedule& s) {
+    const te::Builder b = s.builder();
+    const te::Tensor squares = b.placeholder("squares", DataType::float32, {1024});
+    s.args(squares, b.compute("both", {1}, [&](const List<te::Value>& /*at*/) {
+      std::vector<te::Value> sums;
+      sums.reserve(2047);
+      for (int i = 0; i < 1024; ++i) {
+        sums.push_back(sqrt(squares(i)));
+      }
+      std::vector<te::Value> maxima = sums;
+      for (int i = 0; i + 1 < std::ssize(sums); i += 2) {
+        sums.push_back(sums[i] + sums[i + 1]);
+        maxima.push_back(max(maxima[i], maxima[i + 1]));
+      }
+      return List<te::Value>{sums.back(), maxima.back()};
+    }));
+  };
+  const std::vector<float> nines(1024, 9);
+  float total = 0;
+  float largest = 0;
+  interpret(plan)(view(nines), view(&total, 1), view(&largest, 1));
+  CHECK(total == 3072);
+  CHECK(largest == 3);
+}

@@ -33,7 +33,7 @@ class CseRewriter {
     }
     if (results_.get(id) == ExprId::none) {
       ExprId result = map_verbatim(program_, id, *this);
-      if (is_shared(id)) {
+      if (is_shared(id) && vars_.size() < most_lets) {
         vars_.push_back(
             program_.add_var({.name = {"common"}, .type = node.type, .lanes = node.lanes}));
         values_.push_back(result);
@@ -55,6 +55,9 @@ class CseRewriter {
   }
 
  private:
+  /// Each let nests the statements one deeper. This many are already far more than the registers.
+  static constexpr int most_lets = max_statement_depth / 4;
+
   struct Uses {
     int statements;  ///< That are sure to evaluate it
     int last;
