@@ -117,3 +117,15 @@ TEST_CASE("auto_schedule takes a reduction whose length is any function of a sca
   CHECK(got[1] == 9);
   CHECK(all == 21);
 }
+
+TEST_CASE("a remainder by a negative number bounds a range") {
+  const auto out = compute("out", shape(n), [](auto i) {
+    const auto k = reduce_axis("k", cast<std::int32_t>(i) % -3);
+    return sum<float>(k + 1, k);
+  });
+  const AnyPlan plan = [&](Schedule& s) { s.args(out); };
+  REQUIRE(to_string(lower(plan)).find("2147483647") == std::string::npos);
+  Floats got(4);
+  interpret(plan)(view(got));
+  CHECK(got == Floats{0, 1, 3, 0});
+}

@@ -416,6 +416,8 @@ class IntervalAnalysis {
       if (end != ExprId::none) {
         by_divisor = affine(program_, end, sign, upper ? -1 : 1);
       }
+    } else if (program_[node.rhs()].op == Op::constant) {
+      by_divisor = program_.index(upper ? node.range.max : node.range.min);
     }
     ExprId by_numerator = ExprId::none;
     if (node.op == Op::mod || (upper && proves_nonnegative(program_, node.lhs()))) {
