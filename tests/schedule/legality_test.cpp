@@ -108,6 +108,18 @@ TEST_CASE("a refused call leaves the schedule and its trace as they were") {
   CHECK(harness::plain_loops(plan(true)) == harness::plain_loops(plan(false)));
 }
 
+TEST_CASE("a reader outside the loop counts even where its region spares it the read") {
+  const auto first = compute("first", shape(2), [](auto i) { return cast<float>(i); });
+  const auto joined =
+      compute("joined", shape(4), [&](auto i) { return select(i < 2, first(i), 1.0F); });
+  const auto last = compute("last", shape(2), [&](auto i) { return joined(i + 2); });
+  CHECK_THAT(harness::refusal([&](Schedule& s) {
+               s.args(last);
+               s[first].compute_at(s[last], s[last].axis(0));
+             }),
+             says("joined also reads first, from outside that loop"));
+}
+
 TEST_CASE("what depends on the whole schedule is refused at lowering") {
   CHECK_THAT(harness::refusal([](Schedule& s) {
                s.args(A, D);

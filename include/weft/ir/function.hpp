@@ -103,7 +103,7 @@ constexpr void map_invariants(Program& program, Function& function, Map& map) {
   rewrite(function.shared_bytes);
   rewrite(function.task_bytes);
   // Only a cast brings anything but arithmetic on indices into an extent.
-  for (int i = 1; program.has_casts() && i < static_cast<int>(program.next_buffer()); ++i) {
+  for (int i = 1; program.has_casts() && i < program.count<BufferId>(); ++i) {
     Buffer& buffer = program[static_cast<BufferId>(i)];
     for (Vector<ExprId>* list : {&buffer.shape, &buffer.extents, &buffer.strides}) {
       for (ExprId& id : *list) {

@@ -126,7 +126,6 @@ class Program : public Diagnostics,
 
   constexpr bool has_externals() const { return !externals_.empty(); }
   constexpr bool has_type(Type type) const { return (types_ >> static_cast<int>(type) & 1U) != 0; }
-  constexpr BufferId next_buffer() const { return Buffers::next_id(); }
   constexpr bool has_casts() const { return has_op(Op::cast); }
   constexpr bool has_remainders() const { return has_op(Op::floor_mod); }
   constexpr bool has_any_on_data(EnumSet<Op> ops) const { return (data_ops_ & ops.bits) != 0; }

@@ -52,6 +52,11 @@ class ReadTable {
       in_epilogue.visit(formula.results);
       note(consumer, in_epilogue.loads(), true);
     }
+    for (const OperationId input : formula.inputs) {
+      if (reads_[input].empty() || reads_[input].back().consumer != consumer) {
+        check_dead_read(input, consumer);
+      }
+    }
   }
 
   constexpr void note_whole(OperationId consumer, OperationId producer) {
@@ -227,6 +232,26 @@ class ReadTable {
         point.push_back({index.expr, index.expr});
       }
       extend_hull(program_, reads.back().box, point, program_[buffer].shape);
+    }
+  }
+
+  /// The consumer's region has ruled out its reads of `id`. A stage that is attached out of its
+  /// reach is refused all the same, or else splitting some other loop could make the plan illegal.
+  constexpr void check_dead_read(OperationId id, OperationId consumer) {
+    const StageState& stage = state_.stage(id);
+    if (stage.host_loop == AxisId::none || stage.inlined || state_[id].scan != OperationId::none ||
+        lives_in_scan(program_, state_[id])) {
+      return;
+    }
+    LoadCollector loads(program_);
+    loads.visit(state_.stage(consumer).formula.values);
+    loads.visit(state_.stage(consumer).formula.results);
+    IntervalAnalysis unused(program_);
+    for (const ExprId load : loads.loads()) {
+      if (state_[id].outputs.contains(program_[load].buffer()) &&
+          !relax_between({consumer, nests_[consumer].loops.size()}, site_of(state_, id), unused)) {
+        refuse_placement(id, consumer);
+      }
     }
   }
 

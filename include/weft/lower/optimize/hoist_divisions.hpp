@@ -128,7 +128,11 @@ class DivisionHoister {
 };
 
 constexpr StmtId hoist_divisions(Program& program, StmtId body) {
-  return DivisionHoister(program).scope(VarId::none, false, body);
+  bool may_divide = false;
+  for_each_stmt(program, body, [&](const StmtNode& node) {
+    may_divide = may_divide || program[node.operand].costly || program[node.target].costly;
+  });
+  return may_divide ? DivisionHoister(program).scope(VarId::none, false, body) : body;
 }
 
 }  // namespace weft::detail
