@@ -87,6 +87,14 @@ class CppAccesses {
         "WEFT_HELPER void fence() {\n#ifdef __SSE2__\n  __builtin_ia32_sfence();\n#endif\n}\n");
   }
 
+  /// The same pointer, of which the compiler knows nothing. ir/hints.hpp says why.
+  static std::string hidden(CppDefinitions& definitions) {
+    return definitions.add("hidden",
+                           "template <class T>\n"
+                           "WEFT_HELPER T* hidden(T* p) {\n"
+                           "  __asm__(\"\" : \"+r\"(p));\n  return p;\n}\n");
+  }
+
   /// The address of an element that may be outside its buffer, as for a prefetch. It is computed in
   /// integers, since such pointer arithmetic would be undefined.
   static std::string unchecked_address(CppDefinitions& definitions) {

@@ -186,7 +186,12 @@ class CppOperators {
   }
 
   Fragment address(const ExprNode& access, const Fragment& offset, const char* to_bytes) {
-    return {join({access.type == Type::boolean ? to_bytes : "", "&", element(access, offset)})};
+    std::string buffer = names_.use(access.buffer());
+    if (is_better_hidden(program_, access)) {
+      buffer = call(CppAccesses::hidden(prelude_), {{buffer}}).text;
+    }
+    return {
+        join({access.type == Type::boolean ? to_bytes : "", "&", buffer, "[", offset.text, "]"})};
   }
 
   Fragment load(const ExprNode& node, std::vector<Fragment> operands) {

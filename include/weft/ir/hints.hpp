@@ -1,5 +1,5 @@
-// The hints that both back ends give the C++ compiler: which branches are unlikely, and which loops
-// are worth unrolling.
+// The hints that both back ends give the C++ compiler: which branches are unlikely, which loops
+// are worth unrolling, and which accesses it should not see through.
 #pragma once
 
 #include <cstdint>
@@ -62,6 +62,23 @@ constexpr bool is_better_unrolled(const Program& program, const ExprNode& per_la
   const ExprNode& value = program[per_lane.value()];
   return value.op == Op::load && per_lane.lanes <= most_lanes && value.type != Type::boolean &&
          !is_half(value.type) && is_polynomial_in(program, value.index(0), per_lane.var());
+}
+
+/// Whether a vector in a row of scratch may span two that were stored, as a stencil's taps do. If
+/// g++ sees both stores, it puts the vector together in scalar registers, which takes four times as
+/// long as the load.
+constexpr bool is_better_hidden(const Program& program, const ExprNode& access) {
+  const Buffer& buffer = program[access.buffer()];
+  if (buffer.storage != Storage::stack || buffer.scope == Scope::local || access.is_gather()) {
+    return false;
+  }
+  const ExprNode& offset = program[access.index(0)];
+  bool is_aligned =
+      (offset.op == Op::constant || offset.op == Op::affine) && offset.bits() % access.lanes == 0;
+  for (const Operand& term : offset.operands) {
+    is_aligned = is_aligned && term.scale % access.lanes == 0;
+  }
+  return !is_aligned && access.lanes * size_of(access.type) >= narrowest_register;
 }
 
 }  // namespace weft::detail

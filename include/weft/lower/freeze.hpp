@@ -200,6 +200,8 @@ class Freezer {
     std::int64_t payload = node.payload;
     if (node.op == Op::checked) {
       payload = freeze(node.label());
+    } else if (node.op == Op::load) {
+      payload = node.lanes > 1 && is_better_hidden(program_, node) ? 1 : 0;
     } else if (node.op == Op::per_lane) {
       payload = is_better_unrolled(program_, node) ? 1 : 0;
     } else if (node.lanes > 1 && (is_shuffle(node.op) || node.op == Op::lane_constants)) {

@@ -82,6 +82,7 @@ struct FrozenExpr {
   constexpr Math function() const { return static_cast<Math>(payload); }
   constexpr int label() const { return static_cast<int>(payload); }
   constexpr bool is_unrolled() const { return payload != 0; }            ///< Of a `per_lane`
+  constexpr bool is_hidden() const { return payload != 0; }              ///< Of a load
   constexpr int lane_list() const { return static_cast<int>(payload); }  ///< Among the links
 
   friend constexpr bool operator==(const FrozenExpr&, const FrozenExpr&) = default;

@@ -101,7 +101,11 @@ struct AccessAt {
   using Offset = ExprAt<C, C::function.operand(Id, 0)>;
 
   WEFT_INLINE static Element* address(Frame<C>& frame) {
-    return static_cast<Element*>(frame.template at<node.slot>()) + Offset::evaluate(frame);
+    void* start = frame.template at<node.slot>();
+    if constexpr (node.is_hidden()) {
+      __asm__("" : "+r"(start));
+    }
+    return static_cast<Element*>(start) + Offset::evaluate(frame);
   }
 
   /// As `address`, for an element that may be outside its buffer, where a pointer may not be led.
