@@ -30,6 +30,8 @@ class PixelGenerator {
       add_planes();
     } else if (kind == 1) {
       add_row_sums();
+    } else if (kind == 2 && weft::detail::is_integer(working_) && random_.one_in(2)) {
+      add_mask();
     } else {
       add_pixels(width_);
     }
@@ -43,6 +45,24 @@ class PixelGenerator {
     const Node value = result();
     const int channels = random_.one_in(4) ? 1 : any_channels();
     add({Stage::Kind::compute, "", {height_, width, constant(channels)}, {{value.type, value}}});
+    purposes_[newest()] = {Purpose::Kind::pixels};
+  }
+
+  /// A threshold of a few monotonic steps.
+  void add_mask() {
+    Node value = random_.one_in(2) ? pixel() : term(1);
+    for (int steps = random_.below(4); steps > 0; --steps) {
+      const Op op = random_.pick(
+          {Op::add, Op::sub, Op::mul, Op::div, Op::floor_div, Op::shift_right, Op::min, Op::max});
+      value = apply(op, {value, number(random_.pick({1, 2, 3, 5, 7}))});
+    }
+    const Node limit = number(random_.pick({-9, 0, 1, 2, 5, 20, 100}));
+    const Op test = random_.pick({Op::less, Op::less_equal});
+    const Node mask = random_.one_in(2) ? apply(test, {value, limit}) : apply(test, {limit, value});
+    add({Stage::Kind::compute,
+         "",
+         {height_, width_, constant(any_channels())},
+         {{DataType::boolean, mask}}});
     purposes_[newest()] = {Purpose::Kind::pixels};
   }
 

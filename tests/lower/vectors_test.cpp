@@ -169,8 +169,9 @@ TEST_CASE(
       const std::string text = checked([&](Loop& loop) {
         return loop.result(loop.of(convert(loop.program, to, loop.read(from).id())));
       });
+      const bool is_narrow = is_integer(to) || (to == Type::boolean && is_integer(from));
       const bool packs =
-          is_integer(to) && size_of(to) <= 2 && width(from) <= 4 && width(from) > size_of(to);
+          is_narrow && size_of(to) <= 2 && width(from) <= 4 && width(from) > size_of(to);
       const bool rounds_as_float = is_half(to) && from != to;  // Those steps get whole registers.
       check_all_vectors(
           text, 32 / (packs || rounds_as_float ? width(to) : std::max(width(from), width(to))));

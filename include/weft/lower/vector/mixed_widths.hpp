@@ -36,6 +36,10 @@ struct WidthDivide {
     if (node.type == Type::index && DataIndices(program, lane).bytes_for_offset(id) > bytes) {
       return true;
     }
+    if (is_comparison(node.op) && program[node.lhs()].type != Type::index &&
+        program[node.lhs()].type != Type::boolean) {
+      return has_wide_operand(node);
+    }
     if (node.type == Type::index || (node.type == Type::boolean && node.op != Op::load)) {
       return node.depth >= shallow || has_wide_operand(node);
     }
@@ -93,8 +97,9 @@ class NarrowWork {
       const Type type = program_[program_[id].target].type;
       const bool is_wide = divide_.is_wide(type);
       const ExprId place = varying_part(program_, program_[program_[id].target].index(0), lane_);
+      const bool has_wide_mask = type == Type::boolean && divide_.is_wide(program_[id].value());
       stores_vectors =
-          stores_vectors && type != Type::boolean && (stores.size() > 1 || is_nearly_dense(place));
+          stores_vectors && !has_wide_mask && (stores.size() > 1 || is_nearly_dense(place));
       saved_ += stores.size() > 1 && !is_wide ? shuffles_for_stride : 0;
       visit(program_[id].value(), is_wide);
     }

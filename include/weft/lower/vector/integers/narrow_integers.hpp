@@ -174,8 +174,8 @@ class Narrower {
   IdMap<ExprId, Known> results_;
 };
 
-/// `id` with each narrow value that serves as an index, as in a table's lookup, computed in its own
-/// width.
+/// `id` with each narrow value that serves as an index, as in a table's lookup, computed in the
+/// narrowest type that can do so.
 constexpr ExprId narrow_indices(Program& program, ExprId id, VarId lane) {
   DataRanges ranges(program);
   LoadRewriter rewrite(program, [&](ExprId load) {
@@ -184,9 +184,13 @@ constexpr ExprId narrow_indices(Program& program, ExprId id, VarId lane) {
       if (node.op != Op::cast || !node.reads || !is_integer(program[node.value()].type)) {
         return index;
       }
-      const ExprId value =
-          Narrower(program, ranges, lane, size_of(program[node.value()].type))(node.value());
-      return value == ExprId::none ? index : convert(program, Type::index, value);
+      for (int bytes = size_of(program[node.value()].type); bytes <= 4; bytes *= 2) {
+        if (const ExprId value = Narrower(program, ranges, lane, bytes)(node.value());
+            value != ExprId::none) {
+          return convert(program, Type::index, value);
+        }
+      }
+      return index;
     };
     return program[load].gathers ? map_verbatim(program, load, narrowed) : load;
   });
