@@ -88,3 +88,24 @@ TEST_CASE("the terms of a prefix sum may be a channel of dense pixels") {
     CHECK(lowered.is_right({{"n", length}}));
   }
 }
+
+TEST_CASE("a filter of the second order keeps both of its steps in registers") {
+  const auto signal = placeholder<std::int32_t>("signal", n + 2);
+  const auto state = placeholder<std::int32_t>("state", n + 2);
+  const auto first = compute("first", shape(2), [&](auto t) { return signal(t); });
+  const auto step = compute("step", shape(n + 2),
+                            [&](auto t) { return signal(t) + state(t - 1) * 3 - state(t - 2); });
+  const auto filtered = scan("filtered", first, step, state);
+  const auto out = compute("out", shape(n), [&](auto t) { return filtered(t + 2); });
+  const bool slides = GENERATE(false, true);
+  const Lowered lowered([&](Schedule& s) {
+    s.args(signal, out);
+    if (slides) {
+      s[filtered].compute_at(s[out], s[out].split(s[out].axis(0), 3)[0]).store_root();
+    }
+  });
+  CHECK_THAT(lowered.text(), says("filtered.last[0] * 3 - filtered.last_1[0]"));
+  for (const std::int64_t length : {0, 1, 2, 10}) {
+    CHECK(lowered.is_right({{"n", length}}));
+  }
+}

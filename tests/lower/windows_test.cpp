@@ -96,7 +96,7 @@ TEST_CASE("the small state of a scan is not read back from its buffer") {
     s.args(A, turned);
     s[series].compute_at(s[turned], s[turned].axis(0));
   });
-  CHECK_THAT(lowered.text(), says("series.last[0] = series.last[0] - series["));
+  CHECK_THAT(lowered.text(), says("= series.last[0] - series.last_1[0] + A["));
   check_sizes(lowered);
 }
 

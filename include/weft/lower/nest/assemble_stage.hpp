@@ -275,9 +275,11 @@ class StageAssembler {
 
   constexpr StmtId update() {
     const Formula& formula = nest_.formula;
-    if (nest_.carried != ExprId::none) {
-      const StmtId keep = program_.store(nest_.carried, formula.values[0]);
-      return program_.block({keep, store_all(targets_, {nest_.carried})});
+    if (!nest_.carried.empty()) {
+      Vector<ExprId> shifted{formula.values[0]};
+      shifted.append(nest_.carried.begin(), nest_.carried.size() - 1);
+      const StmtId keep = detail::store_all(program_, nest_.carried, shifted);
+      return program_.block({keep, store_all(targets_, {nest_.carried[0]})});
     }
     if (!state_.has_accumulators(id_)) {
       return store_all(targets_, formula.values);

@@ -82,7 +82,7 @@ struct LoopNest {
   // These serve scans.
   Interval steps;                     ///< In one iteration of the loop that the scan is attached to
   ExprId newest_step = ExprId::none;  ///< That has run by the end of that iteration
-  ExprId carried = ExprId::none;      ///< Where an update also keeps its element, for the next step
+  Vector<ExprId> carried;  ///< Where an update also keeps its element for later steps, newest first
   Vector<BufferId> carried_buffers;
   Vector<StmtId> first_carries;  ///< They fill those before the first step.
 

@@ -4,8 +4,9 @@
 //   for t: S[t] = f(S[t - 1])    →    last = S[first - 1]
 //                                     for t: last = f(last); S[t] = last
 //
-// Only the update's read of its own element is replaced, and each step computes each element once.
-// So `last` always equals that element of the step before.
+// Only the update's reads of its own element are replaced, and each step computes each element
+// once. So `last` always equals that element of the step before. A filter of a higher order, such
+// as a biquad, keeps a few steps, and each step shifts them along.
 #pragma once
 
 #include <bit>
@@ -18,13 +19,17 @@
 namespace weft::detail {
 
 /// With more elements, the other work of a step hides the wait.
-inline constexpr std::int64_t most_carried_elements = 16;
+inline constexpr std::int64_t most_carried_elements = 64;
 
-/// Copies into `last` the `region` of the step before the first of `steps`, and zeros after that.
-constexpr StmtId fill_carried(Program& program, BufferId last, BufferId state,
+/// A step that is further back has had time to reach the cache.
+inline constexpr int most_carried_steps = 4;
+
+/// Copies into `last` the `region` of the step that is `distance` before the first of `steps`, and
+/// zeros after that.
+constexpr StmtId fill_carried(Program& program, BufferId last, BufferId state, int distance,
                               const Interval& steps, const Region& region) {
   const Vector<ExprId> shape = program[last].shape;
-  Vector<ExprId> source{plus(program, steps.min, -1)};
+  Vector<ExprId> source{plus(program, steps.min, -distance)};
   Vector<ExprId> own;
   Vector<VarId> vars;
   ExprId exists = program.boolean(true);
@@ -43,6 +48,13 @@ constexpr StmtId fill_carried(Program& program, BufferId last, BufferId state,
   return program.branch(at_most(program, steps.min, steps.max), fill);
 }
 
+/// The read by the update of `nest` of its own element, `distance` steps before.
+constexpr ExprId own_element(Program& program, const LoopNest& nest, BufferId state, int distance) {
+  Vector<ExprId> before = nest.coordinates;
+  before[0] = plus(program, before[0], -distance);
+  return program.load(state, before);
+}
+
 /// The update's read of its own element in the step before, if it makes that read and computes each
 /// element exactly once; otherwise none. Requires: the nest of the update is finished.
 constexpr ExprId own_previous(ScheduleState& state, const Nests& nests, OperationId scan,
@@ -56,9 +68,7 @@ constexpr ExprId own_previous(ScheduleState& state, const Nests& nests, Operatio
       state[update].outputs.size() > 1 || program[state[scan].first_step].range.min < 1) {
     return ExprId::none;
   }
-  Vector<ExprId> before = nest.coordinates;
-  before[0] = plus(program, before[0], -1);
-  const ExprId previous = program.load(parts.state, before);
+  const ExprId previous = own_element(program, nest, parts.state, 1);
   return loads_in(program, nest.formula).contains(previous) ? previous : ExprId::none;
 }
 
@@ -116,15 +126,22 @@ constexpr void carry_state(ScheduleState& state, Nests& nests, OperationId scan,
         std::bit_ceil(static_cast<std::uint64_t>(program[last.shape.back()].bits()))));
   }
   last.extents = last.shape;
-  const BufferId buffer = program.add_buffer(std::move(last));
-  nest.carried = program.load(buffer, own);
-  LoadRewriter from_register(program,
-                             [&](ExprId load) { return load == previous ? nest.carried : load; });
-  map_formula(nest.formula, from_register);
-
-  nests[scan].carried_buffers.push_back(buffer);
-  nests[scan].first_carries.push_back(
-      fill_carried(program, buffer, parts.state, nests[scan].steps, nest.limit));
+  const std::int64_t reach = lesser(program[state[scan].first_step].range.min,
+                                    lesser(most_carried_steps, most_carried_elements / elements));
+  for (int distance = 1; distance <= reach; ++distance) {
+    const ExprId read = own_element(program, nest, parts.state, distance);
+    if (!loads_in(program, nest.formula).contains(read)) {
+      break;
+    }
+    const BufferId buffer = program.add_buffer(Buffer(last));
+    nest.carried.push_back(program.load(buffer, own));
+    LoadRewriter from_register(
+        program, [&](ExprId load) { return load == read ? nest.carried.back() : load; });
+    map_formula(nest.formula, from_register);
+    nests[scan].carried_buffers.push_back(buffer);
+    nests[scan].first_carries.push_back(
+        fill_carried(program, buffer, parts.state, distance, nests[scan].steps, nest.limit));
+  }
 }
 
 }  // namespace weft::detail
