@@ -328,7 +328,7 @@ class OperatorDrawer {
     Sizes shape = any_shape();
     const te::Tensor x = input(shape);
     const int axis = axis_of(shape);
-    switch (random_.below(shape.size() > 1 ? 6 : 5)) {
+    switch (random_.below(shape.size() > 1 ? 7 : 5)) {
       case 0:
       case 1:
         return padded(x, shape.size());
@@ -341,9 +341,28 @@ class OperatorDrawer {
       }
       case 4:
         return ops::gather(x, input({any_extent()}, DataType::int32, uses_dims_), axis);
+      case 5:
+        return reshaped(x);
       default:
         return ops::transpose(x);
     }
+  }
+
+  /// With its last two extents swapped, or made one.
+  te::Tensor reshaped(const te::Tensor& x) {
+    const weft::List<te::Value> old = x.shape();
+    const int last = old.size() - 1;
+    weft::List<te::Value> extents;
+    for (int i = 0; i + 1 < last; ++i) {
+      extents.push_back(old[i]);
+    }
+    if (random_.one_in(2)) {
+      extents.push_back(old[last - 1] * old[last]);
+    } else {
+      extents.push_back(old[last]);
+      extents.push_back(old[last - 1]);
+    }
+    return ops::reshape(x, extents);
   }
 
   te::Tensor padded(const te::Tensor& x, std::size_t rank) {

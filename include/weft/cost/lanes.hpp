@@ -378,10 +378,15 @@ class LaneCost {
     return are && takes_turns ? column.period : 0;
   }
 
+  /// Whether the lanes go along rows whose ends they seldom meet, as in a packed operand or a
+  /// reshape.
   constexpr bool is_in_panels(ExprId load) const {
-    return access_along(program_, load, loops_.along) == Access::contiguous &&
-           slope_of(program_, program_[load].index(program_[load].operands.count - 1), loops_.along)
-                   .period >= loops_.lanes;
+    if (access_along(program_, load, loops_.along) != Access::contiguous) {
+      return false;
+    }
+    const ExprNode& node = program_[load];
+    const Slope column = slope_of(program_, node.index(node.operands.count - 1), loops_.along);
+    return column.period >= loops_.lanes || column.wraps;
   }
 
   /// Whether its stride comes from the dimensions inside the lanes' own, and not from a step.

@@ -202,6 +202,15 @@ class Expansion : public te::Builder {
     return cast(type, Untyped::value(graph_, id));
   }
 
+  /// `index`, clamped to [0, `extent`) unless the prover sees that it is there.
+  constexpr Value within(const Value& index, const Value& extent) const {
+    Program& program = graph_.program;
+    const ExprId id = Untyped::expr(graph_, index);
+    const bool is_within =
+        proves_nonnegative(program, id) && proves_less(program, id, Untyped::expr(graph_, extent));
+    return is_within ? index : clamp(index, 0, extent - 1);
+  }
+
   /// A `select` that evaluates both sides, so that a reduction in one stays in its stage.
   constexpr Value blend(const Value& condition, const Value& if_true, const Value& if_false) const {
     return Untyped::value(graph_, choose(graph_.program, Untyped::expr(graph_, condition),

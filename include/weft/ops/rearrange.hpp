@@ -20,6 +20,24 @@ constexpr Value count_of(const Expansion& op, const Values& shape) {
   return count;
 }
 
+/// The element of `x` at the index `at` of `shape`. The first `head` and the last `tail` dimensions
+/// are common to both.
+constexpr Value reshaped_read(const Expansion& op, const Tensor& x, const Values& shape,
+                              const Values& at, int head, int tail) {
+  const Values old = x.shape();
+  Value position = op.index(0);
+  for (int i = head; i < shape.size() - tail; ++i) {
+    position = (position * shape[i]) + at[i];
+  }
+  Values indices = part_of(at, at.size() - tail, at.size());
+  for (int i = old.size() - tail - 1; i >= head; --i) {
+    const Value index = i == head ? position : floormod(position, old[i]);
+    indices = joined({op.within(index, old[i])}, indices);
+    position = floordiv(position, old[i]);
+  }
+  return x(joined(part_of(at, 0, head), indices));
+}
+
 /// Only the dimensions that differ go through a linear index. The leading and trailing ones that
 /// the shapes share keep their own indices, so that bound inference stays exact in those.
 constexpr Tensor define_reshape(const Expansion& op, const Tensor& x, const Values& shape) {
@@ -38,19 +56,22 @@ constexpr Tensor define_reshape(const Expansion& op, const Tensor& x, const Valu
                         {"the numbers of elements before and after"})) {
     return x;
   }
+  // The prover can take apart an axis over a product of dims, but not a sum of products. It would
+  // need a clamp on each index, and those keep lowering from seeing one run of memory.
+  Tensor source = x;
+  if (const Value count = count_of(op, part_of(old, head, old.size() - tail));
+      old.size() - head - tail > 1 && op.constant_of(count) < 0) {
+    const Values flat =
+        joined(joined(part_of(old, 0, head), {count}), part_of(old, old.size() - tail, old.size()));
+    const bool is_flat_already = shape.size() == flat.size() && op.is_same(shape[head], count);
+    if (!is_flat_already) {
+      source = op.inlined(".flat", flat, [&](const Values& at) {
+        return reshaped_read(op, x, flat, at, head, tail);
+      });
+    }
+  }
   return op.inlined("", shape, [&](const Values& at) {
-    Value position = op.index(0);
-    for (int i = head; i < shape.size() - tail; ++i) {
-      position = (position * shape[i]) + at[i];
-    }
-    Values indices = part_of(at, at.size() - tail, at.size());
-    for (int i = old.size() - tail - 1; i >= head; --i) {
-      // The prover cannot see through products of dims, so it is told the range.
-      const Value index = i == head ? position : floormod(position, max(old[i], 1));
-      indices = joined({clamp(index, 0, old[i] - 1)}, indices);
-      position = floordiv(position, max(old[i], 1));
-    }
-    return x(joined(part_of(at, 0, head), indices));
+    return reshaped_read(op, source, shape, at, head, tail);
   });
 }
 
