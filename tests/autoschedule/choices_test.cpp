@@ -291,7 +291,7 @@ TEST_CASE("a transposition of three axes is not cut into single rows for its rea
   const auto eroded = compute("eroded", shape(80, 2, 66), [=](auto i, auto j, auto k) {
     return min(min(turned(i, j, k), turned(i, j, k + 2)), turned(i, j, k + 4));
   });
-  CHECK_THAT(schedule_of(cube, eroded), says(".tile(") && !says("compute_at"));
+  CHECK_THAT(schedule_of(cube, eroded), says("eroded_stage.unroll(i0_i_i)") && !says("compute_at"));
 }
 
 TEST_CASE("elementwise work on many dims is one run, and on a view with gaps a run for each row") {
@@ -305,4 +305,23 @@ TEST_CASE("elementwise work on many dims is one run, and on a view with gaps a r
   CHECK_THAT(lowered.text(), says("i0.i1.i2") && says(".row"));
   CHECK(lowered.is_right({{"d", 5}, {"h", 2}, {"w", 3}}, harness::dense));
   CHECK(lowered.is_right({{"d", 2}, {"h", 3}, {"w", 19}}));
+}
+
+TEST_CASE("a reshape of dims is one run of memory") {
+  const auto plane = placeholder<float>("plane", h, w);
+  const auto dense_load_in = [&](const auto& reshaped) {
+    const Lowered lowered([&](Schedule& s) {
+      s.args(plane, ops::relu(reshaped));
+      auto_schedule(s);
+    });
+    for (const harness::Inputs inputs : {harness::dense, harness::Inputs{}}) {
+      CHECK(lowered.is_right({{"h", 9}, {"w", 37}}, inputs));
+      CHECK(lowered.is_right({{"h", 0}, {"w", 3}}, inputs));
+    }
+    const std::string text = lowered.text();
+    const std::size_t start = text.find("plane[");
+    return text.substr(start, text.find(']', start) - start);
+  };
+  CHECK_THAT(dense_load_in(ops::reshape(plane, shape(h * w))), says(": 8") && !says("floormod"));
+  CHECK_THAT(dense_load_in(ops::reshape(plane, shape(w, h))), says(": 8") && !says("floormod"));
 }

@@ -57,3 +57,40 @@ TEST_CASE("a static row of a few vectors has shuffles at its borders, even in it
     CHECK(lowered.is_right({{"m", height}}));
   }
 }
+
+TEST_CASE("the ragged squares of a transpose are transposed in registers too") {
+  const auto turned = compute("turned", shape(n, m), [](auto j, auto i) { return A(i, j) * 2; });
+  const Lowered lowered([&](Schedule& s) {
+    s.args(A, turned);
+    const auto [row_blocks, row] = s[turned].split(s[turned].axis(0), 8);
+    const auto [column_blocks, column] = s[turned].split(s[turned].axis(1), 8, Tail::masked);
+    s[turned].reorder(row_blocks, column_blocks, row, column).unroll(row).vectorize(column);
+    s[turned].pragma(row_blocks, "partition").pragma(column_blocks, "partition");
+  });
+  CHECK_THAT(lowered.text(), says("merge_even") && !says("per_lane"));
+  for (const std::int64_t rows : {1, 8, 11}) {
+    for (const std::int64_t columns : {3, 8, 17}) {
+      CHECK(lowered.is_right({{"m", rows}, {"n", columns}}));
+    }
+  }
+}
+
+TEST_CASE("the taps of a stencil over a row of scratch are hidden from the C++ compiler") {
+  const auto row = placeholder<float>("row", m, 24);
+  const auto doubled =
+      compute("doubled", row.shape(), [&](auto y, auto x) { return row(y, x) * 2; });
+  const auto source_with = [&](std::int64_t distance) {
+    const auto sums = compute("sums", shape(m, 16), [&](auto y, auto x) {
+      return doubled(y, x) + doubled(y, x + distance);
+    });
+    return emit_cpp(lower(
+        [&](Schedule& s) {
+          s.args(row, sums);
+          s[sums].vectorize(s[sums].axis(1));
+          s[doubled].compute_at(s[sums], s[sums].axis(0)).vectorize(s[doubled].axis(1));
+        },
+        cpu::avx2()));
+  };
+  CHECK_THAT(source_with(3), says("op::hidden(doubled)"));
+  CHECK_THAT(source_with(8), !says("hidden"));
+}

@@ -96,7 +96,7 @@ constexpr Stage<> pack_panels(const Job& job, const Read& read, const Loop& colu
     }
     panels.vectorize(lanes);
   } else {
-    cut_into_blocks(panels, depth, lanes, lesser(width, block_side(job, read)));
+    cut_into_blocks(panels, depth, lanes, lesser(width, block_side(job, read)), false);
   }
   return panels;
 }

@@ -110,9 +110,10 @@ class Proposals {
                             job_.narrowest_bytes < job_.element_bytes)};
       }
       case Rule::transposition: {
-        const std::int64_t side =
-            lesser(job_.lanes, block_side(job_, job_.reads[proposal.crossing.read]));
-        return {cost_.transposed(job_.spatial[proposal.crossing.loop], job_.spatial.back(), side)};
+        const Read& read = job_.reads[proposal.crossing.read];
+        const std::int64_t side = lesser(job_.lanes, block_side(job_, read));
+        return {cost_.transposed(job_.spatial[proposal.crossing.loop], job_.spatial.back(), side,
+                                 masks_edges(job_, read, side))};
       }
       default:
         return cost_.across(job_.spatial, job_.reducing, proposal.vectors);

@@ -34,11 +34,20 @@ constexpr std::int64_t block_side(const Job& job, const Read& read) {
   return lesser(job.pipeline.lanes_of(bytes), BlockTransposer::most_lanes);
 }
 
+/// Whether the ragged squares at the edges are transposed in registers too.
+constexpr bool masks_edges(const Job& job, const Read& read, std::int64_t side) {
+  return can_transpose_edges(job.pipeline.target, job.pipeline.program[read.load].type,
+                             static_cast<int>(side));
+}
+
 /// Makes `rows` and `columns`, the last loops of `stage`, go through squares. The squares follow
 /// the rows of the source, which are the columns of the result.
-constexpr void cut_into_blocks(const Stage<>& stage, Axis rows, Axis columns, std::int64_t side) {
-  const auto [row_blocks, column_blocks, row, column] = stage.tile(rows, columns, side, side);
-  stage.reorder(column_blocks, row_blocks).unroll(row).vectorize(column);
+constexpr void cut_into_blocks(const Stage<>& stage, Axis rows, Axis columns, std::int64_t side,
+                               bool masks) {
+  const auto [row_blocks, row] = stage.split(rows, side);
+  const auto [column_blocks, column] =
+      stage.split(columns, side, masks ? Tail::masked : Tail::guard);
+  stage.reorder(column_blocks, row_blocks, row, column).unroll(row).vectorize(column);
   stage.pragma(column_blocks, "partition").pragma(row_blocks, "partition");
 }
 
@@ -61,7 +70,7 @@ constexpr Stage<> copy_transposed(const Job& job, const Read& read, int dimensio
         dimension + 1 == load.operands.count ? dimension - 1 : load.operands.count - 1;
     const std::int64_t side = block_side(job, read);
     if (job.pipeline.estimate(job.pipeline.program[load.buffer()].shape[across]) >= side) {
-      cut_into_blocks(copy, rows, copy.axis(parts.size() - 1), side);
+      cut_into_blocks(copy, rows, copy.axis(parts.size() - 1), side, masks_edges(job, read, side));
     }
   }
   return copy;
@@ -103,7 +112,8 @@ constexpr void transpose_in_tiles(Job& job, const Crossing& crossing) {
     job.stage.vectorize(columns.axis);
     copy_transposed(job, read, dimension).compute_at(job.stage, tiles);
   } else {
-    cut_into_blocks(job.stage, rows.axis, columns.axis, lesser(job.lanes, block_side(job, read)));
+    const std::int64_t side = lesser(job.lanes, block_side(job, read));
+    cut_into_blocks(job.stage, rows.axis, columns.axis, side, masks_edges(job, read, side));
   }
 }
 

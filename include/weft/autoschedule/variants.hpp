@@ -56,6 +56,20 @@ class CaseFinder {
     return program_[extent].op == Op::variable && program_[program_[extent].var()].estimate == 0;
   }
 
+  /// The least extent of the loop at `position` that suits the usual tiles.
+  static constexpr std::int64_t enough_for_tiles(const Job& job, const Contraction& contraction,
+                                                 int position) {
+    if (position == contraction.row) {
+      // A tile that is one vector wide is so tall that a few rows would leave most of it empty.
+      const Loop& columns = job.spatial[contraction.column];
+      return columns.is_static && columns.size <= job.lanes ? 2 * fewest_rows : fewest_rows;
+    }
+    // Columns that fill only half of a vector lose to vectors of rows, if those lie together.
+    const bool has_dense_rows = job.access(job.reads[contraction.by_row],
+                                           job.spatial[contraction.row]) == Access::contiguous;
+    return has_dense_rows ? greater(fewest_rows, (job.lanes / 2) + 1) : fewest_rows;
+  }
+
   /// Only if it is the pipeline's one contraction. One of a few terms is more like a stencil.
   constexpr void find_skinny_contraction() {
     int contractions = 0;
@@ -70,7 +84,8 @@ class CaseFinder {
         for (const int position : {contraction.row, contraction.column}) {
           if (const ExprId extent = job.spatial[position].extent;
               is_unknown_dim(extent) && job.reducing.size() == 1) {
-            cases_.push_back({less(program_, extent, program_.index(fewest_rows)), {extent}});
+            const std::int64_t enough = enough_for_tiles(job, contraction, position);
+            cases_.push_back({less(program_, extent, program_.index(enough)), {extent}});
           }
         }
       }

@@ -76,7 +76,10 @@ class StageCost {
       loops.terms = reducing.back().var;
     }
     LaneCost cost(program_, target_, loops);
-    const double term = of_term(cost);
+    double term = of_term(cost);
+    if (accumulates && !cost.is_dense) {
+      term *= reducer_.merged.size();  // Each accumulator of a tuple gathers the terms anew.
+    }
     const double accesses = (cost.dense_accesses * points_of(reducing)) + 1;
     const int pieced_in_term = cost.pieced_accesses;
     const double rest = of_results(cost) + cost.access(element_, prices::store);
@@ -183,19 +186,25 @@ class StageCost {
     return (times(vector + packing, blocks_in(size, lanes_)) + edge) / static_cast<double>(size);
   }
 
-  /// In squares that are transposed in registers, each `side` lanes wide.
-  constexpr double transposed(const Loop& rows, const Loop& columns, std::int64_t side) const {
+  /// In squares that are transposed in registers, each `side` lanes wide. Without `masks`, the
+  /// ragged ones go lane by lane.
+  constexpr double transposed(const Loop& rows, const Loop& columns, std::int64_t side,
+                              bool masks) const {
     const int levels = std::countr_zero(static_cast<std::uint64_t>(side));
-    const auto covered = [side](const Loop& loop) {
-      return static_cast<double>(loop.size - (loop.size % side)) /
-             static_cast<double>(greater(loop.size, 1));
+    const auto share = [side](const Loop& loop, std::int64_t squares) {
+      return static_cast<double>(squares * side) / static_cast<double>(greater(loop.size, 1));
     };
-    const double whole = covered(rows) * covered(columns);
+    const double whole = share(rows, rows.size / side) * share(columns, columns.size / side);
     const double single = scalar({}, {});
+    const double in_square = (single + (levels * prices::shuffle)) / static_cast<double>(side);
+    if (masks) {
+      const double all =
+          share(rows, blocks_in(rows.size, side)) * share(columns, blocks_in(columns.size, side));
+      return (all * in_square) + ((all - whole) * 2 * prices::mask / static_cast<double>(side));
+    }
     // Memory gains by the tiles even at their ragged edges. With dims, those are also copied twice.
     const double edge = rows.is_static && columns.is_static ? single : 1.5 * single;
-    return (whole * (single + (levels * prices::shuffle)) / static_cast<double>(side)) +
-           ((1 - whole) * edge);
+    return (whole * in_square) + ((1 - whole) * edge);
   }
 
  private:

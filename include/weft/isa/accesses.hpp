@@ -110,7 +110,7 @@ inline constexpr int most_pieced_accesses = 4;
 
 /// A row that is shorter than a vector of so many lanes, and cannot be masked, gets vectors of a
 /// quarter of those. With fewer lanes, its single elements would not repay that copy of the code.
-inline constexpr int fewest_lanes_to_quarter = 32;
+inline constexpr int fewest_lanes_to_quarter = 16;
 
 /// The position of the first row of `sets` that makes such an access, or -1.
 constexpr int find_access(AccessKind kind, int element_bytes, int lanes, InstructionSets sets) {

@@ -192,7 +192,7 @@ inline constexpr LoweringPass lowering_passes[] = {
     {"transpose_blocks", 2,
      [](const PassInput& in) {
        if (!in.target.is_gpu()) {
-         on_body<transpose_blocks>(in);
+         in.function.body = transpose_blocks(in.program, in.target, in.function.body);
        }
      }},
     {.name = "hoist_divisions",

@@ -24,7 +24,8 @@ class Vectorizer {
   constexpr StmtId visit(StmtId id, bool is_under_unrolled = false) {
     const StmtNode& node = program_[id];
     if (node.kind != StmtKind::loop) {
-      return map_children(program_, id, [&](StmtId child) { return visit(child); });
+      const bool is_guard = is_under_unrolled && node.kind == StmtKind::branch;
+      return map_children(program_, id, [&](StmtId child) { return visit(child, is_guard); });
     }
     if (node.loop_kind == LoopKind::vectorized) {
       return vectorize(id, id, is_under_unrolled);
