@@ -127,12 +127,17 @@ class DivisionHoister {
   Vector<Scope> scopes_;  ///< The first is the function's.
 };
 
+constexpr bool may_divide(const Program& program, StmtId id) {
+  const StmtNode& node = program[id];
+  bool may = program[node.operand].costly || program[node.target].costly;
+  for (int i = 0; !may && i < node.children.count; ++i) {
+    may = may_divide(program, node.children.first[i]);
+  }
+  return may;
+}
+
 constexpr StmtId hoist_divisions(Program& program, StmtId body) {
-  bool may_divide = false;
-  for_each_stmt(program, body, [&](const StmtNode& node) {
-    may_divide = may_divide || program[node.operand].costly || program[node.target].costly;
-  });
-  return may_divide ? DivisionHoister(program).scope(VarId::none, false, body) : body;
+  return may_divide(program, body) ? DivisionHoister(program).scope(VarId::none, false, body) : body;
 }
 
 }  // namespace weft::detail

@@ -159,11 +159,9 @@ constexpr bool can_transpose_edges(const Target& target, Type type, int lanes) {
 
 /// None unless `loop` is one store of a square block, perhaps under the tests for its edges.
 constexpr StmtId transpose_block(Program& program, const Target& target, const StmtNode& loop) {
-  Vector<ExprId> guards;
   const StmtNode* store = &program[loop.body()];
-  for (; store->kind == StmtKind::branch && store->otherwise() == StmtId::none;
-       store = &program[store->body()]) {
-    guards.push_back(store->condition());
+  while (store->kind == StmtKind::branch && store->otherwise() == StmtId::none) {
+    store = &program[store->body()];
   }
   const int lanes = program[store->target].lanes;
   if (store->kind != StmtKind::store || lanes == 1 || lanes > BlockTransposer::most_lanes ||
@@ -172,7 +170,8 @@ constexpr StmtId transpose_block(Program& program, const Target& target, const S
   }
   ExprId has_columns = program.boolean(true);
   ExprId count = ExprId::none;
-  for (const ExprId guard : guards) {
+  for (const StmtNode* test = &program[loop.body()]; test != store; test = &program[test->body()]) {
+    const ExprId guard = test->condition();
     if (!program[guard].reads && !depends_on(program, guard, loop.var)) {
       has_columns = both(program, has_columns, guard);
       continue;
@@ -188,7 +187,11 @@ constexpr StmtId transpose_block(Program& program, const Target& target, const S
 }
 
 constexpr StmtId transpose_blocks(Program& program, const Target& target, StmtId id) {
-  if (const StmtNode& node = program[id]; node.loop_kind == LoopKind::unrolled) {
+  const StmtNode& node = program[id];
+  if (node.children.count == 0) {
+    return id;
+  }
+  if (node.loop_kind == LoopKind::unrolled) {
     if (const StmtId block = transpose_block(program, target, node); block != StmtId::none) {
       return block;
     }
