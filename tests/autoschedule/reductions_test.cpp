@@ -130,18 +130,6 @@ TEST_CASE("a bank of filters shares one tile of accumulators, inside the loop of
                                                   says("bank_stage.cache_write("));
 }
 
-TEST_CASE("the last terms of a static row update whole vectors of partial results") {
-  const auto rows = placeholder<std::uint8_t>("rows", h, 499);
-  const Lowered lowered(
-      [&](Schedule& s) {
-        s.args(rows, ops::reduce_max(rows, {1}));
-        auto_schedule(s);
-      },
-      cpu::avx512());
-  CHECK_THAT(lowered.text(), says("51 of 64]") && !says(" : 32]"));
-  CHECK(lowered.is_right({{"h", 3}}, harness::any_bits));
-}
-
 TEST_CASE("the argmax of a short dim gathers no vectors") {
   const auto classes = w.about(4);
   const auto scores = placeholder<std::uint8_t>("scores", h, classes);

@@ -280,8 +280,7 @@ class LoopVectorizer {
     int lanes = 1;
     int bytes = target_.vector_bytes;
     const int narrowest_bytes = narrowest_vector(shape, constant);
-    const bool halves = constant && !keeps_whole_vectors(body, shape.lanes_in_register());
-    for (; bytes >= narrowest_bytes; bytes = halves ? bytes / 2 : bytes_for_rest(lanes)) {
+    for (; bytes >= narrowest_bytes; bytes = constant ? bytes / 2 : bytes_for_rest(lanes)) {
       lanes = bytes / size_of(shape.widest);
       const ExprId count = divide_down(program_, sub(program_, extent, start), lanes);
       pieces.push_back(piece(body, shape, start, count, lanes));
@@ -298,18 +297,6 @@ class LoopVectorizer {
     pieces.push_back(masks ? remainder(body, shape, start, left, lanes)
                            : piece(body, shape, start, left, 1));
     return program_.block(pieces);
-  }
-
-  /// Partial results that were updated in pieces could not be loaded whole until those stores had
-  /// retired, nor stay in registers.
-  constexpr bool keeps_whole_vectors(StmtId body, int lanes) const {
-    bool keeps = is_masked() && !context_.partial_results.empty() && lanes > 1;
-    for (const BufferId buffer : context_.partial_results) {
-      const ExprNode& row = program_[program_[buffer].extents.back()];
-      keeps = keeps && row.op == Op::constant && row.bits() % lanes == 0 &&
-              row.bits() == program_[program_[buffer].shape.back()].bits();
-    }
-    return keeps && traits_.can_mask(body, lanes);
   }
 
   /// Whether one more vector of `lanes`, which ends with the loop, is better than the several
@@ -386,10 +373,9 @@ class LoopVectorizer {
   /// The last `left` iterations, from `start` on, as one vector.
   constexpr StmtId remainder(StmtId body, VectorShape shape, ExprId start, ExprId left, int lanes) {
     const VarId lane = counter(".lane", program_.index(lanes));
-    const bool is_in_row = program_[start].op == Op::constant && keeps_whole_vectors(body, lanes);
-    shape.partial = is_in_row ? Partial::masked : Partial::remainder;
     body = at_iteration(body, add(program_, start, program_.use(lane)));
     Lanes analysis(program_, lane, lanes);
+    shape.partial = Partial::remainder;
     has_vectors_ = has_vectors_ || verdict_ == Verdict::open;
     return StatementVectorizer(program_, analysis, shape).in_leading_lanes(body, left);
   }
