@@ -325,3 +325,7 @@ TEST_CASE("a reshape of dims is one run of memory") {
   CHECK_THAT(dense_load_in(ops::reshape(plane, shape(h * w))), says(": 8") && !says("floormod"));
   CHECK_THAT(dense_load_in(ops::reshape(plane, shape(w, h))), says(": 8") && !says("floormod"));
 }
+
+TEST_CASE("the channels of a reshaped image stay in its run") {
+  CHECK_THAT(schedule_of(rgb, ops::relu(ops::reshape(rgb, shape(h * w, 3)))), says(".fuse("));
+}

@@ -172,6 +172,17 @@ class PixelGenerator {
 
   Node number(int value) const { return constant(value, working_); }
 
+  /// Of the channel, or of the column against a mark that its row has in its data.
+  Node test_of_place() {
+    if (!random_.one_in(3)) {
+      return apply(Op::equal, {c_, constant(random_.below(3))});
+    }
+    const Node mark =
+        cast(DataType::index, cast(DataType::int8, read(newest(), {y_, constant(0), constant(0)})));
+    const Op op = random_.pick({Op::equal, Op::less, Op::less_equal});
+    return random_.one_in(2) ? apply(op, {x_, mark}) : apply(op, {mark, x_});
+  }
+
   Node with_sign_by_channel(const Node& x) {
     const Node is_first = apply(Op::equal, {c_, constant(random_.below(2))});
     const Node negated = apply(Op::negate, {x});
@@ -206,8 +217,7 @@ class PixelGenerator {
       case 1:
         return apply(random_.pick({Op::add, Op::sub, Op::min}), {term(depth - 1), term(depth - 1)});
       case 2:
-        return apply(Op::select, {apply(Op::equal, {c_, constant(random_.below(3))}),
-                                  term(depth - 1), pixel()});
+        return apply(Op::select, {test_of_place(), term(depth - 1), pixel()});
       case 3:
         return apply(Op::add, {term(depth - 1), cast(working_, random_.pick({x_, c_}))});
       case 4:

@@ -94,3 +94,24 @@ TEST_CASE("the taps of a stencil over a row of scratch are hidden from the C++ c
   CHECK_THAT(source_with(3), says("op::hidden(doubled)"));
   CHECK_THAT(source_with(8), !says("hidden"));
 }
+
+TEST_CASE("an axis is compared with an index from data in vectors") {
+  const auto marks = placeholder<std::int64_t>("marks", m);
+  const auto check = [&](const auto& test) {
+    const auto masked = compute("masked", A.shape(), [&](auto y, auto x) {
+      return select(test(x, cast<IndexType>(marks(y))), A(y, x), 0);
+    });
+    const Lowered lowered([&](Schedule& s) {
+      s.args(A, marks, masked);
+      s[masked].vectorize(s[masked].axis(1));
+    });
+    CHECK_THAT(lowered.text(), says("lane_constants") && !says("per_lane"));
+    for (const harness::Inputs inputs : {harness::dense, harness::any_bits}) {
+      CHECK(lowered.is_right({{"m", 30}, {"n", 19}}, inputs));
+      CHECK(lowered.is_right({{"m", 30}, {"n", 3}}, inputs));
+    }
+  };
+  check([](auto x, auto mark) { return x == mark; });
+  check([](auto x, auto mark) { return x < mark; });
+  check([](auto x, auto mark) { return mark <= x - 2; });
+}

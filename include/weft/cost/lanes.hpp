@@ -325,6 +325,7 @@ class LaneCost {
     std::int64_t stride = 1;
     int channels_left = loops_.channels.size();
     bool is_whole = false;
+    bool has_quotients = false;  // A reshape has taken the run apart.
     for (int i = load.operands.count - 1; i >= 0; --i) {
       const ExprId index = load.index(i);
       const Slope slope = slope_of(program_, index, loops_.along);
@@ -333,6 +334,9 @@ class LaneCost {
         --channels_left;
       } else if (channels_left == 0 && !is_whole && slope.is_unit()) {
         is_whole = true;
+        has_quotients = slope.wraps && program_[index].op == Op::floor_mod;
+      } else if (has_quotients && !moves_with_channels(index)) {
+        continue;
       } else if (slope.moves() || moves_with_channels(index)) {
         return 0;
       } else if (!is_whole) {

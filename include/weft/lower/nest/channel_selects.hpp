@@ -1,11 +1,11 @@
 // Drops the guard of a `select` on a channel, if the lanes of a vector run across the channels; and
-// likewise of one on a phase, such as `x % 2 == 0`, if they run along `x`.
+// likewise of one on a phase, such as `x % 2 == 0`, or on a length from data, if they run along x.
 //
 //   select(c == 3, in(x, 3), in(x, c) * 2)    →    the same, but both sides may be evaluated
 //
-// Such lanes never agree, so a guard would have every vector go lane by lane. It is needless where
-// each read on both sides is in range at every point of the stage, since bound inference takes no
-// notice of a `select` and has those elements computed.
+// Such lanes cannot be shown to agree, so a guard would have every vector go lane by lane. It is
+// needless where each read on both sides is in range at every point of the stage, since bound
+// inference takes no notice of a `select` and has those elements computed.
 #pragma once
 
 #include <weft/arith/rewrite.hpp>
@@ -53,9 +53,12 @@ class ChannelSelects {
     }
   }
 
-  constexpr bool alternates(const ExprNode& condition) const {
-    if (condition.reads || !along_.contains(condition.last_var)) {
+  constexpr bool divides_lanes(const ExprNode& condition) const {
+    if (!along_.contains(condition.last_var)) {
       return false;
+    }
+    if (condition.reads) {
+      return is_comparison(condition.op) && program_[condition.lhs()].type == Type::index;
     }
     bool is_on_phase = false;
     for (int i = 0; is_comparison(condition.op) && i < condition.operands.count; ++i) {
@@ -66,7 +69,7 @@ class ChannelSelects {
   }
 
   constexpr bool is_needless(const ExprNode& select) const {
-    if (!alternates(program_[select.condition()])) {
+    if (!divides_lanes(program_[select.condition()])) {
       return false;
     }
     LoadCollector collector(program_);

@@ -137,7 +137,8 @@ constexpr bool may_divide(const Program& program, StmtId id) {
 }
 
 constexpr StmtId hoist_divisions(Program& program, StmtId body) {
-  return may_divide(program, body) ? DivisionHoister(program).scope(VarId::none, false, body) : body;
+  return may_divide(program, body) ? DivisionHoister(program).scope(VarId::none, false, body)
+                                   : body;
 }
 
 }  // namespace weft::detail

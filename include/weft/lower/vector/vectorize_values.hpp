@@ -205,7 +205,25 @@ class ValueVectorizer {
         return (truth ? ramp < edge : edge <= ramp).id();
       }
     }
-    return from_scalars(id);
+    const ExprId mask = type == Type::index ? against_one_index(node, counter) : ExprId::none;
+    return mask == ExprId::none ? from_scalars(id) : mask;
+  }
+
+  /// Compares consecutive indices with one that all lanes share, such as a label or a length from
+  /// data. That becomes a lane's number, or one just outside them. None for any other comparison.
+  constexpr ExprId against_one_index(const ExprNode& node, Type counter) {
+    const bool is_first = lanes_.varies(node.lhs());
+    const ExprId shared = is_first ? node.rhs() : node.lhs();
+    const ExprId base = lanes_.contiguous_base(is_first ? node.lhs() : node.rhs());
+    if (base == ExprId::none || program_[base].reads || lanes_.varies(shared)) {
+      return ExprId::none;
+    }
+    const ExprId near =
+        maximum(program_, minimum(program_, shared, plus(program_, base, lanes_.count)),
+                plus(program_, base, -1));
+    const ExprId lane = from_scalars(convert(program_, counter, sub(program_, near, base)));
+    const ExprId ramp = constants(counter, consecutive(0, lanes_.count)).id();
+    return binary(program_, node.op, is_first ? ramp : lane, is_first ? lane : ramp);
   }
 
   /// Factors that fit in half a lane have cheaper instructions. Before AVX-512, a product of whole

@@ -5,7 +5,8 @@
 //             with l = ⌈log₂ d⌉ and m = ⌊2ᴺ (2ˡ - d) / d⌋ + 1
 //
 // Loop-invariant code motion then takes `l` and `m` out of the loop. Signed numbers are divided by
-// their magnitudes. A constant divisor is left to the C++ compiler, which does the same.
+// their magnitudes. A constant divisor is left to small_quotients.hpp, or else to the C++ compiler,
+// which does the same.
 #pragma once
 
 #include <cstdint>

@@ -2,7 +2,7 @@
 // compiler does not know that range, so it would take the high halves of products of twice the
 // width, and then correct for a sign.
 //
-//   x / 2304, for x in [0, 585225]    →    ((x >> 8) * 3641) >> 15
+//   x / 2304, for x in [0, 585225]    →    ((x >> 8) * 1821) >> 14
 #pragma once
 
 #include <bit>
