@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include <weft/ir/lane_list.hpp>
 #include <weft/ir/program.hpp>
 
 namespace weft::detail {
