@@ -54,7 +54,6 @@ struct LoopHint {
 };
 
 struct LoopNest {
-  bool computed = false;   ///< False if the stage is inlined, or if nothing reads it
   Region limit;            ///< In a scan, what it may compute in one step; otherwise empty
   Vector<NestLoop> loops;  ///< Outermost first
   Vector<NestGuard> guards;
@@ -70,6 +69,7 @@ struct LoopNest {
 
   std::int64_t carry_period = -1;  ///< If a pragma has set it
 
+  bool computed = false;     ///< False if the stage is inlined, or if nothing reads it
   bool repeats = false;      ///< A shifted tail computes some elements twice.
   bool masks = false;        ///< Partial vectors use masked accesses.
   Vector<ExprId> multiples;  ///< If a tail is rounded up, to what in each dimension

@@ -100,8 +100,10 @@ class ThresholdMover {
       case Op::floor_div:
         return moved_to(amount > 0, test.limit * amount);
       case Op::shift_right:
-        return moved_to(amount >= 0 && amount < lesser(longest_shift, 8 * size_of(node.type)),
-                        test.limit * (std::int64_t{1} << (amount & longest_shift)));
+        if (amount < 0 || amount >= lesser(longest_shift, std::int64_t{8} * size_of(node.type))) {
+          return {};
+        }
+        return moved_to(true, test.limit * (std::int64_t{1} << amount));
       default:
         return {};
     }
